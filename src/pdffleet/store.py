@@ -1,0 +1,71 @@
+"""Where converted files go. A file appears whole or not at all, and storing one twice is harmless."""
+
+import filecmp
+import hashlib
+import itertools
+import mimetypes
+import os
+from pathlib import Path
+from typing import Any, Protocol
+
+from pdffleet import s3
+from pdffleet.model import Task
+
+TASKS_A_FOLDER = 500
+FOLDERS_A_FOLDER = 1000
+PAGES_A_FOLDER = 2000
+
+
+class Store(Protocol):
+    def put(self, file: str, name: str) -> str:
+        """Take `file` over. Returns the name under which it is kept."""
+
+
+def output_name(task: Task, recipe: str, ending: str) -> str:
+    """`ending` is ".txt", say, or "-12.png" for one page of several."""
+    upper, lower = divmod(task.id // TASKS_A_FOLDER, FOLDERS_A_FOLDER)
+    tag = hashlib.blake2s(f"{task.source} {recipe}".encode(), digest_size=4).hexdigest()
+    stem = f"files/{upper:02}/{lower:03}/{task.id:06}-{tag}"
+    page, extension = ending.split(".")
+    if not page:
+        return f"{stem}.{extension}"
+    number = int(page.lstrip("-"))
+    return f"{stem}-{number // PAGES_A_FOLDER}/page-{number:04}.{extension}"
+
+
+class FolderStore:
+    """A folder on the same disk as the files that it is given. It never overwrites."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = os.fspath(root)
+
+    def put(self, file: str, name: str) -> str:
+        stem, extension = os.path.splitext(name)
+        for copy in itertools.count(2):
+            path = os.path.join(self._root, name)
+            if not os.path.lexists(path):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                os.rename(file, path)
+                break
+            if os.path.isfile(path) and filecmp.cmp(file, path, shallow=False):
+                os.remove(file)
+                break
+            name = f"{stem}-{copy}{extension}"
+        return name
+
+
+class S3Store:
+    def __init__(self, client: Any, address: str) -> None:
+        self._client = client
+        self._address = address.rstrip("/")
+
+    def put(self, file: str, name: str) -> str:
+        address = f"{self._address}/{name}"
+        bucket, key = s3.split(address)
+        kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        if kind.startswith("text/"):
+            kind += "; charset=utf-8"
+        with open(file, "rb") as body:
+            self._client.put_object(Bucket=bucket, Key=key, Body=body, ContentType=kind)
+        os.remove(file)
+        return address
