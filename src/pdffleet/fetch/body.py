@@ -1,0 +1,73 @@
+"""Writes a reply's body to disk: unpacked, within the size limit, and no further than is useful."""
+
+import zlib
+from typing import BinaryIO
+
+from pdffleet.errors import Failure
+from pdffleet.fetch import failures, sniff
+
+_STEP = 1024 * 1024
+_PACKED = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
+
+
+class Unwanted(Exception):
+    """The body is plainly something other than a PDF."""
+
+
+class Body:
+    """Packing is told from the bytes, since Content-Encoding is often false, and missing on a .pdf.gz."""
+
+    def __init__(self, file: BinaryIO, limit: int) -> None:
+        self.head = b""
+        self.size = 0
+        self.packed = False
+        self._file = file
+        self._limit = limit
+        self._start: bytes | None = b""
+        self._unpacker = zlib.decompressobj(wbits=47)  # gzip or zlib
+
+    def write(self, chunk: bytes) -> None:
+        if self._start is not None:
+            chunk = self._start + chunk
+            if len(chunk) < 2:
+                self._start = chunk
+                return
+            self._start, self.packed = None, chunk.startswith(_PACKED)
+        if self.packed:
+            self._unpack(chunk)
+        else:
+            self._keep(chunk)
+
+    def finish(self) -> None:
+        if self._start:
+            self._keep(self._start)
+        self._file.flush()
+
+    @property
+    def cut_short(self) -> bool:
+        return self.packed and not self._unpacker.eof
+
+    def _unpack(self, chunk: bytes) -> None:
+        try:
+            while True:
+                if self._unpacker.eof:  # a gzip file may have several members
+                    if not chunk.startswith(b"\x1f"):
+                        return
+                    self._unpacker = zlib.decompressobj(wbits=47)
+                plain = self._unpacker.decompress(chunk, _STEP)
+                self._keep(plain)
+                chunk = self._unpacker.unused_data if self._unpacker.eof else self._unpacker.unconsumed_tail
+                if not chunk and len(plain) < _STEP:
+                    return
+        except zlib.error as error:
+            raise Failure("not_pdf", f"The server sent compressed data that is damaged ({error}).") from None
+
+    def _keep(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        if len(self.head) < sniff.HEAD_SIZE:
+            self.head += chunk[: sniff.HEAD_SIZE - len(self.head)]
+            if len(self.head) == sniff.HEAD_SIZE and sniff.pdf_start(self.head) is None and sniff.kind_of(self.head):
+                raise Unwanted
+        if self.size > self._limit:
+            raise failures.too_large(self._limit)
+        self._file.write(chunk)

@@ -1,0 +1,68 @@
+"""Tells what a file is from its first bytes, whatever its name or content type says."""
+
+import html
+import os
+import re
+
+from pdffleet.errors import Failure
+from pdffleet.model import PdfFile
+
+HEAD_SIZE = 64 * 1024  # a PDF's header may follow this many stray bytes
+
+_SIGNATURES = [
+    (rb"%PDF-", "a PDF"),
+    (rb"PK\x03\x04.*?xl/", "an Excel workbook"),
+    (rb"PK\x03\x04.*?opendocument\.spreadsheet", "an OpenDocument workbook"),
+    (rb"PK\x03\x04.*?word/", "a Word document"),
+    (rb"PK\x03\x04", "a zip archive or workbook"),
+    (rb"\xd0\xcf\x11\xe0", "an old Excel workbook or Word document"),
+    (rb"\x1f\x8b", "a gzip archive"),
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP", "an image"),
+    (rb"SQLite format 3", "an SQLite database"),
+    (rb"\{\\rtf", "an RTF document"),
+    (rb"%!PS", "a PostScript file"),
+    (
+        rb"(?i)(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*){0,9}<(!doctype html|html|head|body|script|meta|title|h1|div|p)\b",
+        "an HTML page",
+    ),
+    (rb"(\xef\xbb\xbf)?\s*<\?xml", "an XML document"),
+    (rb"\s*(\{\s*\"|\[\s*[{\"])", "JSON data"),
+]
+
+
+def kind_of(head: bytes) -> str | None:
+    return next((kind for pattern, kind in _SIGNATURES if re.match(pattern, head, re.DOTALL)), None)
+
+
+def pdf_start(head: bytes) -> int | None:
+    if head.startswith(b"%PDF"):
+        return 0
+    # Further in, an object must follow: a web page may well mention the header.
+    found = re.search(rb"%PDF-\d\.\d(?=[\r\n %].{0,2000}?\d\s+\d+\s+obj)", head, re.DOTALL)
+    return found.start() if found else None
+
+
+def describe(head: bytes) -> str:
+    if not head:
+        return "an empty file"
+    kind = kind_of(head) or ("binary data" if b"\0" in head[:1024] else "plain text")
+    if kind == "an HTML page" and (title := re.search(rb"(?i)<title[^>]{0,200}>([^<]{1,500})", head)):
+        words = html.unescape(title[1].decode(errors="replace")).split()
+        return f"{kind} titled “{''.join(filter(str.isprintable, ' '.join(words)))[:80]}”"
+    return kind
+
+
+def not_a_pdf(head: bytes, url: str | None) -> Failure:
+    if url:
+        return Failure("not_pdf", f"Got {describe(head)} from {url}, not a PDF; open the link to see what is there.")
+    return Failure("not_pdf", f"This is {describe(head)}, not a PDF.")
+
+
+def as_pdf(path: str, url: str | None = None) -> PdfFile:
+    with open(path, "rb", buffering=0) as file:
+        head = file.read(HEAD_SIZE)
+        size = os.fstat(file.fileno()).st_size
+    start = pdf_start(head)
+    if start is None:
+        raise not_a_pdf(head, url)
+    return PdfFile(path, size, start)

@@ -1,0 +1,85 @@
+"""Links as people write them, turned into links that can be requested and shown."""
+
+import re
+from urllib.parse import parse_qs, quote, urlencode, urljoin, urlsplit
+
+import idna
+
+from pdffleet.errors import Failure
+
+LONGEST_LINK = 16_384
+DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
+
+_LEFT_ALONE = "%/:?@!$&'()*+,;=[]~|^"  # escapes pass byte for byte, or signed links would break
+_ALREADY_PLAIN = re.compile(
+    r"https?://([a-z0-9-]+(?:\.[a-z0-9-]+)*(?::(?!80/|443/)[1-9]\d{0,3})?)/[\w%/?&=.,+~-]*", re.A
+)
+_PARTS = re.compile(r"(\w+)://(?:([^/?#]*)@)?([^/?#]*)([^#]*)", re.DOTALL)
+_PASSWORD = re.compile(r"(//[^/?#:\s]*:)(?:[^/?#\t]*|(?!\d+[/?#])\S*)@")
+_SHARING_HOSTS = re.compile(r"(www\.)?((drive|docs)\.google|dropbox|github)\.com")
+
+
+def prepare(link: str) -> tuple[str, str]:
+    """The link as it is requested, and its host (with the port, where that is not the usual one)."""
+    if len(link) > LONGEST_LINK:
+        raise Failure("bad_line", f"The link is longer than the limit of {LONGEST_LINK:,} characters.")
+    if plain := _ALREADY_PLAIN.fullmatch(link):
+        url, host = link, plain[1]
+    else:
+        url, host = _normalise(link)
+    return _normalise(_download_form(url)) if _SHARING_HOSTS.fullmatch(host) else (url, host)
+
+
+def follow(base: str, location: bytes) -> tuple[str, str]:
+    """Where a redirect leads. Its raw bytes are escaped as they are, whatever their encoding."""
+    origin, rest = re.match(rb"((?:\w+:)?//[^/?#]*)?(.*)", location, re.DOTALL).groups(b"")  # type: ignore[union-attr]
+    target = origin.decode(errors="replace") + quote(rest, _LEFT_ALONE + "#")
+    try:
+        return _normalise(target if _PARTS.match(target) else urljoin(base, target))
+    except (Failure, ValueError):
+        message = f"The link redirects to {redact(target)[:200]}, which is not an http, https or ftp address."
+        raise Failure("address_refused", message) from None
+
+
+def redact(text: str) -> str:
+    """Hide the password of any link in `text`."""
+    return _PASSWORD.sub(r"\1***@", text) if "@" in text else text
+
+
+def _normalise(link: str) -> tuple[str, str]:
+    parts = _PARTS.match(link)
+    if not parts or parts[1].lower() not in DEFAULT_PORTS:
+        raise Failure("bad_line", "A link starts with http://, https://, ftp:// or s3://.")
+    scheme, login, authority, path = parts[1].lower(), parts[2], parts[3], parts[4]
+    try:
+        address = urlsplit(f"//{authority}")
+        name, port = address.hostname or "", address.port
+        host = name if name.isascii() else idna.encode(name, uts46=True).decode()
+        if port == 0 or not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f.]*:[0-9a-f:.]+", host):
+            raise ValueError
+    except ValueError:
+        raise Failure("bad_line", "The link has no valid host name or port; check it for a typing mistake.") from None
+    host = f"[{host}]" if ":" in host else host
+    if port not in (None, DEFAULT_PORTS[scheme]):
+        host += f":{port}"
+    login = quote(login, "%:") + "@" if login else ""
+    return f"{scheme}://{login}{host}/{quote(path.removeprefix('/'), _LEFT_ALONE)}", host
+
+
+def _download_form(url: str) -> str:
+    """A share link opens a viewer page; this is the address of the file behind it."""
+    parts = urlsplit(url)
+    if parts.netloc.endswith("github.com"):
+        return parts._replace(path=re.sub(r"^(/[^/]+/[^/]+)/blob/", r"\1/raw/", parts.path)).geturl()
+    if parts.netloc.endswith("dropbox.com") and parts.path.startswith(("/s/", "/sh/", "/scl/")):
+        others = [pair for pair in parts.query.split("&") if pair and not pair.startswith(("dl=", "raw="))]
+        return parts._replace(query="&".join([*others, "dl=1"])).geturl()
+    query = {name: values[0] for name, values in parse_qs(parts.query).items()}
+    if parts.netloc.endswith("google.com"):
+        in_path = re.match(r"/file/(?:u/\d+/)?d/([\w-]+)", parts.path)
+        file = in_path[1] if in_path else query.get("id") if parts.path in ("/open", "/uc") else None
+        if file:
+            wanted = {"id": file, "export": "download", "confirm": "t"}
+            wanted |= {name: query[name] for name in query.keys() & {"resourcekey"}}
+            return f"{parts.scheme}://drive.usercontent.google.com/download?{urlencode(wanted)}"
+    return url
