@@ -1,0 +1,1 @@
+"""Runs inside a converter process, and alone imports PDFium."""

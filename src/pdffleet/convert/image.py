@@ -1,0 +1,73 @@
+"""ToImage: how large a page's image is, and its encoding."""
+
+import io
+import math
+import struct
+
+from isal import isal_zlib
+
+from pdffleet.convert.document import Page, Pixels
+from pdffleet.model import Converting
+
+MOST_PIXELS = 40_000_000  # A4 at 600 dpi fits
+EXTENSIONS = {"png": ".png", "jpeg": ".jpg", "webp": ".webp"}
+
+_LONGEST_SIDE = {"png": 65_500, "jpeg": 65_500, "webp": 16_383}
+_QUALITY = 85
+_BAND_ROWS = 64  # a band stays in the processor's cache while it is packed
+
+
+def pixel_size(page: Page, options: Converting) -> tuple[int, int, bool]:
+    """Width, height, and whether they are smaller than asked for."""
+    width, height = (max(side, 0.001) for side in page.size())
+    scale = options.width / width if options.width else options.dpi / 72
+    largest = min(math.sqrt(MOST_PIXELS / (width * height)), _LONGEST_SIDE[options.image_format] / max(width, height))
+    if scale > largest:
+        return max(1, int(width * largest)), max(1, int(height * largest)), True
+    # The allowance keeps 792 points at 150 dpi from coming out as 1,651 pixels.
+    return max(1, math.ceil(width * scale - 0.01)), max(1, math.ceil(height * scale - 0.01)), False
+
+
+def encode(pixels: Pixels, image_format: str) -> bytes:
+    if image_format == "png":
+        return png(pixels)
+    from PIL import Image
+
+    data = io.BytesIO()
+    Image.frombytes("RGB", (pixels.width, pixels.height), pixels.rgb).save(data, image_format, quality=_QUALITY)
+    return data.getvalue()
+
+
+def png(pixels: Pixels) -> bytes:
+    """Lossless, and as 8-bit grey where the page has no colour, which halves its size."""
+    stride = pixels.width * 3
+    rows = _grey_rows(pixels)
+    colour_type = 0 if rows else 2
+    if not rows:
+        view = memoryview(pixels.rgb)
+        rows = [view[start : start + stride] for start in range(0, len(view), stride)]
+    packer = isal_zlib.compressobj(2)
+    # Each row opens with its filter type. None is used: on pages, filters cost time and save nothing.
+    packed = [packer.compress(b"\0".join([b"", *rows[at : at + _BAND_ROWS]])) for at in range(0, len(rows), _BAND_ROWS)]
+    header = struct.pack(">IIBBBBB", pixels.width, pixels.height, 8, colour_type, 0, 0, 0)
+    data = b"".join([*packed, packer.flush()])
+    return b"".join([b"\x89PNG\r\n\x1a\n", _chunk(b"IHDR", header), _chunk(b"IDAT", data), _chunk(b"IEND", b"")])
+
+
+def _grey_rows(pixels: Pixels) -> list[bytearray | memoryview]:
+    """Empty as soon as one pixel has colour."""
+    rgb, stride = pixels.rgb, pixels.width * 3
+    rows: list[bytearray | memoryview] = []
+    row, grey = bytearray(b"\xff" * stride), bytearray(b"\xff" * pixels.width)
+    for start in range(0, len(rgb), stride):
+        if not rgb.startswith(row, start):  # half of a page's rows repeat the one above
+            row = rgb[start : start + stride]
+            grey = row[::3]
+            if grey != row[1::3] or grey != row[2::3]:
+                return []
+        rows.append(grey)
+    return rows
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I4s", len(data), kind) + data + struct.pack(">I", isal_zlib.crc32(data, isal_zlib.crc32(kind)))

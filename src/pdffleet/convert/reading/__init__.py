@@ -1,0 +1,1 @@
+"""Reads what is on a page out of PDFium: words, rules, pictures, links and tags."""
