@@ -1,0 +1,3 @@
+from pdffleet.cli import main
+
+main()

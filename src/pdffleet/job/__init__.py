@@ -1,0 +1,1 @@
+"""A job on disk: its list, ledger, summary and exports."""

@@ -1,0 +1,59 @@
+"""A list's bytes as numbered lines."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+import webencodings
+
+from pdffleet.errors import UsageError
+from pdffleet.fetch import sniff
+
+LONGEST_LINE = 65_536  # characters
+
+Line = tuple[int, str]
+
+_CHUNK = 64 * 1024
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+def lines_of(file: BinaryIO, name: str, encoding: str) -> Iterator[Line]:
+    head = file.read(_CHUNK)
+    if kind := sniff.kind_of(head):
+        advice = "Save the links as CSV or plain text."
+        if kind == "a PDF":
+            advice = "To convert PDFs on disk, give their folder with --op, or name them in a list."
+        raise UsageError(f"{name} is {kind}, not a list of links. {advice}")
+    if not webencodings.lookup(encoding := encoding.replace("latin-1", "latin1")):
+        raise UsageError(f"--encoding {encoding} is not known. Try utf-8, windows-1252, macintosh or utf-16le.")
+    chunks = itertools.chain([head], iter(functools.partial(file.read, _CHUNK), b""))
+    try:
+        yield from split_lines(_text(webencodings.iter_decode(chunks, encoding, errors="strict")[0], name))
+    except UnicodeDecodeError as error:
+        raise UsageError(
+            f"{name} is not {error.encoding} text: byte {error.object[error.start]:#x} cannot be read. "
+            "Name its encoding with --encoding, such as --encoding windows-1252, or save it as UTF-8."
+        ) from None
+
+
+def _text(chunks: Iterator[str], name: str) -> Iterator[str]:
+    first = next(chunks, "")
+    if first.count("\0") > len(first) / 4:
+        raise UsageError(f"{name} is binary data, not a list. If it is UTF-16 text, pass --encoding utf-16le.")
+    return itertools.chain([first], chunks)
+
+
+def split_lines(chunks: Iterable[str]) -> Iterator[Line]:
+    """A line over the limit is cut just past it, so that memory stays bounded and the reader can tell."""
+    number, rest, after_return = 0, "", False
+    for chunk in filter(None, chunks):
+        text = rest + (chunk.removeprefix("\n") if after_return else chunk)
+        after_return = chunk.endswith("\r")
+        *lines, rest = _LINE_END.split(text) if "\r" in text else text.split("\n")
+        rest = rest[: LONGEST_LINE + 1]
+        yield from enumerate(lines, number + 1)
+        number += len(lines)
+    if rest:
+        yield number + 1, rest
