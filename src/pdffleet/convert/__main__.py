@@ -32,6 +32,7 @@ def main() -> None:
         send(Broken(None, str(error)))
         return
     gc.freeze()
+    gc.set_threshold(50_000)  # a page makes thousands of small objects, and next to no cycles
     send(Alive())
 
     decode = msgspec.json.Decoder(Request).decode

@@ -4,6 +4,10 @@ import ctypes
 from typing import Any
 
 
+class Handle(ctypes.c_void_p):
+    """As a result type, it stays a pointer that can be passed straight on; c_void_p would become an int."""
+
+
 def quick(function: Any, returns: Any = ctypes.c_int) -> Any:
     """The same function at a third of the cost, for calls made once a word or object.
 

@@ -31,10 +31,13 @@ class Paragraph(Struct):
     size: float = 0
     heading: int = 0  # the level, from 1
     printed_lines: int = 1
+    start: float = 0  # where its first line begins, growing in the direction of reading
     open_end: bool = False  # its last line is full, so it may go on in the next column
 
     @property
     def text(self) -> str:
+        if len(self.lines) == 1 and len(self.lines[0]) == 1:
+            return self.lines[0][0].text
         return "\n".join(["".join([run.text for run in line]) for line in self.lines])
 
 

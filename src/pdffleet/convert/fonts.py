@@ -6,7 +6,7 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
-from pdffleet.convert.reading.objects import bounds, page_objects
+from pdffleet.convert.reading.objects import page_objects
 
 _CJK_CHARSETS = (
     pdfium.FXFONT_SHIFTJIS_CHARSET,
@@ -53,16 +53,14 @@ def use(folder: str | None) -> None:
 
 
 def lost_text(page: Any) -> bool:
-    """Whether this document asked in vain for a CJK font, and the page has text that drew nothing."""
+    """Whether this document asked in vain for a CJK font, and the page has text in such a font."""
     if not (_library and _library.lacks_cjk):
         return False
-    for handle, kind, _ in page_objects(page):
-        if kind == pdfium.FPDF_PAGEOBJ_TEXT:
-            font = pdfium.FPDFTextObj_GetFont(ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT))
-            if not pdfium.FPDFFont_GetIsEmbedded(font):
-                left, _, right, _ = bounds(handle)
-                width = ctypes.c_float()
-                pdfium.FPDFFont_GetGlyphWidth(font, ord("一"), 1, width)
-                if right - left < 0.01 or width.value >= 0.99:
-                    return True
+    width = ctypes.c_float()
+    for handle, _ in page_objects(page, pdfium.FPDF_PAGEOBJ_TEXT):
+        font = pdfium.FPDFTextObj_GetFont(ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT))
+        if not pdfium.FPDFFont_GetIsEmbedded(font):
+            pdfium.FPDFFont_GetGlyphWidth(font, ord("一"), 1, width)
+            if width.value > 0.99:  # a font for ideographs
+                return True
     return False

@@ -15,6 +15,7 @@ class Style(NamedTuple):
     mono: bool = False
     shift: int = 0  # 1 for a superscript, -1 for a subscript
     link: str | None = None
+    pictorial: bool = False  # Wingdings and its like, whose letters are not letters
 
 
 class Word(Struct, gc=False):
@@ -31,7 +32,7 @@ class Word(Struct, gc=False):
     tag: int = -1  # its marked-content id
 
 
-class Box(NamedTuple):
+class Box(Struct, frozen=True, gc=False):
     x0: float
     top: float
     x1: float
@@ -59,6 +60,6 @@ class Marks(Struct):
     box: Box
     angle: int  # of most of the text; the box, rules and figures are upright for it
     words: list[Word]
-    rules: list[Box]
+    rules: Callable[[], list[Box]]  # read only if they are needed
     figures: list[Figure]
     tags: list[Tag]

@@ -53,4 +53,4 @@ def _content(table: str) -> Content:
             )
             words.append(Word(text, 0, 500, 12 * len(words), 10, Style(), True, tag=tag))
     tags = [Tag("P", [tag]) for tag in range(len(paragraphs))]
-    return lay_out(Marks(Box(0, 0, 500, 12 * len(words)), 0, words, [], [], tags))
+    return lay_out(Marks(Box(0, 0, 500, 12 * len(words)), 0, words, list, [], tags))

@@ -36,4 +36,4 @@ def _block(block: Block) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    return " ".join(_blocks(cell.blocks, " ").split()) + "\t" * (cell.columns - 1)
+    return " ".join(" ".join(map(_block, cell.blocks)).split()) + "\t" * (cell.columns - 1)

@@ -50,7 +50,7 @@ def of_page(document: Any, index: int) -> float:
 
 def _packed_stream_has_it(source: Source, offset: int) -> bool:
     unpacker, tail = isal_zlib.decompressobj(), b""
-    with contextlib.suppress(isal_zlib.IsalError):
+    with contextlib.suppress(isal_zlib.error):  # type: ignore[arg-type]
         for step in range(_MOST_STEPS):
             tail = tail[-len(_NAME) :] + unpacker.decompress(source.read(offset + step * _STEP, _STEP), 64 * _STEP)
             if _NAME in tail:

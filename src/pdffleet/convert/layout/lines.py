@@ -17,6 +17,7 @@ _TAB_GAP = 2.0
 _SPACE_GAP = 0.2
 _ASCENT, _DESCENT = 0.72, 0.18
 
+_NEEDS_CARE = re.compile(f"[{SOFT_HYPHEN}\u0590-\u1fff\u2e80-\U0010ffff]|f[il] ")
 _left = attrgetter("x0")
 
 
@@ -43,12 +44,12 @@ class Line(Struct, gc=False):
     size: float
     first_word: float  # its width
     bold: bool
-    right_to_left: bool
+    right_to_left: bool = False
 
 
 def pieces_of(words: list[Word]) -> list[Piece]:
-    if not words:
-        return []
+    if len(words) < 2:
+        return [_piece(words)] if words else []
     pieces, start = [], 0
     previous = words[0]
     for index in range(1, len(words)):
@@ -98,12 +99,15 @@ def rows_of(pieces: list[Piece]) -> list[list[Piece]]:
 def line_of(row: list[Piece], page_right_to_left: bool) -> Line:
     main = row[0]
     words = main.words
+    if len(row) == 1 and (text := _plain_text(words)):
+        style, first = words[0].style, words[0]
+        return Line(row, [Run(text, style)], text, main.x0, main.x1, main.y, main.size, first.x1 - first.x0, style.bold)
     if len(row) > 1:
         row.sort(key=_left)
         main = max(row, key=lambda piece: piece.x1 - piece.x0)
         words = _without_overprints(row)
     spaces = _spaces(words)
-    text = "".join([space + word.text for space, word in zip(spaces, words, strict=True)])
+    text = "".join([word.text for word in words])
     right_to_left = False
     if not text.isascii() and RIGHT_TO_LEFT.search(text):
         right_to_left = page_right_to_left or mostly_right_to_left(text)
@@ -125,6 +129,17 @@ def line_of(row: list[Piece], page_right_to_left: bool) -> Line:
     )
 
 
+def _plain_text(words: list[Word]) -> str | None:
+    """Most lines are spaced Latin words in one setting, which need none of the care below."""
+    first = words[0]
+    style, y = first.style, first.y
+    for word in words:
+        if word.style is not style or word.y != y or not (word.spaced or word is first):
+            return None
+    text = " ".join([word.text for word in words])
+    return None if _NEEDS_CARE.search(text) else text
+
+
 def _without_overprints(row: list[Piece]) -> list[Word]:
     """Text printed twice, a hair apart, is how some programs make bold or a shadow."""
     words = [word for piece in row for word in piece.words]
@@ -132,7 +147,8 @@ def _without_overprints(row: list[Piece]) -> list[Word]:
         return words
     kept: list[Word] = []
     for word in sorted(words, key=_left):
-        if not any(word.text == other.text and word.x0 - other.x0 < 0.3 * (word.x1 - word.x0) for other in kept[-2:]):
+        hair = 0.3 * min(word.size, word.x1 - word.x0)
+        if not any(other.text.endswith(word.text) and abs(word.x1 - other.x1) < hair for other in kept[-2:]):
             kept.append(word)
     return kept
 
@@ -148,7 +164,8 @@ def _spaces(words: list[Word]) -> list[str]:
             spaces.append(" ")
         elif word.spaced:  # PDFium also puts spaces between ideographs, and breaks the line at a superscript
             tight = gap < 0.1 and (abs(word.y - previous.y) > 0.15 * word.size or UNSPACED.match(word.text))
-            spaces.append("" if tight else " ")
+            under_ligature = gap < 0.06 and previous.text.endswith(("fi", "fl"))
+            spaces.append("" if tight or under_ligature else " ")
         else:
             spaces.append("")
         previous = word
@@ -162,7 +179,10 @@ def _runs(words: list[Word], spaces: list[str], main: Piece) -> list[Run]:
     for word, space in zip(words, spaces, strict=True):
         style = word.style
         if word.size < small and not -0.08 < (rise := (main.y - word.y) / main.size) < 0.18:
-            style = style._replace(shift=1 if rise > 0 else -1)
+            if len(word.text) <= 3 or main.x0 <= word.x0 <= main.x1:  # not small print that merely stands beside
+                style = style._replace(shift=1 if rise > 0 else -1)
+                if not space and parts and parts[-1][-1].isdigit() and word.text[0].isdigit() and style != current:
+                    space = " "  # or a footnote mark would change the number in plain text
         if style is not current and style != current:
             if current is not None:
                 runs.append(Run("".join(parts), current))

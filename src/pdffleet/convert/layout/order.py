@@ -1,5 +1,6 @@
 """Reading order: running heads first, then column after column, then footers."""
 
+import itertools
 from collections import Counter
 from operator import attrgetter
 from statistics import median
@@ -165,4 +166,4 @@ def _is_prose(edge: list[Piece], pieces_on_side: int) -> bool:
 def _is_compact(side: dict[int, Piece]) -> bool:
     """Its lines follow each other as in a block of text, unlike labels that stand beside the middle of a row."""
     ys = sorted(side)
-    return (ys[-1] - ys[0]) / (len(ys) - 1) < 2.6 * side[ys[0]].size
+    return median([(below - above) / side[below].size for above, below in itertools.pairwise(ys)]) < 2.2

@@ -7,7 +7,7 @@ from pdffleet.convert.layout import order, roles, tables
 from pdffleet.convert.layout.hyphens import Hyphens
 from pdffleet.convert.layout.lines import Line, Piece, line_of, pieces_of, rows_of
 from pdffleet.convert.layout.paragraphs import Context, continue_with, paragraphs_of
-from pdffleet.convert.layout.tagged import TaggedPage, descriptions
+from pdffleet.convert.layout.tagged import TaggedPage, descriptions, reads_in_order
 from pdffleet.convert.marks import Box, Figure, Marks, Word
 
 _SMALLEST_PICTURE = 12  # points; anything smaller is a bullet or a rule
@@ -15,16 +15,17 @@ _MOST_PICTURES = 100
 
 
 def lay_out(marks: Marks) -> Content:
+    words = [word for word in marks.words if word.angle == marks.angle]
     by_angle: defaultdict[int, list[Word]] = defaultdict(list)
-    for word in marks.words:
-        by_angle[word.angle].append(word)
-    words = by_angle.pop(marks.angle, [])
+    for word in marks.words if len(words) < len(marks.words) else ():
+        if word.angle != marks.angle:
+            by_angle[word.angle].append(word)
     context = Context(Hyphens(words), mostly_right_to_left("".join([word.text for word in words])))
 
     head, body, foot = _by_tags(words, marks, context) or _by_geometry(words, marks, context)
     if not any(isinstance(block, Paragraph) and block.heading for block in body):
         roles.mark_headings([*head, *body])
-    blocks = [*head, *roles.gather_lists(body, context.right_to_left), *foot]
+    blocks = [*head, *roles.gather_lists(body), *foot]
     _place_pictures(blocks, marks)
     for others in by_angle.values():  # stamps, watermarks and notes up the margin
         blocks += _read(pieces_of(others), context)
@@ -40,7 +41,7 @@ def _by_tags(words: list[Word], marks: Marks, context: Context) -> Parts | None:
     page = TaggedPage(words, context)
     body = page.blocks([*marks.tags])
     untagged = page.untagged()
-    if not body or len(untagged) > len(words) / 2:
+    if not body or len(untagged) > len(words) / 2 or not reads_in_order(body):
         return None
     top, bottom = min(block.box.top for block in body), max(block.box.bottom for block in body)
     pieces = pieces_of(untagged)
@@ -54,7 +55,7 @@ def _by_tags(words: list[Word], marks: Marks, context: Context) -> Parts | None:
 
 
 def _by_geometry(words: list[Word], marks: Marks, context: Context) -> Parts:
-    ruled, words = tables.ruled_tables(words, marks.rules, context)
+    ruled, words = tables.ruled_tables(words, marks.rules() if len(words) > 2 else [], context)
     pieces = pieces_of(words)
     pieces += [Piece([], t.box.x0, t.box.x1, t.box.top, 10, t.box.top + 2, t.box.bottom - 2, t) for t in ruled]
     head, body, foot = order.margins_and_body(pieces, marks.box)
@@ -92,7 +93,7 @@ def _read_flow(flow: order.Flow, context: Context) -> list[Block]:
 def _place_pictures(blocks: list[Block], marks: Marks) -> None:
     figures = [figure for figure in marks.figures if _worth_showing(figure, marks)][:_MOST_PICTURES]
     alts = dict(descriptions([*marks.tags])) if figures else {}
-    for figure in figures:
+    for figure in sorted(figures, key=lambda figure: figure.box.x0):
         if encoded := figure.encode():
             _insert(blocks, Picture(*encoded, alts.get(figure.tag, ""), figure.box))
 
@@ -116,11 +117,11 @@ def _area(box: Box) -> float:
 
 def _insert(blocks: list[Block], new: Block) -> None:
     """Before the nearest block beneath it in its own column, or else after the last one that starts above it."""
-    x0, top, x1, _ = new.box
+    x0, top, x1 = new.box.x0, new.box.top, new.box.x1
     below = [
         (block.box.top, index)
         for index, block in enumerate(blocks)
         if block.box.top >= top - 2 and block.box.x0 < x1 and block.box.x1 > x0
     ]
-    after_above = max((index + 1 for index, block in enumerate(blocks) if block.box.top < top + 2), default=0)
+    after_above = max((index + 1 for index, block in enumerate(blocks) if block.box.top < top + 5), default=0)
     blocks.insert(min(min(below)[1], after_above) if below else after_above, new)

@@ -88,6 +88,11 @@ def _split(lines: list[Line], left: float, right: float, context: Context) -> li
     wrapped = [
         _is_full(line, following, left, right) for line, following in zip(lines, [*lines[1:], lines[-1]], strict=True)
     ]
+    # Where hardly a line is full, as in verse or an address, the longest is full only by being the longest.
+    if right - left < 12 * lines[0].size or (len(lines) > 5 and sum(wrapped) < len(lines) / 3):
+        for index, following in enumerate(lines[1:]):
+            opens = following.text[0].isupper() or following.text[0].isdigit()
+            wrapped[index] &= not opens or lines[index].text.endswith(_HYPHENS)
     paragraphs, start = [], 0
     for index in range(1, len(lines)):
         if _starts_anew(lines[start:index], lines[index], wrapped[index - 1]):
@@ -102,6 +107,8 @@ def _is_full(line: Line, following: Line, left: float, right: float) -> bool:
         return False
     if line.runs[-1].style.mono and following.runs[0].style.mono and line.x1 - line.x0 < 34 * line.size:
         return False  # code
+    if all(run.style.mono for run in following.runs) and not line.runs[-1].style.mono and " " in following.text:
+        return False
     room = line.x0 - left if line.right_to_left else right - line.x1
     if room < following.first_word + line.size * 1.2:
         return True
@@ -115,6 +122,10 @@ def _starts_anew(so_far: list[Line], line: Line, wrapped: bool) -> bool:
     if marker := markers.opening(line.text):
         if markers.is_sure(marker[0]) or not wrapped or ended or markers.opening(so_far[0].text):
             return True
+    if line.runs[0].style.shift > 0 and (ended or not wrapped or so_far[0].runs[0].style.shift > 0):  # a footnote
+        return True
+    if not wrapped and line.runs[0].style.mono != above.runs[0].style.mono:
+        return True
     if line.bold != above.bold and not (wrapped and (line.text[0].islower() or line.runs[0].style.bold == above.bold)):
         if above.bold or ended or not wrapped:
             return True
@@ -122,7 +133,8 @@ def _starts_anew(so_far: list[Line], line: Line, wrapped: bool) -> bool:
         return True
     indent = (above.x1 - line.x1 if line.right_to_left else line.x0 - above.x0) / line.size
     centred = abs(line.x0 + line.x1 - above.x0 - above.x1) < line.size * 0.6
-    if abs(indent) < _INDENT or centred or line.y < above.y or (wrapped and line.text[0].islower()):
+    is_code = line.runs[0].style.mono and not wrapped
+    if abs(indent) < _INDENT or centred or is_code or line.y < above.y or (wrapped and line.text[0].islower()):
         return False
     if len(so_far) == 1:  # a first line may stand in or out
         return not wrapped and (indent > 0 or bool(markers.opening(above.text)))
@@ -132,18 +144,21 @@ def _starts_anew(so_far: list[Line], line: Line, wrapped: bool) -> bool:
 def _paragraph(lines: list[Line], wrapped: list[bool], context: Context) -> Paragraph:
     first, last = lines[0], lines[-1]
     joined = [first.runs]
-    for line, above_wrapped in zip(lines[1:], wrapped, strict=False):
-        if above_wrapped:
+    x0, x1 = first.x0, first.x1
+    for index in range(1, len(lines)):
+        line = lines[index]
+        x0, x1 = min(x0, line.x0), max(x1, line.x1)
+        if wrapped[index - 1]:
             _wrap(joined[-1], line.runs, context.hyphens)
         else:
             joined.append(line.runs)
     for runs in joined:
         if runs[-1].text.endswith(SOFT_HYPHEN):
             runs[-1].text = runs[-1].text[:-1] + "-"
-    x0, x1 = _extent(lines)
     box = Box(x0, first.y - first.size, x1, last.y)
+    start = -first.x1 if context.right_to_left else first.x0
     open_end = wrapped[-1] and not last.text.endswith(SENTENCE_ENDS)
-    return Paragraph(joined, box, first.size, printed_lines=len(lines), open_end=open_end)
+    return Paragraph(joined, box, first.size, printed_lines=len(lines), start=start, open_end=open_end)
 
 
 def _wrap(line: list[Run], following: list[Run], hyphens: Hyphens) -> None:

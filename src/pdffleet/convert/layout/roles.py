@@ -1,22 +1,21 @@
 """Which paragraphs are headings, and which are the items of lists."""
 
+import itertools
 from collections import Counter
 
 from pdffleet.convert.content import Block, Item, Listing, Paragraph, Run, paragraphs_in
 from pdffleet.convert.layout import markers
 from pdffleet.convert.marks import Box
 
+_COVER_LETTERS = 150
+_LARGEST_BODY = 15.0
+
 
 def mark_headings(blocks: list[Block]) -> None:
     """Larger than the body, or bold and standing alone above text that is not."""
-    sizes: Counter[float] = Counter()
-    for paragraph in paragraphs_in(blocks):
-        sizes[round(paragraph.size * 2) / 2] += sum([len(run.text) for line in paragraph.lines for run in line])
-    if not sizes:
-        return
-    body = max(sizes.most_common(1)[0][0], 0.5)
+    body = _body_size(blocks)
     found: list[tuple[float, Paragraph]] = []
-    for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+    for block, following in itertools.zip_longest(blocks, blocks[1:]):
         if not isinstance(block, Paragraph) or block.printed_lines > 4 or not _reads_as_heading(text := block.text):
             continue
         ratio, bold = block.size / body, _is_bold(block)
@@ -32,6 +31,19 @@ def mark_headings(blocks: list[Block]) -> None:
         paragraph.heading = min(6, max(ranks.index(ratio) + 1, 2 if ratio == 1 else 1))
 
 
+def _body_size(blocks: list[Block]) -> float:
+    """Tables are set smaller than the text around them, and a cover has no body text at all."""
+    prose: list[Block] = [block for block in blocks if isinstance(block, Paragraph) and block.printed_lines > 1]
+    for sample in (prose, blocks):
+        sizes: Counter[float] = Counter()
+        for paragraph in paragraphs_in(sample):
+            sizes[round(paragraph.size * 2) / 2] += sum([len(run.text) for line in paragraph.lines for run in line])
+        if sizes.total() > _COVER_LETTERS:
+            return max(sizes.most_common(1)[0][0], 0.5)
+    usual = max(sizes.most_common(1)[0][0], 0.5) if sizes else _LARGEST_BODY
+    return min(usual, _LARGEST_BODY) if len(sizes) > 1 else usual
+
+
 def _reads_as_heading(text: str) -> bool:
     opening = markers.opening(text)
     if len(text) > 200 or text.endswith((",", ";")) or (opening and markers.is_sure(opening[0])):
@@ -43,7 +55,7 @@ def _is_bold(paragraph: Paragraph) -> bool:
     return all(run.style.bold for line in paragraph.lines for run in line)
 
 
-def gather_lists(blocks: list[Block], right_to_left: bool) -> list[Block]:
+def gather_lists(blocks: list[Block]) -> list[Block]:
     """Nest items by how far in their markers stand."""
     openings = _believable_markers(blocks)
     if not openings:
@@ -55,7 +67,7 @@ def gather_lists(blocks: list[Block], right_to_left: bool) -> list[Block]:
             open_lists.clear()
             gathered.append(block)
             continue
-        indent, slack = -block.box.x1 if right_to_left else block.box.x0, block.size * 0.6
+        indent, slack = block.start, block.size * 0.6
         if index not in openings:
             while open_lists and (block.heading or not slack < indent - open_lists[-1][0] < 5 * block.size):
                 open_lists.pop()
@@ -72,7 +84,7 @@ def gather_lists(blocks: list[Block], right_to_left: bool) -> list[Block]:
         open_lists[-1] = (indent, open_lists[-1][1])
         open_lists[-1][1].items.append(Item(marker, [block]))
         outermost = open_lists[0][1]
-        outermost.box = Box(*outermost.box[:2], max(outermost.box.x1, block.box.x1), block.box.bottom)
+        outermost.box = Box(outermost.box.x0, outermost.box.top, max(outermost.box.x1, block.box.x1), block.box.bottom)
     return gathered
 
 
@@ -114,7 +126,7 @@ def _believable_markers(blocks: list[Block]) -> set[int]:
     believed = {index for index, marker, _ in openings if markers.is_sure(marker)}
     for position, (index, marker, block) in enumerate(openings):
         for earlier, previous, above in reversed(openings[max(0, position - 20) : position]):
-            first_below = earlier == index - 1 and block.box.x0 > above.box.x0 + block.size
+            first_below = earlier == index - 1 and block.start > above.start + block.size
             opens = marker.strip("().") in ("1", "a", "i", "A", "I", "-", "–")
             if markers.follows(previous, marker) or (
                 first_below and opens and (earlier in believed or previous != marker)

@@ -5,6 +5,8 @@ import re
 from collections import defaultdict
 from operator import attrgetter
 
+from msgspec.structs import astuple
+
 from pdffleet.convert.content import Block, Cell, Table, paragraphs_in
 from pdffleet.convert.layout import markers
 from pdffleet.convert.layout.grids import Grid, Span, grids
@@ -21,7 +23,7 @@ def ruled_tables(words: list[Word], rules: list[Box], context: Context) -> tuple
     """The tables, and the words that are in none."""
     tables = []
     for grid in grids(rules):
-        x0, top, x1, bottom = grid.box
+        x0, top, x1, bottom = astuple(grid.box)
         inside: list[Word] = []
         outside: list[Word] = []
         for word in words:
@@ -85,10 +87,10 @@ def _unruled_rows(cells: list[Lines]) -> list[list[Lines]]:
     figures = [
         lines
         for lines in cells
-        if len(lines) > 2
+        if len(lines) > 1
         and all(_FIGURE.fullmatch(line[-1].words[-1].text) and len(line[0].words) < 3 for line in lines)
     ]
-    if not figures:
+    if sum(map(len, figures)) < 3:
         return [cells]
     starts = [line[0].top for line in max(figures, key=len)][1:]
     parts: list[list[Lines]] = [[[] for _ in cells] for _ in range(len(starts) + 1)]
@@ -144,7 +146,7 @@ def _united(extents: list[tuple[float, float]]) -> list[tuple[float, float]]:
 def _cell_blocks(rows: Lines, context: Context, margins: tuple[float, float] | None = None) -> list[Block]:
     lines = [line_of(row, context.right_to_left) for row in rows]
     blocks: list[Block] = [*paragraphs_of(lines, context, margins)]
-    return gather_lists(blocks, context.right_to_left) if len(blocks) > 1 else blocks
+    return gather_lists(blocks) if len(blocks) > 1 else blocks
 
 
 def _table(rows: list[list[Cell]], box: Box) -> Table:

@@ -1,7 +1,10 @@
 """Blocks from the structure tree, where the PDF's author has said what each thing is."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
+
+from msgspec.structs import astuple
 
 from pdffleet.convert.content import NOWHERE, Block, Cell, Item, Listing, Paragraph, Table, paragraphs_in
 from pdffleet.convert.layout import markers
@@ -93,7 +96,25 @@ class TaggedPage:
             return loose + inside
         if all(cell.rows == 1 for row in rows for cell in row):
             rows = [row for row in rows if any(cell.blocks for cell in row)]
+            self._straighten(rows)
         return [*loose, Table(rows, _around(inside))]
+
+    def _straighten(self, rows: list[list[Cell]]) -> None:
+        """Spreadsheets tag cells in the order of drawing, and few producers say what a cell spans."""
+        width = max(sum(cell.columns for cell in row) for row in rows)
+        for row in rows:
+            if len(row) == 1:
+                row[0].columns = width
+            elif all(cell.blocks for cell in row):
+                row.sort(key=lambda cell: cell.blocks[0].box.x0, reverse=self._context.right_to_left)
+
+
+def reads_in_order(blocks: list[Block]) -> bool:
+    """Tags that keep jumping back up the page were put there by a machine that did not read it."""
+    jumps = sum(
+        (below.box.top + below.box.bottom) / 2 < above.box.bottom for above, below in itertools.pairwise(blocks)
+    )
+    return jumps < max(8, len(blocks) / 4)
 
 
 def _item(blocks: list[Block]) -> Item:
@@ -108,7 +129,7 @@ def _item(blocks: list[Block]) -> Item:
 def _around(blocks: list[Block]) -> Box:
     if not blocks:
         return NOWHERE
-    x0, top, x1, bottom = zip(*(block.box for block in blocks), strict=True)
+    x0, top, x1, bottom = zip(*[astuple(block.box) for block in blocks], strict=True)
     return Box(min(x0), min(top), max(x1), max(bottom))
 
 

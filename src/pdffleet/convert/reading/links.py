@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 import pypdfium2.raw as pdfium
+from msgspec.structs import astuple
 
 from pdffleet.convert import calls
 from pdffleet.convert.marks import Word
@@ -46,7 +47,7 @@ def _around(xs: tuple[float, ...], ys: tuple[float, ...]) -> frame.Rect:
 
 def attach(links: list[tuple[frame.Rect, str]], words: list[Word], angle: int) -> None:
     for rect, target in links:
-        x0, top, x1, bottom = frame.upright(rect, angle)
+        x0, top, x1, bottom = astuple(frame.upright(rect, angle))
         for word in words:
             if top <= word.y - word.size * 0.3 <= bottom and word.angle == angle:
                 shared = min(x1, word.x1) - max(x0, word.x0)

@@ -15,8 +15,8 @@ Matrix = tuple[float, float, float, float, float, float]
 IDENTITY: Matrix = (1, 0, 0, 1, 0, 0)
 
 _DEEPEST = 12
-_page_object = calls.quick(pdfium.FPDFPage_GetObject, c_void_p)
-_form_object = calls.quick(pdfium.FPDFFormObj_GetObject, c_void_p)
+_page_object = calls.quick(pdfium.FPDFPage_GetObject, calls.Handle)
+_form_object = calls.quick(pdfium.FPDFFormObj_GetObject, calls.Handle)
 _form_size = calls.quick(pdfium.FPDFFormObj_CountObjects)
 _kind_of = calls.quick(pdfium.FPDFPageObj_GetType)
 _bounds = calls.quick(pdfium.FPDFPageObj_GetBounds)
@@ -25,21 +25,22 @@ _floats = ctypes.create_string_buffer(24)
 _four_slots = [byref(_floats, offset) for offset in range(0, 16, 4)]
 
 
-def page_objects(page: Any) -> Iterator[tuple[c_void_p, int, Matrix]]:
-    """Each object, its type, and the matrix from its container to the page."""
-    return _walk(_page_object, ctypes.cast(page, c_void_p), pdfium.FPDFPage_CountObjects(page), IDENTITY, 0)
+def page_objects(page: Any, kind: int) -> Iterator[tuple[c_void_p, Matrix]]:
+    """Each object of one type, with the matrix from its container to the page."""
 
+    def walk(
+        get: Any, container: c_void_p, count: int, matrix: Matrix, depth: int
+    ) -> Iterator[tuple[c_void_p, Matrix]]:
+        for index in range(count):
+            handle = get(container, index)
+            found = _kind_of(handle)
+            if found == kind:
+                yield handle, matrix
+            elif found == form and depth < _DEEPEST:
+                yield from walk(_form_object, handle, _form_size(handle), matrix_of(handle, matrix), depth + 1)
 
-def _walk(
-    get: Any, container: c_void_p, count: int, matrix: Matrix, depth: int
-) -> Iterator[tuple[c_void_p, int, Matrix]]:
-    for index in range(count):
-        handle = c_void_p(get(container, index))
-        kind = _kind_of(handle)
-        if kind != pdfium.FPDF_PAGEOBJ_FORM:
-            yield handle, kind, matrix
-        elif depth < _DEEPEST:
-            yield from _walk(_form_object, handle, _form_size(handle), matrix_of(handle, matrix), depth + 1)
+    form = pdfium.FPDF_PAGEOBJ_FORM
+    return walk(_page_object, ctypes.cast(page, c_void_p), pdfium.FPDFPage_CountObjects(page), IDENTITY, 0)
 
 
 def matrix_of(handle: c_void_p, outer: Matrix = IDENTITY) -> Matrix:

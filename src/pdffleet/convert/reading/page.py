@@ -2,12 +2,14 @@
 
 import ctypes
 import functools
+import itertools
 from collections import Counter
+from collections.abc import Iterator
 
 import pypdfium2.raw as pdfium
 
 from pdffleet.convert.document import Page
-from pdffleet.convert.marks import Figure, Marks, Word
+from pdffleet.convert.marks import Box, Figure, Marks, Word
 from pdffleet.convert.reading import frame, links, pictures
 from pdffleet.convert.reading.objects import bounds, page_objects
 from pdffleet.convert.reading.rules import rules_in
@@ -26,16 +28,20 @@ def read_page(page: Page, with_media: bool) -> Marks:
     angle = _main_angle(words) if words else pdfium.FPDFPage_GetRotation(page.handle) * 90
     links.attach(targets, words, angle)
 
-    marks = Marks(frame.upright(visible, angle), angle, words, [], [], tags)
-    paths = 0
-    for handle, kind, matrix in page_objects(page.handle):
-        if kind == pdfium.FPDF_PAGEOBJ_PATH and words and (paths := paths + 1) <= _MOST_PATHS:
-            marks.rules += [frame.upright(rule, angle) for rule in rules_in(handle, matrix)]
-        elif kind == pdfium.FPDF_PAGEOBJ_IMAGE and with_media:
-            tag = pdfium.FPDFPageObj_GetMarkedContentID(ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT))
-            encode = functools.partial(pictures.encode, page.document.handle, page.handle, handle, matrix, angle)
-            marks.figures.append(Figure(frame.upright(bounds(handle, matrix), angle), tag, encode))
-    return marks
+    figures = list(_figures(page, angle)) if with_media else []
+    return Marks(frame.upright(visible, angle), angle, words, functools.partial(_rules, page, angle), figures, tags)
+
+
+def _rules(page: Page, angle: int) -> list[Box]:
+    paths = itertools.islice(page_objects(page.handle, pdfium.FPDF_PAGEOBJ_PATH), _MOST_PATHS)
+    return [frame.upright(rule, angle) for handle, matrix in paths for rule in rules_in(handle, matrix)]
+
+
+def _figures(page: Page, angle: int) -> Iterator[Figure]:
+    for handle, matrix in page_objects(page.handle, pdfium.FPDF_PAGEOBJ_IMAGE):
+        tag = pdfium.FPDFPageObj_GetMarkedContentID(ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT))
+        encode = functools.partial(pictures.encode, page.document.handle, page.handle, handle, matrix, angle)
+        yield Figure(frame.upright(bounds(handle, matrix), angle), tag, encode)
 
 
 def _main_angle(words: list[Word]) -> int:

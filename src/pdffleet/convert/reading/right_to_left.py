@@ -29,7 +29,8 @@ def visual_words(glyphs: list[Glyph]) -> list[Word]:
                 spaced = True
                 continue
             kind = _kind(cluster.text)
-            spaced = spaced or cluster.x0 - words[-1].x1 > cluster.size * 0.18
+            if previous_kind:  # a space glyph may lie under a vowel mark, and take no room
+                spaced = cluster.x0 - words[-1].x1 > cluster.size * (0.05 if spaced else 0.18)
             if spaced or kind != previous_kind or kind == "sign" or cluster.style != words[-1].style:
                 words.append(replace(cluster, spaced=spaced))
             else:

@@ -14,7 +14,7 @@ _MOST_SEGMENTS = 2000
 
 _draw_mode = calls.quick(pdfium.FPDFPath_GetDrawMode)
 _segment_count = calls.quick(pdfium.FPDFPath_CountSegments)
-_segment = calls.quick(pdfium.FPDFPath_GetPathSegment, c_void_p)
+_segment = calls.quick(pdfium.FPDFPath_GetPathSegment, calls.Handle)
 _segment_kind = calls.quick(pdfium.FPDFPathSegment_GetType)
 _segment_point = calls.quick(pdfium.FPDFPathSegment_GetPoint)
 _x, _y, _fill, _stroke = c_float(), c_float(), c_int(), c_int()
@@ -37,7 +37,7 @@ def _edges(path: c_void_p, count: int, outer: Matrix) -> list[Rect]:
     edges: list[Rect] = []
     x0 = y0 = 0.0
     for index in range(count):
-        segment = c_void_p(_segment(path, index))
+        segment = _segment(path, index)
         kind = _segment_kind(segment)
         if kind == pdfium.FPDF_SEGMENT_BEZIERTO and not (_stroke.value and count < 24):  # more than a rounded box
             return []

@@ -4,13 +4,16 @@ PDFium is asked about a word's first and last character only. Asking about each 
 """
 
 import ctypes
+import itertools
 import math
 import re
 import struct
 from ctypes import byref, c_double, c_void_p
-from typing import Any, NamedTuple
+from typing import Any
 
 import pypdfium2.raw as pdfium
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from pdffleet.convert import calls
 from pdffleet.convert.content import RIGHT_TO_LEFT
@@ -35,10 +38,11 @@ _WORD = re.compile(rf"(\s*)([^\s{_BREAK}]+{_BREAK}?|{_BREAK})")
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi(?!um)|-bd|cmbx|cmb\d|sfbx|-w[6-9]\b")
 _ITALIC = re.compile(r"(?i)ital|obli|slant|-(bold)?it\b|cmti|cmsl|cmmi|sfti|sfsl|cmbxti")
 _MONO = re.compile(r"(?i)mono(?!type)|courier|consol|menlo|cmtt|sftt|nimbusmon")
+_PICTORIAL = re.compile(r"(?i)wingdings|webdings|dingbats")
 _ITALIC_FLAG, _BOLD_FLAG = 1 << 6, 1 << 18
 
 
-class _Setting(NamedTuple):
+class _Setting(Struct, gc=False):
     """How one text object is set."""
 
     y: float
@@ -105,7 +109,7 @@ class _Reader:
             setting = settings.get(first_object) or self._setting(first_object, start)
             last_object = _object_of(handle, last) if last > start else first_object
             if last_object == first_object or setting == self._setting(last_object, last):
-                self._add(start, last, setting, spaced, first_object == last_object)
+                self._add(start, last, setting, spaced)
             else:
                 self._add_in_parts(start, last, spaced)
             start = last + 1
@@ -116,21 +120,24 @@ class _Reader:
         for index in range(start + 1, last + 2):
             following = _object_of(self._handle, index) if index <= last else 0
             if following != owner:
-                self._add(start, index - 1, self._setting(owner, start), spaced, True)
+                self._add(start, index - 1, self._setting(owner, start), spaced)
                 start, owner, spaced = index, following, False
 
-    def _add(self, start: int, last: int, setting: _Setting, spaced: bool, one_object: bool) -> None:
-        y, size, style, angle, tag = setting
-        _loose_box(self._handle, start, self._buffer)
-        left, top, right, bottom = _four_floats(self._buffer)
+    def _add(self, start: int, last: int, setting: _Setting, spaced: bool) -> None:
+        y, size, style, angle, tag = astuple(setting)
+        handle, buffer = self._handle, self._buffer
+        _loose_box(handle, start, buffer)
+        left, top, right, bottom = _four_floats(buffer)
         if last > start:
-            _loose_box(self._handle, last, self._buffer)
-            last_left, last_top, last_right, last_bottom = _four_floats(self._buffer)
-            if not one_object and not angle and not 0 <= last_left - left < (last - start) * size:
-                self._add_in_parts(start, last, spaced)
-                return
+            _loose_box(handle, last, buffer)
+            last_left, last_top, last_right, last_bottom = _four_floats(buffer)
             if not angle and last_top < top - size * 0.7 and abs(last_left - left) < size / 2:  # written downwards
                 angle, y = 270, -left - size * 0.2
+            elif not angle and not 0 <= last_left - left < (last - start + 0.3) * size:
+                if cuts := self._jumps(start, last, size):
+                    for begin, end in itertools.pairwise([start, *cuts, last + 1]):
+                        self._add(begin, end - 1, setting, spaced and begin == start)
+                    return
             if last_right > right:
                 right = last_right
             if angle or last_left < left:
@@ -139,11 +146,20 @@ class _Reader:
         if not (shown[0] <= (left + right) / 2 <= shown[2] and bottom < shown[3] and top > shown[1]):
             return
         if angle:
-            left, _, right, _ = frame.upright((left, bottom, right, top), angle)
+            left, _, right, _ = astuple(frame.upright((left, bottom, right, top), angle))
         text = self._text[start : last + 1]
+        if style.pictorial and len(text) == 1 and " " < text <= "\xff":
+            text = "•"
         if not (text.isascii() and text.isprintable()) and not (text := self._tidy(text, start, angle)):
             return
         self._words.append(Word(text, left, right, y, size, style, spaced, angle, tag))
+
+    def _jumps(self, start: int, last: int, size: float) -> list[int]:
+        """PDFium puts no space between table cells that are drawn out of order."""
+        pairs = itertools.pairwise(map(self._rect, range(start, last + 1)))
+        return [
+            at for at, (one, two) in enumerate(pairs, start + 1) if max(two[0] - one[2], one[0] - two[2]) > size / 2
+        ]
 
     def _tidy(self, text: str, start: int, angle: int) -> str:
         if SOFT_HYPHEN in text or LOOSE_ACCENT.search(text):
@@ -159,7 +175,7 @@ class _Reader:
                 continue
             left, bottom, right, top = rect = self._rect(index)
             if shown[0] <= (left + right) / 2 <= shown[2] and bottom < shown[3] and top > shown[1]:
-                y, size, style, angle, tag = self._setting(_object_of(self._handle, index), index)
+                y, size, style, angle, tag = astuple(self._setting(_object_of(self._handle, index), index))
                 box = frame.upright(rect, angle)
                 glyphs.append(Glyph(index, Word(letter, box.x0, box.x1, y, size, style, False, angle, tag)))
         self._words += visual_words(glyphs)
@@ -209,4 +225,5 @@ def _style_of(address: int | None) -> Style:
         bold=bool(_BOLD.search(name) or flags & _BOLD_FLAG),
         italic=bool(_ITALIC.search(name) or flags & _ITALIC_FLAG),
         mono=bool(_MONO.search(name)),
+        pictorial=bool(_PICTORIAL.search(name)),
     )
