@@ -61,7 +61,7 @@ def status(output: str) -> int:
         state = (
             "running" if in_use else "finished" if ledger.recall("summarised") else "stopped; its command resumes it"
         )
-        if not in_use and ledger.recall("aws job"):
+        if not in_use and totals.waiting and ledger.recall("aws job"):
             state = "handed to AWS; its command attaches again and updates these counts"
     _say(f"{folder.shown}: {state}")
     _say(f"{_lines(totals.total)}: {totals.ok:,} ok, {totals.failed:,} failed, {totals.waiting:,} waiting.")

@@ -24,7 +24,10 @@ class Links:
     def to_output(self, path: str, up: str) -> str:
         if not path.startswith("s3://"):
             return up + quote(path)
+        from pdffleet.engines.aws.services.problems import explained  # brings boto3, which is slow to import
+
         self.expiry = self.expiry or datetime.now(UTC) + timedelta(seconds=WEEK)
         bucket, key = s3.split(path)
         client = s3.client("s3", self._settings)
-        return str(client.generate_presigned_url("get_object", {"Bucket": bucket, "Key": key}, ExpiresIn=WEEK))
+        with explained():
+            return str(client.generate_presigned_url("get_object", {"Bucket": bucket, "Key": key}, ExpiresIn=WEEK))
