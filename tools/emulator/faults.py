@@ -1,0 +1,57 @@
+"""What AWS does now and then, and the emulators never do.
+
+A rule has a `fault` and an `operation`. It may be narrowed by `match` (text in the path or body), `chance` and `times`.
+
+error        answers with `code`, `status` and `message`, without doing the work
+lost_reply   does the work, and drops the connection
+duplicate    sends a batch of messages twice, the copies `seconds` late
+failed_entry leaves the last entry of a batch undone, and says so in a 200
+partial      launches one instance, however many were asked for
+listing_lag  hides instances from DescribeInstances for their first `seconds`
+broken_boot  leaves the instance without Python
+"""
+
+import json
+import random
+import threading
+
+from emulator.request import Reply
+
+
+class Faults:
+    def __init__(self):
+        self._lock = threading.Lock()
+        self.replace([])
+
+    def replace(self, rules):
+        self.rules = [rule | {"fired": 0} for rule in rules]
+        self._random = random.Random(0)
+
+    def draw(self, request, *kinds):
+        """The first rule of these kinds that strikes this request."""
+        with self._lock:
+            for rule in self.rules:
+                if rule["fault"] not in kinds or rule["operation"] not in (request.operation, "*"):
+                    continue
+                matches = rule.get("match", "").encode() in request.path.encode() + request.body
+                if matches and rule["fired"] != rule.get("times") and self._random.random() < rule.get("chance", 1):
+                    rule["fired"] += 1
+                    return rule
+        return None
+
+    def apply(self, request, serve):
+        rule = self.draw(request, "error", "lost_reply", "duplicate", "failed_entry") or {"fault": None}
+        if rule["fault"] == "error":
+            return request.error(rule.get("status", 400), rule["code"], rule.get("message", "injected"))
+        if rule["fault"] == "failed_entry":
+            *others, last = request.values["Entries"]
+            result = json.loads(serve(request.changed(Entries=others)).body) if others else {"Successful": []}
+            result["Failed"] = [
+                *result.get("Failed", []),
+                {"Id": last["Id"], "SenderFault": False, "Code": "InternalError"},
+            ]
+            return Reply(200, json.dumps(result).encode())
+        if rule["fault"] == "duplicate":
+            threading.Timer(rule.get("seconds", 0), serve, [request]).start()
+        reply = serve(request)
+        return None if rule["fault"] == "lost_reply" else reply

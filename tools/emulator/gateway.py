@@ -1,0 +1,113 @@
+"""The one address that boto3 is given. It counts, checks, disturbs and passes on each request.
+
+GET /_emulator returns its state. POST /_emulator takes {"faults": [...], "policies": {access key: policy}}.
+"""
+
+import http.client
+import json
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import boto3
+
+from emulator.faults import Faults
+from emulator.iam import Iam
+from emulator.instances import Instances
+from emulator.request import Reply, Request
+
+_HOP_HEADERS = ("connection", "content-length", "expect", "transfer-encoding")
+
+
+class Gateway(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def __init__(self, root, ministack_port, moto_port):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self._ports = {"ministack": ministack_port, "moto": moto_port}
+        self._connections = threading.local()
+        self._moto_lock = threading.RLock()
+        self._clients = {}
+        self._counts = Counter()
+        self.faults = Faults()
+        self.instances = Instances(root, self.moto, self.faults)
+        self.iam = Iam(self.moto, self.instances)
+
+    def handle_error(self, request, client_address):
+        pass  # a killed instance drops its connections
+
+    def moto(self, service, region, operation, **arguments):
+        with self._moto_lock:
+            if (service, region) not in self._clients:
+                address = f"http://127.0.0.1:{self._ports['moto']}"
+                self._clients[service, region] = boto3.client(service, region, endpoint_url=address)
+            return getattr(self._clients[service, region], operation)(**arguments)
+
+    def answer(self, request):
+        """None drops the connection."""
+        if request.path == "/_emulator":
+            return self._control(json.loads(request.body or "{}"))
+        instance = self.instances.by_key(request.key)
+        self._counts[f"{instance.role if instance else 'client'} {request.service}:{request.operation}"] += 1
+        return self.iam.refusal(request) or self.faults.apply(request, self._serve)
+
+    def _control(self, changes):
+        if "faults" in changes:
+            self.faults.replace(changes["faults"])
+            self._counts.clear()
+            self.iam.denied.clear()
+        self.iam.user_policies.update(changes.get("policies", {}))
+        state = {
+            "requests": dict(self._counts),
+            "faults": self.faults.rules,
+            "denied": self.iam.denied,
+            "instances": self.instances.describe(),
+        }
+        return Reply(200, json.dumps(state).encode())
+
+    def _serve(self, request):
+        if request.service in ("s3", "sqs"):
+            return self._forward(request, "ministack")
+        with self._moto_lock:
+            if request.service == "ec2":
+                return self.instances.serve(request, lambda request: self._forward(request, "moto"))
+            return self._forward(request, "moto")
+
+    def _forward(self, request, name):
+        connection = vars(self._connections).setdefault(
+            name, http.client.HTTPConnection("127.0.0.1", self._ports[name])
+        )
+        headers = {name: value for name, value in request.headers.items() if name not in _HOP_HEADERS}
+        try:
+            connection.request(request.method, request.path, request.body, headers)
+            reply = connection.getresponse()
+        except (OSError, http.client.HTTPException):  # it had been idle for too long
+            connection.close()
+            connection.request(request.method, request.path, request.body, headers)
+            reply = connection.getresponse()
+        return Reply(reply.status, reply.read(), {name.lower(): value for name, value in reply.getheaders()})
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def relay(self):
+        size = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(size)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        reply = self.server.answer(Request(self.command, self.path, headers, body)) if len(body) == size else None
+        if reply is None:
+            self.close_connection = True
+            return
+        self.send_response_only(reply.status)
+        for name, value in reply.headers.items():
+            if name not in _HOP_HEADERS:
+                self.send_header(name, value)
+        is_head = self.command == "HEAD"
+        self.send_header("Content-Length", reply.headers.get("content-length", 0) if is_head else len(reply.body))
+        self.end_headers()
+        if not is_head:
+            self.wfile.write(reply.body)
+
+    do_GET = do_PUT = do_POST = do_HEAD = do_DELETE = relay
