@@ -85,7 +85,7 @@ def disk_errors() -> Iterator[None]:
 
 
 def _engine(settings: Settings) -> Engine:
-    name = {"aws": "aws.client"}.get(settings.on, settings.on)
+    name = {"local": "local", "aws": "aws.client", "ray": "ray.driver"}[settings.on]
     engine = cast(Engine, importlib.import_module(f"pdffleet.engines.{name}"))
     engine.preflight(settings)
     return engine
