@@ -26,7 +26,7 @@ def main(command):
         del os.environ[name]
     os.environ.update(
         AWS_ACCESS_KEY_ID="emulated",
-        AWS_SECRET_ACCESS_KEY="emulated",
+        AWS_SECRET_ACCESS_KEY="not-a-real-secret",
         AWS_DEFAULT_REGION="us-east-1",
         AWS_EC2_METADATA_DISABLED="true",
         AWS_CONFIG_FILE=os.devnull,
@@ -80,7 +80,8 @@ def _start_ministack(root):
         "IOT_MTLS_ENABLED": "0",
         "DOCKER_HOST": f"unix://{root}/no-docker.sock",
         "MINISTACK_ACCOUNT_ID": ACCOUNT,
-        "AWS_EC2_METADATA_DISABLED": "true",
+        # It checks signed links against its own keys.
+        **{name: value for name, value in os.environ.items() if name.startswith("AWS_") and "ENDPOINT" not in name},
         "LOG_LEVEL": "ERROR",
         "TMPDIR": str(root),
         "HOME": str(root),

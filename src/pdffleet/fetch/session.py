@@ -9,7 +9,7 @@ import urllib.request
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
 
 import certifi
 import pycurl
@@ -170,6 +170,7 @@ class Session:
             ],
         )
         curl.setopt(pycurl.URL, response.url)
+        curl.setopt(pycurl.REQUEST_TARGET, _verbatim_target(target, response.host, proxy))
         curl.setopt(pycurl.PROXY, proxy)
         curl.setopt(pycurl.TIMEOUT_MS, math.ceil(seconds * 1000))
         self._perform(response, receiver, allow_private=settings.private_allowed or bool(proxy), seconds=seconds)
@@ -248,3 +249,9 @@ class Session:
         for address in addresses:
             guard.check_address(address, allow_private)
         return [f"+{name}:{port}:" + ",".join(f"[{address}]" if ":" in address else address for address in addresses)]
+
+
+def _verbatim_target(url: SplitResult, host: str, proxy: str) -> str:
+    """Left to itself, curl turns a path's %2f into %2F, which breaks a signature."""
+    origin = f"{url.scheme}://{host}" if proxy and url.scheme != "https" and not proxy.startswith("socks") else ""
+    return origin + url.path + (f"?{url.query}" if url.query else "")

@@ -52,7 +52,7 @@ class Sizer:
         surplus = len(self._seen) - wanted
         self._surplus_since = min(self._surplus_since, now) if surplus > 0 else math.inf
         if not wanted:
-            self.refusal, self.losses, self._refusals, self._refused_since = None, 0, 0, math.inf
+            self.losses = 0
         if now - self._surplus_since >= self._lease:
             self._surplus_since = now + self._lease  # those told to retire need time to finish
             if wanted:
@@ -63,7 +63,7 @@ class Sizer:
             self._seen.clear()
             return plan
         if surplus >= 0:
-            self.refusal = None
+            self._forget_refusals()
             return Plan()
         if self.losses >= 2 * wanted + _SPARE_LAUNCHES:
             problem = f"{self.losses} workers in a row died without finishing a task. See `pdffleet aws logs`."
@@ -74,16 +74,19 @@ class Sizer:
 
     def launched(self, instances: Collection[str], now: float) -> None:
         self._seen |= dict.fromkeys(instances, now)
-        self.refusal, self._refusals, self._refused_since = None, 0, math.inf
+        self._forget_refusals()
 
     def refused(self, reason: str, now: float, *, profile_is_new: bool = False, uncertain: bool = False) -> None:
         """After an `uncertain` launch, instances may exist that are not listed yet."""
         self.refusal, self._refused_since = reason, min(self._refused_since, now)
-        self._refusals += not (profile_is_new and now - self._refused_since < _PROFILE_SECONDS)
+        self._refusals += not self._seen and not (profile_is_new and now - self._refused_since < _PROFILE_SECONDS)
         self._hold_until = now + (LISTING_LAG if uncertain else self._lease * (1 if self._seen else 0.1))
 
     def progressed(self) -> None:
         self.losses = 0
+
+    def _forget_refusals(self) -> None:
+        self.refusal, self._refusals, self._refused_since = None, 0, math.inf
 
     def _observe(self, listed: Mapping[str, bool], now: float) -> None:
         self._terminated = {name: at for name, at in self._terminated.items() if now - at < LISTING_LAG}

@@ -1,0 +1,11 @@
+"""Reading an HTML page, strictly."""
+
+import html5lib
+
+
+def parse(markup):
+    return html5lib.HTMLParser(strict=True, namespaceHTMLElements=False).parse(markup)
+
+
+def texts(tree, path):
+    return [" ".join("".join(element.itertext()).split()) for element in tree.iterfind(f".//{path}")]

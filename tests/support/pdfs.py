@@ -1,0 +1,113 @@
+"""Tiny PDFs, written by hand so that each holds exactly the trap that a test is about."""
+
+import random
+import zlib
+from hashlib import md5
+
+FONTS = {"F": "Helvetica", "B": "Helvetica-Bold", "I": "Helvetica-Oblique", "C": "Courier"}
+_PADDING = bytes.fromhex("28BF4E5E4E758A4164004E56FFFA01082E2E00B6D0683E802F0CA9FE6453697A")
+
+
+def text(words, x=72, y=700, size=12, font="F"):
+    escaped = words.replace("\\", "\\\\").replace("(", "\\(").replace(")", "\\)")
+    return f"BT /{font} {size} Tf {x} {y} Td ({escaped}) Tj ET\n"
+
+
+def lines(rows, x=72, y=700, size=10, font="F", leading=1.2):
+    return "".join(text(row, x, y - index * size * leading, size, font) for index, row in enumerate(rows))
+
+
+def stream(data, entries=""):
+    data = data.encode("cp1252") if isinstance(data, str) else data
+    return f"<< /Length {len(data)} {entries} >>\nstream\n".encode() + data + b"\nendstream"
+
+
+def pdf(*contents, page="", catalog="", resources="", fonts="", objects=(), trailer="", media="0 0 612 792"):
+    """`objects` are numbered from 3. The pages and their contents follow them."""
+    first = 3 + len(objects)
+    known = "".join(
+        f"/{key} << /Type /Font /Subtype /Type1 /BaseFont /{name} /Encoding /WinAnsiEncoding >>"
+        for key, name in FONTS.items()
+    )
+    kids = " ".join(f"{first + 2 * index} 0 R" for index in range(len(contents)))
+    body = [
+        f"<< /Type /Catalog /Pages 2 0 R {catalog} >>",
+        f"<< /Type /Pages /Count {len(contents)} /Kids [{kids}] >>",
+        *objects,
+    ]
+    for index, content in enumerate(contents):
+        body.append(
+            f"<< /Type /Page /Parent 2 0 R /MediaBox [{media}] /Contents {first + 2 * index + 1} 0 R {page} "
+            f"/Resources << /Font << {known} {fonts} >> {resources} >> >>"
+        )
+        body.append(stream(content))
+    data, offsets = bytearray(b"%PDF-1.7\n"), []
+    for number, entry in enumerate(body, 1):
+        offsets.append(len(data))
+        data += b"%d 0 obj\n%b\nendobj\n" % (number, entry.encode() if isinstance(entry, str) else entry)
+    table = "".join(f"{offset:010} 00000 n \n" for offset in offsets)
+    end = f"xref\n0 {len(body) + 1}\n0000000000 65535 f \n{table}trailer\n<< /Size {len(body) + 1} /Root 1 0 R {trailer} >>"
+    return bytes(data) + f"{end}\nstartxref\n{len(data)}\n%%EOF\n".encode()
+
+
+def saying(words):
+    return pdf(text(words))
+
+
+def mapped(content, characters):
+    """With a font U whose letters stand for other `characters`."""
+    pairs = "".join(
+        f"<{ord(key):02x}> <{value.encode('utf-16-be', 'surrogatepass').hex()}>\n" for key, value in characters.items()
+    )
+    table = f"begincmap 1 begincodespacerange <00> <ff> endcodespacerange {len(characters)} beginbfchar\n{pairs}endbfchar endcmap"
+    return pdf(
+        content,
+        fonts="/U << /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode 3 0 R >>",
+        objects=[stream(table)],
+    )
+
+
+def picture(pixels, width, height, content, colours="DeviceGray"):
+    entries = f"/Subtype /Image /Width {width} /Height {height} /ColorSpace /{colours} /BitsPerComponent 8 /Filter /FlateDecode"
+    return pdf(content, resources="/XObject << /P 3 0 R >>", objects=[stream(zlib.compress(pixels), entries)])
+
+
+def large(megabytes, words="Large", pieces=1):
+    """Page one draws `pieces` forms that lie scattered among filler."""
+    noise = random.Random(0).randbytes(megabytes * 1_000_000 // (pieces + 1))
+    forms = [stream(text(words, y=700 - 14 * index), "/Subtype /Form /BBox [0 0 612 792]") for index in range(pieces)]
+    objects = [entry for form in forms for entry in (stream(noise), form)] + [stream(noise)]
+    names = " ".join(f"/X{index} {4 + 2 * index} 0 R" for index in range(pieces))
+    return pdf(
+        " ".join(f"/X{index} Do" for index in range(pieces)), resources=f"/XObject << {names} >>", objects=objects
+    )
+
+
+def slow():
+    """Takes PDFium minutes to render, and no time to read."""
+    shading = "<< /ShadingType 3 /ColorSpace /DeviceRGB /Coords [300 400 0 300 400 600] /Function << /FunctionType 2 /N 1 /Domain [0 1] /C0 [1 0 0] /C1 [0 0 1] >> >>"  # noqa: E501
+    return pdf(text("Slow") + "/S sh\n" * 20_000, resources=f"/Shading << /S {shading} >>")
+
+
+def locked(words, password):
+    """40-bit RC4. With an empty password, only the owner is restricted."""
+
+    def rc4(key, data):
+        state, j, out = list(range(256)), 0, bytearray()
+        for i in range(256):
+            j = (j + state[i] + key[i % len(key)]) % 256
+            state[i], state[j] = state[j], state[i]
+        i = j = 0
+        for byte in data:
+            i = (i + 1) % 256
+            j = (j + state[i]) % 256
+            state[i], state[j] = state[j], state[i]
+            out.append(byte ^ state[(state[i] + state[j]) % 256])
+        return bytes(out)
+
+    padded = (password.encode() + _PADDING)[:32]
+    owner = rc4(md5((b"owner" + _PADDING)[:32]).digest()[:5], padded)
+    key = md5(padded + owner + b"\xc0\xff\xff\xff" + b"id").digest()[:5]
+    content = rc4(md5(key + b"\x05\0\0\0\0").digest()[:10], text(words).encode())
+    lock = f"<< /Filter /Standard /V 1 /R 2 /P -64 /O <{owner.hex()}> /U <{rc4(key, _PADDING).hex()}> >>"
+    return pdf(content, objects=[lock], trailer="/Encrypt 3 0 R /ID [(id) (id)]")
