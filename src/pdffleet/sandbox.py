@@ -18,6 +18,8 @@ from pdffleet.model import Alive, Broken, Done, Missing, Reply, Request, Result
 _START_SECONDS = 120
 _WATCH_SECONDS = 0.1
 _REQUESTS_A_PROCESS = 2000  # PDFium's caches only grow
+# One arena fits the memory limit. A bitmap's memory is kept for the next page, which spares thousands of page faults.
+_MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "16000000", "MALLOC_TRIM_THRESHOLD_": "32000000"}
 _decode_reply = msgspec.json.Decoder(Reply).decode
 
 
@@ -37,7 +39,7 @@ class _Converter:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "MALLOC_ARENA_MAX": "1"},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), **_MALLOC},
             start_new_session=True,  # out of Ctrl-C's reach, and in one group with its Tesseract
         )
 

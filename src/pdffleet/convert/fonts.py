@@ -2,12 +2,14 @@
 
 import ctypes
 import os
+import re
 from typing import Any
 
 import pypdfium2.raw as pdfium
 
 from pdffleet.convert.reading.objects import page_objects
 
+_BUILT_IN = re.compile(rb"Helvetica|Times-|Courier|Symbol|ZapfDingbats")
 _CJK_CHARSETS = (
     pdfium.FXFONT_SHIFTJIS_CHARSET,
     pdfium.FXFONT_HANGEUL_CHARSET,
@@ -22,6 +24,7 @@ class _Library:
     def __init__(self, folder: str | None) -> None:
         self.folder = folder
         self.lacks_cjk = False
+        self.improvised = False
         self._paths = (ctypes.c_char_p * 2)(os.fsencode(folder or ""), None)
         config = pdfium.FPDF_LIBRARY_CONFIG(version=2)
         if folder:
@@ -37,6 +40,7 @@ class _Library:
 
     def _find_and_watch(self, this: Any, weight: int, italic: int, charset: int, *rest: Any) -> Any:
         font = self._find(this, weight, italic, charset, *rest)
+        self.improvised |= not font and not _BUILT_IN.match(ctypes.string_at(rest[1]))
         self.lacks_cjk |= not font and charset in _CJK_CHARSETS
         return font
 
@@ -45,11 +49,13 @@ _library: _Library | None = None
 
 
 def use(folder: str | None) -> None:
-    """Call before each document."""
+    """Call before each document.
+
+    PDFium improvises an unknown font by bending a built-in one, which then stays bent for the next document.
+    """
     global _library
-    if _library is None or _library.folder != folder:
+    if _library is None or _library.folder != folder or _library.improvised or _library.lacks_cjk:
         _library = _Library(folder)
-    _library.lacks_cjk = False
 
 
 def lost_text(page: Any) -> bool:

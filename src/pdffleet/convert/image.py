@@ -46,12 +46,24 @@ def png(pixels: Pixels) -> bytes:
     if not rows:
         view = memoryview(pixels.rgb)
         rows = [view[start : start + stride] for start in range(0, len(view), stride)]
-    packer = isal_zlib.compressobj(2)
-    # Each row opens with its filter type. None is used: on pages, filters cost time and save nothing.
-    packed = [packer.compress(b"\0".join([b"", *rows[at : at + _BAND_ROWS]])) for at in range(0, len(rows), _BAND_ROWS)]
     header = struct.pack(">IIBBBBB", pixels.width, pixels.height, 8, colour_type, 0, 0, 0)
-    data = b"".join([*packed, packer.flush()])
-    return b"".join([b"\x89PNG\r\n\x1a\n", _chunk(b"IHDR", header), _chunk(b"IDAT", data), _chunk(b"IEND", b"")])
+    chunks = (_chunk(b"IHDR", header), _chunk(b"IDAT", _deflate(rows)), _chunk(b"IEND", b""))
+    return b"".join([b"\x89PNG\r\n\x1a\n", *chunks])
+
+
+def _deflate(rows: list[bytearray | memoryview]) -> bytes:
+    """Each row opens with its filter type, 0. On pages, the other filters cost time and save nothing.
+
+    Started cold, isal gives different bytes for about one image in a thousand, depending on memory addresses.
+    So the first byte is written as a stored block, and isal carries on from it.
+    """
+    packer = isal_zlib.compressobj(2, wbits=-15, zdict=b"\0")
+    parts, checksum = [b"\x78\x01", b"\x00\x01\x00\xfe\xff\x00"], 1
+    for at in range(0, len(rows), _BAND_ROWS):
+        band = b"\0".join([b"", *rows[at : at + _BAND_ROWS]])
+        checksum = isal_zlib.adler32(band, checksum)
+        parts.append(packer.compress(band if at else band[1:]))
+    return b"".join([*parts, packer.flush(), checksum.to_bytes(4)])
 
 
 def _grey_rows(pixels: Pixels) -> list[bytearray | memoryview]:
