@@ -1,0 +1,66 @@
+"""Times whole commands, in turn, and watches their memory."""
+
+import contextlib
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+PDFFLEET = [sys.executable, "-m", "pdffleet"]
+MIX = ("ToImage", "ToText", "ToImage", "ToHTML")
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak of the summed RSS of its processes; 0 unless asked for
+    output: str
+
+
+def mixed_list(hosts, count, files, name="links.txt"):
+    """The operations shift each time round the folder, so that every file meets each of them."""
+    lines = (f"{MIX[(n % files + n // files) % 4]}\t{hosts[n % len(hosts)]}/{n}.pdf\n" for n in range(count))
+    Path(name).write_text("".join(lines))
+    return name
+
+
+def run(command, memory=False):
+    peak, start = 0, time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+    def watch():
+        nonlocal peak
+        while process.returncode is None:
+            with contextlib.suppress(psutil.Error):
+                root = psutil.Process(process.pid)
+                # A child that has not yet started its own program would count the parent's memory twice.
+                children = [child for child in root.children(recursive=True) if child.cmdline() != root.cmdline()]
+                peak = max(peak, sum(member.memory_info().rss for member in [root, *children]))
+            time.sleep(0.2)
+
+    if memory:
+        threading.Thread(target=watch, daemon=True).start()
+    output = process.communicate()[0]
+    if process.returncode:
+        sys.exit(f"{command} failed:\n{output}")
+    return Run(time.perf_counter() - start, peak / 1e6, output)
+
+
+def in_turn(commands, rounds, memory=False):
+    """Each command's runs. A command named NAME writes to NAME or NAME_files, which is cleared before each run."""
+    runs = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name, command in commands.items():
+            for folder in (name, f"{name}_files"):
+                shutil.rmtree(folder, ignore_errors=True)
+            runs[name].append(run(command, memory))
+    return runs
+
+
+def median(runs, field="seconds"):
+    return statistics.median(getattr(one, field) for one in runs)
