@@ -44,7 +44,8 @@ class FolderStore:
         for copy in itertools.count(2):
             path = os.path.join(self._root, name)
             if not os.path.lexists(path):
-                os.makedirs(os.path.dirname(path), exist_ok=True)
+                if not os.path.isdir(folder := os.path.dirname(path)):
+                    os.makedirs(folder, exist_ok=True)
                 os.rename(file, path)
                 break
             if os.path.isfile(path) and filecmp.cmp(file, path, shallow=False):

@@ -22,7 +22,7 @@ _HOSTS_IN_TURN = 512
 _MOST_HOSTS = 20_000
 _MOST_RETRIES_WAITING = 20_000
 _MOST_RETRIES_WAITING_A_HOST = 2_000
-_GIVEN_UP_AT_A_TIME = 2_000
+_GIVEN_UP_AT_A_TIME = 10_000
 _READ_AHEAD = 16
 
 _LOOK_AGAIN = 0.25  # seconds, for a host that waits on other hosts
@@ -146,12 +146,15 @@ class Dispatcher:
     def settled(self) -> list[Outcome]:
         """The outcomes that have become final since the last call."""
         while self._given_up and len(self._settled) < _GIVEN_UP_AT_A_TIME:
-            host = self._given_up[0]
+            host = self._given_up.popleft()
             assert host.verdict
             self._settled += [Outcome.failed(replace(task, attempt=0), host.verdict) for task in host.fresh]
             host.fresh.clear()
-            if not self._read_ahead(host, _GIVEN_UP_AT_A_TIME):
-                self._retire_if_done(self._given_up.popleft())
+            # A little from each host in turn stays near the list's order, which is the ledger's order on disk.
+            if self._read_ahead(host, max(_READ_AHEAD, _GIVEN_UP_AT_A_TIME // (len(self._given_up) + 1))):
+                self._given_up.append(host)
+            else:
+                self._retire_if_done(host)
         settled, self._settled = self._settled, []
         return settled
 

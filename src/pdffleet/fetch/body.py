@@ -17,11 +17,12 @@ class Unwanted(Exception):
 class Body:
     """Packing is told from the bytes, since Content-Encoding is often false, and missing on a .pdf.gz."""
 
-    def __init__(self, file: BinaryIO, limit: int) -> None:
+    def __init__(self, path: str, limit: int) -> None:
         self.head = b""
         self.size = 0
         self.packed = False
-        self._file = file
+        self._path = path
+        self._file: BinaryIO | None = None  # a dead link never touches the disk
         self._limit = limit
         self._start: bytes | None = b""
         self._unpacker = zlib.decompressobj(wbits=47)  # gzip or zlib
@@ -38,10 +39,10 @@ class Body:
         else:
             self._keep(chunk)
 
-    def finish(self) -> None:
-        if self._start:
-            self._keep(self._start)
-        self._file.flush()
+    def close(self) -> None:
+        self.head = self.head or self._start or b""
+        if self._file:
+            self._file.close()
 
     @property
     def cut_short(self) -> bool:
@@ -70,4 +71,5 @@ class Body:
                 raise Unwanted
         if self.size > self._limit:
             raise failures.too_large(self._limit)
+        self._file = self._file or open(self._path, "wb")  # noqa: SIM115 (closed in `close`)
         self._file.write(chunk)

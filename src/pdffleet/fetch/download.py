@@ -1,5 +1,6 @@
 """One attempt at one link: whole, or as little of it as PDFium turns out to need."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
@@ -74,8 +75,7 @@ class Download:
 
     def _receive(self, by_range: bool, unpack: bool) -> tuple[Response, Body]:
         limit = self._settings.max_size
-        with open(self._path, "wb") as file:
-            body = Body(file, limit)
+        with contextlib.closing(Body(self._path, limit)) as body:
 
             def receive(response: Response) -> Callable[[bytes], object]:
                 span = ranges.content_range(response)
@@ -89,7 +89,6 @@ class Download:
             except Unwanted:
                 assert self._session.last
                 raise sniff.not_a_pdf(body.head, redact(self._session.last.url)) from None
-            body.finish()
         return response, body
 
     def _has_trailer(self, size: int) -> bool:

@@ -1,5 +1,6 @@
 """The requests of one download: one curl handle, one cookie jar and one time budget."""
 
+import contextlib
 import math
 import os
 import socket
@@ -178,11 +179,12 @@ class Session:
     def _perform(self, response: Response, receiver: Receiver, allow_private: bool, seconds: float) -> None:
         stopped: list[Exception] = []  # an exception cannot cross curl
         write: Callable[[bytes], object] | None = None
+        sockets = contextlib.ExitStack()  # curl works on duplicates of them
 
         def open_socket(_purpose: int, address: Any) -> Any:
             try:
                 guard.check_address(address.addr[0], allow_private)
-                return socket.socket(address.family, address.socktype, address.protocol)
+                return sockets.enter_context(socket.socket(address.family, address.socktype, address.protocol))
             except (Failure, OSError) as error:
                 stopped.append(error)
                 return pycurl.SOCKET_BAD
@@ -207,7 +209,8 @@ class Session:
         self._curl.setopt(pycurl.HEADERFUNCTION, response.take_header if response.url.startswith("http") else len)
         self._curl.setopt(pycurl.WRITEFUNCTION, on_body)
         try:
-            self._curl.perform()
+            with sockets:
+                self._curl.perform()
         except pycurl.error as error:
             code, detail = error.args
             if stopped and (code == pycurl.E_WRITE_ERROR or isinstance(stopped[0], Failure)):

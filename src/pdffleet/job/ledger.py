@@ -134,7 +134,7 @@ class Ledger:
         execute, now = self.database.execute, time.time()
         done = failed = 0
         with self.database:
-            for outcome in outcomes:
+            for outcome in sorted(outcomes, key=lambda outcome: outcome.task):
                 for result in outcome.results:
                     key = (outcome.task, BITS[result.operation])
                     if not execute("UPDATE tasks SET todo = todo & ~?2 WHERE id = ?1 AND todo & ?2", key).rowcount:
