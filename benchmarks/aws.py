@@ -15,6 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import psutil
+
 from measure import PDFFLEET, mixed_list, run
 from server import serving
 
@@ -46,9 +47,8 @@ def measure(folder, hosts, tasks):
     cloud = run([*PDFFLEET, links, f"aws{tasks}", 300, "terminate", "--on", "aws", "--allow-private"])
     done.set()
 
-    print(
-        f"== {tasks:,} {'dead links' if dead else 'PDFs'}: {cloud.seconds:.1f} s emulated, {local.seconds:.1f} s on one machine"
-    )
+    print(f"== {tasks:,} {'dead links' if dead else 'PDFs'}")
+    print(f"{cloud.seconds:.1f} s emulated, {local.seconds:.1f} s on one machine")
     print(f"manager: {samples[-1][0]:.1f} s of CPU, at most {max(rss for _, rss in samples) / 1e6:.0f} MB")
     requests, totals = emulator()["requests"], Counter()
     for name, count in requests.items():
@@ -61,5 +61,5 @@ def measure(folder, hosts, tasks):
 if __name__ == "__main__":
     pdfs = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), serving(pdfs, hosts=50) as addresses:
-        for size in map(int, sys.argv[2:] or ["2500", "10000", "100000"]):
+        for size in map(int, sys.argv[2:] or ["2500", "100000"]):
             measure(pdfs, addresses, size)

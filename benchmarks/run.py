@@ -13,8 +13,9 @@ import tempfile
 from pathlib import Path
 
 import pypdfium2
-from measure import MIX, PDFFLEET, in_turn, median, mixed_list, run
 from PIL import Image
+
+from measure import MIX, PDFFLEET, in_turn, median, mixed_list, run
 from server import bytes_sent, serving
 
 PEERS = [sys.executable, Path(__file__).absolute().with_name("peers.py")]

@@ -1,4 +1,4 @@
-"""The web that the benchmarks fetch from, on loopback. It is kept cheap, since it shares the cores with what is measured.
+"""The benchmarks' web, on loopback. It is kept cheap, since it shares the cores with what is measured.
 
 /N.pdf is file N of the folder, round and round, with N appended so that no two are alike. /dead/N is a 404.
 """

@@ -1,5 +1,6 @@
 """What travels between the ledger, the engines, the pipeline and the converter processes."""
 
+import unicodedata
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -25,7 +26,8 @@ WARNING_ADVICE: dict[WarningCode, str] = {
 
 
 def operation_named(word: str) -> Operation | None:
-    return _BY_LOWER_CASE.get(word.lower())
+    """In any case or width, as phones and East Asian keyboards type it."""
+    return _BY_LOWER_CASE.get(unicodedata.normalize("NFKC", word[:40]).lower().rstrip(".:"))
 
 
 _BY_LOWER_CASE = {operation.lower(): operation for operation in OPERATIONS}

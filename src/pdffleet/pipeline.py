@@ -5,6 +5,7 @@ import functools
 import glob
 import itertools
 import os
+import secrets
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -58,7 +59,8 @@ class Pipeline:
 
     def __init__(self, scratch: Path, cores: int) -> None:
         _allow_many_open_files()
-        self._scratch = os.fspath(scratch)
+        # Threads of an interrupted run in this process may still be clearing up under their own names.
+        self._scratch = os.path.join(scratch, secrets.token_hex(4))
         self._serial = itertools.count()
         self._sandbox = Sandbox(cores)
         self._network = Network()
@@ -66,7 +68,7 @@ class Pipeline:
 
     def run(self, task: Task, job: Job, on_downloaded: Callable[[], object] = lambda: None) -> Outcome:
         """A bad link or PDF is an outcome. A failing disk or store raises."""
-        prefix = os.path.join(self._scratch, f"{next(self._serial)}_")
+        prefix = f"{self._scratch}_{next(self._serial)}_"
         try:
             if task.on_web:
                 return self._from_web(task, job, prefix, on_downloaded)

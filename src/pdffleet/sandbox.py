@@ -41,6 +41,7 @@ class _Converter:
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), **_MALLOC},
             start_new_session=True,  # out of Ctrl-C's reach, and in one group with its Tesseract
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     def send(self, request: Request) -> None:

@@ -3,7 +3,6 @@
 import filecmp
 import hashlib
 import itertools
-import mimetypes
 import os
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,6 +13,14 @@ from pdffleet.model import Task
 TASKS_A_FOLDER = 500
 FOLDERS_A_FOLDER = 1000
 PAGES_A_FOLDER = 2000
+
+_MEDIA_TYPES = {
+    "png": "image/png",
+    "jpg": "image/jpeg",
+    "webp": "image/webp",
+    "txt": "text/plain; charset=utf-8",
+    "html": "text/html; charset=utf-8",
+}
 
 
 class Store(Protocol):
@@ -63,10 +70,9 @@ class S3Store:
     def put(self, file: str, name: str) -> str:
         address = f"{self._address}/{name}"
         bucket, key = s3.split(address)
-        kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
-        if kind.startswith("text/"):
-            kind += "; charset=utf-8"
         with open(file, "rb") as body:
-            self._client.put_object(Bucket=bucket, Key=key, Body=body, ContentType=kind)
+            self._client.put_object(
+                Bucket=bucket, Key=key, Body=body, ContentType=_MEDIA_TYPES[name.rpartition(".")[2]]
+            )
         os.remove(file)
         return address

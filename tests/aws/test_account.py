@@ -8,6 +8,7 @@ import zipfile
 from importlib.metadata import requires
 from pathlib import Path
 
+import boto3
 import pytest
 from botocore.exceptions import ClientError
 
@@ -97,9 +98,7 @@ def test_a_problem_ends_the_command_with_its_remedy_and_leaves_nothing_running(c
     cloud.assert_nothing_runs()
 
 
-def test_without_a_default_vpc_a_subnet_is_asked_for(cloud, monkeypatch):
-    import boto3
-
+def test_without_a_default_vpc_a_subnet_is_asked_for(cloud):
     ec2 = boto3.client("ec2", "eu-north-1")
     for subnet in ec2.describe_subnets()["Subnets"]:
         ec2.delete_subnet(SubnetId=subnet["SubnetId"])

@@ -105,3 +105,14 @@ def test_scans_are_read(corpus, need, name):
     need(shutil.which("tesseract"), "Tesseract")
     (row,) = pdffleet.run([f"ToText\t{corpus / 'docling' / name}"], "out", ocr="auto")
     assert "Docling bundles PDF document conversion" in output_of(row)
+
+
+def test_a_pdf_with_an_unknown_font_is_not_affected_by_the_one_before(corpus):
+    lines = [f"{op}\t{corpus / 'pdfplumber/issue-912.pdf'}" for op in ("ToText", "ToHTML")]
+    others = [
+        f"ToImage\t{corpus / 'pdfplumber' / name}" for name in ("2023-06-20-PV.pdf", "malformed-from-issue-932.pdf")
+    ]
+    alone = [output_of(row) for row in pdffleet.run(lines, "alone")]
+    for number, other in enumerate(others):
+        _, *after = pdffleet.run([other, *lines], f"after{number}", cores=1)
+        assert [output_of(row) for row in after] == alone

@@ -34,7 +34,8 @@ def test_headings_by_size_and_by_weight(page_of):
 
 
 def test_styled_runs(page_of):
-    runs = "/F 12 Tf (A ) Tj /B 12 Tf (bold) Tj /F 12 Tf ( and ) Tj /I 12 Tf (slanted) Tj /F 12 Tf ( x) Tj /F 7 Tf 5 Ts (2) Tj"
+    runs = "/F 12 Tf (A ) Tj /B 12 Tf (bold) Tj /F 12 Tf ( and ) Tj /I 12 Tf (slanted) Tj /F 12 Tf ( x) Tj "
+    runs += "/F 7 Tf 5 Ts (2) Tj"
     page = page_of(pdf(f"BT 72 700 Td {runs} ET"))
     assert [texts(page, name) for name in ("p", "strong", "em", "sup")] == [
         ["A bold and slanted x2"],

@@ -5,7 +5,8 @@ import pytest
 from pdffleet.errors import Failure
 from pdffleet.fetch import dns, guard, urls
 
-ALWAYS = "169.254.169.254 fe80::1 fd00:ec2::254 100.100.100.200 224.0.0.1 ::ffff:169.254.169.254 64:ff9b::a9fe:a9fe 2002:a9fe:a9fe::"
+ALWAYS = "169.254.169.254 fe80::1 fd00:ec2::254 100.100.100.200 224.0.0.1 ::ffff:169.254.169.254"
+ALWAYS += " 64:ff9b::a9fe:a9fe 2002:a9fe:a9fe::"
 PRIVATE = "127.0.0.1 ::1 10.0.0.1 172.16.0.1 192.168.1.1 100.64.0.1 0.0.0.0 :: fc00::1 ::ffff:10.0.0.1 64:ff9b::7f00:1"
 
 

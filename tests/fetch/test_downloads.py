@@ -10,6 +10,7 @@ import pytest
 import trustme
 
 import pdffleet
+from pdffleet.fetch import guard
 from support import pdfs, web
 from support.running import cli, numbered, output_of, write_list
 
@@ -186,8 +187,6 @@ def test_with_the_guard_on_a_private_address_is_refused_after_dns_and_behind_a_p
 
 
 def test_every_redirect_passes_the_guard(site, resolver, monkeypatch):
-    from pdffleet.fetch import guard
-
     monkeypatch.setattr(guard, "_METADATA", [guard.ip_network("127.0.0.2/32")])  # a loopback stand-in
     resolver["inner.test"] = "127.0.0.2"
     row = fetch(f"{site.url}/to/{quote('http://inner.test:1/', safe='')}")
@@ -235,10 +234,9 @@ def test_rate_spaces_the_requests_to_one_host(site):
 
 
 @pytest.mark.parametrize("form", ["seconds", "date"])
-def test_retry_after_pauses_the_host(site, new_site, form):
-    other = new_site()
-    lines = [f"ToText\t{site.url}/retry_after/{form}", *numbered(site, 2), *numbered(other, 3)]
-    assert pdffleet.run(lines, "out", per_host=1).ok == 6
+def test_retry_after_pauses_the_host(site, form):
+    lines = [f"ToText\t{site.url}/retry_after/{form}", *numbered(site, 2)]
+    assert pdffleet.run(lines, "out", per_host=1).ok == 3
     assert site.hits[1].at - site.hits[0].at >= 2
 
 

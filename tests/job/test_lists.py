@@ -28,6 +28,7 @@ SAVED = {
     "utf-16 big-endian": ("\ufeff" + TABS).encode("utf-16-be"),
     "carriage returns": TABS.replace("\n", "\r"),
     "letter case": f"totext\t{A}\nTOIMAGE\t{B}",
+    "typed on a phone": f"```\nＴｏＴｅｘｔ\t{A}\nToImage. {B}\n```",
     "spaces": f"ToText   {A}\nToImage\xa0\u3000{B}",
     "stray white space": f"\t ToText \t\t {A}\t\t\n\u200bToImage\t{B}\xa0 \n\x1a",
     "blanks and comments": f"# my list\n\n \t\nToText\t{A}\n  #ToText\t{A}\nToImage\t{B}\n\n",
@@ -64,6 +65,7 @@ def test_lines_are_numbered_as_in_the_file_however_it_is_cut_into_chunks():
         (f"ToPNG {A}", "did you mean ToImage?"),
         (A, "--op"),
         ("ToText", "no link"),
+        (f"<script>alert(1)</script>\t{A}", "is not an operation"),
         ("some words", "Expected an operation"),
         ("ToText\tfile:///etc/hostname", "file: links are not read"),
         ("ToText\tjavascript:alert(1)", "javascript: links"),
@@ -72,7 +74,7 @@ def test_lines_are_numbered_as_in_the_file_however_it_is_cut_into_chunks():
         ("ToText\thttp://a.test/" + "x" * 20_000, "limit of 16,384"),
         ("x" * 300_000, "limit of 65,536"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 @pytest.mark.parametrize("place", [1, 2])
 def test_an_unusable_line_is_a_row_with_its_number_and_a_hint(line, hint, place):

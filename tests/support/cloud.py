@@ -5,6 +5,7 @@ import os
 import urllib.request
 
 import boto3
+import psutil
 
 from support.running import until
 
@@ -37,8 +38,6 @@ class Cloud:
 
     def kill_caller(self, handler):
         """Terminates the worker that a web request came from."""
-        import psutil
-
         port = handler.client_address[1]
         for worker in self.running("worker"):
             group = [pid for pid in psutil.pids() if _group_of(pid) == worker["group"]]

@@ -46,7 +46,8 @@ def pdf(*contents, page="", catalog="", resources="", fonts="", objects=(), trai
         offsets.append(len(data))
         data += b"%d 0 obj\n%b\nendobj\n" % (number, entry.encode() if isinstance(entry, str) else entry)
     table = "".join(f"{offset:010} 00000 n \n" for offset in offsets)
-    end = f"xref\n0 {len(body) + 1}\n0000000000 65535 f \n{table}trailer\n<< /Size {len(body) + 1} /Root 1 0 R {trailer} >>"
+    end = f"xref\n0 {len(body) + 1}\n0000000000 65535 f \n{table}"
+    end += f"trailer\n<< /Size {len(body) + 1} /Root 1 0 R {trailer} >>"
     return bytes(data) + f"{end}\nstartxref\n{len(data)}\n%%EOF\n".encode()
 
 
@@ -59,7 +60,8 @@ def mapped(content, characters):
     pairs = "".join(
         f"<{ord(key):02x}> <{value.encode('utf-16-be', 'surrogatepass').hex()}>\n" for key, value in characters.items()
     )
-    table = f"begincmap 1 begincodespacerange <00> <ff> endcodespacerange {len(characters)} beginbfchar\n{pairs}endbfchar endcmap"
+    table = "begincmap 1 begincodespacerange <00> <ff> endcodespacerange "
+    table += f"{len(characters)} beginbfchar\n{pairs}endbfchar endcmap"
     return pdf(
         content,
         fonts="/U << /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode 3 0 R >>",
@@ -68,7 +70,8 @@ def mapped(content, characters):
 
 
 def picture(pixels, width, height, content, colours="DeviceGray"):
-    entries = f"/Subtype /Image /Width {width} /Height {height} /ColorSpace /{colours} /BitsPerComponent 8 /Filter /FlateDecode"
+    entries = f"/Subtype /Image /Width {width} /Height {height} /ColorSpace /{colours} "
+    entries += "/BitsPerComponent 8 /Filter /FlateDecode"
     return pdf(content, resources="/XObject << /P 3 0 R >>", objects=[stream(zlib.compress(pixels), entries)])
 
 
@@ -85,7 +88,8 @@ def large(megabytes, words="Large", pieces=1):
 
 def slow():
     """Takes PDFium minutes to render, and no time to read."""
-    shading = "<< /ShadingType 3 /ColorSpace /DeviceRGB /Coords [300 400 0 300 400 600] /Function << /FunctionType 2 /N 1 /Domain [0 1] /C0 [1 0 0] /C1 [0 0 1] >> >>"  # noqa: E501
+    shading = "<< /ShadingType 3 /ColorSpace /DeviceRGB /Coords [300 400 0 300 400 600] "
+    shading += "/Function << /FunctionType 2 /N 1 /Domain [0 1] /C0 [1 0 0] /C1 [0 0 1] >> >>"
     return pdf(text("Slow") + "/S sh\n" * 20_000, resources=f"/Shading << /S {shading} >>")
 
 

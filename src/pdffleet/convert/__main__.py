@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
@@ -16,14 +17,16 @@ from pdffleet.model import Alive, Broken, Reply, Request
 
 def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # nothing that a library prints may pass for a reply
+    incoming = os.fdopen(os.dup(0), "rb")
+    for standard in (0, 1):  # no library may print into the replies, or wait on the requests
+        os.dup2(os.open(os.devnull, os.O_RDWR), standard)
 
     def send(reply: Reply) -> None:
         replies.write(msgspec.json.encode(reply) + b"\n")
         replies.flush()
 
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_read_until_orphaned, args=(requests,), daemon=True).start()
+    threading.Thread(target=_read_until_orphaned, args=(incoming, requests), daemon=True).start()
     with contextlib.suppress(OSError):  # when memory runs out, Linux should kill us and not the job
         Path("/proc/self/oom_score_adj").write_text("1000")
     try:
@@ -45,9 +48,9 @@ def main() -> None:
             send(Broken(error.errno, error.strerror or str(error)))
 
 
-def _read_until_orphaned(requests: queue.SimpleQueue[bytes]) -> None:
+def _read_until_orphaned(incoming: BinaryIO, requests: queue.SimpleQueue[bytes]) -> None:
     """In a thread of its own, so that the parent's death ends even a PDFium that hangs."""
-    for line in sys.stdin.buffer:
+    for line in incoming:
         requests.put(line)
     if sys.platform != "win32" and os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGKILL)  # takes a running Tesseract along
@@ -63,7 +66,4 @@ def _limit_memory(size: int) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    finally:
-        os._exit(1)  # a normal exit would wait for the thread that holds stdin
+    main()

@@ -30,6 +30,8 @@ def bring(source: str, scratch: str, settings: Settings) -> str:
 def check_file(path: str, max_size: int) -> None:
     try:
         status = os.stat(path)
+    except UnicodeError:
+        raise Failure("not_found", "This machine's locale cannot spell the path; set PYTHONUTF8=1.") from None
     except OSError as error:
         if re.search(r"[/\\]www\.[\w.-]+[/\\]", path):
             raise Failure("not_found", "There is no such file; if this is a link, start it with https://.") from None

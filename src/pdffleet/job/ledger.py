@@ -137,7 +137,9 @@ class Ledger:
             for outcome in sorted(outcomes, key=lambda outcome: outcome.task):
                 for result in outcome.results:
                     key = (outcome.task, BITS[result.operation])
-                    if not execute("UPDATE tasks SET todo = todo & ~?2 WHERE id = ?1 AND todo & ?2", key).rowcount:
+                    if not execute(
+                        "UPDATE tasks SET todo = todo - ? WHERE id = ? AND todo & ?", (key[1], *key)
+                    ).rowcount:
                         continue
                     outputs = msgspec.json.encode(result.outputs).decode() if result.outputs else None
                     execute(

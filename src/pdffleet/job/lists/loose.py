@@ -14,13 +14,15 @@ _SPACES = (
 )
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "<": ">"}
 _CLEAN = re.compile(r"(ToImage|ToText|ToHTML)\t([^\s\"'“‘<]\S*[\w/=])")
-_NOTHING = re.compile(rf"[{_SPACES},;\"]*(#(?!N/A|REF!|VALUE!|NAME\?).*)?", re.DOTALL)  # Excel's errors are no comments
+_NOTHING = re.compile(
+    rf"[{_SPACES},;\"]*(#(?!N/A|REF!|VALUE!|NAME\?).*|```\w*\s*)?", re.DOTALL
+)  # Excel's errors are no comments
 _FIRST_WORD = re.compile(rf"[{_SPACES},;|\"'“‘]*([^{_SPACES},;|\"'”’]*)[\"'”’]?([{_SPACES},;|]*)")
 LOOKS_LIKE_SOURCE = re.compile(r"(?i)://|\.pdf\b")
 
 
 def is_blank(text: str) -> bool:
-    """Or a comment, or a spreadsheet's empty row."""
+    """Or a comment, a spreadsheet's empty row, or the fence around a list pasted from Markdown."""
     return bool(_NOTHING.fullmatch(text))
 
 
@@ -84,11 +86,11 @@ def _first_word(text: str) -> tuple[str, str, str]:
     found = _FIRST_WORD.match(text)
     assert found
     delimiter = next((mark for mark in "\t,;|" if mark in found[2]), "\t")
-    return found[1].rstrip(":"), delimiter, text[found.end() :]
+    return found[1], delimiter, text[found.end() :]
 
 
 def _with_source(number: int, operations: Sequence[Operation], text: str, delimiter: str, base: str) -> Iterator[Entry]:
-    text = re.sub(r"(?i)(?<=\.pdf)[,;]+$|(?<=\")[,;]+$|\s+# .*", "", text)
+    text = re.sub(r"(?i)(?<=\.pdf)[,;]+$|(?<=\")[,;]+$|(?<=\.pdf)\s+#.*", "", text)
     cells = [cell for cell in cells_of(text, delimiter) if cell] or [""]
     if len(cells) > 1:
         # A list typed by hand does not quote a link that has a comma in it.

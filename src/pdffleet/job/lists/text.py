@@ -16,12 +16,14 @@ LONGEST_LINE = 65_536  # characters
 Line = tuple[int, str]
 
 _CHUNK = 64 * 1024
+_TEXTUAL = ("page", "XML document", "JSON data")  # a list's first line may look like one of these
+_WORK = re.compile(rb"(?im)^to(image|text|html)\s")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def lines_of(file: BinaryIO, name: str, encoding: str) -> Iterator[Line]:
     head = file.read(_CHUNK)
-    if kind := sniff.kind_of(head):
+    if (kind := sniff.kind_of(head)) and not (kind.endswith(_TEXTUAL) and _WORK.search(head)):
         advice = "Save the links as CSV or plain text."
         if kind == "a PDF":
             advice = "To convert PDFs on disk, give their folder with --op, or name them in a list."
