@@ -33,8 +33,8 @@ def watch_manager(samples, done):
                 samples.append((sum(manager.cpu_times()[:2]), manager.memory_info().rss))
                 continue
             groups = {i["group"] for i in emulator()["instances"] if i["role"] == "manager" and not i["ended"]}
-            ours = (process for process in psutil.process_iter() if os.getpgid(process.pid) in groups)
-            manager = next((process for process in ours if "pdffleet.engines.aws" in process.cmdline()), None)
+            roles = (p for p in psutil.process_iter(["cmdline"]) if "pdffleet.engines.aws" in (p.info["cmdline"] or ()))
+            manager = next((process for process in roles if os.getpgid(process.pid) in groups), None)
 
 
 def measure(folder, hosts, tasks):
@@ -61,5 +61,5 @@ def measure(folder, hosts, tasks):
 if __name__ == "__main__":
     pdfs = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), serving(pdfs, hosts=50) as addresses:
-        for size in map(int, sys.argv[2:] or ["2500", "100000"]):
+        for size in map(int, sys.argv[2:] or ["2500", "25000"]):
             measure(pdfs, addresses, size)

@@ -43,7 +43,7 @@ class Job:
             dpi=settings.dpi,
             width=settings.width,
             image_format=settings.image_format,
-            ocr_language=settings.ocr_language if settings.ocr == "auto" else None,
+            ocr_language=settings.ocr_in,
             password=settings.password,
             font_dir=settings.font_dir,
             memory=settings.convert_memory,

@@ -94,15 +94,19 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.on != "aws" if self.allow_private is None else self.allow_private
 
     @property
+    def ocr_in(self) -> str | None:
+        return self.ocr_language if self.ocr == "auto" else None
+
+    @property
     def page_ranges(self) -> tuple[tuple[int, int], ...]:
         return _page_ranges(self.pages)
 
     def recipe(self, operation: str) -> str:
-        """The options that shape an operation's outputs. Outputs made by another recipe are stale."""
+        """The options that shape all of an operation's outputs. Outputs made by another recipe are stale."""
         if operation == "ToImage":
             look = f"{self.width}px" if self.width else f"{self.dpi:g}dpi"
             return f"{self.page_ranges} {look} {self.image_format} {self.font_dir}"
-        return f"{self.page_ranges} {self.ocr_language if self.ocr == 'auto' else None} {self.font_dir}"
+        return f"{self.page_ranges} {self.font_dir}"
 
 
 class Option(Struct, frozen=True):

@@ -166,6 +166,14 @@ def test_ocr_reads_only_pages_without_text(convert, need, scan):
         convert(scan, ocr="auto", ocr_language="eng+xyz")
 
 
+def test_turning_ocr_on_or_off_redoes_the_scans_alone(site, need, scan):
+    need(shutil.which("tesseract"), "Tesseract")
+    site.files["/scan"] = scan
+    links = [f"ToText\t{site.url}/scan", f"ToText\t{site.url}/pdf/typed"]
+    firsts = [next(pdffleet.run(links, "out", ocr=ocr).rows())["warnings"] for ocr in ("off", "auto", "off")]
+    assert (firsts, site.count("/pdf/typed")) == ([["no_text"], ["ocr"], ["no_text"]], 1)
+
+
 def test_without_tesseract_the_job_does_not_start(monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "Tesseract" in cli(write_list(["ToText\ta.pdf"]), "out", "--ocr", "auto", expect=2).stderr

@@ -34,6 +34,13 @@ class Instance:
     started: float
     ended: float | None = None
 
+    def is_down(self):
+        """It has shut itself down, or its process group was killed from outside."""
+        with contextlib.suppress(OSError, ValueError):
+            if time.time() >= int((self.root / "shutdown-at").read_text()):
+                return True
+        return self.process.poll() is not None
+
 
 class Instances:
     def __init__(self, root, moto, faults):
@@ -121,7 +128,7 @@ class Instances:
         ]
         with open(root / "console", "w") as console:
             process = subprocess.Popen(
-                [root / "user-data"],
+                ["sh", "-c", "./user-data; exec sleep infinity"],  # the machine stays on when its script ends
                 cwd=root,
                 env=environment,
                 stdin=subprocess.DEVNULL,
@@ -133,7 +140,6 @@ class Instances:
         self._all[name] = Instance(name, role, cluster, region, root, policies, request.values, process, time.time())
 
     def _kill(self, instance):
-        """The group's leader is reaped only now, so its id cannot have passed to another process."""
         if instance and not instance.ended:
             instance.ended = time.time()
             with contextlib.suppress(ProcessLookupError):
@@ -144,12 +150,11 @@ class Instances:
         while True:
             time.sleep(0.1)
             for instance in [instance for instance in list(self._all.values()) if not instance.ended]:
-                with contextlib.suppress(OSError, ValueError):
-                    if time.time() >= int((instance.root / "shutdown-at").read_text()):
-                        terminates = instance.launch.get("InstanceInitiatedShutdownBehavior") == "terminate"
-                        self._kill(instance)
-                        operation = "terminate_instances" if terminates else "stop_instances"
-                        self._moto("ec2", instance.region, operation, InstanceIds=[instance.id])
+                if instance.is_down() and not instance.ended:
+                    terminates = instance.launch.get("InstanceInitiatedShutdownBehavior") == "terminate"
+                    self._kill(instance)
+                    operation = "terminate_instances" if terminates else "stop_instances"
+                    self._moto("ec2", instance.region, operation, InstanceIds=[instance.id])
 
     def _without_young(self, reply, seconds):
         young = {instance.id for instance in self._all.values() if time.time() - instance.started < seconds}

@@ -25,6 +25,8 @@ Options = dict[str, object]
 def run(source: str, output: str, options: Options) -> int:
     started, chosen, folder = time.monotonic(), settings.load(options), JobFolder(output)
     with contextlib.closing(progress.Lines(sys.stdout) if chosen.dry_run else progress.display()) as display:
+        if chosen.on != "aws" and (chosen.terminate or "n" in options):
+            display.notice("N and terminate matter only with --on aws; nothing is started there.")
         totals = runner.run(source, folder, chosen, display)
     return 0 if chosen.dry_run else _conclude(totals, folder, chosen.strict, started)
 

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import sqlite3
+import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -44,6 +45,7 @@ CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT);
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
+PRAGMA journal_mode = WAL;
 """
 decode_outputs = msgspec.json.Decoder(list[Output]).decode
 
@@ -52,7 +54,7 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self._root = path.parent
         if not path.exists():
-            path.touch(mode=0o600)  # it holds links with their passwords, and --header
+            _create(path)
         self.database = sqlite3.connect(path, timeout=30)
         try:
             self._prepare(path)
@@ -189,20 +191,27 @@ class Ledger:
 
     def _prepare(self, path: Path) -> None:
         try:
-            application, version, tables = self.database.execute(
-                "SELECT * FROM pragma_application_id, pragma_user_version, pragma_schema_version"
+            application, version = self.database.execute(
+                "SELECT * FROM pragma_application_id, pragma_user_version"
             ).fetchone()
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.OperationalError):
                 raise
-            application, version, tables = 0, 0, 1
-        if tables and application != _APPLICATION:
+            application, version = None, 0
+        if application != _APPLICATION:
             raise UsageError(f"{path} is damaged, or is not pdffleet's. Move it away, or change OUTPUT.")
         if version > FORMAT:
             raise UsageError(f"{path} was written by a newer pdffleet (format {version}). Upgrade to open it.")
         self.database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000;"
-            "PRAGMA journal_size_limit = 16000000;"
+            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; PRAGMA journal_size_limit = 16000000;"
         )
-        if not tables:
-            self.database.executescript(_SCHEMA)
+
+
+def _create(path: Path) -> None:
+    """Under another name first, so that `status` never meets half a ledger."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".pdffleet-") as folder:
+        draft = Path(folder, path.name)
+        draft.touch(mode=0o600)  # it holds links with their passwords, and --header
+        with contextlib.closing(sqlite3.connect(draft)) as database:
+            database.executescript(_SCHEMA)
+        draft.rename(path)

@@ -43,8 +43,6 @@ def run(source: reader.Input, folder: JobFolder, settings: Settings, listener: L
     entries = reader.read(source, settings)
     if isinstance(source, str | os.PathLike) and os.path.realpath(source) == os.path.realpath(folder.summary):
         raise UsageError("OUTPUT is the list itself, which would be overwritten. Choose another name.")
-    if settings.on != "aws" and (settings.terminate or settings.n != Settings().n):
-        listener.notice("N and terminate matter only with --on aws; nothing is started there.")
     with _opened(folder, rehearsal=settings.dry_run) as (folder, ledger):
         fingerprint = reader.fingerprint(source, settings)
         if fingerprint is None or fingerprint != ledger.recall("list"):
@@ -115,6 +113,8 @@ def _work(
     before = remembered_settings(ledger)
     changed = {code for name, code in _REMEDIES.items() if getattr(before, name) != getattr(settings, name)}
     ledger.forget(changed if remedies else (), those_that_may_pass=False)
+    if before.ocr_in != settings.ocr_in:  # OCR touches only the pages that have no text
+        ledger.forget(["no_text", "ocr"], those_that_may_pass=False)
     for operation in OPERATIONS:
         ledger.use_recipe(operation, settings.recipe(operation))
     if not settings.dry_run:

@@ -135,7 +135,7 @@ class Keeper:
             )
             try:
                 self._launch(control)
-            except BaseException:
+            except Exception:
                 with contextlib.suppress(*AwsError):
                     self._withdraw(control.epoch, job)
                 raise
