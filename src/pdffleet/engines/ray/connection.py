@@ -59,7 +59,7 @@ def _join(address: str) -> None:
     try:
         if place := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d{1,5})", address):  # Ray itself would try for minutes
             socket.create_connection((place[1], int(place[2])), timeout=15).close()
-        ray.init(address, runtime_env=code, logging_level=logging.CRITICAL, log_to_driver=False)
+        ray.init(address, runtime_env=code, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, OverflowError, ValueError, RuntimeError, ImportError) as error:
         raise RunError(f"The Ray cluster at {address} cannot be joined: {error}. Check --ray-address.") from None
 
