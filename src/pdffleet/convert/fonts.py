@@ -35,7 +35,7 @@ class _Library:
         system = pdfium.FPDF_GetDefaultSystemFontInfo()
         callback = type(system.contents.MapFont)
         self._find = callback(ctypes.cast(system.contents.MapFont, ctypes.c_void_p).value)
-        system.contents.MapFont = self._watcher = callback(self._find_and_watch)
+        system.contents.MapFont = self._watcher = callback(self._find_and_watch)  # kept, or it would be freed
         pdfium.FPDF_SetSystemFontInfo(system)
 
     def _find_and_watch(self, this: Any, weight: int, italic: int, charset: int, *rest: Any) -> Any:

@@ -140,14 +140,15 @@ class Writer:
 
 def _lines(paragraph: model.Paragraph) -> str:
     plain_bold = bool(paragraph.heading)
-    return "<br>\n".join(["".join([_run(run, plain_bold) for run in line]) for line in paragraph.lines])
+    lines = ["".join([_run(run, plain_bold) for run in line]) for line in paragraph.lines]
+    return "<br>\n".join(lines).replace("\t", " &emsp;")
 
 
 def _run(run: model.Run, plain_bold: bool) -> str:
     style, core = run.style, run.text.strip()
     if not core or not any(style):
-        return escape(run.text, quote=False).replace("\t", " &emsp;")
-    markup = escape(core, quote=False).replace("\t", " &emsp;")
+        return escape(run.text, quote=False)
+    markup = escape(core, quote=False)
     wrappers = {
         "code": style.mono,
         "sup": style.shift > 0,
@@ -161,4 +162,4 @@ def _run(run: model.Run, plain_bold: bool) -> str:
     if style.link:
         markup = f'<a href="{escape(style.link)}" rel="noreferrer">{markup}</a>'
     before, _, after = run.text.partition(core)
-    return (before + markup + after).replace("\t", " &emsp;")
+    return before + markup + after

@@ -10,14 +10,13 @@ from pdffleet.engines.aws import boot, handover, protocol
 from pdffleet.engines.aws.account import Account
 from pdffleet.engines.aws.cluster import Cluster
 from pdffleet.engines.aws.protocol import Claim, Control, JobKeys
-from pdffleet.engines.aws.services.compute import profile_is_new
+from pdffleet.engines.aws.services.compute import Instance, profile_is_new
 from pdffleet.engines.aws.services.problems import AwsError
 from pdffleet.engines.contract import Listener
 from pdffleet.errors import RunError
 from pdffleet.settings import Settings
 
 _MOST_LAUNCHES = 3  # without any progress in between
-_PROFILE_SECONDS = 180
 _UNLISTED_LEASES = 2  # after which a manager that EC2 does not list was never launched
 
 
@@ -100,11 +99,14 @@ class Keeper:
         settings, fleet = self._settings, self._account.ensure_fleet()
         return Control(code=boot.code()[1], lease=settings.lease, idle_timeout=settings.idle_timeout, fleet=fleet)
 
+    def _managers(self, epoch: int) -> list[Instance]:
+        return [i for i in self._cluster.compute.instances() if i.role == "manager" and i.epoch == epoch]
+
     def _manager_is_dead(self, control: Control) -> bool:
         """EC2 often knows before the lease runs out."""
         if time.monotonic() < self._look_at:
             return False
-        managers = [i for i in self._cluster.compute.instances() if i.role == "manager" and i.epoch == control.epoch]
+        managers = self._managers(control.epoch)
         if managers:
             dead = not any(manager.alive for manager in managers)
         else:
@@ -142,7 +144,7 @@ class Keeper:
 
     def _launch(self, control: Control) -> None:
         assert control.fleet
-        cluster, deadline = self._cluster, time.monotonic() + _PROFILE_SECONDS
+        cluster, deadline = self._cluster, time.monotonic() + protocol.PROFILE_SECONDS
         script = boot.user_data(cluster, "manager", control.epoch, control.code)
         while True:
             try:
@@ -170,7 +172,7 @@ class Keeper:
         logs = cluster.failure_logs(seen.epoch, "manager")
         if not logs and self._launches < _MOST_LAUNCHES:
             return
-        managers = [i.id for i in cluster.compute.instances() if i.role == "manager" and i.epoch == seen.epoch]
+        managers = [manager.id for manager in self._managers(seen.epoch)]
         text = cluster.log_tail(logs[0]) if logs else "".join(map(cluster.compute.console, managers))[-2000:]
         self._withdraw(seen.epoch, job)
         self._shut_down(seen.epoch)

@@ -12,6 +12,7 @@ CONTROL = "control.json"
 LOGS = "logs/"
 FAILED_LOG = ".failed.log"
 BOOT_SECONDS = 900  # from a launch to the first sign of life
+PROFILE_SECONDS = 180  # for EC2 to learn of a new instance profile
 SLOTS_A_CORE = 12  # tasks that a worker has in hand
 
 

@@ -5,12 +5,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from pdffleet.engines.aws.protocol import Claim
+from pdffleet.engines.aws.protocol import PROFILE_SECONDS, Claim
 
 LISTING_LAG = 300  # seconds for which an instance that EC2 does not list still counts
 _SPARE_LAUNCHES = 6  # one PDF may kill four workers before it is given up
 _REFUSALS = 3
-_PROFILE_SECONDS = 180
 
 
 def wanted(claims: Collection[Claim], remaining: int) -> int:
@@ -79,7 +78,7 @@ class Sizer:
     def refused(self, reason: str, now: float, *, profile_is_new: bool = False, uncertain: bool = False) -> None:
         """After an `uncertain` launch, instances may exist that are not listed yet."""
         self.refusal, self._refused_since = reason, min(self._refused_since, now)
-        self._refusals += not self._seen and not (profile_is_new and now - self._refused_since < _PROFILE_SECONDS)
+        self._refusals += not self._seen and not (profile_is_new and now - self._refused_since < PROFILE_SECONDS)
         self._hold_until = now + (LISTING_LAG if uncertain else self._lease * (1 if self._seen else 0.1))
 
     def progressed(self) -> None:
