@@ -12,7 +12,7 @@ def serve(request, _send):
     from pdffleet.model.conversion import Converted
     from pdffleet.model.formats import FORMATS
     from pdffleet.model.outcome import Result
-    from pdffleet.sinks.folder import stored_file
+    from pdffleet.store.sinks.folder import stored_file
 
     awake_at, results = time.monotonic() + float(os.environ["NAP_SECONDS"]), []
     for operation in request.operations:

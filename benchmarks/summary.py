@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 
 import pdffleet
 from measure import MIX, PDFFLEET, mixed_list, run
-from pdffleet.job.summary.live import LiveSummary
+from pdffleet.reports.summary.live import LiveSummary
 from server import serving
 
 SOURCES = 5000

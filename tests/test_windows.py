@@ -15,15 +15,14 @@ import psutil
 import pytest
 
 import pdffleet
-from pdffleet import quoting
+from pdffleet import filesystem, quoting
 from pdffleet.fetch import sniff
-from pdffleet.job.export import export
-from pdffleet.job.folder import JobFolder
 from pdffleet.model.conversion import Converted, Missing, PdfFile, Request, TooLong
 from pdffleet.model.formats import FORMATS
 from pdffleet.options.parts import ConvertOptions
+from pdffleet.reports.export import export
 from pdffleet.sandbox import Sandbox
-from pdffleet.sinks import sharing
+from pdffleet.store.job_folder import JobFolder
 from support import pdfs
 from support.running import COMMAND, assert_each_line_once, cli, numbered, output_of, rows_of, until, write_list
 from support.systems import ON_WINDOWS
@@ -64,7 +63,7 @@ def reader(monkeypatch):
 
 @pytest.fixture
 def little_patience(monkeypatch):
-    monkeypatch.setattr(sharing, "_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(filesystem, "_WAIT_SECONDS", 0.05)
 
 
 def test_a_converter_has_closed_every_file_when_it_answers():
@@ -125,7 +124,7 @@ def test_an_output_that_is_being_read_can_be_made_again(site, reader, little_pat
     (first,) = pdffleet.run(lines := numbered(site, 1), "out")
     reader.keeps = lambda path: path.endswith(os.path.basename(first["outputs"][0]))
     for name in ("ledger.sqlite", "results.jsonl"):
-        sharing.remove(Path("out_files", name))
+        filesystem.remove(Path("out_files", name))
     (again,) = pdffleet.run(lines, "out")
     assert (again["outputs"], len(site.hits)) == (first["outputs"], 2)
 

@@ -15,12 +15,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 import pdffleet
+from pdffleet import filesystem
 from pdffleet.errors import Failure, PdffleetError, internal_error
-from pdffleet.fetch import diagnose, sources, web
+from pdffleet.fetch import diagnose
 from pdffleet.fetch.disk import Disk, Reservation
-from pdffleet.fetch.local_file import StagedCopy
-from pdffleet.fetch.network import Network
-from pdffleet.fetch.source import MustWait, NotModified, Reach, Source, Workplace
+from pdffleet.fetch.http.network import Network
+from pdffleet.fetch.sources import kinds, web
+from pdffleet.fetch.sources.local_file import StagedCopy
+from pdffleet.fetch.sources.source import MustWait, NotModified, Reach, Source, Workplace
 from pdffleet.meter import Meter, Seats
 from pdffleet.model.conversion import BLOCK_SIZE, PAGE_MODELS, Converted, Missing, PdfFile, Reply, Request, TooLong
 from pdffleet.model.formats import ORIGINAL, Operation
@@ -30,11 +32,10 @@ from pdffleet.model.version import Version
 from pdffleet.options import catalogue
 from pdffleet.options.parts import AwsOptions, ConvertOptions, FetchOptions
 from pdffleet.sandbox import Sandbox
-from pdffleet.sinks import sharing
-from pdffleet.sinks.contract import Sink, Stash, output_name
-from pdffleet.sinks.folder import stored_file
-from pdffleet.sinks.pdf_cache import PdfCache
-from pdffleet.sinks.twins import Twins
+from pdffleet.store.sinks.contract import Sink, Stash, output_name
+from pdffleet.store.sinks.folder import stored_file
+from pdffleet.store.sinks.pdf_cache import PdfCache
+from pdffleet.store.sinks.twins import Twins
 
 FEW_PAGES = 4  # for more, a whole download is cheaper than picking
 _TRAILER_SIZE = 4096  # bytes at its end, without which no PDF opens
@@ -135,7 +136,7 @@ class _Attempt:
         """Listing the folder for every task would be slow, and most leave one file at the most."""
         prefix = self._place.prefix
         for path in glob.glob(glob.escape(prefix) + "*") if self._left_files else [prefix + "source"]:
-            sharing.discard(path)
+            filesystem.discard(path)
 
     def _fail(self, failure: Failure) -> None:
         self._outcome.results += [Result(name, failure.code, failure.message) for name in self._operations]
@@ -192,7 +193,7 @@ class _Attempt:
     def _fetch(self) -> tuple[PdfFile, Converted | None]:
         """Of a large file only as much as PDFium needs, which is found out by converting it."""
         task = replace(self._task, source=self._task.address)
-        kind = sources.kind_of(task.source)
+        kind = kinds.kind_of(task.source)
         is_staged = task.staged_validator or kind.reach > self._job.reach
         source = self._source = (StagedCopy if is_staged else kind)(task, self._place)
         self._contact, reply = source.contact, None
@@ -251,7 +252,7 @@ class _Attempt:
         if isinstance(reply, Converted) and not any(result.failed_pages for result in reply.results):
             return pdf, reply
         for path in glob.glob(glob.escape(self._place.prefix) + "out*"):
-            sharing.remove(path)
+            filesystem.remove(path)
         return source.extend(pdf, reply if isinstance(reply, Missing) else None), None
 
     def _from_stash(self) -> None:

@@ -8,8 +8,8 @@ import pytest
 
 import pdffleet
 from pdffleet.api import handoff
-from pdffleet.job import packing
-from pdffleet.job.folder import JobFolder
+from pdffleet.store import packing
+from pdffleet.store.job_folder import JobFolder
 from support import pdfs
 from support.running import assert_each_line_once, numbered, rows_of, until
 

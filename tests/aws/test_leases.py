@@ -7,7 +7,7 @@ import random
 import pytest
 
 from pdffleet.executors.aws.manager import scaling_policy
-from pdffleet.scheduling import supply
+from pdffleet.scheduling.hosts import supply
 from support.fleet import Fleet
 
 

@@ -17,9 +17,9 @@ from pdffleet.convert.ocr.installation import language_files
 from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.manager.journal import Journal
 from pdffleet.executors.aws.protocol import JobKeys, Site
-from pdffleet.job.summary.links import Links
 from pdffleet.model.outcome import Outcome, Result
 from pdffleet.options.parts import AwsOptions
+from pdffleet.reports.summary.links import Links
 from support import pdfs
 from support.running import assert_each_line_once, cli, numbered, output_of, rows_of, until, write_list
 

@@ -10,11 +10,11 @@ from pdffleet.executors.aws import leader_lease
 from pdffleet.executors.aws.manager import scaling_policy
 from pdffleet.executors.aws.manager.executor import FleetExecutor
 from pdffleet.executors.aws.protocol import LARGEST_BATCH, Claim, Control, Usage, first_ticket
-from pdffleet.ledger.backlog import Backlog
 from pdffleet.model.outcome import AttemptReport, Contact, Outcome, Result, WorkerLost
 from pdffleet.model.task import Task
 from pdffleet.options.catalogue import assembled
 from pdffleet.scheduling.scheduler import Scheduler
+from pdffleet.store.ledger.backlog import Backlog
 
 pytestmark = pytest.mark.slow
 

@@ -3,7 +3,8 @@
 import pytest
 
 from pdffleet.errors import Failure
-from pdffleet.fetch import dns, guard, urls
+from pdffleet.fetch import urls
+from pdffleet.fetch.http import dns, guard
 
 ALWAYS = "169.254.169.254 fe80::1 fd00:ec2::254 100.100.100.200 224.0.0.1 ::ffff:169.254.169.254"
 ALWAYS += " 64:ff9b::a9fe:a9fe 2002:a9fe:a9fe::"

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pytest
 
 import pdffleet
-from pdffleet.fetch.network import Network
+from pdffleet.fetch.http.network import Network
 from support import pdfs
 from support.running import assert_each_line_once, cli, numbered, output_of, redirected, rows_of, until, write_list
 

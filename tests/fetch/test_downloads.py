@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 import pdffleet
-from pdffleet.fetch import guard
+from pdffleet.fetch.http import guard
 from support import pdfs, web
 from support.running import cli, fetch, numbered, output_of, write_list
 from support.systems import USES_SCHANNEL

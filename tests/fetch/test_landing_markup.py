@@ -8,8 +8,8 @@ from lxml.etree import LIBXML_VERSION
 
 from pdffleet.errors import Failure
 from pdffleet.fetch import urls
+from pdffleet.fetch.http.session import Response
 from pdffleet.fetch.landing import target
-from pdffleet.fetch.session import Response
 from pdffleet.model.task import Hop
 
 SITE = "https://repo.test"

@@ -111,7 +111,7 @@ def test_the_target_passes_the_guard(site, new_site, monkeypatch):
     """Both sites are on loopback, so the guard is told to take the second for a forbidden one."""
     other = new_site()
     link = page(site, "article", citing(target := f"http://localhost:{other.server_port}/pdf/x"))
-    monkeypatch.setattr("pdffleet.fetch.guard._METADATA_NAMES", ("localhost",))
+    monkeypatch.setattr("pdffleet.fetch.http.guard._METADATA_NAMES", ("localhost",))
     row = fetch(link)
     assert row["error"] == "address_refused" and link in row["message"] and target in row["message"]
     assert not other.hits

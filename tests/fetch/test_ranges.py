@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import pdffleet
-from pdffleet.fetch import ranges
-from pdffleet.fetch.session import Response
+from pdffleet.fetch.http import ranges
+from pdffleet.fetch.http.session import Response
 from support import pdfs
 from support.running import output_of
 

@@ -11,7 +11,7 @@ import pytest
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
 import pdffleet
-from pdffleet.fetch import guard
+from pdffleet.fetch.http import guard
 from pdffleet.fetch.tls import chains, issuers, renegotiation
 from support import web
 from support.running import cli, numbered, output_of, rows_of, write_list

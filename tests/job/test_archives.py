@@ -15,9 +15,8 @@ import pytest
 
 import pdffleet
 from pdffleet.errors import Failure, UsageError
-from pdffleet.fetch import byte_ranges
-from pdffleet.fetch.archives import extraction, listing
-from pdffleet.job.lists import reader
+from pdffleet.fetch.archives import byte_ranges, extraction, listing
+from pdffleet.inputs import reader
 from pdffleet.model.member import Member
 from pdffleet.options.parts import AwsOptions, ListOptions
 from support import pdfs

@@ -15,9 +15,9 @@ import pytest
 
 import pdffleet
 from pdffleet.errors import RunError, UsageError
-from pdffleet.job.export import export, file_names
-from pdffleet.job.export.destination import Destination
-from pdffleet.job.folder import JobFolder
+from pdffleet.reports.export import export, file_names
+from pdffleet.reports.export.destination import Destination
+from pdffleet.store.job_folder import JobFolder
 from support import pdfs
 from support.running import cli, rows_of
 

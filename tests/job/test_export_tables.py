@@ -12,8 +12,8 @@ import pytest
 
 import pdffleet
 from pdffleet.errors import UsageError
-from pdffleet.job.export import export, workbook
-from pdffleet.job.folder import JobFolder
+from pdffleet.reports.export import export, workbook
+from pdffleet.store.job_folder import JobFolder
 from support import pdfs
 from support.running import cli, numbered, rows_of, until, write_list
 

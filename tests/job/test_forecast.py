@@ -6,13 +6,13 @@ from collections import Counter
 
 import pytest
 
-from pdffleet.job.forecast import model, repeats, wording
-from pdffleet.job.forecast.census import Census
-from pdffleet.job.forecast.duration import Machine
 from pdffleet.model.cost import Cost, Visit
 from pdffleet.model.observation import Observation
 from pdffleet.model.outcome import StoredFile
 from pdffleet.options import loading
+from pdffleet.reports.forecast import model, repeats, wording
+from pdffleet.reports.forecast.census import Census
+from pdffleet.reports.forecast.duration import Machine
 
 NAMES = itertools.count()
 HOSTS = [f"host{number}" for number in range(50)]

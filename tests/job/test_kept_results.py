@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import pdffleet
-from pdffleet.ledger import schema
+from pdffleet.store.ledger import schema
 from support import pdfs
 from support.running import ROOT, cli, files_of, numbered, output_of, rows_of, until, write_list
 

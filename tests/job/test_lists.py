@@ -7,8 +7,8 @@ import pyarrow.parquet
 import pytest
 
 import pdffleet
+from pdffleet.inputs import reader, text
 from pdffleet.job.check import check
-from pdffleet.job.lists import reader, text
 from pdffleet.options.loading import load
 from pdffleet.options.parts import ListOptions, Options
 from support import pdfs

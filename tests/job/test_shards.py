@@ -13,7 +13,7 @@ import pytest
 from webdataset import tariterators
 
 import pdffleet
-from pdffleet.job import packing
+from pdffleet.store import packing
 from support import pdfs
 from support.pages import parse
 from support.running import cli, numbered, rows_of, until, write_list

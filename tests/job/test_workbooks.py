@@ -7,8 +7,8 @@ import pytest
 import xlsxwriter
 
 import pdffleet
-from pdffleet.job.lists import reader
-from pdffleet.job.lists.workbook import package
+from pdffleet.inputs import reader
+from pdffleet.inputs.workbook import package
 from pdffleet.options.loading import load
 from support.running import output_of
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import pdffleet
-from pdffleet.job.summary.words import folded
+from pdffleet.reports.summary.words import folded
 from support import pdfs
 from support.running import rows_of
 from support.summary import search, shown

@@ -3,13 +3,13 @@ from pathlib import Path
 import pytest
 
 import pdffleet
-from pdffleet.job import summary, tally
-from pdffleet.job.folder import JobFolder
-from pdffleet.job.storage import Storage
-from pdffleet.job.summary import markup, parts, texts
-from pdffleet.job.summary.links import Links
-from pdffleet.ledger import listing
 from pdffleet.options.parts import AwsOptions
+from pdffleet.reports import summary, tally
+from pdffleet.reports.summary import markup, parts, texts
+from pdffleet.reports.summary.links import Links
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger import listing
+from pdffleet.store.storage import Storage
 from support import pdfs
 from support.pages import parse
 

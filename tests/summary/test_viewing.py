@@ -7,7 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import pdffleet
-from pdffleet.job.summary import texts
+from pdffleet.reports.summary import texts
 from support import pdfs
 from support.summary import PHONE, is_loaded, shown
 

@@ -12,12 +12,12 @@ from pdffleet.executors.aws import protocol
 from pdffleet.executors.aws.manager.executor import FleetExecutor
 from pdffleet.executors.aws.worker.outbox import Outbox
 from pdffleet.executors.aws.worker.workload import Workload
-from pdffleet.ledger.backlog import Backlog
 from pdffleet.model.cost import Cost
 from pdffleet.model.outcome import AttemptReport, Contact, Outcome, Result, StoredFile, WorkerLost
 from pdffleet.model.task import Task
 from pdffleet.options.catalogue import assembled
 from pdffleet.scheduling.scheduler import Scheduler
+from pdffleet.store.ledger.backlog import Backlog
 
 LEASE, CORES = 60, 2
 SQS_SECONDS, S3_SECONDS, BUNDLE_SECONDS = 0.02, 0.03, 0.2

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from pdffleet.errors import Failure
-from pdffleet.ledger.backlog import Backlog
 from pdffleet.model.outcome import AttemptReport, Contact, Outcome, Postponed, Result, Transfer
 from pdffleet.model.task import Hop, Task
 from pdffleet.options.parts import FetchOptions
 from pdffleet.scheduling.scheduler import Scheduler
+from pdffleet.store.ledger.backlog import Backlog
 
 START = 1000.0
 FOR_EVER = (0, math.inf)

@@ -9,8 +9,8 @@ import atheris
 with atheris.instrument_imports(include=["pdffleet.fetch", "urllib.parse"]):
     from pdffleet.errors import Failure
     from pdffleet.fetch import sniff, urls
+    from pdffleet.fetch.http.session import Response
     from pdffleet.fetch.landing import target
-    from pdffleet.fetch.session import Response
     from pdffleet.model.task import Hop
 
 PAGE = "https://user:swordfish@repo.test/j/article/view/1/2"

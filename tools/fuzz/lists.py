@@ -13,7 +13,10 @@ import atheris
 
 with atheris.instrument_imports(include=["pdffleet"]):
     from pdffleet.errors import UsageError
-    from pdffleet.job.lists import reader, workbook  # noqa: F401
+    from pdffleet.inputs import (
+        reader,
+        workbook,  # noqa: F401
+    )
     from pdffleet.options.parts import ListOptions
 
 OPTIONS = [

@@ -7,8 +7,9 @@ import atheris
 
 with atheris.instrument_imports(include=["pdffleet.fetch", "email", "urllib.parse"]):
     from pdffleet.errors import Failure
-    from pdffleet.fetch import diagnose, ranges, urls
-    from pdffleet.fetch.session import Response
+    from pdffleet.fetch import diagnose, urls
+    from pdffleet.fetch.http import ranges
+    from pdffleet.fetch.http.session import Response
     from pdffleet.model.task import Hop
 
 LINK = "https://repo.test/a.pdf"

@@ -10,11 +10,11 @@ from typing import Any, Protocol, cast
 
 from pdffleet.api.row import Row
 from pdffleet.executors.contract import Listener
+from pdffleet.inputs import reader
 from pdffleet.job import runner
-from pdffleet.job.folder import JobFolder
-from pdffleet.job.lists import reader
 from pdffleet.options import loading
 from pdffleet.options.parts import Options
+from pdffleet.store.job_folder import JobFolder
 
 
 class Table(Protocol):

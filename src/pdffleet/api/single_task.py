@@ -7,17 +7,17 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from pdffleet import filesystem
 from pdffleet.api.warm import WARM
 from pdffleet.clock import AwakeClock
-from pdffleet.fetch.source import Reach
+from pdffleet.fetch.sources.source import Reach
 from pdffleet.model.outcome import AttemptReport, Outcome
 from pdffleet.model.task import Task
 from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
 from pdffleet.scheduling.scheduler import LONGEST_STEP, Event, Order, Scheduler
-from pdffleet.sinks import sharing
-from pdffleet.sinks.folder import FolderStash
+from pdffleet.store.sinks.folder import FolderStash
 
 _JOB = "call"
 _STEP_SECONDS = 0.2
@@ -103,7 +103,7 @@ class _MemorySink:
     def add(self, path: str, name: str) -> str:
         with open(path, "rb") as file:
             self.files[name] = file.read()
-        sharing.discard(path)
+        filesystem.discard(path)
         return name
 
     def commit(self) -> None:

@@ -10,13 +10,13 @@ from pdffleet.api.handoff import Handoff, Stopped
 from pdffleet.api.jobs import Input, Logger, Report, run_job
 from pdffleet.api.row import Row
 from pdffleet.errors import UsageError
-from pdffleet.job import rows
-from pdffleet.job.folder import JobFolder
-from pdffleet.job.lists import objects
-from pdffleet.ledger.finished import FinishedLines
-from pdffleet.ledger.ledger import Ledger
+from pdffleet.inputs import objects
 from pdffleet.options import loading
 from pdffleet.options.parts import Options
+from pdffleet.reports import rows
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger.finished import FinishedLines
+from pdffleet.store.ledger.ledger import Ledger
 
 
 def stream(lines_or_path: Input, output: str | os.PathLike[str], **options: object) -> "Stream":

@@ -7,9 +7,9 @@ import threading
 import time
 from pathlib import Path
 
-from pdffleet.fetch.network import Network
+from pdffleet import filesystem
+from pdffleet.fetch.http.network import Network
 from pdffleet.sandbox import ConverterPool, usable_cores
-from pdffleet.sinks import sharing
 
 _NETWORK_SECONDS = 60  # what one knows of hosts, such as their robots.txt, must not grow old with the process
 _MOST_IDLE_NETWORKS = 16
@@ -52,7 +52,7 @@ class Warm:
         return path
 
     def remove_scratch(self, path: Path) -> None:
-        sharing.discard_folder(path)
+        filesystem.discard_folder(path)
         self._scratches.discard(path)
 
     def close(self) -> None:

@@ -8,17 +8,18 @@ from collections.abc import Callable
 
 from pdffleet.cli import progress
 from pdffleet.errors import RunError, UsageError
-from pdffleet.job import runner, tally
+from pdffleet.job import runner
 from pdffleet.job.check import Lines
 from pdffleet.job.check import check as check_list
-from pdffleet.job.export import export as export_job
-from pdffleet.job.folder import JobFolder, as_argument
-from pdffleet.job.plurals import counted
-from pdffleet.job.status import State
-from pdffleet.job.status import of as status_of
 from pdffleet.model.warnings import WARNING_ADVICE, code_of
 from pdffleet.options import catalogue, loading
 from pdffleet.options.parts import Options
+from pdffleet.plurals import counted
+from pdffleet.reports import tally
+from pdffleet.reports.export import export as export_job
+from pdffleet.reports.status import State
+from pdffleet.reports.status import of as status_of
+from pdffleet.store.job_folder import JobFolder, as_argument
 
 A_LINE_FAILED = 3
 

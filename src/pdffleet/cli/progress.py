@@ -5,8 +5,8 @@ import time
 from typing import TextIO
 
 from pdffleet.executors.contract import Listener
-from pdffleet.job.pace import Pace, wait_of
 from pdffleet.model.activity import Activity
+from pdffleet.reports.rate import Pace, wait_of
 
 _LINE_SECONDS, _FIRST_LINE_SECONDS = 10, 1.5
 

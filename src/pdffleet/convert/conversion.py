@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Generator, Sequence
 from typing import TypeVar
 
+from pdffleet import filesystem
 from pdffleet.convert import extract, facsimile, fonts, metadata, outputs
 from pdffleet.convert.document import Document, Page
 from pdffleet.convert.legibility import ink
@@ -19,7 +20,6 @@ from pdffleet.model.conversion import PAGE_MODELS, WHOLE_DOCUMENT, Converted, Pd
 from pdffleet.model.formats import FORMATS, ORIGINAL
 from pdffleet.model.outcome import Result
 from pdffleet.model.task import Join, PageRun
-from pdffleet.sinks import sharing
 
 # Where a document is cut depends on nothing but its pages, so that it gives the same bytes on any machine.
 MOST_PAGES_UNSPLIT = 64
@@ -76,7 +76,7 @@ class _Conversion:
             self._has_one_page = len(pages) == 1
             if not self._has_one_page:
                 _remove(self._spool)
-                self._files.callback(sharing.discard, self._spool)
+                self._files.callback(filesystem.discard, self._spool)
         self._steps.skip_what_crashed(self._outputs, pages)
         for number in pages:
             self._convert_page(number)
@@ -189,7 +189,7 @@ def _join(request: Request, paths: list[str], steps: Steps, files: contextlib.Ex
 
 def _remove(path: str) -> None:
     with contextlib.suppress(FileNotFoundError):
-        sharing.remove(path)
+        filesystem.remove(path)
 
 
 def _open_for(page: int, candidates: Sequence[SomeOutput]) -> list[SomeOutput]:

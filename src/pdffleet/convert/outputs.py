@@ -16,7 +16,7 @@ from pdffleet.model.formats import Operation
 from pdffleet.model.outcome import Result, StoredFile
 from pdffleet.model.outline import Outline
 from pdffleet.model.page import Page
-from pdffleet.sinks.folder import stored_file
+from pdffleet.store.sinks.folder import stored_file
 
 SNIPPET_LENGTH = 200
 _LENGTH_BYTES = 8

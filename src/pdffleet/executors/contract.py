@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Protocol
 
 from pdffleet.convert.ocr import installation
-from pdffleet.ledger.backlog import Backlog
-from pdffleet.ledger.ledger import Ledger
 from pdffleet.model.activity import Activity
 from pdffleet.model.outcome import Outcome
 from pdffleet.options.parts import ConvertOptions, Options
-from pdffleet.sinks.contract import Sink
-from pdffleet.sinks.folder import FolderStash
-from pdffleet.sinks.twins import Twins
+from pdffleet.store.ledger.backlog import Backlog
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.sinks.contract import Sink
+from pdffleet.store.sinks.folder import FolderStash
+from pdffleet.store.sinks.twins import Twins
 
 CLOUD_JOB = "aws job"  # the key of the note on a job that is open in the cloud
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pdffleet.errors import Failure
-from pdffleet.fetch import archive_member, diagnose, sources
-from pdffleet.fetch.source import NotModified, Reach
+from pdffleet.fetch import diagnose
+from pdffleet.fetch.sources import archive_member, kinds
+from pdffleet.fetch.sources.source import NotModified, Reach
 from pdffleet.model.member import is_member
 from pdffleet.model.outcome import Outcome
 from pdffleet.model.task import Task
@@ -19,7 +20,7 @@ from pdffleet.options.parts import Options
 def is_needed(task: Task, workers: Reach) -> bool:
     """One gzip stream is unpacked by the client wherever it lies, or each worker would unpack all of it."""
     is_solid = bool(task.place and task.place.solid)
-    return not task.stage and (is_solid or sources.kind_of(task.address).reach > workers)
+    return not task.stage and (is_solid or kinds.kind_of(task.address).reach > workers)
 
 
 def stage(task: Task, options: Options, scratch: Path, copy: Callable[[str], object]) -> Task | Outcome:
@@ -27,7 +28,7 @@ def stage(task: Task, options: Options, scratch: Path, copy: Callable[[str], obj
     if is_member(task.address):
         return _stage_member(task, options, scratch, copy)
     try:
-        validator = sources.kind_of(task.address).inspect(task.address, options.fetch, options.aws)
+        validator = kinds.kind_of(task.address).inspect(task.address, options.fetch, options.aws)
         if validator == task.unwanted_validator:
             return Outcome.not_modified(task)
         copy(task.address)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from pdffleet.job.folder import JobFolder
-from pdffleet.job.lists import reader
-from pdffleet.job.lists.entry import printable
-from pdffleet.ledger import reports
+from pdffleet import filesystem
+from pdffleet.inputs import reader
+from pdffleet.inputs.entry import printable
 from pdffleet.model import member
 from pdffleet.options.parts import Options
-from pdffleet.sinks import sharing
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger import reports
 
 LINES_SHOWN = 50  # of each kind
 _TOP = 10
@@ -45,7 +45,7 @@ def check(source: reader.Input, options: Options, notice: Callable[[str], None] 
         skipped.setdefault(reason, Lines()).add(number, text)
 
     entries = reader.read(source, options.list, skip, options.aws, notice)
-    with sharing.temporary_folder() as scratch, JobFolder(Path(scratch, "job")).opened_for_writing() as ledger:
+    with filesystem.temporary_folder() as scratch, JobFolder(Path(scratch, "job")).opened_for_writing() as ledger:
         ledger.take_list(entries, None, ())
         for number, as_listed, path in reports.lines_with_paths(ledger):
             if not os.path.isfile(member.split(path)[0] if member.is_member(path) else path):

@@ -4,21 +4,21 @@ import os
 from collections.abc import Callable, Iterator
 
 from pdffleet import s3
-from pdffleet.job import packing
-from pdffleet.job.folder import JobFolder
-from pdffleet.job.kept_outputs import KeptOutputs
-from pdffleet.job.storage import Storage
 from pdffleet.job.twin_finder import TwinFinder
-from pdffleet.ledger import twins
-from pdffleet.ledger.ledger import Ledger
 from pdffleet.model.outcome import Outcome, Result, StoredFile
 from pdffleet.model.version import Version
 from pdffleet.options.parts import Options
-from pdffleet.sinks.bucket import S3Sink
-from pdffleet.sinks.contract import Sink, is_own, is_remote
-from pdffleet.sinks.folder import FolderSink
-from pdffleet.sinks.spool import Spool, is_spooled
-from pdffleet.sinks.twins import Twins
+from pdffleet.store import packing
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.kept_outputs import KeptOutputs
+from pdffleet.store.ledger import twins
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.sinks.bucket import S3Sink
+from pdffleet.store.sinks.contract import Sink, is_own, is_remote
+from pdffleet.store.sinks.folder import FolderSink
+from pdffleet.store.sinks.spool import Spool, is_spooled
+from pdffleet.store.sinks.twins import Twins
+from pdffleet.store.storage import Storage
 
 
 class Delivery:

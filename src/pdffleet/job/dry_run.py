@@ -2,12 +2,13 @@
 
 from pdffleet.executors.aws.client import estimate
 from pdffleet.executors.contract import CLOUD_JOB
-from pdffleet.job import forecast, sampling, tally
-from pdffleet.job.forecast import wording
-from pdffleet.job.forecast.model import Forecast
-from pdffleet.ledger import sample
-from pdffleet.ledger.ledger import Ledger
+from pdffleet.job import sampling
 from pdffleet.options.parts import Options
+from pdffleet.reports import forecast, tally
+from pdffleet.reports.forecast import wording
+from pdffleet.reports.forecast.model import Forecast
+from pdffleet.store.ledger import sample
+from pdffleet.store.ledger.ledger import Ledger
 
 
 def describe(ledger: Ledger, options: Options) -> str:

@@ -6,13 +6,13 @@ from pdffleet.errors import ERROR_LOG
 from pdffleet.executors.contract import Listener
 from pdffleet.fetch.urls import redact
 from pdffleet.job.delivery import Delivery
-from pdffleet.job.folder import JobFolder
-from pdffleet.ledger import reports
-from pdffleet.ledger.ledger import Ledger
 from pdffleet.model.outcome import Outcome, StoredFile
 from pdffleet.options import catalogue
 from pdffleet.options.parts import Options
-from pdffleet.sinks.folder import FolderSink, FolderStash
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger import reports
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.sinks.folder import FolderSink, FolderStash
 
 ERROR_LOG_BYTES = 500_000  # and as much again in errors.log.1
 

@@ -15,21 +15,23 @@ from msgspec.structs import replace
 from pdffleet.errors import ErrorCode, RunError, UsageError
 from pdffleet.executors import engine_named
 from pdffleet.executors.contract import CLOUD_JOB, Assignment, Engine, Listener
-from pdffleet.job import refresh, relocation, result_sets, sampling, tally
+from pdffleet.inputs import reader
+from pdffleet.job import sampling
 from pdffleet.job.delivery import Delivery, open_elsewhere
-from pdffleet.job.folder import JobFolder, as_argument
-from pdffleet.job.lists import reader
 from pdffleet.job.recorder import Recorder
-from pdffleet.job.storage import Storage, check_store, reaching
-from pdffleet.job.summary.live import LiveSummary
-from pdffleet.ledger import originals, sample
-from pdffleet.ledger.ledger import Ledger
 from pdffleet.model.entry import Entry
 from pdffleet.model.warnings import WarningCode
 from pdffleet.options import catalogue, loading
 from pdffleet.options.parts import AwsOptions, Options
-from pdffleet.sinks.folder import FolderStash
-from pdffleet.sinks.twins import Twins
+from pdffleet.reports import refresh, tally
+from pdffleet.reports.summary.live import LiveSummary
+from pdffleet.store import option_sets, relocation
+from pdffleet.store.job_folder import JobFolder, as_argument
+from pdffleet.store.ledger import originals, sample
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.sinks.folder import FolderStash
+from pdffleet.store.sinks.twins import Twins
+from pdffleet.store.storage import Storage, check_store, reaching
 
 _INTAKE_SECONDS = 0.2
 
@@ -65,7 +67,7 @@ def retry(
         raise UsageError("--sample goes with a list, not with retry, which keeps to a job's sample by itself.")
     folder.require_job()
     with folder.opened_for_writing() as ledger:
-        options = loading.load(given, result_sets.remembered(ledger))
+        options = loading.load(given, option_sets.remembered(ledger))
         if options.fleet.dry_run:
             raise UsageError("--dry-run goes with a list, not with retry.")
         engine = _engine(options)
@@ -81,7 +83,7 @@ def cancel_in_cloud(folder: JobFolder, aws: AwsOptions, listener: Listener) -> t
     from pdffleet.executors.aws.client import engine
 
     with folder.opened_for_writing() as ledger:
-        options = result_sets.remembered_options(ledger)
+        options = option_sets.remembered_options(ledger)
         with _assignment(folder, ledger, options, listener) as (assignment, _):
             engine.cancel(assignment, aws)
         LiveSummary(ledger, folder, options, listener).leave_cancelled()
@@ -161,8 +163,8 @@ def _work(
             f"it, or end it and collect that work with `pdffleet aws cancel {output}`."
         )
     if remedies:
-        ledger.redo(catalogue.remedied(result_sets.remembered_options(ledger), options))
-    if notice := result_sets.switch_to(ledger, options):
+        ledger.redo(catalogue.remedied(option_sets.remembered_options(ledger), options))
+    if notice := option_sets.switch_to(ledger, options):
         listener.notice(notice)
     if ledger.is_refreshing:
         listener.notice("Going on with the refresh that was interrupted. What it has checked is not asked again.")
@@ -202,7 +204,7 @@ def _work(
     if ledger.is_refreshing:
         ledger.close_refresh()
     if options.output.prune:
-        listener.notice(result_sets.prune(ledger, storage))
+        listener.notice(option_sets.prune(ledger, storage))
     if not ledger.shelf.holds_runs():
         folder.clear_stash()
     return totals

@@ -3,15 +3,15 @@
 import dataclasses
 import time
 
+from pdffleet import filesystem
 from pdffleet.errors import UsageError
 from pdffleet.executors.contract import Assignment, Listener
-from pdffleet.job.folder import JobFolder
-from pdffleet.job.tally import Tally
-from pdffleet.ledger import sample
-from pdffleet.ledger.ledger import Ledger
 from pdffleet.model.outcome import Outcome
 from pdffleet.options.parts import Options
-from pdffleet.sinks import sharing
+from pdffleet.reports.tally import Tally
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger import sample
+from pdffleet.store.ledger.ledger import Ledger
 
 _COORDINATOR = "seconds a source"  # the key of the note on this thread's CPU time
 USUAL_COORDINATOR_SECONDS = 0.0005
@@ -28,7 +28,7 @@ def choose(ledger: Ledger, folder: JobFolder, options: Options, listener: Listen
         _check(ledger, options)
     sample.set_size(ledger, size)
     if not options.fleet.dry_run:
-        sharing.discard(folder.forecast)
+        filesystem.discard(folder.forecast)
 
 
 def _check(ledger: Ledger, options: Options) -> None:
@@ -72,7 +72,7 @@ class SampleRun:
             sample.set_size(self._ledger, None)
             totals.sample = None
             return
-        from pdffleet.job import forecast  # which loads AWS's prices, and boto3 with them
+        from pdffleet.reports import forecast  # which loads AWS's prices, and boto3 with them
 
         seconds = float(self._ledger.recall(_COORDINATOR) or USUAL_COORDINATOR_SECONDS)
         totals.forecast = forecast.write(self._ledger, folder, totals, self._options, seconds)

@@ -3,15 +3,15 @@
 import threading
 from collections.abc import Callable
 
-from pdffleet.job.folder import JobFolder
-from pdffleet.job.storage import Storage
-from pdffleet.ledger import twins
-from pdffleet.ledger.ledger import Ledger
 from pdffleet.model.formats import Operation
 from pdffleet.model.outcome import StoredFile, Twin
 from pdffleet.model.version import Version
 from pdffleet.options.parts import Options
-from pdffleet.sinks.contract import is_remote
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger import twins
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.sinks.contract import is_remote
+from pdffleet.store.storage import Storage
 
 
 class TwinFinder:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pdffleet.model.cost import Cost
 from pdffleet.model.outcome import Outcome
 from pdffleet.model.task import Hop, Task
-from pdffleet.scheduling.lease import Lease
+from pdffleet.scheduling.hosts.slot_grant import Lease
 from pdffleet.scheduling.outage import Outage
 
 _MOST_OUTAGES_EXCUSED = 8  # a link that meets more is likely what brings its server down

@@ -12,16 +12,16 @@ from pdffleet.model.cost import Cost, Visit
 from pdffleet.model.outcome import AttemptReport, Contact
 from pdffleet.model.task import Task, is_site
 from pdffleet.options.parts import FetchOptions
-from pdffleet.scheduling import evidence
 from pdffleet.scheduling.attempt import Attempt
-from pdffleet.scheduling.follow_up import FollowUp
-from pdffleet.scheduling.host_policy import HostPolicy
-from pdffleet.scheduling.host_queue import TaskLines
-from pdffleet.scheduling.hosts import Host, Hosts
-from pdffleet.scheduling.lease import LEASE_SECONDS, MOST_SLOTS, Lease, tasks_a_second
-from pdffleet.scheduling.network import WITNESSES, NetworkWatch
-from pdffleet.scheduling.redirects import WaitingRedirects
-from pdffleet.scheduling.traffic import Traffic
+from pdffleet.scheduling.hosts.active import Host, Hosts
+from pdffleet.scheduling.hosts.policy import HostPolicy
+from pdffleet.scheduling.hosts.queue import TaskLines
+from pdffleet.scheduling.hosts.redirects import WaitingRedirects
+from pdffleet.scheduling.hosts.slot_grant import LEASE_SECONDS, MOST_SLOTS, Lease, tasks_a_second
+from pdffleet.scheduling.hosts.traffic import Traffic
+from pdffleet.scheduling.retries import evidence
+from pdffleet.scheduling.retries.follow_up import FollowUp
+from pdffleet.scheduling.retries.network_watch import WITNESSES, NetworkWatch
 
 # These bound memory, whatever the size of the job.
 _MOST_BEGUN = 20_000  # that are not running

@@ -10,13 +10,14 @@ from pdffleet.model.activity import Activity
 from pdffleet.model.outcome import AttemptReport, Contact, HandedBack, Outcome, Split, TaskNews, WorkerLost
 from pdffleet.model.task import Task
 from pdffleet.options.parts import FetchOptions
-from pdffleet.scheduling import supply, waits
+from pdffleet.scheduling import waits
 from pdffleet.scheduling.attempt import Attempt
 from pdffleet.scheduling.dispatcher import Dispatcher, Memory
-from pdffleet.scheduling.host_queue import TaskLines
-from pdffleet.scheduling.lease import Lease
+from pdffleet.scheduling.hosts import supply
+from pdffleet.scheduling.hosts.queue import TaskLines
+from pdffleet.scheduling.hosts.slot_grant import Lease
+from pdffleet.scheduling.hosts.traffic import Traffic
 from pdffleet.scheduling.long_documents import LongDocuments
-from pdffleet.scheduling.traffic import Traffic
 
 LONGEST_STEP = 2.0  # seconds between looks at the clock; a longer gap means that we were suspended
 MOST_LOSSES = 4  # of workers to one task. It has the last to itself, so that no neighbour is blamed

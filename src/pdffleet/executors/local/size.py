@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pdffleet.fetch.network import downloads_allowed
+from pdffleet.fetch.http.network import downloads_allowed
 from pdffleet.model.outcome import Contact
 from pdffleet.options.parts import Options
 from pdffleet.sandbox import usable_cores

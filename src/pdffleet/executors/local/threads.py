@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from pdffleet.executors.local.size import Load, Size
 from pdffleet.executors.mailbox import arrived
-from pdffleet.fetch.network import Network
-from pdffleet.fetch.source import Reach
+from pdffleet.fetch.http.network import Network
+from pdffleet.fetch.sources.source import Reach
 from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
 from pdffleet.scheduling.scheduler import Event, Order
-from pdffleet.sinks.contract import Sink
-from pdffleet.sinks.folder import FolderStash
-from pdffleet.sinks.twins import Twins
+from pdffleet.store.sinks.contract import Sink
+from pdffleet.store.sinks.folder import FolderStash
+from pdffleet.store.sinks.twins import Twins
 
 
 class Setup(NamedTuple):

@@ -9,15 +9,15 @@ from pdffleet import s3
 from pdffleet.executors.contract import require_ocr
 from pdffleet.executors.ray import flags
 from pdffleet.executors.ray.files import Files, InlineFiles
-from pdffleet.fetch.network import Network, downloads_allowed
-from pdffleet.fetch.source import Reach
+from pdffleet.fetch.http.network import Network, downloads_allowed
+from pdffleet.fetch.sources.source import Reach
 from pdffleet.model.conversion import Missing, Reply, Request
 from pdffleet.model.outcome import AttemptReport
 from pdffleet.model.task import Task
 from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
-from pdffleet.sinks.bucket import S3Sink
+from pdffleet.store.sinks.bucket import S3Sink
 
 TASKS_AN_ACTOR = 32
 REACH = Reach.WITH_CREDENTIALS

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from pdffleet.errors import Failure
 from pdffleet.fetch import diagnose, sniff
 from pdffleet.fetch.archives import encodings, solid, zip
+from pdffleet.fetch.archives.byte_ranges import RangedFile
 from pdffleet.fetch.archives.gunzip import Gunzip
 from pdffleet.fetch.archives.stream import Stream
-from pdffleet.fetch.body import Body, Unwanted
-from pdffleet.fetch.byte_ranges import RangedFile
+from pdffleet.fetch.http.body import Body, Unwanted
 from pdffleet.model.member import Member
 
 _USUAL_ZIP_HEADER, _LONGEST_ZIP_HEADER = 1024, 30 + 2 * 0xFFFF

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from pdffleet.errors import ErrorCode, Failure
 from pdffleet.fetch import sniff, urls
 from pdffleet.fetch.archives import tar, warc, zip
+from pdffleet.fetch.archives.byte_ranges import RangedFile
 from pdffleet.fetch.archives.findings import BrokenOff, Found, LostDirectory
 from pdffleet.fetch.archives.gunzip import Gunzip
 from pdffleet.fetch.archives.kinds import GZIP_MAGIC, kind_of
 from pdffleet.fetch.archives.stream import STEP, FileStream, Stream
-from pdffleet.fetch.byte_ranges import RangedFile
 from pdffleet.model.member import Member
 
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f\udc80-\udcff]")

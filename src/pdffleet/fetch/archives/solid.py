@@ -11,10 +11,10 @@ from collections.abc import Iterator
 
 from cachetools import LRUCache
 
-from pdffleet.fetch import byte_ranges
+from pdffleet.fetch.archives import byte_ranges
+from pdffleet.fetch.archives.byte_ranges import RangedFile
 from pdffleet.fetch.archives.gunzip import Checkpoint, Gunzip
 from pdffleet.fetch.archives.stream import Stream
-from pdffleet.fetch.byte_ranges import RangedFile
 
 _ARCHIVES = 4  # each holds up to 15 MB
 _CHECKPOINTS = 128

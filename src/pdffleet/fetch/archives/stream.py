@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from pdffleet.fetch import byte_ranges
-from pdffleet.fetch.byte_ranges import RangedFile
+from pdffleet.fetch.archives import byte_ranges
+from pdffleet.fetch.archives.byte_ranges import RangedFile
 
 STEP = 64 * 1024
 _LARGEST_WINDOW = 8 * 1024 * 1024

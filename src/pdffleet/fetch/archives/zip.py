@@ -5,11 +5,11 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pdffleet.fetch import byte_ranges
+from pdffleet.fetch.archives import byte_ranges
+from pdffleet.fetch.archives.byte_ranges import RangedFile
 from pdffleet.fetch.archives.findings import BrokenOff, Found, LostDirectory, is_named_pdf
 from pdffleet.fetch.archives.kinds import ZIP_END, ZIP_MAGIC
 from pdffleet.fetch.archives.stream import STEP, FileStream, Stream
-from pdffleet.fetch.byte_ranges import RangedFile
 from pdffleet.model.member import Compression, Member
 
 _IN_DIRECTORY, _DESCRIPTOR = b"PK\x01\x02", b"PK\x07\x08"

@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 from pdffleet.errors import Failure
 from pdffleet.fetch import sniff, urls
+from pdffleet.fetch.http.session import Response
 from pdffleet.fetch.landing import addresses, frames, markup
-from pdffleet.fetch.session import Response
 from pdffleet.model.task import Hop, Lead
 
 MOST_PAGES = 5  # a resolver's refresh, an abstract, a frameset and a viewer make four

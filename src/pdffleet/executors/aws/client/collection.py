@@ -15,8 +15,8 @@ from pdffleet.executors.aws.protocol import JobKeys
 from pdffleet.executors.contract import CLOUD_JOB, Assignment, Notes
 from pdffleet.model.outcome import Outcome, StoredFile
 from pdffleet.options.parts import AwsOptions, Options
-from pdffleet.sinks.bucket import S3Sink
-from pdffleet.sinks.contract import Sink
+from pdffleet.store.sinks.bucket import S3Sink
+from pdffleet.store.sinks.contract import Sink
 
 _OUTPUT_NAME = re.compile(r"files(/[\w-]+)+\.\w+")  # a worker's word is not trusted with a path on this disk
 

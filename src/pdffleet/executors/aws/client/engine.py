@@ -20,7 +20,7 @@ from pdffleet.executors.aws.protocol import CANCELLED, JobKeys, Usage
 from pdffleet.executors.aws.services.bucket import KEPT_DAYS
 from pdffleet.executors.aws.services.remedies import AwsError, explained, is_outage
 from pdffleet.executors.contract import CLOUD_JOB, Assignment
-from pdffleet.fetch.source import Reach
+from pdffleet.fetch.sources.source import Reach
 from pdffleet.options import catalogue
 from pdffleet.options.parts import AwsOptions, Options
 

@@ -10,12 +10,12 @@ from pdffleet.executors.aws.manager import scaling_policy
 from pdffleet.executors.aws.protocol import DOWNLOADS_A_CORE, Claim, Usage
 from pdffleet.executors.aws.services.bucket import KEPT_DAYS
 from pdffleet.executors.aws.services.compute import DISK_GB
-from pdffleet.ledger.backlog import Backlog
 from pdffleet.model.formats import FORMATS, ORIGINAL, Operation
 from pdffleet.model.task import is_site
 from pdffleet.options.parts import ConvertOptions, FleetOptions, Options, OutputOptions
-from pdffleet.scheduling import supply
-from pdffleet.scheduling.pace import USUAL_DOWNLOAD_SECONDS
+from pdffleet.scheduling.hosts import supply
+from pdffleet.scheduling.hosts.throttle import USUAL_DOWNLOAD_SECONDS
+from pdffleet.store.ledger.backlog import Backlog
 
 _BOOT_SECONDS = 120
 

@@ -15,8 +15,8 @@ from pdffleet.executors import staging
 from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.protocol import JobKeys
 from pdffleet.executors.contract import Assignment
-from pdffleet.fetch import s3_object
-from pdffleet.fetch.source import Reach
+from pdffleet.fetch.sources import s3_object
+from pdffleet.fetch.sources.source import Reach
 from pdffleet.model.outcome import Outcome
 from pdffleet.model.task import Task
 from pdffleet.options.parts import ConvertOptions

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.protocol import JobKeys
-from pdffleet.ledger.backlog import struck_part
 from pdffleet.model.outcome import Outcome
+from pdffleet.store.ledger.backlog import struck_part
 
 _LARGEST_ENTRY = 5000  # outcomes
 _OUTCOMES_A_CHECKPOINT = 100_000  # bounds memory

@@ -20,10 +20,10 @@ from pdffleet.executors.aws.manager.journal import Journal
 from pdffleet.executors.aws.manager.usage import UsageMeter
 from pdffleet.executors.aws.protocol import CANCELLED, Ending, JobKeys, Progress
 from pdffleet.executors.aws.services.queues import BATCH
-from pdffleet.ledger.backlog import Backlog
 from pdffleet.model.activity import Activity
 from pdffleet.options.parts import Options
 from pdffleet.scheduling.scheduler import LONGEST_STEP, Scheduler
+from pdffleet.store.ledger.backlog import Backlog
 
 log = logging.getLogger("pdffleet")
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pdffleet.executors.aws.protocol import DOWNLOADS_A_CORE, PROFILE_SECONDS, Claim
 from pdffleet.options.parts import ConvertOptions
-from pdffleet.scheduling.supply import Supply
+from pdffleet.scheduling.hosts.supply import Supply
 
 LISTING_LAG = 300  # seconds for which an instance that EC2 does not list still counts
 _SPARE_LAUNCHES = 6  # one PDF may kill four workers before it is given up

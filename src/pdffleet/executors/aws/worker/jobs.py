@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.protocol import JobKeys
 from pdffleet.executors.aws.worker.storage import JobStorage
-from pdffleet.fetch import sources
-from pdffleet.fetch.source import Reach
+from pdffleet.fetch.sources import kinds
+from pdffleet.fetch.sources.source import Reach
 from pdffleet.model.outcome import AttemptReport, Contact, Outcome
 from pdffleet.model.task import Task
 from pdffleet.pipeline import Job, Pipeline
@@ -26,7 +26,7 @@ class LoadedJob(NamedTuple):
         report = pipeline.run(task, self.job, on_downloaded)
         if isinstance(end := report.end, Outcome) and not end.retryable and not task.staged_validator:
             was_refused = any(result.error == "http_error" for result in end.results)
-            if was_refused and sources.kind_of(task.address).reach == Reach.WITH_CREDENTIALS:
+            if was_refused and kinds.kind_of(task.address).reach == Reach.WITH_CREDENTIALS:
                 report.end = Outcome(task.id, [])
         return report
 

@@ -19,7 +19,7 @@ from pdffleet.executors.aws.worker.jobs import Jobs
 from pdffleet.executors.aws.worker.outbox import Finished, Outbox
 from pdffleet.executors.aws.worker.workload import Start, Workload
 from pdffleet.executors.mailbox import arrived
-from pdffleet.fetch.network import Network, downloads_allowed
+from pdffleet.fetch.http.network import Network, downloads_allowed
 from pdffleet.model.outcome import AttemptReport, Contact, HandedBack, WorkerLost
 from pdffleet.pipeline import Pipeline
 from pdffleet.sandbox import Sandbox, usable_cores

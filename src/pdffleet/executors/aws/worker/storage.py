@@ -15,8 +15,8 @@ from pdffleet.executors.aws.services.bucket import Bucket
 from pdffleet.executors.aws.services.remedies import AwsError, is_outage
 from pdffleet.model.outcome import Result, StoredFile
 from pdffleet.options.parts import Options
-from pdffleet.sinks.bucket import S3Sink, S3Stash
-from pdffleet.sinks.contract import is_remote
+from pdffleet.store.sinks.bucket import S3Sink, S3Stash
+from pdffleet.store.sinks.contract import is_remote
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")

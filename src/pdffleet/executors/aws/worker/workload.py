@@ -10,7 +10,7 @@ from pdffleet.executors.aws.protocol import LARGEST_BATCH, Batch, Run
 from pdffleet.executors.aws.worker.outbox import Outbox
 from pdffleet.model.outcome import AttemptReport, Contact, HandedBack, Postponed
 from pdffleet.model.task import Task, is_site
-from pdffleet.scheduling.lease import LEASE_SECONDS
+from pdffleet.scheduling.hosts.slot_grant import LEASE_SECONDS
 
 _LONGEST_RUN_SECONDS = 2 * LEASE_SECONDS  # after which the host is needed for other jobs, or has become slow
 _FAILURES_TO_BREAK_OFF = 3  # in a row; fewer are taken to be bad links

@@ -1,0 +1,1 @@
+"""Downloads over HTTP and FTP: connections, redirects, byte ranges, robots.txt and the address guard."""

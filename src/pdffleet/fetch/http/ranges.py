@@ -1,0 +1,112 @@
+"""The further parts of a PDF whose first part has come, fetched by byte range."""
+
+import re
+from collections.abc import Callable
+
+from pdffleet.errors import Failure
+from pdffleet.fetch import diagnose
+from pdffleet.fetch.http.body import WRITE_BUFFER
+from pdffleet.fetch.http.session import Response
+from pdffleet.fetch.http.slot import Turn
+from pdffleet.model.conversion import BLOCK_SIZE, Missing, PdfFile
+from pdffleet.model.task import Hop
+
+FIRST_PART = 1024 * 1024  # a file up to this size costs one request
+WORTH_PICKING = 4 * 1024 * 1024  # under this size, the rest comes in one more request
+MOST_REQUESTS = 24  # more than this and the reads scatter, so the rest comes at once
+
+
+class NoRanges(Exception):
+    """The parts cannot be trusted to make one file: download it whole."""
+
+
+def content_range(response: Response) -> tuple[int, int, int] | None:
+    """The start, the end (exclusive) and the whole file's size."""
+    found = re.fullmatch(rb"bytes[ =](\d{1,18})-(\d{1,18})/(\d{1,18})", response.headers.get("content-range", b""))
+    if not found or response.status != 206:
+        return None
+    start, last, size = map(int, found.groups())
+    end = min(last + 1, size)  # some servers repeat the range that was asked for, though the file ends before it
+    return (start, end, size) if start < end else None
+
+
+def starts_at_zero(response: Response) -> bool:
+    span = content_range(response)
+    return response.status == 200 or (span is not None and span[0] == 0)
+
+
+def version_of(response: Response) -> str | None:
+    """What tells this version of the file from any other."""
+    etag, modified = response.headers.get("etag"), response.headers.get("last-modified")
+    changed, now = diagnose.http_date(modified), diagnose.http_date(response.headers.get("date"))
+    # A file changed in this very second can change again under the same date.
+    version = etag if etag and not etag.startswith(b"W/") else modified if changed not in (None, now) else None
+    return version.decode() if version and re.fullmatch(rb"[ -~]+", version) else None  # it goes into a request
+
+
+class Parts:
+    def __init__(self, turn: Turn, first: Response, pdf: PdfFile) -> None:
+        self.first = first
+        self.unbroken_length = first.received  # of the bytes from the file's start
+        self._turn = turn
+        self._pdf = pdf
+        self._version = version_of(first)
+        if not self._version:
+            raise NoRanges
+        self._blocks = pdf.blocks = set(range(first.received // BLOCK_SIZE))
+        self._count = -(-pdf.size // BLOCK_SIZE)
+        self._requests = 0
+        self._last_fetched = range(0)
+
+    def fetch(self, missing: Missing | None) -> None:
+        """With None, all that is missing."""
+        wanted = self._blocks_for(missing) if missing else []
+        self._requests += 1
+        if wanted and self._requests <= MOST_REQUESTS and len(self._blocks) + len(wanted) <= self._count * 0.8:
+            self._get(range(wanted[0], wanted[-1] + 1))
+            return
+        if absent := [block for block in range(self._count) if block not in self._blocks]:
+            self._get(range(absent[0], absent[-1] + 1))
+        self._pdf.blocks = None
+
+    def _blocks_for(self, missing: Missing) -> list[int]:
+        start = missing.offset // BLOCK_SIZE
+        stop = min(self._count, -(-(missing.offset + missing.size) // BLOCK_SIZE))
+        if self._last_fetched and self._last_fetched.stop in range(start, stop):
+            stop = min(self._count, max(stop, self._last_fetched.stop + 2 * len(self._last_fetched)))  # read ahead
+        return [block for block in range(start, stop) if block not in self._blocks]
+
+    def _get(self, blocks: range) -> None:
+        start, end = blocks.start * BLOCK_SIZE, min(blocks.stop * BLOCK_SIZE, self._pdf.size)
+        with open(self._pdf.path, "r+b", WRITE_BUFFER) as file:
+            reached = file.seek(start)
+
+            def write(chunk: bytes) -> None:
+                nonlocal reached
+                if reached + len(chunk) > end:
+                    raise NoRanges
+                reached += file.write(chunk)
+                if start <= self.unbroken_length:
+                    self.unbroken_length = max(self.unbroken_length, reached)
+
+            def receive(response: Response) -> Callable[[bytes], object]:
+                if content_range(response) != (start, end, self._pdf.size) or version_of(response) != self._version:
+                    raise NoRanges
+                if response.headers.get("content-encoding") != self.first.headers.get("content-encoding"):
+                    raise NoRanges
+                return write
+
+            headers = [f"Range: bytes={start}-{end - 1}", f"If-Range: {self._version}"]
+            way = self._turn.first_hop
+            hop = Hop(self.first.url, self.first.host, way.redirects, allowed_by_robots=True, leads=way.leads)
+            try:
+                response = self._turn.get(hop, receive, headers)
+            except Failure as failure:
+                range_is_not_to_blame = failure.code == "timeout" or failure.sign == "unreachable" or reached > start
+                raise failure if range_is_not_to_blame else NoRanges from None
+            if response.status == 429:
+                raise diagnose.of_status(429, response.headers)
+            if reached != end:
+                raise NoRanges
+        self._blocks.update(blocks)
+        self._last_fetched = blocks

@@ -1,0 +1,281 @@
+"""The requests of one download: one curl handle, one cookie jar and one time budget."""
+
+import contextlib
+import errno
+import math
+import os
+import re
+import socket
+import time
+import urllib.request
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
+
+import certifi
+import pycurl
+from msgspec.structs import replace
+
+import pdffleet
+from pdffleet.errors import Failure, RunError
+from pdffleet.fetch import diagnose, urls
+from pdffleet.fetch.http import dns, guard
+from pdffleet.fetch.http.network import Network
+from pdffleet.fetch.tls import handshakes, issuers
+from pdffleet.model.task import Hop
+from pdffleet.options.parts import FetchOptions
+
+MOST_REDIRECTS = 20
+USER_AGENT = f"Mozilla/5.0 (compatible; pdffleet/{pdffleet.__version__}; PDF link converter)"
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_STATUS_LINE = re.compile(rb"HTTP/[\d.]+\s+(\d{3})")
+_ERROR_BODY_SIZE = 64 * 1024
+
+
+@dataclass
+class Response:
+    url: str
+    host: str
+    status: int | None = None  # none on FTP
+    headers: dict[str, bytes] = field(default_factory=dict)
+    received: int = 0
+    error_body: bytes = b""
+    seconds: float = 0.0
+    timed_out: bool = False  # by --timeout
+
+    @property
+    def good(self) -> bool:
+        return self.status is None or 200 <= self.status < 300
+
+    @property
+    def length(self) -> int | None:
+        value = self.headers.get("content-length", b"")
+        return int(value) if value.isdigit() and len(value) < 20 else None
+
+    def redirect(self, hop: Hop) -> Hop | None:
+        if self.status not in _REDIRECTS or not self.headers.get("location"):
+            return None
+        if hop.redirects >= MOST_REDIRECTS:
+            message = f"The link redirects more than {MOST_REDIRECTS} times; it may need a login, or be broken."
+            raise Failure("too_many_redirects", message)
+        url, host = urls.follow(self.url, self.headers["location"])
+        return Hop(url, host, hop.redirects + 1, whole=hop.whole, unpack=hop.unpack, leads=hop.leads)
+
+    def take_header(self, line: bytes) -> None:
+        if status := _STATUS_LINE.match(line):  # also after a 100, or a proxy's own reply
+            self.status, self.headers = int(status[1]), {}
+        elif self.status:
+            name, _, value = line.partition(b":")
+            self.headers[name.decode("latin-1").lower()] = value.strip()
+
+
+# Is shown the headers of a good response, and returns what takes its body.
+Receiver = Callable[[Response], Callable[[bytes], object]]
+
+
+class _Enough(Exception):
+    pass
+
+
+class Session:
+    def __init__(self, network: Network, options: FetchOptions, url: str, host: str, hop: Hop | None = None) -> None:
+        """Only `host` gets the login in `url`, and --header. `hop` is where an earlier session left off."""
+        self.last: Response | None = None
+        self.seconds_used = hop.seconds_used if hop else 0.0
+        self.may_fetch_issuers = True
+        self._network = network
+        self._options = options
+        self._origin = urlsplit(url)
+        self._first = Hop(url, host)
+        self._connected_to = hop.host if hop else host
+        self._curl = network.borrow(self._connected_to)
+        self._configure()
+        for cookie in hop.cookies if hop else ():
+            self._curl.setopt(pycurl.COOKIELIST, cookie.encode("latin-1"))
+
+    def close(self) -> None:
+        if self.last and self.last.status in (429, 503):
+            self._curl.close()  # a site that counts connections counts idle ones too
+        else:
+            self._network.give_back(self._connected_to, self._curl)
+
+    def cookies(self) -> tuple[str, ...]:
+        return tuple(line.decode("latin-1") for line in self._curl.getinfo_raw(pycurl.INFO_COOKIELIST))
+
+    def request(self, hop: Hop, receiver: Receiver, headers: Sequence[str]) -> Response:
+        """curl follows no redirect itself, so that each hop passes the guard."""
+        self._curl.setopt(pycurl.ACCEPT_ENCODING, "" if hop.unpack else None)
+        if hop.leads and (referrer := urls.referrer(hop.leads[-1].page, hop.url)):
+            headers = [*headers, f"Referer: {referrer}"]
+        response = self.last = Response(hop.url, hop.host)
+        started = time.monotonic()
+        try:
+            self._request(response, receiver, headers, started + self._options.timeout - self.seconds_used)
+        finally:
+            response.seconds = time.monotonic() - started
+            self.seconds_used += response.seconds
+        return response
+
+    def read(self, limit: int, is_probe: bool = False) -> tuple[Response, bytes]:
+        """The session's own link, as far as just past `limit` bytes. It is for a small file that a site asks for."""
+        body = bytearray()
+
+        def keep(chunk: bytes) -> None:
+            body.extend(chunk)
+            if len(body) > limit:
+                raise _Enough
+
+        hop: Hop | None = self._first
+        headers = ["Cache-Control: no-cache"] if is_probe else []
+        with contextlib.suppress(_Enough):
+            while hop:
+                response = self.request(replace(hop, unpack=True), lambda _: keep, headers)
+                hop = None if is_probe else response.redirect(hop)
+        assert self.last
+        return self.last, bytes(body)
+
+    def _configure(self) -> None:
+        options, setopt = self._options, self._curl.setopt
+        setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS | pycurl.PROTO_FTP)
+        setopt(pycurl.NOSIGNAL, True)
+        setopt(pycurl.MAXCONNECTS, 2)
+        setopt(pycurl.BUFFERSIZE, 128 * 1024)
+        setopt(pycurl.COOKIEFILE, "")
+        setopt(pycurl.USERAGENT, (options.user_agent or USER_AGENT).encode())
+        setopt(pycurl.CONNECTTIMEOUT_MS, math.ceil(options.stall_timeout * 1000))
+        setopt(pycurl.LOW_SPEED_LIMIT, 1)
+        setopt(pycurl.LOW_SPEED_TIME, math.ceil(options.stall_timeout))
+        setopt(pycurl.NOPROXY, "")
+        setopt(pycurl.SSL_OPTIONS, handshakes.SSL_OPTIONS)
+        setopt(pycurl.PROXY_SSL_OPTIONS, handshakes.SSL_OPTIONS)
+        ca_file = os.environ.get("SSL_CERT_FILE") or certifi.where()
+        self._trust = handshakes.Trust(ca_file, options.ca_pem, (options.proxy, options.private_allowed))
+        setopt(pycurl.CAINFO, os.fsencode(ca_file))
+        if options.ca_pem:
+            setopt(pycurl.CAINFO_BLOB, options.ca_pem.encode())
+        if options.insecure:
+            setopt(pycurl.SSL_VERIFYPEER, 0)
+            setopt(pycurl.SSL_VERIFYHOST, 0)
+
+    def _request(self, response: Response, receiver: Receiver, headers: Sequence[str], deadline: float) -> None:
+        options, curl = self._options, self._curl
+        target = urlsplit(response.url)
+        proxy = self._proxy_for(target.scheme, response.host)
+        if (seconds := deadline - time.monotonic()) <= 0:
+            raise diagnose.timed_out(options.timeout, 0)
+        port = target.port or urls.DEFAULT_PORTS[target.scheme]
+        curl.setopt(pycurl.RESOLVE, self._pin(target.hostname or "", port, proxy, seconds))
+
+        at_home = response.host == self._first.host and (self._origin.scheme != "https" or target.scheme == "https")
+        login = self._origin if at_home and not target.username else target
+        curl.setopt(pycurl.USERNAME, unquote_to_bytes(login.username).replace(b"\0", b"") if login.username else None)
+        curl.setopt(pycurl.PASSWORD, unquote_to_bytes(login.password).replace(b"\0", b"") if login.password else None)
+        given = options.header if at_home else ()
+        if any(line.lower().startswith("referer:") for line in given):
+            headers = [line for line in headers if not line.startswith("Referer:")]
+        lines = ("Accept: application/pdf, */*;q=0.8", *headers, *given)
+        curl.setopt(pycurl.HTTPHEADER, [line.encode() for line in lines])
+        curl.setopt(pycurl.URL, response.url)
+        curl.setopt(pycurl.REQUEST_TARGET, _verbatim_target(target, response.host, proxy))
+        curl.setopt(pycurl.PROXY, proxy)
+        self._perform(response, receiver, allow_private=options.private_allowed or bool(proxy), deadline=deadline)
+
+    def _perform(self, response: Response, receiver: Receiver, allow_private: bool, deadline: float) -> None:
+        stopped: list[Exception] = []  # an exception cannot cross curl
+        write: Callable[[bytes], object] | None = None
+        sockets = contextlib.ExitStack()  # curl works on duplicates of them
+
+        def open_socket(_purpose: int, address: Any) -> Any:
+            try:
+                guard.check_address(address.addr[0], allow_private)
+                return sockets.enter_context(socket.socket(address.family, address.socktype, address.protocol))
+            except (Failure, OSError) as error:
+                stopped.append(error)
+                return pycurl.SOCKET_BAD
+
+        def on_body(chunk: bytes) -> int | None:
+            nonlocal write
+            response.received += len(chunk)
+            if not response.good:
+                response.error_body += chunk
+                return None if response.received < _ERROR_BODY_SIZE else 0
+            try:
+                if self._network.closed:
+                    raise RunError("The job was stopped.")
+                write = write or receiver(response)
+                write(chunk)
+            except Exception as error:
+                stopped[:] = [error]
+                return 0
+            return None
+
+        self._curl.setopt(pycurl.OPENSOCKETFUNCTION, open_socket)
+        self._curl.setopt(pycurl.HEADERFUNCTION, response.take_header if response.url.startswith("http") else len)
+        self._curl.setopt(pycurl.WRITEFUNCTION, on_body)
+        download = (lambda link: self._download_issuer(link, deadline)) if self.may_fetch_issuers else None
+        try:
+            with sockets:
+                self._network.handshakes.perform(self._curl, response.host, self._trust, deadline, download)
+        except pycurl.error as error:
+            code, detail = error.args
+            if stopped and (code == pycurl.E_WRITE_ERROR or isinstance(stopped[0], Failure)):
+                raise stopped[0] from None
+            if stopped and getattr(stopped[0], "errno", None) in (errno.EMFILE, errno.ENFILE):  # not the host's fault
+                raise stopped[0] from None
+            if response.status and response.status >= 300:  # the status says it all, whatever became of the body
+                return
+            if code == pycurl.E_OPERATION_TIMEDOUT:
+                raise self._timeout(response, deadline) from None
+            raise diagnose.of_curl(code, detail, response.host, response.received, response.length) from None
+
+    def _download_issuer(self, link: str, deadline: float) -> bytes:
+        options = replace(self._options, header=(), timeout=max(0, deadline - time.monotonic()))
+        with contextlib.closing(Session(self._network, options, *urls.prepare(link))) as session:
+            session.may_fetch_issuers = False
+            response, body = session.read(issuers.LARGEST_FILE)
+        if response.status and not response.good:
+            raise diagnose.of_status(response.status, response.headers)
+        return body
+
+    def _timeout(self, response: Response, deadline: float) -> Failure:
+        response.timed_out = time.monotonic() >= deadline - 0.05
+        if response.timed_out:
+            failure = diagnose.timed_out(self._options.timeout, response.received)
+        else:
+            message = f"{response.host} sent nothing for {self._options.stall_timeout:g} s"
+            failure = Failure("timeout", f"{message}; retry later, or raise --stall-timeout.", retryable=True)
+        if not (response.status or response.received):
+            connected = self._curl.getinfo(pycurl.CONNECT_TIME) or self._curl.getinfo(pycurl.REQUEST_SIZE)
+            failure.sign = "silent" if connected else "unreachable"
+        return failure
+
+    def _proxy_for(self, scheme: str, host: str) -> str:
+        proxies = self._network.environment_proxies
+        # A proxy hides addresses from the guard, so none is picked up unasked while private ones are refused.
+        if self._options.proxy or not self._options.private_allowed or not proxies:
+            return self._options.proxy or ""
+        if urllib.request.proxy_bypass_environment(host, proxies):  # type: ignore[attr-defined]
+            return ""
+        return proxies.get(scheme) or proxies.get("all", "")
+
+    def _pin(self, name: str, port: int, proxy: str, seconds: float) -> list[str]:
+        """Check where `name` leads, and tell curl to go nowhere else."""
+        allow_private = self._options.private_allowed
+        guard.check_name(name)
+        if address := dns.literal(name):
+            guard.check_address(address, allow_private)
+            return []
+        if proxy and allow_private:  # the proxy may know names that we do not
+            return []
+        addresses = self._network.resolver.resolve(name, min(self._options.stall_timeout, seconds))
+        for address in addresses:
+            guard.check_address(address, allow_private)
+        return [f"+{name}:{port}:" + ",".join(f"[{address}]" if ":" in address else address for address in addresses)]
+
+
+def _verbatim_target(url: SplitResult, host: str, proxy: str) -> str:
+    """Left to itself, curl turns a path's %2f into %2F, which breaks a signature."""
+    origin = f"{url.scheme}://{host}" if proxy and url.scheme != "https" and not proxy.startswith("socks") else ""
+    return origin + url.path + (f"?{url.query}" if url.query else "")

@@ -1,0 +1,82 @@
+"""What every kind of source can do."""
+
+import enum
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pdffleet.fetch.disk import Reservation
+from pdffleet.fetch.http.network import Network
+from pdffleet.model.conversion import Missing, PdfFile
+from pdffleet.model.outcome import Contact, Outcome, Postponed
+from pdffleet.model.task import Task
+from pdffleet.options.parts import AwsOptions, FetchOptions
+from pdffleet.store.sinks.contract import Stash
+
+
+class Reach(enum.IntEnum):
+    """What a machine can read. The client stages whatever lies beyond its workers' reach."""
+
+    PUBLIC = 1
+    WITH_CREDENTIALS = 2
+    CLIENT = 3
+
+
+@dataclass
+class MustWait(Exception):
+    """The task goes back to the scheduler, so that no thread sleeps."""
+
+    postponed: Postponed
+
+
+class NotModified(Exception):
+    """The source still has the task's `unwanted_validator`."""
+
+
+@dataclass
+class Workplace:
+    """What one attempt at a source has to work with."""
+
+    options: FetchOptions
+    aws: AwsOptions
+    network: Network
+    stash: Stash
+    disk: Reservation
+    prefix: str  # of the paths that it may write to
+    few_pages: bool  # so that a part of the file may be enough
+
+
+class Source:
+    """One attempt at one source. What goes wrong with the source is a `Failure`."""
+
+    schemes: ClassVar[tuple[str, ...]] = ()
+    reach: ClassVar[Reach]
+
+    def __init__(self, task: Task, place: Workplace) -> None:
+        self.task = task
+        self.place = place
+        self.path = place.prefix + "source"
+        self.contact = Contact()
+        self.validator: str | None = None  # of what has been fetched
+
+    @staticmethod
+    def locate(given: str, base: str) -> tuple[str, str]:
+        """From its spelling in a list to its address and its host."""
+        raise NotImplementedError
+
+    @staticmethod
+    def inspect(address: str, options: FetchOptions, aws: AwsOptions) -> str:
+        """Checks, without reading it, that a source that can be staged is there and fit. Returns its validator."""
+        raise NotImplementedError
+
+    def fetch(self) -> PdfFile:
+        raise NotImplementedError
+
+    def extend(self, pdf: PdfFile, missing: Missing | None) -> PdfFile:
+        """Where `fetch` gave a part of the file: fetch what is missing, or with None all the rest."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Its host is asked nothing more."""
+
+    def describe(self, outcome: Outcome) -> None:
+        """Fill in what the rows say of the download."""

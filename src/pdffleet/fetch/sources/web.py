@@ -1,0 +1,224 @@
+"""A link: downloaded whole, or as little of it as PDFium turns out to need."""
+
+import contextlib
+import dataclasses
+import io
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import NoReturn
+
+from msgspec.structs import replace
+
+from pdffleet.errors import Failure
+from pdffleet.fetch import diagnose, sniff, urls
+from pdffleet.fetch.http import ranges, validators
+from pdffleet.fetch.http.body import Body, Unwanted
+from pdffleet.fetch.http.resume import Resumption
+from pdffleet.fetch.http.session import Response, Session
+from pdffleet.fetch.http.slot import Turn
+from pdffleet.fetch.landing import target
+from pdffleet.fetch.sources.source import MustWait, Reach, Source, Workplace
+from pdffleet.model.conversion import Missing, PdfFile
+from pdffleet.model.outcome import Contact, Outcome, Postponed, Transfer
+from pdffleet.model.task import Hop, Task
+
+_TAIL_SIZE = 4096
+_FIRST_RESERVATION = 256 * 1024  # for a file of unknown size; it doubles as needed
+
+
+class WebLink(Source):
+    schemes = tuple(urls.DEFAULT_PORTS)
+    reach = Reach.PUBLIC
+
+    def __init__(self, task: Task, place: Workplace) -> None:
+        super().__init__(task, place)
+        self.contact.cut = task.cut
+        self._turn = Turn(task, place, self.contact)
+        self._resumption = Resumption(task, place, self.contact)
+        self._parts: ranges.Parts | None = None
+        self._range_was_forbidden = False
+
+    @staticmethod
+    def locate(given: str, base: str) -> tuple[str, str]:
+        return urls.prepare(given)
+
+    def fetch(self) -> PdfFile:
+        task, hop = self.task, self._turn.first_hop
+        takes_ranges = hop.url.startswith("http") and task.ranges in ("unknown", "works") and not hop.whole
+        by_range = self.place.few_pages and takes_ranges and not self._turn.is_paced and not task.cut
+        with self._naming_the_page():
+            try:
+                if task.cut and task.cut.landing_pages <= len(hop.leads):
+                    self._resumption.finish(self._turn, task.cut, self.path)
+                    assert self._turn.session.last
+                    self.validator = validators.of(self._turn.session.last)
+                    return sniff.as_pdf(self.path, urls.redact(hop.url))
+                return self._get(by_range, hop.unpack)
+            except ranges.NoRanges:
+                return self._get_anew()
+
+    def extend(self, pdf: PdfFile, missing: Missing | None) -> PdfFile:
+        with self._naming_the_page():
+            try:
+                self._fetch_parts(missing)
+            except ranges.NoRanges:
+                return self._get_anew()
+        return pdf
+
+    def close(self) -> None:
+        last = self._turn.session.last
+        if self._range_was_forbidden and last and last.status and 300 <= last.status < 400:
+            self.contact.ranges = "refused"
+        _note_last_response(self._turn.session, self.contact)
+        self._turn.session.close()
+
+    def describe(self, outcome: Outcome) -> None:
+        if response := self._turn.session.last:
+            outcome.http_status = 200 if response.status == 206 else response.status  # ranges are our own affair
+            outcome.final_url = urls.redact(response.url) if response.status or response.received else None
+
+    @contextlib.contextmanager
+    def _naming_the_page(self) -> Iterator[None]:
+        try:
+            yield
+        except Failure as failure:
+            if not (leads := self._turn.first_hop.leads):
+                raise
+            way = f"The page {target.shown(leads[0].page)} leads to {target.shown(leads[-1].target)}."
+            raise dataclasses.replace(failure, message=f"{way} {failure.message}") from None
+
+    def _fetch_parts(self, missing: Missing | None) -> None:
+        assert self._parts
+        try:
+            self._parts.fetch(missing)
+        except Failure:
+            self._resumption.keep_start(self.path, self._parts.unbroken_length, self._parts.first)
+            raise
+
+    def _get_anew(self, unpack: bool = False) -> PdfFile:
+        """Whole, and from the link itself, since the address that it led to may have been good for one request."""
+        self.contact.cut = None
+        if self._turn.first_hop.redirects and not self._range_was_forbidden:
+            raise MustWait(Postponed(Hop(self.task.source, self.task.host, whole=True, unpack=unpack)))
+        return self._get(unpack=unpack)
+
+    def _get(self, by_range: bool = False, unpack: bool = False) -> PdfFile:
+        response, body = self._receive(by_range, unpack)
+        self.validator = validators.of(response)
+        self._learn_of_ranges(response, by_range)
+        if response.status and not response.good:
+            if by_range and (self._range_was_forbidden or _refuses_ranges(response)):
+                raise ranges.NoRanges
+            raise diagnose.of_status(response.status, response.headers)
+
+        start = sniff.pdf_start(body.head)
+        span = ranges.content_range(response)
+        in_part = response.status == 206 and span != (0, response.received, response.received)
+        if in_part and by_range and (body.packed or not span or span[:2] != (0, response.received)):
+            raise ranges.NoRanges
+        if body.cut_short or (in_part and not by_range):
+            raise diagnose.truncated(response.received, span[2] if span else None)
+        if start is None:
+            encoded = response.headers.get("content-encoding") in (b"br", b"zstd", b"deflate")
+            if encoded and not (unpack or body.packed or sniff.kind_of(body.head)):
+                return self._get_anew(unpack=True)  # these have no signature, so the header has to be believed
+            if not (response.status and sniff.may_be_page(body.head)):
+                raise sniff.not_a_pdf(body.head, urls.redact(response.url))
+            if in_part:
+                raise ranges.NoRanges  # the rest of the page may name a second PDF
+            self._follow_page(response, body)
+
+        pdf = PdfFile(self.path, body.size, start)
+        if in_part and span:
+            pdf.size = span[2]
+            self._parts = ranges.Parts(self._turn, response, pdf)
+            if pdf.size < ranges.WORTH_PICKING:
+                self._fetch_parts(None)
+        elif _ends_by_closing(response) and not body.packed and not self._has_trailer(body.size):
+            raise diagnose.truncated(response.received, None)
+        return pdf
+
+    def _follow_page(self, response: Response, body: Body) -> NoReturn:
+        with open(self.path, "rb") if body.size else io.BytesIO(body.head) as file:
+            self._turn.go_on_at(target.next_hop(file, response, self._turn.hop))
+
+    def _receive(self, by_range: bool, unpack: bool) -> tuple[Response, Body]:
+        limit, turn = self.place.options.max_size, self._turn
+        body = Body(self.path, limit)
+
+        def write(chunk: bytes) -> None:
+            body.write(chunk)
+            if body.size > self.place.disk.size:
+                turn.reserve_disk(2 * body.size)
+
+        def receive(response: Response) -> Callable[[bytes], object]:
+            span = ranges.content_range(response)
+            if (size := span[2] if span else response.length or 0) > limit:
+                raise diagnose.too_large(limit)
+            turn.reserve_disk(size or _FIRST_RESERVATION)
+            return write
+
+        headers = [f"Range: bytes=0-{ranges.FIRST_PART - 1}"] if by_range else []
+        try:
+            with contextlib.closing(body):
+                hop = replace(turn.first_hop, unpack=unpack)
+                return turn.get(hop, receive, headers, unless=self.task.unwanted_validator), body
+        except Unwanted:
+            assert turn.session.last
+            refusal = sniff.page_too_large if body.size > sniff.LARGEST_PAGE else sniff.not_a_pdf
+            raise refusal(body.head, urls.redact(turn.session.last.url)) from None
+        except Failure as failure:
+            is_plain_pdf = not (body.packed or unpack) and sniff.pdf_start(body.head) is not None
+            if failure.retryable and is_plain_pdf and (last := turn.session.last) and ranges.starts_at_zero(last):
+                self._resumption.keep_start(self.path, body.size, last)
+            raise
+
+    def _learn_of_ranges(self, response: Response, by_range: bool) -> None:
+        """Some firewalls forbid any request with a Range. Asking once without one tells them from a real 403."""
+        if by_range:
+            self._range_was_forbidden = response.status == 403 and self.task.ranges == "unknown"
+            self.contact.ranges = "works" if response.good else None
+        elif self._range_was_forbidden:
+            self.contact.ranges = "refused" if response.good else "doubted"
+        elif self.task.ranges == "doubted" and response.good:
+            self.contact.ranges = "unknown"
+
+    def _has_trailer(self, size: int) -> bool:
+        with open(self.path, "rb") as file:
+            file.seek(-min(size, _TAIL_SIZE), os.SEEK_END)
+            tail = file.read()
+        return b"startxref" in tail or b"%%EOF" in tail or b"trailer" in tail
+
+
+def ask_if_up(task: Task, place: Workplace) -> Contact:
+    """For a task with no operation. Its link may be a redirect's target, so it gets no --header and no login."""
+    contact, url = Contact(), urls.without_login(task.source)
+    with contextlib.closing(Session(place.network, replace(place.options, header=()), url, task.host)) as session:
+        try:
+            response, _ = session.read(0, is_probe=True)
+            if response.status and not response.good:
+                raise diagnose.of_status(response.status, response.headers)
+        except Failure as failure:
+            contact.sign, contact.retry_after = failure.sign, failure.retry_after
+        _note_last_response(session, contact)
+    return contact
+
+
+def _note_last_response(session: Session, contact: Contact) -> None:
+    if (response := session.last) and (response.status or response.received):
+        contact.sign, contact.url = contact.sign or "answered", urls.without_login(response.url)
+        if response.good:
+            contact.transfer = Transfer(response.received, response.length, response.seconds, response.timed_out)
+
+
+def _refuses_ranges(response: Response) -> bool:
+    """A dead link must cost one request, so only a refusal that points at the range earns another."""
+    if response.status in (400, 403, 405, 406):
+        return bool(re.search(rb"(?i)\branges?\b", response.error_body[:512]))
+    return response.status in (416, 501)
+
+
+def _ends_by_closing(response: Response) -> bool:
+    """Such a reply looks complete wherever it was cut."""
+    return response.status == 200 and response.length is None and "transfer-encoding" not in response.headers

@@ -1,0 +1,104 @@
+"""An archive's PDFs as the lines of a list."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from pdffleet.errors import Failure, RunError
+from pdffleet.fetch.archives import byte_ranges
+from pdffleet.fetch.archives.byte_ranges import RangedFile
+from pdffleet.fetch.archives.findings import BrokenOff, LostDirectory
+from pdffleet.fetch.archives.kinds import is_named_archive
+from pdffleet.model.member import Member
+from pdffleet.options.parts import AwsOptions
+from pdffleet.store.ledger.member_index import MemberIndex
+
+_WORKBOOK_PARTS = {"xl/workbook.xml", "content.xml"}
+_PARTS_LOOKED_AT = 2000
+
+
+@dataclass
+class Omissions:
+    """What gets no row of its own, so that a notice has to tell of it."""
+
+    unread_archives: int = 0
+    inner_archives: int = 0
+    other_files: int = 0
+    damaged_archives: int = 0
+
+    def tell(self, notice: Callable[[str], None]) -> None:
+        if count := self.unread_archives:
+            left_out = "1 archive was" if count == 1 else f"{count:,} archives were"
+            notice(f"{left_out} left out. To read the PDFs in zip, tar and WARC files, add --archives.")
+        if count := self.inner_archives:
+            notice(f"Archives inside an archive, which are not read: {count:,}. Unpack the outer one to read them.")
+        if count := self.other_files:
+            notice(f"Other files in archives, which get no row: {count:,}. In a zip or tar, only .pdf names are read.")
+        if count := self.damaged_archives:
+            notice(f"Archives that could not be read to their end: {count:,}. A failed row tells of each.")
+
+
+def is_workbook(path: str) -> bool:
+    """For a zip file."""
+    from pdffleet.fetch.archives import zip
+
+    if path.lower().endswith((".xlsx", ".xlsm", ".ods")):
+        return True
+    if is_named_archive(path):
+        return False
+    with contextlib.suppress(BrokenOff, LostDirectory, Failure):
+        parts = itertools.islice(zip.files(byte_ranges.open_file(path, AwsOptions())), _PARTS_LOOKED_AT)
+        return any(name.lower().replace("\\", "/") in _WORKBOOK_PARTS for name, *_ in parts)
+    return False
+
+
+def members(archive: RangedFile, omissions: Omissions) -> Iterator[tuple[str, Member]]:
+    """Each under a name of its own. An empty name stands for the archive itself."""
+    from pdffleet.fetch.archives import listing  # brings the readers, which most jobs can do without
+
+    with contextlib.closing(MemberIndex()) as names:
+        for name, member, is_damage in listing.files(archive):
+            omissions.damaged_archives += 1 if is_damage else 0
+            if member:
+                yield names.add("", name), member
+            elif is_named_archive(name):
+                omissions.inner_archives += 1
+            else:
+                omissions.other_files += 1
+
+
+def unreadable(address: str, failure: Failure) -> Member:
+    """A row for an archive among others. What may pass ends the command, since a row would hide all of its members."""
+    if failure.retryable:
+        raise RunError(f"{address} could not be listed. {failure.message}")
+    return Member(problem=(failure.code, failure.message))
+
+
+class MemberFinder:
+    """For lines that read ARCHIVE#MEMBER. Each archive is listed once, however many lines name it."""
+
+    def __init__(self, aws: AwsOptions) -> None:
+        self._aws = aws
+        self._index = MemberIndex()
+
+    def find(self, archive: str, name: str) -> Member:
+        if not (absent := self._index.get(archive, "")):
+            absent = self._list(archive)
+            self._index.add(archive, "", absent)
+        return self._index.get(archive, name) or absent
+
+    def _list(self, archive: str) -> Member:
+        """Returns what to say of a name that it lacks."""
+        absent = Member(
+            problem=("not_found", "The archive has no PDF of this name; give it as INPUT to read them all.")
+        )
+        try:
+            for name, member in members(byte_ranges.open_file(archive, self._aws), Omissions()):
+                if name:
+                    self._index.add(archive, name, member)
+                else:
+                    absent = member
+        except Failure as failure:
+            return unreadable(archive, failure)
+        return absent

@@ -1,0 +1,144 @@
+"""An INPUT that holds the PDFs themselves: a folder, an S3 prefix or an archive."""
+
+import hashlib
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pdffleet import s3
+from pdffleet.errors import Failure, RunError, UsageError
+from pdffleet.fetch.archives import byte_ranges
+from pdffleet.fetch.archives.findings import is_named_pdf
+from pdffleet.fetch.archives.kinds import is_named_archive
+from pdffleet.fetch.sources import s3_object
+from pdffleet.inputs import archives
+from pdffleet.inputs.entry import EntryMaker
+from pdffleet.model.entry import Entry
+from pdffleet.model.member import Member, address_of
+from pdffleet.options.parts import AwsOptions
+
+_PREFIX = re.compile(r"(?is)s3://([\w.-]+)(?:/(.*/)?)?")
+
+
+class File(NamedTuple):
+    address: str
+    shown: str
+    is_archive: bool
+    validator: str = ""  # where the listing gives one
+
+
+def is_prefix(text: str) -> bool:
+    return bool(_PREFIX.fullmatch(text))
+
+
+def in_folder(root: str) -> Iterator[File]:
+    def refuse(error: OSError) -> None:
+        raise UsageError(f"The folder {error.filename} cannot be read: {error.strerror}.")
+
+    for folder, inner, names in os.walk(root, onerror=refuse):
+        inner.sort()
+        for name in sorted(names):
+            if (is_archive := is_named_archive(name)) or is_named_pdf(name):
+                path = Path(folder, name)
+                yield File(os.fspath(path), path.relative_to(root).as_posix(), is_archive)
+
+
+def under_prefix(prefix: str, aws: AwsOptions) -> Iterator[File]:
+    """In the order of their keys, a page of 1,000 at a time."""
+    bucket, start = s3.split(s3.SCHEME + prefix[len(s3.SCHEME) :])
+    try:
+        with s3_object.as_failure("list this prefix (s3:ListBucket)"):
+            for page in s3.client("s3", aws).get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=start):
+                for item in page.get("Contents", ()):
+                    address = f"{s3.SCHEME}{bucket}/{item['Key']}"
+                    if (is_archive := is_named_archive(address)) or is_named_pdf(address):
+                        yield File(address, address, is_archive, s3_object.validator_of(item["Size"], item))
+    except Failure as failure:
+        raise _refusal(prefix, failure) from None
+
+
+def digest(files: Iterable[File], aws: AwsOptions) -> str:
+    """The same while they would give the same lines. No archive is read for it."""
+    hasher = hashlib.sha256()
+    for address, shown, is_archive, validator in files:
+        try:
+            state = is_archive and (validator or byte_ranges.open_file(address, aws).validator)
+        except Failure as failure:
+            state = failure.message
+        hasher.update(ascii((address, shown, state)).encode())
+    return hasher.hexdigest()
+
+
+def entries_of_pdf(number: int, file: File, maker: EntryMaker) -> list[Entry]:
+    if file.address.startswith(s3.SCHEME):  # a key is not read as a line is: it may hold anything
+        return [Entry(number, name, file.shown, file.address, _host(file)) for name in maker.defaults]
+    entries = maker.entries_of_one(number, maker.defaults, file.address)
+    return [entry if entry.problem else entry._replace(url=file.shown) for entry in entries]
+
+
+def read_archive(file: File, maker: EntryMaker) -> Iterator[Entry]:
+    omissions, number = archives.Omissions(), 0
+    if not _is_text(file.address):
+        raise UsageError(f"The path of the archive {file.shown!a} is not UTF-8. Rename it.")
+    try:
+        members = archives.members(byte_ranges.open_file(file.address, maker.aws), omissions)
+        for number, (name, member) in enumerate(members, 1):
+            maker.require_operation(f"{file.shown} is an archive")
+            yield from _entries_of_member(number, file, name, member, maker)
+    except Failure as failure:
+        raise _refusal(file.shown, failure) from None
+    omissions.tell(maker.notice)
+    if not number:
+        raise UsageError(
+            f"{file.shown} is an archive or a document with no PDF in it, and not a list. "
+            "If it holds links, save them as .xlsx, .ods or CSV."
+        )
+
+
+def read(what: str, files: Iterable[File], maker: EntryMaker) -> Iterator[Entry]:
+    omissions, numbers = archives.Omissions(), itertools.count(1)
+    for file in files:
+        if file.is_archive and not maker.options.archives:
+            omissions.unread_archives += 1
+        elif file.is_archive and _is_text(file.address):
+            yield from _entries_of_archive(numbers, file, maker, omissions)
+        else:
+            yield from entries_of_pdf(next(numbers), file, maker)
+    if next(numbers) == 1:
+        reasons = [f"{what} holds no .pdf file."]
+        omissions.tell(reasons.append)
+        raise UsageError(" ".join(reasons))
+    omissions.tell(maker.notice)
+
+
+def _entries_of_archive(
+    numbers: Iterator[int], file: File, maker: EntryMaker, omissions: archives.Omissions
+) -> Iterator[Entry]:
+    try:
+        for name, member in archives.members(byte_ranges.open_file(file.address, maker.aws), omissions):
+            yield from _entries_of_member(next(numbers), file, name, member, maker)
+    except Failure as failure:
+        omissions.damaged_archives += 1
+        entries = _entries_of_member(next(numbers), file, "", archives.unreadable(file.shown, failure), maker)
+        # The right to read it can be granted with no change to the file.
+        yield from (entry._replace(unsettled=failure.code != "not_pdf") for entry in entries)
+
+
+def _entries_of_member(number: int, file: File, name: str, member: Member, maker: EntryMaker) -> list[Entry]:
+    url, source = f"{file.shown}#{name}" if name else file.shown, address_of(file.address, name)
+    return [Entry(number, operation, url, source, _host(file), member=member) for operation in maker.defaults]
+
+
+def _host(file: File) -> str:
+    return s3.SCHEME + s3.split(file.address)[0] if file.address.startswith(s3.SCHEME) else ""
+
+
+def _is_text(path: str) -> bool:
+    return not re.search("[\ud800-\udfff]", path)
+
+
+def _refusal(name: str, failure: Failure) -> RunError | UsageError:
+    return (RunError if failure.retryable else UsageError)(f"{name} cannot be read. {failure.message}")

@@ -1,0 +1,147 @@
+"""Lists whose columns have names: which column is which, and a row's entries."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from pdffleet import quoting
+from pdffleet.errors import UsageError
+from pdffleet.inputs.cells import Hyperlink, shown, source_in
+from pdffleet.inputs.entry import EntryMaker, bad, printable, unknown_operation
+from pdffleet.inputs.spelling import is_link, mentions_source
+from pdffleet.model.entry import Entry
+from pdffleet.model.formats import operation_named
+
+_OPERATION_NAMES = re.compile(r"(op|op[eé]ra[tcz]\w+|ac[tc]i[oó]n|aktion|command|conversion|task|mode|format|type)s?")
+_SOURCE_NAMES = re.compile(
+    r"((pdf|input|file|source|download|document) ?)?"
+    r"(url|uri|link|href|source|src|path|file|filename|pdf|input|address|adresse|location|document|lien|enlace|quelle)s?"
+)
+_SURE_NAME = re.compile(r"(?i)op|url|link")  # a catalogue's "source" or "type" may well mean something else
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+def source_column(names: list[str], url_column: str | None) -> int | None:
+    if url_column:
+        return _indexes([url_column], names)[0]
+    source = _first_match(_SOURCE_NAMES, names)
+    if source is None and len(names) == 2 and _first_match(_OPERATION_NAMES, names) == 0:
+        return 1
+    return source
+
+
+class Columns:
+    def __init__(self, names: list[str], sample: Iterable[Sequence[object]], maker: EntryMaker) -> None:
+        """`sample` is the first rows, which show where the links are if the names do not."""
+        self.names, self._maker, options = names, maker, maker.options
+        source = source_column(names, options.url_column)
+        self.operation = _first_match(_OPERATION_NAMES, names)
+        is_pair = len(names) == 2 and self.operation is not None
+        is_sure = source is not None and (options.url_column or is_pair or _SURE_NAME.search(names[source]))
+        rows = [] if is_sure and len(names) != 2 else list(sample)
+        counts = [] if is_sure else count_sources(rows, maker)
+        if source is None or (any(counts) and not any(counts[source : source + 1])):
+            raise UsageError(no_link_column(names, counts, maker))
+        self.source = source
+        if sum(_plain(name) == _plain(names[source]) != "" for name in names) > 1:
+            maker.notice(f"Several columns are named {printable(names[source])!r}, and only the first is read.")
+        if maker.defaults and self.operation is not None and not _plain(names[self.operation]).startswith("op"):
+            self.operation = None
+        if self.operation is None and not maker.defaults:
+            if len(names) != 2 or options.url_column or not _has_operation(rows, 1 - source):
+                raise UsageError(
+                    "The list has no column named operation. Say what to do with its links, as in --op ToText."
+                )
+            self.operation = 1 - source
+        self.kept = []
+        for name, index in zip(options.keep, _indexes(options.keep, names), strict=True):
+            if index is None:
+                raise UsageError(no_such_column("--keep", name, names))
+            self.kept.append(index)
+
+    def entries(self, number: int, row: Sequence[object]) -> list[Entry]:
+        cell, word = _cell(row, self.source), source_in(shown(_cell(row, self.operation)))
+        try:
+            kept = _encode([shown(_cell(row, index)) for index in self.kept]).decode() if self.kept else None
+        except (UnicodeError, RecursionError):
+            return [
+                bad(number, source_in(cell), "A --keep column holds bytes that are not text, or is nested too deeply.")
+            ]
+        operations = self._maker.defaults
+        if word or not operations:
+            if not (operation := operation_named(word)):
+                return [bad(number, source_in(cell), unknown_operation(word), kept=kept)]
+            operations = (operation,)
+        if isinstance(cell, Hyperlink) and not cell.targets:
+            problem = "This HYPERLINK formula is not one that can be followed; put the links in a column as text."
+            return [bad(number, cell.label, problem, operation, kept) for operation in operations]
+        if isinstance(cell, list) and cell:  # of JSON or Parquet
+            return [entry for one in cell for entry in self._maker.entries(number, operations, source_in(one), kept)]
+        return self._maker.entries(number, operations, source_in(cell), kept)
+
+
+def is_source(cell: object, maker: EntryMaker) -> bool:
+    """Beyond doubt, so not a sentence that mentions one."""
+    text = source_in(cell[0] if isinstance(cell, list) and cell else cell)
+    return is_link(text) or (mentions_source(text) and " " not in text) or maker.is_file(text)
+
+
+def count_sources(rows: Sequence[Sequence[object]], maker: EntryMaker) -> list[float]:
+    """For each column. A source that does not name a PDF counts half, since it may be a record's own page."""
+    counts = [0.0] * max(map(len, rows), default=0)
+    for row in rows:
+        for index, cell in enumerate(row):
+            if cell and is_source(cell, maker):
+                counts[index] += 1 if "pdf" in source_in(cell).lower() else 0.5
+    return counts
+
+
+def no_such_column(option: str, name: str, names: list[str]) -> str:
+    found = ", ".join(printable(other)[:40] for other in names[:30] if other and not mentions_source(other))
+    return f"{option}: the list has no column {name!r}. " + (
+        f"Its columns are: {found}." if found else "It has no header."
+    )
+
+
+def no_link_column(names: list[str], counts: list[float], maker: EntryMaker) -> str:
+    asked, likely = maker.options.url_column, counts.index(max(counts)) if any(counts) else None
+    start = f"{no_such_column('--url-column', asked or 'url', names)} " if asked or likely is None else ""
+    if likely is None:
+        return start.rstrip()
+    if not (name := printable(str(_cell(names, likely) or ""))):
+        return f"{start}The links seem to be in column {likely + 1}. Name it in a header, as url or for --url-column."
+    has_operation = maker.defaults or _first_match(_OPERATION_NAMES, names) is not None
+    return f"{start}The links seem to be in the column {name!r}. If so, add --url-column {quoting.in_quotes(name)}" + (
+        "." if has_operation else ", and say what to do with them, as in --op ToText."
+    )
+
+
+def _has_operation(rows: Sequence[Sequence[object]], index: int) -> bool:
+    """Or has nothing in that column to judge by."""
+    words = [word for row in rows if len(row) > 1 and (word := source_in(row[index]))]
+    return not words or any(word.lower().startswith("to") or operation_named(word) for word in words)
+
+
+def _cell(row: Sequence[object], index: int | None) -> object:
+    return row[index] if index is not None and index < len(row) else None
+
+
+def _plain(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def _first_match(pattern: re.Pattern[str], names: list[str]) -> int | None:
+    matches = [index for index, name in enumerate(names) if pattern.fullmatch(_plain(name))]
+    return next((index for index in matches if _SURE_NAME.search(names[index])), matches[0] if matches else None)
+
+
+def _indexes(wanted: Sequence[str], names: list[str]) -> list[int | None]:
+    """For each, the first column of that very name, or else of one that differs only in case and punctuation."""
+    exact: dict[str, int] = {}
+    alike: dict[str, int] = {}
+    for index, name in enumerate(names):
+        exact.setdefault(name, index)
+        if plain := _plain(name):
+            alike.setdefault(plain, index)
+    return [exact.get(name, alike.get(_plain(name))) for name in wanted]

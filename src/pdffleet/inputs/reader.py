@@ -1,0 +1,143 @@
+"""Opens INPUT, whatever it is: a list, one PDF or link, a folder, prefix or archive of PDFs, or Python's objects."""
+
+import gzip
+import hashlib
+import io
+import itertools
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, cast
+
+from pdffleet import s3
+from pdffleet.errors import UsageError
+from pdffleet.fetch import sniff, urls
+from pdffleet.fetch.archives import kinds
+from pdffleet.inputs import archives, collection, delimited, objects, records, spelling, text
+from pdffleet.inputs.entry import EntryMaker, OnSkip
+from pdffleet.model.entry import Entry
+from pdffleet.options.parts import AwsOptions, ListOptions
+
+Input = str | os.PathLike[str] | Iterable[Any]
+
+
+def read(
+    source: Input,
+    options: ListOptions,
+    skip: OnSkip = lambda number, reason, text: None,
+    aws: AwsOptions | None = None,
+    notice: Callable[[str], None] = lambda text: None,
+) -> Iterator[Entry]:
+    """Raises at once, not at the first entry, for a list that is missing, empty or no list."""
+    maker, name = EntryMaker(options, base_of(source), skip, aws, notice), "The list"
+    if isinstance(source, str | os.PathLike):
+        name = "Standard input" if source == "-" else urls.redact(os.fspath(source))
+        stream = _read_path(os.fspath(source), name, maker)
+    else:
+        stream = objects.read(source, maker)
+    if (first := next(stream, None)) is None:
+        raise UsageError(f"{name} holds no links. A line reads: ToText, a tab, and a link.")
+    return itertools.chain([first], stream)
+
+
+def path_of(source: Input) -> str | None:
+    if not isinstance(source, str | os.PathLike) or source == "-":
+        return None
+    path = os.fspath(source)
+    return None if spelling.is_link(path) and not os.path.exists(path) else path
+
+
+def base_of(source: Input) -> str:
+    """The folder from which the list's paths are taken."""
+    path = os.path.abspath(path_of(source) or os.curdir)
+    return path if os.path.isdir(path) else os.path.dirname(path) if os.path.isfile(path) else os.getcwd()
+
+
+def fingerprint(source: Input, options: ListOptions, aws: AwsOptions | None = None) -> str | None:
+    """The same for what would be read the same; None for what cannot be read twice, or is as soon read again."""
+    if not isinstance(source, str | os.PathLike) or source == "-":
+        return None
+    if (files := _files_with_archives(os.fspath(source), options, aws)) is not None:
+        return repr((collection.digest(files, aws or AwsOptions()), options.op, options.keep))
+    if not (path := path_of(source)) or not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    first = (digest, os.path.abspath(path), options.op, options.url_column, options.keep, options.encoding)
+    return repr((*first, options.split, options.sheet) if options.split or options.sheet else first)
+
+
+def _read_path(path: str, name: str, maker: EntryMaker) -> Iterator[Entry]:
+    try:
+        if path == "-":
+            yield from _read_text(cast(io.BufferedReader, sys.stdin.buffer), name, maker)
+        elif not path_of(path) and collection.is_prefix(path):
+            maker.require_operation(f"{name} is a prefix")
+            yield from collection.read(name, collection.under_prefix(path, maker.aws), maker)
+        elif not path_of(path) and (archive := _archive_in_s3(path)):
+            yield from collection.read_archive(archive, maker)
+        elif not path_of(path):
+            maker.require_operation(f"{name} is a link")
+            yield from maker.entries(1, maker.defaults, path)
+        elif os.path.isdir(path):
+            maker.require_operation(f"{maker.base} is a folder")
+            yield from collection.read(f"The folder {maker.base}", collection.in_folder(maker.base), maker)
+        else:
+            with open(path, "rb", sniff.HEAD_SIZE) as file:
+                yield from _read_file(cast(io.BufferedReader, file), path, maker)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UsageError(f"The list {name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def _read_file(file: io.BufferedReader, path: str, maker: EntryMaker) -> Iterable[Entry]:
+    head = file.peek() if file.seekable() else b""  # only text can be read from a pipe
+    if _is_archive(head, path) and not maker.options.sheet:
+        return collection.read_archive(_archive_at(path), maker)
+    if head.startswith(kinds.ZIP_MAGIC):
+        from pdffleet.inputs import workbook  # brings lxml, which most runs can do without
+
+        return workbook.read(file, path, maker)
+    if maker.options.sheet:
+        raise UsageError(f"--sheet goes with an .xlsx or .ods list, which {path} is not.")
+    if head.startswith(b"PAR1"):
+        return records.read_parquet(path, maker)
+    if sniff.pdf_start(head) is not None:
+        maker.require_operation(f"{path} is a PDF")
+        return collection.entries_of_pdf(1, collection.File(os.path.abspath(path), path, is_archive=False), maker)
+    return _read_text(file, path, maker)
+
+
+def _read_text(file: io.BufferedReader, name: str, maker: EntryMaker) -> Iterator[Entry]:
+    unpacked = gzip.GzipFile(fileobj=file) if file.peek().startswith(kinds.GZIP_MAGIC) else file
+    return delimited.read(text.lines_of(unpacked, name, maker.options.encoding), maker)
+
+
+def _archive_in_s3(source: str) -> collection.File | None:
+    """Told by its name, since any other key is one PDF, which costs no request here."""
+    if not (source.lower().startswith(s3.SCHEME) and kinds.is_named_archive(source)):
+        return None
+    return collection.File(s3.SCHEME + source[len(s3.SCHEME) :], source, is_archive=True)
+
+
+def _is_archive(head: bytes, path: str) -> bool:
+    kind = kinds.kind_of(head)
+    return bool(kind) and not (kind == "zip" and archives.is_workbook(path))
+
+
+def _archive_at(path: str) -> collection.File:
+    return collection.File(os.path.abspath(path), path, is_archive=True)
+
+
+def _files_with_archives(source: str, options: ListOptions, aws: AwsOptions | None) -> Iterable[collection.File] | None:
+    """Where INPUT is an archive, or has its archives read."""
+    if not path_of(source):
+        if aws and collection.is_prefix(source) and options.archives:
+            return collection.under_prefix(source, aws)
+        return [archive] if aws and (archive := _archive_in_s3(source)) else None
+    if os.path.isdir(source):
+        return collection.in_folder(base_of(source)) if options.archives else None
+    if os.path.isfile(source):
+        with open(source, "rb") as file:
+            return [_archive_at(source)] if _is_archive(file.read(sniff.HEAD_SIZE), source) else None
+    return None

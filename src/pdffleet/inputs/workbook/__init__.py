@@ -1,0 +1,83 @@
+"""A sheet of an .xlsx or .ods workbook as a list.
+
+The XML is read here, as a stream: python-calamine gives neither hyperlinks nor number formats, and openpyxl reads no
+.ods, and gives hyperlinks only with the whole workbook in memory.
+"""
+
+import itertools
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from lxml import etree
+
+from pdffleet.errors import UsageError
+from pdffleet.inputs import header, loose
+from pdffleet.inputs.cells import Row, source_in, why_empty
+from pdffleet.inputs.entry import EntryMaker, printable
+from pdffleet.inputs.workbook import ods, xlsx
+from pdffleet.inputs.workbook.package import MOST_CELLS, MOST_ROWS, Package, SheetRows
+from pdffleet.model.entry import Entry
+
+_SHEETS_NAMED = 30
+# zipfile raises RuntimeError for a password or an unknown packing.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, etree.LxmlError, LookupError, ValueError)
+
+
+def read(file: BinaryIO, name: str, maker: EntryMaker) -> Iterator[Entry]:
+    rows = _rows(file, name, maker)
+    head = list(itertools.islice(rows, header.HEAD))
+    width = max((len(row.cells) for row in head), default=0)
+    head = [row._replace(cells=[*row.cells, *[""] * (width - len(row.cells))]) for row in head]
+    if not any(header.is_work(row, maker) for row in head) and not header.find(head, maker):
+        raise UsageError(
+            f"{name} has no links in the first {header.HEAD} rows of its sheet. For another sheet, add --sheet NAME."
+        )
+    if not (found := header.read(head, lambda top: [row.cells for row in head[top.number - 1 :]], maker)):
+        for number, text, _ in itertools.chain(head, rows):
+            yield from loose.parse(number, text, maker)
+        return
+    top, columns = found
+    for number, text, cells in itertools.chain(head[top.number :], rows):
+        reason = "header" if text == top.text else why_empty(text)
+        if reason and not (reason == "comment" and "\t" in text.strip()):  # #12 with further cells is an ID
+            maker.skip(number, reason, text)
+        else:
+            yield from columns.entries(number, cells)
+
+
+def _rows(file: BinaryIO, name: str, maker: EntryMaker) -> Iterator[Row]:
+    """With the empty ones, which a file leaves out."""
+    last, cell_count = 0, 0
+    try:
+        for number, cells in _sheet(package := Package(file, name), maker.options.sheet):
+            while cells and not cells[-1]:
+                cells.pop()
+            if not cells:
+                continue
+            cell_count += len(cells)
+            if number > MOST_ROWS or cell_count > MOST_CELLS:
+                raise UsageError(
+                    f"{name} is over the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells. Save it as CSV."
+                )
+            if number <= last:
+                raise ValueError("its rows are out of order")
+            yield from (Row(empty, "", []) for empty in range(last + 1, number))
+            yield Row(number, "\t".join(map(source_in, cells)), cells)
+            last = number
+    except _DAMAGE as error:
+        raise UsageError(f"{name} is a damaged workbook ({str(error)[:200]}). Open it, and save it again.") from None
+    if others := ", ".join(repr(printable(sheet)) for sheet in package.other_sheets[:_SHEETS_NAMED]):
+        maker.notice(f"Only the first sheet of {name} is read. For another, add --sheet and its name: {others}.")
+
+
+def _sheet(package: Package, sheet: str | None) -> SheetRows:
+    if "xl/workbook.xml" in package:
+        return xlsx.rows(package, sheet)
+    if "content.xml" in package and "mimetype" in package and b"spreadsheet" in package.start_of("mimetype"):
+        return ods.rows(package, sheet)
+    raise UsageError(
+        f"{package.name} is a zip archive or a document, not a list. Save the links as .xlsx, .ods or CSV."
+    )

@@ -1,0 +1,1 @@
+"""What a job shows and hands out: its rows, counts, summary, exports and forecast."""

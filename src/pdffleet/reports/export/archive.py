@@ -1,0 +1,59 @@
+"""A zip of the summary and its files. The ledger stays out: it holds links with their passwords."""
+
+import os
+import zipfile
+from pathlib import Path
+
+from pdffleet import filesystem
+from pdffleet.model.formats import MEDIA_TYPES
+from pdffleet.plurals import counted
+from pdffleet.reports import summary, tally
+from pdffleet.reports.export.report import Report
+from pdffleet.reports.summary import files
+from pdffleet.reports.summary.links import Links
+from pdffleet.store import option_sets
+from pdffleet.store.job_folder import JobFolder, replacing
+from pdffleet.store.ledger import reports, sample
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.sinks.contract import is_remote
+from pdffleet.store.storage import Storage
+
+
+def write(ledger: Ledger, folder: JobFolder, target: Path, unfinished: str | None) -> Report:
+    """`unfinished` is a note for whoever is sent the zip of such a job."""
+    count, in_s3 = reports.lines_with_a_result(ledger), 0
+    with replacing(target, target.parent) as file, zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+        if ledger.recall("summarised") and (not unfinished or sample.size(ledger)):
+            _add_summary(archive, folder)
+        else:
+            _add_summary_so_far(archive, ledger, folder)
+        if unfinished:
+            archive.writestr("UNFINISHED.txt", f"{unfinished}\n")
+        for name in reports.files(ledger):
+            if is_remote(name):
+                in_s3 += 1
+            else:
+                _add(archive, folder.root / name, folder)
+    left_out = f"In S3, and not in the zip: {counted(in_s3, 'output')}. An export to a FOLDER/ fetches them."
+    return Report(f"Wrote {counted(count, 'line')} to {target}", [left_out] if in_s3 else [])
+
+
+def _add_summary_so_far(archive: zipfile.ZipFile, ledger: Ledger, folder: JobFolder) -> None:
+    """It is written elsewhere, since the job's own files are a running job's to change."""
+    with filesystem.temporary_folder() as scratch, reports.without_waiting_lines(ledger) as so_far:
+        stand_in = JobFolder(Path(scratch, folder.summary.name))
+        stand_in.scratch.mkdir(parents=True)
+        aws = option_sets.remembered_options(ledger).aws
+        summary.write(so_far, stand_in, tally.tally(so_far), Storage(folder, aws), Links(aws), lambda _: None)
+        _add_summary(archive, stand_in)
+
+
+def _add_summary(archive: zipfile.ZipFile, folder: JobFolder) -> None:
+    for path in (folder.summary, folder.results, *files.beside(folder)):
+        _add(archive, path, folder)
+
+
+def _add(archive: zipfile.ZipFile, path: Path, folder: JobFolder) -> None:
+    is_packed = MEDIA_TYPES.get(path.suffix, "").startswith("image/")
+    packing = zipfile.ZIP_STORED if is_packed else zipfile.ZIP_DEFLATED
+    archive.write(path, os.path.relpath(path, folder.summary.parent), packing)

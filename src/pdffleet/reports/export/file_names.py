@@ -1,0 +1,56 @@
+"""File names that are safe on Linux, macOS and Windows, and how they are numbered."""
+
+import hashlib
+import re
+import unicodedata
+
+from pdffleet.store.sinks.contract import page_digits
+
+UNNAMED = "unnamed"
+
+_LONGEST = 200  # bytes. File systems take 255, and numbers and an ending are still to come
+_FORBIDDEN = re.compile(r'[<>:"/\\|?*]|^\.')  # a leading dot would hide the file
+_JOINERS = "\u200c\u200d"  # invisible, but part of Persian and Indic spelling
+_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)")
+_OUR_NUMBER = re.compile(r"(?i)~(?=p?[0-9]+$)")
+
+
+def safe(text: str) -> str:
+    """As the name of one folder, or of a file before its ending. It never looks as if we had numbered it."""
+    name = " ".join(unicodedata.normalize("NFC", text).split()).rstrip(". ")
+    if not name.isprintable():
+        name = "".join(each if each.isprintable() or each in _JOINERS else "_" for each in name)
+    name = _OUR_NUMBER.sub("_", _FORBIDDEN.sub("_", name)) or UNNAMED
+    name = _shortened(name)
+    return f"_{name}" if _DEVICE.match(name) else name
+
+
+def folded(path: str) -> str:
+    """The same for paths that some file system takes for one."""
+    if path.isascii():
+        return path.lower()
+    plain = path.encode(errors="replace").decode().translate(dict.fromkeys(map(ord, _JOINERS)))
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", plain).casefold().upper().casefold())
+
+
+def numbered(stem: str, number: int, output: str) -> str:
+    """The path for one of the job's outputs, where its row is the `number`th of that name."""
+    clash = f"~{number}" if number > 1 else ""
+    page = f"~p{digits}" if (digits := page_digits(output)) else ""
+    return f"{stem}{clash}{page}.{output.rpartition('.')[2]}"
+
+
+def _shortened(name: str) -> str:
+    """A digest keeps apart the names that differ only in what is cut off."""
+    if _fits(name, _LONGEST):
+        return name
+    digest = "-" + hashlib.blake2s(name.encode(), digest_size=4).hexdigest()
+    start = name.encode()[: _LONGEST - len(digest)].decode(errors="ignore")
+    while not _fits(start, _LONGEST - len(digest)):
+        start = start[:-1]
+    return start + digest
+
+
+def _fits(name: str, limit: int) -> bool:
+    """Older Macs count the characters of the decomposed name."""
+    return len(name.encode()) <= limit and len(unicodedata.normalize("NFD", name)) <= limit

@@ -1,0 +1,107 @@
+"""A job's rows as one table: Parquet, CSV, JSON lines or a workbook."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from pdffleet.extras import parquet
+from pdffleet.model.formats import FORMATS
+from pdffleet.plurals import counted
+from pdffleet.reports import rows
+from pdffleet.reports.export import workbook
+from pdffleet.reports.export.report import Report
+from pdffleet.store import option_sets
+from pdffleet.store.job_folder import JobFolder, replacing, set_aside
+from pdffleet.store.ledger import reports
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.ledger.shelf import decode_outputs
+from pdffleet.store.storage import Storage
+
+ENDINGS = (".xlsx", ".csv", ".parquet", ".jsonl")
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_ROW_GROUP_BYTES = 32_000_000
+
+Record = dict[str, Any]
+
+
+def write(ledger: Ledger, folder: JobFolder, target: Path, only_failed: bool, with_text: bool) -> Report:
+    ending, kept = target.suffix.lower(), rows.kept_names(ledger)
+    names = [*rows.FIRST_FIELDS, *kept, *(["text"] if with_text else []), *rows.later_fields(kept)]
+    records, notices = _records(ledger, folder, only_failed, with_text), []
+    count = reports.lines_with_a_result(ledger, only_failed)
+    with replacing(target, target.parent) as file:
+        if ending == ".xlsx":
+            notices = workbook.write(file, records, count, names, scratch=Path(file.name).parent)
+            file.flush()
+            workbook.mark_as_ours(Path(file.name))
+            if target.exists() and not workbook.is_as_we_wrote_it(target):
+                notices.append(
+                    f"{target} was edited, or is not an export. It is set aside as {set_aside(target).name}."
+                )
+        elif ending == ".parquet":
+            _write_parquet(file, records, names, ledger)
+        elif ending == ".csv":
+            _write_csv(file, records, names)
+        else:
+            file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+    return Report(f"Wrote {counted(count, 'failed line' if only_failed else 'line')} to {target}", notices)
+
+
+def _records(ledger: Ledger, folder: JobFolder, only_failed: bool, with_text: bool) -> Iterator[Record]:
+    storage = Storage(folder, option_sets.remembered_options(ledger).aws)
+    for reading in rows.read(ledger, folder):
+        row = reading.row
+        if not row.error and (only_failed or not row.outputs):  # with neither, it is still waiting
+            continue
+        if not with_text:
+            yield reading.record()
+        elif row.operation and row.outputs and FORMATS[row.operation].is_plain_text:
+            (file,) = decode_outputs(reading.stored_outputs or "")
+            yield reading.record(text=storage.read(file).decode(errors="replace"))
+        else:
+            yield reading.record(text=None)
+
+
+def _write_csv(file: IO[bytes], records: Iterator[Record], names: list[str]) -> None:
+    def cell(value: object) -> object:
+        text = "; ".join(map(str, value)) if isinstance(value, list) else value
+        is_formula = isinstance(text, str) and (
+            text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r"))
+        )
+        return f"'{text}" if is_formula else text
+
+    # The byte-order mark makes Excel read UTF-8. Quotes keep a cell whole where ";" is the separator.
+    with io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+        csv.writer(text).writerow(map(cell, names))
+        writer.writerows(map(cell, record.values()) for record in records)
+
+
+def _write_parquet(file: IO[bytes], records: Iterator[Record], names: list[str], ledger: Ledger) -> None:
+    arrow = parquet()
+    strings = arrow.list_(arrow.string())
+    types = dict.fromkeys(("line", "http_status", "attempts", "page_count", "pdf_size"), arrow.int64())
+    types |= {"outputs": strings, "warnings": strings, "failed_pages": arrow.list_(arrow.int64())}
+    nested = []
+    for index, name in enumerate(rows.kept_names(ledger)):
+        kind = reports.kept_type(ledger, index)
+        known = {"integer": arrow.int64(), "real": arrow.float64(), "true": arrow.bool_(), "false": arrow.bool_()}
+        types[name] = known.get(kind, arrow.string())
+        nested += [name] * (kind in ("array", "object", "mixed"))
+    schema = arrow.schema([(name, types.get(name, arrow.string())) for name in names])
+
+    with arrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
+        group, size = [], 0
+        for record in records:
+            not_text = (name for name in nested if not isinstance(record[name], str | None))
+            group.append(record | {name: msgspec.json.encode(record[name]).decode() for name in not_text})
+            size += 1000 + len(record.get("text") or "")
+            if size > _ROW_GROUP_BYTES:
+                writer.write_table(arrow.Table.from_pylist(group, schema))
+                group, size = [], 0
+        writer.write_table(arrow.Table.from_pylist(group, schema))

@@ -1,0 +1,99 @@
+"""The ledger read as one row for each line, in input order."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from pdffleet.model.formats import FORMATS
+from pdffleet.model.warnings import codes_of
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger import reports
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.ledger.shelf import decode_outputs
+
+_NAMES = {row.bit: name for name, row in FORMATS.items()}
+
+# These fields came after the first release, so they stand last, and give way to a --keep column of their name.
+LATER_FIELDS = (
+    "pdf_size", "pdf_sha256", "pdf_title", "pdf_author", "pdf_language", "pdf_created", "converted_at", "failed_pages",
+)  # fmt: skip
+
+
+class Row(Struct, gc=False):
+    """The fields of results.jsonl."""
+
+    line: int
+    operation: str | None
+    url: str
+    status: str
+    outputs: list[str]
+    error: str | None
+    message: str | None
+    warnings: list[str]
+    http_status: int | None
+    final_url: str | None
+    attempts: int | None
+    page_count: int | None
+    pdf_size: int | None
+    pdf_sha256: str | None
+    pdf_title: str | None
+    pdf_author: str | None
+    pdf_language: str | None
+    pdf_created: str | None
+    converted_at: str | None
+    failed_pages: list[int] | None
+
+
+FIRST_FIELDS = tuple(name for name in Row.__struct_fields__ if name not in LATER_FIELDS)
+
+
+class Reading(Struct, gc=False):
+    row: Row
+    snippet: str | None
+    kept: dict[str, object]
+    warning_cases: list[str]
+    stored_outputs: str | None  # as in the ledger, with their sizes and checksums
+
+    def record(self, **more: object) -> dict[str, Any]:
+        values = msgspec.structs.asdict(self.row) | self.kept | more
+        return {name: values[name] for name in _record_fields(tuple(self.kept), tuple(more))}
+
+
+def kept_names(ledger: Ledger) -> list[str]:
+    """The --keep columns. One named like a field of ours gets a prefix."""
+    names = msgspec.json.decode(ledger.recall("kept") or "[]", type=list[str])
+    return [f"input_{name}" if name.lower() in (*FIRST_FIELDS, "text") else name for name in names]
+
+
+def later_fields(kept: Iterable[str]) -> list[str]:
+    taken = set(map(str.lower, kept))
+    return [name for name in LATER_FIELDS if name not in taken]
+
+
+@functools.lru_cache
+def _record_fields(kept: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ...]:
+    return *FIRST_FIELDS, *kept, *more, *later_fields(kept)
+
+
+def read(ledger: Ledger, folder: JobFolder) -> Iterator[Reading]:
+    """A line that is still waiting has neither outputs nor an error."""
+    return readings_of(reports.lines(ledger), ledger, folder)
+
+
+def readings_of(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iterator[Reading]:
+    """`lines` have the columns of `reports.lines`."""
+    names = kept_names(ledger)
+    nothing_kept = dict.fromkeys(names)
+    for line, bit, url, error, message, outputs, warnings, snippet, kept, failed, *as_stored in lines:
+        paths = [folder.relative(output.name) for output in decode_outputs(outputs)] if outputs else []
+        failed_pages = None if error else list(map(int, failed.split())) if failed else []
+        cases = warnings.split() if warnings else []
+        row = Row(
+            line, _NAMES.get(bit), url, "error" if error else "ok", paths, error, message, cases and codes_of(cases),
+            *as_stored, failed_pages,
+        )  # type: ignore[call-arg]  # fmt: skip
+        own = dict(zip(names, msgspec.json.decode(kept), strict=True)) if kept else nothing_kept
+        yield Reading(row, snippet, own, cases, outputs)

@@ -1,0 +1,58 @@
+"""How a job stands, as `pdffleet status` tells it."""
+
+from typing import Literal, NamedTuple
+
+from pdffleet.executors.contract import CLOUD_JOB
+from pdffleet.reports import tally
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger import reports
+
+State = Literal["running", "on_aws", "stopped", "sampled", "finished"]
+
+_JSON_FORMAT = 1  # it rises only if a key is removed, or changes its meaning
+
+
+class Status(NamedTuple):
+    state: State
+    open_on_aws: bool
+    totals: tally.Tally
+
+    def as_json(self) -> dict[str, object]:
+        """docs/usage.md describes each key, and scripts rely on them."""
+        totals = self.totals
+        return {
+            "format": _JSON_FORMAT,
+            "state": self.state,
+            "open_on_aws": self.open_on_aws,
+            "sample": totals.sample,
+            "lines": {name: getattr(totals, name) for name in ("total", "ok", "failed", "waiting", "retryable")},
+            "errors": totals.errors,
+            "causes": [
+                {
+                    "code": cause.code,
+                    "http_status": cause.http_status,
+                    "lines": cause.lines,
+                    "example": cause.example,
+                    "hosts": dict(cause.hosts),
+                    "host_count": cause.host_count,
+                }
+                for cause in totals.causes
+            ],
+            "warnings": dict(totals.warnings.most_common()),
+        }
+
+
+def of(folder: JobFolder, hosts_shown: int = tally.HOSTS_SHOWN) -> Status:
+    with folder.opened() as ledger:
+        in_use = folder.in_use()  # first, or a job that ends meanwhile would seem to have been stopped
+        reports.freeze(ledger)
+        totals, open_on_aws = tally.tally(ledger, hosts_shown), bool(ledger.recall(CLOUD_JOB))
+        has_ended = bool(ledger.recall("summarised"))
+    state: State
+    if in_use:
+        state = "running"
+    elif has_ended:
+        state = "sampled" if totals.sample else "finished"
+    else:
+        state = "on_aws" if open_on_aws and totals.waiting else "stopped"
+    return Status(state, open_on_aws, totals)

@@ -1,0 +1,57 @@
+"""Writes results.jsonl and the HTML summary of a job that has ended, in one pass over the rows."""
+
+import contextlib
+import itertools
+from collections.abc import Callable
+
+import msgspec
+
+import pdffleet
+from pdffleet.reports.summary import files, overview, parts
+from pdffleet.reports.summary.links import Links
+from pdffleet.reports.summary.totals import Ending
+from pdffleet.reports.tally import Tally, texts_cut_short
+from pdffleet.store import option_sets
+from pdffleet.store.job_folder import JobFolder, replacing
+from pdffleet.store.ledger import listing, reports
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.storage import Storage
+
+
+def write(
+    ledger: Ledger,
+    folder: JobFolder,
+    totals: Tally,
+    storage: Storage,
+    links: Links,
+    notice: Callable[[str], None],
+    after_each_part: Callable[[], None] = lambda: None,
+    live_writer: parts.Writer | None = None,
+) -> None:
+    """Of a sample, the lines that are waiting get no row."""
+    if ledger.recall("summarised") == _stamp(folder):
+        return
+    size = reports.lines_with_a_result(ledger) if totals.waiting else totals.total
+    writer = parts.Writer(ledger, folder, storage, links, size)
+    if live_writer:
+        writer.take_over(live_writer)
+    with replacing(folder.results, folder.scratch) as results:
+        lines = listing.between(ledger, 1, listing.last_place(ledger))
+        while batch := list(itertools.islice(lines, parts.ROWS)):
+            readings = writer.write(len(writer.parts) + 1, batch, has_ended=True)
+            records = (reading.record() if reading.kept else reading.row for reading in readings)
+            results.write(msgspec.json.Encoder().encode_lines(records))
+            after_each_part()
+    pages = option_sets.remembered_options(ledger).convert.pages
+    overview.write(writer, totals.total, Ending(totals, pages, texts_cut_short(ledger, pages)), notice)
+    files.remove_all_but(folder, writer.file_names())
+    writer.remember(unless=bool(totals.waiting))  # a sample's parts are cut at other places than its job's will be
+    # Signed links run out, so a summary that has some is written anew each time.
+    ledger.remember("summarised", "signed" if links.expiry else _stamp(folder))
+
+
+def _stamp(folder: JobFolder) -> str:
+    with contextlib.suppress(FileNotFoundError):
+        sizes = [path.stat().st_size for path in (folder.summary, folder.results, *files.beside(folder))]
+        return f"{folder.summary.name} by {pdffleet.__version__}: {len(sizes)} files, {sum(sizes)} bytes"
+    return "missing"

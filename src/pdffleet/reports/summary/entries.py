@@ -1,0 +1,81 @@
+"""A row as the summary shows it. lines.py and scripts/lines.js both draw from this."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+
+from pdffleet.model.formats import FORMATS, Format
+from pdffleet.model.outcome import StoredFile
+from pdffleet.reports.rows import Reading
+from pdffleet.reports.summary.counts import cause_of
+from pdffleet.reports.summary.links import Links
+from pdffleet.reports.summary.texts import Copier
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger.shelf import decode_outputs
+
+_BY_BIT = {row.bit: row for row in FORMATS.values()}
+_decode_others = msgspec.json.Decoder(dict[int, list[StoredFile]]).decode
+
+
+class Made(Struct, array_like=True, gc=False):
+    """What one operation made of a source."""
+
+    operation: str
+    links: list[str]  # from the summary's folder. A packed output's ends in #MEMBER
+    text_copy: tuple[str, str] | None
+
+
+class Entry(Struct, array_like=True, gc=False):
+    """scripts/data.js names these fields in the same order."""
+
+    place: int
+    line: int
+    operation: str
+    url: str
+    link: str | None  # to the source: None where there is none, and empty where it is `url` itself
+    cause: str
+    message: str | None
+    warnings: list[str]  # their cases
+    failed_pages: list[int] | None
+    page_count: int | None
+    title: str | None
+    snippet: str | None
+    kept: list[str]
+    made: list[Made]  # the line's own first, unless it failed; then what other lines made of its source
+
+
+class Maker:
+    """For one part of the summary."""
+
+    def __init__(self, folder: JobFolder, links: Links, copier: Copier) -> None:
+        self._folder = folder
+        self._links = links
+        self._copier = copier
+        self._made: dict[tuple[str, int], Made] = {}  # so that a link is signed once
+
+    def entry(self, place: int, reading: Reading, other_outputs: str | None) -> Entry:
+        row, made = reading.row, []
+        if row.operation and reading.stored_outputs:
+            made.append(self._made_by(FORMATS[row.operation], decode_outputs(reading.stored_outputs)))
+        if other_outputs:
+            made += [self._made_by(_BY_BIT[bit], outputs) for bit, outputs in _decode_others(other_outputs).items()]
+        link = None if row.error == "bad_line" else self._links.to_source(row.url)
+        return Entry(
+            place, row.line, row.operation or "", row.url, "" if link == row.url else link, cause_of(row), row.message,
+            [] if row.error else reading.warning_cases, row.failed_pages, row.page_count, row.pdf_title,
+            reading.snippet, list(map(_as_text, reading.kept.values())), made,
+        )  # fmt: skip
+
+    def _made_by(self, operation: Format, outputs: Sequence[StoredFile]) -> Made:
+        key = outputs[0].name, len(outputs)
+        if key not in self._made:
+            links = [self._links.to_output(self._folder.relative(output.name)) for output in outputs]
+            self._made[key] = Made(
+                operation.name, links, self._copier.copy(outputs[0]) if operation.is_plain_text else None
+            )
+        return self._made[key]
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else msgspec.json.encode(value).decode()

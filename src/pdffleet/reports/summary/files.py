@@ -1,0 +1,54 @@
+"""The summary's files on disk. Each says that it is ours, and no other is overwritten or deleted."""
+
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import msgspec
+
+from pdffleet import filesystem
+from pdffleet.errors import RunError
+from pdffleet.store.job_folder import JobFolder, replacing, set_aside
+
+_PAGE_MARK = b'<meta name="generator" content="pdffleet'
+_DATA_MARK = b"/* pdffleet */"
+_OUR_NAMES = re.compile(r"page-\d+\.html|(kinds|words|rows|text)-[\d-]+\.js|state\.js")
+
+
+def put_summary(folder: JobFolder, html: bytes, notice: Callable[[str], None]) -> None:
+    if folder.summary.exists() and not _is_ours(folder.summary):
+        notice(f"{folder.shown} was not made by pdffleet, so it is set aside as {set_aside(folder.summary).name}.")
+    with replacing(folder.summary, folder.scratch) as file:
+        file.write(html)
+
+
+def put(folder: JobFolder, name: str, content: bytes) -> None:
+    path = folder.pages / name
+    if path.exists() and not _is_ours(path):
+        raise RunError(f"{path} is not pdffleet's, and is in the summary's way. Move it, and run the command again.")
+    path.parent.mkdir(exist_ok=True)
+    with replacing(path, folder.scratch) as file:
+        file.write(content)
+
+
+def put_data(folder: JobFolder, name: str, value: object) -> None:
+    """As a script, since a page that is opened from disk can read nothing else. JSON parses faster than a literal."""
+    literal = msgspec.json.encode(msgspec.json.encode(value).decode())
+    put(folder, name, b"%s document.currentScript.json = %s;\n" % (_DATA_MARK, literal))
+
+
+def beside(folder: JobFolder) -> list[Path]:
+    """The files that go with the summary's first page."""
+    return sorted(path for path in folder.pages.glob("*") if _OUR_NAMES.fullmatch(path.name))
+
+
+def remove_all_but(folder: JobFolder, names: Collection[str]) -> None:
+    for path in beside(folder):
+        if path.name not in names and _is_ours(path):
+            filesystem.discard(path)
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1000)
+    return _PAGE_MARK in start or start.startswith(_DATA_MARK)

@@ -1,0 +1,90 @@
+"""A part's rows as HTML, for reading without JavaScript. scripts/lines.js draws the same.
+
+There may be millions, so their text is escaped in bulk, and what draws them is given only that copy.
+"""
+
+from collections.abc import Sequence
+
+from pdffleet.model.formats import FORMATS
+from pdffleet.model.warnings import code_of
+from pdffleet.reports.summary.entries import Entry
+from pdffleet.reports.summary.links import name_of
+from pdffleet.reports.summary.markup import Markup, escape, escape_all
+from pdffleet.store.sinks.contract import is_remote
+
+_START, _END = b'<ol id="lines">\n', b"</ol>"
+EMPTY_LIST = Markup((_START + _END).decode())
+_MOST_LISTED = 20  # of a line's outputs, and of its failed pages
+_BATCH = 50  # rows: their copy stays in the processor's cache, and is gone before the garbage collector looks
+
+
+def rows_of(entries: list[Entry], kept_names: list[str], advice: dict[str, str], up: str) -> bytes:
+    """`up` leads from the page to the summary's folder."""
+    drawer = _Drawer(escape_all(kept_names, list[str]), escape_all(advice, dict[str, str]), escape(up))
+    batches = (escape_all(entries[start : start + _BATCH], list[Entry]) for start in range(0, len(entries), _BATCH))
+    return b"".join([drawer.row(entry).encode() for batch in batches for entry in batch])
+
+
+def put_into(page: bytes, rows: bytes) -> bytes:
+    """The page has an `EMPTY_LIST`. Rows join it last, since each step of making a page would copy their megabytes."""
+    return page.replace(_START, _START + rows, 1)
+
+
+def found_in(page: bytes) -> bytes:
+    return page.partition(_START)[2].rpartition(_END)[0]
+
+
+class _Drawer:
+    def __init__(self, kept_names: Sequence[str], advice: dict[str, str], up: str) -> None:
+        self._kept_names = kept_names
+        self._advice = advice
+        self._up = up
+
+    def row(self, entry: Entry) -> str:
+        if entry.cause:
+            status, preview = "error", ""
+            outcome = f'<span class="why">{entry.message} <code>{entry.cause}</code></span>'
+        else:
+            status, preview = "ok warned" if entry.warnings else "ok", self._preview(entry)
+            outcome = self._made(entry)
+        url, line = entry.url, entry.line
+        source = f"<bdi>{url}</bdi>" if entry.link is None else f'<a href="{entry.link or url}">{url}</a>'
+        snippet = f'<p class="snippet" dir="auto">{entry.snippet}</p>' if entry.snippet else ""
+        return (
+            f'<li class="{status}" data-line="{line}"><span class="number">{line}</span><div>'
+            f"<p><b>{entry.operation or 'Unknown'}</b>: {source}, {outcome}</p>{self._record(entry)}{snippet}"
+            f"</div>{preview}</li>\n"
+        )
+
+    def _made(self, entry: Entry) -> str:
+        links = entry.made[0].links
+        more = f"and {len(links) - _MOST_LISTED:,} more, listed in results.jsonl" if len(links) > _MOST_LISTED else ""
+        html = f'<span class="made">{"".join(map(self._output, links[:_MOST_LISTED]))}{more}</span>'
+        for case in entry.warnings:
+            html += f' <code title="{self._advice[case]}">{code_of(case)}</code>'
+        if pages := entry.failed_pages:
+            more = f" and {len(pages) - _MOST_LISTED:,} more" if len(pages) > _MOST_LISTED else ""
+            html += f' <span class="why">{", ".join(map(str, pages[:_MOST_LISTED]))}{more}</span>'
+        return html
+
+    def _output(self, link: str) -> str:
+        name = escape(name_of(link))  # which has lost its percent escapes
+        return f'<a href="{"" if is_remote(link) else self._up}{link.partition("#")[0]}">{name}</a> '
+
+    def _record(self, entry: Entry) -> str:
+        fields = list(zip(self._kept_names, entry.kept, strict=True))
+        if entry.title:
+            fields.append(("PDF title", entry.title))
+        if entry.page_count and entry.page_count > 1:
+            fields.append(("PDF pages", f"{entry.page_count:,}"))
+        spans = [f"<span><i>{name}</i> <bdi>{value}</bdi></span> " for name, value in fields if value]
+        return f'<p class="record">{"".join(spans)}</p>' if fields else ""
+
+    def _preview(self, entry: Entry) -> str:
+        image = entry.made[0].links[0]
+        if not FORMATS[entry.operation].is_image or is_remote(image) or "#" in image:
+            return ""
+        return (
+            f'<noscript><a class="preview" href="{self._up}{image}"><img src="{self._up}{image}" '
+            f'alt="Image of line {entry.line}" loading="lazy" decoding="async" width="84" height="108"></a></noscript>'
+        )

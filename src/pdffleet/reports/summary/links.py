@@ -1,0 +1,47 @@
+"""What may become a link in the summary: the web, and our own files."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from urllib.parse import quote, unquote, urlsplit
+
+from pdffleet import s3
+from pdffleet.options.parts import WEEK, AwsOptions
+from pdffleet.store.sinks.contract import is_remote, without_member
+
+_WEB = re.compile(r"(?i)(https?|ftp)://")
+_NEEDS_NO_QUOTING = re.compile(r"[A-Za-z0-9_./-]*")
+
+
+class Links:
+    def __init__(self, aws: AwsOptions) -> None:
+        self.expiry: datetime | None = None  # of the signed links, once there is one
+        self.origins: set[str] = set()  # that they lead to
+        self._aws = aws
+
+    @staticmethod
+    def to_source(url: str) -> str | None:
+        if not _WEB.match(url):
+            return None
+        return re.sub(r"(?<=//)[^/]*:\*\*\*@", "", url) if "*" in url else url
+
+    def to_output(self, path: str) -> str:
+        """A packed output's link leads to its shard, and ends in #MEMBER."""
+        if _NEEDS_NO_QUOTING.fullmatch(path):
+            return path
+        file = without_member(path)
+        return (self._signed(file) if is_remote(file) else quote(file)) + path[len(file) :]
+
+    def _signed(self, address: str) -> str:
+        from pdffleet.executors.aws.services.remedies import explained  # brings boto3, which is slow to import
+
+        self.expiry = self.expiry or datetime.now(UTC) + timedelta(seconds=WEEK)
+        with explained():
+            link = s3.signed_link(address, WEEK, self._aws)
+        self.origins.add("{0.scheme}://{0.netloc}".format(urlsplit(link)))
+        return link
+
+
+def name_of(link: str) -> str:
+    """The name of the output that a link leads to."""
+    file, mark, member = link.partition("#")
+    return unquote(file.partition("?")[0].rpartition("/")[2]) + mark + member

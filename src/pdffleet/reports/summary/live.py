@@ -1,0 +1,210 @@
+"""Keeps the summary up to date while a job runs, and leaves it true when the job is stopped."""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Collection, Iterator
+from typing import Self
+
+from pdffleet.errors import PdffleetError
+from pdffleet.executors.contract import CLOUD_JOB, Listener
+from pdffleet.model.activity import Activity
+from pdffleet.options.parts import Options
+from pdffleet.reports import summary
+from pdffleet.reports.rate import Pace, wait_of
+from pdffleet.reports.summary import overview, parts
+from pdffleet.reports.summary.links import Links
+from pdffleet.reports.summary.overview import Progress
+from pdffleet.reports.tally import Tally
+from pdffleet.sandbox import usable_cores
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger import listing, reports
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.storage import Storage
+
+_FIRST_SECONDS, _RENEW_SECONDS = 1, 2
+_SHARE_FOR_ROWS, _SHARE_FOR_FIRST_PAGE = 0.005, 0.002  # of one core, at the most
+_SHARE_FOR_WAITING = 0.1  # of the job's time, where a reader keeps a file from being replaced
+_CATCH_UP_SECONDS = 2  # what someone who has pressed Ctrl-C is asked to wait
+
+
+class _Allowance:
+    """Spaces a chore out, so that it takes no more than its share of the time."""
+
+    def __init__(self, share: float) -> None:
+        self._share = share
+        self._due_at = time.monotonic() + _FIRST_SECONDS
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due_at
+
+    @contextlib.contextmanager
+    def spending(self) -> Iterator[None]:
+        started, started_at = time.thread_time(), time.monotonic()
+        try:
+            yield
+        finally:
+            worked, waited = time.thread_time() - started, time.monotonic() - started_at
+            self._due_at = time.monotonic() + max(_RENEW_SECONDS, worked / self._share, waited / _SHARE_FOR_WAITING)
+
+
+class LiveSummary(Listener):
+    """Passes everything on to `listener`. A run that has nothing to do leaves the summary alone."""
+
+    def __init__(self, ledger: Ledger, folder: JobFolder, options: Options, listener: Listener) -> None:
+        self._ledger = ledger
+        self._folder = folder
+        self._options = options
+        self._listener = listener
+        self._aws = options.aws
+        self._storage = Storage(folder, options.aws)
+        self._writer: parts.Writer | None = None
+        self._is_shown = False  # as running
+        self._next_part = 0
+        self._rows, self._first_page = _Allowance(_SHARE_FOR_ROWS), _Allowance(_SHARE_FOR_FIRST_PAGE)
+        self._pace = Pace()
+        self._done = self._failed = self._total = self._places = 0
+        self._workers = (options.job.cores or usable_cores()) if options.job.on == "local" else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if self._is_shown:
+            with _at_no_risk():
+                self._leave(self._why_stopped(error))
+
+    def leave_cancelled(self) -> None:
+        self._done, self._failed, self._total = reports.progress(self._ledger)
+        with _at_no_risk():
+            if not self._ledger.recall("summarised"):
+                self._begin()
+                self._leave("It was cancelled on AWS. Finished work is kept, and the job's command does the rest.")
+
+    def notice(self, text: str) -> None:
+        self._listener.notice(text)
+
+    def finished(self, ledger: Ledger, tasks: Collection[int] | None) -> None:
+        self._listener.finished(ledger, tasks)
+
+    def activity(self, activity: Activity) -> None:
+        self.latest_activity = activity
+        self._listener.activity(activity)
+
+    def workers(self, count: int) -> None:
+        self._workers = count
+        self._listener.workers(count)
+
+    def reading(self, lines: int) -> None:
+        """The list may yet be refused, so an earlier summary stays for now."""
+        self._listener.reading(lines)
+        is_free = self._is_shown or not (self._folder.summary.exists() or self._options.fleet.dry_run)
+        if is_free and self._first_page.is_due():
+            with self._first_page.spending(), _at_no_risk():
+                self._show(Progress("running", "The list is being read.", [("Lines so far", f"{lines:,}")]))
+
+    def progress(self, done: int, failed: int, total: int) -> None:
+        self._done, self._failed, self._total = done, failed, total
+        self._pace.note(done)
+        with _at_no_risk():
+            if not self._writer and done < total and not self._options.fleet.dry_run:
+                self._begin()
+                self._show(self._running())
+            elif self._writer:
+                self._renew()
+        self._listener.progress(done, failed, total)
+
+    def conclude(self, totals: Tally) -> None:
+        """Writes the last summary, and results.jsonl."""
+        links = Links(self._aws)
+        summary.write(
+            self._ledger, self._folder, totals, self._storage, links, self.notice, self._concluding, self._writer
+        )
+        self._is_shown = False
+
+    def _concluding(self) -> None:
+        """That takes minutes for ten million lines."""
+        if self._writer and self._first_page.is_due():
+            with self._first_page.spending(), _at_no_risk():
+                self._show(Progress("running", "Every line is done. The results are being written.", self._counts()))
+
+    def _begin(self) -> None:
+        """It is not charged to an allowance: the first lines should not wait for that to be paid off."""
+        self._rows, self._first_page = _Allowance(_SHARE_FOR_ROWS), _Allowance(_SHARE_FOR_FIRST_PAGE)
+        self._ledger.remember("summarised", None)
+        self._places = listing.last_place(self._ledger)
+        self._writer = self._new_writer()
+        self._writer.recall()
+        self._renew_rows(seconds=0)
+
+    def _leave(self, explanation: str) -> None:
+        with _at_no_risk():
+            self._renew_rows(seconds=_CATCH_UP_SECONDS)
+        self._show(Progress("stopped", explanation, self._counts() if self._writer else []))
+
+    def _renew(self) -> None:
+        if self._first_page.is_due():
+            if self._rows.is_due():
+                with self._rows.spending():
+                    self._renew_rows(seconds=_RENEW_SECONDS * _SHARE_FOR_ROWS)
+            with self._first_page.spending():
+                self._show(self._running())
+
+    def _renew_rows(self, seconds: float) -> None:
+        """Looks at the parts in turn, and at one at least, and writes those whose lines have changed."""
+        if not (writer := self._writer):
+            return
+        stop_at, has_changed = time.monotonic() + seconds, False
+        for _ in range(writer.count):
+            number = self._next_part = self._next_part % writer.count + 1
+            places, part = ((number - 1) * parts.ROWS + 1, number * parts.ROWS), writer.parts.get(number)
+            if (fingerprint := listing.fingerprint(self._ledger, *places)) != (part.fingerprint if part else None):
+                has_changed = True
+                if fingerprint:
+                    writer.write(number, list(listing.between(self._ledger, *places)), has_ended=False)
+                else:
+                    del writer.parts[number]
+            if time.monotonic() >= stop_at:
+                break
+        if has_changed:
+            writer.remember()
+
+    def _new_writer(self) -> parts.Writer:
+        return parts.Writer(self._ledger, self._folder, self._storage, Links(self._aws), self._places)
+
+    def _show(self, progress: Progress) -> None:
+        overview.write(self._writer or self._new_writer(), self._places, progress, self.notice)
+        self._is_shown = True
+
+    def _counts(self) -> list[tuple[str, str]]:
+        return [("Done", f"{self._done:,} of {self._total:,} lines, {self._failed:,} of them failed")]
+
+    def _running(self) -> Progress:
+        figures, activity, rate = self._counts(), self.latest_activity, self._pace.rate
+        figures.append(("Rate", f"{rate:,.1f} lines a second"))
+        besides = ", besides the wait" if activity.waiting_for else ""
+        time_left = f"about {self._pace.time_left(self._total)}{besides}" if rate > 0 else "not known yet"
+        figures.append(("Time left", time_left))
+        if self._workers is not None:
+            figures.append(
+                ("Workers", f"{self._workers}{' on this machine' if self._options.job.on == 'local' else ''}")
+            )
+        if activity.pages:
+            figures.append(("Long PDFs", f"{activity.pages_done:,} of {activity.pages:,} pages"))
+        if activity.waiting_for:
+            figures.append(("Waiting", wait_of(activity)))
+        return Progress(
+            "running", "This page renews itself. The counts and lines below follow a little later.", figures
+        )
+
+    def _why_stopped(self, error: BaseException | None) -> str:
+        if isinstance(error, PdffleetError):
+            return str(error)
+        if self._ledger.recall(CLOUD_JOB):
+            return "It may still be running on AWS. The same command attaches to it, and collects what is finished."
+        return "Finished work is kept, and the same command resumes it."
+
+
+def _at_no_risk() -> contextlib.AbstractContextManager[None]:
+    """A job does not end for the sake of a view of it. A fault that lasts is told when the last summary is written."""
+    return contextlib.suppress(OSError, sqlite3.Error, PdffleetError)

@@ -1,0 +1,112 @@
+"""The summary's first page, and state.js, from which that page renews itself while the job is unfinished."""
+
+import json
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
+from urllib.parse import quote
+
+from pdffleet.model.formats import FORMATS
+from pdffleet.reports.summary import counts, files, lines, parts, render, totals
+from pdffleet.reports.summary.markup import NOTHING, Markup, fill, joined
+from pdffleet.reports.summary.totals import Ending
+from pdffleet.store.job_folder import JobFolder
+
+_HEAD = """\
+<title>{title}</title>
+{reload}<noscript><style>#totals a[href^="#"] {{ color: inherit; text-decoration: none; pointer-events: none }}\
+</style></noscript>
+"""
+_RELOAD = Markup('<noscript><meta http-equiv="refresh" content="30"></noscript>\n')
+_PROGRESS = """\
+<section class="notice {state}" aria-label="Progress">
+<p><strong>This job is unfinished: it {standing}.</strong> {explanation}</p>
+{earlier}<dl class="figures">
+{figures}</dl>
+</section>
+"""
+_ENDED_BEFORE = Markup(
+    "<p>It has ended before. results.jsonl is from that run, "
+    "and a line below shows its earlier result until it is done again.</p>\n"
+)
+_PAGE_LINK = '<a href="{}">{:,} to {:,} <span class="quiet">{:,} failed</span></a>\n'
+_JSON_ESCAPES = {
+    ord(character): f"\\u{ord(character):04x}" for character in "<>&'"
+}  # so that no text ends its <script>
+
+
+class Progress(NamedTuple):
+    """How an unfinished job stands."""
+
+    state: Literal["running", "stopped"]
+    explanation: str
+    figures: list[tuple[str, str]]
+
+
+def write(writer: parts.Writer, total: int, standing: Ending | Progress, notice: Callable[[str], None]) -> None:
+    folder, links = writer.folder, writer.links
+    listed = [writer.parts[number] for number in sorted(writer.parts)]
+    in_all = counts.in_all([part.counts for part in listed])
+    ending, progress = (standing, None) if isinstance(standing, Ending) else (None, standing)
+    sections = {
+        "progress": _progress(folder, progress) if progress else NOTHING,
+        "totals": totals.of(folder, total, in_all, ending),
+        "footer": render.footer(folder, links, up="", has_ended=bool(ending)),
+    }
+    outcome = f"{in_all.ok:,} of {total:,} converted{', as a sample' if ending and ending.totals.waiting else ''}"
+    advice = render.advice_for(folder)
+    state = {
+        "title": f"{folder.summary.stem}: {f'unfinished ({progress.state})' if progress else outcome} · pdffleet",
+        "state": progress.state if progress else "ended",
+        "updated": round(time.time() * 1000),
+        "folder": links.to_output(folder.relative("summary/")),
+        "origins": sorted(links.origins),
+        "parts": [
+            {"number": part.number, "lastPlace": part.last_place, "version": part.version, "label": part.label_column}
+            for part in listed
+        ],
+        "listed": in_all.ok + in_all.failed,
+        "total": total,
+        "keptNames": writer.kept_names,
+        "causes": list(in_all.causes),
+        "warnings": {case: advice[case] for case in in_all.warnings},
+    }
+    files.put_summary(folder, _page(writer, listed, state, sections), notice)
+    files.put_data(folder, "state.js", state | {"sections": {name: str(html) for name, html in sections.items()}})
+
+
+def _page(
+    writer: parts.Writer, listed: Sequence[parts.Part], state: Mapping[str, object], sections: Mapping[str, Markup]
+) -> bytes:
+    head = fill(_HEAD, title=state["title"], reload=_RELOAD if state["state"] == "running" else NOTHING)
+    body = fill(
+        render.template("overview.html"),
+        name=writer.folder.summary.stem,
+        operations=joined(fill("<option>{}</option>", operation) for operation in FORMATS),
+        only_part=lines.EMPTY_LIST if writer.only_part else NOTHING,
+        pages=_page_links(writer.folder, listed) if listed and writer.count > 1 else NOTHING,
+        state=Markup(json.dumps(state, sort_keys=True).translate(_JSON_ESCAPES)),
+        script=render.script(),
+        **sections,
+    )
+    return lines.put_into(render.page(writer.links, head, body), writer.only_part)
+
+
+def _progress(folder: JobFolder, progress: Progress) -> Markup:
+    figures = [*progress.figures, ("As of", render.now())]
+    return fill(
+        _PROGRESS,
+        state=progress.state,
+        standing="is running" if progress.state == "running" else "was stopped",
+        explanation=progress.explanation,
+        earlier=_ENDED_BEFORE if folder.results.exists() else NOTHING,
+        figures=joined(fill("<div><dt>{}</dt><dd>{}</dd></div>\n", name, figure) for name, figure in figures),
+    )
+
+
+def _page_links(folder: JobFolder, listed: Sequence[parts.Part]) -> Markup:
+    start = quote(folder.relative("summary/"))
+    links = [
+        fill(_PAGE_LINK, start + part.page, part.first_line, part.last_line, part.counts.failed) for part in listed
+    ]
+    return fill('<nav class="pages" aria-label="Pages">\n{}</nav>\n', joined(links))

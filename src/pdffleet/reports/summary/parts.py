@@ -1,0 +1,195 @@
+"""The summary's rows, in parts that are written one at a time.
+
+A part is a page to read without JavaScript, and the data that the first page's script loads: `kinds`, which is small
+and answers the filters, `words`, which answers a search, `rows`, which are drawn, and the viewer's `text`.
+A page that is open may load these files from different runs, so none refers to a position in another.
+"""
+
+import re
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+
+import pdffleet
+from pdffleet.reports import rows
+from pdffleet.reports.summary import counts, entries, files, lines, render, texts, words
+from pdffleet.reports.summary.links import Links
+from pdffleet.reports.summary.markup import NOTHING, fill, joined
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger import listing
+from pdffleet.store.ledger.ledger import SUMMARY_PARTS, Ledger
+from pdffleet.store.storage import Storage
+
+ROWS = 5000
+_ID_COLUMN = re.compile(r"(?i:(^|[^a-z])(id|identifier))$|[a-z]I[Dd]$")
+_UP = "../../"  # from a part's page to the summary's folder
+_UNFINISHED = """\
+<p class="notice"><strong>This job was unfinished at {}.</strong> These are the lines that were done by then.</p>
+"""
+
+
+class Part(Struct, array_like=True):
+    number: int
+    last_place: int
+    first_line: int
+    last_line: int
+    counts: counts.Counts
+    fingerprint: str | None  # of its lines in the ledger
+    version: int  # goes into its files' addresses, so that a browser does not show an older copy
+    file_names: list[str]
+    text_bytes: int
+    label_column: int  # the kept column that names its tiles
+
+    @property
+    def page(self) -> str:
+        return _page_name(self.number)
+
+
+class Written(NamedTuple):
+    """A part that this process has written, and what its files depend on."""
+
+    part: Part
+    listed_hash: int
+    text_budgets: range  # with any of these, the same texts would be copied
+
+    def stands_for(self, listed_hash: int, text_budget: int) -> bool:
+        return listed_hash == self.listed_hash and text_budget in self.text_budgets
+
+
+class Writer:
+    def __init__(self, ledger: Ledger, folder: JobFolder, storage: Storage, links: Links, size: int) -> None:
+        """`size` is how many rows there will be in the end."""
+        self.folder = folder
+        self.links = links
+        self.kept_names = rows.kept_names(ledger)
+        self.count = -(-size // ROWS)
+        self.parts: dict[int, Part] = {}
+        self.only_part = b""  # its rows as HTML, where the first page has room for all the rows
+        self.written: dict[int, Written] = {}
+        self._ledger = ledger
+        self._storage = storage
+
+    def write(self, number: int, listed: Sequence[Any], has_ended: bool) -> list[rows.Reading]:
+        """`listed` are from `listing.between`."""
+        readings = list(rows.readings_of([line[3:] for line in listed], self._ledger, self.folder))
+        text_budget = texts.JOB_BYTES - sum(part.text_bytes for part in self.parts.values() if part.number != number)
+        listed_hash = hash(tuple(listed))
+        written = self.written.pop(number, None)  # so that it is forgotten if its files are left half renewed
+        html = self._rows_as_written(written) if written and written.stands_for(listed_hash, text_budget) else b""
+        if not (written and html):
+            copier = texts.Copier(self.folder, self._storage, number, text_budget)
+            part, html = self._write_data(number, listed, readings, copier)
+            written = Written(part, listed_hash, copier.budgets)
+        self._write_page(written.part, html, has_ended)
+        self.parts[number], self.written[number] = written.part, written
+        return readings
+
+    def take_over(self, earlier: "Writer") -> None:
+        """What it wrote of the running job need not be worked out again. Signed links are made anew, to last."""
+        if self.count > 1 and earlier.count > 1 and not earlier.links.expiry:
+            self.written = earlier.written
+
+    def file_names(self) -> set[str]:
+        return {"state.js", *(name for part in self.parts.values() for name in part.file_names)}
+
+    def remember(self, unless: bool = False) -> None:
+        """So that a later run can show these parts from its first second. Signed links may have run out by then."""
+        is_of_use = self.count > 1 and not self.links.expiry and not unless
+        note = self._heading() + msgspec.json.encode(self.parts).decode() if is_of_use else None
+        self._ledger.remember(SUMMARY_PARTS, note)
+
+    def recall(self) -> None:
+        note = self._ledger.recall(SUMMARY_PARTS) or ""
+        if note.startswith(self._heading()):
+            parts = msgspec.json.decode(note.removeprefix(self._heading()), type=dict[int, Part])
+            present = {path.name for path in files.beside(self.folder)}
+            self.parts = {number: part for number, part in parts.items() if present.issuperset(part.file_names)}
+
+    def _heading(self) -> str:
+        """Parts are of no use under another name, or to another version's script."""
+        return f"{self.folder.summary.name} by {pdffleet.__version__}\n"
+
+    def _rows_as_written(self, written: Written) -> bytes:
+        """Empty unless the part has a page of its own, and all its files are there."""
+        if self.count > 1 and all((self.folder.pages / name).exists() for name in written.part.file_names):
+            return lines.found_in((self.folder.pages / written.part.page).read_bytes())
+        return b""
+
+    def _write_data(
+        self, number: int, listed: Sequence[Any], readings: list[rows.Reading], copier: texts.Copier
+    ) -> tuple[Part, bytes]:
+        """Returns the part with the HTML of its rows."""
+        maker = entries.Maker(self.folder, self.links, copier)
+        shown = [maker.entry(line[0], reading, line[2]) for line, reading in zip(listed, readings, strict=True)]
+        copier.flush()
+        kinds = _kinds(shown, [line[1] for line in listed])
+        data = {
+            f"kinds-{number:04}.js": kinds,
+            f"words-{number:04}.js": kinds | words.of(shown),
+            f"rows-{number:04}.js": shown,
+        }
+        for name, value in data.items():
+            files.put_data(self.folder, name, value)
+        fingerprint = listing.fingerprint(self._ledger, shown[0].place, shown[-1].place)
+        pages = [] if self.count == 1 else [_page_name(number)]
+        part = Part(
+            number, shown[-1].place, shown[0].line, shown[-1].line, counts.of(readings), fingerprint,
+            time.time_ns() // 1_000_000, [*data, *copier.names, *pages], copier.size,
+            _label_column(self.kept_names, shown),
+        )  # fmt: skip
+        return part, lines.rows_of(shown, self.kept_names, render.advice_for(self.folder), _UP if pages else "")
+
+    def _write_page(self, part: Part, html: bytes, has_ended: bool) -> None:
+        if self.count == 1:
+            self.only_part = html
+            return
+        neighbours = {"Previous": part.number - 1, "Next": part.number + 1} if has_ended else {}
+        steps = [
+            fill('<a href="{}">{}</a>\n', _page_name(number), label)
+            for label, number in neighbours.items()
+            if 1 <= number <= self.count
+        ]
+        head = fill("<title>{}: page {} · pdffleet</title>\n", self.folder.summary.stem, part.number)
+        body = fill(
+            render.template("page.html"),
+            name=self.folder.summary.stem,
+            first_line=part.first_line,
+            last_line=part.last_line,
+            overview=_UP + quote(self.folder.summary.name),
+            steps=joined(steps),
+            number=part.number,
+            count=self.count,
+            failed=part.counts.failed,
+            notice=NOTHING if has_ended else fill(_UNFINISHED, render.now()),
+            lines=lines.EMPTY_LIST,
+            footer=render.footer(self.folder, self.links, _UP, has_ended),
+        )
+        files.put(self.folder, part.page, lines.put_into(render.page(self.links, head, body), html))
+
+
+def _page_name(number: int) -> str:
+    return f"page-{number:04}.html"
+
+
+def _label_column(names: list[str], shown: list[entries.Entry]) -> int:
+    """One that is called an ID, or else the first that tells most records apart."""
+    values = [len(set(column)) for column in zip(*(entry.kept for entry in shown), strict=True)]
+    telling = [index for index, count in enumerate(values) if 2 * count > max(values)]
+    ids = [
+        index for index, name in enumerate(names) if _ID_COLUMN.search(name) and values[index] >= min(2, max(values))
+    ]
+    return (ids or telling or [0])[0]
+
+
+def _kinds(shown: list[entries.Entry], hosts: list[str]) -> dict[str, object]:
+    """Rows are of one kind if every filter treats them alike."""
+    kinds: dict[tuple[object, ...], int] = {}
+    indexes = [
+        kinds.setdefault((entry.operation, entry.cause, host, *entry.warnings), len(kinds))
+        for entry, host in zip(shown, hosts, strict=True)
+    ]
+    return {"kinds": list(kinds), "places": [entry.place for entry in shown], "indexes": indexes}

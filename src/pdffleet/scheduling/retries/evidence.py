@@ -1,0 +1,50 @@
+"""What one request tells of its host, and of our own network."""
+
+from pdffleet.model.outcome import Contact
+from pdffleet.model.task import is_site
+from pdffleet.scheduling.attempt import Attempt
+from pdffleet.scheduling.hosts.active import Host
+from pdffleet.scheduling.retries.network_watch import NetworkWatch
+
+
+def weigh(attempt: Attempt, contact: Contact, host: Host, network: NetworkWatch, latest: int, now: float) -> None:
+    """`latest` is the number of the latest request. Leaves in `attempt.blamed` the outages that may excuse it."""
+    was_silent = host.policy.open_outage is not None
+    attempt.blamed, attempt.retry_after, attempt.paused_its_host = [], contact.retry_after, 0
+    attempt.others_on_host = max(attempt.others_on_host, host.pace.in_flight)
+    host.pace.learn(contact, now)
+    _for_the_host(attempt, contact, host, latest, now)
+    if contact.sign and is_site(host.name):
+        _for_the_network(attempt, contact, host, network, was_silent, latest, now)
+
+    probed, attempt.probe_of = attempt.probe_of, None
+    if probed and probed is network.outage:
+        network.probe_ended(probed, now)
+    elif probed:
+        probed.schedule_probe(now, host.policy.options.patience)
+
+
+def _for_the_host(attempt: Attempt, contact: Contact, host: Host, latest: int, now: float) -> None:
+    policy = host.policy
+    if contact.sign == "answered":
+        policy.heard(attempt, contact.url, latest)
+    elif contact.sign == "throttled":
+        policy.shown_alive(attempt, latest)
+        pause = policy.refused(attempt, host.queue.has_untried(), now)
+        attempt.paused_its_host = max(0, now + pause - max(now, host.pace.paused_until))
+        host.pace.slow_down(now + pause, attempt.others_on_host)
+    elif contact.sign and not attempt.interrupted and (outage := policy.missed(attempt, contact.sign, now)):
+        attempt.blamed.append(outage)
+
+
+def _for_the_network(
+    attempt: Attempt, contact: Contact, host: Host, network: NetworkWatch, was_silent: bool, latest: int, now: float
+) -> None:
+    if contact.sign not in ("silent", "unreachable"):
+        network.heard(attempt, contact.url if contact.sign == "answered" else None, latest)
+    elif not attempt.interrupted:
+        silence = host.policy.open_outage
+        if outage := network.missed(attempt, bool(silence) and not was_silent, host.policy.answered, now):
+            attempt.blamed.append(outage)
+        if silence and network.outage and network.outage.confirmed and not network.outage.over:
+            silence.since = min(silence.since, network.outage.since)  # the patience is spent only once

@@ -1,0 +1,71 @@
+"""Which failures are not a link's own, and when one that is gets a last look."""
+
+from pdffleet.model.outcome import Contact, Outcome
+from pdffleet.scheduling.attempt import Attempt
+from pdffleet.scheduling.hosts.policy import HostPolicy
+
+MOST_CROWDING_EXCUSED = 5
+_MOST_REFUSALS_WHEN_CROWDING = 8
+_MOST_REFUSALS_WHEN_ALONE = 2
+
+# A download that gains this share of its file, or this many bytes, is getting somewhere.
+_USEFUL_SHARE = 0.05
+_USEFUL_BYTES_BEFORE_A_CUT = 16 * 1024
+_USEFUL_BYTES_IN_A_TIMEOUT = 1024 * 1024
+
+_REDIRECT_FRESH_SECONDS = 2
+_MOST_RENEWALS = 3
+_SIGNS_OF_EXPIRY = ("http_error", "not_pdf", "too_many_redirects")
+
+_FAILED_LINKS_FOR_AN_EARLY_LOOK = 3
+_SOONEST_LOOK_SECONDS = 3
+_JOB_TIMES_A_LOOK = 5  # a last look may add about a fifth to the time that has passed
+
+
+def got_further(attempt: Attempt, contact: Contact) -> bool:
+    if not contact.cut:
+        return False
+    gain = contact.cut.received - attempt.most_received
+    timed_out = contact.transfer and contact.transfer.timed_out
+    enough = _USEFUL_BYTES_IN_A_TIMEOUT if timed_out else _USEFUL_BYTES_BEFORE_A_CUT
+    return gain >= min(_USEFUL_SHARE * contact.cut.size, enough)
+
+
+def refusal_is_excused(attempt: Attempt, host: HostPolicy) -> bool:
+    """A 429 is our doing where we crowded the host, and likely so where it has served other links."""
+    if not host.options.retries or attempt.always_refused:
+        return False
+    if attempt.others_on_host:
+        return attempt.refusals_excused < _MOST_REFUSALS_WHEN_CROWDING
+    return host.answered and attempt.refusals_excused < _MOST_REFUSALS_WHEN_ALONE
+
+
+def is_worth_retrying(attempt: Attempt, host: HostPolicy) -> bool:
+    """Not so a link that has twice paused a working host for as long as we ever wait."""
+    stalls_its_host = attempt.always_refused and (attempt.retry_after or 0) >= host.options.patience > 0
+    return attempt.own_failures <= host.options.retries and not stalls_its_host
+
+
+def redirect_may_have_expired(attempt: Attempt, outcome: Outcome) -> bool:
+    """A signed address lasts only so long, or only for one request, and sites say so in all sorts of ways."""
+    hop = attempt.task.hop
+    if not hop or not hop.redirects or outcome.retryable or attempt.renewals >= _MOST_RENEWALS:
+        return False
+    used_or_old = attempt.redirect_used or attempt.asked_at - attempt.redirected_at > _REDIRECT_FRESH_SECONDS
+    return used_or_old and any(result.error in _SIGNS_OF_EXPIRY for result in outcome.results)
+
+
+def last_look_at(attempt: Attempt, host: HostPolicy, is_last_look: bool, now: float) -> float | None:
+    """At the latest when the failure is --patience old, since it then no longer says how the link is."""
+    patience = host.options.patience
+    if not patience or not attempt.host:
+        return None
+    latest = attempt.asked_at + patience
+    if is_last_look or host.verdict or (host.answered and host.is_hopeless(now)):
+        return latest
+    if host.answered and host.refusals and not attempt.always_refused:
+        return now + min(patience, attempt.retry_after or 0)
+    never_heard_from = not host.answered and host.open_outage
+    if never_heard_from or host.links_failed_in_a_row >= _FAILED_LINKS_FOR_AN_EARLY_LOOK:
+        return min(latest, now + max(_SOONEST_LOOK_SECONDS, _JOB_TIMES_A_LOOK * attempt.seconds))
+    return latest

@@ -1,0 +1,134 @@
+"""Where a job's files are, who may write them, and which of them are ours."""
+
+import contextlib
+import errno
+import itertools
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from pdffleet import filesystem, quoting
+from pdffleet.errors import RunError, UsageError
+from pdffleet.store.ledger import lock, schema
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.sinks.contract import is_remote
+
+
+def as_argument(path: str | Path) -> str:
+    """For a command that is printed: quoted, and never to be taken for an option."""
+    return quoting.as_word(f"./{path}" if str(path).startswith("-") else str(path))
+
+
+class JobFolder:
+    def __init__(self, output: str | os.PathLike[str]) -> None:
+        if is_remote(os.fspath(output)) or os.fspath(output).lower().startswith("s3:"):  # Path() drops a slash
+            raise UsageError(
+                f"OUTPUT is the summary on this disk, such as out.html, and not {os.fspath(output)}. "
+                "To write the outputs to S3, add --store s3://bucket/prefix."
+            )
+        path = Path(output).expanduser()
+        if path.name in ("", "..") or os.fspath(output).endswith(("/", os.sep)):
+            raise UsageError(f"OUTPUT {os.fspath(output)!r} is a folder. Name the summary, such as out.html.")
+        self.shown = path if path.suffix.lower() in (".html", ".htm") else path.with_name(path.name + ".html")
+        self.summary = self.shown.absolute()
+        self.root = self.summary.with_name(self.summary.stem + "_files")
+        if re.search("[\ud800-\udfff]", os.fspath(self.root)):
+            raise UsageError(f"The path of OUTPUT, {self.summary}, is not UTF-8. Choose another name or folder.")
+        self.ledger = self.root / "ledger.sqlite"
+        self.results = self.root / "results.jsonl"
+        self.forecast = self.root / "forecast.json"
+        self.pages = self.root / "summary"
+        self.scratch = self.root / ".pdffleet-scratch"
+        self.stash = self.root / ".pdffleet-stash"
+        self._lock = self.root / ".pdffleet-lock"
+
+    def require_job(self) -> None:
+        if not self.ledger.is_file():
+            raise UsageError(f"There is no job at {self.shown}: {self.ledger} does not exist.")
+
+    def relative(self, name: str) -> str:
+        """An output's path from the summary's folder."""
+        return name if is_remote(name) else f"{self.root.name}/{name}"
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Ledger]:
+        """For reading, also while the job runs."""
+        self.require_job()
+        with self._explained(), Ledger.at(self.ledger) as ledger:
+            yield ledger
+
+    @contextlib.contextmanager
+    def opened_for_writing(self) -> Iterator[Ledger]:
+        with self._explained(), self._claimed(), Ledger.at(self.ledger, writing=True) as ledger:
+            yield ledger
+
+    def in_use(self) -> bool:
+        if not self._lock.exists() or not os.access(self._lock, os.W_OK):
+            return False
+        if held := lock.take(self._lock, seconds=0.05):
+            held.close()
+        return held is None
+
+    def clear_stash(self) -> None:
+        filesystem.discard_folder(self.stash)
+
+    @contextlib.contextmanager
+    def _claimed(self) -> Iterator[None]:
+        if self.summary.is_dir():
+            raise UsageError(f"OUTPUT {self.shown} is a folder. Choose another name.")
+        if not self.ledger.exists() and os.path.lexists(self.results):
+            raise UsageError(f"{self.results} belongs to no job, and would be overwritten. Move it, or change OUTPUT.")
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            held = lock.take(self._lock, seconds=0.5)
+        except (OSError, sqlite3.OperationalError) as error:
+            raise UsageError(f"The folder {self.root} cannot be written: {error}.") from None
+        if held is None:
+            raise RunError(f"Another pdffleet is already running on {self.shown}. Wait for it, or change OUTPUT.")
+        with contextlib.closing(held):
+            filesystem.discard_folder(self.scratch)
+            self.scratch.mkdir(exist_ok=True)
+            try:
+                yield
+            finally:
+                filesystem.discard_folder(self.scratch)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            if schema.is_damage(error):
+                raise RunError(schema.remedy_for_damage(self.ledger)) from error
+            if isinstance(error, OSError) and filesystem.is_in_use(error):
+                # A draft of ours has been cleared away by now, which leaves the file that was in its way.
+                names = [name for name in (error.filename2, error.filename) if name]
+                raise RunError(
+                    f"{next(filter(os.path.lexists, names), error.filename)} is open in another program, or may "
+                    "not be changed. Finished work is kept: close the file, and run the same command again."
+                ) from error
+            full = getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error)
+            cause = "The disk is full" if full else f"A file could not be read or written ({error})"
+            raise RunError(
+                f"{cause}. Finished work is kept: put that right, and run the same command again."
+            ) from error
+
+
+@contextlib.contextmanager
+def replacing(path: Path, scratch: Path) -> Iterator[IO[Any]]:
+    """A binary file that takes the place of `path` only once it is whole."""
+    with filesystem.temporary_folder(scratch) as folder:
+        draft = Path(folder, "draft")
+        with draft.open("wb") as file:
+            yield file
+        filesystem.replace(draft, path)
+
+
+def set_aside(path: Path) -> Path:
+    names = (f"{path.stem}.original{f'-{copy}' if copy > 1 else ''}{path.suffix}" for copy in itertools.count(1))
+    free = next(other for other in map(path.with_name, names) if not os.path.lexists(other))
+    filesystem.replace(path, free)
+    return free

@@ -1,0 +1,65 @@
+"""A job keeps the results of each set of options. One set is current, and only --prune deletes the others."""
+
+import msgspec
+
+from pdffleet import quoting
+from pdffleet.model.formats import FORMATS
+from pdffleet.options import catalogue
+from pdffleet.options.catalogue import OPTIONS
+from pdffleet.options.parts import Options
+from pdffleet.plurals import counted
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.storage import Storage
+
+
+def remembered(ledger: Ledger) -> dict[str, object]:
+    return msgspec.json.decode(ledger.recall("options") or "{}", type=dict[str, object])
+
+
+def remembered_options(ledger: Ledger) -> Options:
+    return catalogue.assembled(remembered(ledger))
+
+
+def switch_to(ledger: Ledger, options: Options) -> str | None:
+    """Returns what to tell the user, where results have been set aside."""
+    before, stored = remembered_options(ledger), msgspec.json.encode(catalogue.remembered(options)).decode()
+    if not (set_aside := ledger.use_options(catalogue.recipes(options.convert), options.convert.ocr_mode, stored)):
+        return None
+    changed = [OPTIONS[name] for name in _changed_options(before, options)]
+    changes = "; ".join(
+        f"{each.flag} was {_shown(each.of(before))} and is {_shown(each.of(options))}" for each in changed
+    )
+    if options.output.prune:
+        return f"The options have changed: {changes}. After this run, --prune deletes what was made before."
+    kept = f"{set_aside:,} result{' is' if set_aside == 1 else 's are'} kept as made before"
+    return f"The options have changed: {changes}. {kept}: going back costs no request, and only --prune deletes."
+
+
+def prune(ledger: Ledger, storage: Storage) -> str:
+    deleted = edited = 0
+    for file, made_at in ledger.shelf.unused_files():
+        if storage.delete(file, made_at):
+            deleted += 1
+        else:
+            edited += 1
+    ledger.shelf.clear()
+    left = f" Left, since they have been edited: {edited:,}." if edited else ""
+    return f"Pruned {counted(deleted, 'file')} that no row points at any more.{left}"
+
+
+def _changed_options(before: Options, now: Options) -> list[str]:
+    names = {
+        name: None
+        for operation in FORMATS
+        for name, word in catalogue.recipe_words(operation, before.convert).items()
+        if word != catalogue.recipe_words(operation, now.convert).get(name, "")
+    }
+    if before.convert.ocr_mode != now.convert.ocr_mode:
+        names |= {"ocr": None, "ocr_language": None}
+    return [name for name in names if OPTIONS[name].of(before) != OPTIONS[name].of(now)]
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "not set" if value is None else f"{value:g}" if isinstance(value, float) else quoting.as_word(str(value))

@@ -1,0 +1,31 @@
+"""Spares a worker fetching a long document from the stash again for each run of its pages."""
+
+import os
+import secrets
+import threading
+from pathlib import Path
+
+from pdffleet import filesystem
+from pdffleet.store.sinks.contract import Stash
+
+_PDFS_CACHED = 3
+
+
+class PdfCache:
+    def __init__(self) -> None:
+        self._paths: dict[str, Path] = {}
+        self._lock = threading.Lock()
+
+    def get(self, stash: Stash, name: str, spare_path: str) -> str | None:
+        """Each caller gets a hard link of its own, so a file can leave the cache while it is in use."""
+        with self._lock:
+            if name in self._paths:
+                os.link(self._paths[name], spare_path)
+                return spare_path
+            path = stash.get(name, spare_path)
+            if path == spare_path:
+                self._paths[name] = Path(spare_path).with_name(f"cached-{secrets.token_hex(8)}")
+                os.link(path, self._paths[name])
+                if len(self._paths) > _PDFS_CACHED:
+                    filesystem.discard(self._paths.pop(next(iter(self._paths))))
+            return path

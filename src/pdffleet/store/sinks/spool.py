@@ -1,0 +1,33 @@
+"""Where outputs wait to be packed."""
+
+import os
+from pathlib import Path
+
+from pdffleet.store.sinks.folder import FolderStash
+
+_FOLDER = ".pdffleet-stash/spool/"  # in the stash, since a long PDF's images wait there across a kill
+
+
+class Spool:
+    """A sink whose names are paths from the job's folder, like a `FolderSink`'s."""
+
+    def __init__(self, root: Path) -> None:
+        self._stash = FolderStash(root)
+
+    def add(self, path: str, name: str) -> str:
+        _, _, _, *own = name.split("/")
+        self._stash.put(path, name := _FOLDER + "_".join(own))
+        return name
+
+    def commit(self) -> None:
+        """As for a `FolderSink`."""
+
+
+def is_spooled(name: str) -> bool:
+    return name.startswith(_FOLDER)
+
+
+def member_name(task: int, spooled: str) -> str:
+    """webdataset makes one sample of the neighbours whose names are alike up to the first dot."""
+    page = os.path.basename(spooled).partition("_")[2]
+    return f"{task:06}.{page or spooled.rpartition('.')[2]}"
