@@ -74,7 +74,9 @@ class Pipeline:
     def run(self, task: Task, job: Job, on_downloaded: Callable[[Contact], object] = lambda _: None) -> AttemptReport:
         """A bad link, a bad PDF or a fault of ours is an outcome. A failing disk, sink or stash raises."""
         prefix, disk = f"{self._scratch}_{next(self._serial)}_", Reservation(self._disk)
-        part_may_do = job.convert.pages_wanted() <= FEW_PAGES and ORIGINAL.name not in task.operations
+        part_may_do = all(
+            name != ORIGINAL.name and job.convert.pages_wanted(name) <= FEW_PAGES for name in task.operations
+        )
         place = Workplace(job.fetch, job.aws, self.network, job.stash, disk, prefix, part_may_do)
         if not task.operations:
             contact = web.ask_if_up(task, place)
@@ -186,6 +188,11 @@ class _Attempt:
         reply = from_a_part or self._convert_whole(pdf, self._operations)
         self._learn_from(reply)
         if isinstance(reply, TooLong):
+            wanted, pages = self._job.convert.pages_wanted, sum(length for *_, length in reply.runs)
+            if covers := [name for name in self._operations if wanted(name, reply.page_count) < pages]:
+                converted = self._convert_whole(pdf, covers)
+                assert isinstance(converted, Converted)
+                self._store(converted)
             return Split(self._stash_long_document(pdf, reply, version), self._outcome, self._operations)
         self._store(reply)
         return None

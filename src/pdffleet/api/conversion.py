@@ -54,7 +54,7 @@ class Conversion:
 def convert_pdf(source: Pdf, operation: str, **options: object) -> Conversion:
     """Convert one PDF, given as bytes, a binary file, a path or a link. Nothing is left on disk.
 
-    `options` are the command's for conversion and downloads; as there, only page 1 is done unless `pages` says more.
+    `options` are the command's for conversion and downloads; as there, ToImage does page 1 and the others every page.
     A bad link or PDF raises `ConversionError`, a wrong argument `UsageError`, and a failing machine `RunError`.
     """
     if not (name := operation_named(str(operation))):

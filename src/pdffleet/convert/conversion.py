@@ -62,7 +62,7 @@ class _Conversion:
     def run(self) -> Converted | TooLong:
         run, document, pages = self._request.stage, self._document, []
         if isinstance(run, PageRun):
-            pages = _wanted(self._options.page_ranges, run.first, run.last)
+            pages = _wanted(self._request.page_ranges, run.first, run.last)
             _remove(self._spool)  # left by a process that crashed
         else:
             with self._step(WHOLE_DOCUMENT, self._outputs):
@@ -96,7 +96,7 @@ class _Conversion:
         yield from self._in_memory if self._has_one_page else outputs.pages_in([self._spool])
 
     def _wanted_pages(self) -> list[int]:
-        count, ranges = self._document.page_count(), self._options.page_ranges
+        count, ranges = self._document.page_count(), self._request.page_ranges
         if not (pages := _wanted(ranges, 1, count)):
             has = "1 page" if count == 1 else f"{count} pages"
             raise Failure("no_such_page", f"The PDF has {has}, so there is no page {ranges[0][0]}; change --pages.")
@@ -175,7 +175,7 @@ def _examine(pdf: PdfFile, password: str | None) -> Converted:
 def _join(request: Request, paths: list[str], steps: Steps, files: contextlib.ExitStack) -> Converted:
     join = request.stage
     assert isinstance(join, Join)
-    numbers = _wanted(request.options.page_ranges, 1, join.document.page_count)
+    numbers = _wanted(request.page_ranges, 1, join.document.page_count)
     texts = [DocumentOutput(name, request) for name in request.operations]
     for output in texts:
         output.open(join.document.title, join.document.language, files)

@@ -44,6 +44,7 @@ class Output:
         self.operation = operation
         self.format = request.options.format_of(operation)
         self._request = request
+        self._ranges = request.options.page_ranges(operation)
         self._module: Any = importlib.import_module(f"pdffleet.convert.writers.{self.format.writer}")
         self._pages: dict[int, Result] = {}
 
@@ -51,8 +52,9 @@ class Output:
         self._pages[page] = Result(self.operation, failure.code, failure.message, failed_pages=[page])
 
     def is_open(self, page: int) -> bool:
-        """It has neither failed nor been delivered."""
-        return page not in self._pages and WHOLE_DOCUMENT not in self._pages
+        """Whether the page is wanted, and has neither failed nor been delivered."""
+        is_wanted = any(first <= page <= last for first, last in self._ranges)
+        return is_wanted and page not in self._pages and WHOLE_DOCUMENT not in self._pages
 
     def result(self) -> Result:
         if whole := self._pages.get(WHOLE_DOCUMENT):
@@ -65,7 +67,7 @@ class ImageOutput(Output):
         options = self._request.options
         ending, data, warnings = self._module.render(page, options)
         page.document.source.check()
-        (first, last), *others = options.page_ranges
+        (first, last), *others = self._ranges
         name = f"-{page.number}{ending}" if others or first < last else ending
         with _our_write(), open(self._request.prefix + name, "wb") as file:
             file.write(data)

@@ -22,7 +22,7 @@ class Steps:
         self._crashes = request.crashes
         self._send = send
         self._announced = Step(WHOLE_DOCUMENT, request.operations)
-        (first, last), *others = request.options.page_ranges
+        (first, last), *others = request.page_ranges
         self._is_one_step = len(request.operations) == 1 and first == last and not others
 
     def skip_what_crashed(self, outputs: Sequence[Output], pages: Sequence[int]) -> None:
@@ -30,7 +30,7 @@ class Steps:
         for output in outputs if self._crashes else ():
             crashes = {each.step.page: each for each in self._crashes if output.operation in each.step.operations}
             in_a_row, latest = 0, None
-            for page in pages:
+            for page in filter(output.is_open, pages):
                 if crash := crashes.get(page, latest if in_a_row >= MOST_CRASHES_IN_A_ROW else None):
                     output.fail(page, Failure(crash.code, crash.message))
                 in_a_row, latest = (in_a_row + 1, crash) if crash else (0, None)

@@ -51,10 +51,7 @@ def run(source: reader.Input, folder: JobFolder, options: Options, listener: Lis
             ledger.take_list(_with_progress(entries, listener), fingerprint, options.list.keep)
         relocation.note_list(ledger, folder, path)
         sampling.choose(ledger, folder, options, listener)
-        totals = _work(engine, folder, ledger, options, listener, remedies=True)
-        if not options.job.pages_chosen and not options.fleet.dry_run:
-            _tell_of_unread_pages(ledger, listener)
-        return totals
+        return _work(engine, folder, ledger, options, listener, remedies=True)
 
 
 def retry(
@@ -97,12 +94,6 @@ def _with_progress(entries: Iterator[Entry], listener: Listener) -> Iterator[Ent
         if (now := time.monotonic()) >= tell_at:
             tell_at = now + _INTAKE_SECONDS
             listener.reading(count)
-
-
-def _tell_of_unread_pages(ledger: Ledger, listener: Listener) -> None:
-    if count := tally.texts_cut_short(ledger, "1"):
-        longer = "1 PDF that has" if count == 1 else f"{count:,} PDFs that have"
-        listener.notice(f"Only page 1 was read of {longer} more. To read every page, add --pages all.")
 
 
 def _engine(options: Options) -> Engine:

@@ -46,6 +46,11 @@ class Request(Struct):
     stage: PageRun | Join | None = None
     crashes: list[Crash] = []  # steps that are not to be tried again
 
+    @property
+    def page_ranges(self) -> list[tuple[int, int]]:
+        """The pages that any of the operations wants, sorted."""
+        return sorted({each for name in self.operations for each in self.options.page_ranges(name)})
+
 
 class Converted(Struct, tag=True):
     results: list[Result]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pdffleet.model.cost import Cost
+from pdffleet.model.formats import Operation
 from pdffleet.model.outcome import StoredFile
 
 Product = tuple[StoredFile, ...]  # the files of one operation. Sources with the same bytes may share it
@@ -17,3 +18,4 @@ class Observation(NamedTuple):
     retryable: bool = False
     attempts: int = 1
     cost: Cost | None = None  # None where it was done outside a sample
+    operations: tuple[Operation, ...] = ()  # those that succeeded

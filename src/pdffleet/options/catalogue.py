@@ -76,6 +76,7 @@ def remedied(before: Options, now: Options) -> set[str]:
 def recipe_words(operation: Operation, options: ConvertOptions) -> dict[str, str]:
     """For each option that shapes the operation's outputs, the word that stands for its value."""
     needs = options.format_of(operation).needs
+    options = msgspec.structs.replace(options, pages=options.pages_of(operation))
     return {
         option.name: shapes.word(options)
         for option in OPTIONS.values()

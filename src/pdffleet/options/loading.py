@@ -30,7 +30,7 @@ def load(given: Mapping[str, object], remembered: Mapping[str, object] | None = 
     values |= {name: _parse(name, value) for name, value in given.items() if value is not None}
     if values.get("ca_bundle"):
         values["ca_pem"] = _read_certificates(values["ca_bundle"])
-    options = assembled(values | {"pages_chosen": "pages" in values})
+    options = assembled(values)
     _check(options)
     return options
 
@@ -74,7 +74,8 @@ def _read_certificates(path: str) -> str:
 
 def _check(options: Options) -> None:
     fetch, font_dir, store = options.fetch, options.convert.font_dir, options.output.store
-    page_ranges(options.convert.pages)
+    if options.convert.pages is not None:
+        page_ranges(options.convert.pages)
     if not all(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+:[^\r\n\0]*", header, re.ASCII) for header in fetch.header):
         raise UsageError("--header takes one line of the form 'Name: value'.")
     if re.search(r"[\r\n\0]", fetch.user_agent or ""):

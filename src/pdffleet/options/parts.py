@@ -49,9 +49,6 @@ class JobOptions(_Part, frozen=True):
     ] = None
     cores: Annotated[int, Meta(ge=0, le=1024), About("converter processes here; 0 is one a core", "COUNT")] = 0
 
-    # Not an option, but worked out from them.
-    pages_chosen: bool = False  # --pages was given, if only as its default
-
 
 class ListOptions(_Part, frozen=True):
     op: Annotated[Names, About("what to do with bare links; repeat it for several", "OPERATION")] = ()
@@ -65,8 +62,13 @@ class ListOptions(_Part, frozen=True):
 
 class ConvertOptions(_Part, frozen=True):
     pages: Annotated[
-        Pages, About("1, 2-5, 1,3 or all", "PAGES", Shapes(("pixels", "text"), lambda o: str(o.page_ranges)))
-    ] = "1"
+        Pages,
+        About(
+            "1, 2-5, 1,3 or all (default: all, but 1 for ToImage)",
+            "PAGES",
+            Shapes(("pixels", "text"), lambda o: str(page_ranges(o.pages))),
+        ),
+    ] = None
     dpi: Annotated[
         float,
         Meta(ge=1, le=2400),
@@ -127,14 +129,17 @@ class ConvertOptions(_Part, frozen=True):
     def font_folder(self) -> str | None:
         return self.font_copy or self.font_dir
 
-    @property
-    def page_ranges(self) -> tuple[tuple[int, int], ...]:
-        return page_ranges(self.pages)
+    def pages_of(self, operation: Operation) -> str:
+        """Returns the pages that the operation converts, as --pages writes them."""
+        return self.pages or ("1" if FORMATS[operation].is_image else "all")
 
-    def pages_wanted(self, page_count: int = LAST_PAGE) -> int:
-        """Of a PDF with so many. A page that is in two ranges counts once."""
+    def page_ranges(self, operation: Operation) -> tuple[tuple[int, int], ...]:
+        return page_ranges(self.pages_of(operation))
+
+    def pages_wanted(self, operation: Operation, page_count: int = LAST_PAGE) -> int:
+        """Counts the pages that the operation converts of a PDF with so many. A page in two ranges counts once."""
         wanted = counted_to = 0
-        for first, last in self.page_ranges:
+        for first, last in self.page_ranges(operation):
             before, counted_to = max(counted_to, first - 1), max(counted_to, min(last, page_count))
             wanted += max(0, counted_to - before)
         return wanted

@@ -73,7 +73,7 @@ Size = Annotated[int, Notation(functools.partial(_quantity, _BYTES, True), lambd
 LocalPath = Annotated[str | None, Notation(_path)]
 Names = Annotated[tuple[str, ...], Notation(_names)]
 Headers = Annotated[tuple[str, ...], Notation(_lines)]
-Pages = Annotated[str, Notation(_pages)]
+Pages = Annotated[str | None, Notation(_pages)]
 
 
 @functools.lru_cache(maxsize=64)

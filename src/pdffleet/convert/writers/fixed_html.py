@@ -19,6 +19,7 @@ from pdffleet.convert.characters import RIGHT_TO_LEFT
 from pdffleet.convert.writers.html_document import HtmlWriter, head
 from pdffleet.convert.writers.naming import Naming
 from pdffleet.model import page as model
+from pdffleet.model.formats import FIXED_HTML
 from pdffleet.model.outline import Outline
 from pdffleet.options.parts import ConvertOptions
 
@@ -61,7 +62,7 @@ _CURSIVE = re.compile("[\u0620-\u064a\u066e-\u06d3]")  # Arabic letters join, so
 class Writer(HtmlWriter):
     def __init__(self, file: TextIO, title: str, language: str, options: ConvertOptions) -> None:
         super().__init__(file, title, language)
-        self._page_ranges = options.page_ranges
+        self._page_ranges = options.page_ranges(FIXED_HTML.name)
         self._labelled = False
 
     def foresee(self, outline: Outline) -> None:

@@ -76,7 +76,7 @@ def foretell(evidence: Evidence, options: Options, machine: Machine) -> Forecast
         return of_lines(lambda each: sum(lines for cause, lines in each.causes if cause == label))
 
     def pages_wanted(each: Observation) -> int:
-        return options.convert.pages_wanted(each.page_count) if each.products else 0
+        return max((options.convert.pages_wanted(name, each.page_count) for name in each.operations), default=0)
 
     def size(product: Product) -> int:
         if options.output.pack:  # a header, and padding

@@ -42,7 +42,7 @@ def write(
             records = (reading.record() if reading.kept else reading.row for reading in readings)
             results.write(msgspec.json.Encoder().encode_lines(records))
             after_each_part()
-    pages = option_sets.remembered_options(ledger).convert.pages
+    pages = option_sets.remembered_options(ledger).convert.pages or "all"
     overview.write(writer, totals.total, Ending(totals, pages, texts_cut_short(ledger, pages)), notice)
     files.remove_all_but(folder, writer.file_names())
     writer.remember(unless=bool(totals.waiting))  # a sample's parts are cut at other places than its job's will be

@@ -84,7 +84,7 @@ def note_costs(ledger: Ledger, outcomes: Iterable[Outcome], options: ConvertOpti
 def observations(ledger: Ledger, options: ConvertOptions, most: int) -> list[Observation]:
     """After `confine`. The first of a random order are a random sample too."""
     rows = ledger.database.execute(
-        """SELECT id, host, retryable, results.attempts, page_count, outputs,
+        """SELECT id, host, retryable, results.attempts, page_count, outputs, results.operation,
                   error || iif(error = 'http_error' AND http_status, ' ' || http_status, ''),
                   (SELECT count(*) FROM lines WHERE task = id AND operation = results.operation) AS askers
            FROM sample CROSS JOIN tasks ON id = sample.task CROSS JOIN results ON results.task = id
@@ -93,12 +93,13 @@ def observations(ledger: Ledger, options: ConvertOptions, most: int) -> list[Obs
     )
     found = []
     for task, group in itertools.groupby(rows, lambda row: row[0]):
-        _, hosts, retryable, attempts, page_counts, outputs, errors, lines = zip(*group, strict=True)
+        _, hosts, retryable, attempts, page_counts, outputs, bits, errors, lines = zip(*group, strict=True)
         causes = tuple((error, count) for error, count in zip(errors, lines, strict=True) if error)
         products = tuple(tuple(decode_outputs(files)) for files in outputs if files)
         pages, tries = (max(filter(None, column), default=0) for column in (page_counts, attempts))
         cost = _cost_of(ledger, task, options)
-        found.append(Observation(hosts[0], sum(lines), causes, products, pages, any(retryable), tries, cost))
+        done = operations_in(sum(bit for bit, files in zip(bits, outputs, strict=True) if files))
+        found.append(Observation(hosts[0], sum(lines), causes, products, pages, any(retryable), tries, cost, done))
     return found
 
 

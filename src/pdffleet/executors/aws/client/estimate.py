@@ -112,7 +112,7 @@ def _hosts(options: Options, tasks_by_host: Iterable[tuple[str, int]]) -> tuple[
 
 def _usual_outputs(operation: Operation, options: ConvertOptions) -> tuple[int, float]:
     """Of one PDF: its files, and their bytes."""
-    pages, (width, height) = scaling_policy.usual_pages(options), _PAGE_INCHES
+    pages, (width, height) = scaling_policy.usual_pages(options, operation), _PAGE_INCHES
     if operation == ORIGINAL.name:
         return 1, _BYTES_AN_ORIGINAL
     if not FORMATS[operation].is_image:

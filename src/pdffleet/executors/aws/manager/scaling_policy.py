@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from pdffleet.executors.aws.protocol import DOWNLOADS_A_CORE, PROFILE_SECONDS, Claim
+from pdffleet.model.formats import Operation
 from pdffleet.options.parts import ConvertOptions
 from pdffleet.scheduling.hosts.supply import Supply
 
@@ -31,12 +32,12 @@ class Demand(NamedTuple):
     usual_converter_seconds: float
 
 
-def usual_pages(options: ConvertOptions) -> int:
-    return max(1, options.pages_wanted(_USUAL_PAGES))
+def usual_pages(options: ConvertOptions, operation: Operation) -> int:
+    return max(1, options.pages_wanted(operation, _USUAL_PAGES))
 
 
 def usual_converter_seconds(options: ConvertOptions) -> float:
-    pages = usual_pages(options)
+    pages = usual_pages(options, "ToText")
     ocr = 0 if options.ocr == "off" else pages * _OCR_PAGE_SECONDS
     return _FIRST_PAGE_SECONDS + (pages - 1) * _FURTHER_PAGE_SECONDS + ocr
 
