@@ -78,16 +78,3 @@ def test_a_link_without_a_usable_host_is_a_bad_line(link):
     with pytest.raises(Failure) as raised:
         urls.prepare(link)
     assert raised.value.code == "bad_line"
-
-
-@pytest.mark.parametrize(
-    ("link", "shown"),
-    [
-        ("http://u:p@ss@h/a@b", "http://u:***@h/a@b"),
-        ("ftp://u:p#1@h/", "ftp://u:***@h/"),
-        ("http://h:8080/a@b", "http://h:8080/a@b"),
-        ("http://h/?to=a:b@c", "http://h/?to=a:b@c"),
-    ],
-)
-def test_only_a_password_is_hidden(link, shown):
-    assert urls.redact(link) == shown

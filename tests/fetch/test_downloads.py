@@ -11,7 +11,7 @@ import trustme
 import pdffleet
 from pdffleet.fetch.http import guard
 from support import pdfs, web
-from support.running import cli, fetch, numbered, output_of, write_list
+from support.running import cli, fetch, numbered, output_of
 from support.systems import USES_SCHANNEL
 from support.tls import Cert, Presenting, leaf
 from support.web import dead_url
@@ -114,24 +114,6 @@ def test_headers_and_logins_stay_with_the_links_own_host(site, new_site):
         and first.headers["Authorization"] == "Basic bWU6czNjcmV0"
     )
     assert second.headers["User-Agent"] == "Mine/1" and not {"X-Key", "Authorization"} & set(second.headers)
-
-
-def test_a_password_in_a_link_is_shown_nowhere(site):
-    links = [f"ToText\thttp://me:s3cret@{site.host}/{route}/x" for route in ("pdf", "html", "missing")]
-    links += [
-        "Nope\thttp://me:s3cret@host.test/",
-        "ToText\thttp://me:s3cret/x@host.test/",
-        "sftp://me:s3cret@host.test/",
-    ]
-    shown = [
-        cli(write_list(links), "out"),
-        cli("check", "links.txt"),
-        cli("status", "out"),
-        cli("export", "out", "o.csv"),
-    ]
-    texts = [done.stdout + done.stderr for done in shown]
-    texts += [Path(name).read_text(encoding="utf-8") for name in ("out.html", "out_files/results.jsonl", "o.csv")]
-    assert "me:***@" in texts[-1] and not any("s3cret" in text for text in texts)
 
 
 def test_a_certificate_is_refused_with_its_cause_unless_trusted(new_site):

@@ -183,7 +183,7 @@ def test_check_shows_missing_paths_and_skipped_lines():
         "title: 1\n  Line 1: My list\n",
         "header: 1\n  Line 2: url\n",
         "blank: 1\n  Line 4\n",
-        "comment: 61\n  Line 6: # ftp://me:***@a.test/x.pdf\n",
+        "comment: 61\n  Line 6: # ftp://***@a.test/x.pdf\n",
         "and 11 more",
     ):
         assert part in report

@@ -20,6 +20,7 @@ from pdffleet.model.warnings import WarningCode, codes_of
 from pdffleet.options import loading
 from pdffleet.options.catalogue import OPTIONS
 from pdffleet.options.parts import ListOptions, Options
+from pdffleet.redaction import redact_text
 
 _FOR_S3_LINKS = ("region", "profile", "endpoint_url")
 _BETWEEN_LINKS = ("per_host", "rate")  # a call knows nothing of the others
@@ -134,5 +135,5 @@ def _error(outcome: Outcome) -> ConversionError:
     message = (result.message or "").replace(ERROR_LOG, "this error's notes").replace("list's folder", "current folder")
     error = ConversionError(result.error, message, outcome.http_status, outcome.retryable)
     for traceback in outcome.tracebacks:
-        error.add_note(traceback)
+        error.add_note(redact_text(traceback))
     return error

@@ -9,7 +9,6 @@ from http.client import responses
 import pycurl
 
 from pdffleet.errors import Failure, HostSign
-from pdffleet.fetch.urls import redact
 
 _ADVICE = {
     401: "it needs a login, which --header can carry",
@@ -55,7 +54,7 @@ def of_status(status: int, headers: Mapping[str, bytes]) -> Failure:
 
 
 def of_curl(code: int, detail: str, host: str, received: int, expected: int | None) -> Failure:
-    detail = redact(detail).rstrip(". ")
+    detail = detail.rstrip(". ")
     if code in _BAD_CERTIFICATE:
         message = f"The certificate of {host} was refused ({detail}); trust it with --ca-bundle, or pass --insecure."
         return Failure("tls", message)

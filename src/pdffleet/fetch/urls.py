@@ -1,4 +1,4 @@
-"""Links as people write them, turned into links that can be requested and shown."""
+"""Links as people write them, turned into links that can be requested."""
 
 import re
 from urllib.parse import SplitResult, parse_qs, quote, urlencode, urljoin, urlsplit
@@ -6,6 +6,7 @@ from urllib.parse import SplitResult, parse_qs, quote, urlencode, urljoin, urlsp
 import idna
 
 from pdffleet.errors import Failure
+from pdffleet.redaction import redact_reached
 
 LONGEST_LINK = 16_384
 DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
@@ -15,7 +16,6 @@ _ALREADY_PLAIN = re.compile(
     r"https?://([a-z0-9-]+(?:\.[a-z0-9-]+)*(?::(?!80/|443/)[1-9]\d{0,3})?)/[\w%/?&=.,+~-]*", re.A
 )
 _PARTS = re.compile(r"(\w+)://(?:([^/?#]*)@)?([^/?#]*)([^#]*)", re.DOTALL)
-_PASSWORD = re.compile(r"(//[^/?#:\s]*:)(?:[^/?#\t]*|(?!\d+[/?#])\S*)@")
 _SHARING_HOSTS = re.compile(r"(www\.)?((drive|docs)\.google|dropbox|github)\.com")
 _GOOGLE_DOCUMENT = re.compile(
     r"(?:/a/[^/]+|/u/\d+)?/(document|presentation|spreadsheets|drawings)(?:/u/\d+)?/d/(e/)?([\w-]+)"
@@ -40,7 +40,7 @@ def follow(base: str, location: bytes) -> tuple[str, str]:
     try:
         return _normalise(target if _PARTS.match(target) else urljoin(base, target))
     except (Failure, ValueError):
-        message = f"The link redirects to {redact(target)[:200]}, which is not an http, https or ftp address."
+        message = f"The link redirects to {redact_reached(target)[:200]}, which is not an http, https or ftp address."
         raise Failure("address_refused", message) from None
 
 
@@ -55,11 +55,6 @@ def referrer(page: str, url: str) -> str | None:
     if source.scheme == "https" and target.scheme != "https":
         return None
     return page if source.netloc == target.netloc else f"{source.scheme}://{source.netloc}/"
-
-
-def redact(text: str) -> str:
-    """Hide the password of any link in `text`."""
-    return _PASSWORD.sub(r"\1***@", text) if "@" in text else text
 
 
 def without_login(url: str) -> str:

@@ -8,7 +8,7 @@ import msgspec
 from pdffleet import quoting
 from pdffleet.errors import UsageError
 from pdffleet.inputs.cells import Hyperlink, shown, source_in
-from pdffleet.inputs.entry import EntryMaker, bad, printable, unknown_operation
+from pdffleet.inputs.entry import EntryMaker, bad, printable, unknown_operation, without_user_info
 from pdffleet.inputs.spelling import is_link, mentions_source
 from pdffleet.model.entry import Entry
 from pdffleet.model.formats import operation_named
@@ -63,7 +63,8 @@ class Columns:
     def entries(self, number: int, row: Sequence[object]) -> list[Entry]:
         cell, word = _cell(row, self.source), source_in(shown(_cell(row, self.operation)))
         try:
-            kept = _encode([shown(_cell(row, index)) for index in self.kept]).decode() if self.kept else None
+            kept_cells = [without_user_info(shown(_cell(row, index))) for index in self.kept]
+            kept = _encode(kept_cells).decode() if kept_cells else None
         except (UnicodeError, RecursionError):
             return [
                 bad(number, source_in(cell), "A --keep column holds bytes that are not text, or is nested too deeply.")

@@ -21,6 +21,7 @@ from pdffleet.model.entry import Entry
 from pdffleet.model.formats import ANY_OPERATION, FORMATS, Operation, operation_named
 from pdffleet.model.member import address_of
 from pdffleet.options.parts import AwsOptions, ListOptions
+from pdffleet.redaction import redact_listed
 
 _SHOWN_LENGTH = 300
 _MOST_ENDINGS = 100  # such as ".zip#", in one archive's path: the disk is asked about each
@@ -71,13 +72,13 @@ class EntryMaker:
                 archive, host = locate(inside[0], self.base)
                 source, member = address_of(archive, inside[1]), self._finder.find(archive, inside[1])
                 return [
-                    Entry(line, name, urls.redact(given), source, host, None, kept, member, unsettled=True)
+                    Entry(line, name, redact_listed(given), source, host, None, kept, member, unsettled=True)
                     for name in operations
                 ]
             source, host = self._locate(given)
         except Failure as failure:
             return [bad(line, given, failure.message, operation, kept) for operation in operations]
-        return [Entry(line, operation, urls.redact(given), source, host, None, kept) for operation in operations]
+        return [Entry(line, operation, redact_listed(given), source, host, None, kept) for operation in operations]
 
     @functools.cached_property
     def _finder(self) -> MemberFinder:
@@ -112,11 +113,20 @@ class EntryMaker:
 
 
 def printable(text: str) -> str:
-    """Short, and with no password."""
+    """Returns a list's text as a row or a message shows it: short, on one line, and with no user info."""
     text = _UNPRINTABLE.sub(
-        lambda found: " " if found[0] in "\t\n" else "\ufffd", urls.redact(text[: urls.LONGEST_LINK])
+        lambda found: " " if found[0] in "\t\n" else "\ufffd", redact_listed(text[: urls.LONGEST_LINK])
     )
     return text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "…"
+
+
+def without_user_info(cell: object) -> object:
+    """Hides the user info of the links in a --keep cell, which may be a list or an object of JSON or Parquet."""
+    if isinstance(cell, dict):
+        return {key: without_user_info(value) for key, value in cell.items()}
+    if isinstance(cell, list | tuple):
+        return [without_user_info(value) for value in cell]
+    return redact_listed(cell) if isinstance(cell, str) else cell
 
 
 def bad(line: int, text: str, problem: str, operation: Operation | None = None, kept: str | None = None) -> Entry:
@@ -134,4 +144,4 @@ def unknown_operation(word: str) -> str:
     names = {operation.lower(): operation for operation in FORMATS} | _OTHER_NAMES
     near = difflib.get_close_matches(word.lower()[:40], names, 1, 0.5)
     hint = f"did you mean {names[near[0]]}?" if near else f"use {ANY_OPERATION}."
-    return f"{urls.redact(word)[:40]!r} is not an operation; {hint}"
+    return f"{redact_listed(word)[:40]!r} is not an operation; {hint}"

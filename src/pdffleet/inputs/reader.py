@@ -12,12 +12,13 @@ from typing import Any, cast
 
 from pdffleet import s3
 from pdffleet.errors import UsageError
-from pdffleet.fetch import sniff, urls
+from pdffleet.fetch import sniff
 from pdffleet.fetch.archives import kinds
 from pdffleet.inputs import archives, collection, delimited, objects, records, spelling, text
 from pdffleet.inputs.entry import EntryMaker, OnSkip
 from pdffleet.model.entry import Entry
 from pdffleet.options.parts import AwsOptions, ListOptions
+from pdffleet.redaction import redact_listed
 
 Input = str | os.PathLike[str] | Iterable[Any]
 
@@ -32,7 +33,7 @@ def read(
     """Raises at once, not at the first entry, for a list that is missing, empty or no list."""
     maker, name = EntryMaker(options, base_of(source), skip, aws, notice), "The list"
     if isinstance(source, str | os.PathLike):
-        name = "Standard input" if source == "-" else urls.redact(os.fspath(source))
+        name = "Standard input" if source == "-" else redact_listed(os.fspath(source))
         stream = _read_path(os.fspath(source), name, maker)
     else:
         stream = objects.read(source, maker)

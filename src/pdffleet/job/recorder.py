@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pdffleet.errors import ERROR_LOG
 from pdffleet.executors.contract import Listener
-from pdffleet.fetch.urls import redact
 from pdffleet.job.delivery import Delivery
 from pdffleet.model.outcome import Outcome, StoredFile
 from pdffleet.options import catalogue
 from pdffleet.options.parts import Options
+from pdffleet.redaction import redact_text
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
@@ -73,7 +73,7 @@ class Recorder:
 
     def _log(self, outcome: Outcome) -> None:
         source = reports.source_of(self._ledger, outcome.task)
-        _append(self._folder.root / ERROR_LOG, redact("\n".join([source, *outcome.tracebacks])))
+        _append(self._folder.root / ERROR_LOG, redact_text("\n".join([source, *outcome.tracebacks]), source))
         for result in outcome.results:  # a worker does not know what the job's folder is called
             if result.error == "internal_error" and result.message:
                 result.message = result.message.replace(ERROR_LOG, self._folder.relative(ERROR_LOG))

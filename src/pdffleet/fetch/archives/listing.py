@@ -14,6 +14,7 @@ from pdffleet.fetch.archives.gunzip import Gunzip
 from pdffleet.fetch.archives.kinds import GZIP_MAGIC, kind_of
 from pdffleet.fetch.archives.stream import STEP, FileStream, Stream
 from pdffleet.model.member import Member
+from pdffleet.redaction import redact_listed
 
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f\udc80-\udcff]")
 _GZIP_TRAILER = 64  # bytes, to spare, from a record's last data to the end of its stream's checksum
@@ -78,5 +79,5 @@ def _presentable(found: Found, is_link: bool) -> Found:
     name = _UNPRINTABLE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", found.name[: urls.LONGEST_LINK])
     if not (is_link and found.member):
         return found._replace(name=name)
-    name = urls.redact(name)
+    name = redact_listed(name)
     return found._replace(name=name or "record", member=replace(found.member, target=name or None))

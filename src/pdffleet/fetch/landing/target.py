@@ -10,6 +10,7 @@ from pdffleet.fetch import sniff, urls
 from pdffleet.fetch.http.session import Response
 from pdffleet.fetch.landing import addresses, frames, markup
 from pdffleet.model.task import Hop, Lead
+from pdffleet.redaction import redact_listed
 
 MOST_PAGES = 5  # a resolver's refresh, an abstract, a frameset and a viewer make four
 
@@ -27,10 +28,10 @@ def next_hop(file: BinaryIO, response: Response, hop: Hop) -> Hop:
     head, page = file.read(sniff.HEAD_SIZE), response.url
 
     def dead_end(reason: str) -> Failure:
-        return Failure("not_pdf", f"Got {sniff.describe(head)} from {urls.redact(page)}, not a PDF; {reason}.")
+        return Failure("not_pdf", f"Got {sniff.describe(head)} from {page}, not a PDF; {reason}.")
 
     if file.seek(0, os.SEEK_END) > sniff.LARGEST_PAGE:
-        raise sniff.page_too_large(head, urls.redact(page))
+        raise sniff.page_too_large(head, page)
     file.seek(0)
     try:
         found = markup.read(file, response.headers.get("content-type", b""))
@@ -38,7 +39,7 @@ def next_hop(file: BinaryIO, response: Response, hop: Hop) -> Hop:
         raise dead_end(str(limit)) from None
     targets = next(filter(None, (_distinct(kind, page) for kind in _candidates(found, response, hop))), [])
     if not targets:
-        raise sniff.not_a_pdf(head, urls.redact(page))
+        raise sniff.not_a_pdf(head, page)
     if len(targets) > 1:
         named = ", ".join(map(shown, targets[:_MOST_NAMED])) + (", …" if len(targets) > _MOST_NAMED else "")
         raise dead_end(f"it names {len(targets)} files ({named}), so list the one that is meant")
@@ -52,7 +53,8 @@ def next_hop(file: BinaryIO, response: Response, hop: Hop) -> Hop:
 
 
 def shown(url: str) -> str:
-    text = "".join(filter(str.isprintable, urls.redact(url[: urls.LONGEST_LINK])))
+    """Shortens an address for a message. Its user info is hidden first, since a part of it would not be recognised."""
+    text = "".join(filter(str.isprintable, redact_listed(url[: urls.LONGEST_LINK])))
     return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…"
 
 

@@ -22,6 +22,7 @@ from pdffleet.fetch.sources.source import MustWait, Reach, Source, Workplace
 from pdffleet.model.conversion import Missing, PdfFile
 from pdffleet.model.outcome import Contact, Outcome, Postponed, Transfer
 from pdffleet.model.task import Hop, Task
+from pdffleet.redaction import redact_reached, redact_text
 
 _TAIL_SIZE = 4096
 _FIRST_RESERVATION = 256 * 1024  # for a file of unknown size; it doubles as needed
@@ -47,19 +48,19 @@ class WebLink(Source):
         task, hop = self.task, self._turn.first_hop
         takes_ranges = hop.url.startswith("http") and task.ranges in ("unknown", "works") and not hop.whole
         by_range = self.place.few_pages and takes_ranges and not self._turn.is_paced and not task.cut
-        with self._naming_the_page():
+        with self._wording_failures():
             try:
                 if task.cut and task.cut.landing_pages <= len(hop.leads):
                     self._resumption.finish(self._turn, task.cut, self.path)
                     assert self._turn.session.last
                     self.validator = validators.of(self._turn.session.last)
-                    return sniff.as_pdf(self.path, urls.redact(hop.url))
+                    return sniff.as_pdf(self.path, hop.url)
                 return self._get(by_range, hop.unpack)
             except ranges.NoRanges:
                 return self._get_anew()
 
     def extend(self, pdf: PdfFile, missing: Missing | None) -> PdfFile:
-        with self._naming_the_page():
+        with self._wording_failures():
             try:
                 self._fetch_parts(missing)
             except ranges.NoRanges:
@@ -76,17 +77,19 @@ class WebLink(Source):
     def describe(self, outcome: Outcome) -> None:
         if response := self._turn.session.last:
             outcome.http_status = 200 if response.status == 206 else response.status  # ranges are our own affair
-            outcome.final_url = urls.redact(response.url) if response.status or response.received else None
+            if response.status or response.received:
+                outcome.final_url = redact_reached(response.url, self.task.source)
 
     @contextlib.contextmanager
-    def _naming_the_page(self) -> Iterator[None]:
+    def _wording_failures(self) -> Iterator[None]:
+        """Every failure of a download passes through here, so this is where its message loses its secrets."""
         try:
             yield
         except Failure as failure:
-            if not (leads := self._turn.first_hop.leads):
-                raise
-            way = f"The page {target.shown(leads[0].page)} leads to {target.shown(leads[-1].target)}."
-            raise dataclasses.replace(failure, message=f"{way} {failure.message}") from None
+            message = failure.message
+            if leads := self._turn.first_hop.leads:
+                message = f"The page {target.shown(leads[0].page)} leads to {target.shown(leads[-1].target)}. {message}"
+            raise dataclasses.replace(failure, message=redact_text(message, self.task.source)) from None
 
     def _fetch_parts(self, missing: Missing | None) -> None:
         assert self._parts
@@ -124,7 +127,7 @@ class WebLink(Source):
             if encoded and not (unpack or body.packed or sniff.kind_of(body.head)):
                 return self._get_anew(unpack=True)  # these have no signature, so the header has to be believed
             if not (response.status and sniff.may_be_page(body.head)):
-                raise sniff.not_a_pdf(body.head, urls.redact(response.url))
+                raise sniff.not_a_pdf(body.head, response.url)
             if in_part:
                 raise ranges.NoRanges  # the rest of the page may name a second PDF
             self._follow_page(response, body)
@@ -167,7 +170,7 @@ class WebLink(Source):
         except Unwanted:
             assert turn.session.last
             refusal = sniff.page_too_large if body.size > sniff.LARGEST_PAGE else sniff.not_a_pdf
-            raise refusal(body.head, urls.redact(turn.session.last.url)) from None
+            raise refusal(body.head, turn.session.last.url) from None
         except Failure as failure:
             is_plain_pdf = not (body.packed or unpack) and sniff.pdf_start(body.head) is not None
             if failure.retryable and is_plain_pdf and (last := turn.session.last) and ranges.starts_at_zero(last):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cachetools import LRUCache
 
 from pdffleet.errors import Failure
-from pdffleet.fetch.urls import redact
+from pdffleet.redaction import redact_reached
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
@@ -65,7 +65,7 @@ class Issuers:
             return chain
         url, problem = max(problems.items(), key=lambda item: item[1].temporary)
         message = (
-            f"{host} does not send the issuer of its certificate, and {redact(url)[:200]} did not supply it "
+            f"{host} does not send the issuer of its certificate, and {redact_reached(url)[:200]} did not supply it "
             f"({problem.reason.rstrip('.')}); trust the issuer with --ca-bundle, or pass --insecure."
         )
         raise Failure("tls", message, problem.temporary)

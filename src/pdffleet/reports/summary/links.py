@@ -22,7 +22,7 @@ class Links:
     def to_source(url: str) -> str | None:
         if not _WEB.match(url):
             return None
-        return re.sub(r"(?<=//)[^/]*:\*\*\*@", "", url) if "*" in url else url
+        return re.sub(r"(?<=//)\*\*\*@", "", url) if "*" in url else url
 
     def to_output(self, path: str) -> str:
         """A packed output's link leads to its shard, and ends in #MEMBER."""
