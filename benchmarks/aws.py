@@ -18,14 +18,14 @@ from pathlib import Path
 
 import psutil
 
-from measure import PDFFLEET, mixed_list, run
+from measure import FIRST_PAGE, PDFFLEET, mixed_list, run
 from server import serving
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from support import pdfs
 
-AWS = ("--on", "aws", "--allow-private")
+AWS = ("--on", "aws", "--allow-private", *FIRST_PAGE)
 
 
 def emulator(**changes):
@@ -40,7 +40,10 @@ def one_host(_folder):
         Path("one.txt").write_text("".join(f"ToText\t{host}/{number}.pdf\n" for number in range(1500)))
         run([*PDFFLEET, "one.txt", "warm-up", *AWS])
         pairs = [
-            (run([*PDFFLEET, "one.txt", f"here{n}"]).seconds, run([*PDFFLEET, "one.txt", f"fleet{n}", *AWS]).seconds)
+            (
+                run([*PDFFLEET, "one.txt", f"here{n}", *FIRST_PAGE]).seconds,
+                run([*PDFFLEET, "one.txt", f"fleet{n}", *AWS]).seconds,
+            )
             for n in range(5)
         ]
         run([*PDFFLEET, "one.txt", "warm-up", "300", "terminate", *AWS])

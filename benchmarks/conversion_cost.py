@@ -26,9 +26,9 @@ THUMBNAIL_WIDTH = 300
 SCAN_DPI = 300
 
 
-def ours(operation, **options):
+def ours(operation, pages, **options):
     """Its output is a file in the current folder, whose name it returns."""
-    chosen = ConvertOptions(**options)
+    chosen = ConvertOptions(pages=pages, **options)
 
     def convert(path):
         prefix = str(time.monotonic_ns())
@@ -66,19 +66,19 @@ def compare(ways, paths, rounds):
 
 
 def first_pages(paths, rounds):
-    compare({"PDFium": bare_text, "ToText": ours("ToText"), "ToHTML": ours("ToHTML")}, paths, rounds)
+    compare({"PDFium": bare_text, "ToText": ours("ToText", "1"), "ToHTML": ours("ToHTML", "1")}, paths, rounds)
 
 
 def markdown(paths, rounds):
     from liteparse import LiteParse
 
     peer = LiteParse(output_format="markdown", ocr_enabled=False, keep_headers_footers=True, quiet=True)
-    compare({"liteparse": peer.parse, "ToMarkdown": ours("ToMarkdown", pages="all")}, paths, rounds)
+    compare({"liteparse": peer.parse, "ToMarkdown": ours("ToMarkdown", "all")}, paths, rounds)
 
 
 def thumbnails(paths, rounds):
     scans = [scan_of(path, Path(f"scan{number}.pdf")) for number, path in enumerate(paths[::3])]
-    thumbnail = ours("ToImage", width=THUMBNAIL_WIDTH)
+    thumbnail = ours("ToImage", "1", width=THUMBNAIL_WIDTH)
     compare({"PDFium": bare_thumbnail, "ToImage": thumbnail}, scans, rounds)
     differences = [difference(Image.open(thumbnail(scan)), bare_thumbnail(scan).to_pil()) for scan in scans]
     print(

@@ -3,6 +3,7 @@
 python benchmarks/convert_pdf.py [PDF]
 """
 
+import functools
 import gc
 import os
 import statistics
@@ -22,7 +23,7 @@ EXAMPLE = Path(__file__).parents[1] / "examples/field-guide.pdf"
 
 def in_process(path, operation, prefix):
     reply = serve(
-        Request(PdfFile(str(path), path.stat().st_size), [operation], ConvertOptions(), prefix), lambda _: None
+        Request(PdfFile(str(path), path.stat().st_size), [operation], ConvertOptions(pages="1"), prefix), lambda _: None
     )
     made = Path(prefix + reply.results[0].outputs[0].name)
     data = made.read_bytes()
@@ -38,7 +39,7 @@ def timed(function, *arguments):
 
 def main(path, prefix):
     gc.set_threshold(50_000)  # as in a converter process
-    data, convert = path.read_bytes(), pdffleet.convert_pdf
+    data, convert = path.read_bytes(), functools.partial(pdffleet.convert_pdf, pages=1)
     print(f"first call {timed(convert, data, 'ToText')[0]:.0f} ms; then medians of {ROUNDS} alternating calls, in ms")
     print(f"{'':12}{'in process':>12}{'convert_pdf':>12}{'added':>12}{'caller CPU':>12}")
     for operation in ("ToText", "ToMarkdown", "ToImage"):

@@ -138,7 +138,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         made = {}
         operations = ["ToImage", "ToHTML"]
-        for row in pdffleet.run(arguments.folder, f"{scratch}/out", op=operations, html_layout="fixed", dpi=DPI):
+        for row in pdffleet.run(
+            arguments.folder, f"{scratch}/out", op=operations, pages=1, html_layout="fixed", dpi=DPI
+        ):
             if row["error"]:
                 print(f"{row['url']}: {row['operation']} failed with {row['error']}")
             else:

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import PDFFLEET, run
+from measure import FIRST_PAGE, PDFFLEET, run
 from server import serving
 
 TARGET = 0.3
@@ -53,7 +53,7 @@ def compare(job, folder, sample, scale):
     """Returns whether the time and the size meet the target."""
     with job(folder, scale) as (lines, options):
         Path("links.txt").write_text("\n".join(lines))
-        command = [*PDFFLEET, "links.txt", "out", *options]
+        command = [*PDFFLEET, "links.txt", "out", *FIRST_PAGE, *options]
         print(run([*command, "--sample", sample]).output.partition("\n\n")[2])
         forecast = json.loads(Path("out_files/forecast.json").read_text())
         seconds = run(command).seconds

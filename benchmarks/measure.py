@@ -14,6 +14,7 @@ from typing import NamedTuple
 import psutil
 
 PDFFLEET = [sys.executable, "-m", "pdffleet"]
+FIRST_PAGE = ("--pages", "1")  # every benchmark names its pages, so that it measures the same work in any release
 MIX = ("ToImage", "ToText", "ToImage", "ToHTML")
 
 

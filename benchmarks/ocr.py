@@ -59,7 +59,8 @@ def accuracy(truth, text):
 
 def by_pdffleet(paths, **options):
     with tempfile.TemporaryDirectory() as scratch:
-        rows = pdffleet.run([f"ToText\t{path.resolve()}" for path in paths], Path(scratch, "out.html"), **options)
+        lines = [f"ToText\t{path.resolve()}" for path in paths]
+        rows = pdffleet.run(lines, Path(scratch, "out.html"), pages=1, **options)
         return ["".join(Path(scratch, name).read_text("utf-8") for name in row["outputs"]) for row in rows]
 
 

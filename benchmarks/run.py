@@ -17,11 +17,15 @@ import pikepdf
 import pypdfium2
 from PIL import Image
 
-from measure import MIX, PDFFLEET, in_turn, median, mixed_list, run
+from measure import FIRST_PAGE, MIX, PDFFLEET, in_turn, median, mixed_list, run
 from server import bytes_sent, serving, trusted_certificate
 
 PEERS = [sys.executable, Path(__file__).absolute().with_name("peers.py")]
 PACKED_LINES = 1_000_000
+
+
+def job(links, output, *options):
+    return [*PDFFLEET, links, output, *FIRST_PAGE, *options]
 
 
 def count_files(folder):
@@ -37,7 +41,7 @@ def mixed(folder, rounds):
     with serving(folder) as hosts:
         links = mixed_list(hosts, lines, count_files(folder))
         peers = {name: [*PEERS, name, links, name] for name in ("script", "poppler", "limit")}
-        runs = in_turn({"pdffleet": [*PDFFLEET, links, "pdffleet"], **peers}, rounds)
+        runs = in_turn({"pdffleet": job(links, "pdffleet"), **peers}, rounds)
     seconds = {name: median(some) for name, some in runs.items()}
     seconds["limit"] = statistics.median(float(one.output) for one in runs["limit"])
     print(runs["pdffleet"][-1].output.splitlines()[-1])
@@ -56,7 +60,7 @@ def https(folder, rounds):
         for count, tls in itertools.product((1, lines), (None, certificate)):
             with serving(folder, hosts=count, certificate=tls) as hosts:
                 links = mixed_list(hosts, lines, count_files(folder))
-                commands = {"pdffleet": [*PDFFLEET, links, "pdffleet"], "script": [*PEERS, "script", links, "script"]}
+                commands = {"pdffleet": job(links, "pdffleet"), "script": [*PEERS, "script", links, "script"]}
                 ours, theirs = in_turn(commands, rounds).values()
             print(
                 f"{'HTTPS' if tls else 'HTTP':6}{count:4} hosts: {lines / median(ours):4.0f} lines/s,",
@@ -73,9 +77,10 @@ def feeding(folder, rounds):
     with serving(folder, hosts=100) as hosts:
         for cores, nap in ((8, 0.02), (64, 0.1)):
             short, long = (round(seconds * cores / nap) for seconds in (5, 20))
-            command = ["env", "PYTHONPATH=path", f"NAP_SECONDS={nap}", *PDFFLEET]
+            env = ["env", "PYTHONPATH=path", f"NAP_SECONDS={nap}"]
             lists = {str(size): mixed_list(hosts, size, count_files(folder), f"{size}.txt") for size in (short, long)}
-            runs = in_turn({name: [*command, links, name, "--cores", cores] for name, links in lists.items()}, rounds)
+            commands = {name: env + job(links, name, "--cores", cores) for name, links in lists.items()}
+            runs = in_turn(commands, rounds)
             seconds, own_cpu = (
                 (median(runs[str(long)], field) - median(runs[str(short)], field)) / (long - short)
                 for field in ("seconds", "own_cpu")
@@ -91,7 +96,7 @@ def slow_web(folder, rounds):
     with serving(folder, hosts=100, delay=0.15, bytes_a_second=2_000_000, hanging=5) as hosts:
         lines = [f"{chance.choice(MIX)}\t{hosts[n % 100]}{chance.choice(['', '/dead'])}/{n}.pdf\n" for n in range(5000)]
         Path("links.txt").write_text("".join(lines))
-        ours = [*PDFFLEET, "links.txt", "pdffleet", "--timeout", 5, "--retries", 0]
+        ours = job("links.txt", "pdffleet", "--timeout", 5, "--retries", 0)
         runs = in_turn({"pdffleet": ours, "script": [*PEERS, "script", "links.txt", "script"]}, rounds)
     ours, theirs = median(runs["pdffleet"]), median(runs["script"])
     print(runs["pdffleet"][-1].output.splitlines()[-1], f"The script made {len(outputs('script', '*'))} files.")
@@ -114,7 +119,7 @@ def ranges(folder, _rounds):
             made = []
             for name, source in (("part", f"{host}/{number}.pdf"), ("whole", path)):
                 Path("links.txt").write_text("".join(f"{operation}\t{source}\n" for operation in MIX))
-                in_turn({name: [*PDFFLEET, "links.txt", name, "--strict"]}, 1)
+                in_turn({name: job("links.txt", name, "--strict")}, 1)
                 made.append(sorted(file.read_bytes() for file in outputs(f"{name}_files/files", "*.*")))
             assert made[0] == made[1] and path.stat().st_size > 20_000_000, path
             shares.append(bytes_sent(host) / path.stat().st_size)
@@ -126,7 +131,7 @@ def ranges(folder, _rounds):
 def scale(folder, rounds):
     with serving(folder) as hosts:
         lists = {str(count): mixed_list(hosts, count, count_files(folder), f"{count}.txt") for count in (2500, 25_000)}
-        runs = in_turn({name: [*PDFFLEET, links, name] for name, links in lists.items()}, rounds, memory=True)
+        runs = in_turn({name: job(links, name) for name, links in lists.items()}, rounds, memory=True)
     for field, unit in (("seconds", "s"), ("megabytes", "MB")):
         small, large = (median(some, field) for some in runs.values())
         print(f"2,500 PDFs {small:.1f} {unit}, 25,000 PDFs {large:.1f} {unit}: {large / small:.2f}x")
@@ -139,9 +144,9 @@ def million(folder, rounds):
             down = f"http://127.1.{n % 1000 // 250}.{n % 250 + 1}:1"
             links.write(f"{MIX[n % 3]}\t{down if n % 100 else host + '/dead' * bool(n % 1000)}/{n}.pdf\n")
         links.flush()
-        job = [*PDFFLEET, "links.txt", "out"]
-        runs = {"run": [run(job, memory=True)]}
-        runs |= in_turn({"status": [*PDFFLEET, "status", "out"], "resume": job}, rounds, memory=True)
+        command = job("links.txt", "out")
+        runs = {"run": [run(command, memory=True)]}
+        runs |= in_turn({"status": [*PDFFLEET, "status", "out"], "resume": command}, rounds, memory=True)
     print(runs["run"][0].output.splitlines()[-1])
     for name, some in runs.items():
         print(f"{name:7}{median(some):6.1f} s {median(some, 'megabytes'):5.0f} MB")
@@ -159,9 +164,9 @@ def packed(_folder, rounds):
     with serving("small", hosts=4) as hosts:
         with open("links.txt", "w") as links:
             links.writelines(f"ToText\t{hosts[n % 4]}/{n}.pdf\n" for n in range(PACKED_LINES))
-        job = [*PDFFLEET, "links.txt", "out", "--pack", "--strict"]
-        runs = {"run": [run(job, memory=True)]}
-        runs |= in_turn({"resume": job}, rounds, memory=True)
+        command = job("links.txt", "out", "--pack", "--strict")
+        runs = {"run": [run(command, memory=True)]}
+        runs |= in_turn({"resume": command}, rounds, memory=True)
         runs["export"] = [run([*PDFFLEET, "export", "out", "out.parquet", "--with-text"], memory=True)]
     shards = list(Path("out_files/shards").iterdir())
     print(runs["run"][0].output.splitlines()[-1])
@@ -172,7 +177,7 @@ def packed(_folder, rounds):
 
 def start_up(folder, rounds):
     with serving(folder) as hosts:
-        commands = {"help": [*PDFFLEET, "--help"], "one": [*PDFFLEET, mixed_list(hosts, 1, 1), "one"]}
+        commands = {"help": [*PDFFLEET, "--help"], "one": job(mixed_list(hosts, 1, 1), "one")}
         runs = in_turn(commands, 5 * rounds)
     print(f"--help {median(runs['help']):.2f} s, a one-line job {median(runs['one']):.2f} s")
 
@@ -183,9 +188,7 @@ def ray(folder, rounds):
     with serving(folder) as hosts:
         lists = {size: mixed_list(hosts, size, files, f"{size}.txt") for size in (8, 8 + 24 * files)}
         commands = {
-            f"{on}{size}": [*PDFFLEET, lists[size], f"{on}{size}", "--on", on]
-            for on in ("local", "ray")
-            for size in lists
+            f"{on}{size}": job(lists[size], f"{on}{size}", "--on", on) for on in ("local", "ray") for size in lists
         }
         local_start, local, ray_start, on_ray = map(median, in_turn(commands, rounds).values())
     rates = [24 * files / seconds for seconds in (local - local_start, on_ray - ray_start)]

@@ -17,9 +17,9 @@ from collections import Counter
 from pathlib import Path
 
 import server
-from measure import MIX, PDFFLEET, run
+from measure import FIRST_PAGE, MIX, PDFFLEET, run
 
-JOB = ["--width", "60"]
+JOB = [*FIRST_PAGE, "--width", "60"]
 SERVERS, HOSTS_A_SERVER = 3, 20
 TROUBLES = ["one server down", "kill", "all down", "all hang", "kill while all are down", "one server hangs", "suspend"]
 FIRST_PORT = 21000  # below those that the system hands out, so that a server can come back to its own

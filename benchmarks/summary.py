@@ -17,7 +17,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import pdffleet
-from measure import MIX, PDFFLEET, mixed_list, run
+from measure import FIRST_PAGE, MIX, PDFFLEET, mixed_list, run
 from pdffleet.reports.summary.live import LiveSummary
 from server import serving
 
@@ -44,7 +44,8 @@ def live_share(folder):
     LiveSummary.progress = timed
     with serving(folder) as hosts:
         before = sum(os.times()[:4])
-        report = pdffleet.run(mixed_list(hosts, 12_000, len(list(folder.rglob("*.pdf"))), "live.txt"), "live.html")
+        links = mixed_list(hosts, 12_000, len(list(folder.rglob("*.pdf"))), "live.txt")
+        report = pdffleet.run(links, "live.html", pages=1)
         total = sum(os.times()[:4]) - before
     print(f"Live, over {report.total:,} lines: {spent:.1f} s of the job's {total:.0f} CPU seconds, {spent / total:.1%}")
 
@@ -60,7 +61,7 @@ def make_job(folder, lines):
                 source = chance.randrange(SOURCES)
                 link = f"{hosts[source % 50]}{'/dead' * (source % 10 == 0)}/{source}.pdf"
                 table.writerow([MIX[line % 2], link, f"etd-{line:07}", " ".join(chance.choices(WORDS, k=6))])
-        job = run([*PDFFLEET, "catalogue.csv", "out", "--keep", "ID,Title", "--width", 300], memory=True)
+        job = run([*PDFFLEET, "catalogue.csv", "out", *FIRST_PAGE, "--keep", "ID,Title", "--width", 300], memory=True)
     size = sum(path.stat().st_size for path in Path("out_files/summary").iterdir())
     print(f"{job.output.splitlines()[-1]} Peak {job.megabytes:.0f} MB; the summary's files take {size / 1e6:,.0f} MB.")
 

@@ -16,7 +16,7 @@ from pdffleet.options.catalogue import OPTIONS
 from pdffleet.options.loading import load
 from support import pdfs
 from support.pages import parse, texts
-from support.running import COMMAND, ROOT, cli, numbered, rows_of, write_list
+from support.running import COMMAND, ROOT, cli, numbered, output_of, rows_of, write_list
 
 
 def test_the_example_list():
@@ -112,16 +112,18 @@ def test_a_terminal_gets_a_bar_with_rate_failures_and_time_left(site):
     assert re.search(r"━.* \d+/11 lines, 1 failed, [\d.]+/s, \d:\d\d:\d\d left", shown.decode())
 
 
-def test_a_text_job_says_once_that_it_left_pages_unread(monkeypatch):
-    for name, count in {"a": 2, "b": 3, "c": 1}.items():
-        Path(f"{name}.pdf").write_bytes(pdfs.numbered_pages(count))
-    write_list(["ToText\ta.pdf", "ToMarkdown\ta.pdf", "ToJSON\tb.pdf", "ToText\tc.pdf"])
-    notice = "Only page 1 was read of 2 PDFs that have more. To read every page, add --pages all.\n"
-    assert cli("links.txt", "out").stderr == notice
-    assert cli("links.txt", "out", "--pages", 1).stderr == ""
-    assert cli(write_list(["ToImage\ta.pdf", "ToText\tc.pdf"], "short.txt"), "out").stderr == ""
-    monkeypatch.setenv("PDFFLEET_PAGES", "1")
-    assert cli("links.txt", "out").stderr == ""
+def test_every_page_is_converted_by_default_but_only_the_first_to_an_image():
+    def made(*options):
+        name = f"out{len(options)}"
+        assert cli("links.txt", name, "--width", 20, *options).stderr == ""
+        rows = rows_of(name)
+        return [len(row["outputs"]) for row in rows[::2]], [output_of(row).count("Page") for row in rows[1::2]]
+
+    for count in (3, 70):
+        Path(f"{count}.pdf").write_bytes(pdfs.numbered_pages(count))
+    write_list(f"{operation}\t{count}.pdf" for count in (3, 70) for operation in ("ToImage", "ToText"))
+    assert made() == ([1, 1], [3, 70])
+    assert made("--pages", "2-3") == ([2, 2], [2, 2])
 
 
 def test_markdown_and_json_reach_the_summary_and_the_exports():

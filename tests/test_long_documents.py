@@ -1,3 +1,4 @@
+import io
 import os
 import re
 import signal
@@ -5,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import pikepdf
 import psutil
 import pytest
 
@@ -42,6 +44,22 @@ def test_a_short_document_has_gaps_too_and_one_with_no_good_page_is_an_error(con
     hopeless = convert(pdfs.numbered_pages(3, damaged=[2, 3]), pages="2-")
     assert (hopeless["error"], hopeless["failed_pages"], hopeless["outputs"]) == ("corrupt_pdf", None, [])
     assert convert(pdfs.saying("Whole"))["failed_pages"] == []
+
+
+@pytest.mark.parametrize("count", [3, 70])
+def test_a_first_page_that_cannot_be_drawn_costs_only_the_image(count):
+    Path("a.pdf").write_bytes(pdfs.numbered_pages(count, slow_to_draw=[1]))
+    image, text = pdffleet.run(["ToImage\ta.pdf", "ToText\ta.pdf"], "out", convert_timeout=2)
+    assert (image["error"], text["error"]) == ("convert_timeout", None)
+    assert output_of(text).strip().split("\n\n") == each_page(count)
+
+
+def test_a_note_on_a_page_that_is_not_drawn_leaves_the_rows_their_title():
+    data = pdfs.pdf(pdfs.text("One"), pdfs.text("Two"), objects=["<< /Title (Tides) >>"], trailer="/Info 3 0 R")
+    with pikepdf.open(io.BytesIO(data)) as pdf:
+        pdf.pages[1].Annots = [pikepdf.Dictionary(Subtype=pikepdf.Name.Text, Rect=[0, 0, 9, 9])]
+        pdf.save("a.pdf")
+    assert [row["pdf_title"] for row in pdffleet.run("a.pdf", "out", op="ToImage,ToText")] == ["Tides"] * 2
 
 
 def test_the_bytes_are_the_same_however_the_work_is_split(monkeypatch):

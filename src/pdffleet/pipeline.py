@@ -190,7 +190,10 @@ class _Attempt:
         if isinstance(reply, TooLong):
             wanted, pages = self._job.convert.pages_wanted, sum(length for *_, length in reply.runs)
             if covers := [name for name in self._operations if wanted(name, reply.page_count) < pages]:
-                converted = self._convert_whole(pdf, covers)
+                try:
+                    converted = self._convert_whole(pdf, covers)
+                except Failure as failure:  # a first page that cannot be drawn must not cost the text
+                    converted = Converted([Result(name, failure.code, failure.message) for name in covers], None, [])
                 assert isinstance(converted, Converted)
                 self._store(converted)
             return Split(self._stash_long_document(pdf, reply, version), self._outcome, self._operations)

@@ -69,6 +69,13 @@ def test_it_gives_the_bytes_of_a_job(pages):
         assert (made.warnings, made.failed_pages, made.page_count) == (row["warnings"], row["failed_pages"], pages)
 
 
+def test_it_reads_every_page_by_default_and_draws_the_first():
+    data = pdfs.numbered_pages(4)
+    assert convert_pdf(data, "ToMarkdown").text.count("Page") == 4
+    assert convert_pdf(data, "ToText", pages=1).text == "Page 1\n"
+    assert convert_pdf(data, "ToImage", width=99).files == convert_pdf(data, "ToImage", width=99, pages="all").files[:1]
+
+
 def test_a_bad_link_or_pdf_raises_an_error_that_can_be_pickled(site):
     for source, options, code in [
         (b"words", {}, "not_pdf"),

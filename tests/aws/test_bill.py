@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from pdffleet.executors.aws.manager.scaling_policy import usual_converter_seconds
 from pdffleet.executors.aws.manager.usage import UsageMeter
 from pdffleet.executors.aws.protocol import Claim, Control, Progress, Usage
+from pdffleet.options.parts import ConvertOptions
 from support.running import cli, numbered, until, write_list
 
 AWS = ("--on", "aws", "--stall-timeout", 300)
@@ -36,10 +38,27 @@ def test_a_dry_run_follows_the_jobs_options_and_hosts():
     write_list(f"ToImage\thttp://host{number % 50}.test/{number}" for number in range(20_000))
     plain = dollars(shown := dry_run())
     assert "1 manager and 7 workers" in shown and "16 vCPUs" in shown
+    assert "0.1 s to convert it" in shown
     assert dollars(dry_run("--pages", "all")) > 5 * plain > 5 * dollars(dry_run("--width", 100))
     assert re.search(r"1 worker \(.*\nN calls for 7 workers, but the hosts' limits", dry_run("--rate", 0.1))
     shown = dry_run("--instance-type", "c7i.48xlarge")
     assert "c7i.48xlarge, whose price pdffleet does not know" in shown and "Estimated cost" not in shown
+
+
+@pytest.mark.parametrize(
+    ("tasks_by_operation", "options", "seconds"),
+    [
+        ({"ToImage": 10}, {}, 0.1),
+        ({"ToImage": 10, "ToPDF": 10}, {"ocr": "auto"}, 0.1),
+        ({"ToText": 10}, {"pages": "1", "ocr": "auto"}, 1.6),
+        ({"ToImage": 10}, {"pages": "all"}, 1.05),
+        ({"ToImage": 10, "ToText": 10, "ToHTML": 10}, {}, 1.05),
+        ({"ToImage": 5, "ToText": 5}, {}, 0.575),
+        ({}, {}, 0.1),
+    ],
+)
+def test_the_guess_at_a_pdfs_cost_goes_by_the_jobs_operations(tasks_by_operation, options, seconds):
+    assert usual_converter_seconds(ConvertOptions(**options), tasks_by_operation, 10) == pytest.approx(seconds)
 
 
 def test_a_dry_run_goes_by_the_jobs_sample(site):
@@ -48,13 +67,14 @@ def test_a_dry_run_goes_by_the_jobs_sample(site):
     ledger = Path("out_files").glob("**/*.sqlite")
     before = {path: path.read_bytes() for path in ledger}
     assert re.search(r"2,960 distinct PDFs.*Estimated cost.*sample of 40", dry_run(), re.DOTALL)
-    assert re.search(r"3,000 distinct PDFs.*That assumes", dry_run("--pages", "all"), re.DOTALL)
+    assert re.search(r"3,000 distinct PDFs.*That assumes", dry_run("--pages", 1), re.DOTALL)
     assert len(site.hits) == 40
     assert before and before == {path: path.read_bytes() for path in before}
 
 
 def test_status_and_the_last_words_tell_progress_cost_and_what_still_runs(cloud, site, start):
-    client = start(write_list(numbered(site, 5) + numbered(site, 1, "held")), "out", 1, *AWS, "--keep-in-s3")
+    write_list(numbered(site, 5) + numbered(site, 1, "held"))
+    client = start("links.txt", "out", 1, *AWS, "--keep-in-s3", "--pages", 1)
     shown = until(lambda: "5 of 6 distinct PDFs done" in (text := cli("aws", "status").stdout) and text)
     assert re.search(
         r"worker i-\w+: t3.micro, running for \d+ s\n.*Up for \d+ s. Cost so far: 0\.\d+ inst", shown, re.S

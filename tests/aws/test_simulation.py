@@ -79,7 +79,7 @@ class World:
         for name in sorted(self.jobs.keys() - self.ended - self.backlogs.keys()):
             if self.time >= self.arrivals[name]:
                 self.backlogs[name] = backlog_of(task for task in self.jobs[name] if task.id not in self.journal[name])
-                self.executor.add_job(name, OPTIONS, len(self.backlogs[name]))
+                self.executor.add_job(name, OPTIONS, len(self.backlogs[name]), 0.1)
                 self.scheduler.add(name, self.backlogs[name], OPTIONS.fetch)
         self.executor.capacity, self.executor.reports = 3 * len(self.sizer.workers), 0
         self.scheduler.step(0)
@@ -177,7 +177,7 @@ def test_a_small_job_gets_every_other_lease_beside_a_huge_one_on_the_same_host()
 
     executor, scheduler = on_one_worker(flying.extend, receive)
     for name, count in (("huge", 5000), ("small", 10)):
-        executor.add_job(name, OPTIONS, count)
+        executor.add_job(name, OPTIONS, count, 0.1)
         scheduler.add(name, backlog_of(tasks(count, "a")), OPTIONS.fetch)
         scheduler.step(0)
     while finished["small"] < 10:
@@ -249,7 +249,7 @@ def test_the_strictest_limit_holds_for_as_long_as_its_job_has_the_host():
 
     executor, scheduler = on_one_worker(flying.extend, receive)
     for name, per_host in (("gentle", 1), ("bold", 6)):
-        executor.add_job(name, OPTIONS, 2000)
+        executor.add_job(name, OPTIONS, 2000, 0.1)
         scheduler.add(name, backlog_of(tasks(2000, "a")), assembled({"per_host": per_host}).fetch)
         scheduler.step(0)
     for _ in range(10):

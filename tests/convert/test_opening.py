@@ -144,7 +144,7 @@ def test_links_that_are_read_by_range_give_the_same(site):
     gists, requests = {}, {}
     for name in site.files:
         before = len(site.hits)
-        (row,) = pdffleet.run([f"ToText\t{site.url}/ranged/{name}"], name)
+        (row,) = pdffleet.run([f"ToText\t{site.url}/ranged/{name}"], name, pages=1)
         gists[name], requests[name] = gist(row), len(site.hits) - before
     assert list(gists.values()) == [("Large", [])] * 2 + ["corrupt_pdf", ("Page", PART)] + [("Page", [])] * 2
     assert requests["form"] == requests["plain"] == 2

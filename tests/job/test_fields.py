@@ -57,7 +57,7 @@ def test_metadata_costs_no_block_of_a_pdf_that_is_read_by_range(site):
     objects = [padding, "<< /Title (Far) >>", padding, "<< /Title (Near) >>"]
     for name, trailer in {"none": "", "far": "/Info 4 0 R", "near": "/Info 6 0 R"}.items():
         site.files[name] = pdfs.pdf(pdfs.text("Large"), objects=objects, catalog="/Lang (en)", trailer=trailer)
-    rows = list(pdffleet.run([f"ToText\t{site.url}/ranged/{name}" for name in site.files], "out"))
+    rows = list(pdffleet.run([f"ToText\t{site.url}/ranged/{name}" for name in site.files], "out", pages=1))
     assert [(row["pdf_title"], row["pdf_language"], row["pdf_sha256"]) for row in rows] == [
         (title, "en", None) for title in (None, None, "Near")
     ]

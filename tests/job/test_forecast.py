@@ -21,7 +21,8 @@ HOSTS = [f"host{number}" for number in range(50)]
 def converted(host, download=0.01, converter=0.001, size=1000, name=None, target=None, cold=0, **visit):
     visits = [Visit(target or host, download, 1, True, **visit)] + [Visit(host, 0.001, 1, True)] * bool(target)
     files = (StoredFile(f"{next(NAMES) if name is None else name}.txt", size),)
-    return Observation(host, products=(files,), page_count=3, cost=Cost(tuple(visits), 5000, converter, cold))
+    cost = Cost(tuple(visits), 5000, converter, cold)
+    return Observation(host, products=(files,), page_count=3, cost=cost, operations=("ToText",))
 
 
 def silent(host):
@@ -120,7 +121,7 @@ def test_the_same_bytes_are_converted_and_stored_once_and_a_member_has_a_header(
     loose, packed = (foretell(observations, dict.fromkeys(HOSTS, 100), pack=pack) for pack in (False, True))
     assert (loose.bytes_stored.value, packed.bytes_stored.value) == (5 * 1000, 5 * (512 + 1024))
     assert (loose.here.core_seconds.value, loose.aws.time.core_seconds.value) == (0, near(50_000))
-    assert (loose.bytes_down.value, loose.pages.value, loose.pages_converted.value) == (5050 * 5000, 5050 * 3, 5050)
+    assert (loose.bytes_down.value, loose.pages.value) == (5050 * 5000, 5050 * 3)
 
 
 @pytest.mark.parametrize(("unique", "popular"), [(1, 1), (0, 55), (0, 400), (0.9, 50), (0.5, 1), (0.3, 100)])
@@ -169,6 +170,13 @@ def test_an_instance_type_of_unknown_price_gets_hours_and_no_guess():
 )
 def test_each_wanted_page_that_exists_counts_once(pages, of_three):
     forecast = foretell([converted(host) for host in HOSTS], dict.fromkeys(HOSTS, 1), pages=pages)
+    assert forecast.pages_converted.value == forecast.sources * of_three
+
+
+@pytest.mark.parametrize(("operations", "of_three"), [("ToImage", 1), ("ToImage ToText", 3), ("ToImage ToPDF", 1)])
+def test_by_default_the_pages_that_count_go_by_the_operations(operations, of_three):
+    observations = [converted(host)._replace(operations=operations.split()) for host in HOSTS]
+    forecast = foretell(observations, dict.fromkeys(HOSTS, 1))
     assert forecast.pages_converted.value == forecast.sources * of_three
 
 

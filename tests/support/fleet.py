@@ -48,7 +48,7 @@ class Fleet:
         backlog.add(Task(id, f"http://{host}/{id}", host, ("ToText",)) for id, host in enumerate(self.hosts, 1))
         executor = FleetExecutor(1, LEASE, CORES, self, self.send, self.receive)
         scheduler = Scheduler(executor, self, executor.batch_size)
-        executor.add_job("job", self.options, len(self.hosts))
+        executor.add_job("job", self.options, len(self.hosts), 0.1)
         scheduler.add("job", backlog, self.options.fetch)
         for _ in range(self.workers):
             Worker(self)

@@ -46,7 +46,7 @@ class Document:
 
     def page_count(self) -> int:
         if self.known_page_count is None:
-            self._open()
+            self.open()
             if (count := pdfium.FPDF_GetPageCount(self.handle)) <= 0:
                 raise failures.without_pages()
             self.known_page_count = count
@@ -59,7 +59,7 @@ class Document:
         self._pages_loaded += 1
         if self._pages_loaded % _PAGES_BETWEEN_REOPENINGS == 0:
             self._close_document()
-        self._open()
+        self.open()
         self._page = Page(self, number)
         self.source.check()
         return self._page
@@ -87,7 +87,7 @@ class Document:
         self.reset()
         self._file.close()
 
-    def _open(self) -> None:
+    def open(self) -> None:
         if self.handle:
             return
         if self._is_chosen:

@@ -30,8 +30,9 @@ def read(document: Document) -> Metadata:
             return None
         return _SPACES_AND_CONTROLS.sub(" ", text[:LONGEST_FIELD]).strip() or None
 
-    if not document.handle:
+    if not document.known_page_count:
         return Metadata()
+    document.open()  # drawing a page with a note or an unknown font leaves it closed
     title, author, created = (field(pdfium.FPDF_GetMetaText, key) for key in (b"Title", b"Author", b"CreationDate"))
     return Metadata(title, author, field(_language), _iso_date(created or ""))
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from pdffleet.executors.aws.client import estimate as aws
 from pdffleet.executors.aws.client import prices
+from pdffleet.model.formats import ORIGINAL
 from pdffleet.model.observation import Observation, Product
 from pdffleet.options.parts import Options
 from pdffleet.reports.forecast.census import Census
@@ -76,7 +77,8 @@ def foretell(evidence: Evidence, options: Options, machine: Machine) -> Forecast
         return of_lines(lambda each: sum(lines for cause, lines in each.causes if cause == label))
 
     def pages_wanted(each: Observation) -> int:
-        return max((options.convert.pages_wanted(name, each.page_count) for name in each.operations), default=0)
+        conversions = (name for name in each.operations if name != ORIGINAL.name)
+        return max((options.convert.pages_wanted(name, each.page_count) for name in conversions), default=0)
 
     def size(product: Product) -> int:
         if options.output.pack:  # a header, and padding

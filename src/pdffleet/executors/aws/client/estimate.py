@@ -77,15 +77,15 @@ def resources(options: Options, tasks: int, workers: int) -> Iterator[str]:
 
 
 def without_a_sample(options: Options, backlog: Backlog) -> Iterator[str]:
-    tasks, kind = len(backlog), options.fleet.instance_type
-    each = scaling_policy.usual_converter_seconds(options.convert)
+    tasks, by_operation, kind = len(backlog), backlog.tasks_by_operation(), options.fleet.instance_type
+    each = scaling_policy.usual_converter_seconds(options.convert, by_operation, tasks)
     offered, slowest = _hosts(options, backlog.tasks_by_host())
     demand = scaling_policy.Demand(offered, tasks, each, each)
     fleet = fleet_for(options.fleet, tasks, scaling_policy.useful([demand], prices.cores_of(kind), options.fleet.lease))
     yield from resources(options, tasks, fleet.workers)
     seconds = START_SECONDS + max(slowest, tasks * each / fleet.cores, tasks * MANAGER_SECONDS)
     files = size = 0.0
-    for operation, count in backlog.tasks_by_operation().items():
+    for operation, count in by_operation.items():
         files_each, size_each = _usual_outputs(operation, options.convert)
         files, size = files + count * files_each, size + count * size_each
     usage = usage_of(options.fleet, fleet, seconds, tasks * each)

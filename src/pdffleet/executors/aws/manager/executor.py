@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from pdffleet.executors.aws import protocol
-from pdffleet.executors.aws.manager.scaling_policy import usual_converter_seconds
 from pdffleet.executors.aws.protocol import LARGEST_BATCH, Batch, Run
 from pdffleet.model.outcome import AttemptReport, Contact, HandedBack
 from pdffleet.options.parts import Options
@@ -23,6 +22,7 @@ _WEIGHT_OF_THE_GUESS, _TASKS_AVERAGED = 10, 500
 
 @dataclass
 class JobLoad:
+    usual_seconds: float  # of a converter for a task, as guessed before any is measured
     converter_seconds: float  # for a task, on average
     patience: float  # for news of a batch
     remaining: int = 0  # tasks
@@ -62,10 +62,10 @@ class FleetExecutor:
         self._unsent: list[Order] = []
         self._sweep_at = 0.0
 
-    def add_job(self, name: str, options: Options, remaining: int) -> None:
+    def add_job(self, name: str, options: Options, remaining: int, usual_seconds: float) -> None:
         # SQS hands a dead worker's tasks out again by itself. This wait is only for news that was lost for good.
         patience = 2 * (options.fetch.timeout + 3 * options.convert.convert_timeout) + 5 * self._lease
-        self.jobs[name] = JobLoad(usual_converter_seconds(options.convert), patience, remaining)
+        self.jobs[name] = JobLoad(usual_seconds, usual_seconds, patience, remaining)
         self.resize(self._workers)
 
     def drop_job(self, name: str) -> None:

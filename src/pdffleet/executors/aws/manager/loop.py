@@ -172,9 +172,8 @@ class Manager:
         self._inbox.expect(self._autoscaler.count)
 
     def _demand(self, name: str) -> scaling_policy.Demand:
-        job, load = self._jobs[name], self._executor.jobs[name]
-        usual = scaling_policy.usual_converter_seconds(job.options.convert)
-        return scaling_policy.Demand(self._scheduler.supply(name), load.remaining, load.converter_seconds, usual)
+        load, supply = self._executor.jobs[name], self._scheduler.supply(name)
+        return scaling_policy.Demand(supply, load.remaining, load.converter_seconds, load.usual_seconds)
 
     def _load(self, keys: JobKeys) -> _Job | None:
         """Off the main loop, since a large job takes a while."""
@@ -193,10 +192,11 @@ class Manager:
             if not (job := self._loading.pop(name).result()):
                 self._finished.add(name)
             elif name in self._control.jobs:
-                remaining = len(job.backlog)
+                remaining, by_operation = len(job.backlog), job.backlog.tasks_by_operation()
+                usual = scaling_policy.usual_converter_seconds(job.options.convert, by_operation, remaining)
                 log.info("Job %s has %d tasks to do.", name, remaining)
                 self._jobs[name] = job
-                self._executor.add_job(name, job.options, remaining)
+                self._executor.add_job(name, job.options, remaining, usual)
                 self._scheduler.add(name, job.backlog, job.options.fetch)
             else:
                 _remove(job)

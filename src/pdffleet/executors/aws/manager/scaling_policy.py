@@ -1,13 +1,13 @@
 """The manager's decisions about the fleet: how many workers to launch, retire or terminate. No I/O."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
 from pdffleet.executors.aws.protocol import DOWNLOADS_A_CORE, PROFILE_SECONDS, Claim
-from pdffleet.model.formats import Operation
+from pdffleet.model.formats import FORMATS, ORIGINAL, Operation
 from pdffleet.options.parts import ConvertOptions
 from pdffleet.scheduling.hosts.supply import Supply
 
@@ -33,13 +33,20 @@ class Demand(NamedTuple):
 
 
 def usual_pages(options: ConvertOptions, operation: Operation) -> int:
-    return max(1, options.pages_wanted(operation, _USUAL_PAGES))
+    return 1 if operation == ORIGINAL.name else max(1, options.pages_wanted(operation, _USUAL_PAGES))
 
 
-def usual_converter_seconds(options: ConvertOptions) -> float:
-    pages = usual_pages(options, "ToText")
-    ocr = 0 if options.ocr == "off" else pages * _OCR_PAGE_SECONDS
-    return _FIRST_PAGE_SECONDS + (pages - 1) * _FURTHER_PAGE_SECONDS + ocr
+def usual_converter_seconds(options: ConvertOptions, tasks_by_operation: Mapping[Operation, int], tasks: int) -> float:
+    """Guesses a converter's seconds for an average task, from how many of the job's tasks have each operation."""
+
+    def mean_pages(operations: Iterable[Operation]) -> float:
+        pages = {name: usual_pages(options, name) for name in operations}
+        mean = sum(each * tasks_by_operation[name] for name, each in pages.items()) / max(1, tasks)
+        return min(mean, max(pages.values(), default=0))  # a task's operations share one reading of a page
+
+    with_ocr = [name for name in tasks_by_operation if options.ocr != "off" and "text" in FORMATS[name].needs]
+    further_pages = max(0, mean_pages(tasks_by_operation) - 1)
+    return _FIRST_PAGE_SECONDS + further_pages * _FURTHER_PAGE_SECONDS + mean_pages(with_ocr) * _OCR_PAGE_SECONDS
 
 
 def useful(demands: Collection[Demand], cores: int, shortest_stay: float) -> float:
