@@ -7,7 +7,8 @@ import pyarrow.parquet
 import pytest
 
 import pdffleet
-from pdffleet.inputs import reader, text
+from pdffleet.inputs import reader
+from pdffleet.inputs.lists import text
 from pdffleet.job.check import check
 from pdffleet.options.loading import load
 from pdffleet.options.parts import ListOptions, Options

@@ -8,7 +8,7 @@ import xlsxwriter
 
 import pdffleet
 from pdffleet.inputs import reader
-from pdffleet.inputs.workbook import package
+from pdffleet.inputs.workbooks import package
 from pdffleet.options.loading import load
 from support.running import output_of
 

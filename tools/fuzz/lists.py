@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["pdffleet"]):
     from pdffleet.errors import UsageError
     from pdffleet.inputs import (
         reader,
-        workbook,  # noqa: F401
+        workbooks,  # noqa: F401
     )
     from pdffleet.options.parts import ListOptions
 

@@ -11,8 +11,8 @@ from pdffleet.api.single_task import SingleTask
 from pdffleet.convert.ocr import installation
 from pdffleet.errors import ERROR_LOG, ConversionError, Failure, RunError, UsageError
 from pdffleet.fetch import diagnose
-from pdffleet.inputs.cells import trim
 from pdffleet.inputs.entry import EntryMaker, unknown_operation
+from pdffleet.inputs.lists.cells import trim
 from pdffleet.model.formats import FORMATS, ORIGINAL, Operation, operation_named
 from pdffleet.model.outcome import Outcome
 from pdffleet.model.task import Task

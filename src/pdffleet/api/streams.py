@@ -10,7 +10,7 @@ from pdffleet.api.handoff import Handoff, Stopped
 from pdffleet.api.jobs import Input, Logger, Report, run_job
 from pdffleet.api.row import Row
 from pdffleet.errors import UsageError
-from pdffleet.inputs import objects
+from pdffleet.inputs.lists import objects
 from pdffleet.options import loading
 from pdffleet.options.parts import Options
 from pdffleet.reports import rows

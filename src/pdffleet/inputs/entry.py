@@ -13,10 +13,10 @@ from pdffleet.fetch.archives import kinds
 from pdffleet.fetch.sources.kinds import locate
 from pdffleet.fetch.sources.local_file import LocalFile
 from pdffleet.fetch.sources.web import WebLink
-from pdffleet.inputs import spelling
 from pdffleet.inputs.archives import MemberFinder
-from pdffleet.inputs.cells import trim
-from pdffleet.inputs.text import LONGEST_LINE
+from pdffleet.inputs.lists import spelling
+from pdffleet.inputs.lists.cells import trim
+from pdffleet.inputs.lists.text import LONGEST_LINE
 from pdffleet.model.entry import Entry
 from pdffleet.model.formats import ANY_OPERATION, FORMATS, Operation, operation_named
 from pdffleet.model.member import address_of

@@ -14,8 +14,9 @@ from pdffleet import s3
 from pdffleet.errors import UsageError
 from pdffleet.fetch import sniff
 from pdffleet.fetch.archives import kinds
-from pdffleet.inputs import archives, collection, delimited, objects, records, spelling, text
+from pdffleet.inputs import archives, collection
 from pdffleet.inputs.entry import EntryMaker, OnSkip
+from pdffleet.inputs.lists import delimited, objects, records, spelling, text
 from pdffleet.model.entry import Entry
 from pdffleet.options.parts import AwsOptions, ListOptions
 from pdffleet.redaction import redact_listed
@@ -96,9 +97,9 @@ def _read_file(file: io.BufferedReader, path: str, maker: EntryMaker) -> Iterabl
     if _is_archive(head, path) and not maker.options.sheet:
         return collection.read_archive(_archive_at(path), maker)
     if head.startswith(kinds.ZIP_MAGIC):
-        from pdffleet.inputs import workbook  # brings lxml, which most runs can do without
+        from pdffleet.inputs import workbooks  # brings lxml, which most runs can do without
 
-        return workbook.read(file, path, maker)
+        return workbooks.read(file, path, maker)
     if maker.options.sheet:
         raise UsageError(f"--sheet goes with an .xlsx or .ods list, which {path} is not.")
     if head.startswith(b"PAR1"):

@@ -14,11 +14,11 @@ from typing import BinaryIO
 from lxml import etree
 
 from pdffleet.errors import UsageError
-from pdffleet.inputs import header, loose
-from pdffleet.inputs.cells import Row, source_in, why_empty
 from pdffleet.inputs.entry import EntryMaker, printable
-from pdffleet.inputs.workbook import ods, xlsx
-from pdffleet.inputs.workbook.package import MOST_CELLS, MOST_ROWS, Package, SheetRows
+from pdffleet.inputs.lists import header, loose
+from pdffleet.inputs.lists.cells import Row, source_in, why_empty
+from pdffleet.inputs.workbooks import ods, xlsx
+from pdffleet.inputs.workbooks.package import MOST_CELLS, MOST_ROWS, Package, SheetRows
 from pdffleet.model.entry import Entry
 
 _SHEETS_NAMED = 30

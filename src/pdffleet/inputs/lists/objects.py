@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pdffleet.errors import UsageError
-from pdffleet.inputs import delimited, text
-from pdffleet.inputs.cells import source_in
-from pdffleet.inputs.columns import Columns, source_column
 from pdffleet.inputs.entry import EntryMaker, bad, unknown_operation
-from pdffleet.inputs.header import HEAD
+from pdffleet.inputs.lists import delimited, text
+from pdffleet.inputs.lists.cells import source_in
+from pdffleet.inputs.lists.columns import Columns, source_column
+from pdffleet.inputs.lists.header import HEAD
 from pdffleet.model.entry import Entry
 from pdffleet.model.formats import operation_named
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from pdffleet.errors import UsageError
 from pdffleet.extras import parquet
-from pdffleet.inputs import loose
-from pdffleet.inputs.cells import SPACES, why_empty
-from pdffleet.inputs.columns import Columns
 from pdffleet.inputs.entry import EntryMaker, bad, too_long
-from pdffleet.inputs.header import HEAD
-from pdffleet.inputs.text import LONGEST_LINE, Line
+from pdffleet.inputs.lists import loose
+from pdffleet.inputs.lists.cells import SPACES, why_empty
+from pdffleet.inputs.lists.columns import Columns
+from pdffleet.inputs.lists.header import HEAD
+from pdffleet.inputs.lists.text import LONGEST_LINE, Line
 from pdffleet.model.entry import Entry
 
 _decode = json.JSONDecoder(parse_constant=lambda _: None).decode  # Python writes NaN for a missing value

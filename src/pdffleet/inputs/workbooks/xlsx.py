@@ -5,10 +5,10 @@ import re
 from collections import defaultdict
 from datetime import datetime
 
-from pdffleet.inputs.cells import shown
-from pdffleet.inputs.workbook import numbers
-from pdffleet.inputs.workbook.formulas import Formulas, column_index
-from pdffleet.inputs.workbook.package import (
+from pdffleet.inputs.lists.cells import shown
+from pdffleet.inputs.workbooks import numbers
+from pdffleet.inputs.workbooks.formulas import Formulas, column_index
+from pdffleet.inputs.workbooks.package import (
     MOST_COLUMNS,
     MOST_ROWS,
     Cell,

@@ -2,9 +2,9 @@
 
 import re
 
-from pdffleet.inputs.workbook import numbers
-from pdffleet.inputs.workbook.formulas import Formula, Formulas
-from pdffleet.inputs.workbook.package import MOST_COLUMNS, Cell, Element, Package, SheetRows, linked, same_name
+from pdffleet.inputs.workbooks import numbers
+from pdffleet.inputs.workbooks.formulas import Formula, Formulas
+from pdffleet.inputs.workbooks.package import MOST_COLUMNS, Cell, Element, Package, SheetRows, linked, same_name
 
 _OFFICE, _STYLE, _TABLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "style", "table", "text")

@@ -7,9 +7,9 @@ import msgspec
 
 from pdffleet import quoting
 from pdffleet.errors import UsageError
-from pdffleet.inputs.cells import Hyperlink, shown, source_in
 from pdffleet.inputs.entry import EntryMaker, bad, printable, unknown_operation, without_user_info
-from pdffleet.inputs.spelling import is_link, mentions_source
+from pdffleet.inputs.lists.cells import Hyperlink, shown, source_in
+from pdffleet.inputs.lists.spelling import is_link, mentions_source
 from pdffleet.model.entry import Entry
 from pdffleet.model.formats import operation_named
 

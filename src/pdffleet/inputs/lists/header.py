@@ -8,11 +8,18 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from pdffleet.errors import UsageError
-from pdffleet.inputs import loose
-from pdffleet.inputs.cells import SPACES, Row, shown, source_in, why_empty
-from pdffleet.inputs.columns import Columns, count_sources, is_source, no_link_column, no_such_column, source_column
 from pdffleet.inputs.entry import EntryMaker
-from pdffleet.inputs.spelling import mentions_source
+from pdffleet.inputs.lists import loose
+from pdffleet.inputs.lists.cells import SPACES, Row, shown, source_in, why_empty
+from pdffleet.inputs.lists.columns import (
+    Columns,
+    count_sources,
+    is_source,
+    no_link_column,
+    no_such_column,
+    source_column,
+)
+from pdffleet.inputs.lists.spelling import mentions_source
 from pdffleet.model.formats import operation_named
 
 HEAD = 100  # lines in which the header is looked for, and by which a table's columns are judged

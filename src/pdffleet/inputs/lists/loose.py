@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from pdffleet.inputs.cells import SPACES, cut, trim, why_empty
 from pdffleet.inputs.entry import EntryMaker, bad, too_long, unknown_operation
-from pdffleet.inputs.spelling import mentions_source
-from pdffleet.inputs.text import LONGEST_LINE
+from pdffleet.inputs.lists.cells import SPACES, cut, trim, why_empty
+from pdffleet.inputs.lists.spelling import mentions_source
+from pdffleet.inputs.lists.text import LONGEST_LINE
 from pdffleet.model.entry import Entry
 from pdffleet.model.formats import ANY_OPERATION, FORMATS, Operation, operation_named
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from pdffleet.errors import UsageError
-from pdffleet.inputs.cells import Hyperlink
+from pdffleet.inputs.lists.cells import Hyperlink
 
 LARGEST_UNPACKED = 500_000_000  # bytes of XML: a million rows of some ten columns
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # as in Excel

@@ -6,11 +6,11 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from pdffleet.inputs import header, loose, records
-from pdffleet.inputs.cells import Row, cut, why_empty
-from pdffleet.inputs.columns import Columns
 from pdffleet.inputs.entry import EntryMaker, bad, too_long
-from pdffleet.inputs.text import LONGEST_LINE, Line
+from pdffleet.inputs.lists import header, loose, records
+from pdffleet.inputs.lists.cells import Row, cut, why_empty
+from pdffleet.inputs.lists.columns import Columns
+from pdffleet.inputs.lists.text import LONGEST_LINE, Line
 from pdffleet.model.entry import Entry
 
 _EXCELS_NOTE = re.compile(r'(?i)"?sep=.?"?[,;\s]*')  # of the delimiter, to itself

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pdffleet.fetch.urls import LONGEST_LINK
-from pdffleet.inputs.cells import Hyperlink, shown
-from pdffleet.inputs.header import HEAD
-from pdffleet.inputs.spelling import is_link
-from pdffleet.inputs.workbook.package import Cell, linked
+from pdffleet.inputs.lists.cells import Hyperlink, shown
+from pdffleet.inputs.lists.header import HEAD
+from pdffleet.inputs.lists.spelling import is_link
+from pdffleet.inputs.workbooks.package import Cell, linked
 
 _CALL = re.compile(r"(?i)(?:\w+:)?=?\s*HYPERLINK\s*\(")
 _TOKEN = re.compile(

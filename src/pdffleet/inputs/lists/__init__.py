@@ -1,0 +1,1 @@
+"""Lists as lines, tables and records: their headers, columns and cells."""
