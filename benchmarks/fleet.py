@@ -24,7 +24,7 @@ CASES = {
 }
 
 
-def pace(hosts, converter_seconds, workers):
+def throughput(hosts, converter_seconds, workers):
     """Tasks a second, and the lowest of the limits on that."""
     limits = {
         "converters": workers * CORES / converter_seconds,
@@ -41,8 +41,8 @@ def pace(hosts, converter_seconds, workers):
 
 if __name__ == "__main__":
     for title, case in CASES.items():
-        paces = {workers: pace(*case, workers) for workers in (1, 10, 100, 1000)}
+        results = {workers: throughput(*case, workers) for workers in (1, 10, 100, 1000)}
         print(f"== {title}")
-        for workers, (rate, bound, limit) in paces.items():
-            speed_up = f"{rate:,.1f} a second, {rate / paces[1][0]:.1f}x"
+        for workers, (rate, bound, limit) in results.items():
+            speed_up = f"{rate:,.1f} a second, {rate / results[1][0]:.1f}x"
             print(f"{workers:>5} workers: {speed_up}, {rate / limit:.0%} of the {bound}' limit", flush=True)

@@ -88,7 +88,7 @@ def test_a_run_of_dead_hosts_is_no_outage_and_costs_the_living_little():
     dead = [Fault(f"gone{number:04}", "refuses") for number in range(3000)]
     web = Web(spread(5, 3, "alive") + spread(3000, 1, "gone"), dead).run()
     assert web.errors() == {None: 15, "connection": 3000} and web.activities == {None}
-    assert web.time < 6 and web.canaries <= 3
+    assert web.time < 6 and web.health_probes <= 3
 
 
 def test_a_dead_host_costs_a_dozen_time_outs_however_many_lines_it_has():
@@ -117,7 +117,7 @@ def test_links_that_hang_neither_hide_the_good_ones_nor_start_a_wait(bad, place)
     hanging, good = links("site", bad, hangs=FOR_EVER), links("site", 500)
     web = Web(hanging + good if place == "first" else good + hanging).run(stall_timeout=1)
     assert web.errors() == {None: 500, "timeout": bad} and web.activities == {None} and web.time < 15 + bad
-    assert web.canaries <= (3 if bad == 40 else 0)
+    assert web.health_probes <= (3 if bad == 40 else 0)
 
 
 def test_a_quarter_of_links_that_hang_do_not_condemn_their_host():
@@ -183,13 +183,13 @@ def test_a_link_that_is_always_refused_does_not_condemn_its_host(retry_after):
 
 @pytest.mark.parametrize("target", [None, "late"], ids=["direct", "redirected"])
 @pytest.mark.parametrize("symptom", ["refuses", 503])
-def test_a_host_that_began_badly_gets_its_last_look_however_it_is_reached(symptom, target):
+def test_a_host_that_began_badly_gets_its_final_retry_however_it_is_reached(symptom, target):
     web = Web(links("doi" if target else "late", 100, target=target) + links("long", 3000))
     web.faults = [Fault("late", symptom, (0, 25))]
     assert web.run().errors() == {None: 3100}
 
 
-def test_a_last_look_adds_little_to_a_list_of_many_dead_hosts():
+def test_a_final_retry_adds_little_to_a_list_of_many_dead_hosts():
     dead = [Fault(f"gone{number:04}", "hangs") for number in range(100)]
     seconds = [Web(spread(100, 5, "gone"), dead).run(stall_timeout=2, patience=wait).time for wait in (0, 300)]
     assert seconds[1] < 1.2 * seconds[0]

@@ -106,7 +106,7 @@ class Fleet:
 
 class Worker:
     def __init__(self, fleet):
-        self.fleet, self.outbox = fleet, Outbox(LEASE / protocol.TURNS_A_LEASE)
+        self.fleet, self.outbox = fleet, Outbox(LEASE / protocol.HEARTBEATS_A_LEASE)
         self.workload = Workload(CORES, protocol.tasks_in_hand(CORES), CORES * protocol.DOWNLOADS_A_CORE, self.outbox)
         self.is_alive, self.is_receiving, self.alarm = True, False, math.inf
         self.cores, self.held, self.downloading = [0.0] * CORES, {}, Counter()

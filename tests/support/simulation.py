@@ -58,7 +58,7 @@ class Web:
 
     def run(self, **options):
         self.options, self.time, self.flights = FetchOptions(**options), 0.0, []
-        self.starts, self.paused, self.canaries, self.activities = defaultdict(list), Counter(), 0, set()
+        self.starts, self.paused, self.health_probes, self.activities = defaultdict(list), Counter(), 0, set()
         self.outcomes, self.finished_at = {}, {}
         backlog = Backlog.at(":memory:")
         backlog.add(
@@ -100,7 +100,7 @@ class Web:
         assert self.time >= self.paused[host] - 1e-6, "a Retry-After is ignored"
         assert not (options.rate and self.starts[host]) or self.time - self.starts[host][-1] > 1 / options.rate - 1e-6
         self.starts[host].append(self.time)
-        self.canaries += not task.operations
+        self.health_probes += not task.operations
         self.flights.append(Flight(order.ticket, host, self.time, *self.answer(task, host, url)))
 
     def answer(self, task, host, url):

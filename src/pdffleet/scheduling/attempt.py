@@ -1,50 +1,50 @@
-"""A task on its way, with the history that decides whether it is tried again."""
+"""Holds an unfinished task, with the history that decides whether it is tried again."""
 
 from dataclasses import dataclass, field
 
 from pdffleet.model.cost import Cost
 from pdffleet.model.outcome import Outcome
 from pdffleet.model.task import Hop, Task
-from pdffleet.scheduling.hosts.slot_grant import Lease
+from pdffleet.scheduling.hosts.slot_grant import SlotGrant
 from pdffleet.scheduling.outage import Outage
 
-_MOST_OUTAGES_EXCUSED = 8  # a link that meets more is likely what brings its server down
+_MOST_OUTAGES_NOT_COUNTED = 8  # a link that meets more is likely what brings its server down
 
 
 @dataclass(slots=True, eq=False)
 class Attempt:
     task: Task
-    earlier_failures: int = field(init=False)  # before its last look
-    last: Outcome | None = None  # its latest failure
-    failures: list[list[Outage]] = field(default_factory=list)  # for each, the outages that may be to blame
-    refusals_excused: int = 0
-    crowding_excused: int = 0
+    earlier_failures: int = field(init=False)  # counted before its final retry began
+    last: Outcome | None = None  # the latest failure
+    failures: list[list[Outage]] = field(default_factory=list)  # for each failure, the outages that may be to blame
+    refusals_not_counted: int = 0
+    crowding_not_counted: int = 0
     most_received: int = 0
     redirected_at: float = 0.0
     queued_by_redirect: bool = False
     redirect_used: bool = False
-    renewals: int = 0  # of its redirect
+    renewals: int = 0  # how often its expired redirect has been asked for again
     expired: Hop | None = None  # the redirect that is being renewed
-    refused_in: int = 0  # the latest request of its that got a 429
-    always_refused: bool = False  # and before that one too, though its host served others in between
-    cost: Cost = field(default_factory=Cost)  # so far
-    losses: int = 0  # of workers that had it
+    refused_in: int = 0  # the number of its latest request that got a 429
+    always_refused: bool = False  # it got a 429 twice, though its host served other links in between
+    cost: Cost = field(default_factory=Cost)  # the sum over all its tries
+    losses: int = 0  # workers that died while they had it
 
-    # Of its latest start.
+    # The remaining fields describe its latest try.
     request: int = 0
     started_at: float = 0.0
-    asked_at: float = 0.0  # later than that where it waited in a lease
+    asked_at: float = 0.0  # later than `started_at` where it waited for a granted slot
     seconds: float = 0.0
-    lease: Lease | None = None
-    ends_its_lease: bool = False
+    grant: SlotGrant | None = None
+    ends_its_grant: bool = False
     retry_after: float | None = None
     paused_its_host: float = 0.0  # seconds
     others_on_host: int = 0
     holds_slot: bool = False
-    unproven: bool = False  # its host was in doubt
+    unproven: bool = False  # its host had not answered yet, or was in an outage
     probe_of: Outage | None = None
     blamed: list[Outage] = field(default_factory=list)
-    interrupted: bool = False  # we were suspended meanwhile
+    interrupted: bool = False  # this process was suspended during the try
     load_at_start: float = 0.0
     bytes_at_start: int = 0
 
@@ -60,22 +60,22 @@ class Attempt:
         return self.task.hop.url if self.task.hop else self.task.source
 
     @property
-    def is_canary(self) -> bool:
-        """It asks again for a link that has answered, only to learn whether the host is up."""
+    def is_health_probe(self) -> bool:
+        """A health probe asks again for a link that has answered, only to learn whether the host is up."""
         return not self.task.operations
 
     @property
     def own_failures(self) -> int:
-        """Those that count against --retries."""
+        """Returns the number of failures that count against --retries."""
         if len(self.failures) == 1 and any(outage.suspected for outage in self.failures[0]):
             return self.earlier_failures  # the outage may have ended before it could be confirmed
         confirmed = [next((outage for outage in outages if outage.confirmed), None) for outages in self.failures]
-        excused = list(dict.fromkeys(filter(None, confirmed)))[:_MOST_OUTAGES_EXCUSED]
-        return self.earlier_failures + sum(outage not in excused for outage in confirmed)
+        not_counted = list(dict.fromkeys(filter(None, confirmed)))[:_MOST_OUTAGES_NOT_COUNTED]
+        return self.earlier_failures + sum(outage not in not_counted for outage in confirmed)
 
     @property
     def known_to_be_bad(self) -> bool:
-        """It has failed while its host answered others, so one more failure says nothing of the host."""
+        """Tells whether the link has failed while its host answered others, so that it says nothing of the host."""
         return any(all(outage.over and not outage.confirmed for outage in outages) for outages in self.failures)
 
     def failed_within(self, outage: Outage) -> bool:

@@ -1,4 +1,4 @@
-"""A stretch of time in which a host, or every host, gave no answer."""
+"""Tracks a stretch of time in which a host, or every host, gave no answer."""
 
 import math
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ _MOST_SECONDS_BETWEEN_PROBES = 10
 
 @dataclass(slots=True, eq=False)
 class Outage:
-    """It opens at the first failure, and is over at the next answer. In between it may be suspected and confirmed.
+    """An outage lasts from the first failure to the next answer, and may be suspected and then confirmed meanwhile.
 
-    While it is suspected only probes are sent. A failure within one that gets confirmed is not held against its link.
+    While it is suspected only probes are sent. A failure within a confirmed one is not counted against its link.
     """
 
     since: float
@@ -20,14 +20,14 @@ class Outage:
     suspected: bool = False
     confirmed: bool = False
     probes: int = 0
-    probe_at: float = 0.0  # infinite while one is in flight
+    probe_at: float = 0.0  # infinite while a probe is in flight
 
     @property
     def over(self) -> bool:
         return self.last_request < math.inf
 
     def covered(self, request: int) -> bool:
-        """It is over, and the request started within it."""
+        """Tells whether the outage is over, and the request started within it."""
         return self.over and self.first_request <= request <= self.last_request
 
     def probe_started(self) -> None:
@@ -35,7 +35,7 @@ class Outage:
         self.probe_at = math.inf
 
     def schedule_probe(self, now: float, patience: float) -> None:
-        """The last one goes out as the patience ends."""
+        """Sets the time of the next probe, with a back-off. The last probe goes out as the patience ends."""
         gap = min(_FIRST_PROBE_SECONDS * 2 ** min(self.probes, 10), _MOST_SECONDS_BETWEEN_PROBES, patience / 5)
         deadline = self.since + patience
         self.probe_at = min(now + gap, deadline) if now < deadline else now

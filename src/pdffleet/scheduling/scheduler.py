@@ -15,44 +15,44 @@ from pdffleet.scheduling.attempt import Attempt
 from pdffleet.scheduling.dispatcher import Dispatcher, Memory
 from pdffleet.scheduling.hosts import supply
 from pdffleet.scheduling.hosts.queue import TaskLines
-from pdffleet.scheduling.hosts.slot_grant import Lease
+from pdffleet.scheduling.hosts.slot_grant import SlotGrant
 from pdffleet.scheduling.hosts.traffic import Traffic
 from pdffleet.scheduling.long_documents import LongDocuments
 
-LONGEST_STEP = 2.0  # seconds between looks at the clock; a longer gap means that we were suspended
-MOST_LOSSES = 4  # of workers to one task. It has the last to itself, so that no neighbour is blamed
-# Last looks that mend nothing are repeated this often, and then for this share of the job's time.
-_FRUITLESS_LOOKS = 2
-_SHARE_FOR_FRUITLESS_LOOKS = 0.1
-_SECONDS_FOR_FRUITLESS_LOOKS = 1.0
+LONGEST_STEP = 2.0  # seconds between readings of the clock; a longer gap means that we were suspended
+MOST_LOSSES = 4  # workers that one task may kill. It has the last to itself, so that no other task is blamed
+# Final retries that keep failing get this many rounds, and after those at most this share of the job's time.
+_FRUITLESS_ROUNDS = 2
+_SHARE_FOR_FRUITLESS_ROUNDS = 0.1
+_SECONDS_FOR_FRUITLESS_ROUNDS = 1.0
 
 
 class Order(NamedTuple):
     ticket: int
     job: str
     task: Task
-    losses: int = 0  # of workers that had it
-    lease: Lease | None = None  # the orders of one lease follow each other
+    losses: int = 0  # workers that died while they had the task
+    grant: SlotGrant | None = None  # the orders of one slot grant follow each other
 
     @property
     def alone(self) -> bool:
-        """No other task may run on its worker meanwhile."""
+        """Tells whether the task must have its worker to itself."""
         return self.losses == MOST_LOSSES - 1
 
 
-# A ticket, and news of its task. A `Contact` by itself is optional, and says that the download is over.
+# An event is a ticket, and news of its task. A `Contact` by itself is optional, and says that the download is over.
 Event = tuple[int, TaskNews]
 
 
 class Executor(Protocol):
     @property
     def capacity(self) -> int:
-        """How many tasks it can have in hand just now."""
+        """Returns how many tasks the executor can hold just now."""
 
     def submit(self, order: Order) -> None: ...
 
     def poll(self, seconds: float) -> list[Event]:
-        """Waits at most so long for news. What comes late or twice is ignored."""
+        """Waits at most `seconds` for events. The scheduler ignores those that come late or twice."""
 
     def close(self) -> None: ...
 
@@ -81,8 +81,8 @@ class _Job:
     halted: bool = False
     complete: bool = False
     notice: str | None = None
-    looked_until: float = 0.0
-    fruitless_looks: int = 0
+    retried_until: float = 0.0
+    fruitless_rounds: int = 0
     fruitless_since: float = 0.0
 
 
@@ -96,11 +96,11 @@ class _Sent:
 
 class Scheduler:
     def __init__(
-        self, executor: Executor, clock: Clock, longest_lease: Callable[[str], int] | None = None, first_ticket: int = 1
+        self, executor: Executor, clock: Clock, largest_grant: Callable[[str], int] | None = None, first_ticket: int = 1
     ) -> None:
-        """`longest_lease` is for an executor whose workers are far away: the most tasks of a job to send as one."""
+        """For remote workers, `largest_grant` gives the most tasks of a job that one slot grant may hold."""
         self._executor = executor
-        self._longest_lease = longest_lease
+        self._largest_grant = largest_grant
         self._clock = clock
         self._traffic = Traffic()
         self._jobs: dict[str, _Job] = {}  # the one that was served longest ago comes first
@@ -114,7 +114,7 @@ class Scheduler:
         self._jobs = {name: job} | self._jobs
 
     def halt(self, name: str) -> None:
-        """Start nothing more of the job."""
+        """Starts no more of the job's tasks."""
         self._jobs[name].halted = True
 
     def drop(self, name: str) -> None:
@@ -129,7 +129,7 @@ class Scheduler:
         return self._jobs[name].running
 
     def step(self, longest_wait: float) -> None:
-        """Start what can be started, and then wait for news."""
+        """Starts what can be started, and then waits for news."""
         now = self._now()
         if self._submit(now):
             active = (job for job in self._jobs.values() if not job.halted)
@@ -140,23 +140,23 @@ class Scheduler:
             self._take(ticket, news, now)
 
     def settled(self, name: str) -> list[Outcome]:
-        """The job's outcomes since the last call. They must be in its backlog before the next."""
+        """Returns the job's outcomes since the last call. They must be in its backlog before the next call."""
         job, now = self._jobs[name], self._now()
         outcomes = [*job.documents.settled, *job.dispatcher.follow_up.settled(now)]
         job.documents.settled.clear()
         if any(not outcome.retryable for outcome in outcomes):
-            job.looked_until, job.fruitless_looks = 0, 0
-        elif job.fruitless_looks and now - job.started_at < job.options.patience:  # so nothing is overdue
-            job.dispatcher.out_of_time = not _has_time_to_look(job, now)
+            job.retried_until, job.fruitless_rounds = 0, 0
+        elif job.fruitless_rounds and now - job.started_at < job.options.patience:  # so nothing is overdue
+            job.dispatcher.out_of_time = not _has_time_to_retry(job, now)
         if not outcomes and job.dispatcher.done and not job.documents:
-            job.complete = not self._begin_last_look(job, now)
+            job.complete = not self._begin_final_retry(job, now)
         return outcomes
 
     def is_complete(self, name: str) -> bool:
         return self._jobs[name].complete
 
     def is_idle(self, name: str) -> bool:
-        """So that `settled` is all that is left to call."""
+        """Tells whether the job has nothing to start or wait for, so that only `settled` is left to call."""
         job = self._jobs[name]
         return job.dispatcher.done and not job.documents
 
@@ -180,36 +180,36 @@ class Scheduler:
         return now
 
     def _submit(self, now: float) -> bool:
-        """One task from each job in turn. A job with none out may always have one. Returns whether room is left."""
-        turn = [job for job in self._jobs.values() if not job.halted]
-        while turn:
-            job, capacity = turn.pop(0), self._executor.capacity
+        """Submits the jobs' tasks round-robin, at least one of each job, and returns whether room is left."""
+        round_robin = [job for job in self._jobs.values() if not job.halted]
+        while round_robin:
+            job, capacity = round_robin.pop(0), self._executor.capacity
             if (len(self._sent) < capacity or (capacity and not job.running)) and (some := self._next(job, now)):
                 job.running += len(some)
                 for sent in some:
                     self._send(sent)
                 self._jobs[job.name] = self._jobs.pop(job.name)
-                turn.append(job)
+                round_robin.append(job)
         return len(self._sent) < self._executor.capacity
 
     def _next(self, job: _Job, now: float) -> list[_Sent]:
-        """Long documents come first, which bounds how many wait in the stash."""
+        """Returns the job's next tasks. Long documents come first, which bounds how many are stored meanwhile."""
         if job.documents.waiting:
             return [_Sent(job, job.documents.waiting.popleft(), None)]
         dispatcher, capacity = job.dispatcher, self._executor.capacity
         if not (first := dispatcher.take(now, capacity)):
             return []
         attempts = [first]
-        if self._longest_lease:  # the more hosts there are, the less each needs to keep the workers busy
+        if self._largest_grant:  # the more hosts there are, the less each needs to keep the workers busy
             share = max(job.options.per_host, capacity // len(dispatcher.hosts.active))
-            attempts = dispatcher.lease(first, min(share, self._longest_lease(job.name)), now)
+            attempts = dispatcher.grant_slots(first, min(share, self._largest_grant(job.name)), now)
         return [_Sent(job, attempt.task, attempt, attempt.losses) for attempt in attempts]
 
     def _send(self, sent: _Sent) -> None:
         ticket = next(self._tickets)
         self._sent[ticket] = sent
-        lease = sent.attempt.lease if sent.attempt else None
-        self._executor.submit(Order(ticket, sent.job.name, sent.task, sent.losses, lease))
+        grant = sent.attempt.grant if sent.attempt else None
+        self._executor.submit(Order(ticket, sent.job.name, sent.task, sent.losses, grant))
 
     def _take(self, ticket: int, news: TaskNews, now: float) -> None:
         if not (sent := self._sent.get(ticket)):
@@ -255,19 +255,19 @@ class Scheduler:
             for job in self._jobs.values():
                 job.dispatcher.slot_freed(sent.attempt.host)
 
-    def _begin_last_look(self, job: _Job, now: float) -> bool:
-        """Failures that are old enough to say little get one more try. That takes time, in which others grow old."""
-        lines = job.backlog.provisional(job.looked_until, now)
-        if not job.fruitless_looks:
+    def _begin_final_retry(self, job: _Job, now: float) -> bool:
+        """Starts a round of final retries for the temporary failures that are due, and returns whether it did."""
+        lines = job.backlog.provisional(job.retried_until, now)
+        if not job.fruitless_rounds:
             job.fruitless_since = now
-        has_looked_enough = job.fruitless_looks >= _FRUITLESS_LOOKS or job.dispatcher.out_of_time
-        if (has_looked_enough and not _has_time_to_look(job, now)) or lines.host_after(None) is None:
+        has_retried_enough = job.fruitless_rounds >= _FRUITLESS_ROUNDS or job.dispatcher.out_of_time
+        if (has_retried_enough and not _has_time_to_retry(job, now)) or lines.host_after(None) is None:
             return False
-        job.dispatcher = Dispatcher(lines, job.backlog, job.options, self._traffic, last_look=True)
-        job.looked_until, job.fruitless_looks = now, job.fruitless_looks + 1
+        job.dispatcher = Dispatcher(lines, job.backlog, job.options, self._traffic, is_final_retry=True)
+        job.retried_until, job.fruitless_rounds = now, job.fruitless_rounds + 1
         return True
 
 
-def _has_time_to_look(job: _Job, now: float) -> bool:
-    allowed = max(_SECONDS_FOR_FRUITLESS_LOOKS, _SHARE_FOR_FRUITLESS_LOOKS * (now - job.started_at))
+def _has_time_to_retry(job: _Job, now: float) -> bool:
+    allowed = max(_SECONDS_FOR_FRUITLESS_ROUNDS, _SHARE_FOR_FRUITLESS_ROUNDS * (now - job.started_at))
     return now - job.fruitless_since < allowed

@@ -8,7 +8,7 @@ _WORTH_MENTIONING_SECONDS = 2
 
 
 def longest_wait(dispatcher: Dispatcher, patience: float, now: float) -> tuple[str | None, int]:
-    """What for, and the seconds that are left of it."""
+    """Returns what the job's longest wait is for, and the seconds that are left of it."""
     if (outage := dispatcher.network.open_outage) and outage.confirmed:
         return "the network to come back", max(0, math.ceil(outage.since + patience - now))
     waits = []
@@ -17,8 +17,8 @@ def longest_wait(dispatcher: Dispatcher, patience: float, now: float) -> tuple[s
             continue
         if (outage := host.policy.open_outage) and outage.confirmed:
             waits.append((outage.since + patience, f"{host.name} to answer again"))
-        elif host.pace.paused_until > now + _WORTH_MENTIONING_SECONDS:
-            waits.append((host.pace.paused_until, f"{host.name}, which asked for a pause"))
+        elif host.throttle.paused_until > now + _WORTH_MENTIONING_SECONDS:
+            waits.append((host.throttle.paused_until, f"{host.name}, which asked for a pause"))
     if not waits:
         return None, 0
     until, reason = max(waits)

@@ -91,7 +91,7 @@ def acquire(control: Control, epoch: int, owner: str, now: float) -> Control:
 
 
 def renew(control: Control, held: Control, finished: Collection[str], state: ManagerState, now: float) -> Control:
-    """The manager's regular turn, given the value under which it took charge."""
+    """Renews the lease at the manager's heartbeat, given the value under which it took charge."""
     if (control.epoch, control.term) != (held.epoch, held.term) or control.state == "stopped":
         raise Superseded
     changed = replace(without(control, finished), **state._asdict(), idle_since=None)

@@ -21,7 +21,7 @@ BOOT_SECONDS = 900  # from a launch to the first sign of life
 PROFILE_SECONDS = 180  # for EC2 to learn of a new instance profile
 LARGEST_BATCH = 100  # tasks
 DOWNLOADS_A_CORE = 48
-TURNS_A_LEASE = 12  # what is not urgent is read, written and sent so often
+HEARTBEATS_A_LEASE = 12  # what is not urgent is read, written and sent so often
 
 
 class JobKeys(Struct, frozen=True):
@@ -175,11 +175,11 @@ class Control(Struct, frozen=True):
 
 
 class Run(Struct, array_like=True):
-    """Tasks to start in order, with at most `slots` downloading at once, and `spacing` seconds apart."""
+    """Tasks to start in order, with at most `slots` downloading at once, and `delay` seconds apart."""
 
     tasks: list[tuple[int, Task]]  # with their tickets
     slots: int = 1
-    spacing: float = 0
+    delay: float = 0
     is_awaited: bool = False  # workers may stand idle until the manager hears that its slots are free
 
 

@@ -1,4 +1,4 @@
-"""Sources, counted exactly. Only the sample's hosts are named, so memory does not grow with the job."""
+"""Counts sources exactly. Only the sample's hosts are named, so memory does not grow with the job."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ class Census:
     def total(self) -> int:
         return sum(self.named.values()) + self.elsewhere
 
-    def served_within(self, turns: float) -> float:
-        """How many sources have had their turn when each host has had so many."""
+    def served_within(self, rounds: float) -> float:
+        """Returns how many sources have started after so many rounds of the round-robin queue."""
         sizes = self.other_sites + Counter(self.named.values())
-        return sum(min(size, turns) * hosts for size, hosts in sizes.items())
+        return sum(min(size, rounds) * hosts for size, hosts in sizes.items())

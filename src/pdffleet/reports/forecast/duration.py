@@ -1,4 +1,4 @@
-"""How long the waiting sources take: as long as their narrowest bottleneck needs, plus the start and the tail.
+"""Estimates how long the waiting sources take: the time of their narrowest bottleneck, plus the start and the tail.
 
 The sample's own wall time is no guide, since the start and the tail are most of it.
 """
@@ -16,7 +16,7 @@ from pdffleet.reports.forecast.census import Census
 from pdffleet.reports.forecast.estimates import Estimate, Strata
 from pdffleet.reports.forecast.hosts import HostLoads, HostTime
 from pdffleet.reports.forecast.repeats import Repeats
-from pdffleet.scheduling.hosts.policy import SILENT_LINKS_AT_A_LAST_LOOK
+from pdffleet.scheduling.hosts.policy import SILENT_LINKS_IN_A_FINAL_RETRY
 from pdffleet.scheduling.hosts.throttle import backoff
 
 Bottleneck = Literal["converters", "coordinator", "downloads", "host", "hosts_down", "start_and_tail"]
@@ -24,12 +24,12 @@ Bottleneck = Literal["converters", "coordinator", "downloads", "host", "hosts_do
 _MODEL_ERROR = Estimate(1, 0.85, 1.25)  # which no sample size mends
 _LONGEST_COLD_START = 10.0  # seconds
 _PAGES_OF_A_LONG_PDF = 64  # with more, all converters share it
-_SHARE_FOR_LAST_LOOKS = 0.1  # of the job's time, as the scheduler allows
-_STEPS_OF_TURNS = 50  # in the search for the point at which a large host is left alone
+_SHARE_FOR_FINAL_RETRIES = 0.1  # of the job's time, as the scheduler allows
+_SEARCH_STEPS = 50  # in the search for the point at which a large host is left alone
 
 
 class Machine(NamedTuple):
-    """Or a fleet."""
+    """Describes the machine, or the fleet, that a forecast is for."""
 
     cores: int
     in_flight: int
@@ -65,11 +65,8 @@ class Workload:
         sources, total = self._waiting.total, self._strata.total
         cpu, coordinator = total(lambda each: _cost(each).cpu), Estimate.exactly(sources * machine.coordinator_seconds)
         if machine.queue_seconds is None:
-            work, coordinator, held_longer = (
-                self._converting_each_content_once(),
-                coordinator + cpu * (1 / machine.processes),
-                0.0,
-            )
+            work, held_longer = self._converting_each_content_once(), 0.0
+            coordinator += cpu * (1 / machine.processes)
         else:  # a worker downloads too
             work, held_longer = self._converting_each_link() + cpu, machine.queue_seconds
 
@@ -89,10 +86,10 @@ class Workload:
         bottleneck = max(limits, key=lambda name: limits[name].value)
         steady = Estimate.of(max, by_machine, *limits.values())
         for host in filter(None, (slowest, self._hosts.slowest_to_be_given_up())):
-            steady = Estimate.of(max, steady, self._taking_turns(host, by_machine))
+            steady = Estimate.of(max, steady, self._round_robin(host, by_machine))
 
         ends = machine.start_seconds + self._cold_start + self._tail(steady.value, machine)
-        ends += self._last_looks(steady.value, machine)
+        ends += self._final_retries(steady.value, machine)
         seconds = (steady + ends) * _MODEL_ERROR
         if ends > steady.value:
             return Duration(seconds, "start_and_tail", machine.cores, work)
@@ -121,13 +118,13 @@ class Workload:
     def _download_seconds(self, each: Observation) -> float:
         return sum(visit.seconds for visit in _cost(each).visits if visit.host not in self._hosts.down)
 
-    def _taking_turns(self, slowest: HostTime, by_machine: Estimate) -> Estimate:
-        """While the machine is busy, a large host gets no more turns than any other. Then it goes on alone."""
-        steps = [slowest.links * step / _STEPS_OF_TURNS for step in range(1, _STEPS_OF_TURNS)]
-        shares = [(self._waiting.served_within(turns) / self._waiting.total, turns) for turns in steps if turns]
+    def _round_robin(self, slowest: HostTime, by_machine: Estimate) -> Estimate:
+        """While the machine is busy, a large host starts no more downloads than any other. Then it goes on alone."""
+        steps = [slowest.links * step / _SEARCH_STEPS for step in range(1, _SEARCH_STEPS)]
+        shares = [(self._waiting.served_within(rounds) / self._waiting.total, rounds) for rounds in steps if rounds]
 
         def seconds(machine: float, host: float) -> float:
-            return max((machine * share + host * (1 - turns / slowest.links) for share, turns in shares), default=0)
+            return max((machine * share + host * (1 - rounds / slowest.links) for share, rounds in shares), default=0)
 
         return Estimate.of(seconds, by_machine, slowest.seconds)
 
@@ -146,7 +143,7 @@ class Workload:
         late = (seconds - steady / (rank * weight + 1) for rank, seconds in enumerate(spans, 1) if rank * weight >= 1)
         return max(0, *late, 0)
 
-    def _last_looks(self, steady: float, machine: Machine) -> float:
+    def _final_retries(self, steady: float, machine: Machine) -> float:
         """Temporary failures get one more request at the end: in a long job all, and else those of silent hosts."""
         patience = self._options.patience
         if not patience:
@@ -156,9 +153,9 @@ class Workload:
             visits = [visit for visit in _cost(each).visits if (visit.host in self._hosts.down) == down]
             return sum(visit.seconds / max(1, visit.requests) for visit in visits) if each.retryable else 0
 
-        silence = SILENT_LINKS_AT_A_LAST_LOOK * max(one_request(each, True) for each in self._observations)
+        silence = SILENT_LINKS_IN_A_FINAL_RETRY * max(one_request(each, True) for each in self._observations)
         if steady <= patience:
-            return min(silence, _SHARE_FOR_LAST_LOOKS * steady)
+            return min(silence, _SHARE_FOR_FINAL_RETRIES * steady)
         again = self._strata.total(lambda each: one_request(each, False)).value * (1 - patience / steady)
         return max(silence, again / machine.in_flight)
 

@@ -1,4 +1,4 @@
-"""From a sample to totals and shares, each with its 95% interval."""
+"""Estimates totals and shares from a sample, each with its 95% interval."""
 
 import math
 from collections import defaultdict
@@ -25,7 +25,7 @@ class Estimate(Struct, frozen=True):
 
     @classmethod
     def around(cls, value: float, variance: float) -> Self:
-        """On a log scale, since sizes and times have long tails, which a sample mostly misses."""
+        """Builds the interval on a log scale, since sizes and times have long tails, which a sample mostly misses."""
         spread = math.exp(_Z * math.sqrt(variance) / value) if value > 0 else 1
         return cls(value, value / spread, value * spread)
 
@@ -44,7 +44,7 @@ class Estimate(Struct, frozen=True):
 
 
 def share(value: float, observed: int) -> Estimate:
-    """Wilson's interval, which leaves room for what a sample has not seen at all."""
+    """Returns Wilson's interval, which leaves room for what a sample has not seen at all."""
     pull = _Z**2 / observed
     margin = _Z * math.sqrt(max(0, value * (1 - value)) / observed + pull / (4 * observed))
     low, high = ((value + pull / 2 + sign * margin) / (1 + pull) for sign in (-1, 1))
@@ -52,7 +52,7 @@ def share(value: float, observed: int) -> Estimate:
 
 
 def variance(values: Sequence[float]) -> float:
-    """Of one value. A lone one is taken to be as uncertain as it is large."""
+    """Returns the variance of a single value. A lone value is taken to be as uncertain as it is large."""
     mean = sum(values) / len(values)
     return sum((value - mean) ** 2 for value in values) / (len(values) - 1) if len(values) > 1 else mean**2
 

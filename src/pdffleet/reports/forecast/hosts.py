@@ -1,4 +1,4 @@
-"""The load that the waiting sources put on each host, wherever their redirects lead."""
+"""Estimates the load that the waiting sources put on each host, wherever their redirects lead."""
 
 import math
 import statistics
@@ -71,17 +71,17 @@ class HostLoads:
         self._typical_seconds = statistics.median(means or [0])
 
     def slowest(self, held_longer: float) -> HostTime | None:
-        """Of the hosts that answer. A fleet holds each slot for some seconds more than the download takes."""
+        """Returns the slowest host that answers. A fleet holds each slot for `held_longer` seconds after a download."""
         times = [self._time_of(host, held_longer) for host in self._live]
         links, host = self._waiting.largest_other_site
         if links and self._live:
             by_slots = (self._typical_seconds + held_longer) / self._options.per_host
-            each, limit = max((by_slots, f"--per-host {self._options.per_host}"), self._spacing(0))
+            each, limit = max((by_slots, f"--per-host {self._options.per_host}"), self._delay(0))
             times.append(HostTime(Estimate.exactly(links * each), host, limit, links))
         return max(times, key=lambda time: time.seconds.value, default=None)
 
     def lost_to_hosts_that_are_down(self) -> tuple[float, float]:
-        """The seconds of all their requests together, and those until the last is given up."""
+        """Returns the seconds of all requests to hosts that are down, and the seconds until the last is given up."""
         cases = [(1.0, self._loads[host].links, _seconds_a_request(self._loads[host].all)) for host in self.down]
         if silent := [visit for visit in self._unseen if visit.host in self.down]:
             chance, seconds = len(silent) / len(self._unseen), _seconds_a_request(silent)
@@ -94,13 +94,13 @@ class HostLoads:
         return sum(hosts * held for hosts, held, _ in costs), max(spans, default=0)
 
     def slowest_to_be_given_up(self) -> HostTime | None:
-        """On a busy machine its retries take turns that its other links need, so it may outlast all else."""
+        """Returns the slowest host that is down. On a busy machine it waits for its slots, and may outlast the rest."""
         if not (host := max(self.down, key=lambda name: _seconds_a_request(self._loads[name].all), default=None)):
             return None
         options, load = self._options, self._loads[host]
-        turns = min(load.links, HostPolicy(options).silent_links_allowed) * (options.retries + 1)
-        seconds = turns / options.per_host * _seconds_a_request(load.all)
-        return HostTime(Estimate.exactly(seconds), host, "", turns) if turns else None
+        requests = min(load.links, HostPolicy(options).silent_links_allowed) * (options.retries + 1)
+        seconds = requests / options.per_host * _seconds_a_request(load.all)
+        return HostTime(Estimate.exactly(seconds), host, "", requests) if requests else None
 
     def _until_given_up(self, links: float, seconds: float) -> tuple[float, float]:
         """However many links a silent host has, only about a dozen are asked for."""
@@ -110,7 +110,7 @@ class HostLoads:
         requests = allowed if links >= allowed else links * tries
         rounds = math.ceil(requests / options.per_host)
         span = seconds + waits if links >= allowed else tries * seconds + waits
-        return requests * seconds, max(span, rounds * seconds, requests * self._spacing(0)[0])
+        return requests * seconds, max(span, rounds * seconds, requests * self._delay(0)[0])
 
     def _time_of(self, host: str, held_longer: float) -> HostTime:
         load, per_host = self._loads[host], self._options.per_host
@@ -118,7 +118,7 @@ class HostLoads:
         # The slowest of many hosts, each judged by a download or two, would be the one that was unlucky.
         doubt = 1 / (len(visits) ** 2 + 1)
         slots = min(per_host, statistics.median(visit.slots or per_host for visit in visits))
-        spacing, spaced_by = self._spacing(max(visit.crawl_delay for visit in visits))
+        delay, delayed_by = self._delay(max(visit.crawl_delay for visit in visits))
 
         def held(visit: Visit) -> float:
             return ((1 - doubt) * visit.seconds + doubt * self._typical_seconds + held_longer) / slots
@@ -126,13 +126,13 @@ class HostLoads:
         refusals = "its 429 replies"
         limits = [
             (self._total(load, held), f"--per-host {per_host}" if slots == per_host else refusals),
-            (self._total(load, lambda visit: visit.requests * spacing), spaced_by),
+            (self._total(load, lambda visit: visit.requests * delay), delayed_by),
         ]
         seconds, limit = max(limits, key=lambda each: each[0].value)
         paused = self._total(load, lambda visit: visit.paused)
         return HostTime(seconds + paused, host, refusals if paused.value > seconds.value else limit, load.links)
 
-    def _spacing(self, crawl_delay: float) -> tuple[float, str]:
+    def _delay(self, crawl_delay: float) -> tuple[float, str]:
         rate = self._options.rate or math.inf
         if crawl_delay > 1 / rate:
             return crawl_delay, f"its Crawl-delay of {crawl_delay:g} s"

@@ -1,4 +1,4 @@
-"""A whole job, as its sample foretells it. No I/O."""
+"""Forecasts a whole job from its sample, without any I/O."""
 
 import bisect
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""How much of the rest is new, where the same bytes under many links are converted and stored once."""
+"""Estimates how much of the rest is new, where the same bytes under many links are converted and stored once."""
 
 import math
 from collections import Counter
@@ -21,7 +21,7 @@ class Repeats:
         return self.seen[product] == 1
 
     def novelty(self, rest: int) -> Estimate:
-        """The factor on a linear extrapolation, to `rest` more sources, of what was seen once."""
+        """Returns the factor on a linear extrapolation, to `rest` more sources, of what was seen once."""
         return novelty(self.seen.values(), rest / self._observed)
 
 

@@ -1,4 +1,4 @@
-"""A forecast in words, for the terminal and the summary alike."""
+"""Puts a forecast into words, for the terminal and the summary alike."""
 
 import math
 from collections.abc import Callable
@@ -40,8 +40,8 @@ def outlook(forecast: Forecast, options: Options) -> Outlook:
             ("Time on AWS", _ranged(aws.time.seconds, bill.duration, f" on {_workers(aws)}")),
             ("Cost on AWS", _cost(aws)),
         ]
-        notes += [f"Times and cost are for the {counted(forecast.waiting, 'source')} still to do.", _pace(here)]
-        notes += _notes_on_the_line(forecast, here) + _notes_on_aws(aws, here)
+        notes.append(f"Times and cost are for the {counted(forecast.waiting, 'source')} still to do.")
+        notes += [_bottleneck_note(here), *_notes_on_the_line(forecast, here), *_notes_on_aws(aws, here)]
         if options.job.on != "local":
             notes.append("The sample ran on workers. This machine is taken to have cores and a network like theirs.")
     else:
@@ -63,7 +63,7 @@ def for_a_dry_run(forecast: Forecast) -> list[str]:
     ]
 
 
-def _pace(here: Duration) -> str:
+def _bottleneck_note(here: Duration) -> str:
     if here.bottleneck == "host":
         return (
             f"One host sets the time, not this machine: {here.host}, with {here.limit}. More cores or workers will not "

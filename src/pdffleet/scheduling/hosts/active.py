@@ -1,4 +1,4 @@
-"""The hosts that one job has in hand, and whose turn it is."""
+"""Holds one job's active hosts, and serves them from a round-robin queue."""
 
 import heapq
 import math
@@ -12,11 +12,11 @@ from pdffleet.model.task import is_site
 from pdffleet.scheduling.hosts.policy import HostPolicy
 from pdffleet.scheduling.hosts.queue import HostQueue, TaskLines
 from pdffleet.scheduling.hosts.slot_grant import MOST_SLOTS
-from pdffleet.scheduling.hosts.throttle import Pace
+from pdffleet.scheduling.hosts.throttle import Throttle
 from pdffleet.scheduling.hosts.traffic import IDLE_HOSTS_REMEMBERED, Traffic
 
 # These bound memory, whatever the size of the job.
-_HOSTS_IN_TURN = 512
+_MOST_QUEUED = 512  # hosts in the round-robin queue
 _MOST_HOSTS = 20_000
 
 _SHORTEST_VERDICT_SECONDS = 60
@@ -25,31 +25,31 @@ _SHORTEST_VERDICT_SECONDS = 60
 @dataclass(slots=True, eq=False)
 class Host:
     name: str
-    pace: Pace
+    throttle: Throttle
     policy: HostPolicy
     queue: HostQueue
     running: int = 0
-    in_turn: bool = False
+    is_scheduled: bool = False
     alarm: float = math.inf
 
     @property
     def slots(self) -> int:
-        return int(min(self.policy.most_at_once, self.pace.per_host, self.pace.limit))
+        return int(min(self.policy.most_at_once, self.throttle.per_host, self.throttle.limit))
 
     @property
     def has_slot(self) -> bool:
-        """Beside an open lease, slots wait until they are worth another. Only one worker at a time can keep a pace."""
+        """Tells whether a download may start. A second slot grant needs many free slots, and a host with no delay."""
         if not is_site(self.name):
             return True
-        free = self.slots - self.pace.in_flight
-        if self.pace.open_leases:
-            return free >= min(MOST_SLOTS, self.slots / 2) and not (self.spacing or self.pace.extra_spacing)
+        free = self.slots - self.throttle.in_flight
+        if self.throttle.open_grants:
+            return free >= min(MOST_SLOTS, self.slots / 2) and not (self.delay or self.throttle.extra_delay)
         return free > 0
 
     @property
-    def spacing(self) -> float:
-        """Seconds between requests."""
-        return max(1 / self.pace.rate, self.pace.crawl_delay) if is_site(self.name) else 0
+    def delay(self) -> float:
+        """Returns the seconds between requests that --rate and the host's Crawl-delay call for."""
+        return max(1 / self.throttle.rate, self.throttle.crawl_delay) if is_site(self.name) else 0
 
 
 class Hosts:
@@ -60,7 +60,7 @@ class Hosts:
         self._new_policy = new_policy
         self._idle: LRUCache[str, HostPolicy] = LRUCache(IDLE_HOSTS_REMEMBERED)  # a redirect may lead there again
         self._next_name = lines.host_after(None)
-        self._turn: deque[Host] = deque()
+        self._round_robin: deque[Host] = deque()
         self._alarms: list[tuple[float, str]] = []
 
     def __bool__(self) -> bool:
@@ -71,8 +71,8 @@ class Hosts:
             policy = self._idle.pop(name, None) or self._new_policy(name)
             if policy.verdict and now - policy.verdict.at > max(policy.options.patience, _SHORTEST_VERDICT_SECONDS):
                 policy = HostPolicy(policy.options)
-            host = self.active[name] = Host(name, self._traffic.pace(name), policy, HostQueue(name, self._lines))
-            host.pace.add_job(policy.options)
+            host = self.active[name] = Host(name, self._traffic.throttle(name), policy, HostQueue(name, self._lines))
+            host.throttle.add_job(policy.options)
         return host
 
     def in_hand(self, now: float) -> Collection[Host]:
@@ -81,33 +81,33 @@ class Hosts:
 
     def retire_if_done(self, host: Host) -> None:
         outage = host.policy.open_outage
-        needs_a_canary = outage and outage.suspected and not outage.confirmed
-        if not (host.running or host.queue or needs_a_canary) and self.active.get(host.name) is host:
+        needs_a_probe = outage and outage.suspected and not outage.confirmed
+        if not (host.running or host.queue or needs_a_probe) and self.active.get(host.name) is host:
             del self.active[host.name]
             self._idle[host.name] = host.policy
-            host.pace.remove_job(host.policy.options)
+            host.throttle.remove_job(host.policy.options)
 
     def close(self) -> None:
         for host in self.active.values():
-            host.pace.remove_job(host.policy.options)
+            host.throttle.remove_job(host.policy.options)
 
-    def in_turn(self, now: float) -> Iterator[Host]:
-        """A host that is yielded has had its turn, and gets another only by `offer_turn` or `wake_at`."""
+    def round_robin(self, now: float) -> Iterator[Host]:
+        """Takes hosts off the round-robin queue. Only `schedule` or `wake_at` puts one back."""
         while self._alarms and self._alarms[0][0] <= now:
             moment, name = heapq.heappop(self._alarms)
             if (host := self.active.get(name)) and host.alarm == moment:
                 host.alarm = math.inf
-                self.offer_turn(host)
+                self.schedule(host)
         while self._admit(now):
-            host = self._turn.popleft()
-            host.in_turn = False
+            host = self._round_robin.popleft()
+            host.is_scheduled = False
             if self.active.get(host.name) is host:
                 yield host
 
-    def offer_turn(self, host: Host) -> None:
-        if not host.in_turn:
-            host.in_turn = True
-            self._turn.append(host)
+    def schedule(self, host: Host) -> None:
+        if not host.is_scheduled:
+            host.is_scheduled = True
+            self._round_robin.append(host)
 
     def wake_at(self, host: Host, moment: float) -> None:
         if moment < host.alarm:
@@ -119,10 +119,10 @@ class Hosts:
         return self._alarms[0][0] if self._alarms else math.inf
 
     def _admit(self, now: float) -> bool:
-        """Returns whether any host has a turn."""
-        while self._next_name is not None and len(self._turn) < _HOSTS_IN_TURN and len(self.active) < _MOST_HOSTS:
+        """Fills the round-robin queue with new hosts, and returns whether it holds any host."""
+        while self._next_name is not None and len(self._round_robin) < _MOST_QUEUED and len(self.active) < _MOST_HOSTS:
             host = self.get(self._next_name, now)
             host.queue.admit()
-            self.offer_turn(host)
+            self.schedule(host)
             self._next_name = self._lines.host_after(host.name)
-        return bool(self._turn)
+        return bool(self._round_robin)

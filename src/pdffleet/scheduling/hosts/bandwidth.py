@@ -1,16 +1,16 @@
-"""How many downloads fit at once into our line and our disk. It is found by trial, as TCP finds its window."""
+"""Finds by trial how many downloads at once fit into our bandwidth and our disk, as TCP finds its window."""
 
 import math
 
 from pdffleet.model.outcome import Transfer
 from pdffleet.scheduling.attempt import Attempt
 
-_SHARE_OF_TIMEOUT = 0.5  # in which the downloads should finish, once the window is fitted
-_QUICK = 0.25  # of the time-out; a download that takes less lets the window grow
-# Where the line is to blame, a download is this much faster among a quarter as many. Some of them may only be hanging.
+_SHARE_OF_TIMEOUT = 0.5  # the window is sized so that downloads finish within this share of the time-out
+_QUICK = 0.25  # a download that takes less than this share of the time-out lets the window grow
+# Where our bandwidth is to blame, a download is this much faster among a quarter as many, some of which may only hang.
 _GAIN_FROM_SHRINKING = 1.3
 _SHRINKING_THAT_MUST_SHOW = 4
-_TIMEOUTS_OF_INNOCENCE = 10
+_TIMEOUTS_WITHOUT_SHRINKING = 10
 _ALONE = 1.1  # downloads in flight
 
 
@@ -23,7 +23,7 @@ class Window:
         self._counted_at = 0.0
         self._before_shrinking: tuple[float, float] | None = None  # the downloads in flight, and the rate of one
         self._frozen_until = 0.0
-        self._innocent_until = 0.0
+        self._no_shrinking_until = 0.0
 
     @property
     def is_full(self) -> bool:
@@ -32,7 +32,7 @@ class Window:
     def started(self, attempt: Attempt, timeout: float, now: float) -> None:
         self._count(+1, now)
         attempt.load_at_start, attempt.bytes_at_start = self._load, self._bytes_finished
-        if attempt.crowding_excused:  # or small files would widen the window while the large one is still coming
+        if attempt.crowding_not_counted:  # or small files would widen the window while the large one is still coming
             self._frozen_until = now + timeout
 
     def finished(self, transfer: Transfer | None, timeout: float, now: float) -> None:
@@ -57,11 +57,11 @@ class Window:
                 self._before_shrinking = None
             elif crowd <= max(_ALONE, crowd_before / _SHRINKING_THAT_MUST_SHOW):  # so its server is slow
                 self.size, self._before_shrinking = math.inf, None
-                self._innocent_until = now + _TIMEOUTS_OF_INNOCENCE * timeout
+                self._no_shrinking_until = now + _TIMEOUTS_WITHOUT_SHRINKING * timeout
 
         hopeless_even_alone = share * crowd < _SHARE_OF_TIMEOUT
         others_were_quick = self._bytes_finished - attempt.bytes_at_start > 2 * crowd * transfer.received
-        if crowd < _ALONE or hopeless_even_alone or others_were_quick or now < self._innocent_until:
+        if crowd < _ALONE or hopeless_even_alone or others_were_quick or now < self._no_shrinking_until:
             return False
         if (fitting := max(1, int(crowd * share * _SHARE_OF_TIMEOUT))) < self.size:
             self.size, self._before_shrinking = fitting, self._before_shrinking or (crowd, rate)

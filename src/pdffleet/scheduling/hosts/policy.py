@@ -1,4 +1,4 @@
-"""Whether a host is up, judged by how it has answered one job so far."""
+"""Judges whether a host is up, by how it has answered one job so far."""
 
 import math
 from dataclasses import dataclass
@@ -10,21 +10,21 @@ from pdffleet.scheduling.attempt import Attempt
 from pdffleet.scheduling.hosts.throttle import backoff
 from pdffleet.scheduling.outage import Outage
 
-SILENT_LINKS = 12  # in a row, after which a host that never answered is given up
-SILENT_LINKS_AT_A_LAST_LOOK = 3
-REFUSALS = 20  # 429s in a row to a lone request, after which such a host is given up
-_FAILED_LINKS_TO_SUSPECT = 6  # in a row, on a host that has answered; fewer are taken to be bad links
+SILENT_LINKS = 12  # a host that never answered is given up after this many silent links in a row
+SILENT_LINKS_IN_A_FINAL_RETRY = 3
+REFUSALS = 20  # such a host is also given up after this many 429s in a row, each to a lone request
+_FAILED_LINKS_TO_SUSPECT = 6  # on a host that has answered, fewer failures in a row are taken to be bad links
 _MOST_FAILED_LINKS_TO_SUSPECT = 100
-_PROBES_A_CANARY = 8
-_SERVER_ERRORS_TO_DISTRUST_A_CANARY = 30
+_HEALTH_PROBE_INTERVAL = 8
+_SERVER_ERRORS_TO_DISTRUST_A_HEALTH_PROBE = 30
 
 
 class Verdict(NamedTuple):
-    """The host is given up, for now."""
+    """Records that a host is given up, until its final retry."""
 
     failure: Failure
     at: float
-    look_again_at: float | None
+    final_retry_at: float | None
 
 
 @dataclass(slots=True)
@@ -35,9 +35,9 @@ class HostPolicy:
     last_chance: bool = False  # it has been given up once, and has never answered
     verdict: Verdict | None = None
     outage: Outage | None = None  # the latest, which may be over
-    failed_links: int = 0  # in that outage
-    links_failed_in_a_row: int = 0  # which no canary ends
-    refusals: int = 0  # in a row, of lone requests
+    failed_links: int = 0  # within the latest outage
+    links_failed_in_a_row: int = 0  # an answer to a health probe does not reset it
+    refusals: int = 0  # 429s in a row, each to a lone request
     redirects_expire_since: float | None = None
     leads_to_expiring_addresses: bool = False
     is_refusing: bool = False
@@ -47,8 +47,8 @@ class HostPolicy:
     _latest_served_request: int = 0
     _latest_answered_request: int = 0
     _failed_links_to_suspect: int = _FAILED_LINKS_TO_SUSPECT
-    _unreachable: bool = False  # these two tell of the latest failure
-    _canary_failed: bool = False
+    _unreachable: bool = False  # this field and the next describe the latest failure
+    _health_probe_failed: bool = False
 
     @property
     def open_outage(self) -> Outage | None:
@@ -72,23 +72,23 @@ class HostPolicy:
 
     @property
     def silent_links_allowed(self) -> int:
-        """More than start together, so that some come from elsewhere in the list."""
+        """Returns more than the links that start together, so that some come from elsewhere in the list."""
         return max(SILENT_LINKS, self.options.per_host + SILENT_LINKS // 2)
 
     @property
-    def may_use_canary(self) -> bool:
-        """Where there is no connection at all, any link tells as much."""
+    def may_use_health_probe(self) -> bool:
+        """Tells whether a health probe is of use. Where no connection can be made, any link tells as much."""
         return bool(self.good_url) and not self._unreachable
 
-    def canary_is_due(self, now: float) -> bool:
-        """The second probe, one now and then, and the last, in case the others have met only bad links."""
-        if not self.outage or not self.may_use_canary:
+    def health_probe_is_due(self, now: float) -> bool:
+        """The second probe, every eighth after it and the last are health probes, in case the rest met bad links."""
+        if not self.outage or not self.may_use_health_probe:
             return False
-        return self.outage.probes % _PROBES_A_CANARY == 1 or now - self.outage.since >= self.options.patience
+        return self.outage.probes % _HEALTH_PROBE_INTERVAL == 1 or now - self.outage.since >= self.options.patience
 
     def heard(self, attempt: Attempt, url: str | None, latest_request: int) -> None:
         self.answered, self.good_url = True, url or self.good_url
-        if not attempt.is_canary and attempt.request > self._first_failed_request:
+        if not attempt.is_health_probe and attempt.request > self._first_failed_request:
             self.links_failed_in_a_row = 0
         self.refusals, self.is_refusing, self._refuses_all = 0, False, False
         self._latest_served_request = max(self._latest_served_request, attempt.request)
@@ -102,7 +102,7 @@ class HostPolicy:
                 self._failed_links_to_suspect = min(2 * self._failed_links_to_suspect, _MOST_FAILED_LINKS_TO_SUSPECT)
 
     def refused(self, attempt: Attempt, has_untried_links: bool, now: float) -> float:
-        """Returns the seconds to pause."""
+        """Records a 429, and returns the seconds to pause."""
         is_new, retry_after = not attempt.refused_in, attempt.retry_after
         attempt.always_refused |= 0 < attempt.refused_in < self._latest_served_request and not attempt.others_on_host
         attempt.refused_in = attempt.request
@@ -111,16 +111,15 @@ class HostPolicy:
         self.is_refusing = True
         if not attempt.others_on_host and not attempt.always_refused:
             self.refusals += 1
-        asked = backoff(self.refusals) if retry_after is None else retry_after
-        return min(asked, max(1.0, self.options.patience))
+        return min(backoff(self.refusals) if retry_after is None else retry_after, max(1.0, self.options.patience))
 
     def missed(self, attempt: Attempt, sign: HostSign, now: float) -> Outage | None:
-        """Returns the outage that may be to blame."""
-        if not attempt.failures and not attempt.is_canary:
+        """Records a failed request, and returns the outage that may be to blame."""
+        if not attempt.failures and not attempt.is_health_probe:
             self._first_failed_request = self._first_failed_request if self.links_failed_in_a_row else attempt.request
             self.links_failed_in_a_row += 1
-        if sign == "failing" and self.links_failed_in_a_row >= _SERVER_ERRORS_TO_DISTRUST_A_CANARY:
-            self.good_url = None  # a cache in front of the site may be what answers it
+        if sign == "failing" and self.links_failed_in_a_row >= _SERVER_ERRORS_TO_DISTRUST_A_HEALTH_PROBE:
+            self.good_url = None  # a cache in front of the site may be what answers the health probe
         if self.outage and self.outage.covered(attempt.request):
             return self.outage
         # A host may well take https and refuse http.
@@ -134,18 +133,18 @@ class HostPolicy:
             return self.open_outage
         if not (outage := self.open_outage):
             outage, self.failed_links = Outage(now, attempt.request), 0
-        self.outage, self._unreachable, self._canary_failed = outage, unreachable, attempt.is_canary
+        self.outage, self._unreachable, self._health_probe_failed = outage, unreachable, attempt.is_health_probe
         self.failed_links += 0 if attempt.failed_within(outage) else 1
         if self.waited_for and (unreachable or self.failed_links >= self._failed_links_to_suspect):
             if not outage.suspected:
                 outage.suspected = True
                 outage.schedule_probe(now, self.options.patience)
             outage.confirmed |= unreachable or not self.good_url
-        outage.confirmed |= outage.suspected and attempt.is_canary
+        outage.confirmed |= outage.suspected and attempt.is_health_probe
         return outage
 
-    def forgive(self, latest_request: int, now: float) -> None:
-        """Its silence was our own network's."""
+    def network_recovered(self, latest_request: int, now: float) -> None:
+        """Ends or rechecks the host's outage, after our own network has turned out to be the cause."""
         if (outage := self.open_outage) and not outage.suspected:
             outage.last_request = latest_request
         elif outage and outage.probe_at < math.inf:
@@ -156,12 +155,12 @@ class HostPolicy:
         if self._refuses_all and patience and now - self._refusing_since >= patience:
             return True
         if self.waited_for:
-            is_certain = self._canary_failed or not self.may_use_canary
+            is_certain = self._health_probe_failed or not self.may_use_health_probe
             return bool(outage and outage.confirmed and is_certain and now - outage.since >= patience)
         if self.refusals >= REFUSALS:
             return True
         if outage and self.last_chance:
-            return self._unreachable or self.failed_links >= SILENT_LINKS_AT_A_LAST_LOOK
+            return self._unreachable or self.failed_links >= SILENT_LINKS_IN_A_FINAL_RETRY
         # The silence must also outlast the retries' back-off, or a server's restart would cost all its links.
         outlasted = outage and now - outage.since >= sum(map(backoff, range(1, self.options.retries + 1)))
         return bool(outlasted) and self.failed_links >= self.silent_links_allowed

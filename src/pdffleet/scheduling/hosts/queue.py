@@ -1,4 +1,4 @@
-"""One host's tasks that are not running: in the backlog, ready to go, or waiting out a back-off."""
+"""Holds one host's tasks that are not running: in the backlog, ready to go, or waiting out a back-off."""
 
 import heapq
 import math
@@ -9,8 +9,8 @@ from pdffleet.model.task import Task
 from pdffleet.scheduling.attempt import Attempt
 
 _READ_AHEAD = 16
-_FIRST_SAMPLE = 0.98  # of the way down the line
-_GOLDEN_RATIO = 0.6180339887  # steps of this size visit a line evenly, however many are taken
+_FIRST_SAMPLE = 0.98  # the first sample lies this far along the host's tasks
+_GOLDEN_RATIO = 0.6180339887  # steps of this size visit the host's tasks evenly, however many are taken
 
 
 class TaskLines(Protocol):
@@ -26,7 +26,7 @@ class HostQueue:
         self._host = host
         self._lines = lines
         self._fresh: deque[tuple[int, Task]] = deque()
-        self._read_up_to: int | None = None  # a place in the host's line; None where there is no more to read
+        self._read_up_to: int | None = None  # a place among the host's tasks; None where there is no more to read
         self._taken_early: set[int] = set()
         self._samples = 0
 
@@ -34,12 +34,12 @@ class HostQueue:
         return bool(self.ready or self.retries or self.has_fresh())
 
     def length(self) -> float:
-        """Infinite while there is more to read."""
+        """Returns the number of waiting tasks, or infinity while the backlog has more."""
         self.has_fresh()
         return len(self.ready) + len(self.retries) + (len(self._fresh) if self._read_up_to is None else math.inf)
 
     def admit(self) -> None:
-        """Until now it has only had what was redirected to it."""
+        """Opens the host's backlog. Before that, the queue holds only what was redirected to the host."""
         self._read_up_to = 0
 
     def has_fresh(self, read_ahead: int = _READ_AHEAD) -> bool:
@@ -66,7 +66,7 @@ class HostQueue:
         self._read_up_to = None
 
     def sample(self) -> Attempt | None:
-        """A link from somewhere else in the line, since bad links tend to stand together."""
+        """Takes a link from elsewhere among the host's tasks, since bad links tend to stand together."""
         fraction = (_FIRST_SAMPLE + self._samples * _GOLDEN_RATIO) % 1
         self._samples += 1
         if self.has_fresh() and self._read_up_to is not None:
@@ -90,7 +90,7 @@ class HostQueue:
         return heapq.heappop(self.retries)[2] if self.retries and self.retries[0][0] <= due_by else None
 
     def drain(self) -> list[Attempt]:
-        """All that are in memory and have begun."""
+        """Removes and returns all attempts that have begun."""
         attempts = [*self.ready, *(attempt for _, _, attempt in self.retries)]
         self.ready.clear()
         self.retries.clear()

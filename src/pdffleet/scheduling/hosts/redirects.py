@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pdffleet.scheduling.attempt import Attempt
 from pdffleet.scheduling.hosts.active import Host
 
-_MOST_AHEAD = 100  # from one host to hosts that are at work; none where their addresses turn out to expire
+_MOST_AHEAD = 100  # redirects from one host that may wait for working hosts; none may if the addresses expire
 
 
 class WaitingRedirects:
@@ -32,10 +32,10 @@ class WaitingRedirects:
         return origin in self._counts
 
     def too_many_from(self, origin: str, hosts: Mapping[str, Host], now: float) -> bool:
-        """What waits for a paused or silent host does not count, or that host would hold up all the others."""
+        """Tells whether a resolver must wait. A paused or silent target is not counted, as it would hold up all."""
         ahead = 0
         for name, count in self._counts.get(origin, {}).items():
             host = hosts[name]
-            if not host.policy.in_doubt and now >= host.pace.paused_until:
+            if not host.policy.in_doubt and now >= host.throttle.paused_until:
                 ahead += _MOST_AHEAD if host.policy.redirects_expire_since else count
         return ahead >= _MOST_AHEAD

@@ -1,4 +1,4 @@
-"""How much work a job's hosts let through, however many workers there are."""
+"""Estimates how much work a job's hosts let through, however many workers there are."""
 
 import math
 from collections.abc import Iterable
@@ -14,15 +14,15 @@ class Supply(NamedTuple):
     downloads: float = 0  # in flight
     tasks_a_second: float = 0
     usual_tasks_a_second: float = 0  # if each download took the usual time
-    page_runs: int = 0  # of long documents, which wait for no host
+    page_runs: int = 0  # runs of long documents' pages, which wait for no host
 
 
 UNLIMITED = Supply(math.inf, math.inf, math.inf)
 
 
-def of_host(slots: float, download_seconds: float, spacing: float) -> Supply:
-    pace = tasks_a_second(slots, download_seconds, spacing)
-    return Supply(pace * download_seconds, pace, tasks_a_second(slots, USUAL_DOWNLOAD_SECONDS, spacing))
+def of_host(slots: float, download_seconds: float, delay: float) -> Supply:
+    rate = tasks_a_second(slots, download_seconds, delay)
+    return Supply(rate * download_seconds, rate, tasks_a_second(slots, USUAL_DOWNLOAD_SECONDS, delay))
 
 
 def total(supplies: Iterable[Supply]) -> Supply:
@@ -31,7 +31,7 @@ def total(supplies: Iterable[Supply]) -> Supply:
 
 def of_hosts(hosts: Iterable[Host]) -> Supply:
     return total(
-        of_host(min(host.slots, host.running + host.queue.length()), host.pace.download_seconds, host.spacing)
+        of_host(min(host.slots, host.running + host.queue.length()), host.throttle.download_seconds, host.delay)
         if is_site(host.name)
         else UNLIMITED
         for host in hosts

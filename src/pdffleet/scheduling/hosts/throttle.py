@@ -1,4 +1,4 @@
-"""How hard one host may be pressed. All jobs of a scheduler share it."""
+"""Limits one host's downloads at once, and the delay between them. All jobs of a scheduler share these limits."""
 
 import math
 from dataclasses import dataclass, field
@@ -18,17 +18,17 @@ def backoff(failures: int) -> float:
 
 
 @dataclass(slots=True, eq=False, weakref_slot=True)
-class Pace:
+class Throttle:
     in_flight: int = 0
     limit: float = math.inf  # downloads at once, since the host asked for fewer
     not_before: float = 0.0
-    paused_until: float = 0.0  # because it refused us
+    paused_until: float = 0.0  # the end of the pause after a 429
     crawl_delay: float = 0.0
     ranges: Ranges = "unknown"
-    extra_spacing: float = 0.0  # found by trial, for a rate limit that names no wait
-    open_leases: int = 0
+    extra_delay: float = 0.0  # found by trial, for a rate limit that names no wait
+    open_grants: int = 0
     download_seconds: float = USUAL_DOWNLOAD_SECONDS  # on average, as workers have timed them
-    per_host: float = math.inf  # these two are the strictest among the jobs that have the host in hand
+    per_host: float = math.inf  # this field and the next are the strictest among the jobs that use the host
     rate: float = math.inf
     _asked: list[tuple[int, float]] = field(default_factory=list)
     _timed: int = 0
@@ -45,9 +45,9 @@ class Pace:
     def _take_the_strictest(self) -> None:
         self.per_host, self.rate = map(min, zip((math.inf, math.inf), *self._asked, strict=True))
 
-    def started(self, now: float, spacing: float) -> None:
+    def started(self, now: float, delay: float) -> None:
         self.in_flight += 1
-        self.hold_until(now + max(spacing, self.extra_spacing))
+        self.hold_until(now + max(delay, self.extra_delay))
 
     def hold_until(self, moment: float) -> None:
         self.not_before = max(self.not_before, moment)
@@ -62,7 +62,7 @@ class Pace:
         if contact.ranges and self.ranges != "refused":
             self.ranges = contact.ranges
         if contact.sign == "answered":
-            self.extra_spacing = self.extra_spacing * 0.95 if self.extra_spacing > 0.01 else 0.0
+            self.extra_delay = self.extra_delay * 0.95 if self.extra_delay > 0.01 else 0.0
             self._answers += 1
             if self._answers >= _ANSWERS_TO_SPEED_UP * self.limit:
                 self.limit, self._answers = self.limit + 1, 0
@@ -71,6 +71,6 @@ class Pace:
         self._answers = 0
         self.limit = max(1, min(self.limit, others_in_flight))
         if not others_in_flight:
-            self.extra_spacing = min(1.0, max(0.05, self.extra_spacing * 2))
+            self.extra_delay = min(1.0, max(0.05, self.extra_delay * 2))
         self.paused_until = max(self.paused_until, until)
         self.hold_until(until)

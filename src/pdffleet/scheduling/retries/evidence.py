@@ -1,4 +1,4 @@
-"""What one request tells of its host, and of our own network."""
+"""Works out what one request tells of its host, and of our own network."""
 
 from pdffleet.model.outcome import Contact
 from pdffleet.model.task import is_site
@@ -8,11 +8,11 @@ from pdffleet.scheduling.retries.network_watch import NetworkWatch
 
 
 def weigh(attempt: Attempt, contact: Contact, host: Host, network: NetworkWatch, latest: int, now: float) -> None:
-    """`latest` is the number of the latest request. Leaves in `attempt.blamed` the outages that may excuse it."""
+    """Puts the outages that may be to blame into `attempt.blamed`. `latest` is the number of the latest request."""
     was_silent = host.policy.open_outage is not None
     attempt.blamed, attempt.retry_after, attempt.paused_its_host = [], contact.retry_after, 0
-    attempt.others_on_host = max(attempt.others_on_host, host.pace.in_flight)
-    host.pace.learn(contact, now)
+    attempt.others_on_host = max(attempt.others_on_host, host.throttle.in_flight)
+    host.throttle.learn(contact, now)
     _for_the_host(attempt, contact, host, latest, now)
     if contact.sign and is_site(host.name):
         _for_the_network(attempt, contact, host, network, was_silent, latest, now)
@@ -31,8 +31,8 @@ def _for_the_host(attempt: Attempt, contact: Contact, host: Host, latest: int, n
     elif contact.sign == "throttled":
         policy.shown_alive(attempt, latest)
         pause = policy.refused(attempt, host.queue.has_untried(), now)
-        attempt.paused_its_host = max(0, now + pause - max(now, host.pace.paused_until))
-        host.pace.slow_down(now + pause, attempt.others_on_host)
+        attempt.paused_its_host = max(0, now + pause - max(now, host.throttle.paused_until))
+        host.throttle.slow_down(now + pause, attempt.others_on_host)
     elif contact.sign and not attempt.interrupted and (outage := policy.missed(attempt, contact.sign, now)):
         attempt.blamed.append(outage)
 

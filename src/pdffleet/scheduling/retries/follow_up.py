@@ -1,4 +1,4 @@
-"""What follows from an attempt: another turn, a retry, an outcome, or giving its host up."""
+"""Decides what follows an attempt: a wait for another slot, a retry, an outcome, or giving its host up."""
 
 from msgspec.structs import replace
 
@@ -26,17 +26,17 @@ class FollowUp:
         redirects: WaitingRedirects,
         window: Window,
         options: FetchOptions,
-        last_look: bool,
+        is_final_retry: bool,
     ) -> None:
         self.begun = 0  # tasks that have started, and have no outcome yet
         self.undecided: list[Attempt] = []  # out of retries, unless an outage is confirmed
-        self.given_up: dict[Host, None] = {}  # whose other lines are still to be failed
+        self.given_up: dict[Host, None] = {}  # hosts whose other lines are still to be failed
         self._hosts = hosts
         self._network = network
         self._redirects = redirects
         self._window = window
         self._options = options
-        self._last_look = last_look
+        self._is_final_retry = is_final_retry
         self._settled: list[Outcome] = []
 
     @property
@@ -48,7 +48,7 @@ class FollowUp:
         if isinstance(end, Outcome) and end.retryable and not policy.verdict and policy.is_hopeless(now):
             if policy.waited_for or not self._network.is_down:
                 self._give_up(host, attempt, end, now)
-        if attempt.is_canary:
+        if attempt.is_health_probe:
             return
         if isinstance(end, Postponed):
             self._postpone(attempt, end, report.contact, now)
@@ -61,13 +61,13 @@ class FollowUp:
             self.begun -= 1  # the pages of a long document are no business of its host's
 
     def settled(self, now: float) -> list[Outcome]:
-        """The outcomes since the last call. One with `look_again_at` may be overruled at the job's end."""
+        """Returns the outcomes since the last call. A final retry may overrule one that has a time set for it."""
         undecided, self.undecided = self.undecided, []
         for attempt in undecided:
             host = self._hosts.get(attempt.host, now)
             self._retry_or_settle(host, attempt, now)
             self._hosts.retire_if_done(host)
-        # A little from each host in turn stays near the list's order, which is the ledger's order on disk.
+        # Taking a few lines from each host stays near the list's order, which is the ledger's order on disk.
         while self.given_up and len(self._settled) < _GIVEN_UP_AT_A_TIME:
             del self.given_up[host := next(iter(self.given_up))]
             tasks = host.queue.some_fresh(_GIVEN_UP_AT_A_TIME // (len(self.given_up) + 1))
@@ -84,7 +84,7 @@ class FollowUp:
             attempt.redirected_at, attempt.redirect_used = now, False
         attempt.task = replace(attempt.task, hop=hop, cut=contact.cut)
         host = self._hosts.get(hop.host, now)
-        host.pace.hold_until(now + postponed.seconds)
+        host.throttle.hold_until(now + postponed.seconds)
         if postponed.disk_is_short:
             self._window.disk_is_short()
         expired = attempt.expired
@@ -100,11 +100,11 @@ class FollowUp:
             host.queue.ready.append(attempt)
         else:
             host.queue.ready.appendleft(attempt)
-        self._hosts.offer_turn(host)
+        self._hosts.schedule(host)
 
     def _judge(self, host: Host, attempt: Attempt, outcome: Outcome, contact: Contact, now: float) -> None:
         outcome.host = host.name if host.name != attempt.task.host else None
-        excused = outcome.retryable and self._is_excused(host, attempt, contact, now)
+        not_counted = outcome.retryable and self._is_not_counted(host, attempt, contact, now)
         attempt.task = replace(attempt.task, cut=contact.cut)
         attempt.most_received = max(attempt.most_received, contact.cut.received if contact.cut else 0)
         if retry_policy.redirect_may_have_expired(attempt, outcome):
@@ -114,23 +114,23 @@ class FollowUp:
             self._settle(attempt, outcome, None)
         else:
             attempt.last, attempt.redirect_used = outcome, True
-            if excused:
+            if not_counted:
                 self._requeue(attempt, now, now, from_the_start=False)
             else:
                 attempt.failures.append(attempt.blamed)
                 self._retry_or_settle(host, attempt, now)
 
-    def _is_excused(self, host: Host, attempt: Attempt, contact: Contact, now: float) -> bool:
+    def _is_not_counted(self, host: Host, attempt: Attempt, contact: Contact, now: float) -> bool:
         if contact.sign == "throttled":
-            excused = retry_policy.refusal_is_excused(attempt, host.policy)
-            attempt.refusals_excused += excused
-            return excused
+            if not_counted := retry_policy.refusal_is_not_counted(attempt, host.policy):
+                attempt.refusals_not_counted += 1
+            return not_counted
         if attempt.interrupted:
             return True
         transfer, timeout = contact.transfer, self._options.timeout
         crowded = transfer and transfer.timed_out and self._window.timed_out(attempt, transfer, timeout, now)
-        if crowded and attempt.crowding_excused < retry_policy.MOST_CROWDING_EXCUSED:
-            attempt.crowding_excused += 1
+        if crowded and attempt.crowding_not_counted < retry_policy.MOST_CROWDING_NOT_COUNTED:
+            attempt.crowding_not_counted += 1
             return True
         return retry_policy.got_further(attempt, contact)
 
@@ -138,16 +138,16 @@ class FollowUp:
         assert attempt.last
         failures, policy = attempt.own_failures, host.policy
         if policy.verdict:
-            self._settle(attempt, attempt.last, policy.verdict.look_again_at)
+            self._settle(attempt, attempt.last, policy.verdict.final_retry_at)
         elif retry_policy.is_worth_retrying(attempt, policy):
-            waits_here = now < host.pace.paused_until or policy.is_down
+            waits_here = now < host.throttle.paused_until or policy.is_down
             self._requeue(attempt, now if waits_here else now + backoff(failures), now, from_the_start=not waits_here)
-        elif self._may_yet_be_excused(host, attempt, now):
+        elif self._outage_may_yet_be_confirmed(host, attempt, now):
             self.undecided.append(attempt)
         else:
-            self._settle(attempt, attempt.last, retry_policy.last_look_at(attempt, policy, self._last_look, now))
+            self._settle(attempt, attempt.last, retry_policy.final_retry_at(attempt, policy, self._is_final_retry, now))
 
-    def _may_yet_be_excused(self, host: Host, attempt: Attempt, now: float) -> bool:
+    def _outage_may_yet_be_confirmed(self, host: Host, attempt: Attempt, now: float) -> bool:
         open_outages = [outage for outage in attempt.failures[-1] if not outage.confirmed and not outage.over]
         if host.policy.open_outage in open_outages and host.policy.waited_for:
             if host.policy.is_down or host.running or host.queue:
@@ -159,7 +159,7 @@ class FollowUp:
         return self._network.is_down or (is_recent and (more_may_fail or self._network.is_in_question))
 
     def _requeue(self, attempt: Attempt, due: float, now: float, from_the_start: bool) -> None:
-        """From the start, a link may be redirected to a fresh address, or to another mirror."""
+        """Queues the next try. One `from_the_start` may be redirected to a fresh address, or to another mirror."""
         task = attempt.task
         hop = None if from_the_start or not task.hop else replace(task.hop, seconds_used=0)
         attempt.task = replace(task, attempt=task.attempt + 1, hop=hop)
@@ -168,10 +168,10 @@ class FollowUp:
     def enqueue(self, attempt: Attempt, due: float, now: float) -> None:
         host = self._hosts.get(attempt.host, now)
         host.queue.retry_at(due, attempt)
-        self._hosts.offer_turn(host)
+        self._hosts.schedule(host)
 
-    def _settle(self, attempt: Attempt, outcome: Outcome, look_again_at: float | None) -> None:
-        outcome.look_again_at, outcome.cost = look_again_at, attempt.cost
+    def _settle(self, attempt: Attempt, outcome: Outcome, final_retry_at: float | None) -> None:
+        outcome.look_again_at, outcome.cost = final_retry_at, attempt.cost
         outcome.spent += attempt.task.stashed
         self._settled.append(outcome)
         self.begun -= 1
@@ -179,9 +179,9 @@ class FollowUp:
     def _give_up(self, host: Host, attempt: Attempt, last: Outcome, now: float) -> None:
         error, message = (last.results[0].error, last.results[0].message) if last.results else (None, None)
         text = f"Not requested, because {host.name} failed link after link: {message or 'It does not answer.'}"
-        look_again_at = retry_policy.last_look_at(attempt, host.policy, self._last_look, now)
-        host.policy.verdict = Verdict(Failure(error or "connection", text, retryable=True), now, look_again_at)
-        self._network.drop_witness(host.name)
+        final_retry_at = retry_policy.final_retry_at(attempt, host.policy, self._is_final_retry, now)
+        host.policy.verdict = Verdict(Failure(error or "connection", text, retryable=True), now, final_retry_at)
+        self._network.stop_probing(host.name)
         self.fail_the_rest(host)
 
     def fail_the_rest(self, host: Host) -> None:
@@ -189,8 +189,8 @@ class FollowUp:
         for attempt in host.queue.drain():
             self._redirects.discard(attempt)
             last = attempt.last if attempt.last and attempt.last.retryable else _not_requested(attempt.task, host)
-            self._settle(attempt, last, host.policy.verdict.look_again_at)
-        if self._last_look:
+            self._settle(attempt, last, host.policy.verdict.final_retry_at)
+        if self._is_final_retry:
             host.queue.drop_fresh()  # their failures stand
         elif host.queue:
             self.given_up[host] = None
@@ -199,6 +199,6 @@ class FollowUp:
 def _not_requested(task: Task, host: Host) -> Outcome:
     assert host.policy.verdict
     outcome = Outcome.failed(task, host.policy.verdict.failure)
-    outcome.attempts, outcome.look_again_at = task.attempt - 1, host.policy.verdict.look_again_at
+    outcome.attempts, outcome.look_again_at = task.attempt - 1, host.policy.verdict.final_retry_at
     outcome.host = host.name if host.name != task.host else None
     return outcome

@@ -1,24 +1,24 @@
-"""Tells an outage of our own network from a run of dead hosts, by asking hosts that have answered."""
+"""Tells an outage of our own network from a run of dead hosts, by health probes to hosts that have answered."""
 
 from collections.abc import Callable, Iterable
 
 from pdffleet.scheduling.attempt import Attempt
 from pdffleet.scheduling.outage import Outage
 
-WITNESSES = 3
-_FEWEST_WITNESSES = 2  # one host that falls silent says nothing of the network
+PROBE_HOSTS = 3
+_FEWEST_PROBE_HOSTS = 2  # one host that falls silent says nothing of the network
 _WEIGHT_TO_ASK = 8  # eight unknown hosts, or two that have answered, with no answer in between
 _WEIGHT_OF_A_KNOWN_HOST = 4
-SECONDS_BETWEEN_CHECKS = 3.0  # which is all that a list of dead hosts costs the witnesses
+SECONDS_BETWEEN_CHECKS = 3.0  # so that a list of dead hosts costs the probed hosts little
 
 
 class NetworkWatch:
-    def __init__(self, patience: float, witnesses: Iterable[tuple[str, str]]) -> None:
-        self.outage: Outage | None = None  # the latest, which may be over
+    def __init__(self, patience: float, probe_links: Iterable[tuple[str, str]]) -> None:
+        self.outage: Outage | None = None  # the latest outage, which may be over
         self.gave_up = False  # the outage has outlasted our patience
         self._patience = patience
-        self._witnesses = dict(witnesses)  # a link for each of the hosts that answered last
-        self._silent_witnesses: set[str] = set()
+        self._probe_links = dict(probe_links)  # a link for each of the hosts that answered last
+        self._silent_hosts: set[str] = set()
         self._weight = 0
         self._latest_answered_request = 0
         self._check_at = 0.0
@@ -29,7 +29,7 @@ class NetworkWatch:
 
     @property
     def is_down(self) -> bool:
-        """Or is being checked."""
+        """Tells whether the network is down, or is being probed because it seems to be."""
         return bool(self.open_outage and self.outage and self.outage.suspected)
 
     @property
@@ -37,52 +37,52 @@ class NetworkWatch:
         return self.open_outage is not None and self._weight >= _WEIGHT_TO_ASK
 
     def heard(self, attempt: Attempt, url: str | None, latest_request: int) -> None:
-        """`url` is None for a host that must not be bothered."""
-        self._witnesses.pop(attempt.host, None)
+        """Records an answer. `url` is the link for later health probes, or None if the host must get none."""
+        self._probe_links.pop(attempt.host, None)
         if url:
-            self._witnesses[attempt.host] = url
-            if len(self._witnesses) > WITNESSES:
-                del self._witnesses[next(iter(self._witnesses))]
+            self._probe_links[attempt.host] = url
+            if len(self._probe_links) > PROBE_HOSTS:
+                del self._probe_links[next(iter(self._probe_links))]
         self._latest_answered_request = max(self._latest_answered_request, attempt.request)
         if self.outage and not self.outage.over and attempt.request > self.outage.first_request:
             self.outage.last_request, self.gave_up = latest_request, False
 
-    def drop_witness(self, host: str) -> None:
-        self._witnesses.pop(host, None)
+    def stop_probing(self, host: str) -> None:
+        self._probe_links.pop(host, None)
 
     def missed(self, attempt: Attempt, newly_silent: bool, known: bool, now: float) -> Outage | None:
-        """Returns the outage that may be to blame."""
+        """Records a request that got no answer, and returns the outage that may be to blame."""
         outage = self.outage
         if outage and outage.covered(attempt.request):
             return outage
-        too_few = len(self._witnesses) < _FEWEST_WITNESSES and not self.open_outage
+        too_few = len(self._probe_links) < _FEWEST_PROBE_HOSTS and not self.open_outage
         if too_few or not self._patience or self.gave_up or attempt.request < self._latest_answered_request:
             return self.open_outage
         if not outage or outage.over:
-            outage, self._weight, self._silent_witnesses = Outage(now, attempt.request), 0, set()
+            outage, self._weight, self._silent_hosts = Outage(now, attempt.request), 0, set()
         self.outage = outage
         if newly_silent:
             self._weight += _WEIGHT_OF_A_KNOWN_HOST if known else 1
-        if attempt.host in self._witnesses and (attempt.is_canary or attempt.probe_of):
-            self._silent_witnesses.add(attempt.host)
-        if self._weight >= _WEIGHT_TO_ASK and self._silent_witnesses >= self._witnesses.keys():
+        if attempt.host in self._probe_links and (attempt.is_health_probe or attempt.probe_of):
+            self._silent_hosts.add(attempt.host)
+        if self._weight >= _WEIGHT_TO_ASK and self._silent_hosts >= self._probe_links.keys():
             outage.suspected = outage.confirmed = True
         return outage
 
-    def witness_to_ask(self, now: float, is_free: Callable[[str], bool]) -> tuple[str, str] | None:
-        """Its host and its link. The answer, or the lack of one, must be reported."""
+    def next_health_probe(self, now: float, is_free: Callable[[str], bool]) -> tuple[str, str] | None:
+        """Returns the host and the link of a health probe that is due. Its end must be reported to `probe_ended`."""
         outage = self.open_outage
         if not outage or not self.is_in_question or now < max(outage.probe_at, self._check_at):
             return None
-        # Each is asked once. After that they take turns, for as long as we wait.
-        hosts = [host for host in reversed(self._witnesses) if outage.confirmed or host not in self._silent_witnesses]
+        # Each host is probed once. After that they are probed round-robin, for as long as we wait.
+        hosts = [host for host in reversed(self._probe_links) if outage.confirmed or host not in self._silent_hosts]
         if not (hosts := list(filter(is_free, hosts))):
             self.gave_up = outage.suspected and now - outage.since >= self._patience
             return None
         host = hosts[outage.probes % len(hosts)]
         outage.suspected = True
         outage.probe_started()
-        return host, self._witnesses[host]
+        return host, self._probe_links[host]
 
     def probe_ended(self, outage: Outage, now: float) -> None:
         if outage.over:

@@ -1,10 +1,10 @@
-"""Which failures are not a link's own, and when one that is gets a last look."""
+"""Decides which failures are not counted against a link, and when a link that has failed gets its final retry."""
 
 from pdffleet.model.outcome import Contact, Outcome
 from pdffleet.scheduling.attempt import Attempt
 from pdffleet.scheduling.hosts.policy import HostPolicy
 
-MOST_CROWDING_EXCUSED = 5
+MOST_CROWDING_NOT_COUNTED = 5
 _MOST_REFUSALS_WHEN_CROWDING = 8
 _MOST_REFUSALS_WHEN_ALONE = 2
 
@@ -17,9 +17,9 @@ _REDIRECT_FRESH_SECONDS = 2
 _MOST_RENEWALS = 3
 _SIGNS_OF_EXPIRY = ("http_error", "not_pdf", "too_many_redirects")
 
-_FAILED_LINKS_FOR_AN_EARLY_LOOK = 3
-_SOONEST_LOOK_SECONDS = 3
-_JOB_TIMES_A_LOOK = 5  # a last look may add about a fifth to the time that has passed
+_FAILED_LINKS_FOR_AN_EARLY_RETRY = 3
+_SOONEST_RETRY_SECONDS = 3
+_WAIT_TO_ATTEMPT_RATIO = 5  # a final retry may add about a fifth to the time that has passed
 
 
 def got_further(attempt: Attempt, contact: Contact) -> bool:
@@ -31,17 +31,17 @@ def got_further(attempt: Attempt, contact: Contact) -> bool:
     return gain >= min(_USEFUL_SHARE * contact.cut.size, enough)
 
 
-def refusal_is_excused(attempt: Attempt, host: HostPolicy) -> bool:
-    """A 429 is our doing where we crowded the host, and likely so where it has served other links."""
+def refusal_is_not_counted(attempt: Attempt, host: HostPolicy) -> bool:
+    """A 429 is not counted where we crowded the host, or where the host has served other links."""
     if not host.options.retries or attempt.always_refused:
         return False
     if attempt.others_on_host:
-        return attempt.refusals_excused < _MOST_REFUSALS_WHEN_CROWDING
-    return host.answered and attempt.refusals_excused < _MOST_REFUSALS_WHEN_ALONE
+        return attempt.refusals_not_counted < _MOST_REFUSALS_WHEN_CROWDING
+    return host.answered and attempt.refusals_not_counted < _MOST_REFUSALS_WHEN_ALONE
 
 
 def is_worth_retrying(attempt: Attempt, host: HostPolicy) -> bool:
-    """Not so a link that has twice paused a working host for as long as we ever wait."""
+    """A link is retried within --retries, unless it has twice paused a working host for all of --patience."""
     stalls_its_host = attempt.always_refused and (attempt.retry_after or 0) >= host.options.patience > 0
     return attempt.own_failures <= host.options.retries and not stalls_its_host
 
@@ -55,17 +55,17 @@ def redirect_may_have_expired(attempt: Attempt, outcome: Outcome) -> bool:
     return used_or_old and any(result.error in _SIGNS_OF_EXPIRY for result in outcome.results)
 
 
-def last_look_at(attempt: Attempt, host: HostPolicy, is_last_look: bool, now: float) -> float | None:
-    """At the latest when the failure is --patience old, since it then no longer says how the link is."""
+def final_retry_at(attempt: Attempt, host: HostPolicy, is_final_retry: bool, now: float) -> float | None:
+    """Returns when a failure is due for its final retry, which is at the latest when it is --patience old."""
     patience = host.options.patience
     if not patience or not attempt.host:
         return None
     latest = attempt.asked_at + patience
-    if is_last_look or host.verdict or (host.answered and host.is_hopeless(now)):
+    if is_final_retry or host.verdict or (host.answered and host.is_hopeless(now)):
         return latest
     if host.answered and host.refusals and not attempt.always_refused:
         return now + min(patience, attempt.retry_after or 0)
     never_heard_from = not host.answered and host.open_outage
-    if never_heard_from or host.links_failed_in_a_row >= _FAILED_LINKS_FOR_AN_EARLY_LOOK:
-        return min(latest, now + max(_SOONEST_LOOK_SECONDS, _JOB_TIMES_A_LOOK * attempt.seconds))
+    if never_heard_from or host.links_failed_in_a_row >= _FAILED_LINKS_FOR_AN_EARLY_RETRY:
+        return min(latest, now + max(_SOONEST_RETRY_SECONDS, _WAIT_TO_ATTEMPT_RATIO * attempt.seconds))
     return latest

@@ -21,7 +21,7 @@ _BOOT_SECONDS = 120
 
 START_SECONDS = 2 * _BOOT_SECONDS  # the manager boots, and then the workers do
 MANAGER_SECONDS = 0.00017  # of its CPU for a task, as measured on the emulators
-QUEUE_SECONDS = 0.01  # a task's share of the wait between one lease of its host's slots and the next
+QUEUE_SECONDS = 0.01  # a task's share of the wait between one slot grant of its host and the next
 
 # What is assumed without a sample.
 _BYTES_A_PIXEL = {"png": 0.12, "jpeg": 0.1, "webp": 0.05}
@@ -102,9 +102,9 @@ def without_a_sample(options: Options, backlog: Backlog) -> Iterator[str]:
 
 def _hosts(options: Options, tasks_by_host: Iterable[tuple[str, int]]) -> tuple[supply.Supply, float]:
     """What they let through together, and the seconds that the slowest needs."""
-    offered, slowest, spacing = supply.Supply(), 0.0, 1 / options.fetch.rate if options.fetch.rate else 0
+    offered, slowest, delay = supply.Supply(), 0.0, 1 / options.fetch.rate if options.fetch.rate else 0
     for host, tasks in tasks_by_host:
-        own = supply.of_host(min(tasks, options.fetch.per_host), USUAL_DOWNLOAD_SECONDS, spacing)
+        own = supply.of_host(min(tasks, options.fetch.per_host), USUAL_DOWNLOAD_SECONDS, delay)
         own = own if is_site(host) else supply.UNLIMITED
         offered, slowest = supply.total([offered, own]), max(slowest, tasks / own.tasks_a_second)
     return offered, slowest

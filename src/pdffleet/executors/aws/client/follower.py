@@ -9,7 +9,7 @@ from pdffleet.executors.aws.client import prices
 from pdffleet.executors.aws.client.collection import Collector, JobHandle
 from pdffleet.executors.aws.client.launcher import ManagerLauncher
 from pdffleet.executors.aws.cluster import Cluster
-from pdffleet.executors.aws.protocol import REMOVED, TURNS_A_LEASE, Claim, Ending, Usage
+from pdffleet.executors.aws.protocol import HEARTBEATS_A_LEASE, REMOVED, Claim, Ending, Usage
 from pdffleet.executors.aws.services.remedies import is_outage
 from pdffleet.executors.contract import Assignment
 from pdffleet.model.activity import Activity
@@ -94,7 +94,7 @@ class Follower:
         if self._checks % _CHECKS_A_LOOK_AT_THE_SPEC == 0 and not self._cluster.has_job(handle.job):
             return Ending(REMOVED)
         ending = launcher.ensure_running(handle.job, Claim(handle.tasks, fleet.n, fleet.max_workers))
-        self._check_at = time.monotonic() + launcher.seen.lease / TURNS_A_LEASE
+        self._check_at = time.monotonic() + launcher.seen.lease / HEARTBEATS_A_LEASE
         return ending
 
     def _show_wait(self, seconds_left: float) -> None:

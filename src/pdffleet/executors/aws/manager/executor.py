@@ -148,10 +148,10 @@ class FleetExecutor:
 
 
 def _runs(orders: Iterator[Order], are_awaited: bool) -> Iterator[Run]:
-    for lease, some in itertools.groupby(orders, lambda order: order.lease):
+    for grant, some in itertools.groupby(orders, lambda order: order.grant):
         tasks = [(order.ticket, order.task) for order in some]
-        if lease:
-            yield Run(tasks, lease.slots, lease.spacing, lease.is_awaited and are_awaited)
+        if grant:
+            yield Run(tasks, grant.slots, grant.delay, grant.is_awaited and are_awaited)
         else:
             yield from (Run([task]) for task in tasks)
 

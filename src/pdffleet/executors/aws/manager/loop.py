@@ -71,13 +71,13 @@ class Manager:
         self._loading: dict[str, Future[_Job | None]] = {}
         self._jobs: dict[str, _Job] = {}
         self._finished: set[str] = set()
-        self._turn_at = 0.0
+        self._heartbeat_at = 0.0
 
     def serve(self) -> None:
         log.info("In charge of epoch %d, term %d.", self._held.epoch, self._held.term)
         while True:
-            if time.monotonic() >= self._turn_at or self._inbox.was_woken or self._finished:
-                self._take_turn()
+            if time.monotonic() >= self._heartbeat_at or self._inbox.was_woken or self._finished:
+                self._heartbeat()
             if self._control.state == "draining" and not self._control.jobs:
                 break
             self._admit_jobs()
@@ -87,7 +87,7 @@ class Manager:
         self._autoscaler.terminate_all()
         self._cluster.update(lambda old: leader_lease.stop(old, self._held.epoch))
 
-    def _take_turn(self) -> None:
+    def _heartbeat(self) -> None:
         self._inbox.was_woken = False
         for name in self._inbox.problems.keys() & self._jobs.keys():
             self._end(name, self._inbox.problems[name])
@@ -99,7 +99,8 @@ class Manager:
         self._in_tens(self._cluster.results.delete, self._inbox.receipts)
         self._inbox.receipts.clear()
         self._instance.still_healthy()
-        self._turn_at = time.monotonic() + min(self._held.lease / protocol.TURNS_A_LEASE, self._held.idle_timeout)
+        interval = min(self._held.lease / protocol.HEARTBEATS_A_LEASE, self._held.idle_timeout)
+        self._heartbeat_at = time.monotonic() + interval
 
     def _settle(self) -> None:
         for name, job in list(self._jobs.items()):
@@ -108,7 +109,7 @@ class Manager:
                 job.journal.add(outcomes)
                 done = sum(not outcome.run and outcome.look_again_at is None for outcome in outcomes)
                 self._executor.jobs[name].remaining -= done
-                if not self._scheduler.is_idle(name) or time.monotonic() >= self._turn_at:
+                if not self._scheduler.is_idle(name) or time.monotonic() >= self._heartbeat_at:
                     break
             if self._scheduler.is_complete(name):
                 self._end(name)

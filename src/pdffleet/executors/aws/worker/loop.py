@@ -43,7 +43,7 @@ class Worker:
         downloads = downloads_allowed(min(in_hand, cores * protocol.DOWNLOADS_A_CORE), cores)
         self._pipeline = Pipeline(instance.scratch, Sandbox(cores), Network(downloads))
         self._jobs = Jobs(cluster, instance.scratch, self._lease / 2)
-        self._outbox = Outbox(self._lease / protocol.TURNS_A_LEASE)
+        self._outbox = Outbox(self._lease / protocol.HEARTBEATS_A_LEASE)
         self._workload = Workload(cores, in_hand, downloads, self._outbox)
         self._threads = ThreadPoolExecutor(in_hand + _CALLS_AT_ONCE)
         self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -79,7 +79,7 @@ class Worker:
         return self._intake.is_wanted(time.time())
 
     def _follow_control(self) -> None:
-        """A new manager knows nothing of its predecessor's leases, and lends the same slots again."""
+        """A new manager knows nothing of its predecessor's slot grants, and grants the same slots again."""
         is_new, self._term = self._term != self._intake.control.term, self._intake.control.term
         self._workload.hand_back(lambda job: is_new or not self._intake.is_at_work(job), time.monotonic())
 

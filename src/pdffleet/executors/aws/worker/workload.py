@@ -10,9 +10,9 @@ from pdffleet.executors.aws.protocol import LARGEST_BATCH, Batch, Run
 from pdffleet.executors.aws.worker.outbox import Outbox
 from pdffleet.model.outcome import AttemptReport, Contact, HandedBack, Postponed
 from pdffleet.model.task import Task, is_site
-from pdffleet.scheduling.hosts.slot_grant import LEASE_SECONDS
+from pdffleet.scheduling.hosts.slot_grant import GRANT_SECONDS
 
-_LONGEST_RUN_SECONDS = 2 * LEASE_SECONDS  # after which the host is needed for other jobs, or has become slow
+_LONGEST_RUN_SECONDS = 2 * GRANT_SECONDS  # after which the host is needed for other jobs, or has become slow
 _FAILURES_TO_BREAK_OFF = 3  # in a row; fewer are taken to be bad links
 _FILES_WAITING_A_CORE = 8
 _ARRIVAL_SECONDS = 1.0  # for so long a new batch counts as downloaded, or one worker would take all that is queued
@@ -111,7 +111,7 @@ class Workload:
             contact.seconds = running.seconds
             self._outbox.tell(ticket, contact)
             run.failures = run.failures + 1 if contact.sign in ("silent", "failing") else 0
-            is_slower = contact.crawl_delay > run.terms.spacing
+            is_slower = contact.crawl_delay > run.terms.delay
             if contact.sign in ("throttled", "unreachable") or is_slower or run.failures >= _FAILURES_TO_BREAK_OFF:
                 self._leave_host(task.asked_host, now)
         self._slots_freed(run, 1, now)
@@ -143,7 +143,7 @@ class Workload:
         if not run.waiting:
             del self._runs[run]
         run.downloading += 1
-        run.not_before, run.ends_at = now + run.terms.spacing, min(run.ends_at, now + _LONGEST_RUN_SECONDS)
+        run.not_before, run.ends_at = now + run.terms.delay, min(run.ends_at, now + _LONGEST_RUN_SECONDS)
         self._waiting -= 1
         self._running[ticket] = _Running(run, task, now)
         if is_site(task.host):

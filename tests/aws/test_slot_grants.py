@@ -1,4 +1,4 @@
-"""Hosts' limits, pace and requests when slots are lent to workers, on a simulated fleet."""
+"""Hosts' limits, rates and requests when slots are granted to workers, on a simulated fleet."""
 
 import itertools
 import math
@@ -49,14 +49,14 @@ def test_four_workers_convert_nearly_four_times_as_fast_as_one(hosts):
     assert four.requests.total() < 0.25 * 5000
 
 
-def test_a_429_stops_the_whole_lease():
+def test_a_429_stops_the_whole_slot_grant():
     fleet = Fleet(on(1, 1500), 4, refuses=(12, 40)).run()
     assert not [start for start in fleet.starts["host0"] if 12.5 < start < 40]
     assert {error for _, error in fleet.outcomes} == {None}
 
 
 @pytest.mark.parametrize(
-    ("hosts", "download", "spacing", "converter", "remaining", "workers"),
+    ("hosts", "download", "delay", "converter", "remaining", "workers"),
     [
         (1, 0.5, 0, 0.1, 10**6, 1),
         (10, 0.5, 0, 0.1, 10**6, 9),
@@ -67,8 +67,8 @@ def test_a_429_stops_the_whole_lease():
     ],
     ids=["one host", "ten", "under --rate", "slow downloads", "a quick host", "too little left to boot for"],
 )
-def test_the_workers_that_the_hosts_can_keep_busy(hosts, download, spacing, converter, remaining, workers):
-    offered = supply.total([supply.of_host(6, download, spacing)] * hosts)
+def test_the_workers_that_the_hosts_can_keep_busy(hosts, download, delay, converter, remaining, workers):
+    offered = supply.total([supply.of_host(6, download, delay)] * hosts)
     assert scaling_policy.useful([scaling_policy.Demand(offered, remaining, converter, 0.1)], 2, 60) == workers
 
 
