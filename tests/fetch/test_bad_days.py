@@ -188,6 +188,7 @@ def test_many_hosts_fit_under_a_hard_limit_on_open_files(site, limit):
         "out",
         "--proxy",
         site.url,
+        "--allow-private",  # so that no name is looked up
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)),
     )
     assert "600 ok" in done.stdout

@@ -1,7 +1,6 @@
 import itertools
 import socket
 import ssl
-import threading
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,22 +14,6 @@ from support.running import cli, fetch, numbered, output_of
 from support.systems import USES_SCHANNEL
 from support.tls import Cert, Presenting, leaf
 from support.web import dead_url
-
-
-@pytest.fixture
-def resolver(monkeypatch):
-    """Names under .test, and no others, resolve: to what the test says, and by default to loopback."""
-    answers = {}
-
-    def look_up(name, *_, **__):
-        answer = answers.get(name, "127.0.0.1" if name.endswith(".test") else socket.gaierror(socket.EAI_NONAME, "no"))
-        answer = answer() if callable(answer) else answer
-        if isinstance(answer, Exception):
-            raise answer
-        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (answer, 0))]
-
-    monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    return answers
 
 
 @pytest.mark.parametrize(
@@ -93,8 +76,7 @@ def test_a_drip_and_a_stall_time_out_and_name_their_option(site):
     ],
 )
 def test_escapes_arrive_byte_for_byte(site, path, requested):
-    assert fetch(site.url + path)["final_url"] == site.url + requested
-    assert site.hits[-1].path == requested
+    assert fetch(site.url + path)["status"] == "ok" and site.hits[-1].path == requested
 
 
 def test_cookies_do_not_pass_from_one_link_to_the_next(site):
@@ -136,25 +118,9 @@ def test_a_revocation_list_that_is_out_of_reach_refuses_no_certificate(new_site)
 
 @pytest.mark.filterwarnings("ignore")
 def test_ftp():
-    from pyftpdlib.authorizers import DummyAuthorizer
-    from pyftpdlib.handlers import FTPHandler
-    from pyftpdlib.servers import FTPServer
-
     Path("a b.pdf").write_bytes(pdfs.saying("By FTP"))
-    FTPHandler.authorizer = DummyAuthorizer()
-    FTPHandler.authorizer.add_anonymous(str(Path.cwd()))
-    server, stop = FTPServer(("127.0.0.1", 0), FTPHandler), threading.Event()
-
-    def serve():
-        while not stop.is_set():
-            server.serve_forever(timeout=0.02, blocking=False, handle_exit=False)
-        server.close_all()
-
-    threading.Thread(target=serve, daemon=True).start()
-    try:
-        found, absent = (fetch(f"ftp://127.0.0.1:{server.address[1]}/{name}") for name in ("a b.pdf", "no.pdf"))
-    finally:
-        stop.set()
+    with web.ftp_site() as url:
+        found, absent = (fetch(f"{url}/{name}") for name in ("a b.pdf", "no.pdf"))
     assert (output_of(found), found["http_status"], absent["error"]) == ("By FTP\n", None, "not_found")
 
 

@@ -13,7 +13,9 @@ LARGE = pdfs.large(21, pieces=2)
 
 
 def run(site, path, output="out", operations=("ToText",), **options):
-    return list(pdffleet.run([f"{operation}\t{site.url}{path}" for operation in operations], output, **options))
+    return list(
+        pdffleet.run([f"{operation}\t{site.url}{path}" for operation in operations], output, **{"pages": 1} | options)
+    )
 
 
 def test_page_one_of_a_large_file_takes_a_tenth_of_it_and_gives_the_same_outputs(site):
@@ -85,7 +87,7 @@ def test_a_wait_for_a_range_holds_no_converter_and_is_not_conversion_time(site):
     site.hooks["/ranged/big"] = lambda handler: handler.visit == 2 and site.released.wait(120) and time.sleep(3)
     site.hooks["/pdf/39"] = lambda _: site.released.set()  # reached only once earlier lines have been converted
     lines = [f"ToText\t{site.url}/ranged/big", *(f"ToText\t{site.url}/pdf/{number}" for number in range(40))]
-    assert pdffleet.run(lines, "out", cores=1, convert_timeout=2.5, stall_timeout=100, retries=0).ok == 41
+    assert pdffleet.run(lines, "out", pages=1, cores=1, convert_timeout=2.5, stall_timeout=100, retries=0).ok == 41
 
 
 def reply_with(*lines):

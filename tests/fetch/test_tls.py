@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
 import pdffleet
 from pdffleet.fetch.http import guard
-from pdffleet.fetch.tls import chains, issuers, renegotiation
+from pdffleet.fetch.tls import chains, handshakes, issuers, renegotiation
 from support import web
 from support.running import cli, numbered, output_of, rows_of, write_list
 from support.systems import USES_SCHANNEL
@@ -73,20 +74,6 @@ def serve_legacy():
 @pytest.fixture
 def no_keep_alive(monkeypatch):
     monkeypatch.setattr(web.Handler, "pdf", lambda self: self.reply(self.document, Connection="close"))
-
-
-@pytest.fixture
-def resolver(monkeypatch):
-    """Only the names that the test adds resolve."""
-    answers = {}
-
-    def look_up(name, port, *_, **__):
-        if name not in answers:
-            raise socket.gaierror(socket.EAI_NONAME, "no")
-        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (answers[name], port or 0))]
-
-    monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    return answers
 
 
 @pytest.mark.parametrize("form", ["DER", "PEM", "PKCS#7 DER", "PKCS#7 PEM"])
@@ -294,6 +281,43 @@ def test_only_the_first_link_to_such_a_server_pays_a_failed_handshake(root, serv
 
 def test_a_server_may_have_both_faults(middle, publish, serve_legacy):
     assert fetch(serve_legacy(leaf(middle, publish(middle.der))))["status"] == "ok"
+
+
+@pytest.mark.parametrize("credential", ["Authorization: s3cret", "Cookie: a=s3cret", "X-API-Key: s3cret", "login"])
+def test_such_a_server_gets_a_credential_only_with_insecure(root, serve_legacy, credential):
+    server = serve_legacy(leaf(root))
+    link = server.url.replace("//", "//s3cret@" if credential == "login" else "//")
+    lines, header = [f"ToText\t{link}/{number}" for number in range(2)], [] if credential == "login" else [credential]
+    for row in run(lines, header=header, per_host=1, respect_robots=True):
+        assert_refused(row, "pass --insecure")
+    assert not any(re.search(b"s3cret|Authorization", request) for request in server.requests)
+    assert [row["status"] for row in run(lines, header=header, insecure=True)] == ["ok"] * 2
+    assert re.search(b"s3cret|Authorization", server.requests[-1])
+
+
+def test_a_credential_does_not_reuse_an_anonymous_connection_to_such_a_server(root, serve_legacy, monkeypatch):
+    monkeypatch.setattr(handshakes, "_KEPT_SECONDS", 0)  # so that only the connection could know what the server is
+    server = serve_legacy(leaf(root))
+    links = [f"{server.url}/a", server.url.replace("//", "//me:s3cret@")]
+    rows = run([f"ToText\t{link}" for link in links], header="Accept-Language: de", per_host=1)
+    assert [row["error"] for row in rows] == [None, "tls"] and len(server.requests) == 1
+
+
+def test_such_a_server_gets_its_cookies_back_only_with_insecure(root, serve_legacy):
+    server = serve_legacy(leaf(root))
+    lines = [f"ToText\t{server.url}/sets_cookie/{route}" for route in ("pdf", "wants_cookie")]
+    indifferent, demanding = run(lines)
+    assert indifferent["status"] == "ok" and not any(b"Cookie:" in request for request in server.requests)
+    assert_refused(demanding, "pass --insecure")
+    assert [row["status"] for row in run(lines, insecure=True)] == ["ok"] * 2
+
+
+def test_the_cookies_of_other_hosts_outlast_such_a_server(root, site, serve_legacy):
+    server = serve_legacy(leaf(root))
+    onward = f"{server.url}/sets_cookie/{site.url}/pdf/x"
+    site.routes["start"] = lambda handler: handler.reply(status=302, Location=onward, Set_Cookie="first=1; Path=/")
+    assert run([f"ToText\t{site.url}/start"])[0]["status"] == "ok"
+    assert sorted(site.hits[-1].headers["Cookie"].split("; ")) == ["first=1", "seen=1"]
 
 
 def test_other_threads_and_later_connections_stay_strict(root, serve_legacy):

@@ -77,7 +77,7 @@ class Presenting(ssl.SSLContext):
 
 
 class LegacySite(ThreadingTCPServer):
-    """A TLS 1.2 server from before RFC 5746. It answers each request with a PDF, and closes."""
+    """A TLS 1.2 server from before RFC 5746. It serves a PDF, but for /sets_cookie/NEXT and /wants_cookie."""
 
     daemon_threads = True
 
@@ -115,10 +115,16 @@ class _LegacyHandler(StreamRequestHandler):
         site, self.transcript, self.keys = self.server, b"", {}
         site.connections.append(self.client_address)
         self.shake_hands(site.chain)
-        if (request := self.read()).startswith(b"GET"):
+        while (request := self.read()).startswith(b"GET"):
             site.requests.append(request)
-            body = pdfs.saying("Legacy")
-            self.write(23, b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+            path, head, body = request.split()[1], b"200 OK", pdfs.saying("Legacy")
+            if path.startswith(b"/sets_cookie/"):
+                onward = path.removeprefix(b"/sets_cookie/")
+                onward = onward if b"://" in onward else b"/" + onward
+                head = b"302 Found\r\nSet-Cookie: seen=1; Path=/\r\nLocation: " + onward
+            elif path == b"/wants_cookie" and b"Cookie: seen=1" not in request:
+                head = b"403 Forbidden"
+            self.write(23, b"HTTP/1.1 %b\r\nContent-Length: %d\r\n\r\n%b" % (head, len(body), body))
 
     def shake_hands(self, chain):
         ours, theirs, share = secrets.token_bytes(32), self.read()[6:38], X25519PrivateKey.generate()

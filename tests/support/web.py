@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import os
 import re
 import socket
 import struct
@@ -28,11 +29,11 @@ class Hit(NamedTuple):
 class Site(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, tls=None, port=0):
-        super().__init__(("127.0.0.1", port), Handler)
+    def __init__(self, tls=None, port=0, address="127.0.0.1"):
+        super().__init__((address, port), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
-        self.host = f"127.0.0.1:{self.server_port}"
+        self.host = f"{address}:{self.server_port}"
         self.url = f"{'https' if tls else 'http'}://{self.host}"
         self.hits, self.files, self.hooks, self.routes = [], {}, {}, {}
         self.down = False  # connections that are still open then break
@@ -51,6 +52,30 @@ class Site(ThreadingHTTPServer):
 
     def handle_error(self, request, client_address):
         pass
+
+
+@contextlib.contextmanager
+def ftp_site(address="127.0.0.1", **quirks):
+    """Serves the current folder, and yields its link. `quirks` replace attributes of pyftpdlib's handler."""
+    from pyftpdlib.authorizers import DummyAuthorizer
+    from pyftpdlib.handlers import FTPHandler
+    from pyftpdlib.ioloop import IOLoop
+    from pyftpdlib.servers import FTPServer
+
+    handler = type("Handler", (FTPHandler,), {"authorizer": DummyAuthorizer(), **quirks})
+    handler.authorizer.add_anonymous(os.getcwd())
+    server, stop = FTPServer((address, 0), handler, IOLoop()), threading.Event()
+
+    def serve():
+        while not stop.is_set():
+            server.serve_forever(timeout=0.02, blocking=False, handle_exit=False)
+        server.close_all()
+
+    threading.Thread(target=serve, daemon=True).start()
+    try:
+        yield f"ftp://{address}:{server.address[1]}"
+    finally:
+        stop.set()
 
 
 def dead_url():

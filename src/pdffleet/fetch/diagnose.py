@@ -42,6 +42,11 @@ def timed_out(seconds: float, received: int) -> Failure:
     return Failure("timeout", message, retryable=True)
 
 
+def unsafe_renegotiation(host: str) -> Failure:
+    message = f"{host} lacks secure TLS renegotiation, so no login, key or cookie is sent to it"
+    return Failure("tls", f"{message}; pass --insecure to send them all the same.")
+
+
 def of_status(status: int, headers: Mapping[str, bytes]) -> Failure:
     retryable = status in (408, 429) or status >= 500
     advice = _ADVICE.get(status, "retry later" if retryable else "check the link in a browser")

@@ -23,7 +23,7 @@ _GOOGLE_DOCUMENT = re.compile(
 
 
 def prepare(link: str) -> tuple[str, str]:
-    """The link as it is requested, and its host (with the port, where that is not the usual one)."""
+    """Returns the link as it is requested, and its host (with the port, where that is not the usual one)."""
     if len(link) > LONGEST_LINK:
         raise Failure("bad_line", f"The link is longer than the limit of {LONGEST_LINK:,} characters.")
     if plain := _ALREADY_PLAIN.fullmatch(link):
@@ -34,7 +34,7 @@ def prepare(link: str) -> tuple[str, str]:
 
 
 def follow(base: str, location: bytes) -> tuple[str, str]:
-    """Where a redirect leads. Its raw bytes are escaped as they are, whatever their encoding."""
+    """Returns the link and host that a redirect leads to. Its bytes are escaped, whatever their encoding."""
     origin, rest = re.match(rb"((?:\w+:)?//[^/?#]*)?(.*)", location, re.DOTALL).groups(b"")  # type: ignore[union-attr]
     target = origin.decode(errors="replace") + quote(rest, _LEFT_ALONE + "#")
     try:
@@ -50,11 +50,15 @@ def escape(raw: bytes) -> str:
 
 
 def referrer(page: str, url: str) -> str | None:
-    """What a browser would send: another site is not told the path and query, which may hold a secret."""
+    """Returns the Referer that a browser would send. Another site is not told the path and query."""
     source, target = urlsplit(page), urlsplit(without_login(url))
     if source.scheme == "https" and target.scheme != "https":
         return None
     return page if source.netloc == target.netloc else f"{source.scheme}://{source.netloc}/"
+
+
+def port_of(url: SplitResult) -> int:
+    return url.port or DEFAULT_PORTS[url.scheme]
 
 
 def without_login(url: str) -> str:
@@ -109,7 +113,7 @@ def _download_form(url: str) -> str:
 
 
 def _google_export(parts: SplitResult, document: re.Match[str], query: dict[str, str]) -> str | None:
-    """None for a link that asks for a PDF already, and for a published document or deck, which has no export."""
+    """Returns the PDF export of a document, or None if it is published without one, or the link asks for a PDF."""
     kind, is_published, name = document.groups()
     if parts.path.endswith("/pdf") or "pdf" in (query.get("format"), query.get("output")):
         return None

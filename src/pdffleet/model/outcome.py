@@ -140,6 +140,7 @@ class Contact(Struct, omit_defaults=True, tag=True):
     retry_after: float | None = None
     crawl_delay: float = 0
     ranges: Ranges | None = None  # where something new was learnt
+    host_is_public: bool = False  # it has a public address
     transfer: Transfer | None = None
     cut: CutDownload | None = None
     seconds: float = 0  # that it held its slot, where the scheduler is too far away to tell

@@ -36,6 +36,8 @@ class Hop(Struct, frozen=True, omit_defaults=True):
     whole: bool = False  # ask for no range
     unpack: bool = False  # believe its Content-Encoding
     leads: tuple[Lead, ...] = ()  # the landing pages on the way here
+    private_allowed: bool | None = None  # for its line; None until the line's own address has been looked up
+    https_only: bool = False  # credentials have gone over https on the way here, so none goes without it
 
 
 class CutDownload(Struct, frozen=True):
@@ -117,6 +119,7 @@ class Task(Struct, frozen=True, omit_defaults=True):
     stage: PageRun | Join | None = None
     spacing: float = 0  # the seconds that the scheduler leaves between requests to the host
     ranges: Ranges = "unknown"
+    host_is_public: bool = False  # `asked_host` has had a public address, so a private one is not its own
     prior: Prior | None = None  # what the job has of the source from earlier runs
     staged_validator: str | None = None  # of the file that the client has copied for it
     member: Member | None = None  # where the source lies in its archive

@@ -1,25 +1,27 @@
 """Gathers the options from where they can be given, and refuses wrong ones."""
 
 import difflib
+import itertools
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from pdffleet.errors import UsageError
+from pdffleet.model.task import is_site
 from pdffleet.options.catalogue import OPTIONS, assembled
-from pdffleet.options.parts import Options
+from pdffleet.options.parts import FetchOptions, Options, credential_among
 from pdffleet.options.types import page_ranges
 
 CONFIG_FILE = "pdffleet.toml"
 
 
 def load(given: Mapping[str, object], remembered: Mapping[str, object] | None = None) -> Options:
-    """Options as given win over the environment, then pdffleet.toml, then those that a job remembers."""
+    """Returns the options: those given, over the environment, over pdffleet.toml, over those that a job remembers."""
     values = {name: _parse(name, value, "the job") for name, value in (remembered or {}).items()}
     for key, value in _config_file().items():
         values[key.replace("-", "_")] = _parse(key.replace("-", "_"), value, CONFIG_FILE)
@@ -33,6 +35,18 @@ def load(given: Mapping[str, object], remembered: Mapping[str, object] | None = 
     options = assembled(values)
     _check(options)
     return options
+
+
+def check_header_hosts(options: FetchOptions, hosts: Iterable[str]) -> None:
+    """Refuses a job that would send a credential to several hosts. `hosts` holds each of the list's hosts once."""
+    if options.header_host or not (name := credential_among(options.header)):
+        return
+    sites = list(itertools.islice(filter(is_site, hosts), 2))
+    if len(sites) > 1:
+        raise UsageError(
+            f"--header {name} would go to every host of the list, such as {sites[0]} and {sites[1]}. "
+            "Name each host that may have it with --header-host HOST."
+        )
 
 
 def _config_file() -> dict[str, Any]:

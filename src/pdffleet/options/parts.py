@@ -1,12 +1,13 @@
 """The options, as a struct for each part of the product. Beside each stands what a change of it invalidates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
 from pdffleet.model.formats import FIXED_HTML, FORMATS, Format, Need, Operation
-from pdffleet.options.types import LAST_PAGE, Headers, LocalPath, Names, Pages, Seconds, Size, page_ranges
+from pdffleet.options.types import LAST_PAGE, Headers, Hosts, LocalPath, Names, Pages, Seconds, Size, page_ranges
+from pdffleet.redaction import is_secret_name
 
 WEEK = 7 * 24 * 3600
 
@@ -149,7 +150,7 @@ class ConvertOptions(_Part, frozen=True):
 
     @property
     def ocr_mode(self) -> str:
-        """ "off", or the language."""
+        """Returns the language of OCR, or "off"."""
         return self.ocr_language if self.ocr == "auto" else "off"
 
 
@@ -168,20 +169,36 @@ class FetchOptions(_Part, frozen=True):
     respect_robots: Annotated[bool, About("obey each site's robots.txt", remedies=("address_refused",))] = False
     user_agent: Annotated[str | None, About("in place of pdffleet's own", "TEXT")] = None
     header: Annotated[Headers, About("sent to the link's own host only; repeatable", "'NAME: VALUE'", secret=True)] = ()
+    header_host: Annotated[
+        Hosts, About("send --header to this host instead; repeatable", "HOST[:PORT]", secret=True)
+    ] = ()
     proxy: Annotated[str | None, About("an http, https or socks5h proxy", "URL", secret=True)] = None
     ca_bundle: Annotated[LocalPath, About("certificates to trust, as PEM", "FILE", remedies=("tls",))] = None
-    insecure: Annotated[bool, About("do not check certificates", remedies=("tls",))] = False
+    insecure: Annotated[bool, About("do not check certificates or renegotiation", remedies=("tls",))] = False
     allow_private: Annotated[
-        bool | None, About("private and loopback sources (default: on; off on AWS)", remedies=("address_refused",))
+        bool | None,
+        About(
+            "any link may reach private addresses (default: private links; none on AWS)",
+            remedies=("address_refused",),
+        ),
     ] = None
 
     # Not options, but worked out from them.
     ca_pem: str | None = None  # the text of `ca_bundle`, which has to reach other machines
-    private_by_default: bool = True
+    private_by_default: bool = True  # a line whose own address is private may reach it; not so on AWS
 
     @property
-    def private_allowed(self) -> bool:
-        return self.private_by_default if self.allow_private is None else self.allow_private
+    def private_allowed(self) -> bool | None:
+        """Tells whether lines may reach private addresses. None means that each line's own address decides."""
+        return self.allow_private if self.private_by_default else bool(self.allow_private)
+
+
+def credential_among(headers: Iterable[str]) -> str | None:
+    """Returns the name of the first header that carries a login, a cookie, a key or a token."""
+    for name, _, value in (header.partition(":") for header in headers):
+        if value.strip() and (is_secret_name(name) or value.lower().split()[0] in ("bearer", "basic")):
+            return name
+    return None
 
 
 class OutputOptions(_Part, frozen=True):

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple
+from urllib.parse import urlsplit
 
 from pdffleet.errors import UsageError
 
@@ -61,6 +62,23 @@ def _names(value: object) -> object:
     return [name.strip() for item in items for name in str(item).split(",")]
 
 
+def _hosts(value: object) -> object:
+    names = _names(value)
+    return [_host(name) for name in names] if isinstance(names, list) else value
+
+
+def _host(text: str) -> str:
+    """Spells a host, or the host of a link, as a request does: in lower-case ASCII, with its port if it has one."""
+    import idna  # few jobs need it
+
+    url = urlsplit(text if "://" in text else f"//{text}")
+    name, port = (url.hostname or "").rstrip("."), url.port or (443 if url.scheme == "https" else None)
+    name = name if name.isascii() else idna.encode(name, uts46=True).decode()
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*|[0-9a-f.]*:[0-9a-f:.]+", name):
+        raise ValueError("Name each host in full, as in example.org, example.org:8443 or [::1]")
+    return (f"[{name}]" if ":" in name else name) + (f":{port}" if port else "")
+
+
 def _pages(value: object) -> object:
     return ",".join(map(str, value)) if isinstance(value, list | tuple | range) else str(value)
 
@@ -73,6 +91,7 @@ Size = Annotated[int, Notation(functools.partial(_quantity, _BYTES, True), lambd
 LocalPath = Annotated[str | None, Notation(_path)]
 Names = Annotated[tuple[str, ...], Notation(_names)]
 Headers = Annotated[tuple[str, ...], Notation(_lines)]
+Hosts = Annotated[tuple[str, ...], Notation(_hosts)]
 Pages = Annotated[str | None, Notation(_pages)]
 
 

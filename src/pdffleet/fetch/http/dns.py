@@ -13,11 +13,12 @@ from pdffleet.errors import Failure
 _ANSWER_SECONDS = 60
 _MOST_NAMES = 4096
 _SECONDS_BETWEEN_DOUBTS = 1
+_OPTIONAL_LOOKUP_SECONDS = 2
 
 
 @functools.lru_cache(maxsize=_MOST_NAMES)
 def literal(name: str) -> str | None:
-    """The address that `name` spells, in any notation (127.1, 0x7f000001), or None for a real name."""
+    """Returns the address that `name` spells, in any notation (127.1, 0x7f000001), or None for a real name."""
     if ":" in name:
         return name
     try:
@@ -31,6 +32,7 @@ class Resolver:
 
     def __init__(self) -> None:
         self._lookups: TTLCache[str, Future[list[str]]] = TTLCache(_MOST_NAMES, _ANSWER_SECONDS)
+        self._unknown: TTLCache[str, bool] = TTLCache(_MOST_NAMES, _ANSWER_SECONDS)
         self._lock = threading.Lock()
         self._doubt_at = 0.0
 
@@ -48,8 +50,20 @@ class Resolver:
                 message = f"The name {name} does not exist; the site may be gone, or the link misspelled."
         raise Failure("dns", message, retryable=True, sign="unreachable")
 
+    def resolve_if_known(self, name: str, seconds: float) -> list[str]:
+        """Returns no address for a name that only a proxy may know. A machine behind one may have no DNS at all."""
+        with self._lock:
+            if name in self._unknown:
+                return []
+        try:
+            return self._lookup(name).result(min(seconds, _OPTIONAL_LOOKUP_SECONDS))
+        except (TimeoutError, socket.gaierror):
+            with self._lock:
+                self._unknown[name] = True
+            return []
+
     def _doubt_the_resolver(self) -> None:
-        """If it is down, hosts whose names are cached would make the network look well while all others fail."""
+        """Forgets the answers, since they would make the network look well while all other names fail."""
         with self._lock:
             if time.monotonic() >= self._doubt_at:
                 self._doubt_at = time.monotonic() + _SECONDS_BETWEEN_DOUBTS

@@ -27,7 +27,7 @@ _EARLY_SECONDS = 0.02
 
 
 def downloads_allowed(wanted: int, converters: int) -> int:
-    """As many as the limit on open files has room for, once it is raised as far as it may be."""
+    """Returns as many downloads as the limit on open files has room for, once it is raised as far as it may be."""
     if sys.platform == "win32":
         return wanted
     import resource
@@ -55,7 +55,7 @@ class Network:
         self._lock = threading.Lock()
 
     def borrow(self, host: str) -> Any:
-        """A handle that last spoke to `host` if there is one, since it still holds the connection."""
+        """Returns a handle that last spoke to `host` if there is one, since it still holds the connection."""
         with self._lock:
             for index in reversed(range(len(self._idle))):
                 if self._idle[index][0] == host:
@@ -69,7 +69,10 @@ class Network:
             self._idle.append((host, curl))
 
     def seconds_too_early(self, host: str, spacing: float) -> float:
-        """With 0, the request counts as made. Tasks that left the scheduler apart can meet again in a queue."""
+        """Returns how long a request must still wait. With 0, it counts as made.
+
+        Tasks that left the scheduler apart can meet again in a queue.
+        """
         now = time.monotonic()
         with self._lock:
             due = self._next_request.get(host, now)

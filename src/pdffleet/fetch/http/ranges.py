@@ -7,7 +7,7 @@ from pdffleet.errors import Failure
 from pdffleet.fetch import diagnose
 from pdffleet.fetch.http.body import WRITE_BUFFER
 from pdffleet.fetch.http.session import Response
-from pdffleet.fetch.http.slot import Turn
+from pdffleet.fetch.http.slot import Slot
 from pdffleet.model.conversion import BLOCK_SIZE, Missing, PdfFile
 from pdffleet.model.task import Hop
 
@@ -21,7 +21,7 @@ class NoRanges(Exception):
 
 
 def content_range(response: Response) -> tuple[int, int, int] | None:
-    """The start, the end (exclusive) and the whole file's size."""
+    """Returns the start, the end (exclusive) and the whole file's size."""
     found = re.fullmatch(rb"bytes[ =](\d{1,18})-(\d{1,18})/(\d{1,18})", response.headers.get("content-range", b""))
     if not found or response.status != 206:
         return None
@@ -36,7 +36,7 @@ def starts_at_zero(response: Response) -> bool:
 
 
 def version_of(response: Response) -> str | None:
-    """What tells this version of the file from any other."""
+    """Returns the ETag or date that tells this version of the file from any other."""
     etag, modified = response.headers.get("etag"), response.headers.get("last-modified")
     changed, now = diagnose.http_date(modified), diagnose.http_date(response.headers.get("date"))
     # A file changed in this very second can change again under the same date.
@@ -45,10 +45,10 @@ def version_of(response: Response) -> str | None:
 
 
 class Parts:
-    def __init__(self, turn: Turn, first: Response, pdf: PdfFile) -> None:
+    def __init__(self, slot: Slot, first: Response, pdf: PdfFile) -> None:
         self.first = first
         self.unbroken_length = first.received  # of the bytes from the file's start
-        self._turn = turn
+        self._slot = slot
         self._pdf = pdf
         self._version = version_of(first)
         if not self._version:
@@ -59,7 +59,7 @@ class Parts:
         self._last_fetched = range(0)
 
     def fetch(self, missing: Missing | None) -> None:
-        """With None, all that is missing."""
+        """Fetches the blocks that PDFium missed, or with None all that have not come yet."""
         wanted = self._blocks_for(missing) if missing else []
         self._requests += 1
         if wanted and self._requests <= MOST_REQUESTS and len(self._blocks) + len(wanted) <= self._count * 0.8:
@@ -97,10 +97,10 @@ class Parts:
                 return write
 
             headers = [f"Range: bytes={start}-{end - 1}", f"If-Range: {self._version}"]
-            way = self._turn.first_hop
+            way = self._slot.first_hop
             hop = Hop(self.first.url, self.first.host, way.redirects, allowed_by_robots=True, leads=way.leads)
             try:
-                response = self._turn.get(hop, receive, headers)
+                response = self._slot.get(hop, receive, headers)
             except Failure as failure:
                 range_is_not_to_blame = failure.code == "timeout" or failure.sign == "unreachable" or reached > start
                 raise failure if range_is_not_to_blame else NoRanges from None

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pdffleet.fetch import diagnose
 from pdffleet.fetch.http import ranges
 from pdffleet.fetch.http.session import Response
-from pdffleet.fetch.http.slot import Turn
+from pdffleet.fetch.http.slot import Slot
 from pdffleet.fetch.sources.source import Workplace
 from pdffleet.model.outcome import Contact
 from pdffleet.model.task import CutDownload, Task
@@ -33,11 +33,11 @@ class Resumption:
             landing_pages = len(self._task.hop.leads) if self._task.hop else 0
             self._keep(path, CutDownload(version, size, 0, (), landing_pages))
 
-    def finish(self, turn: Turn, cut: CutDownload, path: str) -> None:
+    def finish(self, slot: Slot, cut: CutDownload, path: str) -> None:
         """Leaves the whole file at `path`. Raises `NoRanges` where it has changed, or the server cannot help."""
         rest = self._place.prefix + "rest"
         try:
-            self._fetch_rest(turn, cut, rest)
+            self._fetch_rest(slot, cut, rest)
         except ranges.NoRanges:
             raise
         except Exception:
@@ -53,7 +53,7 @@ class Resumption:
         if os.path.getsize(path) != cut.size:
             raise ranges.NoRanges
 
-    def _fetch_rest(self, turn: Turn, cut: CutDownload, path: str) -> None:
+    def _fetch_rest(self, slot: Slot, cut: CutDownload, path: str) -> None:
         with open(path, "wb") as file:
 
             def write(chunk: bytes) -> None:
@@ -65,11 +65,11 @@ class Resumption:
                 start, _, size = ranges.content_range(response) or (0, 0, 0)
                 if (start, size, ranges.version_of(response)) != (cut.received, cut.size, cut.version):
                     raise ranges.NoRanges
-                turn.reserve_disk(2 * cut.size)
+                slot.reserve_disk(2 * cut.size)
                 return write
 
             headers = [f"Range: bytes={cut.received}-{cut.size - 1}", f"If-Range: {cut.version}"]
-            response = turn.get(turn.first_hop, receive, headers)
+            response = slot.get(slot.first_hop, receive, headers)
             if response.status and (failure := diagnose.of_status(response.status, response.headers)).retryable:
                 raise ranges.NoRanges if response.status == 501 else failure
             if not file.tell():

@@ -1,8 +1,8 @@
-"""--respect-robots, after RFC 9309."""
+"""Reads and caches robots.txt for --respect-robots, after RFC 9309."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
@@ -26,22 +26,25 @@ class _Site:
 
 class Robots:
     def __init__(self) -> None:
-        self._sites: LRUCache[str, _Site] = LRUCache(_MOST_SITES)
+        self._sites: LRUCache[tuple[str, Hashable], _Site] = LRUCache(_MOST_SITES)
         self._lock = threading.Lock()
 
-    def crawl_delay(self, url: str, host: str, agent: str, download: Callable[[str], bytes]) -> float:
-        """The seconds that the site wants between requests. Raises where it does not want this one."""
+    def crawl_delay(self, url: str, host: str, agent: str, access: Hashable, download: Callable[[str], bytes]) -> float:
+        """Returns the seconds that the site wants between requests, and raises where it does not want this one.
+
+        Lines that differ in `access` may get different answers from `download`, so they share none.
+        """
         if url.startswith("ftp:"):
             return 0.0
-        rules = self._rules(f"{url.partition(':')[0]}://{host}/robots.txt", download)
+        rules = self._rules(f"{url.partition(':')[0]}://{host}/robots.txt", access, download)
         if not rules.can_fetch(url, agent):
             message = f"The robots.txt of {host} disallows this link, and --respect-robots is on."
             raise Failure("address_refused", message)
         return min(rules.crawl_delay(agent) or 0.0, LONGEST_CRAWL_DELAY)
 
-    def _rules(self, url: str, download: Callable[[str], bytes]) -> Protego:
+    def _rules(self, url: str, access: Hashable, download: Callable[[str], bytes]) -> Protego:
         with self._lock:
-            site = self._sites.setdefault(url, _Site())
+            site = self._sites.setdefault((url, access), _Site())
         with site.lock:
             if site.rules is None or time.monotonic() > site.expires:
                 try:

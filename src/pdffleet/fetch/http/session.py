@@ -8,10 +8,10 @@ import re
 import socket
 import time
 import urllib.request
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import certifi
 import pycurl
@@ -20,11 +20,13 @@ from msgspec.structs import replace
 import pdffleet
 from pdffleet.errors import Failure, RunError
 from pdffleet.fetch import diagnose, urls
-from pdffleet.fetch.http import dns, guard
+from pdffleet.fetch.http import dns
+from pdffleet.fetch.http.credentials import Credentials
+from pdffleet.fetch.http.guard import Guard, check_address
 from pdffleet.fetch.http.network import Network
 from pdffleet.fetch.tls import handshakes, issuers
-from pdffleet.model.task import Hop
-from pdffleet.options.parts import FetchOptions
+from pdffleet.model.task import Hop, Task
+from pdffleet.options.parts import FetchOptions, credential_among
 
 MOST_REDIRECTS = 20
 USER_AGENT = f"Mozilla/5.0 (compatible; pdffleet/{pdffleet.__version__}; PDF link converter)"
@@ -44,6 +46,8 @@ class Response:
     error_body: bytes = b""
     seconds: float = 0.0
     timed_out: bool = False  # by --timeout
+    headers_withheld: bool = False  # --header was not for this host
+    cookies_withheld: bool = False  # the server lacks secure renegotiation
 
     @property
     def good(self) -> bool:
@@ -80,46 +84,66 @@ class _Enough(Exception):
 
 
 class Session:
-    def __init__(self, network: Network, options: FetchOptions, url: str, host: str, hop: Hop | None = None) -> None:
-        """Only `host` gets the login in `url`, and --header. `hop` is where an earlier session left off."""
+    def __init__(self, network: Network, options: FetchOptions, task: Task, guard: Guard | None = None) -> None:
+        """Starts at the task's link, or at the hop where an earlier session left off."""
+        self.first_hop = task.hop or Hop(task.source, task.host)
+        self.guard = guard or Guard(options, task, network.resolver)
         self.last: Response | None = None
-        self.seconds_used = hop.seconds_used if hop else 0.0
-        self.may_fetch_issuers = True
+        self._seconds_used = self.first_hop.seconds_used
+        self._may_fetch_issuers = True
         self._network = network
         self._options = options
-        self._origin = urlsplit(url)
-        self._first = Hop(url, host)
-        self._connected_to = hop.host if hop else host
-        self._curl = network.borrow(self._connected_to)
+        self._task = task
+        self._credentials = Credentials(options, task)
+        self._ca_file = os.environ.get("SSL_CERT_FILE") or certifi.where()
+        self._curl = network.borrow(self.first_hop.host)
         self._configure()
-        for cookie in hop.cookies if hop else ():
-            self._curl.setopt(pycurl.COOKIELIST, cookie.encode("latin-1"))
+        self._add_cookies(self.first_hop.cookies)
 
     def close(self) -> None:
         if self.last and self.last.status in (429, 503):
             self._curl.close()  # a site that counts connections counts idle ones too
         else:
-            self._network.give_back(self._connected_to, self._curl)
+            self._network.give_back(self.first_hop.host, self._curl)
 
-    def cookies(self) -> tuple[str, ...]:
-        return tuple(line.decode("latin-1") for line in self._curl.getinfo_raw(pycurl.INFO_COOKIELIST))
+    def with_state(self, hop: Hop) -> Hop:
+        """Returns the hop with all that a later session needs to go on there, on any worker."""
+        return replace(
+            hop,
+            cookies=self._cookies(),
+            seconds_used=self._seconds_used,
+            private_allowed=self.guard.private_allowed,
+            https_only=self._credentials.https_only,
+        )
+
+    def aside(self, url: str, host: str, options: FetchOptions) -> "Session":
+        """Returns a session for a small file that this one needs. It has the same guard, and no login or cookie."""
+        hop = Hop(url, host, https_only=self._credentials.https_only)
+        task = replace(self._task, source=urls.without_login(self._task.source), hop=hop)
+        return Session(self._network, options, task, self.guard)
+
+    def access_to(self, hop: Hop) -> Hashable:
+        """Checks the hop with the guard, and returns what sets this line's requests there apart from other lines'."""
+        url = urlsplit(hop.url)
+        self._pin(url, hop.host, self._proxy_for(url.scheme, hop.host), self._options.timeout)
+        return self.guard.private_allowed, self._credentials.for_request(url, hop.host)[0]
 
     def request(self, hop: Hop, receiver: Receiver, headers: Sequence[str]) -> Response:
-        """curl follows no redirect itself, so that each hop passes the guard."""
+        """Makes one request. curl follows no redirect itself, so that each hop passes the guard."""
         self._curl.setopt(pycurl.ACCEPT_ENCODING, "" if hop.unpack else None)
         if hop.leads and (referrer := urls.referrer(hop.leads[-1].page, hop.url)):
             headers = [*headers, f"Referer: {referrer}"]
         response = self.last = Response(hop.url, hop.host)
         started = time.monotonic()
         try:
-            self._request(response, receiver, headers, started + self._options.timeout - self.seconds_used)
+            self._request(response, receiver, headers, started + self._options.timeout - self._seconds_used)
         finally:
             response.seconds = time.monotonic() - started
-            self.seconds_used += response.seconds
+            self._seconds_used += response.seconds
         return response
 
     def read(self, limit: int, is_probe: bool = False) -> tuple[Response, bytes]:
-        """The session's own link, as far as just past `limit` bytes. It is for a small file that a site asks for."""
+        """Reads a small file at the session's first hop, as far as just past `limit` bytes."""
         body = bytearray()
 
         def keep(chunk: bytes) -> None:
@@ -127,7 +151,7 @@ class Session:
             if len(body) > limit:
                 raise _Enough
 
-        hop: Hop | None = self._first
+        hop: Hop | None = self.first_hop
         headers = ["Cache-Control: no-cache"] if is_probe else []
         with contextlib.suppress(_Enough):
             while hop:
@@ -148,11 +172,10 @@ class Session:
         setopt(pycurl.LOW_SPEED_LIMIT, 1)
         setopt(pycurl.LOW_SPEED_TIME, math.ceil(options.stall_timeout))
         setopt(pycurl.NOPROXY, "")
+        setopt(pycurl.FTP_SKIP_PASV_IP, True)  # the data comes from the server that we called, whichever it names
         setopt(pycurl.SSL_OPTIONS, handshakes.SSL_OPTIONS)
         setopt(pycurl.PROXY_SSL_OPTIONS, handshakes.SSL_OPTIONS)
-        ca_file = os.environ.get("SSL_CERT_FILE") or certifi.where()
-        self._trust = handshakes.Trust(ca_file, options.ca_pem, (options.proxy, options.private_allowed))
-        setopt(pycurl.CAINFO, os.fsencode(ca_file))
+        setopt(pycurl.CAINFO, os.fsencode(self._ca_file))
         if options.ca_pem:
             setopt(pycurl.CAINFO_BLOB, options.ca_pem.encode())
         if options.insecure:
@@ -165,14 +188,12 @@ class Session:
         proxy = self._proxy_for(target.scheme, response.host)
         if (seconds := deadline - time.monotonic()) <= 0:
             raise diagnose.timed_out(options.timeout, 0)
-        port = target.port or urls.DEFAULT_PORTS[target.scheme]
-        curl.setopt(pycurl.RESOLVE, self._pin(target.hostname or "", port, proxy, seconds))
+        curl.setopt(pycurl.RESOLVE, self._pin(target, response.host, proxy, seconds))
 
-        at_home = response.host == self._first.host and (self._origin.scheme != "https" or target.scheme == "https")
-        login = self._origin if at_home and not target.username else target
-        curl.setopt(pycurl.USERNAME, unquote_to_bytes(login.username).replace(b"\0", b"") if login.username else None)
-        curl.setopt(pycurl.PASSWORD, unquote_to_bytes(login.password).replace(b"\0", b"") if login.password else None)
-        given = options.header if at_home else ()
+        given, user, password = self._credentials.for_request(target, response.host)
+        response.headers_withheld = given != options.header
+        curl.setopt(pycurl.USERNAME, user)
+        curl.setopt(pycurl.PASSWORD, password)
         if any(line.lower().startswith("referer:") for line in given):
             headers = [line for line in headers if not line.startswith("Referer:")]
         lines = ("Accept: application/pdf, */*;q=0.8", *headers, *given)
@@ -180,20 +201,41 @@ class Session:
         curl.setopt(pycurl.URL, response.url)
         curl.setopt(pycurl.REQUEST_TARGET, _verbatim_target(target, response.host, proxy))
         curl.setopt(pycurl.PROXY, proxy)
-        self._perform(response, receiver, allow_private=options.private_allowed or bool(proxy), deadline=deadline)
 
-    def _perform(self, response: Response, receiver: Receiver, allow_private: bool, deadline: float) -> None:
+        has_login = bool(user or password or credential_among(given) or re.match(r"https://.*@", proxy))
+        request = handshakes.Request(
+            target.scheme,
+            response.host,
+            handshakes.Trust(self._ca_file, options.ca_pem, (options.proxy, self.guard.private_allowed)),
+            deadline,
+            (lambda link: self._download_issuer(link, deadline)) if self._may_fetch_issuers else None,
+            contextlib.nullcontext if options.insecure else lambda: self._without_credentials(response, has_login),
+        )
+        self._perform(request, response, receiver, allow_private=bool(self.guard.private_allowed or proxy))
+
+    def _perform(
+        self, request: handshakes.Request, response: Response, receiver: Receiver, allow_private: bool
+    ) -> None:
         stopped: list[Exception] = []  # an exception cannot cross curl
         write: Callable[[bytes], object] | None = None
         sockets = contextlib.ExitStack()  # curl works on duplicates of them
 
         def open_socket(_purpose: int, address: Any) -> Any:
             try:
-                guard.check_address(address.addr[0], allow_private)
+                check_address(address.addr[0], allow_private)
                 return sockets.enter_context(socket.socket(address.family, address.socktype, address.protocol))
             except (Failure, OSError) as error:
                 stopped.append(error)
                 return pycurl.SOCKET_BAD
+
+        def before_request(address: str, *_: object) -> int:
+            """Checks a reused connection too, which a line with other rights may have opened."""
+            try:
+                check_address(address, allow_private)
+            except Failure as failure:
+                stopped.append(failure)
+                return int(pycurl.PREREQFUNC_ABORT)
+            return int(pycurl.PREREQFUNC_OK)
 
         def on_body(chunk: bytes) -> int | None:
             nonlocal write
@@ -212,12 +254,12 @@ class Session:
             return None
 
         self._curl.setopt(pycurl.OPENSOCKETFUNCTION, open_socket)
+        self._curl.setopt(pycurl.PREREQFUNCTION, before_request)
         self._curl.setopt(pycurl.HEADERFUNCTION, response.take_header if response.url.startswith("http") else len)
         self._curl.setopt(pycurl.WRITEFUNCTION, on_body)
-        download = (lambda link: self._download_issuer(link, deadline)) if self.may_fetch_issuers else None
         try:
             with sockets:
-                self._network.handshakes.perform(self._curl, response.host, self._trust, deadline, download)
+                self._network.handshakes.perform(self._curl, request)
         except pycurl.error as error:
             code, detail = error.args
             if stopped and (code == pycurl.E_WRITE_ERROR or isinstance(stopped[0], Failure)):
@@ -227,13 +269,39 @@ class Session:
             if response.status and response.status >= 300:  # the status says it all, whatever became of the body
                 return
             if code == pycurl.E_OPERATION_TIMEDOUT:
-                raise self._timeout(response, deadline) from None
+                raise self._timeout(response, request.deadline) from None
             raise diagnose.of_curl(code, detail, response.host, response.received, response.length) from None
+
+    @contextlib.contextmanager
+    def _without_credentials(self, response: Response, has_login: bool) -> Iterator[None]:
+        """Keeps credentials off a connection without secure renegotiation, where others can steal them.
+
+        A login is refused. Cookies are only held back, since most sites that set them do not need them.
+        """
+        if has_login:
+            raise diagnose.unsafe_renegotiation(response.host)
+        cookies, name = self._cookies(), f".{urlsplit(response.url).hostname}"
+        domains = (line.partition("\t")[0].removeprefix("#HttpOnly_").lstrip(".") for line in cookies)
+        response.cookies_withheld = any(name.endswith(f".{domain}") for domain in domains)
+        self._curl.setopt(pycurl.COOKIELIST, "ALL")
+        self._curl.setopt(pycurl.FORBID_REUSE, True)  # or a later request with credentials could find it open
+        try:
+            yield
+        finally:
+            self._curl.setopt(pycurl.FORBID_REUSE, False)
+            self._add_cookies((*cookies, *self._cookies()))
+
+    def _cookies(self) -> tuple[str, ...]:
+        return tuple(line.decode("latin-1") for line in self._curl.getinfo_raw(pycurl.INFO_COOKIELIST))
+
+    def _add_cookies(self, cookies: Sequence[str]) -> None:
+        for cookie in cookies:
+            self._curl.setopt(pycurl.COOKIELIST, cookie.encode("latin-1"))
 
     def _download_issuer(self, link: str, deadline: float) -> bytes:
         options = replace(self._options, header=(), timeout=max(0, deadline - time.monotonic()))
-        with contextlib.closing(Session(self._network, options, *urls.prepare(link))) as session:
-            session.may_fetch_issuers = False
+        with contextlib.closing(self.aside(*urls.prepare(link), options)) as session:
+            session._may_fetch_issuers = False
             response, body = session.read(issuers.LARGEST_FILE)
         if response.status and not response.good:
             raise diagnose.of_status(response.status, response.headers)
@@ -253,29 +321,23 @@ class Session:
 
     def _proxy_for(self, scheme: str, host: str) -> str:
         proxies = self._network.environment_proxies
-        # A proxy hides addresses from the guard, so none is picked up unasked while private ones are refused.
-        if self._options.proxy or not self._options.private_allowed or not proxies:
+        # A proxy can hide addresses from the guard, so none is picked up unasked while all private ones are refused.
+        if self._options.proxy or self._options.private_allowed is False or not proxies:
             return self._options.proxy or ""
         if urllib.request.proxy_bypass_environment(host, proxies):  # type: ignore[attr-defined]
             return ""
         return proxies.get(scheme) or proxies.get("all", "")
 
-    def _pin(self, name: str, port: int, proxy: str, seconds: float) -> list[str]:
-        """Check where `name` leads, and tell curl to go nowhere else."""
-        allow_private = self._options.private_allowed
-        guard.check_name(name)
-        if address := dns.literal(name):
-            guard.check_address(address, allow_private)
+    def _pin(self, url: SplitResult, host: str, proxy: str, seconds: float) -> list[str]:
+        """Checks where the link's name leads, and returns the entries that tell curl to go nowhere else."""
+        name = url.hostname or ""
+        addresses = self.guard.addresses(name, host, bool(proxy), min(self._options.stall_timeout, seconds))
+        if not addresses or dns.literal(name):
             return []
-        if proxy and allow_private:  # the proxy may know names that we do not
-            return []
-        addresses = self._network.resolver.resolve(name, min(self._options.stall_timeout, seconds))
-        for address in addresses:
-            guard.check_address(address, allow_private)
-        return [f"+{name}:{port}:" + ",".join(f"[{address}]" if ":" in address else address for address in addresses)]
+        return [f"+{name}:{urls.port_of(url)}:" + ",".join(f"[{each}]" if ":" in each else each for each in addresses)]
 
 
 def _verbatim_target(url: SplitResult, host: str, proxy: str) -> str:
-    """Left to itself, curl turns a path's %2f into %2F, which breaks a signature."""
+    """Returns the request's target as it is written. curl would turn %2f into %2F, which breaks a signature."""
     origin = f"{url.scheme}://{host}" if proxy and url.scheme != "https" and not proxy.startswith("socks") else ""
     return origin + url.path + (f"?{url.query}" if url.query else "")

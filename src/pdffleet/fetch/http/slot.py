@@ -1,4 +1,4 @@
-"""One turn at one host. A request that the scheduler has not allowed for ends the turn, and waits for another."""
+"""A download's slot at one host. A request that the scheduler has not allowed for waits for another slot."""
 
 import contextlib
 from collections.abc import Sequence
@@ -16,18 +16,18 @@ from pdffleet.model.task import Hop, Task
 _SECONDS_FOR_THE_DISK = 1.0
 
 
-class Turn:
+class Slot:
     def __init__(self, task: Task, place: Workplace, contact: Contact) -> None:
-        self.first_hop = self.hop = task.hop or Hop(task.source, task.host)
-        self.session = Session(place.network, place.options, task.source, task.host, self.first_hop)
+        self.session = Session(place.network, place.options, task)
+        self.first_hop = self.hop = self.session.first_hop
         self._task = task
         self._place = place
         self._contact = contact
         self._requests = 0
 
     @property
-    def is_paced(self) -> bool:
-        """Each request then takes a turn of its own."""
+    def has_delay(self) -> bool:
+        """Tells whether the host has a delay between requests, so that each takes a slot of its own."""
         return bool(self._task.spacing or self._contact.crawl_delay)
 
     def get(self, hop: Hop, receiver: Receiver, headers: Sequence[str] = (), unless: str | None = None) -> Response:
@@ -35,7 +35,7 @@ class Turn:
         try:
             while True:
                 self.hop = hop
-                self._check_turn()
+                self._check_slot()
                 self._requests += 1
                 condition = validators.condition(unless, hop.url)
                 response = self.session.request(hop, receiver, [*headers, *condition])
@@ -45,32 +45,29 @@ class Turn:
                     return response
                 hop = onward
         except MustWait as signal:  # only now, since curl tells nothing while it is at work
-            signal.postponed.hop = self._with_state(signal.postponed.hop)
+            signal.postponed.hop = self.session.with_state(signal.postponed.hop)
             raise
 
     def go_on_at(self, hop: Hop) -> NoReturn:
-        """In a turn of its own, so that a retry or a further range starts there."""
+        """Continues at the hop in a new slot, so that a retry or a further range starts there."""
         hop = replace(hop, whole=self.first_hop.whole, unpack=self.first_hop.unpack)
-        raise MustWait(Postponed(self._with_state(hop)))
+        raise MustWait(Postponed(self.session.with_state(hop)))
 
     def reserve_disk(self, size: int) -> None:
         if size > self._place.disk.size and not self._place.disk.resize(size):
             self._wait(_SECONDS_FOR_THE_DISK, disk_is_short=True)
 
-    def _with_state(self, hop: Hop) -> Hop:
-        return replace(hop, cookies=self.session.cookies(), seconds_used=self.session.seconds_used)
-
-    def _check_turn(self) -> None:
+    def _check_slot(self) -> None:
         hop, options, network = self.hop, self._place.options, self._place.network
         if hop.host != self.first_hop.host:
             self._wait()
         if options.respect_robots and not hop.allowed_by_robots:
-            agent = options.user_agent or "pdffleet"
-            self._contact.crawl_delay = network.robots.crawl_delay(hop.url, hop.host, agent, self._read_robots)
+            agent, access = options.user_agent or "pdffleet", self.session.access_to(hop)
+            self._contact.crawl_delay = network.robots.crawl_delay(hop.url, hop.host, agent, access, self._read_robots)
             self.hop = replace(hop, allowed_by_robots=True)
-        if self._contact.crawl_delay > self._task.spacing or (self.is_paced and self._requests):
+        if self._contact.crawl_delay > self._task.spacing or (self.has_delay and self._requests):
             self._wait()
-        if self.is_paced and (seconds := network.seconds_too_early(hop.host, self._task.spacing)):
+        if self.has_delay and (seconds := network.seconds_too_early(hop.host, self._task.spacing)):
             self._wait(seconds)
 
     def _wait(self, seconds: float = 0, disk_is_short: bool = False) -> NoReturn:
@@ -78,7 +75,7 @@ class Turn:
 
     def _read_robots(self, url: str) -> bytes:
         self._requests += 1
-        with contextlib.closing(Session(self._place.network, self._place.options, url, self.hop.host)) as session:
+        with contextlib.closing(self.session.aside(url, self.hop.host, self._place.options)) as session:
             response, body = session.read(robots.SIZE_READ)
         if response.status and (failure := diagnose.of_status(response.status, response.headers)).retryable:
             raise failure

@@ -11,7 +11,7 @@ _FIT_FOR_A_HEADER = re.compile(rb"[ -~]{1,200}")
 
 
 def of(response: Response) -> str | None:
-    """The ETag, weak or strong, or else the date. Either holds only for the address that gave it."""
+    """Returns the ETag, weak or strong, or else the date. Either holds only for the address that gave it."""
     etag, modified = response.headers.get("etag", b""), response.headers.get("last-modified", b"")
     if _FIT_FOR_A_HEADER.fullmatch(etag):
         return f"{_tag(response.url)}E{etag.decode()}"
@@ -23,7 +23,7 @@ def of(response: Response) -> str | None:
 
 
 def condition(validator: str | None, url: str) -> list[str]:
-    """The header to send, if any."""
+    """Returns the header that makes a request for `url` conditional, if the validator is for that address."""
     if not validator or not validator.startswith(tag := _tag(url)):
         return []
     value = validator.removeprefix(tag)
@@ -31,5 +31,5 @@ def condition(validator: str | None, url: str) -> list[str]:
 
 
 def _tag(url: str) -> str:
-    """Stands for the address, which would take much of the ledger."""
+    """Returns a short hash of the address, which may be long and hold secrets."""
     return hashlib.blake2s(url.encode(), digest_size=6).hexdigest()

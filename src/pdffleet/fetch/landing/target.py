@@ -24,7 +24,7 @@ _LONGEST_SHOWN = 300  # characters of an address
 
 
 def next_hop(file: BinaryIO, response: Response, hop: Hop) -> Hop:
-    """`file` is what came for `hop` instead of a PDF. Raises where it leads nowhere."""
+    """Returns where the page in `file`, which came for `hop` instead of a PDF, leads. Raises if it leads nowhere."""
     head, page = file.read(sniff.HEAD_SIZE), response.url
 
     def dead_end(reason: str) -> Failure:
@@ -59,7 +59,7 @@ def shown(url: str) -> str:
 
 
 def _candidates(found: markup.Markup, response: Response, hop: Hop) -> Iterator[Iterable[str | None]]:
-    """From the surest kind of sign to the least sure."""
+    """Yields the addresses that each kind of sign names, from the surest kind to the least sure."""
     page = response.url
     base = addresses.resolve(page, found.base or "", found.encoding) or page
 

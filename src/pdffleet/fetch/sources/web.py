@@ -1,4 +1,4 @@
-"""A link: downloaded whole, or as little of it as PDFium turns out to need."""
+"""Downloads a link: whole, or as little of it as PDFium turns out to need."""
 
 import contextlib
 import dataclasses
@@ -16,7 +16,7 @@ from pdffleet.fetch.http import ranges, validators
 from pdffleet.fetch.http.body import Body, Unwanted
 from pdffleet.fetch.http.resume import Resumption
 from pdffleet.fetch.http.session import Response, Session
-from pdffleet.fetch.http.slot import Turn
+from pdffleet.fetch.http.slot import Slot
 from pdffleet.fetch.landing import target
 from pdffleet.fetch.sources.source import MustWait, Reach, Source, Workplace
 from pdffleet.model.conversion import Missing, PdfFile
@@ -35,7 +35,7 @@ class WebLink(Source):
     def __init__(self, task: Task, place: Workplace) -> None:
         super().__init__(task, place)
         self.contact.cut = task.cut
-        self._turn = Turn(task, place, self.contact)
+        self._slot = Slot(task, place, self.contact)
         self._resumption = Resumption(task, place, self.contact)
         self._parts: ranges.Parts | None = None
         self._range_was_forbidden = False
@@ -45,15 +45,15 @@ class WebLink(Source):
         return urls.prepare(given)
 
     def fetch(self) -> PdfFile:
-        task, hop = self.task, self._turn.first_hop
+        task, hop = self.task, self._slot.first_hop
         takes_ranges = hop.url.startswith("http") and task.ranges in ("unknown", "works") and not hop.whole
-        by_range = self.place.few_pages and takes_ranges and not self._turn.is_paced and not task.cut
+        by_range = self.place.few_pages and takes_ranges and not self._slot.has_delay and not task.cut
         with self._wording_failures():
             try:
                 if task.cut and task.cut.landing_pages <= len(hop.leads):
-                    self._resumption.finish(self._turn, task.cut, self.path)
-                    assert self._turn.session.last
-                    self.validator = validators.of(self._turn.session.last)
+                    self._resumption.finish(self._slot, task.cut, self.path)
+                    assert self._slot.session.last
+                    self.validator = validators.of(self._slot.session.last)
                     return sniff.as_pdf(self.path, hop.url)
                 return self._get(by_range, hop.unpack)
             except ranges.NoRanges:
@@ -68,26 +68,27 @@ class WebLink(Source):
         return pdf
 
     def close(self) -> None:
-        last = self._turn.session.last
+        last = self._slot.session.last
         if self._range_was_forbidden and last and last.status and 300 <= last.status < 400:
             self.contact.ranges = "refused"
-        _note_last_response(self._turn.session, self.contact)
-        self._turn.session.close()
+        _note_last_response(self._slot.session, self.contact)
+        self._slot.session.close()
 
     def describe(self, outcome: Outcome) -> None:
-        if response := self._turn.session.last:
+        if response := self._slot.session.last:
             outcome.http_status = 200 if response.status == 206 else response.status  # ranges are our own affair
             if response.status or response.received:
                 outcome.final_url = redact_reached(response.url, self.task.source)
 
     @contextlib.contextmanager
     def _wording_failures(self) -> Iterator[None]:
-        """Every failure of a download passes through here, so this is where its message loses its secrets."""
+        """Completes the message of any failure of the download, and hides the secrets in it."""
         try:
             yield
         except Failure as failure:
+            failure = _with_what_was_withheld(failure, self._slot.session)
             message = failure.message
-            if leads := self._turn.first_hop.leads:
+            if leads := self._slot.first_hop.leads:
                 message = f"The page {target.shown(leads[0].page)} leads to {target.shown(leads[-1].target)}. {message}"
             raise dataclasses.replace(failure, message=redact_text(message, self.task.source)) from None
 
@@ -100,9 +101,9 @@ class WebLink(Source):
             raise
 
     def _get_anew(self, unpack: bool = False) -> PdfFile:
-        """Whole, and from the link itself, since the address that it led to may have been good for one request."""
+        """Downloads the whole file from the link itself, since the address that it led to may have been used up."""
         self.contact.cut = None
-        if self._turn.first_hop.redirects and not self._range_was_forbidden:
+        if self._slot.first_hop.redirects and not self._range_was_forbidden:
             raise MustWait(Postponed(Hop(self.task.source, self.task.host, whole=True, unpack=unpack)))
         return self._get(unpack=unpack)
 
@@ -135,7 +136,7 @@ class WebLink(Source):
         pdf = PdfFile(self.path, body.size, start)
         if in_part and span:
             pdf.size = span[2]
-            self._parts = ranges.Parts(self._turn, response, pdf)
+            self._parts = ranges.Parts(self._slot, response, pdf)
             if pdf.size < ranges.WORTH_PICKING:
                 self._fetch_parts(None)
         elif _ends_by_closing(response) and not body.packed and not self._has_trailer(body.size):
@@ -144,36 +145,36 @@ class WebLink(Source):
 
     def _follow_page(self, response: Response, body: Body) -> NoReturn:
         with open(self.path, "rb") if body.size else io.BytesIO(body.head) as file:
-            self._turn.go_on_at(target.next_hop(file, response, self._turn.hop))
+            self._slot.go_on_at(target.next_hop(file, response, self._slot.hop))
 
     def _receive(self, by_range: bool, unpack: bool) -> tuple[Response, Body]:
-        limit, turn = self.place.options.max_size, self._turn
+        limit, slot = self.place.options.max_size, self._slot
         body = Body(self.path, limit)
 
         def write(chunk: bytes) -> None:
             body.write(chunk)
             if body.size > self.place.disk.size:
-                turn.reserve_disk(2 * body.size)
+                slot.reserve_disk(2 * body.size)
 
         def receive(response: Response) -> Callable[[bytes], object]:
             span = ranges.content_range(response)
             if (size := span[2] if span else response.length or 0) > limit:
                 raise diagnose.too_large(limit)
-            turn.reserve_disk(size or _FIRST_RESERVATION)
+            slot.reserve_disk(size or _FIRST_RESERVATION)
             return write
 
         headers = [f"Range: bytes=0-{ranges.FIRST_PART - 1}"] if by_range else []
         try:
             with contextlib.closing(body):
-                hop = replace(turn.first_hop, unpack=unpack)
-                return turn.get(hop, receive, headers, unless=self.task.unwanted_validator), body
+                hop = replace(slot.first_hop, unpack=unpack)
+                return slot.get(hop, receive, headers, unless=self.task.unwanted_validator), body
         except Unwanted:
-            assert turn.session.last
+            assert slot.session.last
             refusal = sniff.page_too_large if body.size > sniff.LARGEST_PAGE else sniff.not_a_pdf
-            raise refusal(body.head, turn.session.last.url) from None
+            raise refusal(body.head, slot.session.last.url) from None
         except Failure as failure:
             is_plain_pdf = not (body.packed or unpack) and sniff.pdf_start(body.head) is not None
-            if failure.retryable and is_plain_pdf and (last := turn.session.last) and ranges.starts_at_zero(last):
+            if failure.retryable and is_plain_pdf and (last := slot.session.last) and ranges.starts_at_zero(last):
                 self._resumption.keep_start(self.path, body.size, last)
             raise
 
@@ -195,9 +196,12 @@ class WebLink(Source):
 
 
 def ask_if_up(task: Task, place: Workplace) -> Contact:
-    """For a task with no operation. Its link may be a redirect's target, so it gets no --header and no login."""
-    contact, url = Contact(), urls.without_login(task.source)
-    with contextlib.closing(Session(place.network, replace(place.options, header=()), url, task.host)) as session:
+    """Makes a health probe. Its link may be a redirect's target, so it gets no --header and no login.
+
+    A link that was stored for a later run has lost its signature. A refusal of it still shows that the host is up.
+    """
+    contact, task = Contact(), replace(task, source=urls.without_login(task.source))
+    with contextlib.closing(Session(place.network, replace(place.options, header=()), task)) as session:
         try:
             response, _ = session.read(0, is_probe=True)
             if response.status and not response.good:
@@ -208,7 +212,25 @@ def ask_if_up(task: Task, place: Workplace) -> Contact:
     return contact
 
 
+def _with_what_was_withheld(failure: Failure, session: Session) -> Failure:
+    """Names the precaution of ours that may have caused a failure, and the option that lifts it."""
+    if not (last := session.last):
+        return failure
+    was_turned_away = last.status in (401, 403)
+    if last.cookies_withheld and (was_turned_away or failure.code in ("not_pdf", "too_many_redirects")):
+        note = diagnose.unsafe_renegotiation(last.host).message
+        return dataclasses.replace(failure, code="tls", message=f"{failure.message} {note}")
+    if last.headers_withheld and was_turned_away:
+        note = f"--header was not sent to {last.host}: it goes where --header-host says, and never from https to http."
+    elif failure.sign == "unreachable" and last.host in session.guard.left_out:
+        note = "Its private addresses were not tried, since it has public ones too; --allow-private tries them all."
+    else:
+        return failure
+    return dataclasses.replace(failure, message=f"{failure.message} {note}")
+
+
 def _note_last_response(session: Session, contact: Contact) -> None:
+    contact.host_is_public = session.first_hop.host in session.guard.public_hosts
     if (response := session.last) and (response.status or response.received):
         contact.sign, contact.url = contact.sign or "answered", urls.without_login(response.url)
         if response.good:
@@ -223,5 +245,5 @@ def _refuses_ranges(response: Response) -> bool:
 
 
 def _ends_by_closing(response: Response) -> bool:
-    """Such a reply looks complete wherever it was cut."""
+    """Tells whether only the end of the connection ends the reply, which then looks complete wherever it was cut."""
     return response.status == 200 and response.length is None and "transfer-encoding" not in response.headers

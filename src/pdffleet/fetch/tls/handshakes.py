@@ -7,7 +7,8 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ class Trust:
 
     ca_file: str
     ca_pem: str | None  # takes the place of `ca_file`
-    route: Hashable  # whatever decides which addresses can be reached: the proxy, and the guard's setting
+    route: Hashable  # whatever decides which addresses can be reached: the proxy, and the guard's verdict
 
     def roots(self) -> bytes:
         with contextlib.suppress(OSError):  # curl has read it before us, and would have said so
@@ -44,80 +45,90 @@ class Trust:
         return b""
 
 
+@dataclass(frozen=True)
+class Request:
+    """A request that is set up on a curl handle, with what it takes to mend its handshake."""
+
+    scheme: str
+    host: str
+    trust: Trust
+    deadline: float  # on the clock of `time.monotonic`
+    download: Download | None  # without it, no issuer is fetched
+    without_credentials: Callable[[], AbstractContextManager[None]]  # is entered for a legacy server, and may refuse
+
+
 class Handshakes:
     def __init__(self) -> None:
         self._issuers = Issuers()
         self._chains: TTLCache[tuple[str, Trust], bytes] = TTLCache(_MOST_HOSTS, _KEPT_SECONDS)
-        self._legacy_hosts: TTLCache[str, bool] = TTLCache(_MOST_HOSTS, _KEPT_SECONDS)
+        self._legacy_servers: TTLCache[tuple[str, str], bool] = TTLCache(_MOST_HOSTS, _KEPT_SECONDS)
         self._lock = threading.Lock()
 
-    def perform(self, curl: Any, host: str, trust: Trust, deadline: float, download: Download | None) -> None:
-        """`curl.perform()`, repeated where a failed handshake can be mended, so no request is sent twice.
-
-        `deadline` is on the clock of `time.monotonic`. Without `download`, no issuer is fetched.
-        """
+    def perform(self, curl: Any, request: Request) -> None:
+        """Calls `curl.perform()`, and again where a failed handshake can be mended. No request is sent twice."""
+        host, trust = request.host, request.trust
         with self._lock:
             chain = self._chains.get((host, trust))
-        if chain and self._perform_unless_outdated(curl, host, trust, deadline, chain):
+        if chain and self._perform_unless_outdated(curl, request, chain):
             return
         try:
-            self._perform(curl, host, deadline)
+            self._perform(curl, request)
             return
         except pycurl.error as error:
-            if not download or not _lacks_issuer(curl, error):
+            if not request.download or not _lacks_issuer(curl, error):
                 raise
-            sent = self._certificates_sent(curl, host, deadline)
-            chain = self._issuers.chain(host, sent, trust.roots(), download, trust.route, deadline)
+            sent = self._certificates_sent(curl, request)
+            chain = self._issuers.chain(host, sent, trust.roots(), request.download, trust.route, request.deadline)
             if not chain:
                 raise
         with self._lock:
             self._chains[host, trust] = chain
         with _verifying_by(curl, chain, trust):
-            self._perform(curl, host, deadline)
+            self._perform(curl, request)
 
-    def _perform_unless_outdated(self, curl: Any, host: str, trust: Trust, deadline: float, chain: bytes) -> bool:
+    def _perform_unless_outdated(self, curl: Any, request: Request, chain: bytes) -> bool:
         try:
-            with _verifying_by(curl, chain, trust):
-                self._perform(curl, host, deadline)
+            with _verifying_by(curl, chain, request.trust):
+                self._perform(curl, request)
         except pycurl.error as error:
             if error.args[0] != pycurl.E_PEER_FAILED_VERIFICATION:
                 raise
             with self._lock:
-                self._chains.pop((host, trust), None)  # the server may have a new certificate
+                self._chains.pop((request.host, request.trust), None)  # the server may have a new certificate
             return False
         return True
 
-    def _certificates_sent(self, curl: Any, host: str, deadline: float) -> bytes:
-        """A handshake without checks, and nothing after it. The copy has the same proxy, addresses and guard."""
+    def _certificates_sent(self, curl: Any, request: Request) -> bytes:
+        """Returns the server's certificates, from a bare handshake with the same proxy, addresses and guard."""
         with contextlib.closing(curl.duphandle()) as probe:
             probe.setopt(pycurl.CONNECT_ONLY, True)
             probe.setopt(pycurl.OPT_CERTINFO, True)
             probe.setopt(pycurl.SSL_VERIFYPEER, 0)
             probe.setopt(pycurl.SSL_VERIFYHOST, 0)
-            self._perform(probe, host, deadline)
+            self._perform(probe, request)
             certificates = probe.getinfo_raw(pycurl.INFO_CERTINFO)
         return b"\n".join(value for fields in certificates for name, value in fields if name == b"Cert")
 
-    def _perform(self, curl: Any, host: str, deadline: float) -> None:
+    def _perform(self, curl: Any, request: Request) -> None:
         with self._lock:
-            is_legacy = host in self._legacy_hosts
+            is_legacy = (request.scheme, request.host) in self._legacy_servers
         if not is_legacy:
             try:
-                _perform_until(curl, deadline)
+                _perform_until(curl, request.deadline)
                 return
             except pycurl.error as error:
                 if not renegotiation.is_needed(error):
                     raise
             with self._lock:
-                self._legacy_hosts[host] = True
+                self._legacy_servers[request.scheme, request.host] = True
         try:
-            with renegotiation.allowed():
-                _perform_until(curl, deadline)
+            with request.without_credentials(), renegotiation.allowed():
+                _perform_until(curl, request.deadline)
         except pycurl.error as error:
             if not renegotiation.is_needed(error):
                 raise
             message = (
-                f"{host} lacks secure TLS renegotiation, which this build of pycurl cannot allow, even with "
+                f"{request.host} lacks secure TLS renegotiation, which this build of pycurl cannot allow, even with "
                 "--insecure; use pycurl's wheel on Linux, or download the file another way."
             )
             raise Failure("tls", message, False) from None
@@ -129,7 +140,7 @@ def _perform_until(curl: Any, deadline: float) -> None:
 
 
 def _lacks_issuer(curl: Any, error: pycurl.error) -> bool:
-    """Never with Schannel, which fetches issuers by itself."""
+    """Tells whether the handshake failed for want of an issuer. Schannel fetches them by itself."""
     refused = error.args[0] == pycurl.E_PEER_FAILED_VERIFICATION
     return refused and curl.getinfo(pycurl.SSL_VERIFYRESULT) in _ISSUER_MISSING
 

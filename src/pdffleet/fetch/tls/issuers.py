@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from cachetools import LRUCache
 
 from pdffleet.errors import Failure
+from pdffleet.fetch.http.guard import PrivateAddress
 from pdffleet.redaction import redact_reached
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ Download = Callable[[str], bytes]
 class _Problem:
     reason: str
     temporary: bool
+    is_private: bool = False  # the guard refused its address
 
 
 _TOO_LARGE = _Problem(f"the file is larger than {LARGEST_FILE:,} bytes", temporary=False)
@@ -48,7 +50,7 @@ class Issuers:
     def chain(
         self, host: str, sent: bytes, trusted: bytes, download: Download, route: Hashable, deadline: float
     ) -> bytes | None:
-        """What `chains.complete` finds. Raises where it finds nothing and a file could not be fetched."""
+        """Returns what `chains.complete` finds. Raises where it finds nothing and a file could not be fetched."""
         from pdffleet.fetch.tls import chains  # cryptography is slow to import, and few jobs need it
 
         problems: dict[str, _Problem] = {}
@@ -63,12 +65,12 @@ class Issuers:
         chain = chains.complete(sent, trusted, fetch)
         if chain or not problems:
             return chain
-        url, problem = max(problems.items(), key=lambda item: item[1].temporary)
+        url, problem = max(problems.items(), key=lambda item: (item[1].temporary, item[1].is_private))
         message = (
             f"{host} does not send the issuer of its certificate, and {redact_reached(url)[:200]} did not supply it "
             f"({problem.reason.rstrip('.')}); trust the issuer with --ca-bundle, or pass --insecure."
         )
-        raise Failure("tls", message, problem.temporary)
+        raise Failure("address_refused" if problem.is_private else "tls", message, problem.temporary)
 
     def _fetch_once(
         self, url: str, download: Download, route: Hashable, deadline: float
@@ -92,7 +94,7 @@ def _fetch(url: str, download: Download) -> "list[Certificate] | _Problem":
     try:
         data = download(url)
     except Failure as failure:
-        return _Problem(failure.message, failure.retryable)
+        return _Problem(failure.message, failure.retryable, isinstance(failure, PrivateAddress))
     if len(data) > LARGEST_FILE:
         return _TOO_LARGE
     return chains.parse(data) or _Problem("the file holds no certificate", temporary=False)

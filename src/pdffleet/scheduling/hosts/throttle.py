@@ -25,6 +25,7 @@ class Throttle:
     paused_until: float = 0.0  # the end of the pause after a 429
     crawl_delay: float = 0.0
     ranges: Ranges = "unknown"
+    is_public: bool = False  # some worker has found a public address for the host
     extra_delay: float = 0.0  # found by trial, for a rate limit that names no wait
     open_grants: int = 0
     download_seconds: float = USUAL_DOWNLOAD_SECONDS  # on average, as workers have timed them
@@ -61,6 +62,7 @@ class Throttle:
             self.download_seconds += (contact.seconds - self.download_seconds) / self._timed
         if contact.ranges and self.ranges != "refused":
             self.ranges = contact.ranges
+        self.is_public |= contact.host_is_public
         if contact.sign == "answered":
             self.extra_delay = self.extra_delay * 0.95 if self.extra_delay > 0.01 else 0.0
             self._answers += 1
