@@ -1,6 +1,6 @@
 """Hides the secrets in links, so that rows, messages and logs can be shared.
 
-Each function leaves its own result as it is, so text may pass through more than once.
+A link may safely pass through these functions more than once.
 """
 
 import re
