@@ -1,7 +1,7 @@
 """The benchmarks' web, on loopback. It is kept cheap, since it shares the cores with what is measured.
 
-/N.pdf is file N of the folder, round and round, with N appended so that no two are alike. /dead/N is a 404, and
-/to/PORT/N.pdf redirects to that port.
+/N.pdf is file N of the folder, round and round, with N appended so that no two are alike. A query changes nothing.
+/dead/N is a 404, and /to/PORT/N.pdf redirects to that port.
 """
 
 import asyncio
@@ -68,7 +68,7 @@ async def main(folder, ports, delay, bytes_a_second, hanging, certificate):
             return b"200 OK", body
         if onward := re.fullmatch(rb"/to/(\d+)(/.*)", path):
             return b"302 Found\r\nLocation: http://127.0.0.1:%b%b" % onward.groups(), b""
-        if not (number := re.fullmatch(rb"/(\d+)\.pdf", path)):
+        if not (number := re.fullmatch(rb"/(\d+)\.pdf(?:\?.*)?", path)):
             return b"404 Not Found", b""
         data, tail = files[int(number[1]) % len(files)], b"\n%%%b\n" % number[1]
         size, status = len(data) + len(tail), b"200 OK"

@@ -79,7 +79,7 @@ def test_the_bytes_are_the_same_however_the_work_is_split(monkeypatch):
 @pytest.mark.parametrize("changes", [False, True], ids=["same file", "changed file"])
 def test_every_core_works_and_a_resume_keeps_the_pages_that_were_done(start, changes):
     Path("a.pdf").write_bytes(pdfs.numbered_pages(1000, slow_to_draw=[500, 900]))
-    command = (write_list(["ToImage\ta.pdf", "ToText\ta.pdf"]), "out", "--pages", "all", "--width", 100, "--cores", 3)
+    command = (write_list(["ToImage\ta.pdf", "ToText\ta.pdf"]), "out", "--pages", "all", "--width", 300, "--cores", 3)
     process = start(*command, "--convert-timeout", 600)
     assert any("936/1,000 pages" in line for line in process.stdout)  # all but the two runs that hang
     process.kill()

@@ -1,20 +1,28 @@
 """Nothing grows faster than its input. Work is counted in lines of Python; benchmarks/growth.py takes the time."""
 
 import itertools
+import os
 import random
 import sys
+from pathlib import Path
 
 import pikepdf
 import pypdfium2
 import pytest
 
+from pdffleet.convert.conversion import serve
 from pdffleet.convert.layout.drafts import Table
 from pdffleet.convert.layout.insertion import with_strays
 from pdffleet.convert.marks import Box
+from pdffleet.convert.opening import reuse
 from pdffleet.convert.reading import tags
 from pdffleet.convert.reading.tag_lookup import TagLookup
+from pdffleet.convert.source import Source
 from pdffleet.convert.spatial_index import SpatialIndex
-from support import crowds
+from pdffleet.model.conversion import PAGE_MODELS, PdfFile, Request
+from pdffleet.model.task import LongDocument, PageRun
+from pdffleet.options.parts import ConvertOptions
+from support import crowds, pdfs
 
 MOST_GROWTH = 12
 
@@ -69,6 +77,35 @@ def test_tags_that_are_looked_up_are_those_that_pdfium_reads(data, tmp_path):
         lookup = TagLookup(pdf)
         for number, page in enumerate(document, 1):
             assert lookup.tags_on(number) == tags.read_tags(page.raw) != []
+
+
+def in_runs(data, firsts):
+    """Returns the bytes of each run's page models. As on a worker, each run has a path of its own, which then goes."""
+    Path("a.pdf").write_bytes(data)
+    models = {}
+    for first in firsts:
+        os.link("a.pdf", path := f"{first}.pdf")
+        run = PageRun(LongDocument("", 0, "", "", 0), first, first + 9, 10)
+        serve(Request(PdfFile(path, len(data)), ["ToText"], ConvertOptions(), "run", run), lambda _: None)
+        os.remove(path)
+        models[first] = Path("run" + PAGE_MODELS).read_bytes()
+    reuse.release()
+    return models
+
+
+@pytest.mark.parametrize("padding", [0, 5_000_000], ids=["small", "large"])
+@pytest.mark.parametrize("tree", [bytes, pdfs.with_balanced_tree], ids=["flat", "balanced"])
+def test_the_runs_of_a_long_document_open_it_once(tree, padding, monkeypatch):
+    opened, load = itertools.count(), Source.load
+    monkeypatch.setattr(Source, "load", lambda *given: (next(opened), load(*given))[1])
+    data = tree(pdfs.numbered_pages(80)).replace(b"\nstartxref", b"\n" + b" " * padding + b"\nstartxref")
+    assert all(b"%d" % (first + 9) in made for first, made in in_runs(data, [1, 11, 41, 71]).items())
+    assert next(opened) == 1
+
+
+def test_runs_give_the_same_pages_in_any_order_around_damaged_ones():
+    data, firsts = pdfs.numbered_pages(60, damaged=[3, 5, 22, 45]), [31, 1, 41, 11, 21, 51]
+    assert in_runs(data, firsts) == {first: in_runs(data, [first])[first] for first in firsts}
 
 
 def some_boxes(count, seed):

@@ -1,9 +1,11 @@
 """Tiny PDFs, written by hand so that each holds exactly the trap that a test is about."""
 
+import io
 import random
 import zlib
 from hashlib import md5
 
+import pikepdf
 import pypdfium2
 
 FONTS = {"F": "Helvetica", "B": "Helvetica-Bold", "I": "Helvetica-Oblique", "C": "Courier"}
@@ -125,6 +127,21 @@ def slow(more=""):
 def numbered_pages(count, damaged=(), slow_to_draw=()):
     contents = (text(f"Page {n}") + (_SLOW_TO_DRAW if n in slow_to_draw else "") for n in range(1, count + 1))
     return _damaged(pdf(*contents, resources=_SHADING), damaged)
+
+
+def with_balanced_tree(data, kids=10):
+    with pikepdf.open(io.BytesIO(data)) as document:
+        level = list(document.Root.Pages.Kids)
+        while len(level) > 1:
+            groups, level = [level[at : at + kids] for at in range(0, len(level), kids)], []
+            for group in groups:
+                count = sum(kid.get("/Count", 1) for kid in group)
+                level.append(document.make_indirect({"/Type": pikepdf.Name.Pages, "/Count": count, "/Kids": group}))
+                for kid in group:
+                    kid.Parent = level[-1]
+        document.Root.Pages = level[0]
+        document.save(saved := io.BytesIO())
+    return saved.getvalue()
 
 
 def _damaged(data, pages):

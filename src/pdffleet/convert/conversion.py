@@ -10,6 +10,7 @@ from pdffleet.convert.document import Document, Page
 from pdffleet.convert.legibility import ink
 from pdffleet.convert.marks import Marks
 from pdffleet.convert.ocr import installation
+from pdffleet.convert.opening import reuse
 from pdffleet.convert.outputs import DocumentOutput, ImageOutput, Output
 from pdffleet.convert.source import NotFetched
 from pdffleet.convert.steps import Steps
@@ -24,13 +25,15 @@ from pdffleet.model.task import Join, PageRun
 # Where a document is cut depends on nothing but its pages, so that it gives the same bytes on any machine.
 MOST_PAGES_UNSPLIT = 64
 PAGES_A_RUN = 32
-_MOST_RUNS = 200  # each run opens the document anew, which takes the longer the more pages it has
+_MOST_RUNS = 200  # a run may have to open the document anew, which takes the longer the more pages it has
 
 SomeOutput = TypeVar("SomeOutput", bound=Output)
 
 
 def serve(request: Request, send: Callable[[Step], None]) -> Reply:
     steps = Steps(request, send)
+    if not isinstance(request.stage, PageRun):
+        reuse.release()
     with contextlib.ExitStack() as files:
         if isinstance(request.input, list):
             return _join(request, request.input, steps, files)
@@ -44,13 +47,13 @@ def serve(request: Request, send: Callable[[Step], None]) -> Reply:
 
 class _Conversion:
     def __init__(self, request: Request, pdf: PdfFile, steps: Steps, files: contextlib.ExitStack) -> None:
-        fonts.use(request.options.font_folder)
         installation.use(request.options.language_folder)
         self._request = request
         self._options = request.options
         self._steps = steps
         self._files = files
-        self._document = files.enter_context(contextlib.closing(Document(pdf, request.options.password)))
+        run = request.stage if isinstance(request.stage, PageRun) else None
+        self._document = files.enter_context(reuse.opened(pdf, request.options, run))
         self._images = [ImageOutput(name, request) for name in request.operations if FORMATS[name].is_image]
         self._texts = [DocumentOutput(name, request) for name in request.operations if not FORMATS[name].is_image]
         self._outputs = sorted([*self._images, *self._texts], key=lambda each: request.operations.index(each.operation))

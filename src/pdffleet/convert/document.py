@@ -15,7 +15,11 @@ from pdffleet.errors import Failure
 from pdffleet.model.conversion import PdfFile
 from pdffleet.model.warnings import WarningCase
 
-_PAGES_BETWEEN_REOPENINGS = 100  # PDFium keeps every object that it has parsed until the document is closed
+# PDFium keeps every object that it has parsed until the document is closed. After each reopening it parses all earlier
+# pages again, so a long document is reopened only after a share of its pages, or of their streams' bytes.
+_FEWEST_PAGES_BETWEEN_REOPENINGS = 100
+_SHARE_BETWEEN_REOPENINGS = 0.1
+_STREAM_BYTES_BETWEEN_REOPENINGS = 64_000_000
 _USER_UNIT = search.InAnyObject(b"/UserUnit")
 _ANNOTATIONS_WITH_TEXT = {pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP}
 _BITMAP_KINDS = {3: pdfium.FPDFBitmap_BGR, 4: pdfium.FPDFBitmap_BGRx}
@@ -33,8 +37,9 @@ class Document:
     """Opens itself when first needed, and holds one page at a time."""
 
     def __init__(self, pdf: PdfFile, password: str | None) -> None:
-        self.source = self._file = Source(pdf)  # once it is open, `source` may be a repaired copy or a PDF inside
+        self.source = self.file = Source(pdf)  # once it is open, `source` may be a repaired copy or a PDF inside
         self.warnings: list[WarningCase] = []  # that hold for every page
+        self.has_shown_annotations = False  # reading or drawing those changes the open document
         self._is_chosen = False
         self.known_page_count: int | None = None
         self.handle: Any = None
@@ -55,12 +60,13 @@ class Document:
     def page(self, number: int) -> "Page":
         if self._page and self._page.number == number:
             return self._page
-        self._close_page()
-        self._pages_loaded += 1
-        if self._pages_loaded % _PAGES_BETWEEN_REOPENINGS == 0:
-            self._close_document()
+        self.close_page()
+        if self._pages_loaded >= _FEWEST_PAGES_BETWEEN_REOPENINGS and self._holds_much():
+            self.reset()
         self.open()
+        self._pages_loaded += 1
         self._page = Page(self, number)
+        self.has_shown_annotations |= self._page.is_annotated
         self.source.check()
         return self._page
 
@@ -79,13 +85,17 @@ class Document:
 
     def reset(self) -> None:
         """It opens anew when it is next needed."""
-        self._close_page()
-        self._close_document()
-        self._pages_loaded = 0
+        self.close_page()
+        if self.forms:
+            pdfium.FPDFDOC_ExitFormFillEnvironment(self.forms)
+        if self.handle:
+            pdfium.FPDF_CloseDocument(self.handle)
+        self.forms = self.handle = None
+        self._pages_loaded = self.source.stream_bytes_read = 0
 
     def close(self) -> None:
         self.reset()
-        self._file.close()
+        self.file.close()
 
     def open(self) -> None:
         if self.handle:
@@ -93,21 +103,18 @@ class Document:
         if self._is_chosen:
             self.handle = load(self.source, self._password).handle
             return
-        self.source, self.handle, is_placeholder = choose(self._file, self._password)
+        self.source, self.handle, is_placeholder = choose(self.file, self._password)
         self.warnings = ["placeholder"] if is_placeholder else []
         self._is_chosen = True
 
-    def _close_page(self) -> None:
+    def close_page(self) -> None:
         if self._page:
             self._page.close()
             self._page = None
 
-    def _close_document(self) -> None:
-        if self.forms:
-            pdfium.FPDFDOC_ExitFormFillEnvironment(self.forms)
-        if self.handle:
-            pdfium.FPDF_CloseDocument(self.handle)
-        self.forms = self.handle = None
+    def _holds_much(self) -> bool:
+        many_pages = _SHARE_BETWEEN_REOPENINGS * int(pdfium.FPDF_GetPageCount(self.handle))
+        return self._pages_loaded >= many_pages or self.source.stream_bytes_read >= _STREAM_BYTES_BETWEEN_REOPENINGS
 
 
 class Page:

@@ -54,8 +54,12 @@ def use(folder: str | None) -> None:
     PDFium improvises an unknown font by bending a built-in one, which then stays bent for the next document.
     """
     global _library
-    if _library is None or _library.folder != folder or _library.improvised or _library.lacks_cjk:
+    if _library is None or _library.folder != folder or not are_as_new():
         _library = _Library(folder)
+
+
+def are_as_new() -> bool:
+    return not (_library and (_library.improvised or _library.lacks_cjk))
 
 
 def straighten() -> None:

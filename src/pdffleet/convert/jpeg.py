@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pypdfium2.raw as pdfium
 
 from pdffleet.convert import calls, search
-from pdffleet.convert.document import Page
+from pdffleet.convert.document import Document, Page
 from pdffleet.convert.reading import frame
 from pdffleet.convert.reading.objects import IDENTITY, Inventory, bounds, clip_of, matrix_of
 from pdffleet.convert.reading.visibility import layers_of, switched_off
@@ -57,6 +57,12 @@ class Jpeg(NamedTuple):
         """It has no profile, orientation or notes, which a browser would heed or pass on, and PDFium ignores."""
         has_notes = any(name not in ("APP0", "APP14") for name, _ in self.image.applist)
         return not (self.profile or has_notes or self.data.partition(_END_OF_IMAGE)[2].strip(b"\0\r\n "))
+
+
+def has_special_images(document: Document) -> bool:
+    """Tells whether the bytes read so far hold anything that leaves a JPEG to PDFium."""
+    kinds = {kind for _, kind in _JPEG_STREAMS.found_in(document.source)}
+    return "special" in kinds or _RECOLOURING.may_be_in(document.source, document.handle)
 
 
 def plain_jpeg(page: Page, handle: ctypes.c_void_p) -> Jpeg | None:

@@ -11,6 +11,7 @@ import pypdfium2.raw as pdfium
 from pdffleet.model.conversion import BLOCK_SIZE, Missing, PdfFile
 
 _SMALL = 64 * BLOCK_SIZE  # searching all of such a file is quicker than following PDFium through it
+_PARSER_BUFFER = 512  # bytes that PDFium reads at a time, but for a stream's data
 
 
 class NotFetched(Exception):
@@ -20,8 +21,11 @@ class NotFetched(Exception):
 
 class Source:
     def __init__(self, pdf: PdfFile) -> None:
+        self.stream_bytes_read = 0
+        self.may_move = False  # PDFium must then not hold the file open itself
         self._pdf = pdf
         self._file: BinaryIO | None = None
+        self._data = b""
         self._missing: Missing | None = None
         self._is_small = pdf.blocks is None and pdf.size <= _SMALL
         self._blocks_read: set[int] = set()
@@ -49,9 +53,12 @@ class Source:
         self._missing = None
 
     def load(self, password: bytes | None) -> Any:
-        if self._is_small and not self._pdf.start:
-            return pdfium.FPDF_LoadDocument(os.fsencode(self._pdf.path), password)
-        return pdfium.FPDF_LoadCustomDocument(self._access, password)
+        if self._pdf.start or not self._is_small:
+            return pdfium.FPDF_LoadCustomDocument(self._access, password)
+        if self.may_move:
+            self._data = self._data or self.whole()
+            return pdfium.FPDF_LoadMemDocument64(self._data, len(self._data), password)
+        return pdfium.FPDF_LoadDocument(os.fsencode(self._pdf.path), password)
 
     def check(self) -> None:
         if self._missing:
@@ -78,12 +85,21 @@ class Source:
 
     def close(self) -> None:
         self._access.m_GetBlock = type(self._access.m_GetBlock)()  # breaks the cycle through the callback
+        self.close_file()
+
+    def close_file(self) -> None:
         if self._file:
             with contextlib.suppress(OSError):
                 self._file.close()
+        self._file = None
+
+    def move_to(self, pdf: PdfFile) -> None:
+        """Reads on from another path to the same bytes."""
+        self._pdf = pdf
 
     def _get_block(self, _: Any, position: int, buffer: Any, size: int) -> bool:
         offset = position + self._pdf.start
+        self.stream_bytes_read += size if size > _PARSER_BUFFER else 0
         needed = range(offset // BLOCK_SIZE, (offset + size - 1) // BLOCK_SIZE + 1)
         if self._pdf.blocks is None or self._pdf.blocks.issuperset(needed):
             data = self.read(offset, size)

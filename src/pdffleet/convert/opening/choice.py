@@ -32,7 +32,7 @@ class Choice(NamedTuple):
     is_placeholder: bool  # it is not all that the file has to show
 
 
-# Every run of a long document opens the file anew, and should not repair or unpack it anew.
+# A run of a long document that opens the file anew should not repair or unpack it anew.
 _latest: LRUCache[object, tuple[Source, bool]] = LRUCache(1)
 
 

@@ -26,7 +26,7 @@ from pdffleet.convert.reading.objects import (
 from pdffleet.convert.reading.styles import ink_of
 
 _MOST_LAYERS = 200  # on a page, since each costs a drawing
-_LAYER_ENTRY = search.InStreamDictionaries(rb"/OC(?:\s+\d+\s+\d+\s+R|\s*<<)")
+LAYER_ENTRY = search.InStreamDictionaries(rb"/OC(?:\s+\d+\s+\d+\s+R|\s*<<)")
 _PROBE_PIXELS = 400
 _DRAWN = (pdfium.FPDF_PAGEOBJ_TEXT, pdfium.FPDF_PAGEOBJ_PATH, pdfium.FPDF_PAGEOBJ_IMAGE, pdfium.FPDF_PAGEOBJ_SHADING)
 
@@ -89,7 +89,7 @@ class Visibility:
 
     def _layers_of_stream(self, handle: c_void_p) -> _Layers:
         """PDFium does not tell whether a form or an image names a layer, so in a file where some do, each may."""
-        return layers_of(handle) + ((handle.value,) if _LAYER_ENTRY.is_in(self._source) else ())
+        return layers_of(handle) + ((handle.value,) if LAYER_ENTRY.is_in(self._source) else ())
 
     def _draws_nothing(self, objects: list[c_void_p]) -> bool:
         bitmap = pdfium.FPDFBitmap_Create(_PROBE_PIXELS, _PROBE_PIXELS, 1)
