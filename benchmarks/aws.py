@@ -29,7 +29,8 @@ AWS = ("--on", "aws", "--allow-private", *FIRST_PAGE)
 
 
 def emulator(**changes):
-    with urllib.request.urlopen(os.environ["AWS_ENDPOINT_URL"] + "/_emulator", json.dumps(changes).encode()) as reply:
+    address = os.environ["AWS_ENDPOINT_URL"] + "/_emulator"
+    with urllib.request.urlopen(address, json.dumps(changes).encode(), timeout=60) as reply:
         return json.load(reply)
 
 
@@ -84,11 +85,13 @@ def watch_manager(samples, done):
 
 def manager(folder, tasks=100_000):
     samples, done = [], threading.Event()
-    threading.Thread(target=watch_manager, args=(samples, done)).start()
+    threading.Thread(target=watch_manager, args=(samples, done), daemon=True).start()
     with serving(folder, hosts=50) as hosts:
         links = mixed_list([f"{host}/dead" for host in hosts], tasks, 1)
         run([*PDFFLEET, links, "dead", 300, "terminate", *AWS, "--max-workers", 3])
     done.set()
+    if not samples:
+        sys.exit("The job ended before its manager was seen.")
     seconds, megabytes = samples[-1][0], max(rss for _, rss in samples) / 1e6
     print(f"== manager: {tasks / seconds:,.0f} tasks a second of its CPU, with its start; at most {megabytes:.0f} MB")
 

@@ -21,11 +21,14 @@ from measure import FIRST_PAGE, MIX, PDFFLEET, in_turn, median, mixed_list, run
 from server import bytes_sent, serving, trusted_certificate
 
 PEERS = [sys.executable, Path(__file__).absolute().with_name("peers.py")]
-PACKED_LINES = 1_000_000
 
 
 def job(links, output, *options):
     return [*PDFFLEET, links, output, *FIRST_PAGE, *options]
+
+
+def show(name, runs):
+    print(f"{name:7}{median(runs):6.1f} s {median(runs, 'megabytes'):5.0f} MB", flush=True)
 
 
 def count_files(folder):
@@ -137,10 +140,10 @@ def scale(folder, rounds):
         print(f"2,500 PDFs {small:.1f} {unit}, 25,000 PDFs {large:.1f} {unit}: {large / small:.2f}x")
 
 
-def million(folder, rounds):
+def million(folder, rounds, lines=1_000_000):
     """One line in a hundred is a 404, and one in a thousand a PDF. The rest are on 1,000 hosts that are down."""
     with serving(folder) as (host,), open("links.txt", "w") as links:
-        for n in range(1_000_000):
+        for n in range(lines):
             down = f"http://127.1.{n % 1000 // 250}.{n % 250 + 1}:1"
             links.write(f"{MIX[n % 3]}\t{down if n % 100 else host + '/dead' * bool(n % 1000)}/{n}.pdf\n")
         links.flush()
@@ -149,10 +152,10 @@ def million(folder, rounds):
         runs |= in_turn({"status": [*PDFFLEET, "status", "out"], "resume": command}, rounds, memory=True)
     print(runs["run"][0].output.splitlines()[-1])
     for name, some in runs.items():
-        print(f"{name:7}{median(some):6.1f} s {median(some, 'megabytes'):5.0f} MB")
+        show(name, some)
 
 
-def packed(_folder, rounds):
+def packed(_folder, rounds, lines=1_000_000):
     """Every line is a distinct PDF of one short page, which is downloaded, converted and packed."""
     page = "BT /F 11 Tf 72 700 Td (The harbour committee met on a wet morning to review the dredging plan.) Tj ET"
     with pikepdf.new() as document:
@@ -163,16 +166,14 @@ def packed(_folder, rounds):
         document.save("small/one.pdf")
     with serving("small", hosts=4) as hosts:
         with open("links.txt", "w") as links:
-            links.writelines(f"ToText\t{hosts[n % 4]}/{n}.pdf\n" for n in range(PACKED_LINES))
+            links.writelines(f"ToText\t{hosts[n % 4]}/{n}.pdf\n" for n in range(lines))
         command = job("links.txt", "out", "--pack", "--strict")
-        runs = {"run": [run(command, memory=True)]}
-        runs |= in_turn({"resume": command}, rounds, memory=True)
-        runs["export"] = [run([*PDFFLEET, "export", "out", "out.parquet", "--with-text"], memory=True)]
-    shards = list(Path("out_files/shards").iterdir())
-    print(runs["run"][0].output.splitlines()[-1])
-    print(f"{len(shards)} shards, {sum(path.stat().st_size for path in shards) / 1e6:,.0f} MB")
-    for name, some in runs.items():
-        print(f"{name:7}{median(some):6.1f} s {median(some, 'megabytes'):5.0f} MB")
+        show("run", [first := run(command, memory=True)])
+        shards = list(Path("out_files/shards").iterdir())
+        print(first.output.splitlines()[-1])
+        print(f"{len(shards)} shards, {sum(path.stat().st_size for path in shards) / 1e6:,.0f} MB")
+        show("resume", [run(command, memory=True) for _ in range(rounds)])
+    show("export", [run([*PDFFLEET, "export", "out", "out.parquet", "--with-text"], memory=True)])
 
 
 def start_up(folder, rounds):

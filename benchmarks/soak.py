@@ -98,11 +98,11 @@ def troubled_run(web, chance):
 
 
 def rows(name):
-    """Each output stands as its bytes. The count of attempts is the one field that may differ."""
+    """Each output stands as its bytes. The count of attempts and the time of conversion may differ."""
     with open(f"{name}_files/results.jsonl") as file:
         for row in map(json.loads, file):
             digests = [hashlib.sha256(Path(path).read_bytes()).digest() for path in row["outputs"]]
-            yield row | {"attempts": None, "outputs": digests}
+            yield row | {"attempts": None, "converted_at": bool(row["converted_at"]), "outputs": digests}
 
 
 def main(folder, count):
