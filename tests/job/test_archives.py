@@ -98,6 +98,20 @@ def test_every_engine_reads_every_kind_on_disk_and_in_s3(engine, cloud):
     assert [row["final_url"] for row in rows_of()] == targets * 2
 
 
+def test_a_prefix_passes_over_stored_outputs_unless_it_names_nothing_else(cloud):
+    cloud.s3.create_bucket(Bucket=cloud.cluster)
+    cloud.s3.put_object(Bucket=cloud.cluster, Key="files/a.pdf", Body=PDF)
+    prefix, notices = f"s3://{cloud.cluster}/", []
+    pdffleet.run(prefix, "packed", op="ToPDF", store=f"{prefix}deep", pack=True)
+    for output, store in (("other", f"{prefix}deep"), ("out", prefix), ("out", prefix)):
+        rows = pdffleet.run(prefix, output, op="ToPDF", store=store, archives=True)
+        assert [row["url"] for row in rows] == [f"{prefix}files/a.pdf"]
+    assert len(list(reader.read(prefix, TO_TEXT, notice=notices.append))) == 1
+    assert f"3, such as {prefix}deep/files/, {prefix}deep/shards/, {prefix}files/." in notices[0]
+    for named in ("deep/", "deep/files/"):
+        assert [entry.url for entry in reader.read(prefix + named, TO_TEXT)] == rows_of("other")[0]["outputs"]
+
+
 def test_a_prefix_is_listed_page_by_page_and_an_archive_in_s3_is_an_input(cloud):
     cloud.s3.create_bucket(Bucket=cloud.cluster)
     for key, data in {"in/a.pdf": PDF, "in/b, c.pdf; d.PDF": PDF, "in/e.txt": b"", "in/f.zip": zipped(THREE)}.items():

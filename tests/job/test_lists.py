@@ -1,5 +1,6 @@
 import gzip
 import random
+import sys
 import zipfile
 from pathlib import Path
 
@@ -142,6 +143,31 @@ def test_a_folder_and_paths_relative_to_the_list():
         ("deep/a.pdf", "in/deep/a.pdf\n"),
     ]
     assert [row["error"] for row in pdffleet.run("in/links.txt", "other")] == [None, "not_found", "not_found"]
+
+
+def test_a_folder_passes_over_the_outputs_of_jobs_unless_they_are_named():
+    Path("page_files").mkdir()  # as a browser saves it
+    Path("page_files/a.pdf").write_bytes(pdfs.saying("a"))
+    for output in ("deep/other", "out", "out"):
+        assert [row["url"] for row in pdffleet.run(".", output, op="ToPDF")] == ["page_files/a.pdf"]
+    said = cli("check", ".", "--op", "ToPDF").stdout
+    assert "1 line: 1 distinct" in said and "names them: 2, such as deep/other_files, out_files." in said
+    for named in ("out_files", "out_files/files/00"):
+        assert len(list(reader.read(named, load({"op": "ToText"}).list))) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+def test_linked_folders_are_read_once_and_every_link_that_is_not_is_told_of():
+    for name in ("in/z/a.pdf", "far/deep/b.pdf", "beside.pdf", "out_files/files/c.pdf", "out_files/ledger.sqlite"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).touch()
+    links = {"a": "z", "b": "../far/deep", "c": "../far", "up": "..", "job": "../out_files/files", "x": "x", "y": "no"}
+    for name, target in (links | {"../far/back": "../in", "gone.pdf": "no"}).items():
+        Path("in", name).symlink_to(target)
+    notices = []
+    entries = reader.read("in", load({"op": "ToText"}).list, notice=notices.append)
+    assert [entry.url for entry in entries] == ["gone.pdf", "b/b.pdf", "z/a.pdf"]
+    assert [notice.partition("such as ")[2] for notice in notices] == ["x, y.", "a, c/back, c/deep, up.", "job."]
 
 
 def test_columns_are_carried_from_csv_and_parquet(site):

@@ -1,8 +1,10 @@
 import datetime
 import json
+import tracemalloc
 import zipfile
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 import xlsxwriter
 
@@ -45,7 +47,7 @@ def rewrite(name, part, old, new):
     with zipfile.ZipFile(name) as book:
         parts = {each: book.read(each).decode() for each in book.namelist()}
     assert old in parts[part]
-    with zipfile.ZipFile(name, "w") as book:
+    with zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as book:
         for each, text in (parts | {part: parts[part].replace(old, new)}).items():
             book.writestr(each, text)
 
@@ -157,13 +159,79 @@ def test_a_workbook_over_a_limit_is_refused():
         read(write_ods([cell(A, 'table:number-columns-repeated="999999999"')]))
     with pytest.raises(pdffleet.UsageError, match="limit of 1,048,576 rows"):
         read(write_ods(['<table:table-row table:number-rows-repeated="999999999"/>', cell(A)]))
-    with pytest.raises(pdffleet.UsageError, match="a row is over 10 MB"):
+    with pytest.raises(pdffleet.UsageError, match="10 MB of XML for a row"):
         read(write_ods([cell("x" * 1000) * 11_000]))
     with zipfile.ZipFile(write_ods([cell(A)]), "a") as book:
         book.getinfo("content.xml").file_size = package.LARGEST_UNPACKED + 1
         book.writestr("more", "")
     with pytest.raises(pdffleet.UsageError, match="limit of 500 MB"):
         read("a.ods")
+
+
+def write_xlsx(rows, text="x" * 32_000, after="", number_format="0"):
+    """Writes a header, and then rows in which URL and TEXT stand for cells with shared strings."""
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["url", "note"], book.add_format({"num_format": number_format}))
+        sheet.write_string("C1", A)
+        sheet.write_string("D1", "TEXT")
+        sheet.write_url("E1", B)
+    rows = rows.replace("URL", '<c t="s"><v>2</v></c>').replace("TEXT", '<c t="s"><v>3</v></c>')
+    rewrite("a.xlsx", "xl/sharedStrings.xml", "TEXT", text)
+    rewrite("a.xlsx", "xl/worksheets/sheet1.xml", '<hyperlink ref="E1" r:id="rId1"/>', after)
+    header = '<row><c t="s"><v>0</v></c><c t="s"><v>1</v></c></row>'
+    with zipfile.ZipFile("a.xlsx") as book:
+        old = book.read("xl/worksheets/sheet1.xml").decode().partition("<sheetData>")[2].partition("</sheetData>")[0]
+    rewrite("a.xlsx", "xl/worksheets/sheet1.xml", old, header + rows)
+    return "a.xlsx"
+
+
+def write_parquet(**columns):
+    pyarrow.parquet.write_table(pyarrow.table(columns), "a.parquet", compression="zstd", store_schema=False)
+    return "a.parquet"
+
+
+def repeated(text, count):
+    return pyarrow.DictionaryArray.from_arrays(pyarrow.repeat(0, count), [text])
+
+
+NUMBER = '<c s="1"><v>1</v></c>'
+WHOLE_COLUMN = '<hyperlink ref="A2:A1048576" r:id="rId1"/>'
+JOINING = '<row>URL TEXT</row><row><c><f si="0">HYPERLINK($B$2&amp;$B$2)</f></c>' + '<c><f si="0"/></c>' * 9000
+EXPANDING = {
+    "a wide row": lambda: read(write_xlsx(f"<row>URL{'TEXT' * 9000}</row>")),
+    "many rows": lambda: read(write_xlsx(f"<row>URL{'TEXT' * 30}</row>" * 1000)),
+    "keep": lambda: read(write_xlsx("<row>URL TEXT</row>" * 5000), keep="note"),
+    "split": lambda: read(write_xlsx("<row>TEXT TEXT</row>", "a;" * 16_000), keep="note", split=";"),
+    "formulas": lambda: read(write_xlsx(JOINING + "</row>", "x" * 8000)),
+    "hyperlinks": lambda: read(write_xlsx("<row/>" * 500, after=WHOLE_COLUMN * 2000)),
+    "formats": lambda: read(write_xlsx(f"<row>{NUMBER * 1000}</row>" * 30, "", "", "?" * 250)),
+    "columns": lambda: read(write_ods([cell(A) + cell("x" * 32_000, 'table:number-columns-repeated="9000"')])),
+    "rows": lambda: read(
+        write_ods([f'<table:table-row table:number-rows-repeated="999999">{cell(A + "x" * 9000)}</table:table-row>'])
+    ),
+    "spaces": lambda: read(write_ods([cell(A + '<text:s text:c="999999999"/>' * 11_000)])),
+    "a dictionary": lambda: read(write_parquet(url=repeated("x" * 500_000, 9000))),
+    "an array": lambda: read(write_parquet(url=pyarrow.ListArray.from_arrays([0, 9000], repeated("x" * 60_000, 9000)))),
+}
+
+
+@pytest.mark.parametrize("case", EXPANDING)
+def test_a_small_file_that_expands_without_end_is_refused_in_little_memory(case):
+    tracemalloc.start()
+    try:
+        with pytest.raises(pdffleet.UsageError, match=r"more than the limit.*CSV"):
+            EXPANDING[case]()
+        assert tracemalloc.get_traced_memory()[1] < 100_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_long_values_that_are_not_used_and_a_link_on_a_whole_column_are_read():
+    entries = read(write_xlsx("<row>URL TEXT</row>" * 2000, after=WHOLE_COLUMN))
+    assert [entry.source for entry in entries] == [B] * 2000
+    assert len(read(write_parquet(url=[A] * 2000, id=range(2000), note=repeated("x" * 500_000, 2000)))) == 2000
+    assert [entry.source for entry in read(write_parquet(url=[[A, B], None, ["x" * 70_000]]))] == [A, B, None, None]
 
 
 def test_a_workbook_cannot_pull_in_a_file():

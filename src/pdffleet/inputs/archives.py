@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pdffleet.errors import Failure, RunError
 from pdffleet.fetch.archives import byte_ranges
@@ -16,18 +16,22 @@ from pdffleet.store.ledger.member_index import MemberIndex
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "content.xml"}
 _PARTS_LOOKED_AT = 2000
+_NAMES_SHOWN = 5
 
 
 @dataclass
 class Omissions:
-    """What gets no row of its own, so that a notice has to tell of it."""
+    """Counts what gets no row of its own, so that a notice can tell of it."""
 
     unread_archives: int = 0
     inner_archives: int = 0
     other_files: int = 0
     damaged_archives: int = 0
+    passed_over: dict[str, list[str]] = field(default_factory=dict)  # the names in a folder, by reason
 
     def tell(self, notice: Callable[[str], None]) -> None:
+        for reason, names in self.passed_over.items():
+            notice(f"Passed over. {reason}: {len(names):,}, such as {', '.join(names[:_NAMES_SHOWN])}.")
         if count := self.unread_archives:
             left_out = "1 archive was" if count == 1 else f"{count:,} archives were"
             notice(f"{left_out} left out. To read the PDFs in zip, tar and WARC files, add --archives.")
@@ -40,7 +44,7 @@ class Omissions:
 
 
 def is_workbook(path: str) -> bool:
-    """For a zip file."""
+    """Tells whether a zip file is a workbook, by its ending or else by its parts."""
     from pdffleet.fetch.archives import zip
 
     if path.lower().endswith((".xlsx", ".xlsm", ".ods")):
@@ -54,7 +58,7 @@ def is_workbook(path: str) -> bool:
 
 
 def members(archive: RangedFile, omissions: Omissions) -> Iterator[tuple[str, Member]]:
-    """Each under a name of its own. An empty name stands for the archive itself."""
+    """Yields each PDF of an archive under a distinct name. An empty name stands for the archive itself."""
     from pdffleet.fetch.archives import listing  # brings the readers, which most jobs can do without
 
     with contextlib.closing(MemberIndex()) as names:
@@ -69,14 +73,14 @@ def members(archive: RangedFile, omissions: Omissions) -> Iterator[tuple[str, Me
 
 
 def unreadable(address: str, failure: Failure) -> Member:
-    """A row for an archive among others. What may pass ends the command, since a row would hide all of its members."""
+    """Makes the row of an unreadable archive. A temporary failure raises, since a row would hide all its members."""
     if failure.retryable:
         raise RunError(f"{address} could not be listed. {failure.message}")
     return Member(problem=(failure.code, failure.message))
 
 
 class MemberFinder:
-    """For lines that read ARCHIVE#MEMBER. Each archive is listed once, however many lines name it."""
+    """Finds the members that lines name as ARCHIVE#MEMBER. Each archive is listed once, however many lines name it."""
 
     def __init__(self, aws: AwsOptions) -> None:
         self._aws = aws
@@ -89,7 +93,7 @@ class MemberFinder:
         return self._index.get(archive, name) or absent
 
     def _list(self, archive: str) -> Member:
-        """Returns what to say of a name that it lacks."""
+        """Indexes an archive, and returns what to say of a name that it lacks."""
         absent = Member(
             problem=("not_found", "The archive has no PDF of this name; give it as INPUT to read them all.")
         )

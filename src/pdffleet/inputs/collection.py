@@ -1,74 +1,33 @@
-"""An INPUT that holds the PDFs themselves: a folder, an S3 prefix or an archive."""
+"""Makes the lines of an INPUT that holds the PDFs themselves: a folder, an S3 prefix or an archive."""
 
 import hashlib
 import itertools
-import os
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from pdffleet import s3
-from pdffleet.errors import Failure, RunError, UsageError
+from pdffleet.errors import Failure, UsageError
 from pdffleet.fetch.archives import byte_ranges
-from pdffleet.fetch.archives.findings import is_named_pdf
-from pdffleet.fetch.archives.kinds import is_named_archive
-from pdffleet.fetch.sources import s3_object
 from pdffleet.inputs import archives
-from pdffleet.inputs.entry import EntryMaker
+from pdffleet.inputs.entry import EntryMaker, printable
+from pdffleet.inputs.folders import JOB_OUTPUTS, File, Listing, PassedOver, refusal
 from pdffleet.model.entry import Entry
 from pdffleet.model.member import Member, address_of
 from pdffleet.options.parts import AwsOptions
 
-_PREFIX = re.compile(r"(?is)s3://([\w.-]+)(?:/(.*/)?)?")
 
-
-class File(NamedTuple):
-    address: str
-    shown: str
-    is_archive: bool
-    validator: str = ""  # where the listing gives one
-
-
-def is_prefix(text: str) -> bool:
-    return bool(_PREFIX.fullmatch(text))
-
-
-def in_folder(root: str) -> Iterator[File]:
-    def refuse(error: OSError) -> None:
-        raise UsageError(f"The folder {error.filename} cannot be read: {error.strerror}.")
-
-    for folder, inner, names in os.walk(root, onerror=refuse):
-        inner.sort()
-        for name in sorted(names):
-            if (is_archive := is_named_archive(name)) or is_named_pdf(name):
-                path = Path(folder, name)
-                yield File(os.fspath(path), path.relative_to(root).as_posix(), is_archive)
-
-
-def under_prefix(prefix: str, aws: AwsOptions) -> Iterator[File]:
-    """In the order of their keys, a page of 1,000 at a time."""
-    bucket, start = s3.split(s3.SCHEME + prefix[len(s3.SCHEME) :])
-    try:
-        with s3_object.as_failure("list this prefix (s3:ListBucket)"):
-            for page in s3.client("s3", aws).get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=start):
-                for item in page.get("Contents", ()):
-                    address = f"{s3.SCHEME}{bucket}/{item['Key']}"
-                    if (is_archive := is_named_archive(address)) or is_named_pdf(address):
-                        yield File(address, address, is_archive, s3_object.validator_of(item["Size"], item))
-    except Failure as failure:
-        raise _refusal(prefix, failure) from None
-
-
-def digest(files: Iterable[File], aws: AwsOptions) -> str:
-    """The same while they would give the same lines. No archive is read for it."""
+def digest(listing: Listing, aws: AwsOptions) -> str:
+    """Returns a digest that stays the same while the files would give the same lines. No archive is read for it."""
     hasher = hashlib.sha256()
-    for address, shown, is_archive, validator in files:
-        try:
-            state = is_archive and (validator or byte_ranges.open_file(address, aws).validator)
-        except Failure as failure:
-            state = failure.message
-        hasher.update(ascii((address, shown, state)).encode())
+    for file in listing:
+        if isinstance(file, File):
+            try:
+                state = file.is_archive and (file.validator or byte_ranges.open_file(file.address, aws).validator)
+            except Failure as failure:
+                state = failure.message
+            hasher.update(ascii((file.address, file.shown, state)).encode())
+        elif file.reason != JOB_OUTPUTS:  # so that a link that breaks is told of
+            hasher.update(ascii(file).encode())
     return hasher.hexdigest()
 
 
@@ -89,7 +48,7 @@ def read_archive(file: File, maker: EntryMaker) -> Iterator[Entry]:
             maker.require_operation(f"{file.shown} is an archive")
             yield from _entries_of_member(number, file, name, member, maker)
     except Failure as failure:
-        raise _refusal(file.shown, failure) from None
+        raise refusal(file.shown, failure) from None
     omissions.tell(maker.notice)
     if not number:
         raise UsageError(
@@ -98,10 +57,12 @@ def read_archive(file: File, maker: EntryMaker) -> Iterator[Entry]:
         )
 
 
-def read(what: str, files: Iterable[File], maker: EntryMaker) -> Iterator[Entry]:
+def read(what: str, listing: Listing, maker: EntryMaker) -> Iterator[Entry]:
     omissions, numbers = archives.Omissions(), itertools.count(1)
-    for file in files:
-        if file.is_archive and not maker.options.archives:
+    for file in listing:
+        if isinstance(file, PassedOver):
+            omissions.passed_over.setdefault(file.reason, []).append(printable(file.shown))
+        elif file.is_archive and not maker.options.archives:
             omissions.unread_archives += 1
         elif file.is_archive and _is_text(file.address):
             yield from _entries_of_archive(numbers, file, maker, omissions)
@@ -138,7 +99,3 @@ def _host(file: File) -> str:
 
 def _is_text(path: str) -> bool:
     return not re.search("[\ud800-\udfff]", path)
-
-
-def _refusal(name: str, failure: Failure) -> RunError | UsageError:
-    return (RunError if failure.retryable else UsageError)(f"{name} cannot be read. {failure.message}")

@@ -14,9 +14,9 @@ from pdffleet import s3
 from pdffleet.errors import UsageError
 from pdffleet.fetch import sniff
 from pdffleet.fetch.archives import kinds
-from pdffleet.inputs import archives, collection
+from pdffleet.inputs import archives, collection, folders
 from pdffleet.inputs.entry import EntryMaker, OnSkip
-from pdffleet.inputs.lists import delimited, objects, records, spelling, text
+from pdffleet.inputs.lists import delimited, objects, parquet, spelling, text
 from pdffleet.model.entry import Entry
 from pdffleet.options.parts import AwsOptions, ListOptions
 from pdffleet.redaction import redact_listed
@@ -31,7 +31,7 @@ def read(
     aws: AwsOptions | None = None,
     notice: Callable[[str], None] = lambda text: None,
 ) -> Iterator[Entry]:
-    """Raises at once, not at the first entry, for a list that is missing, empty or no list."""
+    """Returns the entries of INPUT. One that is missing, empty or no list raises at once, not at the first entry."""
     maker, name = EntryMaker(options, base_of(source), skip, aws, notice), "The list"
     if isinstance(source, str | os.PathLike):
         name = "Standard input" if source == "-" else redact_listed(os.fspath(source))
@@ -57,7 +57,7 @@ def base_of(source: Input) -> str:
 
 
 def fingerprint(source: Input, options: ListOptions, aws: AwsOptions | None = None) -> str | None:
-    """The same for what would be read the same; None for what cannot be read twice, or is as soon read again."""
+    """Returns a text that changes with the list's lines, or None where the list has to be read at every run."""
     if not isinstance(source, str | os.PathLike) or source == "-":
         return None
     if (files := _files_with_archives(os.fspath(source), options, aws)) is not None:
@@ -74,9 +74,9 @@ def _read_path(path: str, name: str, maker: EntryMaker) -> Iterator[Entry]:
     try:
         if path == "-":
             yield from _read_text(cast(io.BufferedReader, sys.stdin.buffer), name, maker)
-        elif not path_of(path) and collection.is_prefix(path):
+        elif not path_of(path) and folders.is_prefix(path):
             maker.require_operation(f"{name} is a prefix")
-            yield from collection.read(name, collection.under_prefix(path, maker.aws), maker)
+            yield from collection.read(name, folders.under_prefix(path, maker.aws), maker)
         elif not path_of(path) and (archive := _archive_in_s3(path)):
             yield from collection.read_archive(archive, maker)
         elif not path_of(path):
@@ -84,7 +84,7 @@ def _read_path(path: str, name: str, maker: EntryMaker) -> Iterator[Entry]:
             yield from maker.entries(1, maker.defaults, path)
         elif os.path.isdir(path):
             maker.require_operation(f"{maker.base} is a folder")
-            yield from collection.read(f"The folder {maker.base}", collection.in_folder(maker.base), maker)
+            yield from collection.read(f"The folder {maker.base}", folders.in_folder(maker.base), maker)
         else:
             with open(path, "rb", sniff.HEAD_SIZE) as file:
                 yield from _read_file(cast(io.BufferedReader, file), path, maker)
@@ -103,10 +103,10 @@ def _read_file(file: io.BufferedReader, path: str, maker: EntryMaker) -> Iterabl
     if maker.options.sheet:
         raise UsageError(f"--sheet goes with an .xlsx or .ods list, which {path} is not.")
     if head.startswith(b"PAR1"):
-        return records.read_parquet(path, maker)
+        return parquet.read(path, maker)
     if sniff.pdf_start(head) is not None:
         maker.require_operation(f"{path} is a PDF")
-        return collection.entries_of_pdf(1, collection.File(os.path.abspath(path), path, is_archive=False), maker)
+        return collection.entries_of_pdf(1, folders.File(os.path.abspath(path), path, is_archive=False), maker)
     return _read_text(file, path, maker)
 
 
@@ -115,11 +115,11 @@ def _read_text(file: io.BufferedReader, name: str, maker: EntryMaker) -> Iterato
     return delimited.read(text.lines_of(unpacked, name, maker.options.encoding), maker)
 
 
-def _archive_in_s3(source: str) -> collection.File | None:
-    """Told by its name, since any other key is one PDF, which costs no request here."""
+def _archive_in_s3(source: str) -> folders.File | None:
+    """Tells an archive in S3 by its name. Any other key is one PDF, which costs no request here."""
     if not (source.lower().startswith(s3.SCHEME) and kinds.is_named_archive(source)):
         return None
-    return collection.File(s3.SCHEME + source[len(s3.SCHEME) :], source, is_archive=True)
+    return folders.File(s3.SCHEME + source[len(s3.SCHEME) :], source, is_archive=True)
 
 
 def _is_archive(head: bytes, path: str) -> bool:
@@ -127,19 +127,19 @@ def _is_archive(head: bytes, path: str) -> bool:
     return bool(kind) and not (kind == "zip" and archives.is_workbook(path))
 
 
-def _archive_at(path: str) -> collection.File:
-    return collection.File(os.path.abspath(path), path, is_archive=True)
+def _archive_at(path: str) -> folders.File:
+    return folders.File(os.path.abspath(path), path, is_archive=True)
 
 
-def _files_with_archives(source: str, options: ListOptions, aws: AwsOptions | None) -> Iterable[collection.File] | None:
-    """Where INPUT is an archive, or has its archives read."""
+def _files_with_archives(source: str, options: ListOptions, aws: AwsOptions | None) -> folders.Listing | None:
+    """Lists the files of an INPUT that is an archive, or has its archives read."""
     if not path_of(source):
-        if aws and collection.is_prefix(source) and options.archives:
-            return collection.under_prefix(source, aws)
-        return [archive] if aws and (archive := _archive_in_s3(source)) else None
+        if aws and folders.is_prefix(source) and options.archives:
+            return folders.under_prefix(source, aws)
+        return iter([archive]) if aws and (archive := _archive_in_s3(source)) else None
     if os.path.isdir(source):
-        return collection.in_folder(base_of(source)) if options.archives else None
+        return folders.in_folder(base_of(source)) if options.archives else None
     if os.path.isfile(source):
         with open(source, "rb") as file:
-            return [_archive_at(source)] if _is_archive(file.read(sniff.HEAD_SIZE), source) else None
+            return iter([_archive_at(source)]) if _is_archive(file.read(sniff.HEAD_SIZE), source) else None
     return None

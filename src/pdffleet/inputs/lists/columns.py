@@ -1,15 +1,17 @@
 """Lists whose columns have names: which column is which, and a row's entries."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
 from pdffleet import quoting
 from pdffleet.errors import UsageError
 from pdffleet.inputs.entry import EntryMaker, bad, printable, unknown_operation, without_user_info
+from pdffleet.inputs.lists.budget import Budget
 from pdffleet.inputs.lists.cells import Hyperlink, shown, source_in
 from pdffleet.inputs.lists.spelling import is_link, mentions_source
+from pdffleet.inputs.lists.text import LONGEST_LINE
 from pdffleet.model.entry import Entry
 from pdffleet.model.formats import operation_named
 
@@ -60,11 +62,17 @@ class Columns:
                 raise UsageError(no_such_column("--keep", name, names))
             self.kept.append(index)
 
-    def entries(self, number: int, row: Sequence[object]) -> list[Entry]:
+    def entries_of_record(self, number: int, record: Mapping[str, object], budget: Budget | None = None) -> list[Entry]:
+        return self.entries(number, list(map(record.get, self.names)), budget)
+
+    def entries(self, number: int, row: Sequence[object], budget: Budget | None = None) -> list[Entry]:
         cell, word = _cell(row, self.source), source_in(shown(_cell(row, self.operation)))
+        kept_cells = [shown(_cell(row, index)) for index in self.kept]
+        sources = list(map(source_in, cell)) if isinstance(cell, list) and cell else [source_in(cell)]
+        if budget:
+            budget.spend_on_row(sources, [word, *kept_cells], self._maker.options.split)
         try:
-            kept_cells = [without_user_info(shown(_cell(row, index))) for index in self.kept]
-            kept = _encode(kept_cells).decode() if kept_cells else None
+            kept = _encode(without_user_info(kept_cells)).decode() if kept_cells else None
         except (UnicodeError, RecursionError):
             return [
                 bad(number, source_in(cell), "A --keep column holds bytes that are not text, or is nested too deeply.")
@@ -77,19 +85,26 @@ class Columns:
         if isinstance(cell, Hyperlink) and not cell.targets:
             problem = "This HYPERLINK formula is not one that can be followed; put the links in a column as text."
             return [bad(number, cell.label, problem, operation, kept) for operation in operations]
-        if isinstance(cell, list) and cell:  # of JSON or Parquet
-            return [entry for one in cell for entry in self._maker.entries(number, operations, source_in(one), kept)]
-        return self._maker.entries(number, operations, source_in(cell), kept)
+        if max(map(len, sources)) > LONGEST_LINE:
+            problem = f"The cell is longer than the limit of {LONGEST_LINE:,} characters; give its links a row each."
+            return [bad(number, sources[0], problem, operation, kept) for operation in operations]
+        return [entry for source in sources for entry in self._maker.entries(number, operations, source, kept)]
+
+
+def columns_of(records: Sequence[Mapping[str, object]], maker: EntryMaker) -> Columns:
+    """Takes the columns from the keys of a list's first records."""
+    names = list(dict.fromkeys(name for record in records for name in record))
+    return Columns(names, [list(map(record.get, names)) for record in records], maker)
 
 
 def is_source(cell: object, maker: EntryMaker) -> bool:
-    """Beyond doubt, so not a sentence that mentions one."""
+    """Tells whether a cell is a source beyond doubt, and not a sentence that mentions one."""
     text = source_in(cell[0] if isinstance(cell, list) and cell else cell)
     return is_link(text) or (mentions_source(text) and " " not in text) or maker.is_file(text)
 
 
 def count_sources(rows: Sequence[Sequence[object]], maker: EntryMaker) -> list[float]:
-    """For each column. A source that does not name a PDF counts half, since it may be a record's own page."""
+    """Counts each column's sources. One that names no PDF counts half, since it may be a record's own page."""
     counts = [0.0] * max(map(len, rows), default=0)
     for row in rows:
         for index, cell in enumerate(row):
@@ -119,7 +134,7 @@ def no_link_column(names: list[str], counts: list[float], maker: EntryMaker) -> 
 
 
 def _has_operation(rows: Sequence[Sequence[object]], index: int) -> bool:
-    """Or has nothing in that column to judge by."""
+    """Tells whether a column holds an operation, or nothing to judge by."""
     words = [word for row in rows if len(row) > 1 and (word := source_in(row[index]))]
     return not words or any(word.lower().startswith("to") or operation_named(word) for word in words)
 
@@ -138,7 +153,7 @@ def _first_match(pattern: re.Pattern[str], names: list[str]) -> int | None:
 
 
 def _indexes(wanted: Sequence[str], names: list[str]) -> list[int | None]:
-    """For each, the first column of that very name, or else of one that differs only in case and punctuation."""
+    """Finds the first column of each wanted name, or else of one that differs only in case and punctuation."""
     exact: dict[str, int] = {}
     alike: dict[str, int] = {}
     for index, name in enumerate(names):

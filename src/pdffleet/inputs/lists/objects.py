@@ -9,7 +9,7 @@ from pdffleet.errors import UsageError
 from pdffleet.inputs.entry import EntryMaker, bad, unknown_operation
 from pdffleet.inputs.lists import delimited, text
 from pdffleet.inputs.lists.cells import source_in
-from pdffleet.inputs.lists.columns import Columns, source_column
+from pdffleet.inputs.lists.columns import columns_of, source_column
 from pdffleet.inputs.lists.header import HEAD
 from pdffleet.model.entry import Entry
 from pdffleet.model.formats import operation_named
@@ -19,7 +19,7 @@ _KINDS = "a string such as 'ToText\\thttps://…', a path, an (operation, source
 
 
 def read(source: Iterable[object], maker: EntryMaker) -> Iterator[Entry]:
-    """Kinds may be mixed. Strings that follow each other are read as the lines of a file."""
+    """Reads items of any mix of kinds. Strings that follow each other are read as the lines of a file."""
     for kind, items in itertools.groupby(_numbered(items_of(source), maker), lambda item: type(item[1])):
         if kind is str:
             yield from delimited.read(items, maker)
@@ -30,7 +30,7 @@ def read(source: Iterable[object], maker: EntryMaker) -> Iterator[Entry]:
 
 
 def items_of(source: Any) -> Iterator[object]:
-    """Each is a string, a dictionary, a pair or None, and no longer depends on `source`."""
+    """Returns the items as strings, dictionaries, pairs or None, which no longer depend on `source`."""
     return map(_item, _rows_of(source))
 
 
@@ -110,10 +110,9 @@ def _numbered(items: Iterator[object], maker: EntryMaker) -> Iterator[tuple[int,
 
 def _read_records(records: Iterator[tuple[int, dict[str, object]]], maker: EntryMaker) -> Iterator[Entry]:
     head = list(itertools.islice(records, HEAD))
-    names = list(dict.fromkeys(name for _, record in head for name in record))
-    columns = Columns(names, [list(map(record.get, names)) for _, record in head], maker)
+    columns = columns_of([record for _, record in head], maker)
     for number, record in itertools.chain(head, records):
-        yield from columns.entries(number, list(map(record.get, names)))
+        yield from columns.entries_of_record(number, record)
 
 
 def _entries_of_pair(number: int, pair: tuple[object, object], maker: EntryMaker) -> list[Entry]:

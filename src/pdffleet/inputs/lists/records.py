@@ -1,16 +1,13 @@
-"""Lists whose records name their own fields: JSON Lines and Parquet."""
+"""Reads a list in JSON Lines."""
 
 import itertools
 import json
 from collections.abc import Iterator
 
-from pdffleet.errors import UsageError
-from pdffleet.extras import parquet
 from pdffleet.inputs.entry import EntryMaker, bad, too_long
 from pdffleet.inputs.lists import loose
 from pdffleet.inputs.lists.cells import SPACES, why_empty
-from pdffleet.inputs.lists.columns import Columns
-from pdffleet.inputs.lists.header import HEAD
+from pdffleet.inputs.lists.columns import columns_of
 from pdffleet.inputs.lists.text import LONGEST_LINE, Line
 from pdffleet.model.entry import Entry
 
@@ -23,12 +20,10 @@ def is_json_lines(head: list[Line]) -> bool:
 
 
 def read_json_lines(head: list[Line], lines: Iterator[Line], maker: EntryMaker) -> Iterator[Entry]:
-    first = [record for _, text in head if (record := _object(text))]
-    names = list(dict.fromkeys(name for record in first for name in record))
-    columns = Columns(names, [list(map(record.get, names)) for record in first], maker)
+    columns = columns_of([record for _, text in head if (record := _object(text))], maker)
     for number, text in itertools.chain(head, lines):
         if (record := _object(text)) is not None:
-            yield from columns.entries(number, list(map(record.get, names)))
+            yield from columns.entries_of_record(number, record)
         elif reason := why_empty(text):
             maker.skip(number, reason, text)
         elif len(text) > LONGEST_LINE:
@@ -45,18 +40,3 @@ def _object(text: str) -> dict[str, object] | None:
     except (ValueError, RecursionError):
         return None
     return record
-
-
-def read_parquet(path: str, maker: EntryMaker) -> Iterator[Entry]:
-    arrow = parquet()
-    try:
-        file = arrow.parquet.ParquetFile(path)
-        names = file.schema_arrow.names
-        first = (record for batch in itertools.islice(file.iter_batches(HEAD), 1) for record in batch.to_pylist())
-        columns = Columns(names, (list(map(record.get, names)) for record in first), maker)
-        needed = sorted({columns.source, *columns.kept, *([] if columns.operation is None else [columns.operation])})
-        batches = file.iter_batches(10_000, columns=[names[index] for index in needed])
-        for number, record in enumerate((record for batch in batches for record in batch.to_pylist()), 1):
-            yield from columns.entries(number, list(map(record.get, names)))
-    except arrow.ArrowException as error:
-        raise UsageError(f"{path} is a damaged Parquet file: {error}") from None

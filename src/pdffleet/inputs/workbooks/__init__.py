@@ -5,7 +5,6 @@ The XML is read here, as a stream: python-calamine gives neither hyperlinks nor 
 """
 
 import itertools
-import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,18 +15,22 @@ from lxml import etree
 from pdffleet.errors import UsageError
 from pdffleet.inputs.entry import EntryMaker, printable
 from pdffleet.inputs.lists import header, loose
+from pdffleet.inputs.lists.budget import CELL, Budget, size_of
 from pdffleet.inputs.lists.cells import Row, source_in, why_empty
+from pdffleet.inputs.lists.text import LONGEST_LINE
 from pdffleet.inputs.workbooks import ods, xlsx
-from pdffleet.inputs.workbooks.package import MOST_CELLS, MOST_ROWS, Package, SheetRows
+from pdffleet.inputs.workbooks.package import LONGEST_ROW, MOST_CELLS, MOST_ROWS, Package, SheetRows
 from pdffleet.model.entry import Entry
 
 _SHEETS_NAMED = 30
-# zipfile raises RuntimeError for a password or an unknown packing.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, etree.LxmlError, LookupError, ValueError)
+_UNUSED_DISCOUNT = 10  # below the head, the text of a column that is not used is copied, but never searched
+# zipfile raises RuntimeError for a password.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, etree.LxmlError, LookupError, ValueError)
 
 
 def read(file: BinaryIO, name: str, maker: EntryMaker) -> Iterator[Entry]:
-    rows = _rows(file, name, maker)
+    budget = Budget(name)
+    rows = _rows(file, name, maker, budget)
     head = list(itertools.islice(rows, header.HEAD))
     width = max((len(row.cells) for row in head), default=0)
     head = [row._replace(cells=[*row.cells, *[""] * (width - len(row.cells))]) for row in head]
@@ -37,6 +40,8 @@ def read(file: BinaryIO, name: str, maker: EntryMaker) -> Iterator[Entry]:
         )
     if not (found := header.read(head, lambda top: [row.cells for row in head[top.number - 1 :]], maker)):
         for number, text, _ in itertools.chain(head, rows):
+            if text:
+                budget.spend_on_row([text], "", maker.options.split)
             yield from loose.parse(number, text, maker)
         return
     top, columns = found
@@ -45,27 +50,28 @@ def read(file: BinaryIO, name: str, maker: EntryMaker) -> Iterator[Entry]:
         if reason and not (reason == "comment" and "\t" in text.strip()):  # #12 with further cells is an ID
             maker.skip(number, reason, text)
         else:
-            yield from columns.entries(number, cells)
+            yield from columns.entries(number, cells, budget)
 
 
-def _rows(file: BinaryIO, name: str, maker: EntryMaker) -> Iterator[Row]:
-    """With the empty ones, which a file leaves out."""
+def _rows(file: BinaryIO, name: str, maker: EntryMaker, budget: Budget) -> Iterator[Row]:
+    """Yields the sheet's rows, with the empty ones that a file leaves out."""
     last, cell_count = 0, 0
     try:
-        for number, cells in _sheet(package := Package(file, name), maker.options.sheet):
+        for number, cells in _sheet(package := Package(file, name, budget), maker.options.sheet):
+            if (length := size_of(cells)) > LONGEST_ROW:
+                raise package.over_limit(f"{LONGEST_ROW:,} characters for a row, in row {number:,}")
+            budget.spend(CELL * len(cells) + (length if number <= header.HEAD else length // _UNUSED_DISCOUNT))
             while cells and not cells[-1]:
                 cells.pop()
             if not cells:
                 continue
             cell_count += len(cells)
             if number > MOST_ROWS or cell_count > MOST_CELLS:
-                raise UsageError(
-                    f"{name} is over the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells. Save it as CSV."
-                )
+                raise package.over_limit(f"{MOST_ROWS:,} rows or {MOST_CELLS:,} cells")
             if number <= last:
                 raise ValueError("its rows are out of order")
             yield from (Row(empty, "", []) for empty in range(last + 1, number))
-            yield Row(number, "\t".join(map(source_in, cells)), cells)
+            yield Row(number, "\t".join(map(source_in, cells))[: LONGEST_LINE + 1], cells)
             last = number
     except _DAMAGE as error:
         raise UsageError(f"{name} is a damaged workbook ({str(error)[:200]}). Open it, and save it again.") from None

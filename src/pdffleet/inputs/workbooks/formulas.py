@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pdffleet.fetch.urls import LONGEST_LINK
+from pdffleet.inputs.lists.budget import CELL, Budget
 from pdffleet.inputs.lists.cells import Hyperlink, shown
 from pdffleet.inputs.lists.header import HEAD
 from pdffleet.inputs.lists.spelling import is_link
@@ -32,13 +33,15 @@ def column_index(letters: str) -> int:
 class Formulas:
     """Follows text and cells that are joined by & or CONCATENATE. A cell is in the same row, or in the sheet's head."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
         self._rows: dict[int, list[Cell]] = {}
 
     def apply(self, number: int, cells: list[Cell], formulas: Mapping[int, Formula]) -> None:
-        """`formulas` are by column."""
+        """Puts the targets of a row's HYPERLINK formulas, which are given by column, into its cells."""
         self._rows[number] = cells
         for index, (formula, down, right) in formulas.items():
+            self._budget.spend(len(formula))
             if "HYPERLINK" in formula.upper():
                 label, call = str(shown(cells[index])), _CALL.match(formula)
                 if target := call and self._first_argument(formula, call.end(), down, right):
@@ -50,8 +53,11 @@ class Formulas:
 
     def _first_argument(self, formula: str, at: int, down: int, right: int) -> str | None:
         value, depth = "", 0
-        while (token := _TOKEN.match(formula, at)) and len(value) <= LONGEST_LINK:
+        while token := _TOKEN.match(formula, at):
             at = token.end()
+            self._budget.spend(CELL + len(value))
+            if len(value) > LONGEST_LINK:
+                return None
             if token["text"] is not None:
                 value += token["text"].replace('""', '"')
             elif token["open"]:

@@ -7,11 +7,10 @@ from datetime import datetime, timedelta
 _LITERAL = r'"[^"]*"|\\.'
 _NO_PLACEHOLDER = re.compile(rf"{_LITERAL}|\[[^\]]*\]|[_*].|(?i:General)|E[+-]")
 _PADDED = re.compile(rf"(?:{_LITERAL}|[0#/() -])+")
-_LONGEST_FORMAT = 255  # characters, as in Excel
 
 
 def plain(stored: str) -> str:
-    """To the 15 digits that a spreadsheet shows, so 0.1 + 0.2 is 0.3."""
+    """Writes a number to the 15 digits that a spreadsheet shows, so 0.1 + 0.2 is 0.3."""
     if stored.isdecimal():
         return stored
     value = float(stored)
@@ -35,7 +34,6 @@ def formatted(stored: str, code: str, epoch: datetime) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _kind(code: str) -> str:
-    code = code[:_LONGEST_FORMAT]
     letters = set(_NO_PLACEHOLDER.sub("", code).lower().replace("am/pm", ""))
     if letters & set("yd") or ("m" in letters and not letters & set("hs") and "[h" not in code.lower()):
         return "date"
@@ -46,7 +44,7 @@ def _kind(code: str) -> str:
 
 def _padded(digits: str, code: str) -> str:
     """Fills a format such as 00000 or "MS-"000 from the right."""
-    parts = re.findall(rf"{_LITERAL}|.", code[:_LONGEST_FORMAT].partition(";")[0])
+    parts = re.findall(rf"{_LITERAL}|.", code.partition(";")[0])
     places = [index for index, part in enumerate(parts) if part in ("0", "#")]
     shown = [part.removeprefix("\\").strip('"') for part in parts]
     for index in reversed(places):

@@ -16,7 +16,7 @@ _ROUNDED_OR_GROUPED = re.compile(r"[.,#'’\xa0\u202f]|E[+-]\d")
 
 
 def rows(package: Package, wanted: str | None) -> SheetRows:
-    formulas, number = Formulas(), 1
+    formulas, number = Formulas(package.budget), 1
     names: list[str] = []
     hidden, is_read = set(), False
 
@@ -38,8 +38,8 @@ def rows(package: Package, wanted: str | None) -> SheetRows:
         elif not is_read and any(map(is_wanted, element.iterancestors(f"{_TABLE}table"))):
             cells, found = _cells(element)
             formulas.apply(number, cells, found)
-            repeats = int(element.get(f"{_TABLE}number-rows-repeated", 1))
-            yield from ((number + copy, cells) for copy in range(repeats if any(cells) else 0))
+            repeats = max(int(element.get(f"{_TABLE}number-rows-repeated", 1)), 1)
+            yield from ((number + copy, cells) for copy in range(repeats if any(cells) else 1))
             number += repeats
     if not is_read:
         raise package.no_such_sheet(wanted, names)

@@ -2,15 +2,15 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from datetime import datetime
+from typing import NamedTuple
 
+from pdffleet.inputs.lists.budget import CELL, LINK
 from pdffleet.inputs.lists.cells import shown
 from pdffleet.inputs.workbooks import numbers
 from pdffleet.inputs.workbooks.formulas import Formulas, column_index
 from pdffleet.inputs.workbooks.package import (
     MOST_COLUMNS,
-    MOST_ROWS,
     Cell,
     Element,
     Package,
@@ -20,6 +20,8 @@ from pdffleet.inputs.workbooks.package import (
 )
 
 _BOOK = "xl/workbook.xml"
+_LONGEST_FORMAT = 255  # characters, as in Excel
+_FORMAT_COST = 5  # of applying one character of a number format
 _RANGE = re.compile(r"\$?([A-Za-z]{1,3})\$?([0-9]{1,7})(?::\$?[A-Za-z]{1,3}\$?([0-9]{1,7}))?")
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
 # Of the formats that a file need not spell out, these matter here. Those from 27 on are East Asian.
@@ -27,9 +29,18 @@ _BUILT_IN = dict.fromkeys(map(str, (*range(14, 18), 22, *range(27, 32), 36, *ran
 _BUILT_IN |= dict.fromkeys(map(str, (*range(18, 22), *range(32, 36), 45, 47)), "h")
 
 
+class _Link(NamedTuple):
+    rank: int  # in the file. Of two links on one cell, the later counts
+    first: int  # row
+    last: int
+    column: int
+    target: str
+
+
 def rows(package: Package, wanted: str | None) -> SheetRows:
     part, values = _sheet_part(package, wanted), _Values(package)
-    links, formulas, number = _hyperlinks(package, part), Formulas(), 0
+    links, formulas, number = _hyperlinks(package, part), Formulas(package.budget), 0
+    open_links: list[_Link] = []  # those whose range holds the row
     shared: dict[str, tuple[str, int, int]] = {}  # a formula that was filled in is stored once, in its first cell
     for row in package.elements(part, "row", "hyperlink", "mergeCell"):
         if not row.tag.endswith("row"):
@@ -50,7 +61,11 @@ def rows(package: Package, wanted: str | None) -> SheetRows:
                     text, top, left = shared.get(formula.get("si"), (formula.text or "", number, index))
                     found[index] = text, number - top, index - left
         formulas.apply(number, cells, found)
-        for index, target in links.pop(number, {}).items():
+        while links and links[-1].first <= number:
+            open_links.append(links.pop())
+        open_links = sorted(link for link in open_links if link.last >= number)
+        for _, _, _, index, target in open_links:
+            package.budget.spend(CELL + len(target))
             cells += [""] * (index + 1 - len(cells))
             cells[index] = linked(str(shown(cells[index])), [target])
         yield number, cells
@@ -62,13 +77,17 @@ class _Values:
     def __init__(self, package: Package) -> None:
         parts = {kind: target for kind, target in _relations(package, _BOOK).values() if target in package}
         strings = package.elements(parts["sharedStrings"], "si") if "sharedStrings" in parts else ()
-        self._strings = list(map(_text, strings))
+        self._budget = package.budget
+        self._strings: list[str] = []
+        for text in map(_text, strings):
+            self._budget.spend(LINK + len(text))  # it stays in memory
+            self._strings.append(text)
         self._formats: list[str] = []
         codes = dict(_BUILT_IN)
         for style in package.elements(parts["styles"], "numFmt", "xf", "dxf") if "styles" in parts else ():
             group = style.getparent().tag if style.getparent() is not None else ""
             if group.endswith("numFmts"):
-                codes[style.get("numFmtId")] = style.get("formatCode", "")
+                codes[style.get("numFmtId")] = style.get("formatCode", "")[:_LONGEST_FORMAT]
             elif group.endswith("cellXfs"):
                 self._formats.append(codes.get(style.get("numFmtId"), ""))
         from_1904 = any(book.get("date1904") in ("1", "true") for book in package.elements(_BOOK, "workbookPr"))
@@ -87,11 +106,13 @@ class _Values:
             return "FALSE" if stored == "0" else "TRUE"
         if kind == "d":
             return stored.removesuffix("Z").removesuffix(".000").removesuffix("T00:00:00")
-        return numbers.formatted(stored, self._formats[style] if 0 <= style < len(self._formats) else "", self._epoch)
+        code = self._formats[style] if 0 <= style < len(self._formats) else ""
+        self._budget.spend(_FORMAT_COST * len(code))
+        return numbers.formatted(stored, code, self._epoch)
 
 
 def _text(element: Element) -> str:
-    """Without the reading aids of Japanese."""
+    """Returns a string's text, without the reading aids of Japanese."""
     text = "".join(run.text or "" for run in element.iter("{*}t") if not run.getparent().tag.endswith("rPh"))
     return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text) if "_x" in text else text
 
@@ -109,23 +130,19 @@ def _sheet_part(package: Package, wanted: str | None) -> str:
     return fitting[0][1]
 
 
-def _hyperlinks(package: Package, part: str) -> dict[int, dict[int, str]]:
-    """By row and column. They stand after the rows, so they take a pass of their own."""
+def _hyperlinks(package: Package, part: str) -> list[_Link]:
+    """Returns a sheet's hyperlinks, the topmost last. They stand after the rows, so they take a pass of their own."""
     targets = {key: target for key, (kind, target) in _relations(package, part).items() if kind == "hyperlink"}
-    links: dict[int, dict[int, str]] = defaultdict(dict)
-    spread = 0
+    links: list[_Link] = []
     for link in package.elements(part, "row", "hyperlink", "mergeCell") if targets else ():
         if (place := _RANGE.fullmatch(link.get("ref", ""))) and (target := targets.get(_relation_id(link))):
-            first, last = int(place[2]), int(place[3] or place[2])
-            if (spread := spread + max(last - first, 0)) > MOST_ROWS:
-                raise ValueError("its hyperlinks overlap")
-            for number in range(first, last + 1):
-                links[number][column_index(place[1])] = target
-    return links
+            package.budget.spend(LINK)
+            links.append(_Link(len(links), int(place[2]), int(place[3] or place[2]), column_index(place[1]), target))
+    return sorted(links, key=lambda link: -link.first)
 
 
 def _relations(package: Package, part: str) -> dict[str, tuple[str, str]]:
-    """The kind and the target of each, by its ID."""
+    """Returns the kind and the target of each of a part's relations, by its ID."""
     folder, name = posixpath.split(part)
     path, found = f"{folder}/_rels/{name}.rels", {}
     for relation in package.elements(path, "Relationship") if path in package else ():
@@ -137,5 +154,5 @@ def _relations(package: Package, part: str) -> dict[str, tuple[str, str]]:
 
 
 def _relation_id(element: Element) -> str:
-    """Its namespace differs in strict workbooks."""
+    """Returns an element's r:id, whose namespace differs in strict workbooks."""
     return next((value for name, value in element.items() if name.endswith("}id")), "")

@@ -1,0 +1,113 @@
+"""Finds the PDFs and archives in a folder or under an S3 prefix, and passes over what pdffleet made."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pdffleet import s3
+from pdffleet.errors import Failure, RunError, UsageError
+from pdffleet.fetch.archives.findings import is_named_pdf
+from pdffleet.fetch.archives.kinds import is_named_archive
+from pdffleet.fetch.sources import s3_object
+from pdffleet.options.parts import AwsOptions
+
+JOB_OUTPUTS = "Folders of a job's outputs, which are read only where INPUT names them"
+_REPEATED = "Links that lead back, or to a folder that is read under another name"
+_BROKEN = "Links that lead nowhere, or to a folder that cannot be read"
+
+_PREFIX = re.compile(r"(?is)s3://([\w.-]+)(?:/(.*/)?)?")
+_STORED_OUTPUT = re.compile(r"(?s)(.*/)?(?=(files/\d{2,}/\d{3}|shards)/\d{6,}-[0-9a-f]{8}(-\d+)?\.(pdf|tar)$)")
+
+
+class File(NamedTuple):
+    address: str
+    shown: str
+    is_archive: bool
+    validator: str = ""  # where the listing gives one
+
+
+class PassedOver(NamedTuple):
+    reason: str
+    shown: str
+
+
+Listing = Iterator[File | PassedOver]
+
+
+def is_prefix(text: str) -> bool:
+    return bool(_PREFIX.fullmatch(text))
+
+
+def in_folder(root: str) -> Listing:
+    """Lists a folder in the order of its names, and follows symbolic links. No folder is read twice."""
+    real_root, seen = Path(os.path.realpath(root)), set[Path]()
+    to_visit = [(Path(root), real_root, False)]  # a folder, its real path, and whether a link led to it
+    while to_visit:
+        folder, real, is_linked = to_visit.pop()
+        shown = folder.relative_to(root)
+        # A folder within INPUT is read under its own name, and a link to a folder above INPUT is a loop.
+        if real in seen or (is_linked and (real.is_relative_to(real_root) or real_root.is_relative_to(real))):
+            yield PassedOver(_REPEATED, shown.as_posix())
+            continue
+        seen.add(real)
+        if any(_is_job_folder(above) and not real_root.is_relative_to(above) for above in (real, *real.parents)):
+            yield PassedOver(JOB_OUTPUTS, shown.as_posix())
+            continue
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            if not is_linked:
+                raise UsageError(f"The folder {folder} cannot be read: {error.strerror}.") from None
+            yield PassedOver(_BROKEN, shown.as_posix())
+            continue
+        inner = []
+        for entry in entries:
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+                target = Path(os.path.realpath(entry))
+                inner.append((Path(entry), target, is_linked or target != real / entry.name))
+            elif (is_archive := is_named_archive(entry.name)) or is_named_pdf(entry.name):
+                yield File(entry.path, (shown / entry.name).as_posix(), is_archive)
+            elif entry.is_symlink() and not os.path.exists(entry):
+                yield PassedOver(_BROKEN, (shown / entry.name).as_posix())
+        to_visit += reversed(inner)
+
+
+def _is_job_folder(path: Path) -> bool:
+    """Tells a job's folder, also one from an exported zip, from others so named, such as a saved web page's."""
+    marks = ("ledger.sqlite", ".pdffleet-lock", "results.jsonl")
+    return path.name.endswith("_files") and any(os.path.exists(path / mark) for mark in marks)
+
+
+def under_prefix(prefix: str, aws: AwsOptions) -> Listing:
+    """Lists a prefix in the order of its keys. Outputs are told by their names, since `check` is given no --store."""
+    prefix, stores, has_sources = f"{s3.SCHEME}{'/'.join(s3.split(prefix[len(s3.SCHEME) :]))}", set[str](), False
+    for file in _objects(prefix, aws):
+        if output := _STORED_OUTPUT.match(file.address, len(prefix)):
+            stores.add(file.address[: output.end()] + output[2].partition("/")[0] + "/")
+        else:
+            has_sources = True
+            yield file
+    own = {f"{prefix}files/", f"{prefix}shards/"}
+    if stores & own and not has_sources:  # INPUT names a store and nothing else, so its outputs are what is wanted
+        yield from (file for store in sorted(stores & own) for file in _objects(store, aws))
+        stores -= own
+    yield from (PassedOver(JOB_OUTPUTS, store) for store in sorted(stores))
+
+
+def _objects(prefix: str, aws: AwsOptions) -> Iterator[File]:
+    bucket, start = s3.split(prefix)
+    try:
+        with s3_object.as_failure("list this prefix (s3:ListBucket)"):
+            for page in s3.client("s3", aws).get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=start):
+                for item in page.get("Contents", ()):
+                    address = f"{s3.SCHEME}{bucket}/{item['Key']}"
+                    if (is_archive := is_named_archive(address)) or is_named_pdf(address):
+                        yield File(address, address, is_archive, s3_object.validator_of(item["Size"], item))
+    except Failure as failure:
+        raise refusal(prefix, failure) from None
+
+
+def refusal(name: str, failure: Failure) -> RunError | UsageError:
+    return (RunError if failure.retryable else UsageError)(f"{name} cannot be read. {failure.message}")
