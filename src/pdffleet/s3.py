@@ -54,7 +54,7 @@ def split(address: str) -> tuple[str, str]:
     return bucket, key
 
 
-def upload(s3: Any, path: str, address: str, **headers: str) -> None:
+def upload(s3: Any, path: str, address: str, **headers: object) -> None:
     with open(path, "rb") as file:
         s3.upload_fileobj(file, *split(address), headers, Config=_transfers())
 

@@ -1,9 +1,11 @@
 """`export OUTPUT FOLDER/`, month after month."""
 
+import base64
 import csv
 import itertools
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -19,7 +21,8 @@ from pdffleet.reports.export import export, file_names
 from pdffleet.reports.export.destination import Destination
 from pdffleet.store.job_folder import JobFolder
 from support import pdfs
-from support.running import cli, rows_of
+from support.running import ROOT, cli, rows_of
+from support.systems import opens_a_job_from_linux
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
 
@@ -188,6 +191,91 @@ def test_another_jobs_files_stay():
     assert words() == {"A.txt": "a", "A~2.txt": "b", "B.txt": "c"}
 
 
+def report_of(place, word):
+    """Runs a job called out in a folder, on a PDF that always has the same name."""
+    Path(place).mkdir(exist_ok=True)
+    Path(place, "report.pdf").write_bytes(pdfs.saying(word))
+    Path(place, "list.csv").write_text("ID,url\nA,report.pdf\n")
+    pdffleet.run(f"{place}/list.csv", f"{place}/out", op="ToText", keep=["ID"], refresh=True)
+    return f"{place}/out"
+
+
+def test_jobs_of_one_name_and_copies_are_told_apart_and_moves_are_followed():
+    exported(output=report_of("2023", "first"))
+    exported(output=report_of("2024", "second"))
+    shutil.copytree("2023", "copy")
+    os.rename("2023", "renamed")
+    exported(output=report_of("copy", "third"))
+    assert words() == {"A.txt": "first", "A~2.txt": "second", "A~3.txt": "third"}
+
+    exported(output=report_of("renamed", "fourth"))
+    shutil.copytree("2024", "other disk", copy_function=shutil.copyfile)
+    shutil.rmtree("2024")
+    exported(output=report_of("other disk", "fifth"))
+    exported(output=report_of("2024", "sixth"))
+    assert words() == {"A.txt": "fourth", "A~2.txt": "fifth", "A~3.txt": "third", "A~4.txt": "sixth"}
+    assert not re.search(rb"renamed|other disk|out_files|report", Path("named/.pdffleet-export").read_bytes())
+
+
+def test_a_job_whose_folder_takes_no_note_is_known_after_a_rename():
+    Path("a/out_files/.pdffleet-identity").mkdir(parents=True)  # which even root cannot write to
+    exported(output=report_of("a", "first"))
+    os.rename("a", "b")
+    exported(output=report_of("b", "second"))
+    assert words() == {"A.txt": "second"}
+
+
+def test_exported_files_that_have_become_sources_stay():
+    run([("A", "a")], op="ToPDF")
+    exported(None)
+    pdffleet.run(["named/a.pdf"], "out", op="ToText")
+    assert "reads them as sources: 1 file" in exported(None)
+    assert files()["a.pdf"].read_bytes() == Path("a.pdf").read_bytes()
+
+
+def test_links_that_differ_only_in_their_logins_keep_their_files(site):
+    def answer(handler):
+        login = base64.b64decode(handler.headers["Authorization"].split()[1]).decode()
+        handler.reply(pdfs.saying(login.partition(":")[0]))
+
+    def export_for(*users, op="ToText"):
+        links = [site.url.replace("//", f"//{user}:pw@") + "/mine/a.pdf" for user in users]
+        pdffleet.run(links, "out", op=op)
+        return exported(None)
+
+    site.routes["mine"] = answer
+    export_for("ann", "bob", "ann")
+    assert words() == {"a.txt": "ann", "a~2.txt": "bob"}
+    assert "1 new, 0 updated, 2 unchanged, 0 removed" in export_for("cy", "bob", "ann")
+    assert words() == {"a.txt": "ann", "a~2.txt": "bob", "a~3.txt": "cy"}
+    assert "0 removed" in export_for("ann", "bob", op="ToMarkdown")
+
+
+@opens_a_job_from_linux
+@pytest.mark.parametrize(("order", "is_changed"), [(("2024", "2023"), False), (("2023", "2024"), True)])
+def test_a_folder_of_format_1_goes_to_the_job_that_wrote_it(order, is_changed):
+    """Release 0c78919 made both jobs in the zip, and exported 2023's. Three links differ only in their logins."""
+    with zipfile.ZipFile(ROOT / "tests/released/0c78919-export.zip") as archive:
+        archive.extractall()
+    before, expected = stamps(), words()
+    assert list(map(expected.get, ("A.txt", "B.txt", "B~3.txt", "B~4.txt"))) == ["2023", "alice", "bob", "token"]
+    header, *lines = Path("2023/list.csv").read_text().splitlines()
+    Path("2023/list.csv").write_text("\n".join([header, *reversed(lines)]))
+    job = {"op": "ToText", "keep": ["ID"], "pages": "1"}
+    if is_changed:
+        Path("2023/report.pdf").write_bytes(pdfs.saying("changed"))
+        Path(rows_of("2023/out")[0]["outputs"][0].replace("out_files", "2023/out_files")).unlink()
+        expected["A.txt"] = "changed"
+        del before["A.txt"]
+    assert sum("//***@" in row["url"] for row in pdffleet.run("2023/list.csv", "2023/out", **job)) == 3
+    for year in order * 2:
+        assert "0 removed" in exported(output=f"{year}/out")
+    assert words() == expected | {"A~2.txt": "2024"} and before.items() <= stamps().items()
+
+    exported(output=report_of("2023", "later"))
+    assert (words()["A.txt"], words()["A~2.txt"]) == ("later", "2024")
+
+
 def test_new_bytes_of_the_same_name_and_size_are_written_and_a_copied_folder_is_not():
     run([("A", "a"), ("B", "b")])
     exported()
@@ -238,7 +326,7 @@ def test_a_kill_loses_nothing_and_our_files_are_still_known(last_act):
 
 def test_two_exports_do_not_share_a_folder():
     run([("A", "a")])
-    with Destination.opened(Path("named")), pytest.raises(RunError, match="Another export"):
+    with Destination.opened(Path("named"), ["other"]), pytest.raises(RunError, match="Another export"):
         exported()
 
 

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import os
+import sys
 import zipfile
 from pathlib import Path
 
@@ -12,10 +14,11 @@ import pytest
 
 import pdffleet
 from pdffleet.errors import UsageError
+from pdffleet.options.parts import AwsOptions
 from pdffleet.reports.export import export, workbook
 from pdffleet.store.job_folder import JobFolder
 from support import pdfs
-from support.running import cli, numbered, rows_of, until, write_list
+from support.running import ROOT, cli, numbered, rows_of, until, write_list
 
 
 def cells_of(file):
@@ -106,3 +109,93 @@ def test_a_workbook_that_she_has_edited_is_set_aside():
         "absent.pdf",
         "mended.pdf",
     ]
+
+
+def export_to(target, output="out"):
+    """Returns what was set aside."""
+    report = export(JobFolder(output), target, name=None, failed=False, with_text=False)
+    return [notice.partition("set aside as ")[2][:-1] for notice in report.notices]
+
+
+@pytest.mark.parametrize("ending", [".csv", ".jsonl", ".parquet", ".xlsx", ".zip"])
+def test_only_the_jobs_own_untouched_export_is_replaced(ending):
+    target = Path(f"a{ending}")
+    target.write_bytes(b"hers")
+    pdffleet.run(["no line"], "2023/out")
+    assert export_to(target.name, "2023/out") == [f"a.original{ending}"]
+    assert Path(f"a.original{ending}").read_bytes() == b"hers"
+    os.rename("2023", "moved")
+    pdffleet.run(["another line"], "moved/out")
+    assert export_to(target.name, "moved/out") == []
+
+    pdffleet.run(["a third line"], "2023/out")
+    assert export_to(target.name, "2023/out") == [f"a.original-2{ending}"]
+    target.write_bytes(edited := target.read_bytes() + b" ")
+    assert export_to(target.name, "2023/out") == [f"a.original-3{ending}"]
+    assert Path(f"a.original-3{ending}").read_bytes() == edited
+
+
+def test_a_read_only_job_knows_its_export_and_one_of_the_last_release_is_kept():
+    with zipfile.ZipFile(ROOT / "tests/released/0c78919-export.zip") as archive:
+        archive.extract("rows.csv")
+    Path("out_files/.pdffleet-receipts").mkdir(parents=True)  # which even root cannot write to
+    for line, aside in (("one line", ["rows.original.csv"]), ("another line", [])):
+        pdffleet.run([line], "out")
+        assert export_to("rows.csv") == aside
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+def test_inputs_are_refused_under_any_name_and_links_lose_nothing():
+    Path("a.pdf").write_bytes(pdfs.saying("a"))
+    pdffleet.run(["ToPDF\ta.pdf"], "out")
+    export_to("job.zip")
+    before = Path("job.zip").read_bytes()
+    pdffleet.run("job.zip", "out", op="ToText")
+    os.symlink("job.zip", "soft.zip")
+    os.link("job.zip", "hard.csv")
+    for name in ("job.zip", "soft.zip", "hard.csv", "out_files/results.jsonl"):
+        with pytest.raises(UsageError, match="own list"):
+            export_to(name)
+    assert Path("soft.zip").read_bytes() == before
+
+    Path("hers").write_text("hers")
+    os.symlink("hers", "a.csv")
+    os.link("hers", "b.csv")
+    os.symlink("b.csv", "latest.csv")
+    assert [export_to(name) for name in ("a.csv", "b.csv", "latest.csv")] == [
+        ["a.original.csv"],
+        ["b.original.csv"],
+        [],
+    ]
+    assert Path("hers").read_text() == Path("a.original.csv").read_text() == "hers" and os.path.islink("latest.csv")
+
+
+def test_the_same_rule_holds_in_s3(cloud):
+    def get(key):
+        return cloud.s3.get_object(Bucket=cloud.cluster, Key=key)
+
+    cloud.s3.create_bucket(Bucket=cloud.cluster)
+    with zipfile.ZipFile("in.zip", "w") as archive:
+        archive.writestr("a.pdf", pdfs.saying("a"))
+    cloud.s3.upload_file("in.zip", cloud.cluster, "in.zip")
+    bucket = f"s3://{cloud.cluster}"
+    pdffleet.run(f"{bucket}/", "out", op="ToText", archives=True)
+    with pytest.raises(UsageError, match="own list"):
+        export_to(f"{bucket}/in.zip")
+    assert export_to(f"{bucket}/a.csv") == export_to(f"{bucket}/a.csv") == []
+    cloud.s3.put_object(Bucket=cloud.cluster, Key="a.csv", Body=b"edited", Metadata=get("a.csv")["Metadata"])
+    assert export_to(f"{bucket}/a.csv") == [f"{bucket}/a.original.csv"]
+    assert get("a.original.csv")["Body"].read() == b"edited"
+
+    def as_without_the_right_to_list(parsed, **_):
+        if parsed["ResponseMetadata"]["HTTPStatusCode"] == 404:
+            parsed["ResponseMetadata"]["HTTPStatusCode"] = 403
+
+    pdffleet.run(["no line"], "other")
+    events = pdffleet.s3.client("s3", AwsOptions()).meta.events
+    events.register("after-call.s3.HeadObject", as_without_the_right_to_list)
+    try:
+        assert export_to(f"{bucket}/a.csv", "other") == [f"{bucket}/a.original-2.csv"]
+    finally:
+        events.unregister("after-call.s3.HeadObject", as_without_the_right_to_list)
+    assert b"in.zip#a.pdf" in get("a.original-2.csv")["Body"].read()

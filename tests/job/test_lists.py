@@ -158,7 +158,7 @@ def test_a_folder_passes_over_the_outputs_of_jobs_unless_they_are_named():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
 def test_linked_folders_are_read_once_and_every_link_that_is_not_is_told_of():
-    for name in ("in/z/a.pdf", "far/deep/b.pdf", "beside.pdf", "out_files/files/c.pdf", "out_files/ledger.sqlite"):
+    for name in ("in/z/a.pdf", "far/deep/b.pdf", "beside.pdf", "out_files/files/c.pdf", "out_files/.pdffleet-lock"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).touch()
     links = {"a": "z", "b": "../far/deep", "c": "../far", "up": "..", "job": "../out_files/files", "x": "x", "y": "no"}

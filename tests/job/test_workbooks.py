@@ -10,6 +10,7 @@ import xlsxwriter
 
 import pdffleet
 from pdffleet.inputs import reader
+from pdffleet.inputs.lists import budget
 from pdffleet.inputs.workbooks import package
 from pdffleet.options.loading import load
 from support.running import output_of
@@ -204,7 +205,7 @@ EXPANDING = {
     "keep": lambda: read(write_xlsx("<row>URL TEXT</row>" * 5000), keep="note"),
     "split": lambda: read(write_xlsx("<row>TEXT TEXT</row>", "a;" * 16_000), keep="note", split=";"),
     "formulas": lambda: read(write_xlsx(JOINING + "</row>", "x" * 8000)),
-    "hyperlinks": lambda: read(write_xlsx("<row/>" * 500, after=WHOLE_COLUMN * 2000)),
+    "hyperlinks": lambda: read(write_xlsx("<row/>" * 500, after=WHOLE_COLUMN * 500)),
     "formats": lambda: read(write_xlsx(f"<row>{NUMBER * 1000}</row>" * 30, "", "", "?" * 250)),
     "columns": lambda: read(write_ods([cell(A) + cell("x" * 32_000, 'table:number-columns-repeated="9000"')])),
     "rows": lambda: read(
@@ -217,12 +218,13 @@ EXPANDING = {
 
 
 @pytest.mark.parametrize("case", EXPANDING)
-def test_a_small_file_that_expands_without_end_is_refused_in_little_memory(case):
+def test_a_small_file_that_expands_without_end_is_refused_in_little_memory(case, monkeypatch):
+    monkeypatch.setattr(budget, "ALWAYS_ALLOWED", 1_000_000)
     tracemalloc.start()
     try:
         with pytest.raises(pdffleet.UsageError, match=r"more than the limit.*CSV"):
             EXPANDING[case]()
-        assert tracemalloc.get_traced_memory()[1] < 100_000_000
+        assert tracemalloc.get_traced_memory()[1] < 50_000_000
     finally:
         tracemalloc.stop()
 

@@ -52,7 +52,8 @@ def in_folder(root: str) -> Listing:
             yield PassedOver(_REPEATED, shown.as_posix())
             continue
         seen.add(real)
-        if any(_is_job_folder(above) and not real_root.is_relative_to(above) for above in (real, *real.parents)):
+        holders = (real, *real.parents) if is_linked else (real,)
+        if any(_is_job_folder(holder) and not real_root.is_relative_to(holder) for holder in holders):
             yield PassedOver(JOB_OUTPUTS, shown.as_posix())
             continue
         try:
@@ -76,13 +77,13 @@ def in_folder(root: str) -> Listing:
 
 def _is_job_folder(path: Path) -> bool:
     """Tells a job's folder, also one from an exported zip, from others so named, such as a saved web page's."""
-    marks = ("ledger.sqlite", ".pdffleet-lock", "results.jsonl")
-    return path.name.endswith("_files") and any(os.path.exists(path / mark) for mark in marks)
+    has_results = path.name.endswith("_files") and os.path.exists(path / "results.jsonl")
+    return os.path.exists(path / ".pdffleet-lock") or (has_results and os.path.isdir(path / "files"))
 
 
 def under_prefix(prefix: str, aws: AwsOptions) -> Listing:
     """Lists a prefix in the order of its keys. Outputs are told by their names, since `check` is given no --store."""
-    prefix, stores, has_sources = f"{s3.SCHEME}{'/'.join(s3.split(prefix[len(s3.SCHEME) :]))}", set[str](), False
+    prefix, stores, has_sources = s3.SCHEME + prefix[len(s3.SCHEME) :].removesuffix("/") + "/", set[str](), False
     for file in _objects(prefix, aws):
         if output := _STORED_OUTPUT.match(file.address, len(prefix)):
             stores.add(file.address[: output.end()] + output[2].partition("/")[0] + "/")

@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-from pdffleet.inputs.lists.budget import CELL, LINK
+from pdffleet.inputs.lists.budget import LINK
 from pdffleet.inputs.lists.cells import shown
 from pdffleet.inputs.workbooks import numbers
 from pdffleet.inputs.workbooks.formulas import Formulas, column_index
@@ -65,7 +65,7 @@ def rows(package: Package, wanted: str | None) -> SheetRows:
             open_links.append(links.pop())
         open_links = sorted(link for link in open_links if link.last >= number)
         for _, _, _, index, target in open_links:
-            package.budget.spend(CELL + len(target))
+            package.budget.spend(LINK + len(target))
             cells += [""] * (index + 1 - len(cells))
             cells[index] = linked(str(shown(cells[index])), [target])
         yield number, cells

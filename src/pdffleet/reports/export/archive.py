@@ -12,7 +12,7 @@ from pdffleet.reports.export.report import Report
 from pdffleet.reports.summary import files
 from pdffleet.reports.summary.links import Links
 from pdffleet.store import option_sets
-from pdffleet.store.job_folder import JobFolder, replacing
+from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports, sample
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import is_remote
@@ -20,9 +20,9 @@ from pdffleet.store.storage import Storage
 
 
 def write(ledger: Ledger, folder: JobFolder, target: Path, unfinished: str | None) -> Report:
-    """`unfinished` is a note for whoever is sent the zip of such a job."""
+    """Writes the zip. `unfinished` is a note for whoever is sent the zip of such a job."""
     count, in_s3 = reports.lines_with_a_result(ledger), 0
-    with replacing(target, target.parent) as file, zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+    with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
         if ledger.recall("summarised") and (not unfinished or sample.size(ledger)):
             _add_summary(archive, folder)
         else:
@@ -35,11 +35,11 @@ def write(ledger: Ledger, folder: JobFolder, target: Path, unfinished: str | Non
             else:
                 _add(archive, folder.root / name, folder)
     left_out = f"In S3, and not in the zip: {counted(in_s3, 'output')}. An export to a FOLDER/ fetches them."
-    return Report(f"Wrote {counted(count, 'line')} to {target}", [left_out] if in_s3 else [])
+    return Report(f"Wrote {counted(count, 'line')}", [left_out] if in_s3 else [])
 
 
 def _add_summary_so_far(archive: zipfile.ZipFile, ledger: Ledger, folder: JobFolder) -> None:
-    """It is written elsewhere, since the job's own files are a running job's to change."""
+    """Adds a summary of the finished lines. It is made elsewhere, since a running job may change its own."""
     with filesystem.temporary_folder() as scratch, reports.without_waiting_lines(ledger) as so_far:
         stand_in = JobFolder(Path(scratch, folder.summary.name))
         stand_in.scratch.mkdir(parents=True)

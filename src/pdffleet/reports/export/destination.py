@@ -14,7 +14,7 @@ from pdffleet.reports.export.manifest import FILE_NAME, Exported, Manifest
 
 
 class Destination:
-    """Its paths are relative, with forward slashes."""
+    """An export's folder, whose files are given by relative paths with forward slashes."""
 
     def __init__(self, root: Path, manifest: Manifest) -> None:
         self.manifest = manifest
@@ -24,12 +24,12 @@ class Destination:
 
     @classmethod
     @contextlib.contextmanager
-    def opened(cls, root: Path) -> Iterator[Self]:
+    def opened(cls, root: Path, job_ids: list[str]) -> Iterator[Self]:
         try:
             root.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"The folder {root} cannot be made: {error.strerror}.") from None
-        with Manifest.opened(root) as manifest:
+        with Manifest.opened(root, job_ids) as manifest:
             self = cls(root.resolve(), manifest)
             self._recover()
             self.drafts.mkdir(exist_ok=True)
@@ -43,7 +43,7 @@ class Destination:
         self.manifest.note_present(self._listing("", depth))
 
     def can_hold(self, path: str) -> bool:
-        """False where a file, or a link that may lead anywhere, has the name of one of its folders."""
+        """Tells whether a path can be used: no file, and no link that may lead anywhere, has its folders' names."""
         folder = path.rpartition("/")[0]
         if folder in ("", self._last_usable_folder):
             return True
@@ -57,12 +57,12 @@ class Destination:
         return True
 
     def occupant(self, path: str) -> str | None:
-        """What has this path, in any spelling."""
+        """Returns the file that has this path, in any spelling."""
         if self.holds(path):  # on a disk that ignores case, perhaps by a file that was exported in another spelling
             known = self.manifest.at(path)
             return known.path if known and known.path != path and self._is_one_file(known.path, path) else path
-        twin = self.manifest.present_like(path)
-        return twin if twin and self.holds(twin) else None
+        other_spelling = self.manifest.present_like(path)
+        return other_spelling if other_spelling and self.holds(other_spelling) else None
 
     def holds(self, path: str) -> bool:
         return os.path.lexists(self._whole(path))
@@ -72,7 +72,7 @@ class Destination:
         return f"{status.st_size} {status.st_mtime_ns}"
 
     def digest(self, path: str) -> bytes | None:
-        """None for anything but a plain file that can be read."""
+        """Returns the digest of a plain file that can be read, and None for anything else."""
         with contextlib.suppress(FileNotFoundError, PermissionError):
             if self.can_hold(path) and stat.S_ISREG(os.lstat(self._whole(path)).st_mode):
                 return digest_of(self._whole(path))
@@ -89,7 +89,7 @@ class Destination:
         self.manifest.drop_announcement()
 
     def remove(self, file: Exported) -> bool:
-        """False where it has been edited, so that it was left."""
+        """Removes an exported file, or returns False where it has been edited."""
         if self.holds(file.path):
             if self.digest(file.path) != file.digest:
                 return False
@@ -98,7 +98,7 @@ class Destination:
         return True
 
     def _recover(self) -> None:
-        """From an export that was killed."""
+        """Clears up after an export that was killed."""
         filesystem.discard_folder(self.drafts)
         if file := self.manifest.announced():
             if self.digest(file.path) == file.digest:

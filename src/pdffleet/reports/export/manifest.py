@@ -1,36 +1,48 @@
 """A folder's record of the files that exports put in it, and the plan of the export in hand.
 
-Both are in SQLite, so memory does not grow with the rows. The record holds no link, since the folder may be published.
+Both are in SQLite, so memory does not grow with the rows. The record holds no link and no job's path, since the
+folder may be published.
 """
 
 import contextlib
 import itertools
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from pdffleet.errors import RunError, UsageError
+from pdffleet.reports.export import identity
 from pdffleet.reports.export.file_names import folded
 from pdffleet.store.ledger.schema import is_damage
 
 FILE_NAME = ".pdffleet-export"
+LINK_DIGEST_SIZE = 16  # bytes
 
 _BATCH = 200  # rows
-_FORMAT = 1
-_SCHEMA = f"""
-    BEGIN;
+# Step N makes format N. A step that has been released never changes.
+_MIGRATIONS = (
+    """
     CREATE TABLE files (
         key TEXT PRIMARY KEY, path TEXT, job TEXT, owner BLOB, operation TEXT, name_key TEXT, number INTEGER,
         origin TEXT, digest BLOB, stamp TEXT
     ) WITHOUT ROWID;
     CREATE INDEX owned ON files (owner, operation);
     CREATE TABLE pending AS SELECT * FROM files;  -- about to be moved into place
-    PRAGMA user_version = {_FORMAT};
-    COMMIT;"""
+    """,
+    """
+    UPDATE files SET job = digest(job);  -- it was the stem of OUTPUT
+    UPDATE pending SET job = digest(job);
+    CREATE INDEX names ON files (name_key);
+    CREATE TABLE judged (job TEXT PRIMARY KEY);  -- the jobs that have exported since, and so have taken their files
+    """,
+)
 _PLAN = """
     PRAGMA temp.journal_mode = OFF;
-    CREATE TEMP TABLE wanted (owner, operation, name_key, stem, is_exact, outputs, UNIQUE (owner, operation));
+    CREATE TEMP TABLE wanted (
+        owner, operation, name_key, stem, is_exact, outputs, converted_at, UNIQUE (owner, operation)
+    );
+    CREATE TEMP TABLE inputs (name, digest, UNIQUE (name, digest));
     CREATE TEMP TABLE claims (
         name_key, operation, number, owner,
         PRIMARY KEY (name_key, operation, number), UNIQUE (owner, operation)
@@ -44,12 +56,16 @@ _MAY_BE_FIRST = """(wanted.is_exact OR NOT EXISTS (
 class Wanted(NamedTuple):
     """What a row asks for."""
 
-    owner: bytes  # a digest of its name and its source, which stays the same wherever the row moves in the list
+    owner: bytes  # a digest of its name and its source, wherever it is in the list. See also hidden_logins
     operation: str  # empty for a bad line
     name_key: str  # the stem, folded
     stem: str
     is_exact: bool
     outputs: str | None  # as in the ledger
+    converted_at: str | None
+
+
+Origins = Callable[[Wanted], list[str]]  # gives the origin of each of a row's outputs
 
 
 class Standing(NamedTuple):
@@ -67,20 +83,27 @@ class Exported(NamedTuple):
     operation: str
     name_key: str
     number: int
-    origin: str  # changes whenever the job's output may have
+    origin: str  # the size, checksum and time of the job's output
     digest: bytes
     stamp: str  # the size and time that it had here
 
 
+def content_in(origin: str) -> str:
+    """Returns the part of an origin that stays when the output is copied."""
+    return origin.rpartition(" ")[0]
+
+
 class Manifest:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        self._execute = database.execute
+    def __init__(self, database: sqlite3.Connection, job_ids: list[str]) -> None:
+        self._database, self._execute = database, database.execute
+        self.job = job_ids[0]
+        for table, former in itertools.product(("files", "pending", "judged"), job_ids[1:]):
+            self._execute(f"UPDATE OR IGNORE {table} SET job = ? WHERE job = ?", (self.job, former))
 
     @classmethod
     @contextlib.contextmanager
-    def opened(cls, folder: Path) -> Iterator[Self]:
-        """It is locked for as long as it is open."""
+    def opened(cls, folder: Path, job_ids: list[str]) -> Iterator[Self]:
+        """Opens and locks a folder's record, for the job that has these IDs."""
         path = folder / FILE_NAME
         if path.is_symlink():
             raise UsageError(f"{path} is a symbolic link. Remove it.")
@@ -90,20 +113,56 @@ class Manifest:
             raise UsageError(f"The folder {folder} cannot be written.") from None
         with contextlib.closing(database):
             _prepare(database, path)
-            yield cls(database)
+            yield cls(database, job_ids)
             database.commit()
 
     def plan(self, rows: Iterable[Wanted]) -> None:
-        """A row that repeats another counts once. Each keeps the number that it had."""
-        self._database.executemany("INSERT OR IGNORE INTO wanted VALUES (?, ?, ?, ?, ?, ?)", rows)
+        """Notes what the rows ask for. A row that repeats another counts once."""
+        self._database.executemany("INSERT OR IGNORE INTO wanted VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         self._execute("CREATE INDEX temp.named ON wanted (name_key, is_exact)")
         self._execute("CREATE INDEX temp.lacking ON wanted (name_key) WHERE outputs IS NULL")
-        self._execute(f"""
-            INSERT OR IGNORE INTO claims SELECT files.name_key, operation, number, owner
-            FROM files JOIN wanted USING (owner, operation) WHERE number > 1 OR {_MAY_BE_FIRST} ORDER BY number DESC""")
+
+    def note_input(self, name: str, digest: bytes) -> None:
+        """Notes a source on this disk by its file name and its digest, which is empty where it is not known."""
+        self._execute("INSERT OR IGNORE INTO inputs VALUES (?, ?)", (folded(name), digest))
+
+    def may_be_input(self, file: Exported) -> bool:
+        query = "SELECT 1 FROM inputs WHERE name = ? AND digest IN (?, x'')"
+        return bool(self._execute(query, (file.key.rpartition("/")[2], file.digest)).fetchone())
+
+    def files_to_judge(self) -> list[Exported]:
+        """Returns the files of format 1 that no job has taken, the first time that this job asks."""
+        is_first = self._execute("INSERT OR IGNORE INTO judged VALUES (?)", (self.job,)).rowcount
+        return list(self._files("job NOT IN judged")) if is_first else []
+
+    def adopt(self, files: Iterable[Exported]) -> None:
+        self._database.executemany("UPDATE files SET job = ? WHERE key = ?", ((self.job, file.key) for file in files))
+
+    def rows_with_outputs(self) -> Iterator[Wanted]:
+        return map(Wanted._make, self._execute("SELECT * FROM wanted WHERE outputs IS NOT NULL"))
+
+    def rows_with_logins(self) -> Iterator[Wanted]:
+        query = f"SELECT * FROM wanted WHERE length(owner) > {LINK_DIGEST_SIZE} ORDER BY +name_key, rowid"
+        return map(Wanted._make, self._execute(query))
+
+    def files_of_no_row(self, name_key: str) -> list[Exported]:
+        where = "name_key = ? AND job = ? AND owner NOT IN (SELECT owner FROM wanted) ORDER BY number"
+        return list(self._files(where, name_key, self.job))
+
+    def hand_over(self, files: list[Exported], owner: bytes) -> None:
+        self._database.executemany("UPDATE files SET owner = ? WHERE key = ?", ((owner, file.key) for file in files))
+
+    def drop(self, row: Wanted) -> None:
+        self._execute("DELETE FROM wanted WHERE owner = ?", (row.owner,))
 
     def wanted(self) -> Iterator[tuple[Wanted, Standing]]:
-        """Rows of one name and operation come together, in the list's order."""
+        """Yields the rows, each with the number that it had. Namesakes come together, in the list's order."""
+        self._execute(
+            f"""INSERT OR IGNORE INTO claims SELECT files.name_key, operation, number, owner
+            FROM files JOIN wanted USING (owner, operation)
+            WHERE job = ? AND (number > 1 OR {_MAY_BE_FIRST}) ORDER BY number DESC""",
+            (self.job,),
+        )
         query = f"""CREATE TEMP TABLE queue AS SELECT wanted.*, {_MAY_BE_FIRST}, number
             FROM wanted LEFT JOIN claims USING (owner, operation) WHERE operation != ''
             ORDER BY wanted.name_key, operation, wanted.rowid"""
@@ -117,7 +176,7 @@ class Manifest:
                 return
 
     def is_claimed(self, row: Wanted, number: int) -> bool:
-        """By another row."""
+        """Tells whether another row has this number."""
         query = "SELECT 1 FROM claims WHERE name_key = ? AND operation = ? AND number = ? AND owner != ?"
         return bool(self._execute(query, (row.name_key, row.operation, number, row.owner)).fetchone())
 
@@ -125,12 +184,10 @@ class Manifest:
         self._execute("REPLACE INTO claims VALUES (?, ?, ?, ?)", (row.name_key, row.operation, number, row.owner))
 
     def at(self, path: str) -> Exported | None:
-        found = self._execute("SELECT * FROM files WHERE key = ?", (folded(path),)).fetchone()
-        return Exported(*found) if found else None
+        return next(self._files("key = ?", folded(path)), None)
 
     def files_of(self, row: Wanted) -> list[Exported]:
-        query = "SELECT * FROM files WHERE owner = ? AND operation = ?"
-        return [Exported(*found) for found in self._execute(query, (row.owner, row.operation))]
+        return list(self._files("owner = ? AND operation = ? AND job = ?", row.owner, row.operation, self.job))
 
     def lacks_an_output(self, name_key: str) -> bool:
         """Whether a row of that name has failed or is waiting."""
@@ -141,24 +198,24 @@ class Manifest:
     def is_wanted(self, owner: bytes) -> bool:
         return bool(self._execute("SELECT 1 FROM wanted WHERE owner = ?", (owner,)).fetchone())
 
-    def misplaced(self, job: str) -> Iterator[Exported]:
+    def misplaced(self) -> Iterator[Exported]:
         """Files under a name that the list now gives to another source."""
         self._execute(
             """CREATE TEMP TABLE misplaced AS SELECT * FROM files
             WHERE job = ? AND name_key IN (SELECT name_key FROM wanted) AND (
                 owner NOT IN (SELECT owner FROM wanted)
                 OR number != (SELECT number FROM claims WHERE owner = files.owner AND operation = files.operation))""",
-            (job,),
+            (self.job,),
         )
         return map(Exported._make, self._execute("SELECT * FROM misplaced"))
 
-    def unlisted(self, job: str) -> Iterator[str]:
+    def unlisted(self) -> Iterator[str]:
         """The paths of files whose name no row has any more."""
         query = "SELECT path FROM files WHERE job = ? AND name_key NOT IN (SELECT name_key FROM wanted)"
-        return (path for (path,) in self._execute(query, (job,)))
+        return (path for (path,) in self._execute(query, (self.job,)))
 
     def announce(self, file: Exported) -> None:
-        """Before a file is moved into place, so that it is known for ours whenever we are killed."""
+        """Notes a file before it is moved into place, so that it is known for ours even after a kill."""
         self._execute(f"INSERT INTO pending VALUES ({', '.join('?' * len(file))})", file)
         self._database.commit()
 
@@ -184,6 +241,9 @@ class Manifest:
         found = self._execute("SELECT path FROM present WHERE key = ?", (folded(path),)).fetchone()
         return found[0].decode(errors="surrogatepass") if found else None
 
+    def _files(self, where: str, *values: object) -> Iterator[Exported]:
+        return map(Exported._make, self._execute(f"SELECT * FROM files WHERE {where}", values))
+
 
 def _prepare(database: sqlite3.Connection, path: Path) -> None:
     try:
@@ -198,6 +258,11 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise RunError(f"Another export is writing to {path.parent}. Wait for it.") from None
         raise
-    if version > _FORMAT:
+    if version > len(_MIGRATIONS):
         raise UsageError(f"{path} was written by a newer pdffleet. Upgrade, or export to another folder.")
-    database.executescript(_PLAN if version else _SCHEMA + _PLAN)
+    database.create_function("digest", 1, identity.digest)
+    if steps := "".join(_MIGRATIONS[version:]):
+        database.executescript(f"BEGIN; {steps} PRAGMA user_version = {len(_MIGRATIONS)}; COMMIT;")
+    if version == 1:
+        database.execute("VACUUM")  # or the stems would stay in free pages
+    database.executescript(_PLAN)

@@ -27,6 +27,7 @@ class Fate(enum.Enum):
     NOT_REPLACED = enum.auto()
     UNNAMED = enum.auto()
     UNLISTED = enum.auto()
+    INPUT = enum.auto()
     MISSING = enum.auto()
     NO_FOLDER = enum.auto()
 
@@ -44,7 +45,7 @@ class _Output:
 
     @functools.cached_property
     def digest(self) -> bytes:
-        """Asking for it makes the draft."""
+        """Copies the output to its draft, and returns the digest of that."""
         if not self._storage.copy(self.file, self.draft):
             raise _MissingOutput(self.file.name)
         return digest_of(self.draft)
@@ -58,11 +59,11 @@ class _Step(NamedTuple):
 
 
 class Placement:
-    def __init__(self, destination: Destination, storage: Storage, job: str) -> None:
+    def __init__(self, destination: Destination, storage: Storage) -> None:
         self.counts = Counter[Fate]()
         self.examples: dict[Fate, str] = {}
         self._destination, self._manifest = destination, destination.manifest
-        self._storage, self._job = storage, job
+        self._storage, self._job = storage, destination.manifest.job
 
     def place_all(self) -> None:
         for _, namesakes in itertools.groupby(
@@ -71,16 +72,27 @@ class Placement:
             untried = itertools.count(2)  # shared, so that a million rows of one name take linear time
             for row, standing in namesakes:
                 self._place(row, self._numbers(row, standing, untried))
-        for file in self._manifest.misplaced(self._job):
+        for file in self._manifest.misplaced():
             if self._manifest.is_wanted(file.owner) or not self._manifest.lacks_an_output(file.name_key):
                 self._remove(file)
             elif self._destination.holds(file.path):
                 self._count(Fate.NOT_REPLACED, file.path)
-        for path in filter(self._destination.holds, self._manifest.unlisted(self._job)):
+        for path in filter(self._destination.holds, self._manifest.unlisted()):
             self._count(Fate.UNLISTED, path)
 
+    def origins(self, row: Wanted) -> list[str]:
+        return [output.origin for output in self._outputs(row)]
+
+    def _outputs(self, row: Wanted) -> list[_Output]:
+        if not row.outputs:
+            return []
+        return [
+            _Output(file, self._storage, f"{self._destination.drafts}/.{index}")
+            for index, file in enumerate(decode_outputs(row.outputs))
+        ]
+
     def _numbers(self, row: Wanted, standing: Standing, untried: Iterator[int]) -> Iterator[int]:
-        """Those that the row may have, the best first."""
+        """Yields the numbers that the row may have, the best first."""
         wants_first = not standing.number or row.outputs
         first = [1] if standing.may_be_first and wants_first else []
         earlier = [standing.number] if standing.number else []
@@ -94,17 +106,13 @@ class Placement:
         elif not self._destination.can_hold(row.stem):
             self._count(Fate.NO_FOLDER, row.stem)
         else:
-            outputs = [
-                _Output(file, self._storage, f"{self._destination.drafts}/.{index}")
-                for index, file in enumerate(decode_outputs(row.outputs))
-            ]
             try:
-                self._place_outputs(row, outputs, numbers)
+                self._place_outputs(row, self._outputs(row), numbers)
             except _MissingOutput as missing:
                 self._count(Fate.MISSING, str(missing))
 
     def _place_outputs(self, row: Wanted, outputs: list[_Output], numbers: Iterator[int]) -> None:
-        """The pages of a document share one number."""
+        """Places a row's outputs under the first number that is free for all of them."""
         gave_way = False
         for number in numbers:
             steps = [self._step(row, each, file_names.numbered(row.stem, number, each.file.name)) for each in outputs]
@@ -132,11 +140,11 @@ class Placement:
 
         keys = {file_names.folded(step.path) for step in steps}
         for file in self._manifest.files_of(row):
-            if file.number == number and file.key not in keys and file.job == self._job:
+            if file.number == number and file.key not in keys:
                 self._remove(file)  # a page that is gone, or another kind of image
 
     def _step(self, row: Wanted, output: _Output, path: str) -> _Step:
-        """What would have to be done to have the output at `path`."""
+        """Works out what has to be done to have the output at `path`."""
         destination = self._destination
         known = self._manifest.at(path)
         ours = known if known and known.job == self._job else None
@@ -155,13 +163,15 @@ class Placement:
             return _Step(Fate.UNCHANGED, path, occupant, ours._replace(digest=digest, stamp="") if ours else None)
         if is_current:
             return _Step(Fate.EDITED, path, occupant, ours)
-        if ours and found == ours.digest:
+        if ours and found == ours.digest and not self._manifest.may_be_input(ours):
             return _Step(Fate.UPDATED, path, occupant, ours)
         return _Step(Fate.IN_THE_WAY, path, occupant)
 
     def _remove(self, file: Exported) -> None:
         was_there = self._destination.holds(file.path)
-        if not self._destination.remove(file):
+        if was_there and self._manifest.may_be_input(file):
+            self._count(Fate.INPUT, file.path)
+        elif not self._destination.remove(file):
             self._count(Fate.EDITED_AND_OUTDATED, file.path)
         elif was_there:
             self._count(Fate.REMOVED, file.path)

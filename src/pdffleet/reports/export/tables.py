@@ -15,7 +15,7 @@ from pdffleet.reports import rows
 from pdffleet.reports.export import workbook
 from pdffleet.reports.export.report import Report
 from pdffleet.store import option_sets
-from pdffleet.store.job_folder import JobFolder, replacing, set_aside
+from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.ledger.shelf import decode_outputs
@@ -34,22 +34,16 @@ def write(ledger: Ledger, folder: JobFolder, target: Path, only_failed: bool, wi
     names = [*rows.FIRST_FIELDS, *kept, *(["text"] if with_text else []), *rows.later_fields(kept)]
     records, notices = _records(ledger, folder, only_failed, with_text), []
     count = reports.lines_with_a_result(ledger, only_failed)
-    with replacing(target, target.parent) as file:
+    with target.open("wb") as file:
         if ending == ".xlsx":
-            notices = workbook.write(file, records, count, names, scratch=Path(file.name).parent)
-            file.flush()
-            workbook.mark_as_ours(Path(file.name))
-            if target.exists() and not workbook.is_as_we_wrote_it(target):
-                notices.append(
-                    f"{target} was edited, or is not an export. It is set aside as {set_aside(target).name}."
-                )
+            notices = workbook.write(file, records, count, names, scratch=target.parent)
         elif ending == ".parquet":
             _write_parquet(file, records, names, ledger)
         elif ending == ".csv":
             _write_csv(file, records, names)
         else:
             file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
-    return Report(f"Wrote {counted(count, 'failed line' if only_failed else 'line')} to {target}", notices)
+    return Report(f"Wrote {counted(count, 'failed line' if only_failed else 'line')}", notices)
 
 
 def _records(ledger: Ledger, folder: JobFolder, only_failed: bool, with_text: bool) -> Iterator[Record]:

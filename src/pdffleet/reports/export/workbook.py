@@ -1,9 +1,7 @@
 """Rows as an .xlsx workbook, in which text stays text."""
 
-import contextlib
 import math
 import re
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
@@ -20,27 +18,14 @@ _EXACT_BELOW = 10**15  # it keeps 15 digits of a number
 
 _CONTROLS = re.compile("[\0-\x08\x0b\x0e-\x1f\ufffe\uffff]")  # XML has none, and readers differ on Excel's escapes
 _LINE_BREAKS = re.compile("\r\n?|\f")
-_MARK = b"pdffleet"
 _USUAL_WIDTH = 22  # characters
 _WIDTHS = {"url": 50, "outputs": 45, "message": 70, "text": 70} | dict.fromkeys(
     ("line", "operation", "status", "http_status", "attempts", "page_count"), 13
 )
 
 
-def mark_as_ours(path: Path) -> None:
-    """With a comment in the zip, which no program keeps when it saves the workbook."""
-    with zipfile.ZipFile(path, "a") as archive:
-        archive.comment = _MARK
-
-
-def is_as_we_wrote_it(path: Path) -> bool:
-    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return archive.comment == _MARK
-    return False
-
-
 def write(file: IO[bytes], records: Iterable[dict[str, Any]], count: int, names: list[str], scratch: Path) -> list[str]:
-    """Returns what to tell the user."""
+    """Writes the workbook, and returns what to tell the user."""
     if count > MOST_ROWS:
         raise UsageError(
             f"A sheet holds {MOST_ROWS:,} rows, and this export has {count:,}. Export to .csv or .parquet instead."

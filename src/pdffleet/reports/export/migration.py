@@ -1,0 +1,69 @@
+"""Gives a job the files that it wrote under format 1 of the record, which knew a job only by the stem of its OUTPUT.
+
+Several jobs may have that stem, so each is judged once, by what it holds and by when it made its outputs. A file in
+doubt stays with no job, and so is never replaced.
+"""
+
+import itertools
+import math
+from datetime import datetime
+from pathlib import Path
+
+from pdffleet.reports.export import identity
+from pdffleet.reports.export.destination import digest_of
+from pdffleet.reports.export.manifest import Exported, Manifest, Origins, Wanted, content_in
+from pdffleet.store.job_folder import JobFolder
+
+_NANOSECONDS = 10**9
+
+
+def adopt_files(manifest: Manifest, folder: JobFolder, origins: Origins) -> None:
+    if not (files := _under_its_stem(manifest, folder, origins)):
+        return
+    held: set[str | bytes] = set()  # the contents of the job's outputs, and the digests of its files
+    made: dict[tuple[bytes | str, str], float] = {}  # by owner or by name, and operation
+    for row in manifest.rows_with_outputs():
+        held.update(content for content in map(content_in, origins(row)) if not content.endswith("None"))
+        made[row.owner, row.operation] = time = _made_by(row, origins(row)[0])
+        made[row.name_key, row.operation] = max(time, made.get((row.name_key, row.operation), 0))
+    sizes = {int(file.origin.split()[0]) for file in files if content_in(file.origin) not in held}
+    loose = filter(Path.is_file, (folder.root / "files").rglob("*") if sizes else ())  # with superseded outputs
+    held.update(digest_of(str(path)) for path in loose if path.stat().st_size in sizes)
+    is_held = [content_in(file.origin) in held or file.digest in held for file in files]
+
+    created, last_export = identity.created_at(folder.root), max(_time_in(file.stamp) for file in files)
+    # A folder that was copied since is younger than the export, but its rows still show their age.
+    existed = min([created, *made.values()]) <= last_export
+    wrote_folder = all(is_held) or (existed and 2 * sum(is_held) >= len(files))
+    with_logins = {row.name_key for row in manifest.rows_with_logins()}
+
+    def is_ours(file: Exported, has_bytes: bool) -> bool:
+        exported = _time_in(file.stamp) or last_export
+        same_row = made.get((file.owner, file.operation))
+        is_remade = (same_row or made.get((file.name_key, file.operation), 0)) > exported
+        wrote_file = (same_row or file.name_key in with_logins) and created <= (_time_in(file.origin) or exported)
+        return (has_bytes or is_remade) and bool(wrote_folder or wrote_file)
+
+    manifest.adopt(itertools.compress(files, map(is_ours, files, is_held)))
+
+
+def _under_its_stem(manifest: Manifest, folder: JobFolder, origins: Origins) -> list[Exported]:
+    """Returns the files under the job's stem, or under one that it had: no neighbour has it, and an origin matches."""
+    if not (files := manifest.files_to_judge()):
+        return []
+    own_origins = {origin for row in manifest.rows_with_outputs() for origin in origins(row) if _time_in(origin)}
+    neighbours = {identity.digest(other.name.removesuffix("_files")) for other in folder.root.parent.glob("*_files")}
+    stems = {file.job for file in files if file.origin in own_origins} - neighbours
+    stems.add(identity.digest(folder.summary.stem))
+    return [file for file in files if file.job in stems]
+
+
+def _made_by(row: Wanted, origin: str) -> float:
+    """Returns the latest time at which a row's output can have been made. `converted_at` is cut to the second."""
+    noted = datetime.fromisoformat(row.converted_at).timestamp() if row.converted_at else 0
+    return min((noted + 1) * _NANOSECONDS, _time_in(origin) or math.inf)
+
+
+def _time_in(text: str) -> int:
+    """Returns the time with which a stamp or an origin ends, or 0 where it has none."""
+    return int(text.rpartition(" ")[2] or 0)
