@@ -27,11 +27,13 @@ def adopt_files(manifest: Manifest, folder: JobFolder, origins: Origins) -> None
         made[row.owner, row.operation] = time = _made_by(row, origins(row)[0])
         made[row.name_key, row.operation] = max(time, made.get((row.name_key, row.operation), 0))
     sizes = {int(file.origin.split()[0]) for file in files if content_in(file.origin) not in held}
-    loose = filter(Path.is_file, (folder.root / "files").rglob("*") if sizes else ())  # with superseded outputs
+    loose = list(filter(Path.is_file, (folder.root / "files").rglob("*") if sizes else ()))  # superseded ones too
     held.update(digest_of(str(path)) for path in loose if path.stat().st_size in sizes)
     is_held = [content_in(file.origin) in held or file.digest in held for file in files]
 
     created, last_export = identity.created_at(folder.root), max(_time_in(file.stamp) for file in files)
+    if not any(is_held) and any(path.stat().st_mtime_ns <= last_export for path in loose):
+        return  # what it had at the time is not what was exported
     # A folder that was copied since is younger than the export, but its rows still show their age.
     existed = min([created, *made.values()]) <= last_export
     wrote_folder = all(is_held) or (existed and 2 * sum(is_held) >= len(files))
