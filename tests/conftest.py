@@ -28,6 +28,7 @@ HEAVY_FIXTURES = {"emulator", "ray_installed", "browser", "corpus"}
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a system program")
+    parser.addoption("--seeds", type=int, default=4, help="how many histories tests/job/test_model.py tries")
     parser.addoption("--corpus", type=Path, help="a folder with the public test PDFs that docs/development.md lists")
 
 
@@ -142,6 +143,14 @@ def convert(warm_converter):
         return row
 
     return run
+
+
+@pytest.fixture
+def conversions(monkeypatch):
+    """The requests that this process sends to converters."""
+    requests, convert = [], Sandbox.convert
+    monkeypatch.setattr(Sandbox, "convert", lambda self, request: requests.append(request) or convert(self, request))
+    return requests
 
 
 @pytest.fixture(scope="session")

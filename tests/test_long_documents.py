@@ -1,4 +1,6 @@
+import hashlib
 import io
+import itertools
 import os
 import re
 import signal
@@ -12,6 +14,7 @@ import pytest
 
 import pdffleet
 from pdffleet.convert import conversion
+from pdffleet.sandbox import Sandbox
 from support import pdfs
 from support.pages import parse, texts
 from support.running import cli, files_of, output_of, rows_of, until, write_list
@@ -84,8 +87,6 @@ def test_every_core_works_and_a_resume_keeps_the_pages_that_were_done(start, cha
     assert any("936/1,000 pages" in line for line in process.stdout)  # all but the two runs that hang
     process.kill()
     process.wait()
-    if sys.platform != "win32":  # which refuses an ordinary user a symbolic link
-        assert sum(path.lstat().st_size for path in Path("out_files").rglob("pdf")) < 1000  # it is not copied
     dates = {path: path.stat().st_mtime_ns for path in files_of()}
     if changes:
         Path("a.pdf").write_bytes(pdfs.numbered_pages(1000).replace(b"(Page", b"(Leaf"))
@@ -136,3 +137,26 @@ def test_a_longer_time_limit_at_a_resume_also_redoes_the_failed_pages_of_finishe
     process = start(*command, "--convert-timeout", 300)
     until(lambda: list(Path("out_files").rglob("*out-4.png")) or process.poll() is not None)
     assert process.poll() is None
+
+
+@pytest.mark.parametrize("pages", [3, 200])
+@pytest.mark.parametrize("by_renaming", [False, True])
+def test_a_file_that_is_replaced_while_it_is_converted_gives_one_version(monkeypatch, pages, by_renaming):
+    old = pdfs.numbered_pages(pages)
+    new = old.replace(b"(Page", b"(Leaf")
+    Path("a.pdf").write_bytes(old)
+    convert, requests = Sandbox.convert, itertools.count(1)
+
+    def replace_file(self, request):
+        if next(requests) == (1 if pages == 3 else 3):
+            Path("new" if by_renaming else "a.pdf").write_bytes(new)
+            if by_renaming:
+                os.replace("new", "a.pdf")
+        return convert(self, request)
+
+    monkeypatch.setattr(Sandbox, "convert", replace_file)
+    pdffleet.run(["ToText\ta.pdf"], "out", cores=1)
+    Path("copy.pdf").write_bytes(old)
+    row, copy = pdffleet.run(["ToText\ta.pdf", "ToText\tcopy.pdf"], "out")
+    word = {hashlib.sha256(old).hexdigest(): "Page", hashlib.sha256(new).hexdigest(): "Leaf"}[row["pdf_sha256"]]
+    assert (output_of(row).split()[::2], output_of(copy).split()[::2]) == ([word] * pages, ["Page"] * pages)

@@ -1,13 +1,15 @@
-"""Removing and renaming files, which Windows refuses while any program has them open.
+"""Removes and renames files, waiting out Windows file locks, which hold while any program has a file open.
 
 A virus scanner, an indexer, a browser and a converter that has just been killed all let go within moments.
 """
 
 import contextlib
+import itertools
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 _WAIT_SECONDS = 5
 # ERROR_ACCESS_DENIED is what replacing an open file gives. Then ERROR_SHARING_VIOLATION and ERROR_LOCK_VIOLATION.
@@ -26,6 +28,14 @@ def replace(path: AnyPath, target: AnyPath) -> None:
 
 def remove(path: AnyPath) -> None:
     _once_free(lambda: os.remove(path))
+
+
+def set_aside(path: Path) -> Path:
+    """Renames a file that is in the way, as a.txt to a.original.txt, and returns its new path."""
+    names = (f"{path.stem}.original{f'-{copy}' if copy > 1 else ''}{path.suffix}" for copy in itertools.count(1))
+    free = next(other for other in map(path.with_name, names) if not os.path.lexists(other))
+    replace(path, free)
+    return free
 
 
 def discard(path: AnyPath) -> None:

@@ -8,7 +8,7 @@ import itertools
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from pdffleet.fetch.disk import Disk, Reservation
 from pdffleet.fetch.http.network import Network
 from pdffleet.fetch.sources import kinds, web
 from pdffleet.fetch.sources.local_file import StagedCopy
-from pdffleet.fetch.sources.source import MustWait, NotModified, Reach, Source, Workplace
+from pdffleet.fetch.sources.source import FileChanged, MustWait, NotModified, Reach, Source, Workplace
 from pdffleet.meter import Meter, Seats
 from pdffleet.model.conversion import BLOCK_SIZE, PAGE_MODELS, Converted, Missing, PdfFile, Reply, Request, TooLong
 from pdffleet.model.formats import ORIGINAL, Operation
@@ -32,10 +32,10 @@ from pdffleet.model.version import Version
 from pdffleet.options import catalogue
 from pdffleet.options.parts import AwsOptions, ConvertOptions, FetchOptions
 from pdffleet.sandbox import Sandbox
+from pdffleet.store.claims import Claims
 from pdffleet.store.sinks.contract import Sink, Stash, output_name
 from pdffleet.store.sinks.folder import stored_file
 from pdffleet.store.sinks.pdf_cache import PdfCache
-from pdffleet.store.sinks.twins import Twins
 
 FEW_PAGES = 4  # for more, a whole download is cheaper than picking
 _TRAILER_SIZE = 4096  # bytes at its end, without which no PDF opens
@@ -51,7 +51,7 @@ class Job:
     sink: Sink
     stash: Stash
     reach: Reach  # of this machine
-    twins: Twins | None = None  # where all of the job's tasks have one sink
+    claims: Claims | None = None  # without them, a duplicate is converted like any other PDF
 
     @functools.cached_property
     def recipes(self) -> dict[Operation, str]:
@@ -119,6 +119,8 @@ class _Attempt:
             return AttemptReport(signal.postponed, self._contact)
         except NotModified:
             outcome = Outcome.not_modified(self._task)
+        except FileChanged as failure:
+            outcome = Outcome.not_fetched(self._task, failure)
         except Failure as failure:
             self._fail(failure)
             self._contact.sign, self._contact.retry_after = failure.sign or self._contact.sign, failure.retry_after
@@ -128,8 +130,9 @@ class _Attempt:
             ours, traceback = internal_error(error)
             self._fail(ours)
             outcome.tracebacks.append(traceback)
-        if isinstance(original := self._task.prior, HeldOriginal):
+        if isinstance(original := self._task.cached, HeldOriginal):
             outcome.http_status, outcome.final_url = original.http_status, original.final_url
+            outcome.from_original = True
         elif self._source:
             self._source.describe(outcome)
         return AttemptReport(split or outcome, self._contact)
@@ -145,12 +148,13 @@ class _Attempt:
         self._outcome.retryable = failure.retryable
 
     def _from_source(self, on_downloaded: Callable[[Contact], object]) -> Split | None:
-        original = self._task.prior if isinstance(self._task.prior, HeldOriginal) else None
+        original = self._task.cached if isinstance(self._task.cached, HeldOriginal) else None
         try:
             pdf, from_a_part = self._fetch()
             self.meter.downloaded(pdf)
             on_downloaded(self._contact)
             version = self._version_of(pdf)
+            self._check_source()
         except Failure:
             if original:
                 return None  # the task stays undone, so that the source itself is asked
@@ -159,26 +163,14 @@ class _Attempt:
             return None
         self._outcome.version = version
         self._outcome.unchanged = self._unchanged(version)
-        self._operations = tuple(name for name in self._operations if name not in self._outcome.unchanged)
-        if not (twins := self._job.twins):
-            return self._make(pdf, version, from_a_part)
-        with twins.turn(version):
-            self._take_from(twins, version)
-            try:
-                split = self._make(pdf, version, from_a_part)
-            except Failure as failure:  # a PDF that hangs the converter would do so under every link
-                split = None
-                self._fail(failure)
-            twins.remember(self._outcome)
-        return split
+        self._strike(self._outcome.unchanged)
+        if self._job.claims and version.sha256:
+            self._outcome.duplicates = self._job.claims.left_to_others(self._task.id, version.sha256, self._operations)
+            self._strike(self._outcome.duplicates)
+        return self._make(pdf, version, from_a_part)
 
-    def _take_from(self, twins: Twins, version: Version) -> None:
-        found = {name: twin for name in self._operations if (twin := twins.find(version, name))}
-        for result, page_count, metadata in found.values():
-            self._outcome.results.append(result)
-            if page_count:
-                self._outcome.page_count, self._outcome.version = page_count, replace(version, metadata=metadata)
-        self._operations = tuple(name for name in self._operations if name not in found)
+    def _strike(self, done: Collection[Operation]) -> None:
+        self._operations = tuple(name for name in self._operations if name not in done)
 
     def _make(self, pdf: PdfFile, version: Version, from_a_part: Converted | None) -> Split | None:
         if ORIGINAL.name in self._operations:
@@ -220,16 +212,16 @@ class _Attempt:
 
     def _version_of(self, pdf: PdfFile) -> Version:
         assert self._source
-        validator = None if isinstance(self._task.prior, HeldOriginal) else self._source.validator
+        validator = None if isinstance(self._task.cached, HeldOriginal) else self._source.validator
         return Version(pdf.size, _sha256(pdf.path) if pdf.blocks is None else None, validator)
 
     def _unchanged(self, version: Version) -> list[Operation]:
-        if isinstance(recheck := self._task.prior, Recheck) and recheck.version.is_same(version):
+        if isinstance(recheck := self._task.cached, Recheck) and recheck.version.is_same(version):
             return [name for name in self._operations if name in recheck.operations]
         return []
 
     def _only_a_hash_can_tell(self, part: PdfFile) -> bool:
-        if not isinstance(recheck := self._task.prior, Recheck) or not recheck.version.sha256:
+        if not isinstance(recheck := self._task.cached, Recheck) or not recheck.version.sha256:
             return False
         return recheck.version.is_same(self._version_of(part)) is None
 
@@ -239,10 +231,21 @@ class _Attempt:
         assert isinstance(examined, Converted)
         if not (result := examined.results[0]).error:
             self._left_files, copy = True, self._place.prefix + "out" + ORIGINAL.ending
-            shutil.copyfile(pdf.path, copy)
+            self._copy(pdf, copy)
             result.outputs = [stored_file(copy, ORIGINAL.ending)]
         self._learn_from(examined)
         self._store(examined)
+
+    def _copy(self, pdf: PdfFile, path: str) -> None:
+        try:
+            shutil.copyfile(pdf.path, path)
+        finally:
+            self._check_source()
+
+    def _check_source(self) -> None:
+        """A file on this disk is read where it lies, so it must be the same after each reading as before the first."""
+        if self._source:
+            self._source.check_unchanged()
 
     def _learn_from(self, reply: Converted | TooLong) -> None:
         self._outcome.page_count = reply.page_count
@@ -289,8 +292,13 @@ class _Attempt:
         task, prefix = self._task, self._place.prefix + "out"
         request = Request(given, list(operations), self._job.convert, prefix, task.stage)
         left_before, self._left_files = self._left_files, True
-        with self.meter.converting():
-            reply = self._pipeline.sandbox.convert(request)
+        try:
+            with self.meter.converting():
+                reply = self._pipeline.sandbox.convert(request)
+        except Failure:
+            self._check_source()
+            raise
+        self._check_source()
         if isinstance(reply, Converted) and not any(each.error or each.failed_pages for each in reply.results):
             self._left_files = left_before
         return reply
@@ -310,8 +318,7 @@ class _Attempt:
         job.sink.commit()
         outcome.results += converted.results
         outcome.tracebacks += converted.tracebacks
-        done = {result.operation for result in converted.results}
-        self._operations = tuple(name for name in self._operations if name not in done)
+        self._strike([result.operation for result in converted.results])
         accounts_for_its_pages = all(result.failed_pages or not result.error for result in outcome.results)
         if isinstance(task.stage, PageRun) and accounts_for_its_pages:
             outcome.run = task.stage
@@ -321,11 +328,8 @@ class _Attempt:
 
     def _stash_long_document(self, pdf: PdfFile, long: TooLong, version: Version) -> list[PageRun]:
         task, job, copy = self._task, self._job, self._place.prefix + "source"
-        if pdf.path != copy:  # the user's own file, on the machine that holds the stash
-            try:
-                os.symlink(pdf.path, copy)
-            except OSError:  # not every system or disk has links
-                shutil.copyfile(pdf.path, copy)
+        if pdf.path != copy:  # the user's own file may change while its runs are converted
+            self._copy(pdf, copy)
         recipes = [(operation, job.recipes[operation]) for operation in self._operations]
         digest = hashlib.sha256(repr((version.sha256, recipes, job.convert.ocr_mode, pdffleet.__version__)).encode())
         key = f"{task.id}-{digest.hexdigest()[:16]}"

@@ -78,6 +78,15 @@ def redact_text(text: str, source: str = "") -> str:
     return _WORD.sub(lambda word: redact_reached(word[0], source), text)
 
 
+def without_user_info(cell: object) -> object:
+    """Hides the user info of the links in a --keep cell, which may be a list or an object of JSON or Parquet."""
+    if isinstance(cell, dict):
+        return {key: without_user_info(value) for key, value in cell.items()}
+    if isinstance(cell, list | tuple):
+        return [without_user_info(value) for value in cell]
+    return redact_listed(cell) if isinstance(cell, str) else cell
+
+
 def is_secret_name(name: str) -> bool:
     """Tells whether a parameter or a header with this name carries a signature, a token, a key or a session."""
     return bool(_SECRET_NAME.search(_plain(name)))

@@ -48,6 +48,11 @@ def note_region(bucket: str, reply: dict[str, Any]) -> None:
         _bucket_regions[bucket] = region
 
 
+def status_of(error: Any) -> int:
+    """Returns the HTTP status of boto3's ClientError."""
+    return int(error.response["ResponseMetadata"]["HTTPStatusCode"])
+
+
 def split(address: str) -> tuple[str, str]:
     """The bucket and the key."""
     bucket, _, key = address.removeprefix(SCHEME).partition("/")
@@ -87,10 +92,10 @@ def get(s3: Any, address: str, read: Callable[[dict[str, Any]], Read], **part: s
         return None
 
 
-def copy(s3: Any, source: str, address: str) -> None:
+def copy(s3: Any, source: str, address: str, **headers: object) -> None:
     bucket, key = split(source)
     without_tags = {"TaggingDirective": "REPLACE"}  # copying them takes two more rights
-    s3.copy({"Bucket": bucket, "Key": key}, *split(address), without_tags, Config=_transfers())
+    s3.copy({"Bucket": bucket, "Key": key}, *split(address), headers | without_tags, Config=_transfers())
 
 
 @functools.cache

@@ -114,3 +114,13 @@ def test_a_health_probe_has_no_credential_and_needs_no_signature(site):
     place = Workplace(FetchOptions(header=(LOGIN,), header_host=(site.host,)), None, Network(8), None, None, "", False)
     stored = f"http://***@{site.host}/status/403?sig=***"
     assert ask_if_up(Task(0, stored, site.host, ()), place).sign == "answered" and not with_login(site)
+
+
+def test_a_job_and_its_retry_are_refused_before_any_request_until_the_hosts_are_named(site, new_site):
+    other = new_site()
+    write_list([f"ToText\t{each.url}/pdf/a" for each in (site, other)])
+    for command in (["links.txt", "out"], ["retry", "out"]):
+        assert "--header-host" in cli(*command, "--header", "Authorization: Bearer key", expect=2).stderr
+    assert not site.hits and not other.hits
+    cli("links.txt", "out", "--header", "Authorization: Bearer key", "--header-host", site.host)
+    assert [hit.headers.get("Authorization") for hit in site.hits + other.hits] == ["Bearer key", None]

@@ -28,14 +28,14 @@ def finished(site):
     return rows_of(), files_of()
 
 
-def test_a_forgotten_option_deletes_nothing_and_going_back_costs_no_request(site, finished):
-    notice = cli("links.txt", "out", "--width", 20).stderr
+def test_a_mistaken_option_deletes_nothing_and_going_back_costs_no_request(site, finished):
+    notice = cli("links.txt", "out", "--pages", 1, "--width", 20).stderr
     assert "--pages was all and is 1" in notice and "20 results are kept" in notice and "--width" not in notice
     assert {row["error"] for row in rows_of()} == {"http_error"} and files_of() == finished[1]
     site.hits.clear()
     cli("links.txt", "out", "--pages", "all", "--width", 20)
     assert (rows_of(), files_of()) == finished
-    cli("links.txt", "out", "--width", 20)
+    cli("links.txt", "out", "--pages", 1, "--width", 20)
     assert not site.hits and {row["error"] for row in rows_of()} == {"http_error"}
 
 
@@ -85,12 +85,15 @@ def test_what_is_redone_keeps_its_result_until_a_new_one_is_in_place(site, start
     assert "Filled in" in output_of(rows_of()[0]) and len(files_of()) == 1
 
 
-def test_a_cut_short_output_is_replaced_under_its_own_name(site):
+def test_a_trimmed_output_is_set_aside_and_made_again_under_its_own_name(site):
     cli(write_list(numbered(site, 1)), "out")
     before = rows_of(), files_of()
-    Path(before[0][0]["outputs"][0]).write_bytes(b"Docu")
+    (path := Path(before[0][0]["outputs"][0])).write_bytes(b"Docu")
     cli("links.txt", "out", "--prune")
-    assert (rows_of()[0]["outputs"], files_of()) == (before[0][0]["outputs"], before[1])
+    assert (rows_of()[0]["outputs"], files_of()) == (
+        before[0][0]["outputs"],
+        before[1] | {path.with_suffix(".original.txt"): b"Docu"},
+    )
 
 
 def test_a_persons_own_page_is_set_aside_once(site):
@@ -136,12 +139,12 @@ def test_other_pdfs_under_the_same_names_are_not_taken_for_moved_ones():
         shutil.rmtree(batch)
 
 
-@pytest.mark.parametrize("place", [0, 4096], ids=["its head", "its tables"])
+@pytest.mark.parametrize("place", [0, -40960], ids=["its head", "its tables"])
 def test_a_damaged_ledger_gets_a_remedy_that_works(site, place):
     cli(write_list(numbered(site, 3)), "out")
     before, ledger = files_of(), Path("out_files/ledger.sqlite")
     data = ledger.read_bytes()
-    ledger.write_bytes(data[:place] + b"\xff" * (len(data) - place))
+    ledger.write_bytes(data[:place] + b"\xff" * len(data[place:]))
     for command in (["links.txt", "out"], ["status", "out"], ["export", "out", "a.csv"]):
         assert "move it away, together with results.jsonl" in cli(*command, expect=1 if place else 2).stderr
     ledger.unlink()
@@ -170,12 +173,12 @@ def test_a_kill_halfway_through_a_migration_leaves_the_old_format_whole():
 
     before = dump()
     dies = """
-import os, sqlite3
-from pdffleet.ledger import schema
-database = sqlite3.connect("out_files/ledger.sqlite")
+import os, pathlib
+from pdffleet.store.ledger import migrations
+database = migrations.Database("out_files/ledger.sqlite")
 database.execute("PRAGMA cache_size = 1")
-database.set_trace_callback(lambda statement: "UPDATE tasks" in statement and os._exit(9))
-schema.migrate(database, schema.MIGRATIONS)"""
+database.set_trace_callback(lambda statement: "UPDATE job" in statement and os._exit(9))
+migrations.migrate_ledger(database, pathlib.Path("out_files").absolute())"""
     assert subprocess.run([sys.executable, "-c", dies]).returncode == 9 and dump() == before
     cli("status", "out")
     assert dump() == before

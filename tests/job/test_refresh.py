@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import sqlite3
+import threading
 import zipfile
 import zlib
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -39,9 +41,10 @@ def archive(site):
             "same": ("ETag", '"1"'),
             "bare": ("Server", "bare"),
         }[kind]
-        if value in (request.headers["If-None-Match"], request.headers["If-Modified-Since"]):
+        if value == request.headers["If-None-Match"]:
             return request.reply(status=304)
-        site.sent.append(request.path)
+        if request.command == "GET":
+            site.sent.append(request.path)
         return request.reply(data, **{name: value})
 
     site.routes |= dict.fromkeys(("strong", "weak", "dated", "restless", "same", "bare"), serve)
@@ -51,7 +54,7 @@ def archive(site):
 def aged():
     """The rows, as if they had been made long ago, so that any conversion shows."""
     with contextlib.closing(sqlite3.connect("out_files/ledger.sqlite")) as ledger, ledger:
-        ledger.execute("UPDATE results SET finished = 1e9")
+        ledger.execute("UPDATE outcomes SET finished = 1e9")
     return [row | {"converted_at": row["converted_at"] and LONG_AGO} for row in rows_of()]
 
 
@@ -83,7 +86,7 @@ def test_only_what_changed_is_converted_whatever_the_server_gives_to_know_it_by(
     }
     assert all(row["converted_at"] > LONG_AGO for row in rows[10:])
     assert sorted(path for path in archive.sent if "kept" in path) == ["/bare/kept", "/restless/kept"]
-    assert changes() == [(line, "changed", None) for line in range(6, 11)] and len(archive.hits) == 20
+    assert changes() == [(line, "changed", None) for line in range(6, 11)] and len(archive.hits) == 21
 
 
 def test_dead_links_keep_their_outputs_failures_are_tried_again_and_all_are_counted(archive):
@@ -101,7 +104,8 @@ def test_dead_links_keep_their_outputs_failures_are_tried_again_and_all_are_coun
     }
     said = cli(write_list(lines), "out", "--refresh", "--retries", 0, "--patience", 0, "--prune").stdout
     assert "2 new, 1 changed, 1 unchanged, 2 gone, 1 that could not be checked" in said and "/strong/dies" in said
-    assert rows_of()[:5] == before[:5] and [output_of(row).strip() for row in rows_of()[:6]] == [*names[:5], "Back"]
+    assert rows_of()[:5] == [*before[:4], before[4] | {"warnings": ["outdated"]}]
+    assert [output_of(row).strip() for row in rows_of()[:6]] == [*names[:5], "Back"]
     assert changes() == [
         (2, "gone", "http_error"), (3, "gone", "not_pdf"), (4, "unchecked", "http_error"),
         (5, "changed", "corrupt_pdf"), (6, "new", None), (7, "failed", "http_error"), (8, "new", None),
@@ -148,10 +152,10 @@ def test_a_held_original_is_checked_and_then_converted_from(archive):
 def test_a_large_pdf_that_is_read_by_range_is_known_by_its_validator(site):
     site.files |= {"kept": pdfs.large(6), "edited": pdfs.large(6)}
     links = [f"{site.url}/ranged/{name}" for name in site.files]
-    pdffleet.run(links, "out", op="ToText")
+    pdffleet.run(links, "out", op="ToText", pages=1)
     before, site.files["edited"] = aged(), pdfs.large(6, "Other")
     site.hits.clear()
-    kept, edited = pdffleet.run(links, "out", op="ToText", refresh=True)
+    kept, edited = pdffleet.run(links, "out", op="ToText", pages=1, refresh=True)
     assert kept == before[0] and site.count("/ranged/kept") == 1 and output_of(edited) == "Other\n"
 
 
@@ -234,6 +238,40 @@ def test_each_refresh_tells_of_a_pdf_that_has_become_locked(operations):
     cli("a.pdf", "out", "--op", operations)
     Path("a.pdf").write_bytes(pdfs.locked("Shut", "key"))
     for _ in range(2):
-        said = cli("a.pdf", "out", "--op", operations, "--refresh").stdout
+        said = cli("a.pdf", "out", "--op", operations, "--refresh", "--strict", expect=3).stdout
         assert "Changed, and not converted anew (password_required): line 1" in said
-        assert output_of(rows_of()[0]) == "Open\n"
+        assert (output_of(rows_of()[0]), rows_of()[0]["warnings"]) == ("Open\n", ["outdated"])
+    cli("a.pdf", "out", "--op", operations, "--password", "key", "--strict")
+    assert (output_of(rows_of()[0]), rows_of()[0]["warnings"]) == ("Shut\n", [])
+
+
+@pytest.mark.parametrize(
+    "spoilt", [b"%PDF-1.7 and no more", b"No PDF", pdfs.large(1)], ids=["corrupt", "other", "large"]
+)
+def test_a_row_is_outdated_while_its_changed_source_does_not_convert(spoilt):
+    for data, warnings in [(pdfs.saying("Good"), []), (spoilt, ["outdated"]), (pdfs.saying("Good"), [])]:
+        Path("a.pdf").write_bytes(data)
+        (row,) = pdffleet.run(["a.pdf"], "out", op="ToText", refresh=True, prune=True, max_size=100_000)
+        assert (output_of(row), row["warnings"]) == ("Good\n", warnings)
+
+
+def test_a_refresh_redoes_a_row_whose_source_changed_before_another_operation_was_added():
+    for text, operations in [("Old", "ToText"), ("New", "ToText,ToMarkdown")]:
+        Path("a.pdf").write_bytes(pdfs.saying(text))
+        pdffleet.run("a.pdf", "out", op=operations)
+    rows = pdffleet.run("a.pdf", "out", op="ToText,ToMarkdown", refresh=True)
+    assert [output_of(row).strip() for row in rows] == ["New", "New"] and changes() == [(1, "changed", None)]
+
+
+@pytest.mark.parametrize("options", [{}, {"rate": 50}])
+def test_an_older_file_in_a_files_place_is_a_change(options):
+    """Python's own server gives no ETag, and answers 304 for any file that is no newer than the date asked."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        lines = [f"http://127.0.0.1:{server.server_port}/a.pdf", "a.pdf"]
+        for text, date in [("First", 1e9), ("Older one", 9e8), ("Older two", 8e8), ("As old as that", 8e8)]:
+            Path("a.pdf").write_bytes(pdfs.saying(text))
+            os.utime("a.pdf", (date, date))
+            rows = pdffleet.run(lines, "out", op="ToText", refresh=True, **options)
+            assert [output_of(row).strip() for row in rows] == [text] * 2
+        server.shutdown()

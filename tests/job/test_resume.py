@@ -133,7 +133,7 @@ def test_files_of_others_are_neither_deleted_nor_overwritten(site):
     assert_each_line_once(lines)
     mine.append(Path(rows_of()[1]["outputs"][0]))
     mine[-1].write_text("mine, now that I have edited it")
-    pdffleet.run(lines, "out", pages="all")
+    pdffleet.run(lines, "out", pages=1)
     assert all(path.read_text().startswith("mine") for path in mine)
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 import tarfile
 import zipfile
 from pathlib import Path
@@ -182,8 +183,49 @@ def test_a_shard_that_a_kill_left_here_is_uploaded_and_exports_go_to_s3(site, st
 def test_a_prune_leaves_the_objects_of_another_job_in_the_store(cloud, store):
     Path("a.pdf").write_bytes(pdfs.saying("Shared"))
     (_,), (other,) = (pdffleet.run("a.pdf", name, op="ToText", store=store) for name in ("out", "other"))
-    pdffleet.run("a.pdf", "out", op="ToText", store=store, pages="all", prune=True)
+    pdffleet.run("a.pdf", "out", op="ToText", store=store, pages=1, prune=True)
     assert cloud.read(other["outputs"][0]) == b"Shared\n" and len(cloud.keys("made here/", cloud.cluster)) == 2
+
+
+@pytest.mark.parametrize("pack", [False, True])
+def test_a_copy_of_a_job_prunes_only_its_own_objects_and_a_moved_job_all(cloud, store, pack):
+    def run(home, **options):
+        pdffleet.run(Path("a.pdf").absolute(), f"{home}/out", op="ToText", pack=pack, **options)
+        return set(cloud.keys("", cloud.cluster))
+
+    Path("a.pdf").write_bytes(pdfs.saying("Shared"))
+    firsts = run("first", store=store)
+    shutil.copytree("first", "copy")
+    run("copy", store=f"{store}/copy", pages=1, prune=True)
+    both = run("copy", store=f"{store}/copy", pages="1-2", prune=True)
+    assert firsts < both and len(both) == 2
+    Path("first").rename("moved")
+    assert run("moved", pages=1, prune=True) == both - firsts
+
+
+def test_an_object_that_is_gone_is_made_again_and_an_edited_one_is_never_touched(site, cloud, store):
+    lines = numbered(site, 3)
+    gone, trimmed, edited = (row["outputs"][0] for row in pdffleet.run(lines, "out", store=store))
+    cloud.s3.delete_object(Bucket=cloud.cluster, Key=gone.split("/", 3)[3])
+    for address, body in ((trimmed, b"Docu"), (edited, b"Document 7\n")):
+        place = {"Bucket": cloud.cluster, "Key": address.split("/", 3)[3]}
+        cloud.s3.put_object(**place, Body=body, Metadata=cloud.s3.head_object(**place)["Metadata"])
+    outputs = [row["outputs"][0] for row in pdffleet.run(lines, "out", store=store)]
+    assert [cloud.read(each) for each in outputs] == [b"Document 0\n", b"Document 1\n", b"Document 7\n"]
+    assert outputs[0] == gone and len(site.hits) == 5
+    pdffleet.run(lines, "out", pages=1, prune=True)
+    assert (cloud.read(trimmed), cloud.read(edited)) == (b"Docu", b"Document 7\n")
+    assert len(cloud.keys("", cloud.cluster)) == 2
+
+
+def test_prune_leaves_a_shard_that_a_person_added_to(site):
+    pdffleet.run(numbered(site, 2), "out", pack=True)
+    with tarfile.open(shards()[0], "a") as shard:
+        shard.add(write_list(["Mine"], "notes.txt"))
+    before = shards()[0].read_bytes()
+    pdffleet.run(numbered(site, 2), "out", pack=True)
+    pdffleet.run(numbered(site, 2), "out", pack=True, pages=1, prune=True)
+    assert shards()[0].read_bytes() == before and len(site.hits) == 4
 
 
 def test_an_output_in_s3_is_refused():

@@ -8,7 +8,7 @@ from pdffleet.reports import summary, tally
 from pdffleet.reports.summary import markup, parts, texts
 from pdffleet.reports.summary.links import Links
 from pdffleet.store.job_folder import JobFolder
-from pdffleet.store.ledger import listing
+from pdffleet.store.ledger import reports
 from pdffleet.store.storage import Storage
 from support import pdfs
 from support.pages import parse
@@ -39,13 +39,13 @@ def test_the_last_summary_redoes_only_the_parts_that_have_changed_since_the_live
     with folder.opened_for_writing() as ledger:
         live = parts.Writer(ledger, folder, storage, Links(aws), size=8)
         for number, first, last in [(1, 1, 2), (2, 3, 3), (3, 5, 6)]:  # the second lacks a line
-            live.write(number, list(listing.between(ledger, first, last)), has_ended=False)
+            live.write(number, list(reports.rows_between(ledger, first, last)), has_ended=False)
         with monkeypatch.context() as patch:
             patch.setattr(texts, "JOB_BYTES", 0)  # the fourth has no room for its text
-            live.write(4, list(listing.between(ledger, 7, 8)), has_ended=False)
+            live.write(4, list(reports.rows_between(ledger, 7, 8)), has_ended=False)
         (folder.pages / "words-0003.js").unlink()
         written = (folder.pages / "rows-0001.js").stat()
-        ledger.remember("summarised", None)
+        ledger.job.summary_stamp = None
         summary.write(ledger, folder, tally.tally(ledger), storage, Links(aws), print, live_writer=live)
     assert contents() == expected
     assert (folder.pages / "rows-0001.js").stat().st_mtime_ns == written.st_mtime_ns

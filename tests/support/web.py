@@ -115,6 +115,9 @@ class Handler(BaseHTTPRequestHandler):
         finally:
             self.leave()
 
+    def do_HEAD(self):
+        self.do_GET()
+
     def leave(self):
         with self.server.lock:
             self.server.in_flight -= self.counted
@@ -129,8 +132,9 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection = length is not True
         self.leave()  # before the client can see the reply, and start another request
         self.end_headers()
-        self.server.bytes_sent += len(body)
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.server.bytes_sent += len(body)
+            self.wfile.write(body)
 
     def pdf(self):
         self.reply(self.document)

@@ -111,7 +111,7 @@ def aws(action: str, job: str | None, options: Given) -> int:
     chosen = loading.load(options | {"on": "aws"})
     if job and (folder := JobFolder(job)).ledger.exists():
         with folder.opened() as ledger:
-            handle = JobHandle.load(ledger)
+            handle = JobHandle.load(ledger.job)
         if not handle:
             raise UsageError("That job is not running on AWS.")
         job, its_cluster = handle.job.id, catalogue.flattened(Options(aws=handle.options))
@@ -154,7 +154,11 @@ def _conclude(totals: tally.Tally, folder: JobFolder, strict: bool, started: flo
     counts = f"{_lines(totals.total)}: {totals.ok:,} ok, {totals.failed:,} failed"
     counts += f", {totals.waiting:,} waiting" if totals.waiting else ""
     _say(f"{counts} in {seconds:,.1f} s. Summary: {folder.shown}")
-    return A_LINE_FAILED if strict and (totals.failed or totals.warnings["failed_pages"]) else 0
+    return (
+        A_LINE_FAILED
+        if strict and (totals.failed or totals.warnings["failed_pages"] or totals.warnings["outdated"])
+        else 0
+    )
 
 
 def _confirm(question: str) -> bool:

@@ -9,22 +9,15 @@ from pdffleet.convert.ocr import installation
 from pdffleet.model.activity import Activity
 from pdffleet.model.outcome import Outcome
 from pdffleet.options.parts import ConvertOptions, Options
+from pdffleet.store.claims import Claims
 from pdffleet.store.ledger.backlog import Backlog
+from pdffleet.store.ledger.job_row import JobRow
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import Sink
 from pdffleet.store.sinks.folder import FolderStash
-from pdffleet.store.sinks.twins import Twins
 
-CLOUD_JOB = "aws job"  # the key of the note on a job that is open in the cloud
-
-Outlet = Callable[[], tuple[Sink, Twins]]  # it can be pickled, and gives another process of this machine its own
-
-
-class Notes(Protocol):
-    """They outlive the process."""
-
-    def recall(self, key: str) -> str | None: ...
-    def remember(self, key: str, value: str | None) -> None: ...
+# It can be pickled, and opens a sink and claims for one process of this machine.
+Outlet = Callable[[], tuple[Sink, Claims | None]]
 
 
 class Listener:
@@ -38,7 +31,7 @@ class Listener:
     def workers(self, count: int) -> None: ...
 
     def finished(self, ledger: Ledger, tasks: Collection[int] | None) -> None:
-        """These tasks have results whose outputs are in their last place. None: so has all that is in the ledger."""
+        """Is told which tasks have new outcomes in the ledger. None stands for all that are there."""
 
     def activity(self, activity: Activity) -> None:
         if activity.notice and activity.notice != self.latest_activity.notice:
@@ -58,11 +51,10 @@ class Assignment:
     sink: Sink
     stash: FolderStash
     scratch: Path  # on the sink's disk
-    notes: Notes
+    job: JobRow
     listener: Listener
     record: Record
-    twins: Twins
-    open_elsewhere: Outlet
+    outlet: Outlet
 
 
 class Engine(Protocol):

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from pdffleet.errors import Failure
 from pdffleet.fetch import diagnose
 from pdffleet.fetch.sources import archive_member, kinds
-from pdffleet.fetch.sources.source import NotModified, Reach
+from pdffleet.fetch.sources.local_file import change_stamp
+from pdffleet.fetch.sources.source import FileChanged, NotModified, Reach
 from pdffleet.model.member import is_member
 from pdffleet.model.outcome import Outcome
 from pdffleet.model.task import Task
@@ -27,11 +28,14 @@ def stage(task: Task, options: Options, scratch: Path, copy: Callable[[str], obj
     """Has `copy` take a path or an s3:// address. Returns the task to send, or its outcome where that is plain."""
     if is_member(task.address):
         return _stage_member(task, options, scratch, copy)
+    stamp = change_stamp(task.address)  # None for an object, which S3 copies whole
     try:
         validator = kinds.kind_of(task.address).inspect(task.address, options.fetch, options.aws)
         if validator == task.unwanted_validator:
             return Outcome.not_modified(task)
         copy(task.address)
+        if change_stamp(task.address) != stamp:
+            raise FileChanged
     except Failure as failure:
         return Outcome.not_fetched(task, failure)
     except OSError as error:

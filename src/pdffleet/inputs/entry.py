@@ -120,15 +120,6 @@ def printable(text: str) -> str:
     return text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "…"
 
 
-def without_user_info(cell: object) -> object:
-    """Hides the user info of the links in a --keep cell, which may be a list or an object of JSON or Parquet."""
-    if isinstance(cell, dict):
-        return {key: without_user_info(value) for key, value in cell.items()}
-    if isinstance(cell, list | tuple):
-        return [without_user_info(value) for value in cell]
-    return redact_listed(cell) if isinstance(cell, str) else cell
-
-
 def bad(line: int, text: str, problem: str, operation: Operation | None = None, kept: str | None = None) -> Entry:
     return Entry(line, operation, printable(text), problem=f"Line {line}: {problem}", kept=kept)
 

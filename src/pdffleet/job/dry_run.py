@@ -1,31 +1,31 @@
 """--dry-run: what a job would make on AWS, and what that would cost."""
 
 from pdffleet.executors.aws.client import estimate
-from pdffleet.executors.contract import CLOUD_JOB
-from pdffleet.job import sampling
+from pdffleet.job import plan, sampling
 from pdffleet.options.parts import Options
 from pdffleet.reports import forecast, tally
 from pdffleet.reports.forecast import wording
 from pdffleet.reports.forecast.model import Forecast
 from pdffleet.store.ledger import sample
 from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.storage import Storage
 
 
-def describe(ledger: Ledger, options: Options) -> str:
+def describe(ledger: Ledger, storage: Storage, options: Options) -> str:
     """For a planned copy of the ledger. Where the job has had a sample with these options, that tells."""
     if not (tasks := len(ledger.backlog)):
         return "Dry run: nothing is left to do, so nothing would be made."
-    if ledger.recall(CLOUD_JOB):
+    if ledger.job.cloud_job:
         return (
             "Dry run: this job is open on AWS, and would be attached to. `pdffleet aws status` shows its cost so far."
         )
-    foretold = _by_its_sample(ledger, options)
+    foretold = _by_its_sample(ledger, storage, options)
     if not (foretold and foretold.aws):
         return "\n".join(estimate.without_a_sample(options, ledger.backlog))
     return "\n".join([*estimate.resources(options, tasks, foretold.aws.workers), *wording.for_a_dry_run(foretold)])
 
 
-def _by_its_sample(ledger: Ledger, options: Options) -> Forecast | None:
+def _by_its_sample(ledger: Ledger, storage: Storage, options: Options) -> Forecast | None:
     """With None, the ledger has the plan that it came with."""
     if sample.is_confined(ledger) or not (size := sample.sources_timed(ledger)):
         return None
@@ -33,7 +33,5 @@ def _by_its_sample(ledger: Ledger, options: Options) -> Forecast | None:
     observations = forecast.observe(ledger, options)
     if any(each.cost for each in observations):
         return forecast.foretell(observations, ledger, tally.tally(ledger), options, sampling.USUAL_COORDINATOR_SECONDS)
-    ledger.plan()
-    if ledger.is_refreshing:
-        ledger.plan_rechecks()
+    plan.first_round(ledger, storage)
     return None

@@ -1,9 +1,9 @@
 """Runs a job from its list to its summary: list -> ledger -> engine -> ledger -> results and summary."""
 
 import contextlib
+import dataclasses
 import functools
 import os
-import secrets
 import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -14,10 +14,9 @@ from msgspec.structs import replace
 
 from pdffleet.errors import ErrorCode, RunError, UsageError
 from pdffleet.executors import engine_named
-from pdffleet.executors.contract import CLOUD_JOB, Assignment, Engine, Listener
+from pdffleet.executors.contract import Assignment, Engine, Listener
 from pdffleet.inputs import reader
-from pdffleet.job import sampling
-from pdffleet.job.delivery import Delivery, open_elsewhere
+from pdffleet.job import plan, sampling
 from pdffleet.job.recorder import Recorder
 from pdffleet.model.entry import Entry
 from pdffleet.model.warnings import WarningCode
@@ -25,13 +24,14 @@ from pdffleet.options import catalogue, loading
 from pdffleet.options.parts import AwsOptions, Options
 from pdffleet.reports import refresh, tally
 from pdffleet.reports.summary.live import LiveSummary
-from pdffleet.store import option_sets, relocation
+from pdffleet.store import option_sets, relocation, upkeep
+from pdffleet.store.claims import Claims, LedgerClaims
 from pdffleet.store.job_folder import JobFolder, as_argument
-from pdffleet.store.ledger import originals, sample
+from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.sinks.contract import Sink
 from pdffleet.store.sinks.folder import FolderStash
-from pdffleet.store.sinks.twins import Twins
-from pdffleet.store.storage import Storage, check_store, reaching
+from pdffleet.store.storage import Storage, check_store, reaching, sink_for
 
 _INTAKE_SECONDS = 0.2
 
@@ -45,9 +45,9 @@ def run(source: reader.Input, folder: JobFolder, options: Options, listener: Lis
         _rehearsal(folder) if options.fleet.dry_run else folder.opened_for_writing() as ledger,
         LiveSummary(ledger, folder, options, listener) as listener,
     ):
-        relocation.follow_moved_files(ledger, folder, reader.base_of(source))
+        relocation.settle_in(ledger, folder, reader.base_of(source))
         fingerprint = reader.fingerprint(source, options.list, options.aws)
-        if fingerprint is None or fingerprint != ledger.recall("list"):
+        if fingerprint is None or fingerprint != ledger.job.list_fingerprint:
             ledger.take_list(_with_progress(entries, listener), fingerprint, options.list.keep)
         relocation.note_list(ledger, folder, path)
         sampling.choose(ledger, folder, options, listener)
@@ -68,9 +68,9 @@ def retry(
         if options.fleet.dry_run:
             raise UsageError("--dry-run goes with a list, not with retry.")
         engine = _engine(options)
-        if (before := ledger.recall("engine")) not in (None, options.job.on):
+        if (before := ledger.job.engine) not in (None, options.job.on):
             listener.notice(f"This job last ran with --on {before}; add that to retry it there.")
-        relocation.follow_moved_files(ledger, folder, None)
+        relocation.settle_in(ledger, folder, None)
         ledger.redo(only, retryable=not only)
         with LiveSummary(ledger, folder, options, listener) as listener:
             return _work(engine, folder, ledger, options, listener, remedies=not only), options
@@ -110,7 +110,7 @@ def _rehearsal(real: JobFolder) -> Iterator[Ledger]:
     with tempfile.TemporaryDirectory() as scratch, JobFolder(Path(scratch, "job")).opened_for_writing() as ledger:
         if real.ledger.exists():
             with real.opened() as original:
-                ledger.replace_with(original)
+                original.database.backup(ledger.database)
         yield ledger
 
 
@@ -118,84 +118,87 @@ def _rehearsal(real: JobFolder) -> Iterator[Ledger]:
 def _assignment(
     folder: JobFolder, ledger: Ledger, options: Options, listener: Listener
 ) -> Iterator[tuple[Assignment, Recorder]]:
-    """Once it is left without an error, every output is in its last place."""
-    if options.output.store:
-        ledger.remember("tag", tag := ledger.recall("tag") or secrets.token_hex(8))
-        options = replace(options, output=replace(options.output, job_tag=tag))
-    delivery = Delivery(ledger, folder, options)
-    with reaching(options.output.store):
+    """Prepares the work for an engine. Once it is left without an error, every output is in its last place."""
+    options = replace(options, output=replace(options.output, job_tag=ledger.job.tag))
+    recorder = Recorder(ledger, folder, options, listener)
+    with reaching(options.output.store), contextlib.closing(recorder.packer):
         if not options.fleet.dry_run:
-            delivery.recover(listener.notice)
-        recorder = Recorder(ledger, folder, options, listener, delivery)
-        twins, stash = Twins(delivery.twin_finder.find), FolderStash(folder.stash)
-        outlet = functools.partial(open_elsewhere, folder, options)
-        with contextlib.closing(delivery):
-            places = delivery.sink, stash, folder.scratch
-            yield Assignment(options, ledger.backlog, *places, ledger, listener, recorder, twins, outlet), recorder
-            delivery.packer.finish()
+            upkeep.find_losses(ledger, folder, options, listener.notice)
+            recorder.packer.upload_leftovers()
+        places = sink_for(folder, options), FolderStash(folder.stash), folder.scratch
+        outlet = functools.partial(_outlet, folder, options)
+        yield Assignment(options, ledger.backlog, *places, ledger.job, listener, recorder, outlet), recorder
+        recorder.packer.finish()
 
 
-def _plan(ledger: Ledger, storage: Storage) -> None:
-    ledger.plan()
-    ledger.backlog.forget_priors()
-    ledger.backlog.use_originals(originals.held(ledger, storage.address_of))
-    if ledger.is_refreshing:
-        ledger.plan_rechecks()
+def _outlet(folder: JobFolder, options: Options) -> tuple[Sink, Claims | None]:
+    return sink_for(folder, options), None if options.job.converts_duplicates else LedgerClaims(folder.ledger, options)
 
 
 def _work(
     engine: Engine, folder: JobFolder, ledger: Ledger, options: Options, listener: LiveSummary, remedies: bool
 ) -> tally.Tally:
-    output, storage = as_argument(folder.shown), Storage(folder, options.aws)
-    sampled = sampling.SampleRun(ledger, options, size) if (size := sample.size(ledger)) else None
-    if options.job.on != "aws" and ledger.recall(CLOUD_JOB):
+    job, storage = ledger.job, Storage(folder, options.aws)
+    loading.check_header_hosts(options.fetch, reports.hosts(ledger))
+    sampled = sampling.SampleRun(ledger, options, size) if (size := job.sample_size) else None
+    if options.job.on != "aws" and job.cloud_job:
         listener.notice(
             "This job is also open on AWS, where it may be running, or hold finished work. Add --on aws to attach to "
-            f"it, or end it and collect that work with `pdffleet aws cancel {output}`."
+            f"it, or end it and collect that work with `pdffleet aws cancel {as_argument(folder.shown)}`."
         )
     if remedies:
         ledger.redo(catalogue.remedied(option_sets.remembered_options(ledger), options))
     if notice := option_sets.switch_to(ledger, options):
         listener.notice(notice)
-    if ledger.is_refreshing:
+    if job.is_refreshing:
         listener.notice("Going on with the refresh that was interrupted. What it has checked is not asked again.")
     with _assignment(folder, ledger, options, listener) as (assignment, recorder):
-        if ledger.is_refreshing or options.job.refresh:
+        if job.is_refreshing or options.job.refresh:
             refresh.begin(ledger, folder)
-        _plan(ledger, storage)
+        plan.first_round(ledger, storage)
         if sampled:
             assignment = sampled.begin(assignment)
-        ledger.remember("engine", options.job.on)
+        job.engine = options.job.on
         if options.fleet.dry_run:
             from pdffleet.job import dry_run  # which loads boto3
 
-            listener.notice(dry_run.describe(ledger, options))
+            listener.notice(dry_run.describe(ledger, storage, options))
             return tally.tally(ledger)
         recorder.begin()
         engine.run(assignment)
-        if ledger.is_refreshing:  # what was put off until its original had been checked
-            _plan(ledger, storage)
-            if len(ledger.backlog):
-                engine.run(assignment)
-        if ledger.backlog.forget_priors():  # some originals have turned out to be gone, or edited
+        if plan.second_round(ledger, storage):
             engine.run(assignment)
+        if plan.last_round(ledger):
+            alone = replace(assignment.options, job=replace(options.job, converts_duplicates=True))
+            engine.run(dataclasses.replace(assignment, options=alone, outlet=functools.partial(_outlet, folder, alone)))
         if sampled:
             sampled.note_own_time()
-    totals = tally.tally(ledger)
+    return _conclude(folder, ledger, options, listener, sampled, recorder.counts.not_redone)
+
+
+def _conclude(
+    folder: JobFolder,
+    ledger: Ledger,
+    options: Options,
+    listener: LiveSummary,
+    sampled: sampling.SampleRun | None,
+    not_redone: int,
+) -> tally.Tally:
+    totals, is_refreshing = tally.tally(ledger), ledger.job.is_refreshing
     if totals.waiting and (not sampled or len(ledger.backlog)):
         raise RunError(f"{totals.waiting:,} lines were left undone. Run the same command again to finish them.")
-    if recorder.not_redone and not ledger.is_refreshing:
-        listener.notice(f"Lines that could not be redone, and keep their earlier outputs: {recorder.not_redone:,}.")
+    if not_redone and not is_refreshing:
+        listener.notice(f"Lines that could not be redone, and keep their earlier outputs: {not_redone:,}.")
     ledger.backlog.conclude()
     if sampled:
         sampled.conclude(folder, totals)
-    if ledger.is_refreshing:
+    if is_refreshing:
         totals.refreshed = refresh.report(ledger, folder)
     listener.conclude(totals)
-    if ledger.is_refreshing:
-        ledger.close_refresh()
+    if is_refreshing:
+        ledger.refresh.close()
     if options.output.prune:
-        listener.notice(option_sets.prune(ledger, storage))
-    if not ledger.shelf.holds_runs():
+        listener.notice(upkeep.prune(ledger, folder, options))
+    if not ledger.backlog.has_finished_runs():
         folder.clear_stash()
     return totals

@@ -13,7 +13,6 @@ from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import sample
 from pdffleet.store.ledger.ledger import Ledger
 
-_COORDINATOR = "seconds a source"  # the key of the note on this thread's CPU time
 USUAL_COORDINATOR_SECONDS = 0.0005
 _SOURCES_TO_TIME_IT = 50  # with fewer, the engine's start outweighs them
 
@@ -32,7 +31,7 @@ def choose(ledger: Ledger, folder: JobFolder, options: Options, listener: Listen
 
 
 def _check(ledger: Ledger, options: Options) -> None:
-    if ledger.is_refreshing:
+    if ledger.job.is_refreshing:
         raise UsageError("This job is in the middle of a refresh. Finish that first, by its command without --sample.")
     if options.job.refresh or options.output.prune:
         flag = "--refresh" if options.job.refresh else "--prune"
@@ -57,14 +56,14 @@ class SampleRun:
             assignment.record(outcomes, made_with)
 
         sample.confine(self._ledger, self._size)
-        self._ledger.remember("summarised", None)  # the forecast in it also depends on options that shape no output
+        self._ledger.job.summary_stamp = None  # its forecast also depends on options that shape no output
         self._cpu_at_start = time.thread_time()
         return dataclasses.replace(assignment, record=record)
 
     def note_own_time(self) -> None:
         """Once the engine has ended. Only on this machine is scheduling all that this thread does."""
         if self._options.job.on == "local" and self._finished >= _SOURCES_TO_TIME_IT:
-            self._ledger.remember(_COORDINATOR, str((time.thread_time() - self._cpu_at_start) / self._finished))
+            self._ledger.job.seconds_a_source = (time.thread_time() - self._cpu_at_start) / self._finished
 
     def conclude(self, folder: JobFolder, totals: Tally) -> None:
         """Gives `totals` its forecast, if anything is left to foretell."""
@@ -74,5 +73,5 @@ class SampleRun:
             return
         from pdffleet.reports import forecast  # which loads AWS's prices, and boto3 with them
 
-        seconds = float(self._ledger.recall(_COORDINATOR) or USUAL_COORDINATOR_SECONDS)
+        seconds = self._ledger.job.seconds_a_source or USUAL_COORDINATOR_SECONDS
         totals.forecast = forecast.write(self._ledger, folder, totals, self._options, seconds)

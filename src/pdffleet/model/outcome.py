@@ -1,15 +1,15 @@
 """What comes back from a worker."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
-from msgspec import Struct, field
+from msgspec import Struct, field, json
 
 from pdffleet.errors import ErrorCode, Failure, HostSign
 from pdffleet.model.cost import Cost
 from pdffleet.model.formats import Operation
 from pdffleet.model.task import CutDownload, HeldOriginal, Hop, PageRun, Ranges, Recheck, Task
-from pdffleet.model.version import Metadata, Version
+from pdffleet.model.version import Version
 from pdffleet.model.warnings import WarningCase, code_of
 
 
@@ -27,6 +27,13 @@ class StoredFile(Struct, frozen=True, array_like=True, omit_defaults=True):
     def container(self) -> str:
         """The name of the file that holds its bytes."""
         return self.name.rpartition("#")[0] if self.is_packed else self.name
+
+
+decode_outputs = json.Decoder(list[StoredFile]).decode
+
+
+def encode_outputs(outputs: list[StoredFile]) -> str:
+    return json.encode(outputs).decode()
 
 
 class Result(Struct, omit_defaults=True):
@@ -64,14 +71,6 @@ class Result(Struct, omit_defaults=True):
         return any(code_of(case) in ("no_text", "garbled_text", "ocr") for case in self.warnings)
 
 
-class Twin(NamedTuple):
-    """A result that was made from the same bytes under another link."""
-
-    result: Result
-    page_count: int | None
-    metadata: Metadata
-
-
 class Outcome(Struct, omit_defaults=True, tag=True):
     """What became of a task. It is stored in cloud jobs' journals, so a new field needs a default."""
 
@@ -83,6 +82,8 @@ class Outcome(Struct, omit_defaults=True, tag=True):
     page_count: int | None = None
     version: Version | None = None  # of the PDF, where one came
     unchanged: list[Operation] = []  # whose results stand, since that version is the one they were made from
+    duplicates: list[Operation] = []  # that were left to another task with the same bytes
+    from_original: bool = False  # the job's own copy was read, and the source was not asked
     retryable: bool = field(default=False, name="may_pass")
     host: str | None = None  # the one that was really asked, where a redirect led away from the link's own
     look_again_at: float | None = None  # from then on, this failure gets another try before the job ends
@@ -93,6 +94,11 @@ class Outcome(Struct, omit_defaults=True, tag=True):
     spent: list[str] = []  # files in the stash that are no longer needed
     cost: Cost = Cost()  # of all its attempts
 
+    @property
+    def operations(self) -> list[Operation]:
+        """All that it accounts for."""
+        return [*self.unchanged, *self.duplicates, *(result.operation for result in self.results)]
+
     @classmethod
     def failed(cls, task: Task, failure: Failure) -> Self:
         results = [Result(operation, failure.code, failure.message) for operation in task.operations]
@@ -100,13 +106,13 @@ class Outcome(Struct, omit_defaults=True, tag=True):
 
     @classmethod
     def not_modified(cls, task: Task) -> Self:
-        assert isinstance(task.prior, Recheck)
-        return cls(task.id, [], version=task.prior.version, unchanged=list(task.operations))
+        assert isinstance(task.cached, Recheck)
+        return cls(task.id, [], version=task.cached.version, unchanged=list(task.operations))
 
     @classmethod
     def not_fetched(cls, task: Task, failure: Failure) -> Self:
         """Where it was only the job's own copy, the task stays undone, so that the source itself can be asked."""
-        return cls(task.id, []) if isinstance(task.prior, HeldOriginal) else cls.failed(task, failure)
+        return cls(task.id, []) if isinstance(task.cached, HeldOriginal) else cls.failed(task, failure)
 
 
 class Postponed(Struct, tag=True):

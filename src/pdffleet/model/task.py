@@ -35,6 +35,7 @@ class Hop(Struct, frozen=True, omit_defaults=True):
     allowed_by_robots: bool = False
     whole: bool = False  # ask for no range
     unpack: bool = False  # believe its Content-Encoding
+    has_changed: bool = False  # a HEAD request did not show the known version
     leads: tuple[Lead, ...] = ()  # the landing pages on the way here
     private_allowed: bool | None = None  # for its line; None until the line's own address has been looked up
     https_only: bool = False  # credentials have gone over https on the way here, so none goes without it
@@ -103,7 +104,7 @@ class Recheck(Struct, frozen=True, tag=True):
     operations: tuple[Operation, ...]
 
 
-Prior = HeldOriginal | Recheck
+CachedState = HeldOriginal | Recheck
 
 
 class Task(Struct, frozen=True, omit_defaults=True):
@@ -120,7 +121,7 @@ class Task(Struct, frozen=True, omit_defaults=True):
     spacing: float = 0  # the seconds that the scheduler leaves between requests to the host
     ranges: Ranges = "unknown"
     host_is_public: bool = False  # `asked_host` has had a public address, so a private one is not its own
-    prior: Prior | None = None  # what the job has of the source from earlier runs
+    cached: CachedState | None = None  # what the job has of the source from earlier runs
     staged_validator: str | None = None  # of the file that the client has copied for it
     member: Member | None = None  # where the source lies in its archive
 
@@ -130,21 +131,25 @@ class Task(Struct, frozen=True, omit_defaults=True):
         return self.hop.host if self.hop else self.host
 
     @property
-    def unwanted_validator(self) -> str | None:
-        """A source that still has this one need not be fetched."""
-        if isinstance(self.prior, Recheck) and set(self.operations) <= set(self.prior.operations):
-            return self.prior.version.validator
+    def unwanted_version(self) -> Version | None:
+        """A source that still holds this version need not be fetched."""
+        if isinstance(self.cached, Recheck) and set(self.operations) <= set(self.cached.operations):
+            return self.cached.version
         return None
+
+    @property
+    def unwanted_validator(self) -> str | None:
+        return self.unwanted_version.validator if self.unwanted_version else None
 
     @property
     def address(self) -> str:
         """Where its bytes are read."""
-        return self.prior.address if isinstance(self.prior, HeldOriginal) else self.source
+        return self.cached.address if isinstance(self.cached, HeldOriginal) else self.source
 
     @property
     def place(self) -> Member | None:
         """Where they lie, if `address` is that of an archive's member."""
-        return self.prior.member if isinstance(self.prior, HeldOriginal) else self.member
+        return self.cached.member if isinstance(self.cached, HeldOriginal) else self.member
 
     @property
     def staged_input(self) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
-WarningCode = Literal["no_text", "downscaled", "missing_font", "ocr", "failed_pages", "placeholder", "garbled_text"]
+WarningCode = Literal[
+    "no_text", "downscaled", "missing_font", "ocr", "failed_pages", "placeholder", "garbled_text", "outdated"
+]
 # A row shows only the code. What follows the colon picks the advice.
 WarningCase = Literal[
     WarningCode, "no_text:blank", "no_text:unreadable", "no_text:in_part", "garbled_text:unreadable", "garbled_text:ocr"
@@ -35,6 +37,10 @@ WARNING_ADVICE: dict[WarningCase, str] = {
     "placeholder": (
         "The output is not the whole document. It is the stand-in page of a dynamic XFA form, or of a portfolio only "
         "one PDF or the cover. Open the file in Adobe Reader, and print the form to PDF or save the portfolio's files."
+    ),
+    "outdated": (
+        "The source has changed and can no longer be converted, so the output is of an earlier version. "
+        "`pdffleet retry OUTPUT --only outdated` tries it again."
     ),
 }
 

@@ -40,7 +40,9 @@ _SOME_TIME = Meta(gt=0, le=WEEK)
 
 class JobOptions(_Part, frozen=True):
     on: Annotated[Literal["local", "aws", "ray"], About("where the work runs", remembered=False)] = "local"
-    strict: Annotated[bool, About("exit 3 when a line or a page failed", remembered=False)] = False
+    strict: Annotated[bool, About("exit 3 when a line or a page failed, or a row is outdated", remembered=False)] = (
+        False
+    )
     refresh: Annotated[
         bool, About("ask again for every source; redo those that changed, and the failures", remembered=False)
     ] = False
@@ -49,6 +51,9 @@ class JobOptions(_Part, frozen=True):
         About("do so many sources, chosen at random, and forecast the whole job", "N", remembered=False),
     ] = None
     cores: Annotated[int, Meta(ge=0, le=1024), About("converter processes here; 0 is one a core", "COUNT")] = 0
+
+    # Not an option, but set for each round of a run.
+    converts_duplicates: bool = False
 
 
 class ListOptions(_Part, frozen=True):
@@ -211,6 +216,12 @@ class OutputOptions(_Part, frozen=True):
 
     # Not an option, but noted in the ledger.
     job_tag: str = ""  # keeps the job's objects apart from those of others in the same store
+
+    @property
+    def destination(self) -> str:
+        """Stands for where and how outputs are stored. It is kept in ledgers, so it never changes."""
+        place = "cluster" if self.keep_in_s3 else (self.store or "").rstrip("/")
+        return f"{place}#" if self.pack else place
 
     @property
     def are_objects(self) -> bool:

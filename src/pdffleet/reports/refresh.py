@@ -11,7 +11,6 @@ from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.ledger.refresh import Change, Verdict
 
 REPORT = "refresh.jsonl"
-_REPORT_IS_OURS = "refresh report"  # a note
 _LOSSES_SHOWN = 5
 
 
@@ -44,10 +43,11 @@ class Findings:
 
 
 def begin(ledger: Ledger, folder: JobFolder) -> None:
-    if os.path.lexists(folder.root / REPORT) and not ledger.recall(_REPORT_IS_OURS):
+    if os.path.lexists(folder.root / REPORT) and not ledger.job.owns_refresh_report:
         raise UsageError(f"{folder.root / REPORT} is not pdffleet's, and --refresh would overwrite it. Move it.")
-    ledger.remember(_REPORT_IS_OURS, "yes")
-    ledger.open_refresh()
+    with ledger.changing():
+        ledger.job.owns_refresh_report = ledger.job.is_refreshing = True
+        ledger.refresh.mark()
 
 
 def report(ledger: Ledger, folder: JobFolder) -> Findings:

@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct
 
 from pdffleet.model.formats import FORMATS
+from pdffleet.model.outcome import decode_outputs
 from pdffleet.model.warnings import codes_of
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.ledger.shelf import decode_outputs
 
 _NAMES = {row.bit: name for name, row in FORMATS.items()}
 
@@ -64,7 +64,7 @@ class Reading(Struct, gc=False):
 
 def kept_names(ledger: Ledger) -> list[str]:
     """The --keep columns. One named like a field of ours gets a prefix."""
-    names = msgspec.json.decode(ledger.recall("kept") or "[]", type=list[str])
+    names = msgspec.json.decode(ledger.job.kept_names, type=list[str])
     return [f"input_{name}" if name.lower() in (*FIRST_FIELDS, "text") else name for name in names]
 
 

@@ -2,7 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-from pdffleet.executors.contract import CLOUD_JOB
 from pdffleet.reports import tally
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
@@ -46,8 +45,8 @@ def of(folder: JobFolder, hosts_shown: int = tally.HOSTS_SHOWN) -> Status:
     with folder.opened() as ledger:
         in_use = folder.in_use()  # first, or a job that ends meanwhile would seem to have been stopped
         reports.freeze(ledger)
-        totals, open_on_aws = tally.tally(ledger, hosts_shown), bool(ledger.recall(CLOUD_JOB))
-        has_ended = bool(ledger.recall("summarised"))
+        totals, open_on_aws = tally.tally(ledger, hosts_shown), bool(ledger.job.cloud_job)
+        has_ended = bool(ledger.job.summary_stamp)
     state: State
     if in_use:
         state = "running"

@@ -7,7 +7,7 @@ from pdffleet.model.formats import FORMATS
 from pdffleet.model.warnings import codes_of
 from pdffleet.options.types import page_ranges
 from pdffleet.reports.refresh import Findings
-from pdffleet.store.ledger import reports, sample
+from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 
 HOSTS_SHOWN = 5
@@ -70,12 +70,14 @@ class Tally:
 
 
 def tally(ledger: Ledger, hosts_shown: int = HOSTS_SHOWN) -> Tally:
-    totals = Tally(sample=sample.size(ledger))
+    totals = Tally(sample=ledger.job.sample_size)
     causes: dict[tuple[str, int | None], Cause] = {}
-    for code, status, host, warnings, lines, finished, retryable, example in reports.groups(ledger):
+    for code, status, host, warnings, is_waiting, lines, retryable, example in reports.groups(ledger):
         totals.total += lines
+        if is_waiting:
+            continue
         if code is None:
-            totals.ok += finished
+            totals.ok += lines
             cases = (warnings or "").split()
             totals.warning_cases.update(dict.fromkeys(cases, lines))
             totals.warnings.update(dict.fromkeys(codes_of(cases), lines))

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import itertools
 import os
 import re
 import sqlite3
@@ -125,10 +124,3 @@ def replacing(path: Path, scratch: Path) -> Iterator[IO[Any]]:
         with draft.open("wb") as file:
             yield file
         filesystem.replace(draft, path)
-
-
-def set_aside(path: Path) -> Path:
-    names = (f"{path.stem}.original{f'-{copy}' if copy > 1 else ''}{path.suffix}" for copy in itertools.count(1))
-    free = next(other for other in map(path.with_name, names) if not os.path.lexists(other))
-    filesystem.replace(path, free)
-    return free

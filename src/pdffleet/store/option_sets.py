@@ -7,13 +7,11 @@ from pdffleet.model.formats import FORMATS
 from pdffleet.options import catalogue
 from pdffleet.options.catalogue import OPTIONS
 from pdffleet.options.parts import Options
-from pdffleet.plurals import counted
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.storage import Storage
 
 
 def remembered(ledger: Ledger) -> dict[str, object]:
-    return msgspec.json.decode(ledger.recall("options") or "{}", type=dict[str, object])
+    return msgspec.json.decode(ledger.job.options, type=dict[str, object])
 
 
 def remembered_options(ledger: Ledger) -> Options:
@@ -21,9 +19,11 @@ def remembered_options(ledger: Ledger) -> Options:
 
 
 def switch_to(ledger: Ledger, options: Options) -> str | None:
-    """Returns what to tell the user, where results have been set aside."""
+    """Makes these options the current ones. Returns what to tell the user, if that supersedes any result."""
     before, stored = remembered_options(ledger), msgspec.json.encode(catalogue.remembered(options)).decode()
-    if not (set_aside := ledger.use_options(catalogue.recipes(options.convert), options.convert.ocr_mode, stored)):
+    with ledger.database.transaction():
+        ledger.job.options, superseded = stored, ledger.use_options(options.convert)
+    if not superseded:
         return None
     changed = [OPTIONS[name] for name in _changed_options(before, options)]
     changes = "; ".join(
@@ -31,20 +31,8 @@ def switch_to(ledger: Ledger, options: Options) -> str | None:
     )
     if options.output.prune:
         return f"The options have changed: {changes}. After this run, --prune deletes what was made before."
-    kept = f"{set_aside:,} result{' is' if set_aside == 1 else 's are'} kept as made before"
+    kept = f"{superseded:,} result{' is' if superseded == 1 else 's are'} kept as made before"
     return f"The options have changed: {changes}. {kept}: going back costs no request, and only --prune deletes."
-
-
-def prune(ledger: Ledger, storage: Storage) -> str:
-    deleted = edited = 0
-    for file, made_at in ledger.shelf.unused_files():
-        if storage.delete(file, made_at):
-            deleted += 1
-        else:
-            edited += 1
-    ledger.shelf.clear()
-    left = f" Left, since they have been edited: {edited:,}." if edited else ""
-    return f"Pruned {counted(deleted, 'file')} that no row points at any more.{left}"
 
 
 def _changed_options(before: Options, now: Options) -> list[str]:

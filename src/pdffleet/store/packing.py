@@ -1,5 +1,6 @@
 """--pack: moves outputs from the spool into tar shards, and with --store uploads each shard once it is closed."""
 
+import os
 import secrets
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,12 +14,13 @@ from pdffleet.options.parts import Options
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks import shard, spool
+from pdffleet.store.sinks.bucket import StoreSink
 
 SHARD_BYTES, SHARD_SECONDS = 256_000_000, 600
 
 
 @dataclass
-class _Filling:
+class _OpenShard:
     name: str
     writer: shard.ShardWriter
     opened_at: float = field(default_factory=time.monotonic)
@@ -26,113 +28,105 @@ class _Filling:
 
 
 class Packer:
+    """Only `has_room_for`, `pack` and `commit` may be called while something that was packed is not yet recorded."""
+
     def __init__(self, ledger: Ledger, folder: JobFolder, options: Options) -> None:
         self._shards = ledger.shards
         self._root = folder.root
-        self._store, self._aws = options.output.store, options.aws
-        self._open: _Filling | None = None
-        self._upload: tuple[str, str, Future[None]] | None = None  # the shard's name and address
-        self._unshipped: dict[str, set[int]] = {}  # with the tasks that point into each
+        self._options = options
+        self._open: _OpenShard | None = None
+        self._upload: tuple[str, Future[str]] | None = None  # a shard's name, and its address
 
-    def will_ship(self, file: StoredFile) -> bool:
-        return file.container in self._unshipped
+    def is_filling(self, name: str) -> bool:
+        return self._open is not None and self._open.name == name
 
     def has_room_for(self, outcome: Outcome) -> bool:
         """A source's outputs stay together, and no shard has a name twice."""
-        if not (filling := self._open):
+        files = (file for result in outcome.results for file in result.outputs if spool.is_spooled(file.name))
+        if outcome.run or not (members := [spool.member_name(outcome.task, file.name) for file in files]):
             return True
-        members = (spool.member_name(outcome.task, file.name) for file in _spooled(outcome))
-        return filling.writer.size < SHARD_BYTES and filling.members.isdisjoint(members)
+        return (
+            self._open is not None and self._open.writer.size < SHARD_BYTES and self._open.members.isdisjoint(members)
+        )
+
+    def make_room_for(self, outcome: Outcome) -> None:
+        if not self.has_room_for(outcome):
+            self._close_shard()
+            name = self._shards.open(secrets.token_hex(4), self._options.output.store)  # so that jobs can share a store
+            self._open = _OpenShard(name, shard.ShardWriter(self._root / name))
 
     def pack(self, outcome: Outcome) -> None:
+        """Moves the outcome's spooled files into the open shard. A result that has lost one stays undone."""
+
+        def is_there(file: StoredFile) -> bool:
+            return not spool.is_spooled(file.name) or os.path.exists(f"{self._root}/{file.name}")
+
+        outcome.results = [result for result in outcome.results if all(map(is_there, result.outputs))]
         for result in outcome.results:
             result.outputs = [self._packed(outcome.task, file) for file in result.outputs]
-            for file in filter(self.will_ship, result.outputs):
-                self._unshipped[file.container].add(outcome.task)
 
     def commit(self) -> None:
-        """Call it just before the results are recorded."""
+        """Makes the new members visible. Call it within the transaction that records their results."""
         if self._open:
             self._open.writer.commit()
             self._shards.note_size(self._open.name, self._open.writer.size)
 
     def tend(self) -> None:
-        """This and what follows may be called only when all that was packed has been recorded."""
+        """Closes a shard that has grown old, and records an upload that has ended."""
         if self._open and time.monotonic() - self._open.opened_at > SHARD_SECONDS:
-            self.close_shard()
-        if self._upload and self._upload[2].done():
+            self._close_shard()
+        if self._upload and self._upload[1].done():
             self._await_upload()
 
-    def close_shard(self) -> None:
-        if filling := self._open:
-            self._open = None
-            filling.writer.close()
-            self._shards.close(filling.name)
-            if self._store:
-                self._ship(filling.name, self._store)
-
-    def ship_leftovers(self) -> None:
-        """Of a run that was stopped."""
+    def upload_leftovers(self) -> None:
+        """Uploads the shards that an interrupted run left behind."""
         for each in self._shards.all():
             if each.store and (self._root / each.name).exists():
-                self._ship(each.name, each.store)
+                self._start_upload(each.name, each.store)
         self._await_upload()
 
     def finish(self) -> None:
-        self.close_shard()
+        self._close_shard()
         self._await_upload()
 
     def close(self) -> None:
-        """The next run closes the shard."""
+        """Lets go of the open shard, which the next run closes."""
         if self._open:
             self._open.writer.close()
 
     def _packed(self, task: int, file: StoredFile) -> StoredFile:
         if not spool.is_spooled(file.name):
             return file
-        filling = self._open = self._open or self._new_shard()
+        assert self._open
         path, member = f"{self._root}/{file.name}", spool.member_name(task, file.name)
-        offset = filling.writer.add(path, member)
-        filling.members.add(member)
+        offset = self._open.writer.add(path, member)
+        self._open.members.add(member)
         filesystem.discard(path)
-        return replace(file, name=f"{filling.name}#{member}", offset=offset)
+        return replace(file, name=f"{self._open.name}#{member}", offset=offset)
 
-    def _new_shard(self) -> _Filling:
-        name = self._shards.open(secrets.token_hex(4), self._store)  # so that jobs can share a store
-        if self._store:
-            self._unshipped[name] = set()
-        return _Filling(name, shard.ShardWriter(self._root / name))
+    def _close_shard(self) -> None:
+        if not (filled := self._open):
+            return
+        self._open = None
+        filled.writer.close()
+        if not filled.members:  # all that it was opened for turned out to be stored already
+            filesystem.discard(self._root / filled.name)
+            self._shards.forget(filled.name)
+            return
+        self._shards.close(filled.name)
+        if store := self._options.output.store:
+            self._start_upload(filled.name, store)
 
-    def _ship(self, name: str, store: str) -> None:
-        """One at a time, so that a slow line holds the job back before the disk is full."""
+    def _start_upload(self, name: str, store: str) -> None:
+        """Shards go one at a time, so that a slow line holds the job back before the disk is full."""
         self._await_upload()
-        address, thread = f"{store.rstrip('/')}/{name}", ThreadPoolExecutor(1, "shard")
-        client, path = s3.client("s3", self._aws), str(self._root / name)
-        self._upload = name, address, thread.submit(s3.upload, client, path, address, ContentType="application/x-tar")
+        sink = StoreSink(s3.client("s3", self._options.aws), store, self._options.output.job_tag)
+        thread = ThreadPoolExecutor(1, "shard")
+        self._upload = name, thread.submit(sink.upload, str(self._root / name), name)
         thread.shutdown(wait=False)
 
     def _await_upload(self) -> None:
         if self._upload:
-            (name, address, upload), self._upload = self._upload, None
-            upload.result()
-            self._shards.moved(name, address, self._unshipped.pop(name, None))
+            (name, upload), self._upload = self._upload, None
+            self._shards.uploaded(name, upload.result())
             filesystem.remove(self._root / name)
-
-
-def mend_shards(ledger: Ledger, folder: JobFolder) -> list[str]:
-    """Returns those whose members must be checked: they were left open, or are gone or cut short."""
-    doubted = []
-    for name, size, is_closed, _ in ledger.shards.all():
-        path = folder.root / name
-        if not size:
-            filesystem.discard(path)
-            ledger.shards.forget(name)
-        elif not (is_closed and path.exists() and path.stat().st_size == size + len(shard.END)):
-            doubted.append(name)
-            if path.exists() and (not is_closed or path.stat().st_size < size):
-                shard.cut_back(path, size)
-    return doubted
-
-
-def _spooled(outcome: Outcome) -> list[StoredFile]:
-    return [file for result in outcome.results for file in result.outputs if spool.is_spooled(file.name)]

@@ -1,23 +1,32 @@
 """A job that is moved or copied together with its PDFs keeps their results, though their paths have changed."""
 
-import ast
 import contextlib
 import filecmp
 import functools
 import json
 import os
+import secrets
 
 from pdffleet.model import member
+from pdffleet.store import identity
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 
 
-def follow_moved_files(ledger: Ledger, folder: JobFolder, list_base: str | None) -> None:
-    """`list_base` is the folder from which the list's paths are now taken, if there is a list."""
-    home = os.fspath(folder.summary.parent)
-    old_home = ledger.recall("home") or (list_base and _former_home(ledger, home, list_base))
+def settle_in(ledger: Ledger, folder: JobFolder, list_base: str | None) -> None:
+    """Adapts the job to where it stands now. `list_base` is the folder that its list's paths start from, if any."""
+    job, home, inode = ledger.job, os.fspath(folder.summary.parent), str(folder.ledger.stat().st_ino)
+    identity.ids_of(folder)  # which notes whether it was moved or copied, while that can still be told
+    with ledger.database.transaction():
+        if job.inode != inode:  # a copy owns none of the objects in S3 that its rows point at
+            job.inode, job.tag = inode, secrets.token_hex(8)
+        if (old_home := job.home) and old_home != home:
+            _follow_moved_files(ledger, old_home, home, list_base)
+        job.home = home
 
+
+def _follow_moved_files(ledger: Ledger, old_home: str, home: str, list_base: str | None) -> None:
     def new_path(path: str, as_listed: str | None) -> str | None:
         if as_listed and os.path.isabs(os.path.expanduser(as_listed)):
             return None
@@ -36,37 +45,27 @@ def follow_moved_files(ledger: Ledger, folder: JobFolder, list_base: str | None)
             return moved if os.path.exists(moved) or (list_base and moved.startswith(list_base + os.sep)) else None
         return None
 
-    if old_home and old_home != home:
-        ledger.move_files(new_path)
-    if old_home or list_base:
-        ledger.remember("home", home)
+    ledger.move_files(new_path)
 
 
 def note_list(ledger: Ledger, folder: JobFolder, path: str | None) -> None:
-    """Both ways, since the job may be moved with its list or without."""
+    """Notes the list's absolute path and its relative one, since the job may be moved with its list or without."""
     places = [os.path.abspath(path)] if path else []
     with contextlib.suppress(ValueError):  # on another drive
         places += [os.path.relpath(place, folder.summary.parent) for place in places]
-    ledger.remember("list paths", json.dumps(places))
+    ledger.job.list_paths = json.dumps(places)
 
 
-def is_the_list(ledger: Ledger, folder: JobFolder, path: os.PathLike[str]) -> bool:
-    if places := ledger.recall("list paths"):
-        paths = json.loads(places)
-    else:  # format 1 has the path only within the list's fingerprint
-        paths = ast.literal_eval(ledger.recall("list") or "()")[1:2]
-    return any(_same_file(folder.summary.parent / place, path) for place in paths)
-
-
-def _same_file(one: os.PathLike[str], other: os.PathLike[str]) -> bool:
-    return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
-
-
-def _former_home(ledger: Ledger, home: str, list_base: str) -> str | None:
-    """Format 1 did not note it. The job is taken to have stood beside its list as it does now."""
-    for as_listed, path in reports.files_as_listed(ledger):
-        tail = os.sep + os.path.normpath(as_listed)
-        if path.endswith(tail) and path != tail:
-            with contextlib.suppress(ValueError):
-                return os.path.normpath(os.path.join(path.removesuffix(tail), os.path.relpath(home, list_base)))
-    return None
+def is_input(ledger: Ledger, folder: JobFolder, path: os.PathLike[str]) -> bool:
+    """Tells whether a file is the job's list, or a file or an archive that the list names."""
+    if not os.path.exists(path):
+        return False
+    home, old_home = folder.summary.parent, ledger.job.home
+    inputs = {home / place for place in json.loads(ledger.job.list_paths)}
+    for _, _, address in reports.lines_with_paths(ledger):
+        file = member.split(address)[0] if member.is_member(address) else address
+        if not file.lower().endswith(".pdf"):  # no export does
+            inputs.add(home / file)
+            with contextlib.suppress(ValueError):  # the job may have moved since its last run
+                inputs.add(home / os.path.relpath(file, old_home))
+    return any(os.path.exists(each) and os.path.samefile(each, path) for each in inputs)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 
 from pdffleet import s3
@@ -10,9 +10,10 @@ from pdffleet.errors import RunError, UsageError
 from pdffleet.model.outcome import StoredFile
 from pdffleet.options.parts import AwsOptions, Options
 from pdffleet.store.job_folder import JobFolder
-from pdffleet.store.sinks.bucket import S3Sink
-from pdffleet.store.sinks.contract import ReadableSink, is_remote
-from pdffleet.store.sinks.folder import FolderSink
+from pdffleet.store.sinks.bucket import S3Sink, StoreSink
+from pdffleet.store.sinks.contract import ReadableSink, Sink, is_made_of, is_remote
+from pdffleet.store.sinks.folder import FolderSink, stored_file
+from pdffleet.store.sinks.spool import Spool
 
 
 class Gone(RunError):
@@ -20,19 +21,22 @@ class Gone(RunError):
 
 
 class Storage:
-    def __init__(self, folder: JobFolder, aws: AwsOptions) -> None:
+    def __init__(self, folder: JobFolder, aws: AwsOptions, job_tag: str = "") -> None:
         self._folder = FolderSink(folder.root)
         self._root = folder.root
         self._aws = aws
+        self._job_tag = job_tag
 
     def address_of(self, name: str) -> str:
         return name if is_remote(name) else str(self._root / name)
 
-    def holds(self, file: StoredFile) -> bool:
-        return self._sink_of(file.name).holds(file)
-
     def is_unedited(self, file: StoredFile) -> bool:
-        return is_remote(file.name) or self._folder.is_unedited(file)
+        """Reads the file, and tells whether it is as it was written. One that cannot be read is not."""
+        try:
+            with reaching(file.container):
+                return is_made_of(file, self._sink_of(file.name).chunks(file))
+        except (OSError, RunError):
+            return False
 
     def read(self, file: StoredFile) -> bytes:
         try:
@@ -42,37 +46,45 @@ class Storage:
             raise Gone(f"{error.filename} is gone. The job's own command makes it again; then export again.") from None
 
     def copy(self, file: StoredFile, path: str) -> bool:
-        """False where it is gone or cut short."""
-        if not self.holds(file):
-            return False
+        """Copies the file to `path`. Returns False if it is gone or cut short, or its shard is damaged."""
         try:
             with reaching(file.container), open(path, "wb") as copy:
                 copy.writelines(self._sink_of(file.name).chunks(file))
-        except Gone:
+        except (Gone, FileNotFoundError):
             return False
-        return True
+        if file.is_packed:
+            return stored_file(path, file.name).checksum == file.checksum
+        return os.path.getsize(path) >= file.size
 
     def discard(self, file: StoredFile) -> None:
         self._folder.discard(file)
 
     def version(self, file: StoredFile) -> str:
-        """It changes when the file is made again or edited. Asking reads nothing, and costs no request."""
+        """Returns a text that changes when the file is made again or edited. It reads nothing, and asks no server."""
         edited = 0
         if not is_remote(file.name) and not file.is_packed:
             with contextlib.suppress(FileNotFoundError):
                 edited = os.stat(f"{self._root}/{file.name}").st_mtime_ns
         return f"{file.size} {file.checksum} {edited}"
 
-    def delete(self, file: StoredFile, made_at: float) -> bool:
-        with reaching(file.container):
-            return self._sink_of(file.name).delete(file, made_at)
+    def delete(self, files: Sequence[StoredFile], size: int | None) -> bool:
+        with reaching(files[0].container):
+            return self._sink_of(files[0].name).delete(files, size)
 
     def _sink_of(self, name: str) -> ReadableSink:
-        return S3Sink(s3.client("s3", self._aws)) if is_remote(name) else self._folder
+        return S3Sink(s3.client("s3", self._aws), job_tag=self._job_tag) if is_remote(name) else self._folder
+
+
+def sink_for(folder: JobFolder, options: Options) -> Sink:
+    """Returns where an engine is to put new outputs."""
+    if options.output.pack:
+        return Spool(folder.root)
+    store, tag = options.output.store, options.output.job_tag
+    return StoreSink(s3.client("s3", options.aws), store, tag) if store else FolderSink(folder.root)
 
 
 def check_store(options: Options) -> None:
-    """Before any work is done for it. One who may write to a bucket need not be allowed to look into it."""
+    """Refuses a --store whose bucket does not exist. One who may write to a bucket need not be allowed to see it."""
     if store := options.output.store:
         try:
             with reaching(store):
@@ -80,7 +92,7 @@ def check_store(options: Options) -> None:
                 try:
                     s3.note_region(bucket, client.head_bucket(Bucket=bucket))
                 except client.exceptions.ClientError as error:
-                    if error.response["ResponseMetadata"]["HTTPStatusCode"] != HTTPStatus.FORBIDDEN:
+                    if s3.status_of(error) != HTTPStatus.FORBIDDEN:
                         raise
                     s3.note_region(bucket, error.response)
         except Gone:
@@ -98,6 +110,6 @@ def reaching(name: str | None) -> Iterator[None]:
     try:
         yield
     except (BotoCoreError, ClientError) as error:
-        if isinstance(error, ClientError) and error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
+        if isinstance(error, ClientError) and s3.status_of(error) == 404:
             raise Gone(f"{name} cannot be reached: S3 has no such bucket or key.") from None
         raise RunError(f"{name} cannot be reached ({error}). Check your AWS credentials and their rights.") from None

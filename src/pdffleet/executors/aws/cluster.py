@@ -20,6 +20,7 @@ from pdffleet.executors.aws.services.remedies import AwsError
 from pdffleet.model.outcome import Outcome
 from pdffleet.options import catalogue
 from pdffleet.options.parts import AwsOptions, Options
+from pdffleet.store.ledger import migrations, schema
 
 _TRIES = 60
 _NONCES_KEPT = 32
@@ -91,12 +92,12 @@ class Cluster:
 
     def spec(self, job: JobKeys) -> Options | None:
         data = self.bucket.read(job.spec)
-        return None if data is None else catalogue.assembled(msgspec.json.decode(data))
+        return None if data is None else catalogue.assembled(migrations.migrate_spec(msgspec.json.decode(data)))
 
     def write_spec(self, job: JobKeys, options: Options) -> None:
         only_ours = ("profile", "ca_bundle")
         values = {name: value for name, value in catalogue.flattened(options).items() if name not in only_ours}
-        self.bucket.write(job.spec, msgspec.json.encode(values))
+        self.bucket.write(job.spec, msgspec.json.encode(values | {"format": schema.FORMAT}))
 
     def failure_logs(self, epoch: int, role: Role) -> list[str]:
         return [key for key in self.bucket.keys(protocol.log_prefix(epoch, role)) if key.endswith(protocol.FAILED_LOG)]

@@ -14,8 +14,7 @@ _SECONDS_TO_NOTICE_AN_ERROR = 0.2
 
 def main() -> None:
     incoming, outgoing = pipes_to_parent()
-    setup, outlet = pickle.load(incoming)
-    tasks = Tasks(setup, *outlet())
+    tasks = Tasks(*pickle.load(incoming))
     threading.Thread(target=_report, args=(tasks, outgoing), daemon=True).start()
     with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the job has ended, or its process has
         while True:

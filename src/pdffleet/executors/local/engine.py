@@ -18,6 +18,6 @@ def run(assignment: Assignment) -> None:
     sizes = sizes_for(assignment.options, len(assignment.backlog))
     setups = [Setup(assignment.options, assignment.stash, assignment.scratch, size, 1 / len(sizes)) for size in sizes]
     if len(setups) == 1:
-        drive(assignment, ThreadExecutor(setups[0], assignment.sink, assignment.twins))
+        drive(assignment, ThreadExecutor(setups[0], assignment.outlet))
     else:
-        drive(assignment, ProcessExecutor(setups, assignment.open_elsewhere))
+        drive(assignment, ProcessExecutor(setups, assignment.outlet))

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from pdffleet.executors.contract import Outlet
 from pdffleet.executors.local.size import Load, Size
 from pdffleet.executors.mailbox import arrived
 from pdffleet.fetch.http.network import Network
@@ -13,9 +14,7 @@ from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
 from pdffleet.scheduling.scheduler import Event, Order
-from pdffleet.store.sinks.contract import Sink
 from pdffleet.store.sinks.folder import FolderStash
-from pdffleet.store.sinks.twins import Twins
 
 
 class Setup(NamedTuple):
@@ -29,9 +28,9 @@ class Setup(NamedTuple):
 class Tasks:
     """One thread may start them while another takes their news."""
 
-    def __init__(self, setup: Setup, sink: Sink, twins: Twins) -> None:
-        options, size = setup.options, setup.size
-        self._job = Job(options.fetch, options.convert, options.aws, sink, setup.stash, Reach.CLIENT, twins)
+    def __init__(self, setup: Setup, outlet: Outlet) -> None:
+        options, size, (sink, claims) = setup.options, setup.size, outlet()
+        self._job = Job(options.fetch, options.convert, options.aws, sink, setup.stash, Reach.CLIENT, claims)
         self._pipeline = Pipeline(setup.scratch, Sandbox(size.converters), Network(size.in_flight), setup.disk_share)
         self._threads = ThreadPoolExecutor(size.in_flight, "task")
         self._news: queue.SimpleQueue[Event] = queue.SimpleQueue()
@@ -48,6 +47,8 @@ class Tasks:
     def close(self) -> None:
         self._pipeline.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
+        if self._job.claims:
+            self._job.claims.close()
 
     def _attempt(self, order: Order) -> None:
         try:
@@ -58,8 +59,8 @@ class Tasks:
 
 
 class ThreadExecutor:
-    def __init__(self, setup: Setup, sink: Sink, twins: Twins) -> None:
-        self._tasks = Tasks(setup, sink, twins)
+    def __init__(self, setup: Setup, outlet: Outlet) -> None:
+        self._tasks = Tasks(setup, outlet)
         self._load = Load(setup.size)
 
     @property

@@ -13,11 +13,11 @@ from ray import cloudpickle
 
 
 class Actor:
-    def start(self, options: bytes) -> tuple[int, str]:
+    def start(self, setup: bytes) -> tuple[int, str]:
         """Returns how many tasks it can take, and its node. Raises ImportError where a dependency is missing."""
         from pdffleet.executors.ray.worker import Worker
 
-        self._worker = Worker(pickle.loads(options))
+        self._worker = Worker(*pickle.loads(setup))
         return self._worker.slots, ray.get_runtime_context().get_node_id()
 
     def run(self, task: bytes, stashed: dict[str, Any], flag: str | None) -> tuple[bytes, Any, Any]:

@@ -15,6 +15,7 @@ from pdffleet.executors import staging
 from pdffleet.executors.contract import Assignment
 from pdffleet.executors.ray import flags, replies
 from pdffleet.executors.ray.blame import Blame
+from pdffleet.executors.ray.claims import ClusterClaims
 from pdffleet.executors.ray.connection import losing_the_cluster
 from pdffleet.executors.ray.files import Files, contents
 from pdffleet.executors.ray.pool import ActorPool, PooledActor, is_loss
@@ -22,6 +23,7 @@ from pdffleet.executors.ray.worker import REACH
 from pdffleet.model.outcome import AttemptReport, Outcome, Split, WorkerLost
 from pdffleet.model.task import PageRun, Task
 from pdffleet.scheduling.scheduler import Event, Order
+from pdffleet.store.claims import CLAIMS_REMEMBERED
 
 _FILES_AN_ACTOR = 3  # tasks that download nothing; their files wait in memory
 _LONG_PDFS_SHARED = 3
@@ -40,7 +42,8 @@ def _brings_a_file(task: Task) -> bool:
 class RayExecutor:
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
-        self._pool = ActorPool(assignment.options, assignment.listener)
+        self._claims = ClusterClaims(flags.new_name())
+        self._pool = ActorPool(assignment.options, self._claims.run, assignment.listener)
         self._blame = Blame()
         self._tasks = max(1, len(assignment.backlog))
         self._unsent: deque[Order] = deque()
@@ -58,6 +61,9 @@ class RayExecutor:
         return sum(actor.slots for actor in self._pool.up)
 
     def submit(self, order: Order) -> None:
+        if order.ticket % CLAIMS_REMEMBERED == 0:  # this bounds the head's memory
+            with losing_the_cluster():
+                self._claims.close()
         self._in_hand += 1
         self._files += 1 if _brings_a_file(order.task) else 0
         self._queue(order)
@@ -83,6 +89,7 @@ class RayExecutor:
         if ray.is_initialized():  # after a lost connection, any call would start a new Ray on this machine
             with contextlib.suppress(ConnectionError):
                 self._pool.close()
+                self._claims.close()
 
     def _queue(self, order: Order) -> None:
         (self._unsent_alone if order.alone or self._blame.is_isolated(order.task) else self._unsent).append(order)

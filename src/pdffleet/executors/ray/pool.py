@@ -48,10 +48,10 @@ class PooledActor:
 
 
 class ActorPool:
-    def __init__(self, options: Options, listener: Listener) -> None:
+    def __init__(self, options: Options, run: str, listener: Listener) -> None:
         self.up: list[PooledActor] = []
         self.starting: dict[Any, PooledActor] = {}  # by the call that tells
-        self._options = pickle.dumps(options)
+        self._setup = pickle.dumps((options, run))
         self._listener = listener
         self._actor_class: Any = ray.remote(Actor)
         self._ping: Any = ray.remote(ping)
@@ -70,7 +70,7 @@ class ActorPool:
         for _ in range(min(tasks, cpus + max(1, cpus // 4)) - len(self.up) - len(self.starting)):
             placing = {"num_cpus": 1, "max_concurrency": TASKS_AN_ACTOR + 1, "runtime_env": self._runtime_env}
             handle = self._actor_class.options(**placing, enable_task_events=False).remote()  # they cost CPU
-            self.starting[handle.start.remote(self._options)] = PooledActor(handle, bool(self._runtime_env))
+            self.starting[handle.start.remote(self._setup)] = PooledActor(handle, bool(self._runtime_env))
 
     def started(self, call: Any, reply: Any) -> None:
         actor = self.starting.pop(call)

@@ -8,6 +8,7 @@ from pathlib import Path
 from pdffleet import s3
 from pdffleet.executors.contract import require_ocr
 from pdffleet.executors.ray import flags
+from pdffleet.executors.ray.claims import ClusterClaims
 from pdffleet.executors.ray.files import Files, InlineFiles
 from pdffleet.fetch.http.network import Network, downloads_allowed
 from pdffleet.fetch.sources.source import Reach
@@ -17,7 +18,7 @@ from pdffleet.model.task import Task
 from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
-from pdffleet.store.sinks.bucket import S3Sink
+from pdffleet.store.sinks.bucket import StoreSink
 
 TASKS_AN_ACTOR = 32
 REACH = Reach.WITH_CREDENTIALS
@@ -38,10 +39,11 @@ class _FlaggingSandbox(Sandbox):
 
 
 class Worker:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, run: str) -> None:
         require_ocr(options.convert)
         self.slots = downloads_allowed(TASKS_AN_ACTOR, converters=1)
         self._options = options
+        self._claims = None if options.job.converts_duplicates else ClusterClaims(run)
         self._scratch = Path(tempfile.mkdtemp(prefix="pdffleet-"))
         self._pipeline = Pipeline(self._scratch, _FlaggingSandbox(1), Network(self.slots))
 
@@ -50,8 +52,10 @@ class Worker:
         _flag.set(flag)
         options, outputs, stash = self._options, InlineFiles({}), InlineFiles(stashed)
         store = not options.output.pack and options.output.store  # the driver packs
-        sink = S3Sink(s3.client("s3", options.aws), store, options.output.job_tag) if store else outputs
-        report = self._pipeline.run(task, Job(options.fetch, options.convert, options.aws, sink, stash, REACH))
+        sink = StoreSink(s3.client("s3", options.aws), store, options.output.job_tag) if store else outputs
+        report = self._pipeline.run(
+            task, Job(options.fetch, options.convert, options.aws, sink, stash, REACH, self._claims)
+        )
         return report, outputs.outgoing, stash.outgoing
 
     def close(self) -> None:

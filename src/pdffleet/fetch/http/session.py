@@ -128,15 +128,17 @@ class Session:
         self._pin(url, hop.host, self._proxy_for(url.scheme, hop.host), self._options.timeout)
         return self.guard.private_allowed, self._credentials.for_request(url, hop.host)[0]
 
-    def request(self, hop: Hop, receiver: Receiver, headers: Sequence[str]) -> Response:
-        """Makes one request. curl follows no redirect itself, so that each hop passes the guard."""
+    def request(self, hop: Hop, receiver: Receiver | None, headers: Sequence[str]) -> Response:
+        """Makes one request, a HEAD if there is no receiver. curl follows no redirect, so each passes the guard."""
+        self._curl.setopt(pycurl.HTTPGET if receiver else pycurl.NOBODY, True)
         self._curl.setopt(pycurl.ACCEPT_ENCODING, "" if hop.unpack else None)
         if hop.leads and (referrer := urls.referrer(hop.leads[-1].page, hop.url)):
             headers = [*headers, f"Referer: {referrer}"]
         response = self.last = Response(hop.url, hop.host)
         started = time.monotonic()
         try:
-            self._request(response, receiver, headers, started + self._options.timeout - self._seconds_used)
+            deadline = started + self._options.timeout - self._seconds_used
+            self._request(response, receiver or (lambda _: len), headers, deadline)
         finally:
             response.seconds = time.monotonic() - started
             self._seconds_used += response.seconds

@@ -12,6 +12,7 @@ from pdffleet.fetch.http.session import Receiver, Response, Session
 from pdffleet.fetch.sources.source import MustWait, NotModified, Workplace
 from pdffleet.model.outcome import Contact, Postponed
 from pdffleet.model.task import Hop, Task
+from pdffleet.model.version import Version
 
 _SECONDS_FOR_THE_DISK = 1.0
 
@@ -30,14 +31,18 @@ class Slot:
         """Tells whether the host has a delay between requests, so that each takes a slot of its own."""
         return bool(self._task.spacing or self._contact.crawl_delay)
 
-    def get(self, hop: Hop, receiver: Receiver, headers: Sequence[str] = (), unless: str | None = None) -> Response:
-        """Follows redirects, for as long as they stay on this host. `unless` is a validator that is not wanted."""
+    def get(self, hop: Hop, receiver: Receiver, headers: Sequence[str] = (), unless: Version | None = None) -> Response:
+        """Follows redirects, for as long as they stay on this host. Raises `NotModified` if it finds `unless`."""
         try:
             while True:
                 self.hop = hop
                 self._check_slot()
                 self._requests += 1
-                condition = validators.condition(unless, hop.url)
+                if unless and validators.is_date(unless.validator, hop.url) and not hop.has_changed:
+                    self._compare(hop, unless)
+                    hop = replace(self.hop, has_changed=True)
+                    continue
+                condition = validators.condition(unless.validator if unless else None, hop.url)
                 response = self.session.request(hop, receiver, [*headers, *condition])
                 if condition and response.status == 304:
                     raise NotModified
@@ -56,6 +61,12 @@ class Slot:
     def reserve_disk(self, size: int) -> None:
         if size > self._place.disk.size and not self._place.disk.resize(size):
             self._wait(_SECONDS_FOR_THE_DISK, disk_is_short=True)
+
+    def _compare(self, hop: Hop, known: Version) -> None:
+        """Asks for the file's headers alone, and raises `NotModified` if they show the known date and size."""
+        response = self.session.request(hop, None, ())
+        if response.good and validators.of(response) == known.validator and response.length in (None, known.size):
+            raise NotModified
 
     def _check_slot(self) -> None:
         hop, options, network = self.hop, self._place.options, self._place.network

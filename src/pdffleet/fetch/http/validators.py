@@ -6,7 +6,6 @@ import re
 from pdffleet.fetch import diagnose
 from pdffleet.fetch.http.session import Response
 
-_CONDITIONS = {"E": "If-None-Match", "D": "If-Modified-Since"}
 _FIT_FOR_A_HEADER = re.compile(rb"[ -~]{1,200}")
 
 
@@ -23,11 +22,14 @@ def of(response: Response) -> str | None:
 
 
 def condition(validator: str | None, url: str) -> list[str]:
-    """Returns the header that makes a request for `url` conditional, if the validator is for that address."""
-    if not validator or not validator.startswith(tag := _tag(url)):
-        return []
-    value = validator.removeprefix(tag)
-    return [f"{_CONDITIONS[value[0]]}: {value[1:]}"]
+    """Returns the If-None-Match header to send, if the validator is an ETag of this address."""
+    prefix = f"{_tag(url)}E"
+    return [f"If-None-Match: {validator.removeprefix(prefix)}"] if validator and validator.startswith(prefix) else []
+
+
+def is_date(validator: str | None, url: str) -> bool:
+    """Tells whether the validator is a date of this address. If-Modified-Since would pass any older file for it."""
+    return bool(validator and validator.startswith(f"{_tag(url)}D"))
 
 
 def _tag(url: str) -> str:

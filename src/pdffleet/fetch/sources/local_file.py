@@ -1,12 +1,13 @@
 """A PDF on the client's disk."""
 
+import contextlib
 import os
 import re
 import stat
 
 from pdffleet.errors import Failure
 from pdffleet.fetch import diagnose, sniff
-from pdffleet.fetch.sources.source import NotModified, Reach, Source
+from pdffleet.fetch.sources.source import FileChanged, NotModified, Reach, Source
 from pdffleet.model.conversion import PdfFile
 from pdffleet.model.outcome import Outcome
 from pdffleet.options.parts import AwsOptions, FetchOptions
@@ -34,6 +35,14 @@ def validator_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
+def change_stamp(address: str) -> object:
+    """Returns a value that any change to the file alters, even one that restores its size and its time."""
+    with contextlib.suppress(OSError, ValueError):
+        status = os.stat(address)
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None
+
+
 class LocalFile(Source):
     reach = Reach.CLIENT
 
@@ -52,6 +61,7 @@ class LocalFile(Source):
         return validator_of(status)
 
     def fetch(self) -> PdfFile:
+        self._stamp = change_stamp(self.task.source)
         self.validator = self.inspect(self.task.source, self.place.options, self.place.aws)
         if self.validator == self.task.unwanted_validator:
             raise NotModified
@@ -59,6 +69,10 @@ class LocalFile(Source):
             return sniff.as_pdf(self.task.source)
         except OSError as error:
             raise diagnose.unreadable(error) from None
+
+    def check_unchanged(self) -> None:
+        if change_stamp(self.task.source) != self._stamp:
+            raise FileChanged
 
 
 class StagedCopy(Source):

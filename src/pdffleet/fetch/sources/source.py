@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass
 from typing import ClassVar
 
+from pdffleet.errors import Failure
 from pdffleet.fetch.disk import Reservation
 from pdffleet.fetch.http.network import Network
 from pdffleet.model.conversion import Missing, PdfFile
@@ -30,6 +31,13 @@ class MustWait(Exception):
 
 class NotModified(Exception):
     """The source still has the task's `unwanted_validator`."""
+
+
+class FileChanged(Failure):
+    """The file was written to or replaced while it was read, so what was read may be a mix of two versions."""
+
+    def __init__(self) -> None:
+        super().__init__("truncated", "The file changed while it was read; retry the line.", retryable=True)
 
 
 @dataclass
@@ -74,6 +82,9 @@ class Source:
     def extend(self, pdf: PdfFile, missing: Missing | None) -> PdfFile:
         """Where `fetch` gave a part of the file: fetch what is missing, or with None all the rest."""
         raise NotImplementedError
+
+    def check_unchanged(self) -> None:
+        """Raises `FileChanged` if what `fetch` gave is no copy, and has changed since."""
 
     def close(self) -> None:
         """Its host is asked nothing more."""

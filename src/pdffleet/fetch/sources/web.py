@@ -167,7 +167,7 @@ class WebLink(Source):
         try:
             with contextlib.closing(body):
                 hop = replace(slot.first_hop, unpack=unpack)
-                return slot.get(hop, receive, headers, unless=self.task.unwanted_validator), body
+                return slot.get(hop, receive, headers, unless=self.task.unwanted_version), body
         except Unwanted:
             assert slot.session.last
             refusal = sniff.page_too_large if body.size > sniff.LARGEST_PAGE else sniff.not_a_pdf

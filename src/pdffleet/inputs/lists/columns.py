@@ -7,13 +7,14 @@ import msgspec
 
 from pdffleet import quoting
 from pdffleet.errors import UsageError
-from pdffleet.inputs.entry import EntryMaker, bad, printable, unknown_operation, without_user_info
+from pdffleet.inputs.entry import EntryMaker, bad, printable, unknown_operation
 from pdffleet.inputs.lists.budget import Budget
 from pdffleet.inputs.lists.cells import Hyperlink, shown, source_in
 from pdffleet.inputs.lists.spelling import is_link, mentions_source
 from pdffleet.inputs.lists.text import LONGEST_LINE
 from pdffleet.model.entry import Entry
 from pdffleet.model.formats import operation_named
+from pdffleet.redaction import without_user_info
 
 _OPERATION_NAMES = re.compile(r"(op|op[eé]ra[tcz]\w+|ac[tc]i[oó]n|aktion|command|conversion|task|mode|format|type)s?")
 _SOURCE_NAMES = re.compile(

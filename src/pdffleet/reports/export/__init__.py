@@ -14,7 +14,7 @@ from pdffleet.reports.export import tables
 from pdffleet.reports.export.report import Report
 from pdffleet.store import option_sets, relocation
 from pdffleet.store.job_folder import JobFolder
-from pdffleet.store.ledger import reports, sample
+from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import is_remote
 from pdffleet.store.storage import reaching
@@ -77,7 +77,7 @@ def _is_needed(ledger: Ledger, folder: JobFolder, path: Path) -> bool:
     """Tells whether the job reads or writes this file, under any name."""
     real, root = Path(os.path.realpath(path)), folder.root.resolve()
     is_written = real in (folder.results.resolve(), root / "refresh.jsonl") or real.is_relative_to(root / "files")
-    return is_written or relocation.is_the_list(ledger, folder, path)
+    return is_written or relocation.is_input(ledger, folder, path)
 
 
 def _is_needed_in_s3(ledger: Ledger, folder: JobFolder, address: str) -> bool:
@@ -105,7 +105,7 @@ def _kind_of(target: str, path: Path, is_named: bool) -> str:
 
 
 def _unfinished(ledger: Ledger, folder: JobFolder, done: int, total: int) -> str:
-    if (size := sample.size(ledger)) and ledger.recall("summarised"):
+    if (size := ledger.job.sample_size) and ledger.job.summary_stamp:
         return (
             f"The job is a sample of {counted(size, 'source')}, with {done:,} of {counted(total, 'line')} done. "
             "This export holds those. Run its command without --sample, and export again for the rest."

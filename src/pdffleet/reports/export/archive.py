@@ -13,7 +13,7 @@ from pdffleet.reports.summary import files
 from pdffleet.reports.summary.links import Links
 from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder
-from pdffleet.store.ledger import reports, sample
+from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import is_remote
 from pdffleet.store.storage import Storage
@@ -23,7 +23,7 @@ def write(ledger: Ledger, folder: JobFolder, target: Path, unfinished: str | Non
     """Writes the zip. `unfinished` is a note for whoever is sent the zip of such a job."""
     count, in_s3 = reports.lines_with_a_result(ledger), 0
     with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
-        if ledger.recall("summarised") and (not unfinished or sample.size(ledger)):
+        if summary.is_current(ledger, folder) and (not unfinished or ledger.job.sample_size):
             _add_summary(archive, folder)
         else:
             _add_summary_so_far(archive, ledger, folder)

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from pdffleet.errors import RunError, UsageError
-from pdffleet.reports.export import identity
 from pdffleet.reports.export.file_names import folded
+from pdffleet.store import identity
 from pdffleet.store.ledger.schema import is_damage
 
 FILE_NAME = ".pdffleet-export"

@@ -9,9 +9,9 @@ import math
 from datetime import datetime
 from pathlib import Path
 
-from pdffleet.reports.export import identity
 from pdffleet.reports.export.destination import digest_of
 from pdffleet.reports.export.manifest import Exported, Manifest, Origins, Wanted, content_in
+from pdffleet.store import identity
 from pdffleet.store.job_folder import JobFolder
 
 _NANOSECONDS = 10**9

@@ -13,12 +13,12 @@ from pdffleet.errors import UsageError
 from pdffleet.plurals import counted
 from pdffleet.redaction import HIDDEN
 from pdffleet.reports import rows
-from pdffleet.reports.export import file_names, hidden_logins, identity, migration, template
+from pdffleet.reports.export import file_names, hidden_logins, migration, template
 from pdffleet.reports.export.destination import Destination
 from pdffleet.reports.export.manifest import LINK_DIGEST_SIZE, Manifest, Wanted
 from pdffleet.reports.export.placement import Fate, Placement
 from pdffleet.reports.export.report import Report
-from pdffleet.store import option_sets
+from pdffleet.store import identity, option_sets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger

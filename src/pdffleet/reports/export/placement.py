@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pdffleet.model.outcome import StoredFile
+from pdffleet.model.outcome import StoredFile, decode_outputs
 from pdffleet.reports.export import file_names
 from pdffleet.reports.export.destination import Destination, digest_of
 from pdffleet.reports.export.manifest import Exported, Standing, Wanted
-from pdffleet.store.ledger.shelf import decode_outputs
 from pdffleet.store.storage import Storage
 
 

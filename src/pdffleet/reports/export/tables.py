@@ -10,6 +10,7 @@ import msgspec
 
 from pdffleet.extras import parquet
 from pdffleet.model.formats import FORMATS
+from pdffleet.model.outcome import decode_outputs
 from pdffleet.plurals import counted
 from pdffleet.reports import rows
 from pdffleet.reports.export import workbook
@@ -18,7 +19,6 @@ from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.ledger.shelf import decode_outputs
 from pdffleet.store.storage import Storage
 
 ENDINGS = (".xlsx", ".csv", ".parquet", ".jsonl")

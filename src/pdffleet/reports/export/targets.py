@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from pdffleet import filesystem, s3
-from pdffleet.reports.export import identity
+from pdffleet.filesystem import set_aside
 from pdffleet.reports.export.destination import digest_of
-from pdffleet.store.job_folder import JobFolder, set_aside
+from pdffleet.store import identity
+from pdffleet.store.job_folder import JobFolder
 
 _RECEIPTS = ".pdffleet-receipts"  # a line each: in the job's folder, or beside the export if that is read-only
 _RECEIPT_KEY = "pdffleet-receipt"  # in an object's metadata

@@ -13,7 +13,7 @@ from pdffleet.reports.summary.totals import Ending
 from pdffleet.reports.tally import Tally, texts_cut_short
 from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder, replacing
-from pdffleet.store.ledger import listing, reports
+from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.storage import Storage
 
@@ -28,15 +28,15 @@ def write(
     after_each_part: Callable[[], None] = lambda: None,
     live_writer: parts.Writer | None = None,
 ) -> None:
-    """Of a sample, the lines that are waiting get no row."""
-    if ledger.recall("summarised") == _stamp(folder):
+    """Writes both, unless they are current. In a sample, the lines that are waiting get no row."""
+    if is_current(ledger, folder):
         return
     size = reports.lines_with_a_result(ledger) if totals.waiting else totals.total
     writer = parts.Writer(ledger, folder, storage, links, size)
     if live_writer:
         writer.take_over(live_writer)
     with replacing(folder.results, folder.scratch) as results:
-        lines = listing.between(ledger, 1, listing.last_place(ledger))
+        lines = reports.rows_between(ledger, 1, reports.last_place(ledger))
         while batch := list(itertools.islice(lines, parts.ROWS)):
             readings = writer.write(len(writer.parts) + 1, batch, has_ended=True)
             records = (reading.record() if reading.kept else reading.row for reading in readings)
@@ -47,7 +47,12 @@ def write(
     files.remove_all_but(folder, writer.file_names())
     writer.remember(unless=bool(totals.waiting))  # a sample's parts are cut at other places than its job's will be
     # Signed links run out, so a summary that has some is written anew each time.
-    ledger.remember("summarised", "signed" if links.expiry else _stamp(folder))
+    ledger.job.summary_stamp = "signed" if links.expiry else _stamp(folder)
+
+
+def is_current(ledger: Ledger, folder: JobFolder) -> bool:
+    """Tells whether the summary's files are the final ones for the ledger as it stands."""
+    return ledger.job.summary_stamp == _stamp(folder)
 
 
 def _stamp(folder: JobFolder) -> str:

@@ -6,13 +6,12 @@ import msgspec
 from msgspec import Struct
 
 from pdffleet.model.formats import FORMATS, Format
-from pdffleet.model.outcome import StoredFile
+from pdffleet.model.outcome import StoredFile, decode_outputs
 from pdffleet.reports.rows import Reading
 from pdffleet.reports.summary.counts import cause_of
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.texts import Copier
 from pdffleet.store.job_folder import JobFolder
-from pdffleet.store.ledger.shelf import decode_outputs
 
 _BY_BIT = {row.bit: row for row in FORMATS.values()}
 _decode_others = msgspec.json.Decoder(dict[int, list[StoredFile]]).decode

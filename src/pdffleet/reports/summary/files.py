@@ -8,7 +8,8 @@ import msgspec
 
 from pdffleet import filesystem
 from pdffleet.errors import RunError
-from pdffleet.store.job_folder import JobFolder, replacing, set_aside
+from pdffleet.filesystem import set_aside
+from pdffleet.store.job_folder import JobFolder, replacing
 
 _PAGE_MARK = b'<meta name="generator" content="pdffleet'
 _DATA_MARK = b"/* pdffleet */"

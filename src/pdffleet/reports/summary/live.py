@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Self
 
 from pdffleet.errors import PdffleetError
-from pdffleet.executors.contract import CLOUD_JOB, Listener
+from pdffleet.executors.contract import Listener
 from pdffleet.model.activity import Activity
 from pdffleet.options.parts import Options
 from pdffleet.reports import summary
@@ -18,7 +18,7 @@ from pdffleet.reports.summary.overview import Progress
 from pdffleet.reports.tally import Tally
 from pdffleet.sandbox import usable_cores
 from pdffleet.store.job_folder import JobFolder
-from pdffleet.store.ledger import listing, reports
+from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.storage import Storage
 
@@ -77,7 +77,7 @@ class LiveSummary(Listener):
     def leave_cancelled(self) -> None:
         self._done, self._failed, self._total = reports.progress(self._ledger)
         with _at_no_risk():
-            if not self._ledger.recall("summarised"):
+            if not self._ledger.job.summary_stamp:
                 self._begin()
                 self._leave("It was cancelled on AWS. Finished work is kept, and the job's command does the rest.")
 
@@ -131,8 +131,8 @@ class LiveSummary(Listener):
     def _begin(self) -> None:
         """It is not charged to an allowance: the first lines should not wait for that to be paid off."""
         self._rows, self._first_page = _Allowance(_SHARE_FOR_ROWS), _Allowance(_SHARE_FOR_FIRST_PAGE)
-        self._ledger.remember("summarised", None)
-        self._places = listing.last_place(self._ledger)
+        self._ledger.job.summary_stamp = None
+        self._places = reports.last_place(self._ledger)
         self._writer = self._new_writer()
         self._writer.recall()
         self._renew_rows(seconds=0)
@@ -158,10 +158,10 @@ class LiveSummary(Listener):
         for _ in range(writer.count):
             number = self._next_part = self._next_part % writer.count + 1
             places, part = ((number - 1) * parts.ROWS + 1, number * parts.ROWS), writer.parts.get(number)
-            if (fingerprint := listing.fingerprint(self._ledger, *places)) != (part.fingerprint if part else None):
+            if (fingerprint := reports.fingerprint(self._ledger, *places)) != (part.fingerprint if part else None):
                 has_changed = True
                 if fingerprint:
-                    writer.write(number, list(listing.between(self._ledger, *places)), has_ended=False)
+                    writer.write(number, list(reports.rows_between(self._ledger, *places)), has_ended=False)
                 else:
                     del writer.parts[number]
             if time.monotonic() >= stop_at:
@@ -200,7 +200,7 @@ class LiveSummary(Listener):
     def _why_stopped(self, error: BaseException | None) -> str:
         if isinstance(error, PdffleetError):
             return str(error)
-        if self._ledger.recall(CLOUD_JOB):
+        if self._ledger.job.cloud_job:
             return "It may still be running on AWS. The same command attaches to it, and collects what is finished."
         return "Finished work is kept, and the same command resumes it."
 

@@ -20,8 +20,8 @@ from pdffleet.reports.summary import counts, entries, files, lines, render, text
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.markup import NOTHING, fill, joined
 from pdffleet.store.job_folder import JobFolder
-from pdffleet.store.ledger import listing
-from pdffleet.store.ledger.ledger import SUMMARY_PARTS, Ledger
+from pdffleet.store.ledger import reports
+from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.storage import Storage
 
 ROWS = 5000
@@ -74,7 +74,7 @@ class Writer:
         self._storage = storage
 
     def write(self, number: int, listed: Sequence[Any], has_ended: bool) -> list[rows.Reading]:
-        """`listed` are from `listing.between`."""
+        """`listed` are from `reports.rows_between`."""
         readings = list(rows.readings_of([line[3:] for line in listed], self._ledger, self.folder))
         text_budget = texts.JOB_BYTES - sum(part.text_bytes for part in self.parts.values() if part.number != number)
         listed_hash = hash(tuple(listed))
@@ -100,10 +100,10 @@ class Writer:
         """So that a later run can show these parts from its first second. Signed links may have run out by then."""
         is_of_use = self.count > 1 and not self.links.expiry and not unless
         note = self._heading() + msgspec.json.encode(self.parts).decode() if is_of_use else None
-        self._ledger.remember(SUMMARY_PARTS, note)
+        self._ledger.job.summary_parts = note
 
     def recall(self) -> None:
-        note = self._ledger.recall(SUMMARY_PARTS) or ""
+        note = self._ledger.job.summary_parts or ""
         if note.startswith(self._heading()):
             parts = msgspec.json.decode(note.removeprefix(self._heading()), type=dict[int, Part])
             present = {path.name for path in files.beside(self.folder)}
@@ -134,7 +134,7 @@ class Writer:
         }
         for name, value in data.items():
             files.put_data(self.folder, name, value)
-        fingerprint = listing.fingerprint(self._ledger, shown[0].place, shown[-1].place)
+        fingerprint = reports.fingerprint(self._ledger, shown[0].place, shown[-1].place)
         pages = [] if self.count == 1 else [_page_name(number)]
         part = Part(
             number, shown[-1].place, shown[0].line, shown[-1].line, counts.of(readings), fingerprint,

@@ -1,49 +1,44 @@
-"""The job's state, in one SQLite file: every line, every distinct source, and every result."""
+"""The job's state, in one SQLite file: what the list asks for, what has been made, and what is left to do."""
 
 import contextlib
 import itertools
-import sqlite3
-import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 
+from pdffleet.model import member
 from pdffleet.model.entry import Entry
-from pdffleet.model.formats import FORMATS, Operation
-from pdffleet.model.outcome import Outcome, Result, StoredFile
+from pdffleet.model.formats import FORMATS, ORIGINAL, Operation
+from pdffleet.model.outcome import decode_outputs
+from pdffleet.model.task import HeldOriginal
+from pdffleet.options import catalogue
+from pdffleet.options.parts import ConvertOptions
 from pdffleet.store.ledger import schema
-from pdffleet.store.ledger.backlog import Backlog, decode_outcome
+from pdffleet.store.ledger.backlog import Backlog
+from pdffleet.store.ledger.database import Database
+from pdffleet.store.ledger.job_row import JobRow
 from pdffleet.store.ledger.member_index import encode_member
-from pdffleet.store.ledger.refresh import ChecksumOf, Refresh
+from pdffleet.store.ledger.refresh import Refresh
+from pdffleet.store.ledger.results import Results
+from pdffleet.store.ledger.schema import CURRENT_RECIPES, LINES_AND_OUTCOMES, Redo
 from pdffleet.store.ledger.shards import Shards
-from pdffleet.store.ledger.shelf import Shelf, Stale, decode_outputs
-from pdffleet.store.ledger.versions import Versions
-
-SUMMARY_PARTS = "summary parts"  # the key of the note on what the summary's files hold
-
-
-class Recorded(NamedTuple):
-    """Changes in the counts of lines."""
-
-    done: int
-    failed: int
-    not_redone: int  # these failed, and keep their earlier result
 
 
 class Ledger:
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: Database) -> None:
         self.database = database
+        self.job = JobRow(database)
         self.backlog = Backlog(database)
-        self.shelf = Shelf(database)
+        self.results = Results(database)
         self.shards = Shards(database)
-        self.versions = Versions(database)
-        self.refresh = Refresh(database, self.versions)
+        self.refresh = Refresh(database)
+        self._execute = database.execute
 
     @classmethod
     def at(cls, path: Path, writing: bool = False) -> Self:
-        """Whoever is `writing` must hold the job's lock."""
+        """Opens a ledger. Whoever is `writing` must hold the job's lock."""
         return cls(schema.connect(path, writing))
 
     def __enter__(self) -> Self:
@@ -52,245 +47,144 @@ class Ledger:
     def __exit__(self, *_: object) -> None:
         self.database.close()
 
-    def replace_with(self, other: Self) -> None:
-        other.database.backup(self.database)
-
-    def recall(self, key: str) -> str | None:
-        row = self.database.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
-
-    def remember(self, key: str, value: str | None) -> None:
-        with self.database:
-            self._note(key, value)
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[None]:
+        """Starts a transaction after which the plan and the summary are out of date."""
+        with self.database.transaction():
+            yield
+            self.job.is_planned, self.job.summary_stamp = False, None
 
     def take_list(self, entries: Iterable[Entry], fingerprint: str | None, kept_names: Collection[str]) -> None:
-        """Replaces the lines, all or nothing. Results stay, so only what is new has to be done."""
+        """Replaces the lines, all or nothing. Outcomes stay, so only what is new has to be done."""
         stream, bits = iter(entries), {None: None} | {name: row.bit for name, row in FORMATS.items()}
-        with self._changing():
-            self.database.execute("DELETE FROM lines")
+        insert = self.database.executemany
+        with self.changing():
+            self._execute("DELETE FROM lines")
             while batch := list(itertools.islice(stream, 5000)):
-                tasks = [(entry.source, entry.host, encode_member(entry.member)) for entry in batch if entry.source]
-                self._move_members([(source, member) for source, _, member in tasks if member])
-                self.database.executemany("INSERT OR IGNORE INTO tasks (source, host, member) VALUES (?, ?, ?)", tasks)
-                if any(entry.unsettled for entry in batch):
-                    fingerprint = None
-                self.database.executemany(
-                    "INSERT INTO lines VALUES (?, ?, ?, (SELECT id FROM tasks WHERE source = ?), ?, ?)",
+                sources = [(entry.source, entry.host, encode_member(entry.member)) for entry in batch if entry.source]
+                self._move_members([(address, place) for address, _, place in sources if place])
+                insert("INSERT OR IGNORE INTO sources (address, host, member) VALUES (?, ?, ?)", sources)
+                insert(
+                    "INSERT INTO lines VALUES (?, ?, ?, (SELECT id FROM sources WHERE address = ?), ?, ?)",
                     [(e.line, bits[e.operation], e.url, e.source, e.problem, e.kept) for e in batch],
                 )
-            self._note("list", fingerprint)
-            self._note(SUMMARY_PARTS, None)
-            self._note("kept", msgspec.json.encode(list(kept_names)).decode())
+                if any(entry.unsettled for entry in batch):
+                    fingerprint = None
+            self.job.list_fingerprint, self.job.summary_parts = fingerprint, None
+            self.job.kept_names = msgspec.json.encode(list(kept_names)).decode()
 
     def _move_members(self, members: list[tuple[str, str]]) -> None:
-        """Notes their places in an archive that is listed anew. Those that may now come out otherwise are redone."""
-        execute = self.database.execute
+        """Notes where they lie in an archive that was listed anew. Those that may now come out otherwise are redone."""
         query = """
-            SELECT id, member IS NOT :new, json_extract(member, '$.checksum') IS NOT json_extract(:new, '$.checksum')
-            FROM tasks WHERE source = :source AND (member IS NOT :new OR json_extract(:new, '$.problem') IS NULL
-                AND EXISTS (SELECT 1 FROM results WHERE task = id AND version IS NULL
+            SELECT id, json_extract(member, '$.checksum') IS NOT json_extract(?2, '$.checksum')
+            FROM sources WHERE address = ?1 AND (member IS NOT ?2 OR json_extract(?2, '$.problem') IS NULL
+                AND EXISTS (SELECT 1 FROM outcomes WHERE source = id AND outcomes.document IS NULL
                             AND error IN ('not_found', 'corrupt_pdf')))"""  # it could not be got out of the archive
-        for source, member in members:
-            for task, has_moved, is_another_file in execute(query, {"source": source, "new": member}).fetchall():
-                if has_moved:
-                    execute("UPDATE tasks SET member = ? WHERE id = ?", (member, task))
-                redo = f"SET stale = {Stale.ASKED} WHERE task = ? AND (? OR error IS NOT NULL AND version IS NULL)"
-                for table in ("results", "shelf"):
-                    execute(f"UPDATE {table} {redo}", (task, is_another_file))
+        redo = f"UPDATE outcomes SET redo = redo | {Redo.ASKED} WHERE source = ? AND (? OR document IS NULL)"
+        for address, place in members:
+            for source, is_another_file in self._execute(query, (address, place)).fetchall():
+                self._execute("UPDATE sources SET member = ? WHERE id = ?", (place, source))
+                self._execute(redo, (source, is_another_file))
 
     def move_files(self, new_path: Callable[[str, str | None], str | None]) -> None:
-        """`new_path` is given each file, with its spelling in the list, and may give it a new place."""
+        """Asks `new_path` about each file, with its spelling in the list, and moves those that it gives a new place."""
         self.database.create_function("new_path", 2, new_path)
-        with self.database:
-            self.database.execute("""
-                UPDATE OR IGNORE tasks SET source = coalesce(
-                    new_path(source, (SELECT url FROM lines WHERE task = tasks.id)), source
-                ) WHERE host = ''""")
+        self._execute("""
+            UPDATE OR IGNORE sources SET address = coalesce(
+                new_path(address, (SELECT url FROM lines WHERE source = id)), address
+            ) WHERE host = ''""")
 
-    def use_options(self, recipes: Mapping[Operation, str], ocr: str, options: str) -> int:
-        """Puts results that were made otherwise on the shelf, and takes fitting ones back.
+    def recipe_ids(self, options: ConvertOptions) -> dict[Operation, int]:
+        """Returns each operation's recipe under these options, adding those that are new."""
+        ids = {}
+        for name, words in catalogue.recipes(options).items():
+            recipe = FORMATS[name].bit, words
+            self._execute("INSERT OR IGNORE INTO recipes (operation, options) VALUES (?, ?)", recipe)
+            ids[name] = self.database.value("SELECT id FROM recipes WHERE operation = ? AND options = ?", *recipe)
+        return ids
 
-        Returns how many successful results are no longer current.
-        """
-        set_aside, ocr_changed = 0, ocr != self.recall("ocr")
-        changed = [name for name, recipe in recipes.items() if ocr_changed or recipe != self._recipe(name)]
-        with self._changing() if changed else self.database:
-            for name in changed:
-                set_aside += self.shelf.exchange(FORMATS[name].bit, self._recipe(name), recipes[name], ocr)
-                self._note(f"recipe {name}", recipes[name])
-                self._note(SUMMARY_PARTS, None)
-            self._note("ocr", ocr)
-            self._note("options", options)
-        return set_aside
+    def current_recipes(self) -> set[int]:
+        return {recipe for (recipe,) in self._execute("SELECT id FROM recipes WHERE is_current")}
+
+    def use_options(self, options: ConvertOptions) -> int:
+        """Makes these options current. Returns how many successful outcomes that supersedes."""
+        wanted, ocr = set(self.recipe_ids(options).values()), options.ocr_mode
+        if wanted == self.current_recipes() and ocr == self.job.ocr:
+            return 0
+        ids = ", ".join(map(str, wanted))
+        with self.changing():
+            superseded = self.database.value(
+                f"""SELECT count(*) FROM outcomes CROSS JOIN results ON id = result
+                    WHERE outcomes.recipe IN {CURRENT_RECIPES} AND (outcomes.recipe NOT IN ({ids}) OR ocr != ?)""",
+                ocr,
+            )
+            self._execute("UPDATE recipes SET is_current = false")
+            self._execute(f"UPDATE recipes SET is_current = true WHERE id IN ({ids})")
+            if ocr != self.job.ocr:
+                self._use_ocr(ocr)
+            self.job.summary_parts = None
+        return int(superseded)
+
+    def _use_ocr(self, mode: str) -> None:
+        """OCR is no part of a recipe, since it changes only the few results that met a page whose text falls short."""
+        was_made_otherwise = "coalesce((SELECT ocr != ?1 FROM results WHERE id = result), false)"
+        made_so = """SELECT max(other.id) FROM results AS own JOIN results AS other USING (document, recipe)
+            WHERE own.id = result AND coalesce(other.ocr = ?1, true)"""
+        self._execute(f"UPDATE outcomes SET result = coalesce(({made_so}), result) WHERE {was_made_otherwise}", (mode,))
+        self._execute(
+            f"""UPDATE outcomes SET redo = iif({was_made_otherwise}, redo | ?2, redo & ~?2)
+                WHERE redo & ?2 OR {was_made_otherwise}""",
+            (mode, Redo.OTHER_OCR),
+        )
+        self.job.ocr = mode
 
     def redo(self, codes: Collection[str], retryable: bool = False) -> None:
-        """Have the results with these errors or warnings done again. They stand until then."""
-        tests, values = ["retryable" if retryable else "false"], []
-        for code in codes:
-            tests.append("error = ? OR instr(warnings, ?)")
-            values += [code, code]
-        if "failed_pages" in codes:
-            with self.database:
-                self.database.execute("""DELETE FROM runs WHERE instr(CAST(outcome AS TEXT), '"failed_pages":')""")
-        for table in ("results", "shelf") if codes or retryable else ():
-            if self.database.execute(f"SELECT 1 FROM {table} WHERE {' OR '.join(tests)}", values).fetchone():
-                with self._changing():
-                    self.database.execute(
-                        f"UPDATE {table} SET stale = {Stale.ASKED} WHERE {' OR '.join(tests)}", values
-                    )
-
-    def redo_lost(
-        self, in_sink: Callable[[StoredFile], bool], in_stash: Callable[[StoredFile], bool], doubted: Collection[str]
-    ) -> None:
-        """Have a result made again if one of its files is gone or cut short, as after a power failure.
-
-        Packed files are looked at only in the `doubted` shards.
-        """
-
-        def run_is_intact(stored: bytes) -> bool:
-            run = decode_outcome(stored)
-            outputs = (output for result in run.results for output in result.outputs)
-            return all(map(in_sink, outputs)) and (not run.page_models or in_stash(run.page_models))
-
-        self.database.create_function("is_intact", 1, lambda outputs: all(map(in_sink, decode_outputs(outputs))))
-        self.database.create_function("run_is_intact", 1, run_is_intact)
-        with self.database:
-            self.database.execute("DELETE FROM runs WHERE NOT run_is_intact(outcome)")
-        # The outputs of one result are in one shard, whose name follows [[".
-        shard, names = "substr(outputs, 4, instr(outputs, '.tar#'))", [msgspec.json.encode(list(doubted)).decode()]
-        lost = f"outputs IS NOT NULL AND iif({shard} IN (SELECT value FROM json_each(?) UNION SELECT ''), "
-        lost += "NOT is_intact(outputs), false)"
-        if self.database.execute(f"SELECT 1 FROM results WHERE {lost}", names).fetchone():
-            with self._changing():
-                self.shelf.put(None, lost, names)
-
-    @property
-    def is_refreshing(self) -> bool:
-        return bool(self.recall("refreshing"))
-
-    def open_refresh(self) -> None:
-        """Or go on with the one that is open."""
-        with self._changing():
-            self.refresh.mark()
-            self._note("refreshing", "yes")
-
-    def plan_rechecks(self) -> None:
-        """After `plan`, which has to be repeated for what this puts off."""
-        with self._changing():
-            self.refresh.put_off_what_an_original_can_serve()
-        self.backlog.use_rechecks(self.refresh.rechecks())
-
-    def close_refresh(self) -> None:
-        with self.database:
-            self.refresh.clear()
-            self._note("refreshing", None)
+        """Has the lines with these errors or warnings done again, and with `retryable` the temporary failures."""
+        if not (codes or retryable):
+            return
+        codes_given = {"codes": msgspec.json.encode(list(codes)).decode(), "retryable": retryable}
+        is_warned = "EXISTS (SELECT 1 FROM json_each(:codes) WHERE instr(warnings, value))"
+        redo = f"""UPDATE outcomes SET redo = redo | {Redo.ASKED}
+            WHERE :retryable AND retryable OR result IN (SELECT id FROM results WHERE {is_warned})
+            OR EXISTS (SELECT 1 FROM json_each(:codes) WHERE value IN (error, outdated)
+                       OR value = 'outdated' AND outdated IS NOT NULL)"""
+        with self.database.transaction():
+            if "failed_pages" in codes:
+                self._execute("""DELETE FROM page_runs WHERE instr(outcome, '"failed_pages":')""")
+            if self._execute(redo, codes_given).rowcount:
+                with self.changing():
+                    self._execute(f"UPDATE results SET destination = NULL WHERE {is_warned}", codes_given)
 
     def plan(self) -> None:
-        """Set each task to do what its lines ask for and have no result for."""
-        if self.recall("planned"):
+        """Fills the queue with what the lines ask for, and have no final outcome for."""
+        if self.job.is_planned:
             return
-        asked = "SELECT coalesce(sum(DISTINCT operation), 0) FROM lines WHERE task = tasks.id"
-        result = "SELECT 1 FROM results WHERE task = lines.task AND operation = lines.operation AND NOT stale"
-        with self.database:
-            execute = self.database.execute
-            execute("UPDATE tasks SET todo = 0 WHERE todo > 0")
-            execute(f"UPDATE tasks SET todo = ({asked} AND NOT EXISTS ({result}))")
-            execute(f"UPDATE tasks SET again = again & ({asked} AND EXISTS ({result} AND retryable)) WHERE again > 0")
-            self._note("planned", "yes")
+        with self.database.transaction():
+            self._execute("DELETE FROM queue WHERE again = 0")
+            self._execute(f"""
+                UPDATE queue SET todo = 0, again = again & (
+                    SELECT coalesce(sum(DISTINCT lines.operation), 0) FROM {LINES_AND_OUTCOMES}
+                    WHERE lines.source = queue.source AND redo = 0 AND retryable)""")
+            self._execute(f"""
+                INSERT INTO queue (source, host, todo, attempts)
+                SELECT lines.source, (SELECT host FROM sources WHERE sources.id = lines.source),
+                       sum(DISTINCT lines.operation), coalesce(max(retryable * attempts), 0)
+                FROM {LINES_AND_OUTCOMES} WHERE lines.source IS NOT NULL AND redo IS NOT 0 GROUP BY lines.source
+                ON CONFLICT (source) DO UPDATE SET todo = excluded.todo""")
+            self.job.is_planned = True
 
-    def record(
-        self, outcomes: list[Outcome], recipes: Mapping[Operation, str], ocr: str, checksum_of: ChecksumOf
-    ) -> Recorded:
-        """Given the options that they were made with. A repeated outcome changes nothing."""
-        current = {name: self._recipe(name) for name in recipes} if outcomes else {}
-        changes, is_refreshing = [Recorded(0, 0, 0)], self.is_refreshing
-        with self.database:
-            for outcome in sorted(outcomes, key=lambda outcome: outcome.task):
-                if outcome.run:
-                    self.backlog.strike(outcome)
-                    continue
-                version = self.versions.add(outcome.task, outcome.version) if outcome.version else None
-                first_made = self.refresh.judge(outcome, version, checksum_of) if is_refreshing else {}
-                wanted, confirmed = [], []
-                for result in outcome.results:
-                    row = _row(outcome, result, ocr, version, first_made.get(result.operation) or time.time())
-                    if (recipe := recipes[result.operation]) == current[result.operation]:
-                        changes.append(self._record(row, result, outcome.retryable))
-                        wanted.append(result)
-                    else:
-                        self.shelf.add(recipe, row)
-                for operation in outcome.unchanged:
-                    if change := self._confirm(outcome, operation, version):
-                        changes.append(change)
-                        confirmed.append(operation)
-                if is_refreshing and version:
-                    self.refresh.outdate_other_versions(outcome, version)
-                self.backlog.strike(msgspec.structs.replace(outcome, results=wanted, unchanged=confirmed))
-            if outcomes:
-                self._note("summarised", None)
-        return Recorded(*map(sum, zip(*changes, strict=True)))
-
-    def _confirm(self, outcome: Outcome, operation: Operation, version: int | None) -> Recorded | None:
-        """None where the result has since been lost or set aside."""
-        execute, key, this = self.database.execute, (outcome.task, FORMATS[operation].bit), "task = ? AND operation = ?"
-        found = execute(
-            f"""SELECT iif(stale, (SELECT count(*) FROM lines WHERE {this}), 0) FROM results
-                WHERE {this} AND version = ? AND stale IN (0, {Stale.UNCHECKED})""",
-            (*key, *key, version),
-        ).fetchone()
-        if not found:
-            return None
-        execute(
-            f"UPDATE results SET stale = 0, final_url = coalesce(?, final_url) WHERE {this}", (outcome.final_url, *key)
-        )
-        return Recorded(found[0], 0, 0)
-
-    def _record(self, row: tuple[object, ...], new: Result, retryable: bool) -> Recorded:
-        execute, key, this = self.database.execute, row[:2], "task = ? AND operation = ?"
-        lines, provisional, exists, error, stale, ocr, attempts = execute(
-            f"""SELECT (SELECT count(*) FROM lines WHERE {this}), again & ?,
-                       finished, error, stale, ocr, results.attempts
-                FROM tasks LEFT JOIN results ON {this} WHERE id = ?""",
-            (*key, key[1], *key, key[0]),
-        ).fetchone()
-        was_done = exists and not stale
-        # A row does not change for a last look that finds the same, since not every run is long enough for one.
-        found_the_same = retryable and attempts and new.error == error
-        overrules = (provisional and not found_the_same) or (error and not new.error)
-        if was_done and not overrules:
-            return Recorded(0, 0, 0)
-        done = 0 if was_done else lines
-        if exists and not error:
-            if new.error:
-                execute(f"UPDATE results SET stale = 0 WHERE {this}", key)
-                return Recorded(done, 0, done)
-            may_be_wanted_again = ocr not in (None, self.recall("ocr"))
-            self.shelf.put(self._recipe(new.operation) if may_be_wanted_again else None, this, key)
-        execute(f"REPLACE INTO results VALUES ({', '.join('?' * len(row))})", row)
-        failed_before = lines if was_done and error else 0
-        return Recorded(done, (lines if new.error else 0) - failed_before, 0)
-
-    def _recipe(self, operation: Operation) -> str | None:
-        return self.recall(f"recipe {operation}")
-
-    @contextlib.contextmanager
-    def _changing(self) -> Iterator[None]:
-        """A transaction after which the plan and the summary are out of date."""
-        with self.database:
-            yield
-            self._note("planned", None)
-            self._note("summarised", None)
-
-    def _note(self, key: str, value: str | None) -> None:
-        self.database.execute("REPLACE INTO notes VALUES (?, ?)", (key, value))
-
-
-def _row(outcome: Outcome, result: Result, ocr: str, version: int | None, finished: float) -> tuple[object, ...]:
-    """Of the table `results`."""
-    outputs = msgspec.json.encode(result.outputs).decode() if result.outputs else None
-    return (
-        outcome.task, FORMATS[result.operation].bit, result.error, result.message, outcome.retryable, outputs,
-        " ".join(result.warnings), result.snippet, outcome.http_status, outcome.final_url, outcome.attempts,
-        outcome.page_count, finished, " ".join(map(str, result.failed_pages)), outcome.host,
-        ocr if result.depends_on_ocr else None, 0, version,
-    )  # fmt: skip
+    def originals(self, address_of: Callable[[str], str]) -> Iterator[tuple[int, HeldOriginal]]:
+        """Yields each undone task whose PDF was kept by ToPDF. `address_of` is given an output's name."""
+        rows = self._execute(f"""
+            SELECT sources.id, outputs, sha256, http_status, final_url FROM queue NOT INDEXED
+            CROSS JOIN outcomes ON outcomes.source = queue.source
+                AND outcomes.recipe = (SELECT id FROM recipes WHERE operation = {ORIGINAL.bit} AND is_current)
+            CROSS JOIN sources ON sources.id = queue.source AND sources.document = outcomes.document
+            CROSS JOIN results ON results.id = result CROSS JOIN documents ON documents.id = sources.document
+            WHERE todo > 0 AND error IS NULL AND redo = 0""")
+        for task, outputs, sha256, http_status, final_url in rows:
+            (file,) = decode_outputs(outputs)
+            address, place = address_of(file.container), None
+            if file.offset is not None:
+                address, place = member.address_of(address, "original"), member.Member(file.offset, file.size)
+            yield task, HeldOriginal(address, sha256.hex(), http_status, final_url, place)

@@ -1,18 +1,23 @@
-"""What is read out of a ledger: its lines with their results, and counts."""
+"""What is read out of a ledger: its lines with their outcomes, and counts."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pdffleet.store.ledger import sample, schema
+from pdffleet.store.ledger import sample
 from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.ledger.schema import LINES_AND_OUTCOMES, Redo
 from pdffleet.store.sinks.contract import without_member
 
-ROW_COLUMNS = """line, operation, url, iif(problem IS NULL, error, 'bad_line'), coalesce(problem, message),
-    outputs, warnings, snippet, kept, failed_pages, http_status, final_url, results.attempts, page_count,
+_WITH_RESULTS = f"{LINES_AND_OUTCOMES} LEFT JOIN results ON results.id = result AND error IS NULL"
+_WARNINGS = "warnings || iif(outdated IS NULL, '', ' outdated')"
+_HOST = "(SELECT host FROM sources WHERE sources.id = lines.source)"
+_HAS_A_ROW = "(redo IS NOT NULL OR lines.source IS NULL)"  # even one that stands only until it is redone
+
+ROW_TABLES = f"{_WITH_RESULTS} LEFT JOIN documents ON documents.id = outcomes.document"
+ROW_COLUMNS = f"""line, lines.operation, url, iif(problem IS NULL, error, 'bad_line'), coalesce(problem, message),
+    outputs, {_WARNINGS}, snippet, kept, failed_pages, http_status, final_url, attempts, outcomes.page_count,
     size, nullif(lower(hex(sha256)), ''), title, author, language, created,
-    iif(error IS NULL AND version, strftime('%Y-%m-%dT%H:%M:%SZ', finished, 'unixepoch'), NULL)"""
-_LINES_AND_RESULTS = """lines LEFT JOIN results
-    ON results.task = lines.task AND results.operation = lines.operation AND NOT stale"""
+    iif(error IS NULL AND size, strftime('%Y-%m-%dT%H:%M:%SZ', finished, 'unixepoch'), NULL)"""
 
 
 class Group(NamedTuple):
@@ -22,8 +27,8 @@ class Group(NamedTuple):
     http_status: int | None
     host: str | None
     warnings: str | None
+    is_waiting: bool
     lines: int
-    finished: int
     retryable: int
     example: str
 
@@ -39,99 +44,125 @@ class ListFindings(NamedTuple):
 
 
 def progress(ledger: Ledger) -> tuple[int, int, int]:
-    """Lines done, failed and in all. A run that is confined to a sample counts no line that it will leave waiting."""
-    counted = "finished OR lines.task IS NULL OR lines.task IN sample" if sample.is_confined(ledger) else "true"
-    bad = "count(*) - count(lines.task)"
-    query = f"SELECT {bad} + count(finished), {bad} + count(error), count(*) FROM {_LINES_AND_RESULTS}"
-    done, failed, total = ledger.database.execute(f"{query} WHERE {counted}").fetchone()
-    return done, failed, total
+    """Counts the lines that are done, have failed, and all. A sample counts no line that it will leave waiting."""
+    counted = "redo = 0 OR lines.source IS NULL OR lines.source IN sample" if sample.is_confined(ledger) else "true"
+    done, failed, total = ledger.database.execute(f"""
+        SELECT count(problem) + total(redo = 0), count(problem) + total(redo = 0 AND error IS NOT NULL), count(*)
+        FROM {LINES_AND_OUTCOMES} WHERE {counted}""").fetchone()
+    return int(done), int(failed), total
 
 
 def lines_with_a_result(ledger: Ledger, only_failed: bool = False) -> int:
-    """Also those whose result stands only until it is redone."""
-    query = f"""SELECT count(*) FROM lines LEFT JOIN results USING (task, operation)
-        WHERE problem IS NOT NULL OR {"error" if only_failed else "finished"} IS NOT NULL"""
-    return int(ledger.database.execute(query).fetchone()[0])
+    condition = "coalesce(problem, error) IS NOT NULL" if only_failed else _HAS_A_ROW
+    return int(ledger.database.value(f"SELECT count(*) FROM {LINES_AND_OUTCOMES} WHERE {condition}"))
 
 
 def freeze(ledger: Ledger) -> None:
-    """From now on, every report shows the same moment of a running job."""
+    """Makes every report from now on show the same moment of a running job."""
     ledger.database.execute("BEGIN")
 
 
 def without_waiting_lines(ledger: Ledger) -> Ledger:
-    """A temporary copy, which looks like a finished job."""
-    copy = schema.temporary_copy(ledger.database)
-    copy.executescript("""
-        UPDATE results SET stale = 0 WHERE stale;
-        DELETE FROM lines WHERE task IS NOT NULL AND NOT EXISTS (
-            SELECT 1 FROM results WHERE task = lines.task AND operation = lines.operation);""")
+    """Returns a temporary copy that looks like a finished job."""
+    copy = ledger.database.temporary_copy()
+    copy.executescript(f"""
+        DELETE FROM lines WHERE rowid IN (SELECT lines.rowid FROM {LINES_AND_OUTCOMES} WHERE NOT {_HAS_A_ROW});
+        UPDATE outcomes SET redo = redo & {Redo.LOST} WHERE redo;""")
     return Ledger(copy)
 
 
 def groups(ledger: Ledger) -> Iterator[Group]:
-    """The largest first."""
+    """Yields the groups, the largest first."""
     query = f"""
-        SELECT iif(lines.task IS NULL, 'bad_line', error) AS code,
-               iif(error = 'http_error', http_status, NULL) AS status,
-               iif(error IS NULL, '', coalesce(asked, host)) AS site,
-               warnings, count(*) AS size, count(finished), coalesce(sum(retryable), 0), coalesce(message, problem)
-        FROM {_LINES_AND_RESULTS} LEFT JOIN tasks ON id = lines.task
-        GROUP BY code, status, site, warnings ORDER BY size DESC"""
+        SELECT iif(problem IS NULL, error, 'bad_line') AS code, iif(error = 'http_error', http_status, NULL) AS status,
+               iif(error IS NULL, '', coalesce(final_host, {_HOST})) AS site, {_WARNINGS} AS cases,
+               problem IS NULL AND redo IS NOT 0 AS is_waiting,
+               count(*) AS size, coalesce(sum(retryable), 0), coalesce(message, problem)
+        FROM {_WITH_RESULTS} GROUP BY code, status, site, cases, is_waiting ORDER BY size DESC"""
     return map(Group._make, ledger.database.execute(query))
 
 
 def lines(ledger: Ledger) -> Iterator[Any]:
-    """In input order, as plain tuples, since there may be ten million."""
-    return ledger.database.execute(f"""
-        SELECT {ROW_COLUMNS} FROM lines LEFT JOIN results USING (task, operation)
-        LEFT JOIN versions ON versions.task = lines.task AND number = version ORDER BY lines.rowid""")
+    """Yields every line in input order, as a plain tuple, since there may be ten million."""
+    return ledger.database.execute(f"SELECT {ROW_COLUMNS} FROM {ROW_TABLES} ORDER BY lines.rowid")
+
+
+def last_place(ledger: Ledger) -> int:
+    """A row's place is its rank in the list, from 1. Rows may share a line's number, but not a place."""
+    return int(ledger.database.value("SELECT coalesce(max(rowid), 0) FROM lines"))
+
+
+def rows_between(ledger: Ledger, first: int, last: int) -> Iterator[Any]:
+    """Yields each row's place, its host, what other lines made of its source, and then the columns of `lines`."""
+    other_outputs = f"""
+        SELECT nullif(json_group_object(CAST(other.operation AS TEXT), json(made.outputs)), '{{}}')
+        FROM outcomes AS theirs CROSS JOIN recipes AS other ON other.id = theirs.recipe
+        CROSS JOIN results AS made ON made.id = theirs.result
+        WHERE theirs.source = lines.source AND theirs.recipe != recipes.id AND other.is_current AND theirs.error IS NULL
+        AND NOT theirs.redo & {Redo.LOST}
+        AND other.operation IN (SELECT operation FROM lines AS asker WHERE asker.source = theirs.source)"""
+    query = f"""
+        SELECT lines.rowid, coalesce(iif(error IS NULL, NULL, final_host), {_HOST}, ''), ({other_outputs}),
+            {ROW_COLUMNS}
+        FROM {ROW_TABLES} WHERE lines.rowid BETWEEN ? AND ? AND {_HAS_A_ROW} ORDER BY lines.rowid"""
+    return ledger.database.execute(query, (first, last))
+
+
+def fingerprint(ledger: Ledger, first: int, last: int) -> str | None:
+    """Returns a text that changes whenever one of these rows does, or None if there is no row yet."""
+    query = f"""SELECT count(*), total(finished), total(length(outputs)), count(outdated) FROM {_WITH_RESULTS}
+        WHERE lines.rowid BETWEEN ? AND ? AND {_HAS_A_ROW}"""
+    sums = ledger.database.execute(query, (first, last)).fetchone()
+    return repr(sums) if sums[0] else None
 
 
 def files(ledger: Ledger) -> Iterator[str]:
-    """The name of each file or shard that a line points at, once."""
+    """Yields the name of each file or shard that a line points at, once."""
     ledger.database.create_function("without_member", 1, without_member)
-    query = """SELECT DISTINCT without_member(json_extract(value, '$[0]')) FROM results, json_each(outputs)
-        WHERE EXISTS (SELECT 1 FROM lines WHERE task = results.task AND operation = results.operation)"""
+    query = f"""SELECT DISTINCT without_member(json_extract(value, '$[0]')) FROM results, json_each(outputs)
+        WHERE results.id IN (SELECT result FROM {LINES_AND_OUTCOMES} WHERE error IS NULL)"""
     return (name for (name,) in ledger.database.execute(query))
 
 
 def sources_with_more_pages(ledger: Ledger, operations: int, pages: int) -> int:
-    """How many PDFs of more than `pages` were converted by one of the `operations`, which are given as bits."""
-    query = f"""SELECT count(DISTINCT lines.task) FROM {_LINES_AND_RESULTS}
-        WHERE lines.operation & ? AND page_count > ? AND error IS NULL"""
-    return int(ledger.database.execute(query, (operations, pages)).fetchone()[0])
+    """Counts the PDFs of more than `pages` that were converted by one of the `operations`, which are given as bits."""
+    query = f"""SELECT count(DISTINCT lines.source) FROM {LINES_AND_OUTCOMES}
+        WHERE lines.operation & ? AND page_count > ? AND error IS NULL AND redo = 0"""
+    return int(ledger.database.value(query, operations, pages))
 
 
 def kept_type(ledger: Ledger, index: int) -> str:
-    """The JSON type of a --keep column's values. JSON Lines can give several, which is "mixed"."""
+    """Returns the JSON type of a --keep column's values. JSON Lines can give several, which is "mixed"."""
     query = "SELECT DISTINCT replace(json_type(kept, ?), 'false', 'true') AS kind FROM lines WHERE kind != 'null'"
     kinds = {str(kind) for (kind,) in ledger.database.execute(query, (f"$[{index}]",))} or {"text"}
     return kinds.pop() if len(kinds) == 1 else "real" if kinds == {"integer", "real"} else "mixed"
 
 
-def source_of(ledger: Ledger, task: int) -> str:
-    return str(ledger.database.execute("SELECT source FROM tasks WHERE id = ?", (task,)).fetchone()[0])
+def address_of(ledger: Ledger, source: int) -> str:
+    return str(ledger.database.value("SELECT address FROM sources WHERE id = ?", source))
 
 
-def files_as_listed(ledger: Ledger) -> Iterator[tuple[str, str]]:
-    """The spelling in the list, and the whole path, of each source that is a file."""
-    return ledger.database.execute("SELECT url, source FROM lines JOIN tasks ON id = task WHERE host = ''")
+def hosts(ledger: Ledger) -> Iterator[str]:
+    """Yields each host that the list names, once."""
+    query = "SELECT DISTINCT host FROM sources WHERE EXISTS (SELECT 1 FROM lines WHERE source = id)"
+    yield from (host for (host,) in ledger.database.execute(query))
 
 
 def lines_with_paths(ledger: Ledger) -> Iterator[tuple[int, str, str]]:
-    """The number, the spelling and the whole path, once however many operations the line has."""
+    """Yields the number, the spelling and the whole path of each file, once however many operations its line has."""
     return ledger.database.execute("""
-        SELECT line, url, source FROM tasks CROSS JOIN lines ON id = task WHERE host = ''
-        GROUP BY line, task ORDER BY min(lines.rowid)""")
+        SELECT line, url, address FROM sources CROSS JOIN lines ON id = source WHERE host = ''
+        GROUP BY line, source ORDER BY min(lines.rowid)""")
 
 
 def list_findings(ledger: Ledger, bad_lines: int, top: int) -> ListFindings:
     execute = ledger.database.execute
-    total, good, sources = execute("SELECT count(*), count(task), count(DISTINCT task) FROM lines").fetchone()
-    (distinct,) = execute("SELECT count(*) FROM (SELECT DISTINCT task, operation FROM lines WHERE task)").fetchone()
-    bad = execute("SELECT problem, url FROM lines WHERE task IS NULL ORDER BY rowid LIMIT ?", (bad_lines,))
-    repeated = "SELECT url, count(*) AS n FROM lines WHERE task GROUP BY task HAVING n > count(DISTINCT operation)"
-    hosts = "SELECT host, count(*) AS n FROM lines JOIN tasks ON id = task WHERE host != '' GROUP BY host"
-    most_named, top_hosts = (execute(f"{query} ORDER BY n DESC LIMIT {top}").fetchall() for query in (repeated, hosts))
+    total, good, sources = execute("SELECT count(*), count(source), count(DISTINCT source) FROM lines").fetchone()
+    (distinct,) = execute("SELECT count(*) FROM (SELECT DISTINCT source, operation FROM lines WHERE source)").fetchone()
+    bad = execute("SELECT problem, url FROM lines WHERE source IS NULL ORDER BY rowid LIMIT ?", (bad_lines,))
+    repeated = "SELECT url, count(*) AS n FROM lines WHERE source GROUP BY source HAVING n > count(DISTINCT operation)"
+    by_host = "SELECT host, count(*) AS n FROM lines JOIN sources ON id = source WHERE host != '' GROUP BY host"
+    most_named, top_hosts = (
+        execute(f"{query} ORDER BY n DESC LIMIT {top}").fetchall() for query in (repeated, by_host)
+    )
     return ListFindings(total, sources, good - distinct, total - good, bad.fetchall(), most_named, top_hosts)

@@ -9,41 +9,30 @@ import msgspec
 
 from pdffleet.model.cost import Cost
 from pdffleet.model.observation import Observation
-from pdffleet.model.outcome import Outcome
+from pdffleet.model.outcome import Outcome, decode_outputs
 from pdffleet.options import catalogue
 from pdffleet.options.parts import ConvertOptions
 from pdffleet.store.ledger.backlog import bits_of, operations_in
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.ledger.shelf import decode_outputs
+from pdffleet.store.ledger.schema import LINES_AND_OUTCOMES, Redo
 
-_SIZE = "sample"  # the key of the note, which stands until the whole job is asked for
-_COSTS = """CREATE TABLE IF NOT EXISTS costs (
-    task INTEGER, recipes TEXT, operations INTEGER NOT NULL, cost BLOB NOT NULL, PRIMARY KEY (task, recipes))"""
-_IS_LISTED = "EXISTS (SELECT 1 FROM lines WHERE task = tasks.id)"
+_IS_LISTED = "EXISTS (SELECT 1 FROM lines WHERE source = sources.id)"
 
 _decode_cost = msgspec.json.Decoder(Cost).decode
 
 
-def size(ledger: Ledger) -> int | None:
-    """None unless the job is held to a sample."""
-    return int(note) if (note := ledger.recall(_SIZE)) else None
-
-
 def set_size(ledger: Ledger, sources: int | None) -> None:
-    if sources != size(ledger):
-        ledger.remember("summarised", None)
-        ledger.remember(_SIZE, str(sources) if sources else None)
+    if sources != ledger.job.sample_size:
+        ledger.job.summary_stamp, ledger.job.sample_size = None, sources
 
 
 def sources_listed(ledger: Ledger) -> int:
-    return int(ledger.database.execute(f"SELECT count(*) FROM tasks WHERE {_IS_LISTED}").fetchone()[0])
+    return int(ledger.database.value(f"SELECT count(*) FROM sources WHERE {_IS_LISTED}"))
 
 
 def sources_timed(ledger: Ledger) -> int:
-    """By the job's samples."""
-    with ledger.database:
-        ledger.database.execute(_COSTS)
-    return int(ledger.database.execute("SELECT count(DISTINCT task) FROM costs").fetchone()[0])
+    """Counts the sources whose cost the job's samples have measured."""
+    return int(ledger.database.value("SELECT count(DISTINCT source) FROM costs"))
 
 
 def confine(ledger: Ledger, sources: int) -> None:
@@ -54,15 +43,14 @@ def confine(ledger: Ledger, sources: int) -> None:
     """
     database = ledger.database
     database.create_function("rank_of", 1, _rank_of, deterministic=True)
-    name = "iif(host = '', (SELECT min(url) FROM lines WHERE task = tasks.id), source)"
-    ledger.remember("planned", None)  # first, so that no kill leaves the narrow plan for the whole job's
-    with database:
-        database.execute(_COSTS)
+    name = "iif(host = '', (SELECT min(url) FROM lines WHERE source = sources.id), address)"
+    with database.transaction():
+        ledger.job.is_planned = False
         database.execute("DROP TABLE IF EXISTS temp.sample")
-        database.execute("CREATE TEMP TABLE sample (task INTEGER UNIQUE)")  # in order of rank, by rowid
-        chosen = f"SELECT id FROM tasks WHERE {_IS_LISTED} ORDER BY rank_of({name}), id LIMIT ?"
+        database.execute("CREATE TEMP TABLE sample (source INTEGER UNIQUE)")  # in order of rank, by rowid
+        chosen = f"SELECT id FROM sources WHERE {_IS_LISTED} ORDER BY rank_of({name}), id LIMIT ?"
         database.execute(f"INSERT INTO sample {chosen}", (sources,))
-        database.execute("UPDATE tasks SET todo = 0 WHERE todo > 0 AND id NOT IN sample")
+        database.execute("UPDATE queue SET todo = 0 WHERE todo > 0 AND source NOT IN sample")
 
 
 def is_confined(ledger: Ledger) -> bool:
@@ -70,11 +58,10 @@ def is_confined(ledger: Ledger) -> bool:
 
 
 def note_costs(ledger: Ledger, outcomes: Iterable[Outcome], options: ConvertOptions) -> None:
-    """A later try that fails again says less than the first, with its retries."""
-    with ledger.database:
+    """Notes what each task cost. A later try that fails again says less than the first, so it is left out."""
+    with ledger.database.transaction():
         for outcome in outcomes:
-            if outcome.results and not outcome.run:
-                bits = bits_of({result.operation for result in outcome.results})
+            if not outcome.run and (bits := bits_of(outcome.operations)):
                 ledger.database.execute(
                     f"INSERT OR {'IGNORE' if outcome.retryable else 'REPLACE'} INTO costs VALUES (?, ?, ?, ?)",
                     (outcome.task, _recipes(options, bits), bits, msgspec.json.encode(outcome.cost)),
@@ -82,12 +69,15 @@ def note_costs(ledger: Ledger, outcomes: Iterable[Outcome], options: ConvertOpti
 
 
 def observations(ledger: Ledger, options: ConvertOptions, most: int) -> list[Observation]:
-    """After `confine`. The first of a random order are a random sample too."""
+    """Returns what became of the sources that `confine` chose. The first `most` of them are a random sample too."""
     rows = ledger.database.execute(
-        """SELECT id, host, retryable, results.attempts, page_count, outputs, results.operation,
+        f"""SELECT sources.id, host, retryable, attempts, outcomes.page_count, outputs, operation,
                   error || iif(error = 'http_error' AND http_status, ' ' || http_status, ''),
-                  (SELECT count(*) FROM lines WHERE task = id AND operation = results.operation) AS askers
-           FROM sample CROSS JOIN tasks ON id = sample.task CROSS JOIN results ON results.task = id
+                  (SELECT count(*) FROM lines WHERE source = sources.id AND operation = recipes.operation) AS askers
+           FROM sample CROSS JOIN sources ON sources.id = sample.source
+           CROSS JOIN outcomes ON outcomes.source = sources.id AND NOT redo & {Redo.LOST}
+           CROSS JOIN recipes ON recipes.id = outcomes.recipe AND is_current
+           LEFT JOIN results ON results.id = result AND error IS NULL
            WHERE sample.rowid <= ? AND askers ORDER BY sample.rowid""",
         (most,),
     )
@@ -104,17 +94,15 @@ def observations(ledger: Ledger, options: ConvertOptions, most: int) -> list[Obs
 
 
 def sources_by_host(ledger: Ledger) -> Iterable[tuple[str, int, int]]:
-    """Each host, with its sources, and those of them that are waiting."""
-    result = "SELECT 1 FROM results WHERE task = lines.task AND operation = lines.operation AND NOT stale"
-    is_waiting = f"EXISTS (SELECT 1 FROM lines WHERE task = tasks.id AND NOT EXISTS ({result}))"
-    return ledger.database.execute(
-        f"SELECT host, count(*), sum({is_waiting}) FROM tasks WHERE {_IS_LISTED} GROUP BY host"
-    )
+    """Yields each host with the number of its sources, and of those that are waiting."""
+    is_waiting = f"EXISTS (SELECT 1 FROM {LINES_AND_OUTCOMES} WHERE lines.source = sources.id AND redo IS NOT 0)"
+    query = f"SELECT host, count(*), sum({is_waiting}) FROM sources WHERE {_IS_LISTED} GROUP BY host"
+    return ledger.database.execute(query)
 
 
 def _cost_of(ledger: Ledger, task: int, options: ConvertOptions) -> Cost | None:
-    """Its operations may have been done in several runs. The full run downloads once for all of them."""
-    query = "SELECT recipes, operations, cost FROM costs WHERE task = ? ORDER BY rowid"
+    """Adds up a source's operations, which may have been done in several runs. The full run downloads it once."""
+    query = "SELECT recipes, operations, cost FROM costs WHERE source = ? ORDER BY rowid"
     total, covered = None, 0
     for recipes, bits, stored in ledger.database.execute(query, (task,)):
         if recipes == _recipes(options, bits) and not bits & covered:

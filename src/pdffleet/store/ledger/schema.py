@@ -1,137 +1,155 @@
-"""The ledger's tables, as the steps that lead from an empty file to the present format."""
+"""The ledger's tables, and how a ledger is created and opened.
+
+A result belongs to a document and a recipe. A line reaches it through the outcome of its source under the current
+recipe. So duplicates are outcomes that share a result, a change of options only makes other recipes current, and a file
+may be deleted only when no outcome leads to it.
+"""
 
 import contextlib
+import enum
 import sqlite3
 from pathlib import Path
 
 from pdffleet import filesystem
 from pdffleet.errors import UsageError
+from pdffleet.store.ledger.database import Database
 
+FORMAT = 3  # a change to the tables raises it, and needs a step in migrations.py
 _APPLICATION = 0x70646666  # "pdff"
 
-# A cloud job's tasks.sqlite has only the backlog's tables, and goes through the same steps.
-BACKLOG_MIGRATIONS = (
-    """
-    CREATE TABLE IF NOT EXISTS tasks (
-        id INTEGER PRIMARY KEY,
-        source TEXT NOT NULL,
-        host TEXT NOT NULL,
-        todo INTEGER NOT NULL DEFAULT 0  -- a bit for each operation that has no result yet
-    );
-    CREATE INDEX IF NOT EXISTS waiting ON tasks (host, id) WHERE todo > 0;
-    """,
-    """
-    ALTER TABLE tasks ADD attempts INTEGER NOT NULL DEFAULT 0 /* that ended in a temporary failure */;
-    ALTER TABLE tasks ADD again INTEGER NOT NULL DEFAULT 0 /* a bit for each operation whose failure is provisional */;
-    ALTER TABLE tasks ADD due REAL /* from when those get a last look */;
-    ALTER TABLE tasks ADD held INTEGER NOT NULL DEFAULT 0 /* it is converted from the job's own copy */;
-    ALTER TABLE tasks ADD queue TEXT AS (CASE WHEN held THEN '' ELSE host END) /* whose turn it waits for */;
-    ALTER TABLE tasks ADD member TEXT /* JSON: where the source lies in its archive */;
-    DROP INDEX waiting;
-    CREATE INDEX waiting ON tasks (queue, attempts, id) WHERE todo > 0;
-    CREATE INDEX provisional ON tasks (queue, attempts, id) WHERE again > 0;
-    CREATE TABLE priors (task INTEGER PRIMARY KEY, prior BLOB, staged_validator TEXT);  -- of the tasks in hand
-    CREATE TABLE answered (host TEXT PRIMARY KEY, url TEXT NOT NULL);  -- while the job is unfinished
-    CREATE TABLE runs (  -- finished, of long documents that are not
-        task INTEGER, document TEXT, first INTEGER, outcome BLOB NOT NULL,
-        PRIMARY KEY (task, document, first)
-    );
-    """,
-)
 
-# Step N makes format N. A step that has been released never changes.
-MIGRATIONS = (
-    f"""
-    {BACKLOG_MIGRATIONS[0]}
-    CREATE UNIQUE INDEX sources ON tasks (source);
+class Redo(enum.IntEnum):
+    """The reasons to do a line again, as bits. Unless its files are lost, its outcome stands until then."""
+
+    ASKED = 1
+    OTHER_OCR = 2  # until --ocr is changed back
+    UNCHECKED = 4  # until a refresh finds the source unchanged
+    LOST = 8
+
+
+# A cloud job's tasks.sqlite has only these tables. Operations are stored as their bits.
+BACKLOG_TABLES = """
+    CREATE TABLE sources (
+        id INTEGER PRIMARY KEY,
+        address TEXT NOT NULL,
+        host TEXT NOT NULL,  -- empty for a file on this disk
+        member TEXT,  -- JSON: where the source lies in its archive
+        document INTEGER,  -- what it held when it was last fetched
+        validator TEXT  -- tells, without the bytes, that it still holds that document
+    );
+    CREATE TABLE queue (
+        source INTEGER PRIMARY KEY,
+        host TEXT NOT NULL,  -- the one whose slot it waits for; empty if it is converted from its original
+        todo INTEGER NOT NULL,  -- the operations to do
+        again INTEGER NOT NULL DEFAULT 0,  -- the operations that have failed, and may get a final retry
+        due REAL,  -- the time from which they get it
+        attempts INTEGER NOT NULL DEFAULT 0,  -- that ended in a temporary failure
+        cached TEXT,  -- JSON: a CachedState
+        staged_validator TEXT
+    );
+    CREATE INDEX undone ON queue (host, attempts, source) WHERE todo > 0;
+    CREATE INDEX awaiting_retry ON queue (host, attempts, source) WHERE again > 0;
+    CREATE TABLE probe_urls (host TEXT PRIMARY KEY, url TEXT NOT NULL);  -- links that have answered in this run
+    CREATE TABLE page_runs (  -- the finished parts of unfinished long documents
+        source INTEGER, document_key TEXT, first_page INTEGER, outcome TEXT NOT NULL,
+        PRIMARY KEY (source, document_key, first_page)
+    );
+"""
+
+TABLES = f"""
+    {BACKLOG_TABLES}
+    CREATE UNIQUE INDEX by_address ON sources (address);
     CREATE TABLE lines (  -- in input order, by rowid
         line INTEGER NOT NULL,
-        operation INTEGER,  -- its bit
-        url TEXT NOT NULL,
-        task INTEGER,  -- null for a bad line
+        operation INTEGER,
+        url TEXT NOT NULL,  -- as it is shown
+        source INTEGER,  -- null for a bad line
         problem TEXT,
         kept TEXT
     );
-    CREATE INDEX askers ON lines (task, operation);
-    CREATE TABLE results (  -- those made with the job's present options
-        task INTEGER, operation INTEGER,
-        error TEXT, message TEXT, may_pass INTEGER,
-        outputs TEXT,  -- JSON: a StoredFile for each
-        warnings TEXT, snippet TEXT,
-        http_status INTEGER, final_url TEXT, attempts INTEGER, page_count INTEGER,
-        finished REAL,
-        PRIMARY KEY (task, operation)
-    ) WITHOUT ROWID;
-    CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT);
-    PRAGMA application_id = {_APPLICATION};
-    """,
-    f"""
-    {BACKLOG_MIGRATIONS[1]}
-    ALTER TABLE results RENAME may_pass TO retryable;
-    ALTER TABLE results ADD failed_pages TEXT;
-    ALTER TABLE results ADD asked TEXT /* the host that a redirect led to */;
-    ALTER TABLE results ADD ocr TEXT /* the OCR mode, where it mattered */;
-    ALTER TABLE results ADD stale INTEGER NOT NULL DEFAULT 0 /* it stands only until it is redone */;
-    ALTER TABLE results ADD version INTEGER /* the number of the one that it was made from */;
-    CREATE TABLE versions (  -- of each task's source
-        task INTEGER, number INTEGER,
-        size INTEGER NOT NULL, sha256 BLOB, validator TEXT,
-        title TEXT, author TEXT, language TEXT, created TEXT,
-        PRIMARY KEY (task, number)
-    ) WITHOUT ROWID;
-    CREATE INDEX contents ON versions (size, sha256);
-    CREATE TABLE shards (
-        number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE,
-        size INTEGER NOT NULL DEFAULT 0, closed INTEGER NOT NULL DEFAULT 0, store TEXT
+    CREATE INDEX by_source ON lines (source, operation);
+    CREATE TABLE documents (  -- one that was read by range has no hash, and belongs to one source
+        id INTEGER PRIMARY KEY,
+        size INTEGER, sha256 BLOB,
+        title TEXT, author TEXT, language TEXT, created TEXT
     );
-    CREATE TABLE verdicts (task INTEGER PRIMARY KEY, verdict TEXT, error TEXT, message TEXT);  -- of an open refresh
-    CREATE TABLE shelf AS SELECT CAST(NULL AS TEXT) AS recipe, * FROM results WHERE false;  -- the other results
-    CREATE INDEX shelved ON shelf (task, operation);
+    CREATE INDEX by_hash ON documents (sha256);
+    CREATE TABLE recipes (
+        id INTEGER PRIMARY KEY,
+        operation INTEGER NOT NULL,
+        options TEXT NOT NULL,  -- a word for each option that shapes the outputs
+        is_current INTEGER NOT NULL DEFAULT 0,
+        UNIQUE (operation, options)
+    );
+    CREATE UNIQUE INDEX current_recipes ON recipes (operation) WHERE is_current;
+    CREATE TABLE results (  -- successful conversions
+        id INTEGER PRIMARY KEY,
+        document INTEGER, recipe INTEGER,
+        ocr TEXT,  -- the OCR mode, where it mattered
+        destination TEXT,  -- a duplicate that is to be stored there may share the result; null if none may
+        shard INTEGER,
+        outputs TEXT NOT NULL,  -- JSON: a StoredFile for each
+        warnings TEXT, snippet TEXT, failed_pages TEXT, page_count INTEGER
+    );
+    CREATE INDEX by_document ON results (document, recipe);
+    CREATE INDEX by_shard ON results (shard) WHERE shard IS NOT NULL;
+    CREATE TABLE outcomes (  -- what became of a source under a recipe
+        source INTEGER, recipe INTEGER,
+        document INTEGER,
+        result INTEGER,  -- beside an error, this is what is left of a result that lost a file
+        error TEXT, message TEXT, retryable INTEGER,
+        http_status INTEGER, final_url TEXT, attempts INTEGER, page_count INTEGER,
+        final_host TEXT,  -- where a redirect led away from the source's own
+        finished REAL,
+        redo INTEGER NOT NULL DEFAULT 0,
+        outdated TEXT,  -- the source has changed since, and now fails with this error
+        PRIMARY KEY (source, recipe)
+    ) WITHOUT ROWID;
+    CREATE TABLE shards (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT UNIQUE,  -- its address, once it has been uploaded
+        size INTEGER NOT NULL DEFAULT 0,  -- of the members that have been recorded
+        is_closed INTEGER NOT NULL DEFAULT 0,
+        store TEXT  -- where it has yet to be uploaded
+    );
+    CREATE TABLE changes (source INTEGER PRIMARY KEY, change TEXT, error TEXT, message TEXT);  -- of an open refresh
+    CREATE TABLE costs (  -- of the sources in a sample
+        source INTEGER, recipes TEXT, operations INTEGER NOT NULL, cost BLOB NOT NULL, PRIMARY KEY (source, recipes)
+    );
+    CREATE TABLE job (  -- one row; job_row.py describes its columns
+        list_fingerprint TEXT, list_paths TEXT DEFAULT '[]', kept_names TEXT DEFAULT '[]', home TEXT, inode TEXT,
+        tag TEXT DEFAULT '', options TEXT DEFAULT '{{}}', ocr TEXT, engine TEXT, cloud_job TEXT, is_planned INTEGER,
+        is_refreshing INTEGER, owns_refresh_report INTEGER, sample_size INTEGER, seconds_a_source REAL,
+        summary_stamp TEXT, summary_parts TEXT
+    );
+    INSERT INTO job DEFAULT VALUES;
+"""
 
-    UPDATE results SET ocr = coalesce((
-        SELECT coalesce(json_extract(value, '$.ocr_language'), 'eng') FROM notes
-        WHERE key = 'options' AND json_extract(value, '$.ocr') = 'auto'
-    ), 'off') WHERE instr(warnings, 'no_text') OR instr(warnings, 'ocr');
-    UPDATE tasks SET attempts = 1 WHERE id IN (SELECT task FROM results WHERE retryable AND attempts);
-    UPDATE notes SET value = json_set(value, '$.options', json((SELECT value FROM notes WHERE key = 'options')))
-    WHERE key = 'aws job' AND value IS NOT NULL;
-    UPDATE notes SET value = 'format 1' WHERE key = 'summarised' AND value IS NOT NULL;  -- its rows lack a field
-    """,
-)
-FORMAT = len(MIGRATIONS)
+# Each line with its outcome. That is null for a bad line, and for one that has none to show.
+LINES_AND_OUTCOMES = f"""lines
+    LEFT JOIN recipes ON recipes.operation = lines.operation AND is_current
+    LEFT JOIN outcomes ON outcomes.source = lines.source AND outcomes.recipe = recipes.id AND NOT redo & {Redo.LOST}"""
+CURRENT_RECIPES = "(SELECT id FROM recipes WHERE is_current)"
 
 
-def migrate(database: sqlite3.Connection, steps: tuple[str, ...]) -> None:
-    """All steps and the new version are one transaction, so a kill halfway leaves the old format whole."""
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version < len(steps):
-        with database:
-            database.executescript(f"BEGIN IMMEDIATE; {''.join(steps[version:])} PRAGMA user_version = {len(steps)};")
-
-
-def connect(path: Path, writing: bool) -> sqlite3.Connection:
+def connect(path: Path, writing: bool) -> Database:
     """A reader holds no lock on the job, so it migrates a copy: an older release may be at work on the ledger."""
     if writing and not path.exists():
         _create(path)
     with contextlib.ExitStack() as on_failure:
-        database = on_failure.enter_context(
-            contextlib.closing(sqlite3.connect(path, timeout=30, check_same_thread=writing))
-        )
-        if _format_of(database, path) < FORMAT and not writing:
-            original, database = database, temporary_copy(database)
-            original.close()
+        database = on_failure.enter_context(contextlib.closing(Database(path)))
+        if _format_of(database, path) < FORMAT:
+            from pdffleet.store.ledger import migrations  # it imports this module
+
+            if not writing:
+                with contextlib.closing(database):
+                    database = database.temporary_copy()
+            migrations.migrate_ledger(database, path.parent)
         database.executescript(
             "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; PRAGMA journal_size_limit = 16000000;"
         )
-        migrate(database, MIGRATIONS)
         on_failure.pop_all()
     return database
-
-
-def temporary_copy(database: sqlite3.Connection) -> sqlite3.Connection:
-    copy = sqlite3.connect("")
-    database.backup(copy)
-    return copy
 
 
 def is_damage(error: BaseException) -> bool:
@@ -146,7 +164,7 @@ def remedy_for_damage(path: Path) -> str:
     )
 
 
-def _format_of(database: sqlite3.Connection, path: Path) -> int:
+def _format_of(database: Database, path: Path) -> int:
     try:
         application, version = database.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
     except sqlite3.DatabaseError as error:
@@ -161,11 +179,11 @@ def _format_of(database: sqlite3.Connection, path: Path) -> int:
 
 
 def _create(path: Path) -> None:
-    """Under another name first, so that `status` never meets half a ledger."""
+    """Builds the ledger under another name first, so that `status` never meets half of one."""
     with filesystem.temporary_folder(path.parent) as folder:
         draft = Path(folder, path.name)
         draft.touch(mode=0o600)  # it holds links with their passwords, and --header
-        with contextlib.closing(sqlite3.connect(draft)) as database:
-            migrate(database, MIGRATIONS)
-            database.execute("PRAGMA journal_mode = WAL")
+        with contextlib.closing(Database(draft)) as database:
+            database.executescript(f"""BEGIN; {TABLES} PRAGMA application_id = {_APPLICATION};
+                PRAGMA user_version = {FORMAT}; COMMIT; PRAGMA journal_mode = WAL;""")
         filesystem.replace(draft, path)

@@ -1,8 +1,11 @@
 """What a sink can do, and what the files in it are called."""
 
 import hashlib
+import itertools
+import os
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from pdffleet.model.outcome import StoredFile
@@ -12,9 +15,8 @@ TASKS_A_FOLDER = 500
 FOLDERS_A_FOLDER = 1000
 PAGES_A_FOLDER = 2000
 
-_OUTPUT = re.compile(r"/(\d{6,})-[0-9a-f]{8}(-\d+[/_]page-\d+)?(-\d+)?\.\w+$")
 _PAGE = re.compile(r"[/_.]page-([0-9]+)[^/]*$")  # a file in a folder, or a member of a shard
-_TAG = re.compile(r"(?<=\d-)[0-9a-f]{8}")
+_TAG = re.compile(r"(?<=\d-)[0-9a-f]{8}(?!\.tar)")  # a shard's is random already
 _MEMBER = re.compile(r"(?<=\.tar)#[\w.-]+$")
 
 
@@ -33,11 +35,11 @@ class ReadableSink(Sink, Protocol):
 
     def chunks(self, file: StoredFile) -> Iterator[bytes]: ...
 
-    def holds(self, file: StoredFile) -> bool:
-        """False where it is gone or cut short."""
+    def delete(self, files: Sequence[StoredFile], size: int | None) -> bool:
+        """Deletes the file that these describe, or the shard of this `size` that they are members of.
 
-    def delete(self, file: StoredFile, made_at: float) -> bool:
-        """False where somebody has changed it, so that it was left."""
+        Returns False if it was left, because somebody else has written or changed it.
+        """
 
 
 class Stash(Protocol):
@@ -51,34 +53,42 @@ class Stash(Protocol):
 
 
 def is_remote(name: str) -> bool:
-    """Such a name is an address. Any other is a path from the job's folder."""
+    """Tells an address from a path within the job's folder."""
     return "://" in name
 
 
-def is_own(task: int, name: str) -> bool:
-    """Whether an output was made for this task, and not for a twin."""
-    return bool((found := _OUTPUT.search(name)) and int(found[1]) == task)
+def is_made_of(file: StoredFile, chunks: Iterable[bytes]) -> bool:
+    size = checksum = 0
+    for chunk in chunks:
+        size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+    return (size, checksum) == (file.size, file.checksum)
+
+
+def names_like(name: str) -> Iterator[str]:
+    """Yields the name, and then the names to use where it is taken."""
+    stem, extension = os.path.splitext(name)
+    return itertools.chain([name], (f"{stem}-{copy}{extension}" for copy in itertools.count(2)))
 
 
 def page_digits(name: str) -> str | None:
-    """As they stand in the name of an output that is one page of several."""
+    """Returns the page's number as it stands in the name of an output that is one page of several."""
     return found[1] if (found := _PAGE.search(name)) else None
 
 
 def retagged(name: str, job_tag: str) -> str:
-    """An output's name, made one that no other job gives it."""
+    """Returns a name for the output that no other job gives it."""
     return _TAG.sub(lambda found: _tag(found[0] + job_tag), name, count=1)
 
 
 def without_member(name: str) -> str:
-    """For a packed output, its shard."""
+    """Returns the shard of a packed output, and any other output as it is."""
     return _MEMBER.sub("", name)
 
 
 def output_name(task: Task, recipe: str, content: str, ending: str) -> str:
-    """`ending` is ".txt", say, or "-12.png" for one page of several.
+    """Returns the name of a task's output. `ending` is ".txt", say, or "-12.png" for one page of several.
 
-    `content` stands for the source's bytes, so that a source that changes overwrites no file that its twins share.
+    `content` stands for the source's bytes, so that each version of a source has files of its own.
     """
     upper, lower = divmod(task.id // TASKS_A_FOLDER, FOLDERS_A_FOLDER)
     tag = _tag(f"{task.source} {recipe} {content}")

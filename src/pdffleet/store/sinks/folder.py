@@ -1,42 +1,42 @@
 """A folder on the same disk as the files that it is given."""
 
 import contextlib
-import itertools
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pdffleet import filesystem
 from pdffleet.model.outcome import StoredFile
+from pdffleet.store.sinks.contract import is_made_of, names_like
 
 _CHUNK = 1024 * 1024
 
 
 class FolderSink:
-    """It overwrites nothing but a file that is the start of the new one, and so was cut short."""
+    """It overwrites only a file that is empty or has the same bytes."""
 
     def __init__(self, root: Path) -> None:
         self._root = os.fspath(root)
 
     def add(self, path: str, name: str) -> str:
-        stem, extension = os.path.splitext(name)
-        for copy in itertools.count(2):
-            target = os.path.join(self._root, name)
-            if not os.path.lexists(target) or _is_start_of(target, path):
+        for candidate in names_like(name):
+            target = os.path.join(self._root, candidate)
+            if not os.path.lexists(target):
                 break
-            name = f"{stem}-{copy}{extension}"
-        try:
-            _move(path, target)
-        except PermissionError:
-            if not (os.path.isfile(target) and os.path.getsize(target) == os.path.getsize(path)):
-                raise
-            filesystem.discard(path)  # somebody is reading the old one, which has the same bytes
-        return name
+            if _is_start_of(target, path):
+                if (size := os.path.getsize(target)) == os.path.getsize(path):
+                    filesystem.discard(path)
+                    return candidate
+                if size:  # a power cut has cut it short, or a person has
+                    filesystem.set_aside(Path(target))
+                break
+        _move(path, target)
+        return candidate
 
     def commit(self) -> None:
-        """Nothing is synced. A file that a power cut has cut short is noticed by `holds`, and made again."""
+        """Nothing is synced. The next run notices a file that a power cut has cut short, and makes it again."""
 
     def chunks(self, file: StoredFile) -> Iterator[bytes]:
         with open(os.path.join(self._root, file.container), "rb") as opened:
@@ -46,42 +46,28 @@ class FolderSink:
                 left -= len(chunk)
                 yield chunk
 
-    def holds(self, file: StoredFile) -> bool:
-        if file.is_packed:
-            return self.is_unedited(file)
-        try:
-            return os.stat(os.path.join(self._root, file.name)).st_size >= file.size
-        except OSError:
-            return False
-
     def is_unedited(self, file: StoredFile) -> bool:
-        size = checksum = 0
         try:
-            for chunk in self.chunks(file):
-                size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+            return is_made_of(file, self.chunks(file))
         except OSError:
             return False
-        return (size, checksum) == (file.size, file.checksum)
-
-    def checksum_of(self, file: StoredFile) -> int | None:
-        """None where it cannot be read."""
-        with contextlib.suppress(OSError):
-            return _checksum(os.path.join(self._root, file.name))
-        return None
 
     def discard(self, file: StoredFile) -> None:
-        """Its folder stays, unless it is one for pages: another thread may be about to use it."""
+        """Removes a new file. Its folder stays unless it is one for pages, since another thread may need it."""
         path = os.path.join(self._root, file.name)
         filesystem.discard(path)
         if os.path.basename(path).startswith("page-"):
             _remove_folder_of(path)
 
-    def delete(self, file: StoredFile, made_at: float) -> bool:
-        path = os.path.join(self._root, file.container)
+    def delete(self, files: Sequence[StoredFile], size: int | None) -> bool:
+        path = os.path.join(self._root, files[0].container)
         with contextlib.suppress(FileNotFoundError):
-            status = os.stat(path)
-            is_as_old = status.st_size == file.size and status.st_mtime <= made_at
-            if not (is_as_old if file.checksum is None else self.is_unedited(file)):
+            found_size = os.path.getsize(path)
+            if files[0].is_packed:
+                is_unedited = found_size == size and all(map(self.is_unedited, files))
+            else:
+                is_unedited = any(map(self.is_unedited, files))  # it may have been made again, with other bytes
+            if not is_unedited:
                 return False
             filesystem.remove(path)
             _remove_folder_of(path)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import tarfile
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 
 _BLOCK = tarfile.BLOCKSIZE
 END = bytes(2 * _BLOCK)
+_OUR_MEMBER = re.compile(r"\d{6,}\.(page-\d+\.)?\w+")
 
 
 class ShardWriter:
@@ -47,13 +49,16 @@ class ShardWriter:
 
 
 def cut_back(path: Path, size: int) -> None:
-    """Ends a shard after its last whole member within `size` bytes."""
-    end, size = 0, min(size, path.stat().st_size)
+    """Ends a shard after its last whole member within `size` bytes, unless a person has rewritten it."""
+    end, found_size = 0, path.stat().st_size
     with contextlib.suppress(tarfile.ReadError), tarfile.open(path, "r:") as shard:
         for member in shard:
-            if (after := member.offset_data + member.size + -member.size % _BLOCK) > size:
-                break
-            end = after
+            if not _OUR_MEMBER.fullmatch(member.name) or member.uname:
+                return
+            if (after := member.offset_data + member.size + -member.size % _BLOCK) <= min(size, found_size):
+                end = after
+    if end < size and found_size >= end + len(END) and found_size % tarfile.RECORDSIZE == 0:
+        return  # tar has taken members out, and padded the rest
     with path.open("r+b") as file:
         file.seek(end)
         file.write(END)

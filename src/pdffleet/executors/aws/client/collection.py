@@ -12,9 +12,10 @@ import msgspec
 from pdffleet.executors.aws import leader_lease
 from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.protocol import JobKeys
-from pdffleet.executors.contract import CLOUD_JOB, Assignment, Notes
+from pdffleet.executors.contract import Assignment
 from pdffleet.model.outcome import Outcome, StoredFile
 from pdffleet.options.parts import AwsOptions, Options
+from pdffleet.store.ledger.job_row import JobRow
 from pdffleet.store.sinks.bucket import S3Sink
 from pdffleet.store.sinks.contract import Sink
 
@@ -33,12 +34,12 @@ class JobHandle(msgspec.Struct):
     outputs_stay: bool = False
 
     @classmethod
-    def load(cls, notes: Notes) -> Self | None:
-        text = notes.recall(CLOUD_JOB)
+    def load(cls, row: JobRow) -> Self | None:
+        text = row.cloud_job
         return msgspec.json.decode(text, type=cls) if text else None
 
-    def save(self, notes: Notes) -> None:
-        notes.remember(CLOUD_JOB, msgspec.json.encode(self).decode())
+    def save(self, row: JobRow) -> None:
+        row.cloud_job = msgspec.json.encode(self).decode()
 
 
 class Collector:
@@ -54,7 +55,7 @@ class Collector:
 
     def collect_next(self, made_with: Options) -> bool:
         """Returns whether the journal had another entry."""
-        handle, notes = self._handle, self._assignment.notes
+        handle, row = self._handle, self._assignment.job
         if (entry := self._cluster.journal(handle.job, handle.next_entry)) is None:
             return False
         outcomes = [outcome for outcome in entry if not outcome.run]  # a long document's last outcome has all its pages
@@ -62,22 +63,22 @@ class Collector:
         sink = self._assignment.sink
         if made_with.output.keep_in_s3:
             handle.outputs_stay = True
-            handle.save(notes)
-            sink = S3Sink(self._cluster.bucket.client, self._cluster.bucket.address(handle.job.outputs))
+            handle.save(row)
+            sink = S3Sink(self._cluster.bucket.client, self._cluster.bucket.address(handle.job.outputs), row.tag)
         self._fetch_outputs(outcomes, sink, keep=made_with.output.keep_in_s3)
         self._assignment.record(outcomes, made_with)
         handle.next_entry += 1
-        handle.save(notes)
+        handle.save(row)
         return True
 
     def clean_up(self) -> None:
         """Only now, with every output on this disk, are the job's objects deleted."""
         handle, job, bucket = self._handle, self._handle.job, self._cluster.bucket
         handle.stage = "collected"
-        handle.save(self._assignment.notes)
+        handle.save(self._assignment.job)
         self._cluster.update(lambda old: leader_lease.without(old, [job.id]))
         bucket.delete(key for key in bucket.keys(job()) if not (handle.outputs_stay and key.startswith(job.files)))
-        self._assignment.notes.remember(CLOUD_JOB, None)
+        self._assignment.job.cloud_job = None
 
     def _fetch_outputs(self, outcomes: list[Outcome], sink: Sink, keep: bool) -> None:
         by_object: defaultdict[str, set[StoredFile]] = defaultdict(set)
@@ -105,7 +106,7 @@ class Collector:
         if not _OUTPUT_NAME.fullmatch(name):
             return None
         if isinstance(sink, S3Sink):
-            address = sink.add_object(bucket.address(prefix + name), name)
+            address = sink.add_object(bucket.address(prefix + name), StoredFile(name, output.size, output.checksum))
             return StoredFile(address, output.size, output.checksum) if address else None
         if not bucket.download(prefix + name, str(path)):
             return None

@@ -19,7 +19,7 @@ from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.protocol import CANCELLED, JobKeys, Usage
 from pdffleet.executors.aws.services.bucket import KEPT_DAYS
 from pdffleet.executors.aws.services.remedies import AwsError, explained, is_outage
-from pdffleet.executors.contract import CLOUD_JOB, Assignment
+from pdffleet.executors.contract import Assignment
 from pdffleet.fetch.sources.source import Reach
 from pdffleet.options import catalogue
 from pdffleet.options.parts import AwsOptions, Options
@@ -35,7 +35,7 @@ def preflight(options: Options) -> None:
 
 
 def run(assignment: Assignment) -> None:
-    options, handle = assignment.options, JobHandle.load(assignment.notes)
+    options, handle = assignment.options, JobHandle.load(assignment.job)
     if not (handle or assignment.backlog.has_work() or options.fleet.terminate):
         assignment.listener.notice("Nothing is left to do, so this run starts nothing on AWS and costs nothing.")
         return
@@ -43,7 +43,7 @@ def run(assignment: Assignment) -> None:
         with explained(), _transfers() as threads:
             _Client(assignment, threads).run(handle)
     except KeyboardInterrupt:
-        if (handle := JobHandle.load(assignment.notes)) and handle.stage == "running":
+        if (handle := JobHandle.load(assignment.job)) and handle.stage == "running":
             assignment.listener.notice(
                 f"Job {handle.job.id} is not stopped by this: AWS goes on with it, and bills for it. "
                 "The same command attaches to it, and `pdffleet aws cancel` with its OUTPUT ends it."
@@ -54,7 +54,7 @@ def run(assignment: Assignment) -> None:
 def cancel(assignment: Assignment, aws: AwsOptions) -> None:
     """End the job that is open in the cloud, and collect what it has finished."""
     with explained(), _transfers() as threads:
-        if handle := JobHandle.load(assignment.notes):
+        if handle := JobHandle.load(assignment.job):
             handle.options = aws
             if cluster := _cancel_and_collect(assignment, handle, threads):
                 assignment.listener.notice(bill.still_running(cluster.control(), cluster.bucket.now()))
@@ -79,7 +79,7 @@ def _cancel_and_collect(assignment: Assignment, handle: JobHandle, threads: Thre
         )
     if not (cluster := account.find_cluster()):
         assignment.listener.notice(f"Job {handle.job.id} is gone, along with its bucket.")
-        assignment.notes.remember(CLOUD_JOB, None)
+        assignment.job.cloud_job = None
         return None
     collector = Collector(assignment, cluster, handle, threads)
     if handle.stage == "running" and (spec := cluster.spec(handle.job)):
@@ -170,13 +170,13 @@ class _Client:
     def _submit(self, reach: Reach) -> None:
         job = JobKeys(f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}")
         handle = JobHandle(job, self._cluster.bucket.address(""), self._aws)
-        handle.save(self._assignment.notes)
+        handle.save(self._assignment.job)
         submission.upload(self._assignment, self._cluster, job, reach, self._threads)
         handle.stage, handle.tasks = "running", len(self._assignment.backlog)
         if not handle.tasks:
             Collector(self._assignment, self._cluster, handle, self._threads).clean_up()
             return
-        handle.save(self._assignment.notes)
+        handle.save(self._assignment.job)
         cancelling = f"pdffleet aws cancel {job.id}{self._account.flags}"
         self._notice(f"Job {job.id} is uploaded. Ctrl-C leaves it running; `{cancelling}` ends it.")
         self._follow(handle)

@@ -15,6 +15,7 @@ from pdffleet.fetch.sources.source import Reach
 from pdffleet.model.outcome import AttemptReport, Contact, Outcome
 from pdffleet.model.task import Task
 from pdffleet.pipeline import Job, Pipeline
+from pdffleet.store.claims import Claims
 
 
 class LoadedJob(NamedTuple):
@@ -51,7 +52,10 @@ class Jobs:
             aws = replace(options.aws, region=self._cluster.site.region)
             reach = Reach.WITH_CREDENTIALS if options.fleet.workers_read_s3 else Reach.PUBLIC
             if bool(fonts) == bool(convert.font_dir) and bool(languages) == (convert.ocr != "off"):
-                self.loaded[name] = LoadedJob(Job(options.fetch, convert, aws, storage, storage, reach), storage)
+                # Claims over the whole fleet would cost a request for every PDF.
+                claims = None if options.job.converts_duplicates else Claims()
+                job = Job(options.fetch, convert, aws, storage, storage, reach, claims)
+                self.loaded[name] = LoadedJob(job, storage)
         return name in self.loaded
 
     def keep_only(self, names: Collection[str]) -> None:

@@ -31,7 +31,7 @@ class JobStorage:
         self._bucket = bucket
         self._keys = keys
         self._folder = folder
-        self._objects = S3Sink(bucket.client, bucket.address(keys.outputs))
+        self._objects = S3Sink(bucket.client, bucket.address(keys.outputs), options.output.job_tag)
         self._stash = S3Stash(bucket.client, bucket.address(keys()))
         self._refusal_seconds = refusal_seconds
         self._outage_seconds = max(refusal_seconds, options.fetch.patience)

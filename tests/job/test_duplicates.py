@@ -7,14 +7,7 @@ import pytest
 import pdffleet
 from pdffleet.sandbox import Sandbox
 from support import pdfs
-from support.running import files_of, output_of
-
-
-@pytest.fixture
-def conversions(monkeypatch):
-    requests, convert = [], Sandbox.convert
-    monkeypatch.setattr(Sandbox, "convert", lambda self, request: requests.append(request) or convert(self, request))
-    return requests
+from support.running import cli, files_of, output_of, rows_of, write_list
 
 
 def test_many_links_to_few_files_also_over_several_runs(site, conversions):
@@ -43,7 +36,7 @@ def test_long_documents_are_stored_once(pack):
     assert len({tuple(row["outputs"]) for row in rows}) == 1 and len(files_of()) == (0 if pack else 70)
 
 
-def test_a_twin_keeps_its_output_when_the_other_changes_and_is_pruned():
+def test_a_duplicate_keeps_its_output_when_the_other_changes_and_is_pruned():
     Path("a.pdf").write_bytes(pdfs.numbered_pages(1))
     pdffleet.run(["ToText\ta.pdf"], "out", pages="all")
     Path("b.pdf").write_bytes(pdfs.numbered_pages(1))
@@ -69,3 +62,45 @@ def test_a_prune_after_several_refreshes_leaves_only_what_is_current():
         pdffleet.run(["a.pdf", "b.pdf"], "out", op="ToText", refresh=True)
     pdffleet.run(["a.pdf", "b.pdf"], "out", op="ToText", prune=True)
     assert sorted(files_of().values()) == [b"a in August\n", b"b in August\n"]
+
+
+def test_links_to_one_bad_pdf_share_its_error(site, conversions):
+    site.routes["copy"] = lambda request: request.reply(b"%PDF-1.7 and no more")
+    rows = list(pdffleet.run([f"ToText\t{site.url}/copy/{number}" for number in range(300)], "out"))
+    assert {(row["error"], row["pdf_size"]) for row in rows} == {("corrupt_pdf", 20)} and len(conversions) == 1
+
+
+def test_no_refresh_takes_the_file_of_another_pdf_that_was_read_by_range(site):
+    first, second = pdfs.large(6, "First"), pdfs.large(6, "Other")
+    links = [f"{site.url}/ranged/{name}" for name in "abc"]
+    for files in [(first, first, second), (second, first, second), (first, first, first)]:
+        site.files = dict(zip("abc", files, strict=True))
+        rows = list(pdffleet.run(links, "out", op="ToText", pages=1, refresh=True, prune=True))
+    assert [output_of(row) for row in rows] == ["First\n"] * 3
+
+
+def test_duplicates_get_their_own_try_when_the_one_that_was_to_convert_them_fails(monkeypatch):
+    for name in "abc":
+        Path(f"{name}.pdf").write_bytes(pdfs.saying("Same"))
+    convert, removed = Sandbox.convert, []
+
+    def remove_first(self, request):
+        if not removed:
+            removed.append(request.input.path)
+            Path(request.input.path).unlink()
+        return convert(self, request)
+
+    monkeypatch.setattr(Sandbox, "convert", remove_first)
+    rows = list(pdffleet.run(["a.pdf", "b.pdf", "c.pdf"], "out", op="ToText", retries=0, patience=0))
+    assert sorted(row["error"] or output_of(row) for row in rows) == ["Same\n", "Same\n", "truncated"]
+
+
+def test_every_engine_converts_duplicates_once(engine, site, cloud):
+    """With --store, a PDF that was converted twice would be stored twice."""
+    cloud.s3.create_bucket(Bucket=cloud.cluster)
+    write_list([f"ToText\t{site.url}/pdf/{number % 3}?copy={number}" for number in range(30)])
+    cli("links.txt", "out", *engine, "--store", f"s3://{cloud.cluster}")
+    keys = [row["outputs"][0].split("/", 3)[3] for row in rows_of()]
+    texts = [cloud.s3.get_object(Bucket=cloud.cluster, Key=key)["Body"].read().decode() for key in keys]
+    assert texts == [f"Document {number % 3}\n" for number in range(30)]
+    assert (len(cloud.keys("", cloud.cluster)), len(site.hits)) == (3, 30)

@@ -1,0 +1,109 @@
+"""Gives the sources that hold the same bytes one result."""
+
+from collections import defaultdict
+
+from cachetools import LRUCache
+from msgspec.structs import replace
+
+from pdffleet.model.formats import Operation
+from pdffleet.model.outcome import Outcome, Result, StoredFile
+from pdffleet.model.version import Version
+from pdffleet.store.claims import CLAIMS_REMEMBERED
+from pdffleet.store.ledger.recording import Recording
+from pdffleet.store.ledger.results import Results, Stored
+from pdffleet.store.packing import Packer
+from pdffleet.store.sinks.contract import is_remote
+from pdffleet.store.sinks.spool import is_spooled
+from pdffleet.store.storage import Storage
+
+_MOST_WAITING = 100_000  # bounds memory; any more stay undone until the next round
+
+
+class Duplicates:
+    """A duplicate's outcome may arrive before the result that it is to share, and then waits here."""
+
+    def __init__(self, results: Results, storage: Storage, packer: Packer) -> None:
+        self._results = results
+        self._storage = storage
+        self._packer = packer
+        self._waiting: defaultdict[tuple[str, int], list[Outcome]] = defaultdict(list)  # by hash and recipe
+        self._waiting_count = 0
+        self._failures: LRUCache[tuple[str, int], tuple[Result, int | None]] = LRUCache(CLAIMS_REMEMBERED)
+        self._sound_objects: LRUCache[str, bool] = LRUCache(CLAIMS_REMEMBERED)
+
+    def resolve(self, outcome: Outcome, recording: Recording) -> dict[Operation, int]:
+        """Completes an outcome from what is stored, and returns the ids of the results that it shares."""
+        if not (version := outcome.version):
+            return {}
+        shared = {}
+        for result in outcome.results:
+            if result.outputs and (stored := self._same_as(result, outcome.task, version, recording)):
+                shared[result.operation], result.outputs = stored.id, stored.outputs
+        names, outcome.duplicates = outcome.duplicates, []
+        for name in names:
+            assert version.sha256
+            key = version.sha256, recording.recipes[name]
+            if stored := self._to_share(*key, recording):
+                shared[name], outcome.page_count = stored.id, outcome.page_count or stored.page_count
+                outcome.results.append(Result(name, warnings=stored.warnings))
+            elif key in self._failures:
+                failure, page_count = self._failures[key]
+                outcome.page_count = outcome.page_count or page_count
+                outcome.results.append(failure)
+            elif self._waiting_count < _MOST_WAITING:
+                self._waiting_count += 1
+                self._waiting[key].append(replace(outcome, results=[], unchanged=[], duplicates=[name], tracebacks=[]))
+        return shared
+
+    def released_by(self, outcome: Outcome, recording: Recording) -> list[Outcome]:
+        """Returns the duplicates that were waiting for an outcome that has just been recorded."""
+        released: list[Outcome] = []
+        if outcome.version and outcome.version.sha256 and not outcome.retryable:
+            for result in outcome.results:
+                key = outcome.version.sha256, recording.recipes[result.operation]
+                if result.error:
+                    self._failures[key] = result, outcome.page_count
+                elif result.outputs and is_remote(name := result.outputs[0].name):
+                    self._sound_objects[name] = True
+                released += self._waiting.pop(key, ())
+        self._waiting_count -= len(released)
+        return released
+
+    def _to_share(self, sha256: str, recipe: int, recording: Recording) -> Stored | None:
+        """A result whose file somebody has edited stays with the rows that have it, and is given to no other."""
+        while stored := self._results.to_share(sha256, recipe, recording.destination, recording.ocr):
+            name = stored.outputs[0].name
+            if name in self._sound_objects or all(map(self._is_unedited, stored.outputs)):
+                if is_remote(name):  # reading it again for each duplicate would be slow
+                    self._sound_objects[name] = True
+                return stored
+            self._results.stop_sharing(stored.id)
+        return None
+
+    def _is_unedited(self, file: StoredFile) -> bool:
+        return self._packer.is_filling(file.container) or self._storage.is_unedited(file)
+
+    def _same_as(self, made: Result, task: int, version: Version, recording: Recording) -> Stored | None:
+        """Finds a stored result with the same bytes as one that was just made, and then removes the new files."""
+        recipe, files, stored = recording.recipes[made.operation], made.outputs, None
+        if recording.is_refreshing and (own := self._results.possibly_of(version, task, recipe)):
+            as_made = (
+                replace(old, size=new.size, checksum=new.checksum) for old, new in zip(own.outputs, files, strict=False)
+            )
+            stored = own if len(own.outputs) == len(files) and all(map(self._storage.is_unedited, as_made)) else None
+        if not stored and version.sha256 and (other := self._to_share(version.sha256, recipe, recording)):
+            stored = other if list(map(_content, other.outputs)) == list(map(_content, files)) else None
+        if not stored or stored.outputs == files:
+            return stored
+        # Only where there is a hash is it quick to tell that no other result names a file. Objects cost requests.
+        if not all(is_spooled(file.name) or (version.sha256 and not is_remote(file.name)) for file in files):
+            return None
+        in_use = self._results.file_names(version.sha256) if version.sha256 else set()
+        for file in files:
+            if file.name not in in_use and file not in stored.outputs:
+                self._storage.discard(file)
+        return stored
+
+
+def _content(file: StoredFile) -> tuple[int, int | None]:
+    return file.size, file.checksum

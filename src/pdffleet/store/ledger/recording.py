@@ -1,0 +1,205 @@
+"""Writes what became of a task into the ledger: its document, its results, and an outcome for each operation."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import astuple
+
+from pdffleet.model.formats import FORMATS, Operation
+from pdffleet.model.outcome import Outcome, Result
+from pdffleet.model.task import is_site
+from pdffleet.model.version import Version
+from pdffleet.options.parts import Options
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.ledger.schema import Redo
+
+
+@dataclass
+class Counts:
+    """The lines of a job, by how they stand."""
+
+    done: int = 0
+    failed: int = 0
+    total: int = 0
+    not_redone: int = 0  # these failed, and keep their earlier result
+
+
+class _Source(NamedTuple):
+    host: str
+    awaiting_retry: int  # operations, as bits
+    document: int | None
+    size: int | None
+    sha256: str | None
+    validator: str | None
+
+    def has(self, version: Version) -> bool:
+        return self.size is not None and bool(Version(self.size, self.sha256, self.validator).is_same(version))
+
+
+class _Earlier(NamedTuple):
+    """The outcome that a source has so far under one recipe. Where it has none, only `lines` is set."""
+
+    lines: int  # that ask for it
+    redo: int | None
+    error: str | None
+    attempts: int | None
+    document: int | None
+    result: int | None
+    finished: float | None
+
+    @property
+    def has_outputs(self) -> bool:
+        return self.redo is not None and not self.error and not self.redo & Redo.LOST
+
+
+class Recording:
+    """Records outcomes that were made with one set of options, which need not be the current one."""
+
+    def __init__(self, ledger: Ledger, options: Options, destination: str, counts: Counts) -> None:
+        self.recipes = ledger.recipe_ids(options.convert)
+        self.ocr = options.convert.ocr_mode
+        self.destination = destination
+        self.is_refreshing = ledger.job.is_refreshing
+        self._current_recipes = ledger.current_recipes()
+        self._is_current_ocr = self.ocr == ledger.job.ocr
+        self._max_size = options.fetch.max_size
+        self._ledger = ledger
+        self._execute = ledger.database.execute
+        self._counts = counts
+
+    def add(self, outcome: Outcome, shared: Mapping[Operation, int]) -> None:
+        """Records it within the caller's transaction. `shared` names the results that are in the ledger already.
+
+        An outcome that is repeated changes no row.
+        """
+        source, earlier = (
+            self._source(outcome.task),
+            {name: self._earlier(outcome, name) for name in outcome.operations},
+        )
+        document = self._document(outcome, source) if earlier else None
+        if self.is_refreshing and earlier and not outcome.from_original:
+            standing = {name: each for name, each in earlier.items() if each.has_outputs}
+            are_same = [each.document == document or each.result == shared.get(name) for name, each in standing.items()]
+            self._ledger.refresh.judge(outcome, document, all(are_same) if standing else document == source.document)
+
+        done = [name for name in outcome.unchanged if self._confirm(outcome, name, earlier[name], document)]
+        for result in outcome.results:
+            name = result.operation
+            if result.error and earlier[name].has_outputs:
+                self._keep_earlier(outcome, result, earlier[name], source, document)
+            elif not self._replace(outcome, result, earlier[name], source, document, shared.get(name)):
+                continue
+            done.append(name)
+        self._ledger.backlog.strike(outcome, [name for name in done if self._is_current(name)])
+
+    def _source(self, id: int) -> _Source:
+        query = """SELECT sources.host, coalesce(again, 0), document, size, nullif(lower(hex(sha256)), ''), validator
+            FROM sources LEFT JOIN queue ON source = sources.id LEFT JOIN documents ON documents.id = document
+            WHERE sources.id = ?"""
+        return _Source(*self._execute(query, (id,)).fetchone())
+
+    def _earlier(self, outcome: Outcome, name: Operation) -> _Earlier:
+        query = """SELECT count, redo, error, attempts, document, result, finished
+            FROM (SELECT count(*) AS count FROM lines WHERE source = ?1 AND operation = ?2)
+            LEFT JOIN outcomes ON source = ?1 AND recipe = ?3"""
+        bit = FORMATS[name].bit if self._is_current(name) else None
+        return _Earlier(*self._execute(query, (outcome.task, bit, self.recipes[name])).fetchone())
+
+    def _document(self, outcome: Outcome, source: _Source) -> int | None:
+        """Finds or adds the document that was fetched, and points the source at it."""
+        if not (version := outcome.version):
+            return None
+        sha256 = bytes.fromhex(version.sha256) if version.sha256 else None
+        if is_same := source.has(version):
+            known = source.document
+        else:
+            known = self._ledger.database.value("SELECT id FROM documents WHERE sha256 = ?", sha256)
+        inserted = self._execute(
+            """INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+                sha256 = coalesce(?3, sha256), title = coalesce(?4, title), author = coalesce(?5, author),
+                language = coalesce(?6, language), created = coalesce(?7, created)""",
+            (known, version.size, sha256, *astuple(version.metadata)),
+        )
+        document = known or inserted.lastrowid
+        if not outcome.from_original:
+            validator = version.validator or (source.validator if is_same else None)
+            self._execute(
+                "UPDATE sources SET document = ?, validator = ? WHERE id = ?", (document, validator, outcome.task)
+            )
+        return document
+
+    def _confirm(self, outcome: Outcome, name: Operation, earlier: _Earlier, document: int | None) -> bool:
+        """Lets a result stand, as its source is unchanged. Returns False if it is to be redone for another reason."""
+        if not earlier.has_outputs or earlier.document != document or earlier.redo not in (0, Redo.UNCHECKED):
+            return False
+        self._execute(
+            """UPDATE outcomes SET redo = 0, outdated = NULL, final_url = coalesce(?, final_url)
+               WHERE source = ? AND recipe = ?""",
+            (outcome.final_url, outcome.task, self.recipes[name]),
+        )
+        self._counts.done += earlier.lines if earlier.redo else 0
+        return True
+
+    def _keep_earlier(
+        self, outcome: Outcome, failure: Result, earlier: _Earlier, source: _Source, document: int | None
+    ) -> None:
+        """Leaves a row its outputs after a failure, and flags it if they are no longer of what the source holds."""
+        if not earlier.redo:
+            return
+        # A site may answer with an error page for a while, but a file that is no PDF any more has changed.
+        is_no_pdf = failure.error == "not_pdf" and not is_site(source.host)
+        has_grown = failure.error == "too_large" and source.size is not None and source.size <= self._max_size
+        has_changed = is_no_pdf or has_grown or (document or source.document) != earlier.document
+        self._execute(
+            "UPDATE outcomes SET redo = 0, outdated = iif(?, ?, outdated) WHERE source = ? AND recipe = ?",
+            (has_changed, failure.error, outcome.task, self.recipes[failure.operation]),
+        )
+        if self.is_refreshing and document and has_changed:
+            self._ledger.refresh.note(outcome.task, "changed", failure)
+        self._counts.done += earlier.lines
+        self._counts.not_redone += earlier.lines
+
+    def _replace(
+        self,
+        outcome: Outcome,
+        new: Result,
+        earlier: _Earlier,
+        source: _Source,
+        document: int | None,
+        result: int | None,
+    ) -> bool:
+        """Makes this the source's outcome, unless it has a final one. Returns False if it is to be redone at once."""
+        recipe, was_done = self.recipes[new.operation], earlier.redo == 0
+        if not (new.error or result):
+            # What was read by range is not shared, since only a server's word ties it to a hash.
+            destination = self.destination if outcome.version and outcome.version.sha256 else None
+            result = self._ledger.results.add(new, document, recipe, self.ocr, destination, outcome.page_count)
+
+        # A row does not change for a final retry that finds the same, since not every run is long enough for one.
+        found_the_same = outcome.retryable and earlier.attempts and new.error == earlier.error
+        is_final_retry = source.awaiting_retry & FORMATS[new.operation].bit
+        if was_done and not (earlier.error and (not new.error or (is_final_retry and not found_the_same))):
+            return True
+
+        redo = Redo.OTHER_OCR if new.depends_on_ocr and not self._is_current_ocr else 0
+        finished = earlier.finished if earlier.has_outputs and result == earlier.result else time.time()
+        self._execute(
+            "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            (
+                outcome.task, recipe, document, result or earlier.result, new.error, new.message,
+                bool(new.error) and outcome.retryable, outcome.http_status, outcome.final_url, outcome.attempts,
+                outcome.page_count, outcome.host, finished, redo,
+            ),
+        )  # fmt: skip
+        if was_done:  # as a failure
+            self._counts.done -= earlier.lines
+            self._counts.failed -= earlier.lines
+        if not redo:
+            self._counts.done += earlier.lines
+            self._counts.failed += earlier.lines if new.error else 0
+        return not redo
+
+    def _is_current(self, name: Operation) -> bool:
+        return self.recipes[name] in self._current_recipes

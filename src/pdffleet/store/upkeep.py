@@ -1,0 +1,70 @@
+"""Keeps the ledger and the files in step: finds what has been lost, and deletes what is no longer used."""
+
+from collections.abc import Callable
+
+from pdffleet import filesystem
+from pdffleet.model.outcome import StoredFile
+from pdffleet.options.parts import Options
+from pdffleet.plurals import counted
+from pdffleet.store.inventory import GONE, Inventory
+from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.sinks import shard
+from pdffleet.store.sinks.contract import is_remote
+from pdffleet.store.sinks.spool import is_spooled
+from pdffleet.store.storage import Storage
+
+
+def find_losses(ledger: Ledger, folder: JobFolder, options: Options, notice: Callable[[str], None]) -> None:
+    """Has each result made again that has a file gone or cut short, as after a power failure."""
+    storage, shard_sizes = Storage(folder, options.aws), _mend_shards(ledger, folder)
+    outputs, stash = Inventory(folder.root, options.aws), Inventory(folder.stash, options.aws)
+
+    def is_there(file: StoredFile) -> bool:
+        if is_spooled(file.name) and not options.output.pack:
+            return False
+        if (size := outputs.size_of(file.container)) is None:
+            return True
+        if size < (file.offset or 0) + file.size:
+            return False
+        return shard_sizes.get(file.container, size) == size or storage.is_unedited(file)
+
+    with ledger.database.transaction():
+        if ledger.results.mark_lost(is_there, lambda file: (stash.size_of(file.name) or 0) >= file.size):
+            ledger.job.is_planned, ledger.job.summary_stamp = False, None
+        for name, size in shard_sizes.items():
+            if size == GONE:
+                ledger.shards.close(name)
+    if outputs.misses_objects:
+        notice("Outputs in S3 have expired or been removed, so they are made again.")
+
+
+def _mend_shards(ledger: Ledger, folder: JobFolder) -> dict[str, int]:
+    """Returns the size at which each shard's members are trusted unread. One that was left open has none."""
+    sizes = {}
+    for name, size, is_closed, _ in ledger.shards.all():
+        path = folder.root / name
+        if not size:
+            filesystem.discard(path)
+            ledger.shards.forget(name)
+            continue
+        sizes[name] = size + len(shard.END) if is_closed else GONE
+        if not is_remote(name) and path.exists() and (not is_closed or path.stat().st_size < size):
+            shard.cut_back(path, size)
+    return sizes
+
+
+def prune(ledger: Ledger, folder: JobFolder, options: Options) -> str:
+    """Deletes the files that no current outcome leads to, and returns what to tell the user."""
+    storage = Storage(folder, options.aws, ledger.job.tag)
+    shard_sizes = {each.name: each.size + len(shard.END) for each in ledger.shards.all()}
+    ledger.results.drop_superseded()
+    deleted = left = 0
+    for files in ledger.results.unused_files():
+        if storage.delete(files, shard_sizes.get(files[0].container)):
+            deleted += 1
+        else:
+            left += 1
+    ledger.results.forget_unused()
+    leftovers = f" Left, since they have been edited, or this job did not write them: {left:,}." if left else ""
+    return f"Pruned {counted(deleted, 'file')} that no row points at any more.{leftovers}"
