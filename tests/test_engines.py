@@ -13,7 +13,7 @@ from support.systems import sends_signals
 def made(output):
     rows = rows_of(output)
     files = [Path(path).read_bytes() for row in rows for path in row["outputs"]]
-    places = {}  # twins share the name of whichever came first
+    places = {}  # duplicates share the name of whichever came first
     for row in rows:
         row |= {
             "outputs": [(places.setdefault(path, len(places)), Path(path).suffix) for path in row["outputs"]],

@@ -33,7 +33,7 @@ from pdffleet.options import catalogue
 from pdffleet.options.parts import AwsOptions, ConvertOptions, FetchOptions
 from pdffleet.sandbox import Sandbox
 from pdffleet.store.claims import Claims
-from pdffleet.store.sinks.contract import Sink, Stash, output_name
+from pdffleet.store.sinks.contract import IntermediateStore, Sink, output_name
 from pdffleet.store.sinks.folder import stored_file
 from pdffleet.store.sinks.pdf_cache import PdfCache
 
@@ -49,7 +49,7 @@ class Job:
     convert: ConvertOptions
     aws: AwsOptions
     sink: Sink
-    stash: Stash
+    intermediates: IntermediateStore
     reach: Reach  # of this machine
     claims: Claims | None = None  # without them, a duplicate is converted like any other PDF
 
@@ -72,12 +72,12 @@ class Pipeline:
         self.pdf_cache = PdfCache()
 
     def run(self, task: Task, job: Job, on_downloaded: Callable[[Contact], object] = lambda _: None) -> AttemptReport:
-        """A bad link, a bad PDF or a fault of ours is an outcome. A failing disk, sink or stash raises."""
+        """A bad link, a bad PDF or a fault of ours is an outcome. A failing disk, sink or intermediate store raises."""
         prefix, disk = f"{self._scratch}_{next(self._serial)}_", Reservation(self._disk)
         part_may_do = all(
             name != ORIGINAL.name and job.convert.pages_wanted(name) <= FEW_PAGES for name in task.operations
         )
-        place = Workplace(job.fetch, job.aws, self.network, job.stash, disk, prefix, part_may_do)
+        place = Workplace(job.fetch, job.aws, self.network, job.intermediates, disk, prefix, part_may_do)
         if not task.operations:
             contact = web.ask_if_up(task, place)
             return AttemptReport(Outcome(task.id, [], retryable=contact.sign != "answered"), contact)
@@ -112,7 +112,7 @@ class _Attempt:
         outcome, split = self._outcome, None
         try:
             if self._task.stage:
-                self._from_stash()
+                self._from_intermediates()
             else:
                 split = self._from_source(on_downloaded)
         except MustWait as signal:
@@ -188,7 +188,7 @@ class _Attempt:
                     converted = Converted([Result(name, failure.code, failure.message) for name in covers], None, [])
                 assert isinstance(converted, Converted)
                 self._store(converted)
-            return Split(self._stash_long_document(pdf, reply, version), self._outcome, self._operations)
+            return Split(self._split_long_document(pdf, reply, version), self._outcome, self._operations)
         self._store(reply)
         return None
 
@@ -268,12 +268,14 @@ class _Attempt:
             filesystem.remove(path)
         return source.extend(pdf, reply if isinstance(reply, Missing) else None), None
 
-    def _from_stash(self) -> None:
-        task, stash, prefix = self._task, self._job.stash, self._place.prefix
+    def _from_intermediates(self) -> None:
+        task, intermediates, prefix = self._task, self._job.intermediates, self._place.prefix
         if isinstance(task.stage, Join):
-            found = [stash.get(name, f"{prefix}part{index}") for index, name in enumerate(task.stashed)]
+            found = [
+                intermediates.get(name, f"{prefix}part{index}") for index, name in enumerate(task.intermediate_files)
+            ]
         else:
-            found = [self._pipeline.pdf_cache.get(stash, task.stashed[0], prefix + "source")]
+            found = [self._pipeline.pdf_cache.get(intermediates, task.intermediate_files[0], prefix + "source")]
         if len(paths := [path for path in found if path]) < len(found):
             raise Failure("not_found", "The job's working copy of this PDF is gone; retry the line.", retryable=True)
         given: PdfFile | list[str] = paths
@@ -324,9 +326,9 @@ class _Attempt:
             outcome.run = task.stage
             if os.path.exists(path := prefix + PAGE_MODELS):
                 outcome.page_models = stored_file(path, task.stage.document.pages_from(task.stage.first))
-                job.stash.put(path, outcome.page_models.name)
+                job.intermediates.put(path, outcome.page_models.name)
 
-    def _stash_long_document(self, pdf: PdfFile, long: TooLong, version: Version) -> list[PageRun]:
+    def _split_long_document(self, pdf: PdfFile, long: TooLong, version: Version) -> list[PageRun]:
         task, job, copy = self._task, self._job, self._place.prefix + "source"
         if pdf.path != copy:  # the user's own file may change while its runs are converted
             self._copy(pdf, copy)
@@ -334,7 +336,7 @@ class _Attempt:
         digest = hashlib.sha256(repr((version.sha256, recipes, job.convert.ocr_mode, pdffleet.__version__)).encode())
         key = f"{task.id}-{digest.hexdigest()[:16]}"
         document = LongDocument(key, long.page_count, long.title, long.language, pdf.start, version.sha256 or "")
-        job.stash.put(copy, document.pdf)
+        job.intermediates.put(copy, document.pdf)
         return [PageRun(document, *run) for run in long.runs]
 
 
@@ -347,5 +349,5 @@ def _sha256(path: str) -> str:
 
 
 def _is_the_machines(error: Exception) -> bool:
-    """Our disk, or AWS behind the stash."""
+    """Our disk, or AWS behind the intermediate store."""
     return isinstance(error, OSError | PdffleetError) or type(error).__module__.startswith("botocore")

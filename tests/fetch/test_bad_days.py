@@ -75,7 +75,7 @@ def test_a_job_that_is_killed_and_resumed_during_an_outage_still_waits(new_site,
 
 
 @wherever_the_scheduler_runs
-def test_a_host_that_was_down_from_the_start_gets_a_last_look(engine, site, new_site, start):
+def test_a_host_that_was_down_from_the_start_gets_a_final_retry(engine, site, new_site, start):
     late = new_site()
     late.close()
     lines = numbered(late, 40) + numbered(site, 1, "held")
@@ -137,7 +137,7 @@ def test_hosts_with_a_crawl_delay_hold_up_nobody_else(site, new_site):
         assert all(hit.at - robots.at > 4 * turn - 0.1 for turn, hit in enumerate(downloads, 1))
 
 
-def test_requests_that_met_again_in_a_queue_still_keep_their_hosts_spacing():
+def test_requests_that_met_again_in_a_queue_still_keep_their_hosts_delay():
     network = Network(downloads=4)
     assert network.seconds_too_early("a.test", 60) == network.seconds_too_early("b.test", 60) == 0
     assert 30 < network.seconds_too_early("a.test", 60) <= 60

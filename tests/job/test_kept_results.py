@@ -1,5 +1,6 @@
 """Finished work is never deleted by a slip."""
 
+import contextlib
 import shutil
 import sqlite3
 import subprocess
@@ -130,6 +131,25 @@ def test_a_folder_that_is_moved_or_copied_redoes_nothing_and_strands_no_file(car
     assert {path: path.stat().st_mtime_ns for path in files_of("deeper/b/jobs/out")} == dates
 
 
+def test_a_copy_reads_its_own_pdfs_even_without_its_list():
+    Path("a").mkdir()
+    Path("a/x.pdf").write_bytes(pdfs.saying("Copied"))
+    pdffleet.run(write_list(["ToText\tx.pdf"], "a/links.txt"), "a/out")
+    shutil.copytree("a", "b")
+    Path("a/x.pdf").write_bytes(pdfs.saying("Changed in the first"))
+    cli("retry", "b/out", "--refresh")
+    assert Path("b", rows_of("b/out")[0]["outputs"][0]).read_text() == "Copied\n"
+
+
+def test_export_onto_an_archive_of_the_jobs_own_is_refused():
+    Path("in").mkdir()
+    with zipfile.ZipFile("in/papers.zip", "w") as archive:
+        archive.writestr("a.pdf", pdfs.saying("Inside"))
+    cli("in", "out", "--op", "ToText", "--archives")
+    assert "own results or sources" in cli("export", "out", "in/papers.zip", expect=2).stderr
+    assert zipfile.ZipFile("in/papers.zip").namelist() == ["a.pdf"]
+
+
 def test_other_pdfs_under_the_same_names_are_not_taken_for_moved_ones():
     for batch in ("first", "second"):
         Path(batch).mkdir()
@@ -139,12 +159,15 @@ def test_other_pdfs_under_the_same_names_are_not_taken_for_moved_ones():
         shutil.rmtree(batch)
 
 
-@pytest.mark.parametrize("place", [0, -40960], ids=["its head", "its tables"])
+@pytest.mark.parametrize("place", [0, 1], ids=["its head", "a table"])
 def test_a_damaged_ledger_gets_a_remedy_that_works(site, place):
     cli(write_list(numbered(site, 3)), "out")
     before, ledger = files_of(), Path("out_files/ledger.sqlite")
-    data = ledger.read_bytes()
-    ledger.write_bytes(data[:place] + b"\xff" * len(data[place:]))
+    with contextlib.closing(sqlite3.connect(ledger)) as database:
+        (page,) = database.execute("SELECT rootpage FROM sqlite_master WHERE name = 'outcomes'").fetchone()
+    with ledger.open("r+b") as file:
+        file.seek(place * (page - 1) * 4096)
+        file.write(b"\xff" * 4096)
     for command in (["links.txt", "out"], ["status", "out"], ["export", "out", "a.csv"]):
         assert "move it away, together with results.jsonl" in cli(*command, expect=1 if place else 2).stderr
     ledger.unlink()

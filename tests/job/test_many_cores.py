@@ -51,14 +51,14 @@ def test_a_job_outlasts_its_own_death_and_a_workers_and_leaves_no_process_behind
     assert_each_line_once(lines)
 
 
-def test_workers_keep_to_a_hosts_limit_and_share_a_twins_outputs(site):
-    Path("first.pdf").write_bytes(pdfs.saying("Twin"))
+def test_workers_keep_to_a_hosts_limit_and_share_a_duplicates_outputs(site):
+    Path("first.pdf").write_bytes(pdfs.saying("Same"))
     cli(write_list(["ToText\tfirst.pdf"]), "out")
     for number in range(400):
-        Path(f"{number}.pdf").write_bytes(pdfs.saying("Twin"))
+        Path(f"{number}.pdf").write_bytes(pdfs.saying("Same"))
     lines = ["ToText\tfirst.pdf", *(f"ToText\t{number}.pdf" for number in range(400)), *numbered(site, 12, "unhurried")]
     cli(write_list(lines), "out", "--cores", 9, "--per-host", 3, "--strict")
     rows = rows_of()
-    assert len({row["outputs"][0] for row in rows[:401]}) == 1 and output_of(rows[400]) == "Twin\n"
+    assert len({row["outputs"][0] for row in rows[:401]}) == 1 and output_of(rows[400]) == "Same\n"
     assert [output_of(row) for row in rows[401:]] == [f"Document {number}\n" for number in range(12)]
     assert site.peak <= 3

@@ -17,7 +17,7 @@ from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
 from pdffleet.scheduling.scheduler import LONGEST_STEP, Event, Order, Scheduler
-from pdffleet.store.sinks.folder import FolderStash
+from pdffleet.store.sinks.folder import IntermediateFolder
 
 _JOB = "call"
 _STEP_SECONDS = 0.2
@@ -31,9 +31,9 @@ class SingleTask:
 
     def __init__(self, options: Options) -> None:
         self.scratch = WARM.new_scratch()
-        sink, stash = _MemorySink(), FolderStash(self.scratch)
+        sink, intermediates = _MemorySink(), IntermediateFolder(self.scratch)
         self.files = sink.files
-        self._job = Job(options.fetch, options.convert, options.aws, sink, stash, Reach.CLIENT)
+        self._job = Job(options.fetch, options.convert, options.aws, sink, intermediates, Reach.CLIENT)
         self._news: queue.SimpleQueue[tuple[int, AttemptReport] | BaseException] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
         self._is_closed = False
@@ -92,7 +92,7 @@ class SingleTask:
             self._news.put((order.ticket, self._pipeline.run(order.task, self._job)))
         except BaseException as error:
             self._news.put(error)
-        if self._is_closed:  # the caller may be gone, and the stash makes its folder anew
+        if self._is_closed:  # the caller may be gone, and the intermediate store makes its folder anew
             WARM.remove_scratch(self.scratch)
 
 
@@ -138,7 +138,7 @@ class _Backlog:
         return _Line(self._task)
 
     def provisional(self, due_after: float, due_by: float) -> _Line:
-        if (last := self.outcome) and last.look_again_at and due_after < last.look_again_at <= due_by:
+        if (last := self.outcome) and last.final_retry_at and due_after < last.final_retry_at <= due_by:
             return _Line(replace(self._task, attempt=(last.attempts or 0) + 1))
         return _Line(None)
 

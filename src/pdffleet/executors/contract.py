@@ -14,7 +14,7 @@ from pdffleet.store.ledger.backlog import Backlog
 from pdffleet.store.ledger.job_row import JobRow
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import Sink
-from pdffleet.store.sinks.folder import FolderStash
+from pdffleet.store.sinks.folder import IntermediateFolder
 
 # It can be pickled, and opens a sink and claims for one process of this machine.
 Outlet = Callable[[], tuple[Sink, Claims | None]]
@@ -49,7 +49,7 @@ class Assignment:
     options: Options
     backlog: Backlog
     sink: Sink
-    stash: FolderStash
+    intermediates: IntermediateFolder
     scratch: Path  # on the sink's disk
     job: JobRow
     listener: Listener

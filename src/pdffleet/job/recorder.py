@@ -17,7 +17,7 @@ from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.ledger.recording import Counts, Recording
 from pdffleet.store.packing import Packer
-from pdffleet.store.sinks.folder import FolderStash
+from pdffleet.store.sinks.folder import IntermediateFolder
 from pdffleet.store.storage import Storage
 
 ERROR_LOG_BYTES = 500_000  # and as much again in errors.log.1
@@ -32,7 +32,7 @@ class Recorder:
         self._options = options
         self._listener = listener
         self._duplicates = Duplicates(ledger.results, Storage(folder, options.aws), self.packer)
-        self._stash = FolderStash(folder.stash)
+        self._intermediates = IntermediateFolder(folder.intermediates)
 
     def begin(self) -> None:
         """Tells the listener how the job stands. Call it once the work has been planned."""
@@ -48,7 +48,7 @@ class Recorder:
         finished = self._record(outcomes, made_with or self._options) if outcomes else set()
         self.packer.tend()
         for name in (name for outcome in outcomes for name in outcome.spent):
-            self._stash.discard(name)
+            self._intermediates.discard(name)
         self._listener.progress(self.counts.done, self.counts.failed, self.counts.total)
         self._listener.finished(self._ledger, finished)
 

@@ -30,7 +30,7 @@ from pdffleet.store.job_folder import JobFolder, as_argument
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import Sink
-from pdffleet.store.sinks.folder import FolderStash
+from pdffleet.store.sinks.folder import IntermediateFolder
 from pdffleet.store.storage import Storage, check_store, reaching, sink_for
 
 _INTAKE_SECONDS = 0.2
@@ -125,7 +125,7 @@ def _assignment(
         if not options.fleet.dry_run:
             upkeep.find_losses(ledger, folder, options, listener.notice)
             recorder.packer.upload_leftovers()
-        places = sink_for(folder, options), FolderStash(folder.stash), folder.scratch
+        places = sink_for(folder, options), IntermediateFolder(folder.intermediates), folder.scratch
         outlet = functools.partial(_outlet, folder, options)
         yield Assignment(options, ledger.backlog, *places, ledger.job, listener, recorder, outlet), recorder
         recorder.packer.finish()
@@ -200,5 +200,5 @@ def _conclude(
     if options.output.prune:
         listener.notice(upkeep.prune(ledger, folder, options))
     if not ledger.backlog.has_finished_runs():
-        folder.clear_stash()
+        folder.clear_intermediates()
     return totals

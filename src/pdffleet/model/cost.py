@@ -6,11 +6,11 @@ from msgspec import Struct
 
 
 class Visit(Struct, frozen=True, omit_defaults=True):
-    """A task's turns at one host."""
+    """The slots that a task held at one host."""
 
     host: str
     seconds: float = 0  # for which it held one of the host's slots
-    requests: int = 0  # turns in which something was asked
+    requests: int = 0  # slots in which something was asked
     answered: bool = False  # otherwise than with 429
     crawl_delay: float = 0
     paused: float = 0  # the seconds by which its 429s held the whole host up

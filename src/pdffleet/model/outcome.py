@@ -86,12 +86,12 @@ class Outcome(Struct, omit_defaults=True, tag=True):
     from_original: bool = False  # the job's own copy was read, and the source was not asked
     retryable: bool = field(default=False, name="may_pass")
     host: str | None = None  # the one that was really asked, where a redirect led away from the link's own
-    look_again_at: float | None = None  # from then on, this failure gets another try before the job ends
+    final_retry_at: float | None = field(default=None, name="look_again_at")  # from then on, it gets one more try
     run: PageRun | None = None  # it is only for these pages of a long document
-    page_models: StoredFile | None = None  # what that run has left in the stash
-    document: str | None = None  # the key of the long document that it completes
+    page_models: StoredFile | None = None  # what that run has left in the intermediate store
+    document_key: str | None = field(default=None, name="document")  # of the long document that it completes
     tracebacks: list[str] = []
-    spent: list[str] = []  # files in the stash that are no longer needed
+    spent: list[str] = []  # files in the intermediate store that are no longer needed
     cost: Cost = Cost()  # of all its attempts
 
     @property
@@ -116,7 +116,7 @@ class Outcome(Struct, omit_defaults=True, tag=True):
 
 
 class Postponed(Struct, tag=True):
-    """The download must wait for the turn of `hop.host`."""
+    """The download must wait for a slot at `hop.host`."""
 
     hop: Hop
     seconds: float = 0  # at the least
@@ -124,7 +124,7 @@ class Postponed(Struct, tag=True):
 
 
 class Split(Struct, tag=True):
-    """The PDF is long, and waits in the stash for these runs."""
+    """The PDF is long, and waits in the intermediate store for these runs."""
 
     runs: list[PageRun]
     download: Outcome  # with only the results that need no pages

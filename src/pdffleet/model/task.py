@@ -25,7 +25,7 @@ class Lead(Struct, frozen=True):
 
 
 class Hop(Struct, frozen=True, omit_defaults=True):
-    """Where a download goes on, after it had to wait for a host's turn."""
+    """Where a download goes on, after it had to wait for a host's slot."""
 
     url: str
     host: str
@@ -47,12 +47,12 @@ class CutDownload(Struct, frozen=True):
     version: str  # its ETag or date
     size: int  # of the whole file
     received: int
-    pieces: tuple[str, ...]  # in the stash
+    pieces: tuple[str, ...]  # in the intermediate store
     landing_pages: int = 0  # between the link and the file
 
 
 class LongDocument(Struct, frozen=True, tag=True):
-    """A PDF in the stash, which is converted in runs of pages."""
+    """A PDF in the intermediate store, which is converted in runs of pages."""
 
     key: str  # stands for its bytes and the options, so that no other file's pages are mixed in
     page_count: int
@@ -83,7 +83,7 @@ class Join(Struct, frozen=True, tag=True):
     """Write the formats that are one file, from the pages that the runs have read."""
 
     document: LongDocument
-    parts: tuple[str, ...]  # in the stash
+    parts: tuple[str, ...]  # in the intermediate store
     failed_pages: dict[Operation, list[int]]
 
 
@@ -118,7 +118,7 @@ class Task(Struct, frozen=True, omit_defaults=True):
     hop: Hop | None = None
     cut: CutDownload | None = None
     stage: PageRun | Join | None = None
-    spacing: float = 0  # the seconds that the scheduler leaves between requests to the host
+    delay: float = 0  # the seconds that the scheduler leaves between requests to the host
     ranges: Ranges = "unknown"
     host_is_public: bool = False  # `asked_host` has had a public address, so a private one is not its own
     cached: CachedState | None = None  # what the job has of the source from earlier runs
@@ -157,8 +157,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
         return f"in/{self.id}"
 
     @property
-    def stashed(self) -> tuple[str, ...]:
-        """What earlier tasks have left in the stash for this one."""
+    def intermediate_files(self) -> tuple[str, ...]:
+        """What earlier tasks have left in the intermediate store for this one."""
         if self.stage:
             return self.stage.parts if isinstance(self.stage, Join) else (self.stage.document.pdf,)
         return self.cut.pieces if self.cut else ()

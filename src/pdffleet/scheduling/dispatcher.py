@@ -280,7 +280,7 @@ class Dispatcher:
         attempt.request, attempt.started_at, attempt.interrupted = self._traffic.latest_request, now, False
         attempt.others_on_host, attempt.unproven = host.throttle.in_flight, host.policy.in_doubt
         attempt.task = replace(
-            attempt.task, spacing=host.delay, ranges=host.throttle.ranges, host_is_public=host.throttle.is_public
+            attempt.task, delay=host.delay, ranges=host.throttle.ranges, host_is_public=host.throttle.is_public
         )
         self._unproven += attempt.unproven
         attempt.holds_slot, attempt.grant, attempt.ends_its_grant = True, None, False

@@ -45,7 +45,7 @@ class LongDocuments:
 
     def add(self, task: Task, split: Split, finished: list[Outcome]) -> None:
         """`finished` are the runs that were done before the job was interrupted."""
-        split.download.spent += task.stashed
+        split.download.spent += task.intermediate_files
         task = Task(task.id, task.source, "", split.operations)
         done = {outcome.run.first: outcome for outcome in finished if outcome.run}
         progress = self._in_hand[task.id] = _Progress(task, split.runs[0].document, split.download, split.runs, done)
@@ -108,7 +108,7 @@ class LongDocuments:
     def _settle(self, progress: _Progress, last: Outcome, results: list[Result]) -> None:
         runs, document = list(progress.finished.values()), progress.document
         results = [*progress.download.results, *results]
-        outcome = replace(progress.download, results=results, retryable=last.retryable, document=document.key)
+        outcome = replace(progress.download, results=results, retryable=last.retryable, document_key=document.key)
         outcome.tracebacks = [text for each in (last, *runs) for text in each.tracebacks][:_TRACEBACKS_KEPT]
         outcome.cost = sum((each.cost for each in (last, *runs)), outcome.cost)
         outcome.spent = [*outcome.spent, document.pdf, *_page_models(runs)]

@@ -41,7 +41,7 @@ class JobFolder:
         self.forecast = self.root / "forecast.json"
         self.pages = self.root / "summary"
         self.scratch = self.root / ".pdffleet-scratch"
-        self.stash = self.root / ".pdffleet-stash"
+        self.intermediates = self.root / ".pdffleet-stash"
         self._lock = self.root / ".pdffleet-lock"
 
     def require_job(self) -> None:
@@ -71,8 +71,8 @@ class JobFolder:
             held.close()
         return held is None
 
-    def clear_stash(self) -> None:
-        filesystem.discard_folder(self.stash)
+    def clear_intermediates(self) -> None:
+        filesystem.discard_folder(self.intermediates)
 
     @contextlib.contextmanager
     def _claimed(self) -> Iterator[None]:

@@ -23,29 +23,35 @@ def settle_in(ledger: Ledger, folder: JobFolder, list_base: str | None) -> None:
             job.inode, job.tag = inode, secrets.token_hex(8)
         if (old_home := job.home) and old_home != home:
             _follow_moved_files(ledger, old_home, home, list_base)
+            job.list_fingerprint = None  # the list has the last word on where its files are
         job.home = home
 
 
 def _follow_moved_files(ledger: Ledger, old_home: str, home: str, list_base: str | None) -> None:
-    def new_path(path: str, as_listed: str | None) -> str | None:
+    lists = [os.path.normpath(os.path.join(home, path)) for path in json.loads(ledger.job.list_paths)[1:]]
+    has_its_list = any(os.path.exists(path) and list_base in (None, path, os.path.dirname(path)) for path in lists)
+
+    def new_place(address: str, as_listed: str | None) -> tuple[str, bool] | None:
         if as_listed and os.path.isabs(os.path.expanduser(as_listed)):
             return None
-        if not member.is_member(path):
-            return moved_file(path)
-        archive, name = member.split(path)
-        return (moved := moved_file(archive)) and member.address_of(moved, name)
+        if not member.is_member(address):
+            return moved_file(address)
+        archive, name = member.split(address)
+        return (place := moved_file(archive)) and (member.address_of(place[0], name), place[1])
 
     @functools.lru_cache(1000)  # an archive is asked about for each of its members
-    def moved_file(path: str) -> str | None:
+    def moved_file(path: str) -> tuple[str, bool] | None:
         with contextlib.suppress(OSError, ValueError):
             moved = os.path.normpath(os.path.join(home, os.path.relpath(path, old_home)))
-            if os.path.exists(path):
-                return moved if filecmp.cmp(path, moved, shallow=False) else None
+            is_there, is_here = os.path.exists(path), os.path.exists(moved)
+            is_same = not (is_there and is_here) or filecmp.cmp(path, moved, shallow=False)
             # A file that is missing in both places has moved if its folder has.
-            return moved if os.path.exists(moved) or (list_base and moved.startswith(list_base + os.sep)) else None
+            is_missing_here = not is_there and list_base and moved.startswith(list_base + os.sep)
+            if has_its_list or (is_here and is_same) or is_missing_here:
+                return moved, is_same
         return None
 
-    ledger.move_files(new_path)
+    ledger.move_files(new_place)
 
 
 def note_list(ledger: Ledger, folder: JobFolder, path: str | None) -> None:

@@ -1,5 +1,7 @@
 """Keeps the ledger and the files in step: finds what has been lost, and deletes what is no longer used."""
 
+import tarfile
+import zlib
 from collections.abc import Callable
 
 from pdffleet import filesystem
@@ -18,7 +20,7 @@ from pdffleet.store.storage import Storage
 def find_losses(ledger: Ledger, folder: JobFolder, options: Options, notice: Callable[[str], None]) -> None:
     """Has each result made again that has a file gone or cut short, as after a power failure."""
     storage, shard_sizes = Storage(folder, options.aws), _mend_shards(ledger, folder)
-    outputs, stash = Inventory(folder.root, options.aws), Inventory(folder.stash, options.aws)
+    outputs, intermediates = Inventory(folder.root, options.aws), Inventory(folder.intermediates, options.aws)
 
     def is_there(file: StoredFile) -> bool:
         if is_spooled(file.name) and not options.output.pack:
@@ -27,10 +29,16 @@ def find_losses(ledger: Ledger, folder: JobFolder, options: Options, notice: Cal
             return True
         if size < (file.offset or 0) + file.size:
             return False
-        return shard_sizes.get(file.container, size) == size or storage.is_unedited(file)
+        return shard_sizes.get(file.container, size) == size or is_in_its_place(file)
+
+    def is_in_its_place(file: StoredFile) -> bool:
+        """Checks a member's name as well as its bytes, since tar moves the others up when it takes one out."""
+        name = file.name.rpartition("#")[2].encode() + b"\0"
+        header = StoredFile(file.name, len(name), zlib.crc32(name), (file.offset or 0) - tarfile.BLOCKSIZE)
+        return storage.is_unedited(header) and storage.is_unedited(file)
 
     with ledger.database.transaction():
-        if ledger.results.mark_lost(is_there, lambda file: (stash.size_of(file.name) or 0) >= file.size):
+        if ledger.results.mark_lost(is_there, lambda file: (intermediates.size_of(file.name) or 0) >= file.size):
             ledger.job.is_planned, ledger.job.summary_stamp = False, None
         for name, size in shard_sizes.items():
             if size == GONE:

@@ -16,7 +16,9 @@ def run(assignment: Assignment) -> None:
     if not assignment.backlog.has_work():
         return
     sizes = sizes_for(assignment.options, len(assignment.backlog))
-    setups = [Setup(assignment.options, assignment.stash, assignment.scratch, size, 1 / len(sizes)) for size in sizes]
+    setups = [
+        Setup(assignment.options, assignment.intermediates, assignment.scratch, size, 1 / len(sizes)) for size in sizes
+    ]
     if len(setups) == 1:
         drive(assignment, ThreadExecutor(setups[0], assignment.outlet))
     else:

@@ -14,12 +14,12 @@ from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
 from pdffleet.scheduling.scheduler import Event, Order
-from pdffleet.store.sinks.folder import FolderStash
+from pdffleet.store.sinks.folder import IntermediateFolder
 
 
 class Setup(NamedTuple):
     options: Options
-    stash: FolderStash
+    intermediates: IntermediateFolder
     scratch: Path
     size: Size
     disk_share: float  # of what all downloads may take
@@ -30,7 +30,7 @@ class Tasks:
 
     def __init__(self, setup: Setup, outlet: Outlet) -> None:
         options, size, (sink, claims) = setup.options, setup.size, outlet()
-        self._job = Job(options.fetch, options.convert, options.aws, sink, setup.stash, Reach.CLIENT, claims)
+        self._job = Job(options.fetch, options.convert, options.aws, sink, setup.intermediates, Reach.CLIENT, claims)
         self._pipeline = Pipeline(setup.scratch, Sandbox(size.converters), Network(size.in_flight), setup.disk_share)
         self._threads = ThreadPoolExecutor(size.in_flight, "task")
         self._news: queue.SimpleQueue[Event] = queue.SimpleQueue()

@@ -20,9 +20,9 @@ class Actor:
         self._worker = Worker(*pickle.loads(setup))
         return self._worker.slots, ray.get_runtime_context().get_node_id()
 
-    def run(self, task: bytes, stashed: dict[str, Any], flag: str | None) -> tuple[bytes, Any, Any]:
-        report, outputs, for_stash = self._worker.run(pickle.loads(task), stashed, flag)
-        return pickle.dumps(report), outputs, for_stash
+    def run(self, task: bytes, intermediate_files: dict[str, Any], flag: str | None) -> tuple[bytes, Any, Any]:
+        report, outputs, intermediates = self._worker.run(pickle.loads(task), intermediate_files, flag)
+        return pickle.dumps(report), outputs, intermediates
 
     def close(self) -> None:
         self._worker.close()

@@ -134,10 +134,10 @@ class RayExecutor:
         def read(path: str) -> None:
             files[task.staged_input] = Path(path).read_bytes()
 
-        for name in task.stashed:
+        for name in task.intermediate_files:
             if name in self._long_pdfs:
                 files[name] = self._long_pdfs[name]
-            elif path := self._assignment.stash.get(name):
+            elif path := self._assignment.intermediates.get(name):
                 files[name] = ray.put(Path(path).read_bytes())
                 if isinstance(task.stage, PageRun):
                     self._long_pdfs[name] = files[name]
@@ -188,11 +188,11 @@ class RayExecutor:
             self._blame.forget(order.task)
         self._events.append((order.ticket, news))
 
-    def _store(self, report: AttemptReport, outputs: Files, stashed: Files) -> None:
+    def _store(self, report: AttemptReport, outputs: Files, intermediate_files: Files) -> None:
         sink, path = self._assignment.sink, self._assignment.scratch / "arrived"
-        for name, data in contents(stashed):
+        for name, data in contents(intermediate_files):
             path.write_bytes(data)
-            self._assignment.stash.put(str(path), name)
+            self._assignment.intermediates.put(str(path), name)
         stored = {}
         for name, data in contents(outputs):
             path.write_bytes(data)

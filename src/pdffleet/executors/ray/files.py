@@ -21,7 +21,7 @@ def contents(files: Files) -> Iterator[tuple[str, bytes]]:
 
 
 class InlineFiles:
-    """A sink or a stash whose files travel with the call and its reply."""
+    """A sink or an intermediate store whose files travel with the call and its reply."""
 
     def __init__(self, received: Files) -> None:
         self.outgoing: Files = {}

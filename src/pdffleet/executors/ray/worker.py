@@ -47,16 +47,16 @@ class Worker:
         self._scratch = Path(tempfile.mkdtemp(prefix="pdffleet-"))
         self._pipeline = Pipeline(self._scratch, _FlaggingSandbox(1), Network(self.slots))
 
-    def run(self, task: Task, stashed: Files, flag: str | None) -> tuple[AttemptReport, Files, Files]:
-        """Returns the files for the driver's sink, and for its stash."""
+    def run(self, task: Task, intermediate_files: Files, flag: str | None) -> tuple[AttemptReport, Files, Files]:
+        """Returns the files for the driver's sink, and for its intermediate store."""
         _flag.set(flag)
-        options, outputs, stash = self._options, InlineFiles({}), InlineFiles(stashed)
+        options, outputs, intermediates = self._options, InlineFiles({}), InlineFiles(intermediate_files)
         store = not options.output.pack and options.output.store  # the driver packs
         sink = StoreSink(s3.client("s3", options.aws), store, options.output.job_tag) if store else outputs
         report = self._pipeline.run(
-            task, Job(options.fetch, options.convert, options.aws, sink, stash, REACH, self._claims)
+            task, Job(options.fetch, options.convert, options.aws, sink, intermediates, REACH, self._claims)
         )
-        return report, outputs.outgoing, stash.outgoing
+        return report, outputs.outgoing, intermediates.outgoing
 
     def close(self) -> None:
         self._pipeline.close()

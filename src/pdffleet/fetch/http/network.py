@@ -22,7 +22,7 @@ _FILES_A_CONVERTER = 4
 _OTHER_FILES = 48
 
 # The scheduler's starts reach a thread a little late, and not all equally so.
-_EARLY_SHARE_OF_SPACING = 0.1
+_EARLY_SHARE_OF_DELAY = 0.1
 _EARLY_SECONDS = 0.02
 
 
@@ -68,7 +68,7 @@ class Network:
         with self._lock:
             self._idle.append((host, curl))
 
-    def seconds_too_early(self, host: str, spacing: float) -> float:
+    def seconds_too_early(self, host: str, delay: float) -> float:
         """Returns how long a request must still wait. With 0, it counts as made.
 
         Tasks that left the scheduler apart can meet again in a queue.
@@ -76,9 +76,9 @@ class Network:
         now = time.monotonic()
         with self._lock:
             due = self._next_request.get(host, now)
-            if due - now > max(_EARLY_SECONDS, _EARLY_SHARE_OF_SPACING * spacing):
+            if due - now > max(_EARLY_SECONDS, _EARLY_SHARE_OF_DELAY * delay):
                 return due - now
-            self._next_request[host] = max(due, now) + spacing
+            self._next_request[host] = max(due, now) + delay
             return 0
 
     def close(self) -> None:

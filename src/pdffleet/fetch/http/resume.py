@@ -16,7 +16,7 @@ from pdffleet.model.task import CutDownload, Task
 
 
 class Resumption:
-    """The pieces wait in the stash, since the next attempt may be another machine's."""
+    """The pieces wait in the intermediate store, since the next attempt may be another machine's."""
 
     def __init__(self, task: Task, place: Workplace, contact: Contact) -> None:
         self._task = task
@@ -46,7 +46,7 @@ class Resumption:
             raise
         with open(path, "wb") as whole:
             for name in (*cut.pieces, None):
-                if not (piece := self._place.stash.get(name, self._place.prefix + "piece") if name else rest):
+                if not (piece := self._place.intermediates.get(name, self._place.prefix + "piece") if name else rest):
                     raise ranges.NoRanges
                 with open(piece, "rb") as file:
                     shutil.copyfileobj(file, whole)
@@ -79,5 +79,5 @@ class Resumption:
 
     def _keep(self, path: str, before: CutDownload) -> None:
         name, received = f"work/{self._task.id}-cut/{before.received}", before.received + os.path.getsize(path)
-        self._place.stash.put(path, name)
+        self._place.intermediates.put(path, name)
         self._contact.cut = replace(before, received=received, pieces=(*before.pieces, name))

@@ -29,7 +29,7 @@ class Slot:
     @property
     def has_delay(self) -> bool:
         """Tells whether the host has a delay between requests, so that each takes a slot of its own."""
-        return bool(self._task.spacing or self._contact.crawl_delay)
+        return bool(self._task.delay or self._contact.crawl_delay)
 
     def get(self, hop: Hop, receiver: Receiver, headers: Sequence[str] = (), unless: Version | None = None) -> Response:
         """Follows redirects, for as long as they stay on this host. Raises `NotModified` if it finds `unless`."""
@@ -76,9 +76,9 @@ class Slot:
             agent, access = options.user_agent or "pdffleet", self.session.access_to(hop)
             self._contact.crawl_delay = network.robots.crawl_delay(hop.url, hop.host, agent, access, self._read_robots)
             self.hop = replace(hop, allowed_by_robots=True)
-        if self._contact.crawl_delay > self._task.spacing or (self.has_delay and self._requests):
+        if self._contact.crawl_delay > self._task.delay or (self.has_delay and self._requests):
             self._wait()
-        if self.has_delay and (seconds := network.seconds_too_early(hop.host, self._task.spacing)):
+        if self.has_delay and (seconds := network.seconds_too_early(hop.host, self._task.delay)):
             self._wait(seconds)
 
     def _wait(self, seconds: float = 0, disk_is_short: bool = False) -> NoReturn:

@@ -76,10 +76,10 @@ class LocalFile(Source):
 
 
 class StagedCopy(Source):
-    """Only what the client has put in the stash: a list never names a file on a worker's disk."""
+    """Only what the client has put in the intermediate store: a list never names a file on a worker's disk."""
 
     def fetch(self) -> PdfFile:
-        if not (path := self.place.stash.get(self.task.staged_input, self.path)):
+        if not (path := self.place.intermediates.get(self.task.staged_input, self.path)):
             raise Failure("not_found", "The job's copy of this file is gone; retry the line.", retryable=True)
         self.validator = self.task.staged_validator
         return sniff.as_pdf(path)

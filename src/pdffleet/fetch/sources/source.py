@@ -11,7 +11,7 @@ from pdffleet.model.conversion import Missing, PdfFile
 from pdffleet.model.outcome import Contact, Outcome, Postponed
 from pdffleet.model.task import Task
 from pdffleet.options.parts import AwsOptions, FetchOptions
-from pdffleet.store.sinks.contract import Stash
+from pdffleet.store.sinks.contract import IntermediateStore
 
 
 class Reach(enum.IntEnum):
@@ -47,7 +47,7 @@ class Workplace:
     options: FetchOptions
     aws: AwsOptions
     network: Network
-    stash: Stash
+    intermediates: IntermediateStore
     disk: Reservation
     prefix: str  # of the paths that it may write to
     few_pages: bool  # so that a part of the file may be enough

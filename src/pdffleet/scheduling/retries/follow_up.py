@@ -171,8 +171,8 @@ class FollowUp:
         self._hosts.schedule(host)
 
     def _settle(self, attempt: Attempt, outcome: Outcome, final_retry_at: float | None) -> None:
-        outcome.look_again_at, outcome.cost = final_retry_at, attempt.cost
-        outcome.spent += attempt.task.stashed
+        outcome.final_retry_at, outcome.cost = final_retry_at, attempt.cost
+        outcome.spent += attempt.task.intermediate_files
         self._settled.append(outcome)
         self.begun -= 1
 
@@ -199,6 +199,6 @@ class FollowUp:
 def _not_requested(task: Task, host: Host) -> Outcome:
     assert host.policy.verdict
     outcome = Outcome.failed(task, host.policy.verdict.failure)
-    outcome.attempts, outcome.look_again_at = task.attempt - 1, host.policy.verdict.final_retry_at
+    outcome.attempts, outcome.final_retry_at = task.attempt - 1, host.policy.verdict.final_retry_at
     outcome.host = host.name if host.name != task.host else None
     return outcome

@@ -188,13 +188,13 @@ class Backlog:
         if run := outcome.run:
             execute("REPLACE INTO page_runs VALUES (?, ?, ?, ?)", (task, run.document.key, run.first, _encode(outcome)))
             return
-        bits, due = bits_of(done), outcome.look_again_at
+        bits, due = bits_of(done), outcome.final_retry_at
         execute(
             "UPDATE queue SET todo = todo & ~?1, again = again & ~?1 | ?2, attempts = ?3, due = ?4 WHERE source = ?5",
             (bits, 0 if due is None else bits, (outcome.attempts or 0) if outcome.retryable else 0, due, task),
         )
-        if outcome.document:
-            execute("DELETE FROM page_runs WHERE source = ? AND document_key = ?", (task, outcome.document))
+        if outcome.document_key:
+            execute("DELETE FROM page_runs WHERE source = ? AND document_key = ?", (task, outcome.document_key))
         if outcome.host:
             execute("INSERT OR IGNORE INTO probe_urls SELECT host, address FROM sources WHERE id = ?", (task,))
         if outcome.http_status and outcome.attempts and not outcome.retryable:

@@ -86,13 +86,15 @@ class Ledger:
                 self._execute("UPDATE sources SET member = ? WHERE id = ?", (place, source))
                 self._execute(redo, (source, is_another_file))
 
-    def move_files(self, new_path: Callable[[str, str | None], str | None]) -> None:
-        """Asks `new_path` about each file, with its spelling in the list, and moves those that it gives a new place."""
-        self.database.create_function("new_path", 2, new_path)
-        self._execute("""
-            UPDATE OR IGNORE sources SET address = coalesce(
-                new_path(address, (SELECT url FROM lines WHERE source = id)), address
-            ) WHERE host = ''""")
+    def move_files(self, new_place: Callable[[str, str | None], tuple[str, bool] | None]) -> None:
+        """Asks about each file, with its spelling in the list, for its new path and whether that has the same bytes."""
+        files = "SELECT id, address, (SELECT url FROM lines WHERE source = id) FROM sources NOT INDEXED WHERE host = ''"
+        for source, address, as_listed in self._execute(files):
+            if place := new_place(address, as_listed):
+                moved = self._execute("UPDATE OR IGNORE sources SET address = ? WHERE id = ?", (place[0], source))
+                if moved.rowcount and not place[1]:
+                    with self.changing():
+                        self._execute("DELETE FROM outcomes WHERE source = ?", (source,))
 
     def recipe_ids(self, options: ConvertOptions) -> dict[Operation, int]:
         """Returns each operation's recipe under these options, adding those that are new."""

@@ -70,13 +70,13 @@ class Results:
         rows = self._execute(f"SELECT outputs FROM {_OF_HASH}", (bytes.fromhex(sha256),))
         return {file.name for (outputs,) in rows for file in decode_outputs(outputs)}
 
-    def mark_lost(self, is_there: Callable[[StoredFile], bool], is_stashed: Callable[[StoredFile], bool]) -> bool:
+    def mark_lost(self, is_there: Callable[[StoredFile], bool], is_kept: Callable[[StoredFile], bool]) -> bool:
         """Has each current result and run of pages that lacks a file made again. Returns whether a line is affected."""
 
         def run_is_whole(stored: str) -> bool:
             run = decode_outcome(stored)
             outputs = (output for result in run.results for output in result.outputs)
-            return all(map(is_there, outputs)) and (not run.page_models or is_stashed(run.page_models))
+            return all(map(is_there, outputs)) and (not run.page_models or is_kept(run.page_models))
 
         runs = self._execute("SELECT rowid, outcome FROM page_runs")
         broken_runs = [(rowid,) for rowid, stored in runs if not run_is_whole(stored)]

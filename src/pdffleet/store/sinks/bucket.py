@@ -107,7 +107,7 @@ class StoreSink(S3Sink):
         return next(filter(is_free, names_like(f"{self._address}/{retagged(file.name, self._job_tag)}")))
 
 
-class S3Stash:
+class IntermediatePrefix:
     def __init__(self, client: Any, address: str) -> None:
         self._client = client
         self._address = address

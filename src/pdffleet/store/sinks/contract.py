@@ -42,7 +42,7 @@ class ReadableSink(Sink, Protocol):
         """
 
 
-class Stash(Protocol):
+class IntermediateStore(Protocol):
     """Files that one task leaves for a later one, which may run on another machine."""
 
     def put(self, path: str, name: str) -> None:

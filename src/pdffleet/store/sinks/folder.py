@@ -74,7 +74,7 @@ class FolderSink:
         return True
 
 
-class FolderStash:
+class IntermediateFolder:
     def __init__(self, root: Path) -> None:
         self._root = os.fspath(root)
 

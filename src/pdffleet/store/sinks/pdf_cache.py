@@ -1,4 +1,4 @@
-"""Spares a worker fetching a long document from the stash again for each run of its pages."""
+"""Spares a worker fetching a long document from the intermediate store again for each run of its pages."""
 
 import os
 import secrets
@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 from pdffleet import filesystem
-from pdffleet.store.sinks.contract import Stash
+from pdffleet.store.sinks.contract import IntermediateStore
 
 _PDFS_CACHED = 3
 
@@ -16,13 +16,13 @@ class PdfCache:
         self._paths: dict[str, Path] = {}
         self._lock = threading.Lock()
 
-    def get(self, stash: Stash, name: str, spare_path: str) -> str | None:
+    def get(self, intermediates: IntermediateStore, name: str, spare_path: str) -> str | None:
         """Each caller gets a hard link of its own, so a file can leave the cache while it is in use."""
         with self._lock:
             if name in self._paths:
                 os.link(self._paths[name], spare_path)
                 return spare_path
-            path = stash.get(name, spare_path)
+            path = intermediates.get(name, spare_path)
             if path == spare_path:
                 self._paths[name] = Path(spare_path).with_name(f"cached-{secrets.token_hex(8)}")
                 os.link(path, self._paths[name])

@@ -3,20 +3,20 @@
 import os
 from pathlib import Path
 
-from pdffleet.store.sinks.folder import FolderStash
+from pdffleet.store.sinks.folder import IntermediateFolder
 
-_FOLDER = ".pdffleet-stash/spool/"  # in the stash, since a long PDF's images wait there across a kill
+_FOLDER = ".pdffleet-stash/spool/"  # in the intermediate store, since a long PDF's images wait there across a kill
 
 
 class Spool:
     """A sink whose names are paths from the job's folder, like a `FolderSink`'s."""
 
     def __init__(self, root: Path) -> None:
-        self._stash = FolderStash(root)
+        self._intermediates = IntermediateFolder(root)
 
     def add(self, path: str, name: str) -> str:
         _, _, _, *own = name.split("/")
-        self._stash.put(path, name := _FOLDER + "_".join(own))
+        self._intermediates.put(path, name := _FOLDER + "_".join(own))
         return name
 
     def commit(self) -> None:

@@ -185,7 +185,7 @@ class _Client:
         self._followers.append(Follower(self._assignment, self._cluster, self._launcher, handle, self._threads))
         if problem := self._followers[-1].follow().problem:
             raise RunError(f"{problem}\nFinished work is kept, and the same command does the rest.")
-        self._assignment.backlog.conclude()  # the manager has had its last look
+        self._assignment.backlog.conclude()  # the manager has had its final retry
         if handle.outputs_stay:
             expiry = "" if self._options.aws.bucket else f" for {KEPT_DAYS} days, or until `pdffleet aws down`"
             self._notice(f"The outputs stay in {self._cluster.bucket.address(handle.job.outputs)}{expiry}.")

@@ -107,7 +107,7 @@ class Manager:
             while outcomes := self._scheduler.settled(name):
                 job.backlog.settle(outcomes)
                 job.journal.add(outcomes)
-                done = sum(not outcome.run and outcome.look_again_at is None for outcome in outcomes)
+                done = sum(not outcome.run and outcome.final_retry_at is None for outcome in outcomes)
                 self._executor.jobs[name].remaining -= done
                 if not self._scheduler.is_idle(name) or time.monotonic() >= self._heartbeat_at:
                     break

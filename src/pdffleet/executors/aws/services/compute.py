@@ -88,7 +88,7 @@ class Compute:
             spot = {"SpotInstanceType": "one-time", "InstanceInterruptionBehavior": "terminate"}
             options["InstanceMarketOptions"] = {"MarketType": "spot", "SpotOptions": spot}
         reply = self._client.run_instances(
-            ClientToken=secrets.token_hex(16),  # boto3's retries repeat it, so a lost reply launches no twins
+            ClientToken=secrets.token_hex(16),  # boto3's retries repeat it, so a lost reply launches none twice
             ImageId=fleet.image,
             InstanceType=fleet.instance_type,
             MinCount=1,

@@ -1,4 +1,4 @@
-"""A job's sink and stash, on a worker. Small outputs wait on the disk, and go to S3 many in one object."""
+"""A job's sink and intermediate store, on a worker. Small outputs wait on the disk, and go to S3 many in one object."""
 
 import os
 import secrets
@@ -15,7 +15,7 @@ from pdffleet.executors.aws.services.bucket import Bucket
 from pdffleet.executors.aws.services.remedies import AwsError, is_outage
 from pdffleet.model.outcome import Result, StoredFile
 from pdffleet.options.parts import Options
-from pdffleet.store.sinks.bucket import S3Sink, S3Stash
+from pdffleet.store.sinks.bucket import IntermediatePrefix, S3Sink
 from pdffleet.store.sinks.contract import is_remote
 
 Arguments = ParamSpec("Arguments")
@@ -32,7 +32,7 @@ class JobStorage:
         self._keys = keys
         self._folder = folder
         self._objects = S3Sink(bucket.client, bucket.address(keys.outputs), options.output.job_tag)
-        self._stash = S3Stash(bucket.client, bucket.address(keys()))
+        self._intermediates = IntermediatePrefix(bucket.client, bucket.address(keys()))
         self._refusal_seconds = refusal_seconds
         self._outage_seconds = max(refusal_seconds, options.fetch.patience)
 
@@ -46,10 +46,10 @@ class JobStorage:
         """The worker calls `bundle` before it passes an outcome on."""
 
     def put(self, path: str, name: str) -> None:
-        self._patiently(self._stash.put, path, name)
+        self._patiently(self._intermediates.put, path, name)
 
     def get(self, name: str, spare_path: str) -> str | None:
-        return self._patiently(self._stash.get, name, spare_path)
+        return self._patiently(self._intermediates.get, name, spare_path)
 
     def bundle(self, results: Iterable[Result], upload: bool = True) -> None:
         """Stores their waiting outputs, which are then named BUNDLE#NAME."""
