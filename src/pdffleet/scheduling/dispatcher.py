@@ -4,7 +4,6 @@ Slots, delays and verdicts belong to the host that is really asked. A task waits
 """
 
 import math
-from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -13,12 +12,11 @@ from pdffleet.model.outcome import AttemptReport, Contact
 from pdffleet.model.task import Task, is_site
 from pdffleet.options.parts import FetchOptions
 from pdffleet.scheduling.attempt import Attempt
-from pdffleet.scheduling.hosts.active import Host, Hosts
+from pdffleet.scheduling.hosts.active import Host, Hosts, Traffic
 from pdffleet.scheduling.hosts.policy import HostPolicy
-from pdffleet.scheduling.hosts.queue import TaskLines
+from pdffleet.scheduling.hosts.queue import Backlog, TaskLines
 from pdffleet.scheduling.hosts.redirects import WaitingRedirects
 from pdffleet.scheduling.hosts.slot_grant import GRANT_SECONDS, MOST_SLOTS, SlotGrant, tasks_a_second
-from pdffleet.scheduling.hosts.traffic import Traffic
 from pdffleet.scheduling.retries import evidence
 from pdffleet.scheduling.retries.follow_up import FollowUp
 from pdffleet.scheduling.retries.network_watch import PROBE_HOSTS, NetworkWatch
@@ -31,22 +29,15 @@ _POLL_SECONDS = 0.25  # for whatever waits on other hosts
 _LONGEST_URL_IN_A_GRANT = 2000  # characters, so that a slot grant fits into a message
 
 
-class Memory(Protocol):
-    """Recalls what the job knew of its hosts before it was interrupted."""
-
-    def url_that_answered(self, host: str) -> str | None: ...
-    def last_to_answer(self, count: int) -> list[tuple[str, str]]: ...
-
-
 class Dispatcher:
     def __init__(
-        self, lines: TaskLines, memory: Memory, options: FetchOptions, traffic: Traffic, is_final_retry: bool = False
+        self, lines: TaskLines, backlog: Backlog, options: FetchOptions, traffic: Traffic, is_final_retry: bool = False
     ) -> None:
         """In a final retry the lines have failed already, so no host is waited for unless it answers anew."""
         self.hosts = Hosts(lines, traffic, self._new_policy)
-        self.network = NetworkWatch(options.patience, () if is_final_retry else memory.last_to_answer(PROBE_HOSTS))
+        self.network = NetworkWatch(options.patience, () if is_final_retry else backlog.last_to_answer(PROBE_HOSTS))
         self.out_of_time = False  # no time is left for final retries on hosts that still do not answer
-        self._memory = memory
+        self._backlog = backlog
         self._options = options
         self._traffic = traffic
         self._is_final_retry = is_final_retry
@@ -58,7 +49,7 @@ class Dispatcher:
 
     @property
     def done(self) -> bool:
-        return not (self.hosts or self.follow_up.undecided or self.follow_up.has_outcomes)
+        return not (self.hosts or self.follow_up.undecided or self.follow_up.outcomes)
 
     def idle_for(self, now: float) -> float:
         """Returns the seconds until there may be something to do without any task finishing."""
@@ -119,34 +110,24 @@ class Dispatcher:
         if host.name:
             self._traffic.window.finished(contact.transfer, self._options.timeout, now)
             self._learn(host, attempt, contact, now)
-        self.hosts.schedule(host)
 
     def slot_freed(self, name: str) -> None:
         """Schedules a host again after any job has freed one of its slots."""
         if host := self.hosts.active.get(name):
             self.hosts.schedule(host)
 
-    def finish(self, attempt: Attempt, report: AttemptReport, now: float) -> None:
-        self.downloaded(attempt, report.contact, now)
+    def finish(self, attempt: Attempt, report: AttemptReport | None, now: float) -> None:
+        """Ends an attempt whose slot has been freed. Without a report, it goes back to the front of its queue."""
         host = self.hosts.active[attempt.host]
         host.running -= 1
         self._running -= 1
-        attempt.cost += report.cost
-        if host.throttle.limit < math.inf:  # it has answered 429
-            attempt.cost += Cost((Visit(host.name, paused=attempt.paused_its_host, slots=int(host.throttle.limit)),))
-        self.follow_up.take(host, attempt, report, now)
-        self.hosts.schedule(host)
-        self.hosts.retire_if_done(host)
-
-    def take_back(self, attempt: Attempt, now: float) -> None:
-        """Puts an attempt that came to nothing back at the front of its host's queue."""
-        self.downloaded(attempt, Contact(), now)
-        host = self.hosts.active[attempt.host]
-        host.running -= 1
-        self._running -= 1
-        if not attempt.is_health_probe:
+        if report:
+            attempt.cost += report.cost
+            if (limit := host.throttle.limit) < math.inf:  # it has answered 429
+                attempt.cost += Cost((Visit(host.name, paused=attempt.paused_its_host, slots=int(limit)),))
+            self.follow_up.take(host, attempt, report, now)
+        elif not attempt.is_health_probe:
             host.queue.ready.appendleft(attempt)
-        self.hosts.schedule(host)
         self.hosts.retire_if_done(host)
 
     def _followers(self, host: Host, count: int, now: float) -> list[Attempt]:
@@ -170,7 +151,7 @@ class Dispatcher:
                 self.hosts.schedule(other)
 
     def _new_policy(self, name: str) -> HostPolicy:
-        url = self._memory.url_that_answered(name)
+        url = self._backlog.url_that_answered(name)
         if self._is_final_retry:
             return HostPolicy(self._options, last_chance=not url)
         return HostPolicy(self._options, answered=bool(url) or not name, good_url=url)

@@ -12,11 +12,11 @@ from pdffleet.model.task import Task
 from pdffleet.options.parts import FetchOptions
 from pdffleet.scheduling import waits
 from pdffleet.scheduling.attempt import Attempt
-from pdffleet.scheduling.dispatcher import Dispatcher, Memory
+from pdffleet.scheduling.dispatcher import Dispatcher
 from pdffleet.scheduling.hosts import supply
-from pdffleet.scheduling.hosts.queue import TaskLines
+from pdffleet.scheduling.hosts.active import Traffic
+from pdffleet.scheduling.hosts.queue import Backlog
 from pdffleet.scheduling.hosts.slot_grant import SlotGrant
-from pdffleet.scheduling.hosts.traffic import Traffic
 from pdffleet.scheduling.long_documents import LongDocuments
 
 LONGEST_STEP = 2.0  # seconds between readings of the clock; a longer gap means that we were suspended
@@ -61,12 +61,6 @@ class Clock(Protocol):
     naps: int
 
     def now(self) -> float: ...
-
-
-class Backlog(Memory, Protocol):
-    def undone(self) -> TaskLines: ...
-    def provisional(self, due_after: float, due_by: float) -> TaskLines: ...
-    def finished_runs(self, task: int, document: str) -> list[Outcome]: ...
 
 
 @dataclass(eq=False)
@@ -148,7 +142,7 @@ class Scheduler:
             job.retried_until, job.fruitless_rounds = 0, 0
         elif job.fruitless_rounds and now - job.started_at < job.options.patience:  # so nothing is overdue
             job.dispatcher.out_of_time = not _has_time_to_retry(job, now)
-        if not outcomes and job.dispatcher.done and not job.documents:
+        if not outcomes and self.is_idle(name):
             job.complete = not self._begin_final_retry(job, now)
         return outcomes
 
@@ -235,7 +229,7 @@ class Scheduler:
         self._free_slot(sent, Contact(), now)
         sent.job.running -= 1
         sent.attempt.losses = sent.losses
-        sent.job.dispatcher.take_back(sent.attempt, now)
+        sent.job.dispatcher.finish(sent.attempt, None, now)
 
     def _finish(self, sent: _Sent, report: AttemptReport, now: float) -> None:
         job, end = sent.job, report.end

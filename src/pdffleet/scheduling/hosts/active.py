@@ -5,19 +5,21 @@ import math
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
 from pdffleet.model.task import is_site
+from pdffleet.scheduling.hosts.bandwidth import Window
 from pdffleet.scheduling.hosts.policy import HostPolicy
 from pdffleet.scheduling.hosts.queue import HostQueue, TaskLines
 from pdffleet.scheduling.hosts.slot_grant import MOST_SLOTS
 from pdffleet.scheduling.hosts.throttle import Throttle
-from pdffleet.scheduling.hosts.traffic import IDLE_HOSTS_REMEMBERED, Traffic
 
 # These bound memory, whatever the size of the job.
 _MOST_QUEUED = 512  # hosts in the round-robin queue
 _MOST_HOSTS = 20_000
+_IDLE_HOSTS_REMEMBERED = 10_000
 
 _SHORTEST_VERDICT_SECONDS = 60
 
@@ -34,7 +36,9 @@ class Host:
 
     @property
     def slots(self) -> int:
-        return int(min(self.policy.most_at_once, self.throttle.per_host, self.throttle.limit))
+        if self.policy.last_chance and not self.policy.answered:
+            return 1
+        return int(min(self.throttle.per_host, self.throttle.limit))
 
     @property
     def has_slot(self) -> bool:
@@ -52,13 +56,27 @@ class Host:
         return max(1 / self.throttle.rate, self.throttle.crawl_delay) if is_site(self.name) else 0
 
 
+class Traffic:
+    """Holds what all jobs of a scheduler share: each host's throttle, and the window of downloads."""
+
+    def __init__(self) -> None:
+        self.window = Window()
+        self.latest_request = 0
+        self._throttles: WeakValueDictionary[str, Throttle] = WeakValueDictionary()  # kept while a job uses them
+        self._recent: LRUCache[str, Throttle] = LRUCache(_IDLE_HOSTS_REMEMBERED)
+
+    def throttle(self, host: str) -> Throttle:
+        throttle = self._recent[host] = self._throttles.setdefault(host, Throttle())
+        return throttle
+
+
 class Hosts:
     def __init__(self, lines: TaskLines, traffic: Traffic, new_policy: Callable[[str], HostPolicy]) -> None:
         self.active: dict[str, Host] = {}
         self._lines = lines
         self._traffic = traffic
         self._new_policy = new_policy
-        self._idle: LRUCache[str, HostPolicy] = LRUCache(IDLE_HOSTS_REMEMBERED)  # a redirect may lead there again
+        self._idle: LRUCache[str, HostPolicy] = LRUCache(_IDLE_HOSTS_REMEMBERED)  # a redirect may lead there again
         self._next_name = lines.host_after(None)
         self._round_robin: deque[Host] = deque()
         self._alarms: list[tuple[float, str]] = []

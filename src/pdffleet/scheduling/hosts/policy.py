@@ -67,10 +67,6 @@ class HostPolicy:
         return self.answered and self.options.patience > 0
 
     @property
-    def most_at_once(self) -> int:
-        return 1 if self.last_chance and not self.answered else self.options.per_host
-
-    @property
     def silent_links_allowed(self) -> int:
         """Returns more than the links that start together, so that some come from elsewhere in the list."""
         return max(SILENT_LINKS, self.options.per_host + SILENT_LINKS // 2)

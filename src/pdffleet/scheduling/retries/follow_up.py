@@ -1,5 +1,7 @@
 """Decides what follows an attempt: a wait for another slot, a retry, an outcome, or giving its host up."""
 
+from dataclasses import dataclass, field
+
 from msgspec.structs import replace
 
 from pdffleet.errors import Failure
@@ -18,30 +20,18 @@ from pdffleet.scheduling.retries.network_watch import SECONDS_BETWEEN_CHECKS, Ne
 _GIVEN_UP_AT_A_TIME = 10_000  # lines, which bounds memory
 
 
+@dataclass
 class FollowUp:
-    def __init__(
-        self,
-        hosts: Hosts,
-        network: NetworkWatch,
-        redirects: WaitingRedirects,
-        window: Window,
-        options: FetchOptions,
-        is_final_retry: bool,
-    ) -> None:
-        self.begun = 0  # tasks that have started, and have no outcome yet
-        self.undecided: list[Attempt] = []  # out of retries, unless an outage is confirmed
-        self.given_up: dict[Host, None] = {}  # hosts whose other lines are still to be failed
-        self._hosts = hosts
-        self._network = network
-        self._redirects = redirects
-        self._window = window
-        self._options = options
-        self._is_final_retry = is_final_retry
-        self._settled: list[Outcome] = []
-
-    @property
-    def has_outcomes(self) -> bool:
-        return bool(self._settled)
+    _hosts: Hosts
+    _network: NetworkWatch
+    _redirects: WaitingRedirects
+    _window: Window
+    _options: FetchOptions
+    _is_final_retry: bool
+    begun: int = 0  # tasks that have started, and have no outcome yet
+    undecided: list[Attempt] = field(default_factory=list)  # out of retries, unless an outage is confirmed
+    given_up: dict[Host, None] = field(default_factory=dict)  # hosts whose other lines are still to be failed
+    outcomes: list[Outcome] = field(default_factory=list)  # until `settled` takes them
 
     def take(self, host: Host, attempt: Attempt, report: AttemptReport, now: float) -> None:
         end, policy = report.end, host.policy
@@ -68,14 +58,14 @@ class FollowUp:
             self._retry_or_settle(host, attempt, now)
             self._hosts.retire_if_done(host)
         # Taking a few lines from each host stays near the list's order, which is the ledger's order on disk.
-        while self.given_up and len(self._settled) < _GIVEN_UP_AT_A_TIME:
+        while self.given_up and len(self.outcomes) < _GIVEN_UP_AT_A_TIME:
             del self.given_up[host := next(iter(self.given_up))]
             tasks = host.queue.some_fresh(_GIVEN_UP_AT_A_TIME // (len(self.given_up) + 1))
-            self._settled += [_not_requested(task, host) for task in tasks]
+            self.outcomes += [_not_requested(task, host) for task in tasks]
             if tasks:
                 self.given_up[host] = None
             self._hosts.retire_if_done(host)
-        settled, self._settled = self._settled, []
+        settled, self.outcomes = self.outcomes, []
         return settled
 
     def _postpone(self, attempt: Attempt, postponed: Postponed, contact: Contact, now: float) -> None:
@@ -173,7 +163,7 @@ class FollowUp:
     def _settle(self, attempt: Attempt, outcome: Outcome, final_retry_at: float | None) -> None:
         outcome.final_retry_at, outcome.cost = final_retry_at, attempt.cost
         outcome.spent += attempt.task.intermediate_files
-        self._settled.append(outcome)
+        self.outcomes.append(outcome)
         self.begun -= 1
 
     def _give_up(self, host: Host, attempt: Attempt, last: Outcome, now: float) -> None:
