@@ -18,7 +18,7 @@ from pdffleet.executors.ray.blame import Blame
 from pdffleet.executors.ray.claims import ClusterClaims
 from pdffleet.executors.ray.connection import losing_the_cluster
 from pdffleet.executors.ray.files import Files, contents
-from pdffleet.executors.ray.pool import ActorPool, PooledActor, is_loss
+from pdffleet.executors.ray.pool import ActorPool, PooledActor
 from pdffleet.executors.ray.worker import REACH
 from pdffleet.model.outcome import AttemptReport, Outcome, Split, WorkerLost
 from pdffleet.model.task import PageRun, Task
@@ -154,7 +154,7 @@ class RayExecutor:
             report: AttemptReport = pickle.loads(reply[0])
             self._store(report, *reply[1:])  # its larger files are gone if the actor has died since
         except RayError as error:
-            if not is_loss(error):
+            if not replies.is_loss(error):
                 raise replies.fatal(error) from None
             self._lost(sent)
             return

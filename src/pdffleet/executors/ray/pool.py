@@ -8,15 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import ray
-from ray.exceptions import (
-    NodeDiedError,
-    ObjectLostError,
-    OutOfMemoryError,
-    RayActorError,
-    RayError,
-    RayTaskError,
-    RuntimeEnvSetupError,
-)
+from ray.exceptions import RayError, RayTaskError, RuntimeEnvSetupError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pdffleet.errors import RunError
@@ -29,11 +21,6 @@ from pdffleet.options.parts import Options
 _GROW_SECONDS = 1.0
 _NOTICE_SECONDS = 30
 _GIVE_UP_SECONDS = 30 * 60
-
-
-def is_loss(reply: object) -> bool:
-    lost = RayActorError | ObjectLostError | OutOfMemoryError | NodeDiedError
-    return isinstance(reply, lost) and not isinstance(reply, RayTaskError)
 
 
 @dataclass(eq=False)
@@ -81,7 +68,7 @@ class ActorPool:
             return
         ray.kill(actor.handle)
         cause = reply.cause if isinstance(reply, RayTaskError) else reply
-        if is_loss(reply):  # nodes go at any time, also while they install
+        if replies.is_loss(reply):  # nodes go at any time, also while they install
             self._last_death = f" The last one died: {str(reply)[-1500:]}"
         elif isinstance(cause, ImportError) and not actor.gets_packages:
             self._install_packages(cause)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, RayActorError, RayError, RayTaskError
 
 from pdffleet.errors import PdffleetError, RunError
 
@@ -23,6 +23,11 @@ def arrived(calls: list[Any], seconds: float) -> Iterator[tuple[Any, Any]]:
         except RayError:  # which does not say whose it is
             values = [_value_of(call) for call in batch]
         yield from zip(batch, values, strict=True)
+
+
+def is_loss(reply: object) -> bool:
+    lost = RayActorError | ObjectLostError | OutOfMemoryError | NodeDiedError
+    return isinstance(reply, lost) and not isinstance(reply, RayTaskError)
 
 
 def fatal(error: RayError) -> PdffleetError:
