@@ -24,47 +24,23 @@ DOWNLOADS_A_CORE = 48
 HEARTBEATS_A_LEASE = 12  # what is not urgent is read, written and sent so often
 
 
-class JobKeys(Struct, frozen=True):
-    """Where one job's objects are."""
+class JobKeys(Struct, dict=True):
+    """Says where one job's objects are. Only the id is stored."""
 
     id: str
 
+    def __post_init__(self) -> None:
+        self.spec = self("spec.json")
+        self.tasks = self("tasks.sqlite")
+        self.ending = self("summary.json")
+        self.outputs = self("out/")
+        self.files = self("out/files/")  # the outputs that are objects of their own
+        self.bundles = self("out/bundles/")  # objects that each hold many outputs
+        self.fonts = self("in/fonts.zip")
+        self.languages = self("in/languages.zip")
+
     def __call__(self, name: str = "") -> str:
         return f"{JOBS}{self.id}/{name}"
-
-    @property
-    def spec(self) -> str:
-        return self("spec.json")
-
-    @property
-    def tasks(self) -> str:
-        return self("tasks.sqlite")
-
-    @property
-    def ending(self) -> str:
-        return self("summary.json")
-
-    @property
-    def outputs(self) -> str:
-        return self("out/")
-
-    @property
-    def files(self) -> str:
-        """The outputs that are objects of their own."""
-        return self("out/files/")
-
-    @property
-    def bundles(self) -> str:
-        """Objects that each hold many outputs."""
-        return self("out/bundles/")
-
-    @property
-    def fonts(self) -> str:
-        return self("in/fonts.zip")
-
-    @property
-    def languages(self) -> str:
-        return self("in/languages.zip")
 
     def journal(self, number: int) -> str:
         return self(f"journal/{number:09}.json")

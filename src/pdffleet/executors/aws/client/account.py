@@ -66,7 +66,7 @@ class Account:
         options, names = self._options, self.names
         network = self.compute.network(options.subnet)
         cores, architecture = self.compute.describe_type(fleet.instance_type)
-        image = fleet.ami or compute.current_image(self._client("ssm"), architecture)
+        image = fleet.ami or self._client("ssm").get_parameter(Name=compute.IMAGES + architecture)["Parameter"]["Value"]
         root_device = self.compute.root_device(image)
         if not options.instance_profile:
             for role in ROLES:

@@ -97,21 +97,17 @@ def _down(account: Account, confirm: Confirm | None) -> Iterator[str]:
 
 def _what_is_at_stake(account: Account) -> Iterator[str]:
     try:
-        cluster = account.find_cluster()
-        jobs = _states_of_jobs(cluster) if cluster else {}
+        if not (cluster := account.find_cluster()):
+            return
+        jobs = status.stored_jobs(cluster)
+        with contextlib.suppress(RunError):  # control.json may be another version's
+            jobs |= dict.fromkeys(cluster.control().jobs, "not finished")
     except AwsError as error:
         yield f"This destroys whatever has not been downloaded. The jobs could not be read: {explain(error)}"
         return
     if jobs:
         yield "This destroys, with whatever has not been downloaded:"
         yield from (f"  job {name}: {state}" for name, state in jobs.items())
-
-
-def _states_of_jobs(cluster: Cluster) -> dict[str, str]:
-    jobs = status.stored_jobs(cluster)
-    with contextlib.suppress(RunError):  # control.json may be another version's
-        jobs |= dict.fromkeys(cluster.control().jobs, "not finished")
-    return jobs
 
 
 def _end_jobs(account: Account) -> Iterator[str]:

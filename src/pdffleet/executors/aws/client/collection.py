@@ -4,12 +4,13 @@ import re
 import secrets
 import zlib
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import msgspec
 
 from pdffleet.executors.aws import leader_lease
+from pdffleet.executors.aws.client.submission import transfers
 from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.protocol import JobKeys
 from pdffleet.executors.contract import Assignment
@@ -42,43 +43,42 @@ class JobHandle(msgspec.Struct):
         row.cloud_job = msgspec.json.encode(self).decode()
 
 
+@dataclass
 class Collector:
-    def __init__(
-        self, assignment: Assignment, cluster: Cluster, handle: JobHandle, threads: ThreadPoolExecutor
-    ) -> None:
-        self._assignment = assignment
-        self._cluster = cluster
-        self._handle = handle
-        self._threads = threads
-        self.is_at_the_end = False  # of the journal, so that the job's ending is there or about to be
-        self.tasks = self.objects = self.downloaded = 0  # for the bill
+    assignment: Assignment
+    cluster: Cluster
+    handle: JobHandle
+    is_at_the_end: bool = False  # of the journal, so that the job's ending is there or about to be
+    tasks: int = 0  # this field and the next two are for the bill
+    objects: int = 0
+    downloaded: int = 0
 
     def collect_next(self, made_with: Options) -> bool:
         """Returns whether the journal had another entry."""
-        handle, row = self._handle, self._assignment.job
-        if (entry := self._cluster.journal(handle.job, handle.next_entry)) is None:
+        handle, row = self.handle, self.assignment.job
+        if (entry := self.cluster.journal(handle.job, handle.next_entry)) is None:
             return False
         outcomes = [outcome for outcome in entry if not outcome.run]  # a long document's last outcome has all its pages
         self.is_at_the_end, self.tasks = not entry, self.tasks + len(outcomes)
-        sink = self._assignment.sink
+        sink = self.assignment.sink
         if made_with.output.keep_in_s3:
             handle.outputs_stay = True
             handle.save(row)
-            sink = S3Sink(self._cluster.bucket.client, self._cluster.bucket.address(handle.job.outputs), row.tag)
+            sink = S3Sink(self.cluster.bucket.client, self.cluster.bucket.address(handle.job.outputs), row.tag)
         self._fetch_outputs(outcomes, sink, keep=made_with.output.keep_in_s3)
-        self._assignment.record(outcomes, made_with)
+        self.assignment.record(outcomes, made_with)
         handle.next_entry += 1
         handle.save(row)
         return True
 
     def clean_up(self) -> None:
         """Only now, with every output on this disk, are the job's objects deleted."""
-        handle, job, bucket = self._handle, self._handle.job, self._cluster.bucket
+        handle, job, bucket = self.handle, self.handle.job, self.cluster.bucket
         handle.stage = "collected"
-        handle.save(self._assignment.job)
-        self._cluster.update(lambda old: leader_lease.without(old, [job.id]))
+        handle.save(self.assignment.job)
+        self.cluster.update(lambda old: leader_lease.without(old, [job.id]))
         bucket.delete(key for key in bucket.keys(job()) if not (handle.outputs_stay and key.startswith(job.files)))
-        self._assignment.job.cloud_job = None
+        self.assignment.job.cloud_job = None
 
     def _fetch_outputs(self, outcomes: list[Outcome], sink: Sink, keep: bool) -> None:
         by_object: defaultdict[str, set[StoredFile]] = defaultdict(set)
@@ -91,7 +91,8 @@ class Collector:
             fetched = one if keep else self._fetch_object(one, sink)
             return {one: fetched} if fetched else {}
 
-        fetched = {old: new for some in self._threads.map(fetch, by_object.values()) for old, new in some.items()}
+        with transfers() as threads:
+            fetched = {old: new for some in threads.map(fetch, by_object.values()) for old, new in some.items()}
         sink.commit()
         self.objects += sum(not output.is_packed for output in fetched)
         self.downloaded += sum(output.size for output in fetched if output.is_packed or not isinstance(sink, S3Sink))
@@ -101,8 +102,8 @@ class Collector:
                 result.outputs = [fetched[output] for output in result.outputs]
 
     def _fetch_object(self, output: StoredFile, sink: Sink) -> StoredFile | None:
-        bucket, prefix = self._cluster.bucket, self._handle.job.outputs
-        name, path = output.name.removeprefix(bucket.address(prefix)), self._assignment.scratch / secrets.token_hex(8)
+        bucket, prefix = self.cluster.bucket, self.handle.job.outputs
+        name, path = output.name.removeprefix(bucket.address(prefix)), self.assignment.scratch / secrets.token_hex(8)
         if not _OUTPUT_NAME.fullmatch(name):
             return None
         if isinstance(sink, S3Sink):
@@ -115,8 +116,8 @@ class Collector:
 
     def _unbundle(self, address: str, outputs: set[StoredFile], sink: Sink) -> dict[StoredFile, StoredFile]:
         """With one request, for the part of the bundle that holds them."""
-        bucket, prefix = self._cluster.bucket, self._handle.job.bundles
-        key, path = prefix + address.rpartition("/")[2], self._assignment.scratch / secrets.token_hex(8)
+        bucket, prefix = self.cluster.bucket, self.handle.job.bundles
+        key, path = prefix + address.rpartition("/")[2], self.assignment.scratch / secrets.token_hex(8)
         first = min(output.offset or 0 for output in outputs)
         end = max((output.offset or 0) + output.size for output in outputs)
         if end == first:  # a range cannot be empty

@@ -2,9 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -24,8 +22,6 @@ from pdffleet.fetch.sources.source import Reach
 from pdffleet.options import catalogue
 from pdffleet.options.parts import AwsOptions, Options
 
-_TRANSFERS_AT_ONCE = 16
-
 
 def preflight(options: Options) -> None:
     if options.fleet.instance_type.endswith(".nano"):
@@ -40,8 +36,8 @@ def run(assignment: Assignment) -> None:
         assignment.listener.notice("Nothing is left to do, so this run starts nothing on AWS and costs nothing.")
         return
     try:
-        with explained(), _transfers() as threads:
-            _Client(assignment, threads).run(handle)
+        with explained():
+            _Client(assignment).run(handle)
     except KeyboardInterrupt:
         if (handle := JobHandle.load(assignment.job)) and handle.stage == "running":
             assignment.listener.notice(
@@ -53,23 +49,14 @@ def run(assignment: Assignment) -> None:
 
 def cancel(assignment: Assignment, aws: AwsOptions) -> None:
     """End the job that is open in the cloud, and collect what it has finished."""
-    with explained(), _transfers() as threads:
+    with explained():
         if handle := JobHandle.load(assignment.job):
             handle.options = aws
-            if cluster := _cancel_and_collect(assignment, handle, threads):
+            if cluster := _cancel_and_collect(assignment, handle):
                 assignment.listener.notice(bill.still_running(cluster.control(), cluster.bucket.now()))
 
 
-@contextmanager
-def _transfers() -> Iterator[ThreadPoolExecutor]:
-    threads = ThreadPoolExecutor(_TRANSFERS_AT_ONCE)
-    try:
-        yield threads
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-
-
-def _cancel_and_collect(assignment: Assignment, handle: JobHandle, threads: ThreadPoolExecutor) -> Cluster | None:
+def _cancel_and_collect(assignment: Assignment, handle: JobHandle) -> Cluster | None:
     """Returns the job's cluster, unless that is gone."""
     account = Account(handle.options, assignment.listener.notice)
     if account.bucket.address("") != handle.bucket:
@@ -81,7 +68,7 @@ def _cancel_and_collect(assignment: Assignment, handle: JobHandle, threads: Thre
         assignment.listener.notice(f"Job {handle.job.id} is gone, along with its bucket.")
         assignment.job.cloud_job = None
         return None
-    collector = Collector(assignment, cluster, handle, threads)
+    collector = Collector(assignment, cluster, handle)
     if handle.stage == "running" and (spec := cluster.spec(handle.job)):
         cancellation.cancel(cluster, [handle.job.id])
         while collector.collect_next(spec):
@@ -100,10 +87,9 @@ def _asks_the_same(spec: Options, options: Options) -> bool:
 
 
 class _Client:
-    def __init__(self, assignment: Assignment, threads: ThreadPoolExecutor) -> None:
+    def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
         self._options = assignment.options
-        self._threads = threads
         self._notice = assignment.listener.notice
         self._account = Account(self._options.aws, self._notice)
         self._cluster: Cluster = self._account.ensure_cluster()
@@ -146,7 +132,7 @@ class _Client:
                 f"Job {job.id} has other options, or was cancelled. What it finished is collected first, "
                 "and the rest becomes a new job."
             )
-        _cancel_and_collect(self._assignment, handle, self._threads)
+        _cancel_and_collect(self._assignment, handle)
 
     def _submit_all(self) -> None:
         self._launcher.check()
@@ -171,10 +157,10 @@ class _Client:
         job = JobKeys(f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}")
         handle = JobHandle(job, self._cluster.bucket.address(""), self._aws)
         handle.save(self._assignment.job)
-        submission.upload(self._assignment, self._cluster, job, reach, self._threads)
+        submission.upload(self._assignment, self._cluster, job, reach)
         handle.stage, handle.tasks = "running", len(self._assignment.backlog)
         if not handle.tasks:
-            Collector(self._assignment, self._cluster, handle, self._threads).clean_up()
+            Collector(self._assignment, self._cluster, handle).clean_up()
             return
         handle.save(self._assignment.job)
         cancelling = f"pdffleet aws cancel {job.id}{self._account.flags}"
@@ -182,8 +168,9 @@ class _Client:
         self._follow(handle)
 
     def _follow(self, handle: JobHandle) -> None:
-        self._followers.append(Follower(self._assignment, self._cluster, self._launcher, handle, self._threads))
-        if problem := self._followers[-1].follow().problem:
+        follower = Follower(self._assignment, self._cluster, handle, launcher=self._launcher)
+        self._followers.append(follower)
+        if problem := follower.follow().problem:
             raise RunError(f"{problem}\nFinished work is kept, and the same command does the rest.")
         self._assignment.backlog.conclude()  # the manager has had its final retry
         if handle.outputs_stay:
@@ -193,7 +180,7 @@ class _Client:
     def _tell_the_bill(self) -> None:
         """From what is known already, since AWS may be out of reach."""
         control, followers = self._launcher.seen, self._followers
-        open_job = next((each.job for each in followers if not each.ending), None)
+        open_job = next((each.handle.job.id for each in followers if not each.ending), None)
         if followers:
             kind = (control.fleet or self._options.fleet).instance_type
             usage, traffic = sum((each.usage for each in followers), Usage()), sum(each.traffic for each in followers)

@@ -30,7 +30,7 @@ def lines(account: Account, of_any_cluster: Iterable[Instance]) -> Iterator[str]
         state = "stopped, since its manager died; a job's command restarts it" if lapsed else control.state
         yield f"{title}: {state}"
         yield from (f"  job {name}: {_progress(control, name, now)}" for name in control.jobs)
-        yield from _other_jobs(cluster, control)
+        yield from (f"  job {name}: {what}" for name, what in stored_jobs(cluster).items() if name not in control.jobs)
     for instance in sorted(instances, key=lambda instance: instance.role):
         uptime = f" for {bill.duration(now - instance.launched_at)}" if instance.state == "running" else ""
         yield f"  {instance.role} {instance.id}: {instance.type}, {instance.state}{uptime}"
@@ -64,12 +64,6 @@ def _progress(control: Control, name: str, now: float) -> str:
     elif activity and activity.waiting_for:
         parts.append(f"waiting for {activity.waiting_for}")
     return ", ".join(parts)
-
-
-def _other_jobs(cluster: Cluster, control: Control) -> Iterator[str]:
-    for name, state in stored_jobs(cluster).items():
-        if name not in control.jobs:
-            yield f"  job {name}: {state}"
 
 
 def stored_jobs(cluster: Cluster) -> dict[str, str]:

@@ -1,8 +1,9 @@
 """Uploads a job: its options, its tasks, its fonts and language files, and the PDFs that only the client can read."""
 
+import contextlib
 import itertools
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from pdffleet.model.task import Task
 from pdffleet.options.parts import ConvertOptions
 
 _AT_A_TIME = 200
+_TRANSFERS_AT_ONCE = 16
 _FONT_ENDINGS = (".ttf", ".ttc", ".otf")  # those that PDFium reads
 _MOST_FONT_BYTES = 2 * 10**9  # each worker keeps them on its disk
 
@@ -39,14 +41,25 @@ def languages_of(options: ConvertOptions) -> dict[str, Path]:
     return installation.language_files(options.ocr_language) if options.ocr != "off" else {}
 
 
-def upload(assignment: Assignment, cluster: Cluster, job: JobKeys, reach: Reach, threads: ThreadPoolExecutor) -> None:
+@contextlib.contextmanager
+def transfers() -> Iterator[ThreadPoolExecutor]:
+    """Lends threads for uploads or downloads. An error or Ctrl-C does not wait for them."""
+    threads = ThreadPoolExecutor(_TRANSFERS_AT_ONCE)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def upload(assignment: Assignment, cluster: Cluster, job: JobKeys, reach: Reach) -> None:
     """Records the sources that cannot be read, or are unchanged. All else that is in the backlog is then in the job."""
     options, path = assignment.options, assignment.scratch / f"{job.id}.upload"
     beyond_reach = (task for task in assignment.backlog if staging.is_needed(task, reach))
-    while batch := list(itertools.islice(beyond_reach, _AT_A_TIME)):
-        staged = list(threads.map(lambda task: _stage(task, assignment, cluster, job), batch))
-        assignment.record([each for each in staged if isinstance(each, Outcome)])
-        assignment.backlog.note_staged(each for each in staged if isinstance(each, Task))
+    with transfers() as threads:
+        while batch := list(itertools.islice(beyond_reach, _AT_A_TIME)):
+            staged = list(threads.map(lambda task: _stage(task, assignment, cluster, job), batch))
+            assignment.record([each for each in staged if isinstance(each, Outcome)])
+            assignment.backlog.note_staged(each for each in staged if isinstance(each, Task))
     if options.convert.font_dir:
         _upload_zip(fonts_of(options.convert), path, cluster, job.fonts)
     if languages := languages_of(options.convert):

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pdffleet.executors.aws import protocol
 from pdffleet.executors.aws.protocol import LARGEST_BATCH, Batch, Run
@@ -37,30 +37,21 @@ class _Sent:
     heard_at: float
 
 
+@dataclass
 class FleetExecutor:
-    def __init__(
-        self,
-        term: int,
-        lease: float,
-        cores: int,
-        clock: Clock,
-        send: Callable[[list[Batch]], None],
-        receive: Callable[[float], list[Event]],
-    ) -> None:
-        """`cores` are those of one worker."""
-        self.capacity = 0
-        self.reports = 0  # of tasks that a worker saw through
-        self.jobs: dict[str, JobLoad] = {}
-        self._term = term
-        self._lease = lease
-        self._cores = cores
-        self._clock = clock
-        self._send = send
-        self._receive = receive
-        self._workers = 0
-        self._outstanding: dict[int, _Sent] = {}
-        self._unsent: list[Order] = []
-        self._sweep_at = 0.0
+    _term: int
+    _lease: float
+    _cores: int  # of one worker
+    _clock: Clock
+    _send: Callable[[list[Batch]], None]
+    _receive: Callable[[float], list[Event]]
+    capacity: int = 0
+    reports: int = 0  # of tasks that a worker saw through
+    jobs: dict[str, JobLoad] = field(default_factory=dict)
+    _workers: int = 0
+    _outstanding: dict[int, _Sent] = field(default_factory=dict)
+    _unsent: list[Order] = field(default_factory=list)
+    _sweep_at: float = 0.0
 
     def add_job(self, name: str, options: Options, remaining: int, usual_seconds: float) -> None:
         # SQS hands a dead worker's tasks out again by itself. This wait is only for news that was lost for good.

@@ -1,5 +1,6 @@
 """The manager's loop. It carries messages and calls; the scheduler, the scaling policy and the lease decide."""
 
+import functools
 import logging
 import time
 from collections.abc import Callable
@@ -54,17 +55,10 @@ class Manager:
         self._clock = AwakeClock(LONGEST_STEP)
         self._calls = ThreadPoolExecutor(_CALLS_AT_ONCE)
         self._inbox = Inbox(cluster.results, held.term, held.lease / 2)
-        self._executor = FleetExecutor(
-            held.term,
-            held.lease,
-            self._cores,
-            self._clock,
-            lambda batches: self._in_tens(cluster.tasks.send, batches),
-            self._inbox.take,
-        )
-        self._scheduler = Scheduler(
-            self._executor, self._clock, self._executor.batch_size, protocol.first_ticket(held.term)
-        )
+        send = functools.partial(self._in_tens, cluster.tasks.send)
+        self._executor = FleetExecutor(held.term, held.lease, self._cores, self._clock, send, self._inbox.take)
+        first_ticket = protocol.first_ticket(held.term)
+        self._scheduler = Scheduler(self._executor, self._clock, self._executor.batch_size, first_ticket)
         self._autoscaler = Autoscaler(cluster, held)
         self._meter = UsageMeter(held, time.time())
         self._loader = ThreadPoolExecutor(_JOBS_LOADED_AT_ONCE)

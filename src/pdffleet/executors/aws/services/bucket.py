@@ -69,31 +69,22 @@ class Bucket:
         return True
 
     def keys(self, prefix: str = "") -> Iterator[str]:
-        for page in self.client.get_paginator("list_objects_v2").paginate(
-            Bucket=self.name, Prefix=self._prefix + prefix
-        ):
-            yield from (entry["Key"].removeprefix(self._prefix) for entry in page.get("Contents", ()))
+        return (key.removeprefix(self._prefix) for key in self._listed("Contents[].Key", prefix))
 
     def folders(self, prefix: str) -> Iterator[str]:
-        pages = self.client.get_paginator("list_objects_v2").paginate(
-            Bucket=self.name, Prefix=self._prefix + prefix, Delimiter="/"
-        )
-        return (folder.split("/")[-2] for folder in pages.search("CommonPrefixes[].Prefix") if folder)
+        return (folder.split("/")[-2] for folder in self._listed("CommonPrefixes[].Prefix", prefix, Delimiter="/"))
 
     def delete(self, keys: Iterable[str]) -> None:
         stream = iter(keys)
         while batch := [{"Key": self._prefix + key} for key in itertools.islice(stream, 1000)]:
             for _ in range(_TRIES):
-                errors = self.client.delete_objects(Bucket=self.name, Delete={"Objects": batch, "Quiet": True}).get(
-                    "Errors"
-                )
-                if not errors:
+                reply = self.client.delete_objects(Bucket=self.name, Delete={"Objects": batch, "Quiet": True})
+                if not (errors := reply.get("Errors")):
                     break
                 batch = [{"Key": error["Key"]} for error in errors]
             else:
-                raise RunError(
-                    f"S3 did not delete {errors[0]['Key']} ({errors[0]['Code']}). See `pdffleet aws policy`."
-                )
+                key, code = errors[0]["Key"], errors[0]["Code"]
+                raise RunError(f"S3 did not delete {key} ({code}). See `pdffleet aws policy`.")
 
     def exists(self, owner: str | None = None) -> bool:
         with ignoring("404", "NoSuchBucket"):
@@ -126,6 +117,10 @@ class Bucket:
 
     def remove(self) -> None:
         self.client.delete_bucket(Bucket=self.name)
+
+    def _listed(self, query: str, prefix: str, **more: str) -> Iterator[str]:
+        listing = self.client.get_paginator("list_objects_v2")
+        return filter(None, listing.paginate(Bucket=self.name, Prefix=self._prefix + prefix, **more).search(query))
 
     def _at(self, key: str) -> dict[str, str]:
         return {"Bucket": self.name, "Key": self._prefix + key}

@@ -52,11 +52,8 @@ class Compute:
         filters = [{"Name": f"tag:{ROLE_TAG}", "Values": ["manager", "worker"]}]
         filters += [] if of_any_cluster else [self._ours]
         found = []
-        for entry in (
-            self._client.get_paginator("describe_instances")
-            .paginate(Filters=filters)
-            .search("Reservations[].Instances[]")
-        ):
+        pages = self._client.get_paginator("describe_instances").paginate(Filters=filters)
+        for entry in pages.search("Reservations[].Instances[]"):
             tags = {tag["Key"]: tag["Value"] for tag in entry["Tags"]}
             epoch = int(tags.get(EPOCH_TAG, 0))
             facts = entry["State"]["Name"], entry["InstanceType"], entry["LaunchTime"].timestamp()
@@ -163,10 +160,6 @@ class Compute:
         for id in ids:  # an instance's network interface outlives it for a moment
             retrying(has_code("DependencyViolation"), 120)(self._client.delete_security_group, GroupId=id)
         return ids
-
-
-def current_image(ssm: Any, architecture: str) -> str:
-    return str(ssm.get_parameter(Name=IMAGES + architecture)["Parameter"]["Value"])
 
 
 def _tagging(kind: str, tags: dict[str, str]) -> list[dict[str, Any]]:

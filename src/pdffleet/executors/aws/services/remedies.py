@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from botocore import exceptions
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
+from pdffleet import s3
 from pdffleet.errors import RunError
 
 AwsError = (exceptions.BotoCoreError, exceptions.ClientError)
@@ -62,7 +63,7 @@ def retrying(
 
 def is_outage(error: BaseException) -> bool:
     if isinstance(error, exceptions.ClientError):
-        return bool(error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500)
+        return s3.status_of(error) >= 500
     return isinstance(error, _UNREACHABLE)
 
 

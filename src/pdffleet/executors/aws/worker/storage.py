@@ -3,9 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Collection
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 from msgspec.structs import replace
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
@@ -17,9 +16,6 @@ from pdffleet.model.outcome import Result, StoredFile
 from pdffleet.options.parts import Options
 from pdffleet.store.sinks.bucket import IntermediatePrefix, S3Sink
 from pdffleet.store.sinks.contract import is_remote
-
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
 
 _LARGEST_BUNDLED = 8_000_000  # bytes
 
@@ -33,8 +29,18 @@ class JobStorage:
         self._folder = folder
         self._objects = S3Sink(bucket.client, bucket.address(keys.outputs), options.output.job_tag)
         self._intermediates = IntermediatePrefix(bucket.client, bucket.address(keys()))
-        self._refusal_seconds = refusal_seconds
-        self._outage_seconds = max(refusal_seconds, options.fetch.patience)
+
+        def has_waited_enough(state: RetryCallState) -> bool:
+            error = state.outcome and state.outcome.exception()
+            patience = options.fetch.patience if error and is_outage(error) else 0
+            return (state.seconds_since_start or 0) >= max(refusal_seconds, patience)
+
+        self._patiently = Retrying(
+            retry=retry_if_exception_type(AwsError),
+            stop=has_waited_enough,
+            wait=wait_exponential(0.5, max=refusal_seconds / 4),
+            reraise=True,
+        )
 
     def add(self, path: str, name: str) -> str:
         if self._ends_as_objects or os.path.getsize(path) > _LARGEST_BUNDLED:
@@ -51,17 +57,16 @@ class JobStorage:
     def get(self, name: str, spare_path: str) -> str | None:
         return self._patiently(self._intermediates.get, name, spare_path)
 
-    def bundle(self, results: Iterable[Result], upload: bool = True) -> None:
+    def bundle(self, results: Collection[Result], upload: bool = True) -> None:
         """Stores their waiting outputs, which are then named BUNDLE#NAME."""
         name = secrets.token_hex(8)
-        key, path, is_empty = self._keys.bundles + name, self._folder / f"{name}.bundle", True
+        key, path = self._keys.bundles + name, self._folder / f"{name}.bundle"
 
         def append(file: StoredFile) -> StoredFile:
-            nonlocal is_empty
             if is_remote(file.name):
                 return file
             waiting, _, own_name = file.name.partition("#")
-            offset, is_empty = bundle.tell(), False
+            offset = bundle.tell()
             with open(self._folder / waiting, "rb") as output:
                 shutil.copyfileobj(output, bundle)
             os.remove(output.name)
@@ -71,21 +76,7 @@ class JobStorage:
             with open(path, "wb") as bundle:
                 for result in results:
                     result.outputs = list(map(append, result.outputs))
-            if upload and not is_empty:
+            if upload and any(file.is_packed for result in results for file in result.outputs):
                 self._patiently(self._bucket.upload, str(path), key)
         finally:
             path.unlink(missing_ok=True)
-
-    def _patiently(self, call: Callable[Arguments, Value], *given: Arguments.args, **named: Arguments.kwargs) -> Value:
-        def has_waited_enough(state: RetryCallState) -> bool:
-            error = state.outcome and state.outcome.exception()
-            allowed = self._outage_seconds if error and is_outage(error) else self._refusal_seconds
-            return (state.seconds_since_start or 0) >= allowed
-
-        retrying = Retrying(
-            retry=retry_if_exception_type(AwsError),
-            stop=has_waited_enough,
-            wait=wait_exponential(0.5, max=self._refusal_seconds / 4),
-            reraise=True,
-        )
-        return retrying(call, *given, **named)

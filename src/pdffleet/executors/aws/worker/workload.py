@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from pdffleet.executors.aws.protocol import LARGEST_BATCH, Batch, Run
@@ -37,14 +37,11 @@ class _Batch:
 class _Run:
     terms: Run
     batch: _Batch
-    waiting: deque[tuple[int, Task]] = field(init=False)
+    waiting: deque[tuple[int, Task]]
     downloading: int = 0
     not_before: float = 0
     failures: int = 0
     ends_at: float = math.inf
-
-    def __post_init__(self) -> None:
-        self.waiting = deque(self.terms.tasks)
 
 
 @dataclass(slots=True)
@@ -82,7 +79,7 @@ class Workload:
     def add(self, batch: Batch, now: float) -> None:
         count = len(batch.tickets)
         self._arrivals.append(arrival := _Batch(batch.job, now, count, any(run.is_awaited for run in batch.runs)))
-        self._runs |= dict.fromkeys(_Run(run, arrival) for run in batch.runs)
+        self._runs |= dict.fromkeys(_Run(run, arrival, deque(run.tasks)) for run in batch.runs)
         self._waiting += count
 
     def starts(self, now: float) -> list[Start]:
