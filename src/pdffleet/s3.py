@@ -5,7 +5,7 @@ import functools
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pdffleet.errors import UsageError
@@ -23,27 +23,33 @@ _sessions_are_not_thread_safe = threading.Lock()
 _bucket_regions: dict[str, str] = {}
 
 
-def client(service: str, options: AwsOptions) -> Any:
-    region = options.region or os.environ.get("AWS_REGION")  # every AWS tool reads that but boto3
+def client(service: str, options: AwsOptions, *, region: str | None = None, addressing_style: str = "auto") -> Any:
+    region = region or options.region or os.environ.get("AWS_REGION")  # every AWS tool reads that but boto3
+    environment = frozenset((name, os.environ[name]) for name in os.environ if name.startswith("AWS_"))
     with _sessions_are_not_thread_safe:
-        return _client(_session(options.profile, _environment()), service, region, options.endpoint_url)
+        from botocore.exceptions import BotoCoreError
+
+        try:
+            session = _session(options.profile, environment)
+            return _client(session, service, region, options.endpoint_url, addressing_style)
+        except (BotoCoreError, ValueError) as error:
+            raise UsageError(f"{error}. Check --profile, --region and --endpoint-url.") from None
 
 
 def signed_link(address: str, seconds: int, options: AwsOptions) -> str:
-    """Left to itself, boto3 signs for S3's global host, which does not serve a new bucket of another region."""
+    """Signs a link for the bucket's own region. boto3 would pick S3's global host, which serves no new bucket there."""
     bucket, key = split(address)
     signer = client("s3", options)
     if _AWS_HOST.search(signer.meta.endpoint_url):
         named = _CLUSTER_BUCKET.fullmatch(bucket)
         region = named[1] if named else _bucket_regions.get(bucket, signer.meta.region_name)
         style = "path" if "." in bucket else "virtual"  # no certificate covers a dotted name
-        with _sessions_are_not_thread_safe:
-            signer = _client(_session(options.profile, _environment()), "s3", region, options.endpoint_url, style)
+        signer = client("s3", options, region=region, addressing_style=style)
     return str(signer.generate_presigned_url("get_object", {"Bucket": bucket, "Key": key}, ExpiresIn=seconds))
 
 
 def note_region(bucket: str, reply: dict[str, Any]) -> None:
-    """From the reply to a HEAD request, which names it even to a caller who is refused."""
+    """Notes a bucket's region from the reply to a HEAD request, which names it even to a caller who is refused."""
     if region := reply["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region"):
         _bucket_regions[bucket] = region
 
@@ -54,7 +60,7 @@ def status_of(error: Any) -> int:
 
 
 def split(address: str) -> tuple[str, str]:
-    """The bucket and the key."""
+    """Returns the bucket and the key."""
     bucket, _, key = address.removeprefix(SCHEME).partition("/")
     return bucket, key
 
@@ -79,7 +85,7 @@ def download(
 
 
 def get(s3: Any, address: str, read: Callable[[dict[str, Any]], Read], **part: str) -> Read | None:
-    """None where there is no such object. boto3 retries a request, but not a body that breaks off."""
+    """Reads an object, or returns None if there is none. boto3 retries a request, but not a body that breaks off."""
     from botocore.exceptions import IncompleteReadError, ReadTimeoutError, ResponseStreamingError
     from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
@@ -106,22 +112,16 @@ def _transfers() -> Any:
     return TransferConfig(**sizes, use_threads=False, preferred_transfer_client="classic")  # callers have threads
 
 
-def _environment() -> frozenset[tuple[str, str]]:
-    """What boto3 reads of it."""
-    return frozenset((name, os.environ[name]) for name in os.environ if name.startswith("AWS_"))
-
-
 @functools.cache
 def _session(profile: str | None, environment: frozenset[tuple[str, str]]) -> Any:
     """The environment is part of the cache's key, as a program may change its account or endpoint between jobs."""
     import boto3  # slow to import, and most jobs never need it
 
-    with _as_usage_error():
-        return boto3.Session(profile_name=profile)
+    return boto3.Session(profile_name=profile)
 
 
 @functools.cache
-def _client(session: Any, service: str, region: str | None, endpoint: str | None, style: str = "auto") -> Any:
+def _client(session: Any, service: str, region: str | None, endpoint: str | None, style: str) -> Any:
     from botocore.config import Config
 
     config = Config(
@@ -132,16 +132,5 @@ def _client(session: Any, service: str, region: str | None, endpoint: str | None
         signature_version="s3v4" if service == "s3" else None,
         s3=None if style == "auto" else {"addressing_style": style},
     )
-    with _as_usage_error():
-        region = region or session.region_name or "us-east-1"
-        return session.client(service, region_name=region, endpoint_url=endpoint, config=config)
-
-
-@contextlib.contextmanager
-def _as_usage_error() -> Iterator[None]:
-    from botocore.exceptions import BotoCoreError
-
-    try:
-        yield
-    except (BotoCoreError, ValueError) as error:
-        raise UsageError(f"{error}. Check --profile, --region and --endpoint-url.") from None
+    region = region or session.region_name or "us-east-1"
+    return session.client(service, region_name=region, endpoint_url=endpoint, config=config)

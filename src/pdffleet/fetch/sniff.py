@@ -71,21 +71,19 @@ def describe(head: bytes) -> str:
     return kind
 
 
-def not_a_pdf(head: bytes, url: str | None) -> Failure:
-    if kind_of(head) in _READ_AS_INPUT:
-        what, first = (
-            (f"Got {describe(head)} from {url}", "download it and ") if url else (f"This is {describe(head)}", "")
-        )
-        remedy = f"to convert the PDFs in a zip, tar or WARC file, {first}give it as INPUT, with --op"
-        return Failure("not_pdf", f"{what}, not a PDF; {remedy}.")
+def not_a_pdf(head: bytes, url: str | None = None, reason: str = "") -> Failure:
+    """Says what a file is instead of a PDF, with the reason why it is of no use, or else with a remedy."""
+    if not reason and kind_of(head) in _READ_AS_INPUT:
+        first = "download it and " if url else ""
+        reason = f"to convert the PDFs in a zip, tar or WARC file, {first}give it as INPUT, with --op"
     if url:
-        return Failure("not_pdf", f"Got {describe(head)} from {url}, not a PDF; open the link to see what is there.")
-    return Failure("not_pdf", f"This is {describe(head)}, not a PDF.")
+        reason = reason or "open the link to see what is there"
+    what = f"Got {describe(head)} from {url}" if url else f"This is {describe(head)}"
+    return Failure("not_pdf", f"{what}, not a PDF; {reason}." if reason else f"{what}, not a PDF.")
 
 
 def page_too_large(head: bytes, url: str) -> Failure:
-    limit = f"a landing page is read only up to {LARGEST_PAGE // 1024**2} MiB"
-    return Failure("not_pdf", f"Got {describe(head)} from {url}, not a PDF; {limit}.")
+    return not_a_pdf(head, url, f"a landing page is read only up to {LARGEST_PAGE // 1024**2} MiB")
 
 
 def as_pdf(path: str, url: str | None = None) -> PdfFile:

@@ -17,6 +17,7 @@ _ALREADY_PLAIN = re.compile(
 )
 _PARTS = re.compile(r"(\w+)://(?:([^/?#]*)@)?([^/?#]*)([^#]*)", re.DOTALL)
 _SHARING_HOSTS = re.compile(r"(www\.)?((drive|docs)\.google|dropbox|github)\.com")
+_GOOGLE_FILE = re.compile(r"(?:/a/[^/]+|/u/\d+)?/(?:file/(?:u/\d+/)?d/([\w-]+)|(?:open|uc)$)")
 _GOOGLE_DOCUMENT = re.compile(
     r"(?:/a/[^/]+|/u/\d+)?/(document|presentation|spreadsheets|drawings)(?:/u/\d+)?/d/(e/)?([\w-]+)"
 )
@@ -86,39 +87,29 @@ def _normalise(link: str) -> tuple[str, str]:
 
 
 def _download_form(url: str) -> str:
-    """A share link opens a viewer page; this is the address of the file behind it."""
+    """Returns the address of the file behind a share link, which itself opens a viewer page."""
     parts = urlsplit(url)
     if parts.netloc.endswith("github.com"):
         return parts._replace(path=re.sub(r"^(/[^/]+/[^/]+)/blob/", r"\1/raw/", parts.path)).geturl()
     if parts.netloc.endswith("dropbox.com") and parts.path.startswith(("/s/", "/sh/", "/scl/")):
         others = [pair for pair in parts.query.split("&") if pair and not pair.startswith(("dl=", "raw="))]
         return parts._replace(query="&".join([*others, "dl=1"])).geturl()
+    return (_google_download(parts) or url) if parts.netloc.endswith("google.com") else url
+
+
+def _google_download(parts: SplitResult) -> str | None:
+    """Returns the address of a file in Google Drive, or of a document's PDF export. None leaves the link as it is."""
     query = {name: values[0] for name, values in parse_qs(parts.query).items()}
-    if parts.netloc.endswith("google.com"):
-        if document := _GOOGLE_DOCUMENT.match(parts.path):
-            return _google_export(parts, document, query) or url
-        in_path = re.match(r"(?:/a/[^/]+|/u/\d+)?/file/(?:u/\d+/)?d/([\w-]+)", parts.path)
-        file = (
-            in_path[1]
-            if in_path
-            else query.get("id")
-            if re.fullmatch(r"(/a/[^/]+|/u/\d+)?/(open|uc)", parts.path)
-            else None
-        )
-        if file:
-            wanted = {"id": file, "export": "download", "confirm": "t"}
-            wanted |= {name: query[name] for name in query.keys() & {"resourcekey"}}
-            return f"{parts.scheme}://drive.usercontent.google.com/download?{urlencode(wanted)}"
-    return url
-
-
-def _google_export(parts: SplitResult, document: re.Match[str], query: dict[str, str]) -> str | None:
-    """Returns the PDF export of a document, or None if it is published without one, or the link asks for a PDF."""
+    kept = {name: query[name] for name in query.keys() & {"resourcekey"}}
+    if not (document := _GOOGLE_DOCUMENT.match(parts.path)):
+        found = _GOOGLE_FILE.match(parts.path)
+        if not (file := found and (found[1] or query.get("id"))):
+            return None
+        wanted = {"id": file, "export": "download", "confirm": "t"} | kept
+        return f"{parts.scheme}://drive.usercontent.google.com/download?{urlencode(wanted)}"
     kind, is_published, name = document.groups()
-    if parts.path.endswith("/pdf") or "pdf" in (query.get("format"), query.get("output")):
-        return None
-    kept = {key: query[key] for key in query.keys() & {"resourcekey"}}
-    if is_published and kind != "spreadsheets":
+    asks_for_pdf = parts.path.endswith("/pdf") or "pdf" in (query.get("format"), query.get("output"))
+    if asks_for_pdf or (is_published and kind != "spreadsheets"):  # the other kinds are published with no export
         return None
     if is_published:
         path, kept = f"e/{name}/pub", {"output": "pdf"}

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from pdffleet.errors import Failure, RunError
 from pdffleet.fetch.archives import byte_ranges
-from pdffleet.fetch.archives.byte_ranges import RangedFile
 from pdffleet.fetch.archives.findings import BrokenOff, LostDirectory
 from pdffleet.fetch.archives.kinds import is_named_archive
 from pdffleet.model.member import Member
@@ -57,12 +56,12 @@ def is_workbook(path: str) -> bool:
     return False
 
 
-def members(archive: RangedFile, omissions: Omissions) -> Iterator[tuple[str, Member]]:
+def members(address: str, aws: AwsOptions, omissions: Omissions) -> Iterator[tuple[str, Member]]:
     """Yields each PDF of an archive under a distinct name. An empty name stands for the archive itself."""
     from pdffleet.fetch.archives import listing  # brings the readers, which most jobs can do without
 
     with contextlib.closing(MemberIndex()) as names:
-        for name, member, is_damage in listing.files(archive):
+        for name, member, is_damage in listing.files(byte_ranges.open_file(address, aws)):
             omissions.damaged_archives += 1 if is_damage else 0
             if member:
                 yield names.add("", name), member
@@ -98,7 +97,7 @@ class MemberFinder:
             problem=("not_found", "The archive has no PDF of this name; give it as INPUT to read them all.")
         )
         try:
-            for name, member in members(byte_ranges.open_file(archive, self._aws), Omissions()):
+            for name, member in members(archive, self._aws, Omissions()):
                 if name:
                     self._index.add(archive, name, member)
                 else:

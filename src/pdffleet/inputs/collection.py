@@ -43,8 +43,7 @@ def read_archive(file: File, maker: EntryMaker) -> Iterator[Entry]:
     if not _is_text(file.address):
         raise UsageError(f"The path of the archive {file.shown!a} is not UTF-8. Rename it.")
     try:
-        members = archives.members(byte_ranges.open_file(file.address, maker.aws), omissions)
-        for number, (name, member) in enumerate(members, 1):
+        for number, (name, member) in enumerate(archives.members(file.address, maker.aws, omissions), 1):
             maker.require_operation(f"{file.shown} is an archive")
             yield from _entries_of_member(number, file, name, member, maker)
     except Failure as failure:
@@ -79,7 +78,7 @@ def _entries_of_archive(
     numbers: Iterator[int], file: File, maker: EntryMaker, omissions: archives.Omissions
 ) -> Iterator[Entry]:
     try:
-        for name, member in archives.members(byte_ranges.open_file(file.address, maker.aws), omissions):
+        for name, member in archives.members(file.address, maker.aws, omissions):
             yield from _entries_of_member(next(numbers), file, name, member, maker)
     except Failure as failure:
         omissions.damaged_archives += 1

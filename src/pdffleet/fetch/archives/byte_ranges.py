@@ -92,7 +92,7 @@ class _InS3:
         try:
             reply = self._client.get_object(**self._object, Range=f"bytes={offset}-{end - 1}")
         except self._client.exceptions.ClientError as error:
-            if error.response["ResponseMetadata"]["HTTPStatusCode"] == 416:  # past its end
+            if s3.status_of(error) == 416:  # past its end
                 return
             raise
         with contextlib.closing(reply["Body"]) as body:

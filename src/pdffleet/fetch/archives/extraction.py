@@ -37,13 +37,13 @@ def extract(archive: RangedFile, member: Member, path: str, limit: int) -> None:
         if body.cut_short:
             raise EOFError
     except Unwanted:
-        raise sniff.not_a_pdf(body.head, None) from None
+        raise sniff.not_a_pdf(body.head) from None
     except EOFError:
         raise Failure("truncated", "The archive holds only a part of this file: its encoded data ends early.") from None
     except encodings.Undecodable:
         raise _damaged() from None
     if sniff.pdf_start(body.head) is None:
-        raise sniff.not_a_pdf(body.head, None)
+        raise sniff.not_a_pdf(body.head)
 
 
 @contextlib.contextmanager
@@ -64,7 +64,7 @@ def _opened(archive: RangedFile, member: Member) -> Iterator[Stream]:
 
 def _contents(stream: Stream, member: Member) -> Iterator[bytes]:
     if member.unzipped_size is not None:
-        if not zip.skip_header(stream):
+        if not zip.local_header(stream):
             raise _moved()
         chunks = encodings.decompress(_exactly(stream, member.size), member.compression)
         return _verified(chunks, member.unzipped_size, member.checksum)

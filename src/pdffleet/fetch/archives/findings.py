@@ -20,7 +20,6 @@ class BrokenOff(Exception):
     within: Found | None = None  # the file in which it ends
 
 
-@dataclass
 class LostDirectory(Exception):
     """Every member of a zip has been found, but not by its directory."""
 

@@ -28,22 +28,21 @@ def files(file: RangedFile) -> Iterator[Found]:
         raise Failure("not_pdf", f"This is {sniff.describe(head)}, not a zip, tar or WARC file that can be read.")
     if head.startswith(GZIP_MAGIC):
         stream = Stream(unpacker := Gunzip(stream))
-    readers = {
-        "zip": lambda: zip.files(file),
-        "tar": lambda: _tar_files(stream, unpacker),
-        "warc": lambda: _captures(stream, unpacker),
-    }
     try:
-        for found in readers[kind]():
-            yield _presentable(found, kind == "warc")
+        if kind == "warc":
+            yield from map(_with_target, _captures(stream, unpacker))
+        else:
+            for name, member, _ in zip.files(file) if kind == "zip" else tar.files(stream):
+                yield Found(_printable(name), replace(member, solid=True) if member and unpacker else member)
         if unpacker and (unpacker.is_cut or unpacker.is_damaged):
             raise BrokenOff(unpacker.is_cut)
     except BrokenOff as end:
-        problem = _problem(end.is_cut and not (unpacker and unpacker.is_damaged))
+        damage = Member(problem=_problem(end.is_cut and not (unpacker and unpacker.is_damaged)))
         if end.within and end.within.member:
-            yield _presentable(Found(end.within.name, Member(problem=problem), is_damage=True), kind == "warc")
+            found = Found(_printable(end.within.name), damage, is_damage=True)
+            yield _with_target(found) if kind == "warc" else found
         else:
-            yield Found("", Member(problem=problem), is_damage=True)
+            yield Found("", damage, is_damage=True)
     except LostDirectory:
         message = "The zip file's directory is cut or damaged. Its members were found without it, and none is missing."
         yield Found("", Member(problem=("truncated", message)), is_damage=True)
@@ -54,11 +53,6 @@ def _problem(is_cut: bool) -> tuple[ErrorCode, str]:
     if is_cut:
         return "truncated", f"The archive is cut short. {rest}"
     return "corrupt_pdf", f"The archive is damaged. {rest}"
-
-
-def _tar_files(stream: Stream, unpacker: Gunzip | None) -> Iterator[Found]:
-    for name, member, _ in tar.files(stream):
-        yield Found(name, replace(member, solid=True) if member and unpacker else member)
 
 
 def _captures(stream: Stream, unpacker: Gunzip | None) -> Iterator[Found]:
@@ -72,12 +66,16 @@ def _captures(stream: Stream, unpacker: Gunzip | None) -> Iterator[Found]:
                 member = replace(member, offset=start.packed, gzip_size=size)
             else:
                 member = replace(member, solid=True)
-        yield Found(found.name, member)
+        yield Found(_printable(found.name), member)
 
 
-def _presentable(found: Found, is_link: bool) -> Found:
-    name = _UNPRINTABLE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", found.name[: urls.LONGEST_LINK])
-    if not (is_link and found.member):
-        return found._replace(name=name)
-    name = redact_listed(name)
+def _printable(name: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", name[: urls.LONGEST_LINK])
+
+
+def _with_target(found: Found) -> Found:
+    """Notes the link that a crawl's PDF is named by, without its user info."""
+    if not found.member:
+        return found
+    name = redact_listed(found.name)
     return found._replace(name=name or "record", member=replace(found.member, target=name or None))

@@ -43,11 +43,6 @@ def files(file: RangedFile) -> Iterator[Found]:
     return (_found(header) for header in headers if not header.name.endswith(("/", "\\")))
 
 
-def skip_header(stream: Stream) -> bool:
-    """Returns whether one was there."""
-    return _local_header(stream) is not None
-
-
 def _found(header: _Header) -> Found:
     if not is_named_pdf(header.name):
         return Found(header.name, None)
@@ -91,7 +86,7 @@ def _from_directory(file: RangedFile, start: int, end: int) -> Iterator[_Header]
 
 def _from_the_start(file: RangedFile) -> Iterator[_Header]:
     stream = FileStream(file)
-    while header := _local_header(stream):
+    while header := local_header(stream):
         if header.flags & _SIZES_FOLLOW:
             whole = _measured(header, stream)
         else:
@@ -104,7 +99,7 @@ def _from_the_start(file: RangedFile) -> Iterator[_Header]:
     raise BrokenOff(len(stream.peek(_LOCAL.size)) < _LOCAL.size)
 
 
-def _local_header(stream: Stream) -> _Header | None:
+def local_header(stream: Stream) -> _Header | None:
     offset, fixed = stream.position, stream.peek(_LOCAL.size)
     if len(fixed) < _LOCAL.size or not fixed.startswith(ZIP_MAGIC):
         return None

@@ -1,4 +1,7 @@
-"""Goes on with a download that broke off, from where it was."""
+"""Goes on with a download that broke off, from where it was.
+
+The pieces wait in the intermediate store, since the next attempt may be another machine's.
+"""
 
 import os
 import shutil
@@ -10,74 +13,67 @@ from pdffleet.fetch import diagnose
 from pdffleet.fetch.http import ranges
 from pdffleet.fetch.http.session import Response
 from pdffleet.fetch.http.slot import Slot
-from pdffleet.fetch.sources.source import Workplace
-from pdffleet.model.outcome import Contact
-from pdffleet.model.task import CutDownload, Task
+from pdffleet.model.task import CutDownload
 
 
-class Resumption:
-    """The pieces wait in the intermediate store, since the next attempt may be another machine's."""
+def keep_start(slot: Slot, path: str, length: int, first: Response) -> None:
+    """Keeps the first `length` bytes at `path`, which are what `first` began to send, if the rest can be asked for."""
+    version, span = ranges.version_of(first), ranges.content_range(first)
+    size = span[2] if span else first.length
+    takes_ranges = (slot.contact.ranges or slot.task.ranges) != "refused"
+    if version and size and 0 < length < size and takes_ranges and first.headers.get("accept-ranges") != b"none":
+        os.truncate(path, length)
+        landing_pages = len(slot.task.hop.leads) if slot.task.hop else 0
+        _keep(slot, path, CutDownload(version, size, 0, (), landing_pages))
 
-    def __init__(self, task: Task, place: Workplace, contact: Contact) -> None:
-        self._task = task
-        self._place = place
-        self._contact = contact
 
-    def keep_start(self, path: str, length: int, first: Response) -> None:
-        """The file at `path` has `length` good bytes of what `first` began to send."""
-        version, span = ranges.version_of(first), ranges.content_range(first)
-        size = span[2] if span else first.length
-        takes_ranges = (self._contact.ranges or self._task.ranges) != "refused"
-        if version and size and 0 < length < size and takes_ranges and first.headers.get("accept-ranges") != b"none":
-            os.truncate(path, length)
-            landing_pages = len(self._task.hop.leads) if self._task.hop else 0
-            self._keep(path, CutDownload(version, size, 0, (), landing_pages))
-
-    def finish(self, slot: Slot, cut: CutDownload, path: str) -> None:
-        """Leaves the whole file at `path`. Raises `NoRanges` where it has changed, or the server cannot help."""
-        rest = self._place.prefix + "rest"
-        try:
-            self._fetch_rest(slot, cut, rest)
-        except ranges.NoRanges:
-            raise
-        except Exception:
-            if 0 < os.path.getsize(rest) < cut.size - cut.received:
-                self._keep(rest, cut)
-            raise
-        with open(path, "wb") as whole:
-            for name in (*cut.pieces, None):
-                if not (piece := self._place.intermediates.get(name, self._place.prefix + "piece") if name else rest):
-                    raise ranges.NoRanges
-                with open(piece, "rb") as file:
-                    shutil.copyfileobj(file, whole)
-        if os.path.getsize(path) != cut.size:
-            raise ranges.NoRanges
-
-    def _fetch_rest(self, slot: Slot, cut: CutDownload, path: str) -> None:
-        with open(path, "wb") as file:
-
-            def write(chunk: bytes) -> None:
-                if cut.received + file.tell() + len(chunk) > cut.size:
-                    raise ranges.NoRanges
-                file.write(chunk)
-
-            def receive(response: Response) -> Callable[[bytes], object]:
-                start, _, size = ranges.content_range(response) or (0, 0, 0)
-                if (start, size, ranges.version_of(response)) != (cut.received, cut.size, cut.version):
-                    raise ranges.NoRanges
-                slot.reserve_disk(2 * cut.size)
-                return write
-
-            headers = [f"Range: bytes={cut.received}-{cut.size - 1}", f"If-Range: {cut.version}"]
-            response = slot.get(slot.first_hop, receive, headers)
-            if response.status and (failure := diagnose.of_status(response.status, response.headers)).retryable:
-                raise ranges.NoRanges if response.status == 501 else failure
-            if not file.tell():
+def finish(slot: Slot, cut: CutDownload, path: str) -> None:
+    """Leaves the whole file at `path`. Raises `NoRanges` where it has changed, or the server cannot help."""
+    rest = slot.place.prefix + "rest"
+    try:
+        _fetch_rest(slot, cut, rest)
+    except ranges.NoRanges:
+        raise
+    except Exception:
+        if 0 < os.path.getsize(rest) < cut.size - cut.received:
+            _keep(slot, rest, cut)
+        raise
+    with open(path, "wb") as whole:
+        for name in (*cut.pieces, None):
+            if not (piece := slot.place.intermediates.get(name, slot.place.prefix + "piece") if name else rest):
                 raise ranges.NoRanges
-            if cut.received + file.tell() < cut.size:
-                raise diagnose.truncated(cut.received + file.tell(), cut.size)
+            with open(piece, "rb") as file:
+                shutil.copyfileobj(file, whole)
+    if os.path.getsize(path) != cut.size:
+        raise ranges.NoRanges
 
-    def _keep(self, path: str, before: CutDownload) -> None:
-        name, received = f"work/{self._task.id}-cut/{before.received}", before.received + os.path.getsize(path)
-        self._place.intermediates.put(path, name)
-        self._contact.cut = replace(before, received=received, pieces=(*before.pieces, name))
+
+def _fetch_rest(slot: Slot, cut: CutDownload, path: str) -> None:
+    with open(path, "wb") as file:
+
+        def write(chunk: bytes) -> None:
+            if cut.received + file.tell() + len(chunk) > cut.size:
+                raise ranges.NoRanges
+            file.write(chunk)
+
+        def receive(response: Response) -> Callable[[bytes], object]:
+            start, _, size = ranges.content_range(response) or (0, 0, 0)
+            if (start, size, ranges.version_of(response)) != (cut.received, cut.size, cut.version):
+                raise ranges.NoRanges
+            slot.reserve_disk(2 * cut.size)
+            return write
+
+        headers = [f"Range: bytes={cut.received}-{cut.size - 1}", f"If-Range: {cut.version}"]
+        response = slot.get(slot.first_hop, receive, headers)
+        if response.status and (failure := diagnose.of_status(response.status, response.headers)).retryable:
+            raise ranges.NoRanges if response.status == 501 else failure
+        if not file.tell():
+            raise ranges.NoRanges
+        if cut.received + file.tell() < cut.size:
+            raise diagnose.truncated(cut.received + file.tell(), cut.size)
+
+
+def _keep(slot: Slot, path: str, before: CutDownload) -> None:
+    name, received = f"work/{slot.task.id}-cut/{before.received}", before.received + os.path.getsize(path)
+    slot.place.intermediates.put(path, name)
+    slot.contact.cut = replace(before, received=received, pieces=(*before.pieces, name))

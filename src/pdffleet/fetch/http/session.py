@@ -116,11 +116,15 @@ class Session:
             https_only=self._credentials.https_only,
         )
 
-    def aside(self, url: str, host: str, options: FetchOptions) -> "Session":
-        """Returns a session for a small file that this one needs. It has the same guard, and no login or cookie."""
+    def read_aside(
+        self, url: str, host: str, options: FetchOptions, limit: int, may_fetch_issuers: bool = True
+    ) -> tuple[Response, bytes]:
+        """Reads a small file that this session needs, with the same guard, and with no login or cookie."""
         hop = Hop(url, host, https_only=self._credentials.https_only)
         task = replace(self._task, source=urls.without_login(self._task.source), hop=hop)
-        return Session(self._network, options, task, self.guard)
+        with contextlib.closing(Session(self._network, options, task, self.guard)) as session:
+            session._may_fetch_issuers = may_fetch_issuers
+            return session.read(limit)
 
     def access_to(self, hop: Hop) -> Hashable:
         """Checks the hop with the guard, and returns what sets this line's requests there apart from other lines'."""
@@ -302,9 +306,7 @@ class Session:
 
     def _download_issuer(self, link: str, deadline: float) -> bytes:
         options = replace(self._options, header=(), timeout=max(0, deadline - time.monotonic()))
-        with contextlib.closing(self.aside(*urls.prepare(link), options)) as session:
-            session._may_fetch_issuers = False
-            response, body = session.read(issuers.LARGEST_FILE)
+        response, body = self.read_aside(*urls.prepare(link), options, issuers.LARGEST_FILE, may_fetch_issuers=False)
         if response.status and not response.good:
             raise diagnose.of_status(response.status, response.headers)
         return body

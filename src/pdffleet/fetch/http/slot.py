@@ -1,6 +1,5 @@
 """A download's slot at one host. A request that the scheduler has not allowed for waits for another slot."""
 
-import contextlib
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -21,15 +20,15 @@ class Slot:
     def __init__(self, task: Task, place: Workplace, contact: Contact) -> None:
         self.session = Session(place.network, place.options, task)
         self.first_hop = self.hop = self.session.first_hop
-        self._task = task
-        self._place = place
-        self._contact = contact
+        self.task = task
+        self.place = place
+        self.contact = contact
         self._requests = 0
 
     @property
     def has_delay(self) -> bool:
         """Tells whether the host has a delay between requests, so that each takes a slot of its own."""
-        return bool(self._task.delay or self._contact.crawl_delay)
+        return bool(self.task.delay or self.contact.crawl_delay)
 
     def get(self, hop: Hop, receiver: Receiver, headers: Sequence[str] = (), unless: Version | None = None) -> Response:
         """Follows redirects, for as long as they stay on this host. Raises `NotModified` if it finds `unless`."""
@@ -59,7 +58,7 @@ class Slot:
         raise MustWait(Postponed(self.session.with_state(hop)))
 
     def reserve_disk(self, size: int) -> None:
-        if size > self._place.disk.size and not self._place.disk.resize(size):
+        if size > self.place.disk.size and not self.place.disk.resize(size):
             self._wait(_SECONDS_FOR_THE_DISK, disk_is_short=True)
 
     def _compare(self, hop: Hop, known: Version) -> None:
@@ -69,16 +68,16 @@ class Slot:
             raise NotModified
 
     def _check_slot(self) -> None:
-        hop, options, network = self.hop, self._place.options, self._place.network
+        hop, options, network = self.hop, self.place.options, self.place.network
         if hop.host != self.first_hop.host:
             self._wait()
         if options.respect_robots and not hop.allowed_by_robots:
             agent, access = options.user_agent or "pdffleet", self.session.access_to(hop)
-            self._contact.crawl_delay = network.robots.crawl_delay(hop.url, hop.host, agent, access, self._read_robots)
+            self.contact.crawl_delay = network.robots.crawl_delay(hop.url, hop.host, agent, access, self._read_robots)
             self.hop = replace(hop, allowed_by_robots=True)
-        if self._contact.crawl_delay > self._task.delay or (self.has_delay and self._requests):
+        if self.contact.crawl_delay > self.task.delay or (self.has_delay and self._requests):
             self._wait()
-        if self.has_delay and (seconds := network.seconds_too_early(hop.host, self._task.delay)):
+        if self.has_delay and (seconds := network.seconds_too_early(hop.host, self.task.delay)):
             self._wait(seconds)
 
     def _wait(self, seconds: float = 0, disk_is_short: bool = False) -> NoReturn:
@@ -86,8 +85,7 @@ class Slot:
 
     def _read_robots(self, url: str) -> bytes:
         self._requests += 1
-        with contextlib.closing(self.session.aside(url, self.hop.host, self._place.options)) as session:
-            response, body = session.read(robots.SIZE_READ)
+        response, body = self.session.read_aside(url, self.hop.host, self.place.options, robots.SIZE_READ)
         if response.status and (failure := diagnose.of_status(response.status, response.headers)).retryable:
             raise failure
         return body

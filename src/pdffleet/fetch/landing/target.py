@@ -26,25 +26,21 @@ _LONGEST_SHOWN = 300  # characters of an address
 def next_hop(file: BinaryIO, response: Response, hop: Hop) -> Hop:
     """Returns where the page in `file`, which came for `hop` instead of a PDF, leads. Raises if it leads nowhere."""
     head, page = file.read(sniff.HEAD_SIZE), response.url
-
-    def dead_end(reason: str) -> Failure:
-        return Failure("not_pdf", f"Got {sniff.describe(head)} from {page}, not a PDF; {reason}.")
-
     if file.seek(0, os.SEEK_END) > sniff.LARGEST_PAGE:
         raise sniff.page_too_large(head, page)
     file.seek(0)
     try:
         found = markup.read(file, response.headers.get("content-type", b""))
     except markup.TooComplex as limit:
-        raise dead_end(str(limit)) from None
+        raise sniff.not_a_pdf(head, page, str(limit)) from None
     targets = next(filter(None, (_distinct(kind, page) for kind in _candidates(found, response, hop))), [])
     if not targets:
         raise sniff.not_a_pdf(head, page)
     if len(targets) > 1:
         named = ", ".join(map(shown, targets[:_MOST_NAMED])) + (", …" if len(targets) > _MOST_NAMED else "")
-        raise dead_end(f"it names {len(targets)} files ({named}), so list the one that is meant")
+        raise sniff.not_a_pdf(head, page, f"it names {len(targets)} files ({named}), so list the one that is meant")
     if any(addresses.identity(lead.target) == addresses.identity(targets[0]) for lead in hop.leads):
-        raise dead_end(f"it leads back to {shown(targets[0])}, which may need a login")
+        raise sniff.not_a_pdf(head, page, f"it leads back to {shown(targets[0])}, which may need a login")
     if len(hop.leads) >= MOST_PAGES:
         raise Failure("too_many_redirects", f"More than {MOST_PAGES} pages each lead to another, and none to a PDF.")
     url, host = _requestable(targets[0], page)

@@ -69,7 +69,7 @@ def as_failure(deed: str = "read this object") -> Iterator[None]:
     try:
         yield
     except exceptions.ClientError as error:
-        status, code = error.response["ResponseMetadata"]["HTTPStatusCode"], error.response["Error"].get("Code")
+        status, code = s3.status_of(error), error.response["Error"].get("Code")
         if status == 404:
             raise Failure("not_found", _NO_SUCH_KEY) from None
         message = f"S3 answered {status} ({code}); check that your AWS credentials may {deed}."

@@ -6,15 +6,13 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import NoReturn
 
 from msgspec.structs import replace
 
 from pdffleet.errors import Failure
 from pdffleet.fetch import diagnose, sniff, urls
-from pdffleet.fetch.http import ranges, validators
+from pdffleet.fetch.http import ranges, resume, validators
 from pdffleet.fetch.http.body import Body, Unwanted
-from pdffleet.fetch.http.resume import Resumption
 from pdffleet.fetch.http.session import Response, Session
 from pdffleet.fetch.http.slot import Slot
 from pdffleet.fetch.landing import target
@@ -36,7 +34,6 @@ class WebLink(Source):
         super().__init__(task, place)
         self.contact.cut = task.cut
         self._slot = Slot(task, place, self.contact)
-        self._resumption = Resumption(task, place, self.contact)
         self._parts: ranges.Parts | None = None
         self._range_was_forbidden = False
 
@@ -51,7 +48,7 @@ class WebLink(Source):
         with self._wording_failures():
             try:
                 if task.cut and task.cut.landing_pages <= len(hop.leads):
-                    self._resumption.finish(self._slot, task.cut, self.path)
+                    resume.finish(self._slot, task.cut, self.path)
                     assert self._slot.session.last
                     self.validator = validators.of(self._slot.session.last)
                     return sniff.as_pdf(self.path, hop.url)
@@ -97,7 +94,7 @@ class WebLink(Source):
         try:
             self._parts.fetch(missing)
         except Failure:
-            self._resumption.keep_start(self.path, self._parts.unbroken_length, self._parts.first)
+            resume.keep_start(self._slot, self.path, self._parts.unbroken_length, self._parts.first)
             raise
 
     def _get_anew(self, unpack: bool = False) -> PdfFile:
@@ -131,7 +128,8 @@ class WebLink(Source):
                 raise sniff.not_a_pdf(body.head, response.url)
             if in_part:
                 raise ranges.NoRanges  # the rest of the page may name a second PDF
-            self._follow_page(response, body)
+            with open(self.path, "rb") if body.size else io.BytesIO(body.head) as page:
+                self._slot.go_on_at(target.next_hop(page, response, self._slot.hop))
 
         pdf = PdfFile(self.path, body.size, start)
         if in_part and span:
@@ -142,10 +140,6 @@ class WebLink(Source):
         elif _ends_by_closing(response) and not body.packed and not self._has_trailer(body.size):
             raise diagnose.truncated(response.received, None)
         return pdf
-
-    def _follow_page(self, response: Response, body: Body) -> NoReturn:
-        with open(self.path, "rb") if body.size else io.BytesIO(body.head) as file:
-            self._slot.go_on_at(target.next_hop(file, response, self._slot.hop))
 
     def _receive(self, by_range: bool, unpack: bool) -> tuple[Response, Body]:
         limit, slot = self.place.options.max_size, self._slot
@@ -175,7 +169,7 @@ class WebLink(Source):
         except Failure as failure:
             is_plain_pdf = not (body.packed or unpack) and sniff.pdf_start(body.head) is not None
             if failure.retryable and is_plain_pdf and (last := slot.session.last) and ranges.starts_at_zero(last):
-                self._resumption.keep_start(self.path, body.size, last)
+                resume.keep_start(self._slot, self.path, body.size, last)
             raise
 
     def _learn_of_ranges(self, response: Response, by_range: bool) -> None:
@@ -216,17 +210,16 @@ def _with_what_was_withheld(failure: Failure, session: Session) -> Failure:
     """Names the precaution of ours that may have caused a failure, and the option that lifts it."""
     if not (last := session.last):
         return failure
-    was_turned_away = last.status in (401, 403)
-    if last.cookies_withheld and (was_turned_away or failure.code in ("not_pdf", "too_many_redirects")):
-        note = diagnose.unsafe_renegotiation(last.host).message
-        return dataclasses.replace(failure, code="tls", message=f"{failure.message} {note}")
-    if last.headers_withheld and was_turned_away:
+    code, was_turned_away = failure.code, last.status in (401, 403)
+    if last.cookies_withheld and (was_turned_away or code in ("not_pdf", "too_many_redirects")):
+        code, note = "tls", diagnose.unsafe_renegotiation(last.host).message
+    elif last.headers_withheld and was_turned_away:
         note = f"--header was not sent to {last.host}: it goes where --header-host says, and never from https to http."
     elif failure.sign == "unreachable" and last.host in session.guard.left_out:
         note = "Its private addresses were not tried, since it has public ones too; --allow-private tries them all."
     else:
         return failure
-    return dataclasses.replace(failure, message=f"{failure.message} {note}")
+    return dataclasses.replace(failure, code=code, message=f"{failure.message} {note}")
 
 
 def _note_last_response(session: Session, contact: Contact) -> None:

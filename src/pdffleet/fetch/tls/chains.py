@@ -5,6 +5,7 @@ This only picks candidates. OpenSSL judges the chain, with its dates, constraint
 
 import base64
 import contextlib
+import itertools
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -37,51 +38,41 @@ warnings.filterwarnings("ignore", module=re.escape(__name__))
 
 
 def parse(data: bytes) -> list[Certificate]:
-    """The certificates in a DER, PEM or PKCS#7 file; none if it is something else."""
+    """Returns the certificates in a DER, PEM or PKCS#7 file, or none if it is something else."""
     return [found for der in _pem_blocks(data) or [data] for found in _parse_der(der)][:_MOST_PER_FILE]
 
 
 def complete(sent: bytes, trusted: bytes, fetch: Callable[[str], list[Certificate]]) -> bytes | None:
-    """The issuers of the first certificate in `sent`, up to and with a root out of `trusted`. All three are PEM."""
-    certificates = parse(sent)
+    """Returns the issuers of the first certificate in `sent`, ending in a root out of `trusted`. All three are PEM."""
+    certificates, trusted_ders = parse(sent), _pem_blocks(trusted)
+    known, fetched_urls, tried = certificates[1:], set[str](), set[Certificate]()
+
+    def above(certificate: Certificate) -> list[Certificate] | None:
+        name = certificate.issuer.public_bytes()
+        namesakes = [found for der in trusted_ders if name in der for found in _parse_der(der)]
+        for root in _signers(certificate, namesakes):
+            if root.subject == root.issuer:
+                return [root]
+        for issuer in itertools.chain(_signers(certificate, namesakes + known), fetched_signers(certificate)):
+            if issuer not in tried and len(tried) < _MOST_ISSUERS_TRIED and _is_intermediate(issuer):
+                tried.add(issuer)
+                if rest := above(issuer):
+                    return [issuer, *rest]
+        return None
+
+    def fetched_signers(certificate: Certificate) -> Iterator[Certificate]:
+        """Fetches a file only once all that is at hand has led nowhere."""
+        for url in _issuer_urls(certificate):
+            if url not in fetched_urls and len(fetched_urls) < MOST_FETCHES:
+                fetched_urls.add(url)
+                known.extend(fetched := fetch(url))
+                yield from _signers(certificate, fetched)
+
     try:
-        chain = _Search(certificates[1:], trusted, fetch).above(certificates[0]) if certificates else None
+        chain = above(certificates[0]) if certificates else None
     except _MALFORMED:
         return None
     return b"".join(link.public_bytes(Encoding.PEM) for link in chain) if chain else None
-
-
-class _Search:
-    def __init__(self, known: list[Certificate], trusted: bytes, fetch: Callable[[str], list[Certificate]]) -> None:
-        self._known = known
-        self._trusted = _pem_blocks(trusted)
-        self._fetch = fetch
-        self._fetched: set[str] = set()
-        self._tried: set[Certificate] = set()
-
-    def above(self, certificate: Certificate) -> list[Certificate] | None:
-        name = certificate.issuer.public_bytes()
-        trusted = [found for der in self._trusted if name in der for found in _parse_der(der)]
-        for root in _signers(certificate, trusted):
-            if root.subject == root.issuer:
-                return [root]
-        for candidates in self._sources(certificate, trusted):
-            for issuer in _signers(certificate, candidates):
-                if issuer not in self._tried and len(self._tried) < _MOST_ISSUERS_TRIED and _is_intermediate(issuer):
-                    self._tried.add(issuer)
-                    if rest := self.above(issuer):
-                        return [issuer, *rest]
-        return None
-
-    def _sources(self, certificate: Certificate, trusted: list[Certificate]) -> Iterator[list[Certificate]]:
-        """Fetches only once what is at hand has led nowhere."""
-        yield trusted + self._known
-        for url in _issuer_urls(certificate):
-            if url not in self._fetched and len(self._fetched) < MOST_FETCHES:
-                self._fetched.add(url)
-                fetched = self._fetch(url)
-                self._known += fetched
-                yield fetched
 
 
 def _pem_blocks(data: bytes) -> list[bytes]:

@@ -7,7 +7,7 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,11 +69,16 @@ class Handshakes:
         host, trust = request.host, request.trust
         with self._lock:
             chain = self._chains.get((host, trust))
-        if chain and self._perform_unless_outdated(curl, request, chain):
-            return
+        if chain:
+            try:
+                return self._perform_with_chain(curl, request, chain)
+            except pycurl.error as error:
+                if error.args[0] != pycurl.E_PEER_FAILED_VERIFICATION:
+                    raise
+            with self._lock:
+                self._chains.pop((host, trust), None)  # the server may have a new certificate
         try:
-            self._perform(curl, request)
-            return
+            return self._perform(curl, request)
         except pycurl.error as error:
             if not request.download or not _lacks_issuer(curl, error):
                 raise
@@ -83,20 +88,17 @@ class Handshakes:
                 raise
         with self._lock:
             self._chains[host, trust] = chain
-        with _verifying_by(curl, chain, trust):
-            self._perform(curl, request)
+        return self._perform_with_chain(curl, request, chain)
 
-    def _perform_unless_outdated(self, curl: Any, request: Request, chain: bytes) -> bool:
+    def _perform_with_chain(self, curl: Any, request: Request, chain: bytes) -> None:
+        """Verifies the server by `chain`, which curl takes as trusted. With no partial chains, only its root is."""
+        curl.setopt(pycurl.SSL_OPTIONS, SSL_OPTIONS | _NO_PARTIALCHAIN)
+        curl.setopt(pycurl.CAINFO_BLOB, chain)
         try:
-            with _verifying_by(curl, chain, request.trust):
-                self._perform(curl, request)
-        except pycurl.error as error:
-            if error.args[0] != pycurl.E_PEER_FAILED_VERIFICATION:
-                raise
-            with self._lock:
-                self._chains.pop((request.host, request.trust), None)  # the server may have a new certificate
-            return False
-        return True
+            self._perform(curl, request)
+        finally:
+            curl.setopt(pycurl.CAINFO_BLOB, request.trust.ca_pem.encode() if request.trust.ca_pem else None)
+            curl.setopt(pycurl.SSL_OPTIONS, SSL_OPTIONS)
 
     def _certificates_sent(self, curl: Any, request: Request) -> bytes:
         """Returns the server's certificates, from a bare handshake with the same proxy, addresses and guard."""
@@ -143,15 +145,3 @@ def _lacks_issuer(curl: Any, error: pycurl.error) -> bool:
     """Tells whether the handshake failed for want of an issuer. Schannel fetches them by itself."""
     refused = error.args[0] == pycurl.E_PEER_FAILED_VERIFICATION
     return refused and curl.getinfo(pycurl.SSL_VERIFYRESULT) in _ISSUER_MISSING
-
-
-@contextlib.contextmanager
-def _verifying_by(curl: Any, chain: bytes, trust: Trust) -> Iterator[None]:
-    """curl takes certificates only as trusted ones. Without partial chains, just the self-signed root is an anchor."""
-    curl.setopt(pycurl.SSL_OPTIONS, SSL_OPTIONS | _NO_PARTIALCHAIN)
-    curl.setopt(pycurl.CAINFO_BLOB, chain)
-    try:
-        yield
-    finally:
-        curl.setopt(pycurl.CAINFO_BLOB, trust.ca_pem.encode() if trust.ca_pem else None)
-        curl.setopt(pycurl.SSL_OPTIONS, SSL_OPTIONS)

@@ -75,9 +75,8 @@ class Columns:
         try:
             kept = _encode(without_user_info(kept_cells)).decode() if kept_cells else None
         except (UnicodeError, RecursionError):
-            return [
-                bad(number, source_in(cell), "A --keep column holds bytes that are not text, or is nested too deeply.")
-            ]
+            problem = "A --keep column holds bytes that are not text, or is nested too deeply."
+            return [bad(number, source_in(cell), problem)]
         operations = self._maker.defaults
         if word or not operations:
             if not (operation := operation_named(word)):

@@ -1,25 +1,27 @@
-"""A text list: plain lines, or CSV under a header."""
+"""Reads a text list: plain lines, JSON Lines, or CSV under a header."""
 
 import contextlib
 import csv
 import itertools
+import json
 import re
 from collections.abc import Iterator
 
 from pdffleet.inputs.entry import EntryMaker, bad, too_long
-from pdffleet.inputs.lists import header, loose, records
-from pdffleet.inputs.lists.cells import Row, cut, why_empty
-from pdffleet.inputs.lists.columns import Columns
+from pdffleet.inputs.lists import header, loose
+from pdffleet.inputs.lists.cells import SPACES, Row, cut, why_empty
+from pdffleet.inputs.lists.columns import Columns, columns_of
 from pdffleet.inputs.lists.text import LONGEST_LINE, Line
 from pdffleet.model.entry import Entry
 
 _EXCELS_NOTE = re.compile(r'(?i)"?sep=.?"?[,;\s]*')  # of the delimiter, to itself
+_decode = json.JSONDecoder(parse_constant=lambda _: None).decode  # Python writes NaN for a missing value
 
 
 def read(lines: Iterator[Line], maker: EntryMaker) -> Iterator[Entry]:
     head = list(itertools.islice(lines, header.HEAD))
-    if records.is_json_lines(head):
-        yield from records.read_json_lines(head, lines, maker)
+    if _is_json_lines(head):
+        yield from _read_json_lines(head, lines, maker)
         return
     if head and _EXCELS_NOTE.fullmatch(head[0][1]):
         maker.skip(1, "comment", head.pop(0)[1])
@@ -34,10 +36,8 @@ def read(lines: Iterator[Line], maker: EntryMaker) -> Iterator[Entry]:
     rest, heading = itertools.chain(head, lines), None
     if found := header.read([Row(number, text, _cells(text)) for number, text in short], rows_from, maker):
         top, columns = found
-        rest, heading = (
-            itertools.chain((line for line in head if line[0] > top.number), lines),
-            top.text.lstrip("\ufeff"),
-        )
+        rest = itertools.chain((line for line in head if line[0] > top.number), lines)
+        heading = top.text.lstrip("\ufeff")
         has_other_columns = sum(map(bool, columns.names)) > (1 if columns.operation is None else 2)
         if has_other_columns or maker.options.url_column or maker.options.keep:
             yield from _read_table(rest, heading, columns, maker)
@@ -49,8 +49,36 @@ def read(lines: Iterator[Line], maker: EntryMaker) -> Iterator[Entry]:
             yield from loose.parse(number, text, maker)
 
 
+def _is_json_lines(head: list[Line]) -> bool:
+    others = [text for _, text in head if not _object(text)]
+    return len(others) < len(head) and not any(loose.operation_and_rest(text) for text in others if "{" not in text)
+
+
+def _read_json_lines(head: list[Line], lines: Iterator[Line], maker: EntryMaker) -> Iterator[Entry]:
+    columns = columns_of([record for _, text in head if (record := _object(text))], maker)
+    for number, text in itertools.chain(head, lines):
+        if (record := _object(text)) is not None:
+            yield from columns.entries_of_record(number, record)
+        elif reason := why_empty(text):
+            maker.skip(number, reason, text)
+        elif len(text) > LONGEST_LINE:
+            yield too_long(number, text)
+        else:
+            yield bad(number, text, 'The line is not a JSON object, such as {"url": "https://…"}.')
+
+
+def _object(text: str) -> dict[str, object] | None:
+    if len(text) > LONGEST_LINE or not (text := text.strip(SPACES)).startswith("{"):
+        return None
+    try:
+        record: dict[str, object] = _decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return record
+
+
 def _delimiter(text: str) -> str:
-    """The one that gives the most cells."""
+    """Returns the delimiter that gives the most cells."""
     return max("\t,;|", key=lambda mark: len(cut(text, mark)))
 
 
@@ -85,7 +113,7 @@ def _read_table(lines: Iterator[Line], heading: str, columns: Columns, maker: En
 
 
 def _run_on(first: str, lines: Iterator[Line], delimiter: str, taken: list[Line]) -> list[str]:
-    """A row with line breaks in a quoted cell, or nothing if the quote is stray. `taken` gets its further lines."""
+    """Reads a row with line breaks in a quoted cell, or none if the quote is stray. `taken` gets its further lines."""
 
     def feed() -> Iterator[str]:
         length = len(first)

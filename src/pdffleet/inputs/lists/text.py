@@ -19,7 +19,6 @@ Line = tuple[int, str]
 _CHUNK = 64 * 1024
 _TEXTUAL = ("page", "XML document", "JSON data")  # a list's first line may look like one of these
 _LIST_LINE = re.compile(rf"(?im)^({'|'.join(FORMATS)})\s|\A\s*\{{[^\r\n]*(\}}[ \t]*(\r|$)|[^\r\n]\Z)".encode())
-_LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def lines_of(file: io.BufferedIOBase, name: str, encoding: str) -> Iterator[Line]:
@@ -50,13 +49,11 @@ def _text(chunks: Iterator[str], name: str) -> Iterator[str]:
 
 def split_lines(chunks: Iterable[str]) -> Iterator[Line]:
     """A line over the limit is cut just past it, so that memory stays bounded and the reader can tell."""
-    number, rest, after_return = 0, "", False
-    for chunk in filter(None, chunks):
-        text = rest + (chunk.removeprefix("\n") if after_return else chunk)
-        after_return = chunk.endswith("\r")
-        *lines, rest = _LINE_END.split(text) if "\r" in text else text.split("\n")
+    number, rest, newlines = 0, "", io.IncrementalNewlineDecoder(None, translate=True)
+    for chunk in chunks:
+        *lines, rest = (rest + newlines.decode(chunk)).split("\n")
         rest = rest[: LONGEST_LINE + 1]
         yield from enumerate(lines, number + 1)
         number += len(lines)
-    if rest:
+    if rest or newlines.decode("", final=True):
         yield number + 1, rest

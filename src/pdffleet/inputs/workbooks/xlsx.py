@@ -9,15 +9,7 @@ from pdffleet.inputs.lists.budget import LINK
 from pdffleet.inputs.lists.cells import shown
 from pdffleet.inputs.workbooks import numbers
 from pdffleet.inputs.workbooks.formulas import Formulas, column_index
-from pdffleet.inputs.workbooks.package import (
-    MOST_COLUMNS,
-    Cell,
-    Element,
-    Package,
-    SheetRows,
-    linked,
-    same_name,
-)
+from pdffleet.inputs.workbooks.package import MOST_COLUMNS, Cell, Element, Package, SheetRows, linked, same_name
 
 _BOOK = "xl/workbook.xml"
 _LONGEST_FORMAT = 255  # characters, as in Excel
