@@ -85,7 +85,7 @@ class EntryMaker:
         return MemberFinder(self.aws)
 
     def _archive_and_name(self, given: str) -> tuple[str, str] | None:
-        """For ARCHIVE#MEMBER, as a member's row has it. In a web link, # starts a fragment."""
+        """Splits ARCHIVE#MEMBER, as a member's row has it. In a web link, # starts a fragment."""
         in_s3 = given.lower().startswith("s3://")
         if _UNPRINTABLE.search(given) or (not in_s3 and (spelling.is_link(given) or self.is_file(given))):
             return None

@@ -51,17 +51,17 @@ def path_of(source: Input) -> str | None:
 
 
 def base_of(source: Input) -> str:
-    """The folder from which the list's paths are taken."""
+    """Returns the folder from which the list's paths are taken."""
     path = os.path.abspath(path_of(source) or os.curdir)
     return path if os.path.isdir(path) else os.path.dirname(path) if os.path.isfile(path) else os.getcwd()
 
 
-def fingerprint(source: Input, options: ListOptions, aws: AwsOptions | None = None) -> str | None:
+def fingerprint(source: Input, options: ListOptions, aws: AwsOptions) -> str | None:
     """Returns a text that changes with the list's lines, or None where the list has to be read at every run."""
     if not isinstance(source, str | os.PathLike) or source == "-":
         return None
     if (files := _files_with_archives(os.fspath(source), options, aws)) is not None:
-        return repr((collection.digest(files, aws or AwsOptions()), options.op, options.keep))
+        return repr((collection.digest(files, aws), options.op, options.keep))
     if not (path := path_of(source)) or not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
@@ -131,12 +131,12 @@ def _archive_at(path: str) -> folders.File:
     return folders.File(os.path.abspath(path), path, is_archive=True)
 
 
-def _files_with_archives(source: str, options: ListOptions, aws: AwsOptions | None) -> folders.Listing | None:
+def _files_with_archives(source: str, options: ListOptions, aws: AwsOptions) -> folders.Listing | None:
     """Lists the files of an INPUT that is an archive, or has its archives read."""
     if not path_of(source):
-        if aws and folders.is_prefix(source) and options.archives:
+        if folders.is_prefix(source) and options.archives:
             return folders.under_prefix(source, aws)
-        return iter([archive]) if aws and (archive := _archive_in_s3(source)) else None
+        return iter([archive]) if (archive := _archive_in_s3(source)) else None
     if os.path.isdir(source):
         return folders.in_folder(base_of(source)) if options.archives else None
     if os.path.isfile(source):

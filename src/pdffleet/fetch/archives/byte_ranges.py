@@ -1,9 +1,11 @@
-"""Reads any range of a file's bytes, on disk or in S3."""
+"""Reads any range of a file's bytes, on disk or in S3.
+
+A file has an `address`, a `size`, and a `validator` that changes when the file does and costs no request after a read.
+Its `chunks` gives fewer bytes where the file ends. What goes wrong with a file is a `Failure`.
+"""
 
 import contextlib
-import os
 from collections.abc import Iterator
-from typing import Protocol
 
 from pdffleet import s3
 from pdffleet.errors import Failure
@@ -15,30 +17,6 @@ _CHUNK = 64 * 1024
 _TRIES = 5  # for a reply that breaks off, which boto3 does not retry
 
 
-class RangedFile(Protocol):
-    """What goes wrong with the file is a `Failure`."""
-
-    address: str
-
-    @property
-    def size(self) -> int: ...
-
-    @property
-    def validator(self) -> str:
-        """It changes when the file does. After a read, it costs no request."""
-
-    def chunks(self, offset: int, size: int) -> Iterator[bytes]:
-        """Fewer bytes where the file ends."""
-
-
-def open_file(address: str, aws: AwsOptions) -> RangedFile:
-    return _InS3(address, aws) if address.startswith(s3.SCHEME) else _OnDisk(address)
-
-
-def read(file: RangedFile, offset: int, size: int) -> bytes:
-    return b"".join(file.chunks(offset, size))
-
-
 class _OnDisk:
     def __init__(self, path: str) -> None:
         status = local_file.status_of(path)
@@ -47,7 +25,7 @@ class _OnDisk:
     def chunks(self, offset: int, size: int) -> Iterator[bytes]:
         try:
             with open(self.address, "rb", buffering=0) as file:
-                file.seek(min(offset, self.size), os.SEEK_SET)
+                file.seek(min(offset, self.size))
                 while size > 0 and (chunk := file.read(min(size, _CHUNK))):
                     size -= len(chunk)
                     yield chunk
@@ -111,3 +89,14 @@ class _InS3:
                 reply = self._client.head_object(**self._object)
             self._known = reply["ContentLength"], s3_object.validator_of(reply["ContentLength"], reply)
         return self._known
+
+
+RangedFile = _OnDisk | _InS3
+
+
+def open_file(address: str, aws: AwsOptions) -> RangedFile:
+    return _InS3(address, aws) if address.startswith(s3.SCHEME) else _OnDisk(address)
+
+
+def read(file: RangedFile, offset: int, size: int) -> bytes:
+    return b"".join(file.chunks(offset, size))

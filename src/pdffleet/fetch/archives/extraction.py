@@ -48,7 +48,7 @@ def extract(archive: RangedFile, member: Member, path: str, limit: int) -> None:
 
 @contextlib.contextmanager
 def _opened(archive: RangedFile, member: Member) -> Iterator[Stream]:
-    """At the member's header."""
+    """Opens the archive at the member's header."""
     if member.solid:
         with solid.opened_at(archive, member.offset) as stream:
             yield stream
@@ -82,7 +82,7 @@ def _exactly(stream: Stream, size: int) -> Iterator[bytes]:
 
 
 def _verified(chunks: Iterable[bytes], size: int, checksum: int | None) -> Iterator[bytes]:
-    """No more than the size that the zip file declares, whatever its data unpacks to."""
+    """Yields no more than the size that the zip file declares, whatever its data unpacks to."""
     found = 0
     with contextlib.suppress(EOFError):
         for chunk in chunks:

@@ -81,7 +81,7 @@ _passes_lock = threading.Lock()
 
 
 def opened_at(file: RangedFile, offset: int) -> contextlib.AbstractContextManager[Stream]:
-    """The unpacked bytes from `offset` on. Other threads that want this archive wait meanwhile."""
+    """Opens the unpacked bytes from `offset` on. Other threads that want this archive wait meanwhile."""
     key = file.address, file.validator
     with _passes_lock:
         return _passes.setdefault(key, _Pass()).opened_at(file, offset)

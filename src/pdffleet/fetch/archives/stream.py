@@ -44,7 +44,7 @@ class Stream:
             yield chunk
 
     def skip(self, size: int) -> bool:
-        """Returns whether there were that many."""
+        """Skips `size` bytes, and returns whether there were that many."""
         while size > self._buffered:
             size -= self._buffered
             self._advance(self._buffered)

@@ -14,7 +14,7 @@ _LONGEST_HEADER = 1024 * 1024  # with its long names and attributes, which tarfi
 
 
 def starts(head: bytes) -> bool:
-    """By the header's checksum, since the oldest kind has no signature."""
+    """Tells a tar file by its header's checksum, since the oldest kind has no signature."""
     try:
         tarfile.TarInfo.frombuf(head[:_BLOCK], "utf-8", "surrogateescape")
     except tarfile.HeaderError:
@@ -23,7 +23,7 @@ def starts(head: bytes) -> bool:
 
 
 def files(stream: Stream) -> Iterator[Found]:
-    """It reads on after the closing zeros, since tar files may be joined end to end."""
+    """Lists the members. It reads on after the closing zeros, since tar files may be joined end to end."""
     is_closed = False
     while block := stream.peek(_BLOCK):
         if is_closed := not block.strip(b"\0"):
@@ -62,7 +62,7 @@ class _Header:
         self._is_cut = False
 
     def parse(self) -> tuple[tarfile.TarInfo, int]:
-        """With the place of the next one."""
+        """Returns the header, and the offset of the next one."""
         try:
             archive = tarfile.TarFile(fileobj=cast(IO[bytes], self), encoding="utf-8")
             info = archive.next()

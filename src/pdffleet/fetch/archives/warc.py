@@ -26,14 +26,14 @@ Fields = dict[bytes, bytes]
 
 
 def has_record(stream: Stream) -> bool:
-    """Moves on to it."""
+    """Moves on to the next record, and tells whether there is one."""
     while stream.peek(1) in (b"\r", b"\n"):
         stream.skip(1)
     return bool(stream.peek(1))
 
 
 def read_record(stream: Stream) -> Found | None:
-    """None for one that is about the crawl, such as a request."""
+    """Reads one record. Returns None for one that is about the crawl, such as a request."""
     offset, header = stream.position, _read_header(stream, _LONGEST_HEADER)
     fields = _fields(header)
     length = fields.get(b"content-length", b"")
@@ -52,7 +52,7 @@ def read_record(stream: Stream) -> Found | None:
 
 
 def _capture(stream: Stream, offset: int, end: int, header: bytes, record: Fields) -> Member | None:
-    """None unless it is a PDF, by its bytes or by its type."""
+    """Returns where a record's payload lies, if it is a PDF by its bytes or by its type."""
     status, reply = 200, {b"content-type": record.get(b"content-type", b"")}
     while line := _STATUS.match(stream.peek(min(32, end - stream.position))):
         http = _read_header(stream, min(_LONGEST_HEADER, end - stream.position))
@@ -113,7 +113,7 @@ def _start_of(chunks: Iterable[bytes]) -> bytes:
 
 
 def _read_header(stream: Stream, most: int) -> bytes:
-    """With the empty line that ends it."""
+    """Reads a header, with the empty line that ends it."""
     header = bytearray()
     while line := stream.readline(most - len(header)):
         header += line

@@ -56,7 +56,7 @@ def _found(header: _Header) -> Found:
 
 
 def _find_directory(file: RangedFile) -> tuple[int, int] | None:
-    """Its start and end. It must end where its end record starts: the last of those may be a member's own."""
+    """Returns the directory's start and end. It must end where its end record starts, as a member may hold one too."""
     base = max(0, file.size - _LONGEST_COMMENT - _END.size - _LOCATOR_64.size - _END_64.size)
     tail = byte_ranges.read(file, base, file.size - base)
     at = max(0, len(tail) - _END.size + len(ZIP_END))
@@ -130,7 +130,7 @@ def _header(name: bytes, extra: bytes, flags: int, method: int, checksum: int, n
 
 
 def _measured(header: _Header, stream: Stream) -> _Header | None:
-    """For a member that was written to a pipe: it ends at the descriptor that gives its true size."""
+    """Measures a member that was written to a pipe, which ends at the descriptor that gives its true size."""
     start, narrow, wide = stream.position, struct.Struct("<4xIII"), struct.Struct("<4xIQQ")
     while len(window := stream.peek(STEP)) >= narrow.size:
         if (at := window.find(_DESCRIPTOR)) < 0:

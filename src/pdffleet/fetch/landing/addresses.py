@@ -25,7 +25,7 @@ _VIEWERS = (  # the path of each, and the parameter that names its file
 
 
 def resolve(base: str, address: str, encoding: str = "utf-8") -> str | None:
-    """None where it names nothing. One that cannot be requested comes back too, since it may be the one meant."""
+    """Makes an address absolute, or None if it names nothing. One that cannot be requested may be the one meant."""
     address = re.sub(r"[\t\r\n]", "", address.strip(_SPACE_AND_CONTROLS))
     if _NO_ADDRESS.match(address):
         return None
@@ -40,7 +40,7 @@ def resolve(base: str, address: str, encoding: str = "utf-8") -> str | None:
 
 
 def of_refresh(content: str) -> str:
-    """Empty where it names no address, or comes too late."""
+    """Returns the address of a refresh, which is empty where it names none or comes too late."""
     found = _REFRESH.match(content)
     if not found or float(found[1] or 0) > LONGEST_DELAY:
         return ""
@@ -49,7 +49,7 @@ def of_refresh(content: str) -> str:
 
 
 def in_viewer(url: str) -> str | None:
-    """The file that PDF.js, or Google's viewer, is told to show."""
+    """Returns the file that PDF.js, or Google's viewer, is told to show."""
     path, _, query = url.partition("?")
     for viewer, parameter in _VIEWERS:
         if viewer.search(path) and (file := re.search(rf"(?:^|&){parameter}=([^&]+)", query)):
@@ -64,12 +64,12 @@ def of_ojs_download(viewer: str) -> str | None:
 
 
 def is_gate(url: str) -> bool:
-    """By its path, a page for logging in, or for the end of a session."""
+    """Tells by its path whether a page is for logging in, or for the end of a session."""
     return bool(_GATE.search(host_and_path(url)[1]))
 
 
 def identity(url: str) -> str:
-    """Equal for two spellings of one address."""
+    """Returns a text that is equal for two spellings of one address."""
     return unquote(re.sub(r"^https?://", "", urls.without_login(url)), "latin-1")
 
 

@@ -78,7 +78,7 @@ def is_typed_pdf(attributes: Mapping[str, str]) -> bool:
 
 
 def _encoding(head: bytes, content_type: bytes) -> str:
-    """A byte order mark outranks this."""
+    """Returns the page's declared or likely encoding. A byte order mark outranks it."""
     if (sent := re.search(_CHARSET, content_type, re.I)) and webencodings.lookup(sent[1].decode()):
         return sent[1].decode()
     if declared := _DECLARED_CHARSET.search(head):

@@ -12,7 +12,7 @@ from pdffleet.options.parts import AwsOptions, FetchOptions
 
 
 def copy_out(task: Task, path: str, options: FetchOptions, aws: AwsOptions) -> str:
-    """Returns its validator, or raises `NotModified`."""
+    """Copies a member to `path` and returns its validator, or raises `NotModified`."""
     from pdffleet.fetch.archives import extraction  # brings the readers, which most jobs can do without
 
     if not (place := task.place):

@@ -11,13 +11,13 @@ from pdffleet.fetch.sources.source import Source
 from pdffleet.fetch.sources.web import WebLink
 from pdffleet.model.member import is_member
 
-_BY_SCHEME = {scheme: kind for kind in (WebLink, S3Object) for scheme in kind.schemes}
+_BY_SCHEME: dict[str, type[Source]] = {"http": WebLink, "https": WebLink, "ftp": WebLink, "s3": S3Object}
 _SCHEME = re.compile(r"([a-zA-Z][\w+.-]+):")
 _SCHEMES_WITHOUT_SLASHES = ("javascript", "data", "mailto", "doi", "file")
 
 
 def locate(given: str, base: str) -> tuple[str, str]:
-    """A source's address and host. A path is taken from the folder `base`."""
+    """Returns a source's address and host. A path is taken from the folder `base`."""
     found = _SCHEME.match(given)
     scheme = found[1].lower() if found else ""
     if kind := _BY_SCHEME.get(scheme):

@@ -14,7 +14,7 @@ from pdffleet.options.parts import AwsOptions, FetchOptions
 
 
 def status_of(address: str) -> os.stat_result:
-    """Of a file that can be read."""
+    """Returns a file's status, and raises unless the file can be read."""
     try:
         status = os.stat(address)
     except UnicodeError:

@@ -17,7 +17,6 @@ _FORM = "An S3 source reads s3://bucket/key."
 
 
 class S3Object(Source):
-    schemes = ("s3",)
     reach = Reach.WITH_CREDENTIALS
 
     @staticmethod
@@ -50,7 +49,7 @@ class S3Object(Source):
 
 
 def _checked(reply: dict[str, Any], options: FetchOptions) -> str:
-    """The object's validator."""
+    """Checks the object's size, and returns its validator."""
     if reply["ContentLength"] > options.max_size:
         raise diagnose.too_large(options.max_size)
     return validator_of(reply["ContentLength"], reply)

@@ -56,7 +56,6 @@ class Workplace:
 class Source:
     """One attempt at one source. What goes wrong with the source is a `Failure`."""
 
-    schemes: ClassVar[tuple[str, ...]] = ()
     reach: ClassVar[Reach]
 
     def __init__(self, task: Task, place: Workplace) -> None:
@@ -68,7 +67,7 @@ class Source:
 
     @staticmethod
     def locate(given: str, base: str) -> tuple[str, str]:
-        """From its spelling in a list to its address and its host."""
+        """Returns the address and the host of a source as a list spells it."""
         raise NotImplementedError
 
     @staticmethod
@@ -80,14 +79,14 @@ class Source:
         raise NotImplementedError
 
     def extend(self, pdf: PdfFile, missing: Missing | None) -> PdfFile:
-        """Where `fetch` gave a part of the file: fetch what is missing, or with None all the rest."""
+        """Fetches what is missing from a file that `fetch` gave in part, or with None all the rest."""
         raise NotImplementedError
 
     def check_unchanged(self) -> None:
         """Raises `FileChanged` if what `fetch` gave is no copy, and has changed since."""
 
     def close(self) -> None:
-        """Its host is asked nothing more."""
+        """Ends the attempt's requests to its host."""
 
     def describe(self, outcome: Outcome) -> None:
-        """Fill in what the rows say of the download."""
+        """Fills in what the rows say of the download."""

@@ -27,7 +27,6 @@ _FIRST_RESERVATION = 256 * 1024  # for a file of unknown size; it doubles as nee
 
 
 class WebLink(Source):
-    schemes = tuple(urls.DEFAULT_PORTS)
     reach = Reach.PUBLIC
 
     def __init__(self, task: Task, place: Workplace) -> None:

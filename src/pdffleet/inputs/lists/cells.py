@@ -49,7 +49,7 @@ def why_empty(text: str) -> str | None:
 
 
 def cut(text: str, delimiter: str) -> list[str]:
-    """One line's cells, however it is quoted."""
+    """Splits one line into its cells, however it is quoted."""
     if '"' not in text:
         return [trim(cell) for cell in text.split(delimiter)]
     return [trim(cell) for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))]

@@ -31,7 +31,7 @@ _LINKS_IN_TITLE = 2  # lines; with more above it, a row is hardly a header
 
 
 def read(head: list[Row], rows_from: RowsFrom, maker: EntryMaker) -> tuple[Row, Columns] | None:
-    """The header and its columns; the lines down to it are reported as skipped. None for a list of plain lines."""
+    """Returns the header and its columns, or None for plain lines. The lines down to it are reported as skipped."""
     filled = [row for row in head if not why_empty(row.text) or _NUMBER_SIGN_COLUMN.match(row.text)]
     if header := find(filled, maker):
         columns = Columns(_names(header), list(rows_from(header))[1:], maker)

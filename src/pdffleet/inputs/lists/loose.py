@@ -43,7 +43,7 @@ def parse(number: int, text: str, maker: EntryMaker) -> list[Entry]:
 
 
 def operation_and_rest(text: str) -> tuple[Operation, str, str] | None:
-    """The operation at either end of a line, the rest of the line, and its delimiter."""
+    """Returns the operation at either end of a line, the rest of the line, and its delimiter."""
     if text.startswith('"') and len(whole := list(filter(None, cut(text.rstrip(",;"), ",")))) == 1:
         if operation_named(_first_word(whole[0])[0]):  # a spreadsheet took the line for one cell
             text = whole[0]
@@ -58,7 +58,7 @@ def operation_and_rest(text: str) -> tuple[Operation, str, str] | None:
 
 
 def _first_word(text: str) -> tuple[str, str, str]:
-    """The word, the delimiter that the line seems to use, and the rest."""
+    """Returns the first word, the delimiter that the line seems to use, and the rest."""
     found = _FIRST_WORD.match(text)
     assert found
     delimiter = next((mark for mark in "\t,;|" if mark in found[2]), "\t")

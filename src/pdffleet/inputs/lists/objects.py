@@ -86,7 +86,7 @@ def _record(fields: Iterable[tuple[object, object]]) -> dict[str, object]:
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's values as Python's, and every kind of missing value as None."""
+    """Turns NumPy's values into Python's, and every kind of missing value into None."""
     if isinstance(value, str):
         return str.__str__(value)
     kind = type(value).__name__

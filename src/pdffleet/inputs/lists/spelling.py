@@ -19,7 +19,7 @@ def mentions_source(text: str) -> bool:
 
 
 def full_link(text: str) -> str | None:
-    """What a DOI, a handle or a link with no scheme stands for."""
+    """Returns the link that a DOI, a handle or a link with no scheme stands for."""
     if not (found := _SHORT.match(text)):
         return None
     start = found[0].lower()
@@ -31,7 +31,7 @@ def full_link(text: str) -> str | None:
 
 
 def separator_in(cell: str) -> str | None:
-    """What stands between the first two sources, if there are several."""
+    """Returns what stands between the first two sources, if there are several."""
     for between in _SEPARATOR.finditer(cell):
         mark, (start, end) = between[0].strip(), between.span()
         if start == 4 and cell[:4].lower() in ("doi:", "hdl:"):
