@@ -211,13 +211,13 @@ def test_downloads_wait_for_each_other_where_the_disk_is_short(new_site, monkeyp
 
 def test_a_firewall_that_forbids_ranges_is_learnt_once_and_a_real_403_stays_one(site):
     lines = [f"ToText\t{site.url}/forbids_ranges/{name}" for name in ["secret1", "secret2", *range(20)]]
-    assert [row["http_status"] for row in pdffleet.run(lines, "out", per_host=1)] == [403] * 2 + [200] * 20
+    assert [row["http_status"] for row in pdffleet.run(lines, "out", pages=1, per_host=1)] == [403] * 2 + [200] * 20
     assert len(site.hits) == 24
 
 
 def test_where_ranges_work_a_403_costs_one_request(site):
     lines = [*numbered(site, 1), *(f"ToText\t{site.url}/status/403{n}" for n in range(10))]
-    assert pdffleet.run(lines, "out", per_host=1).failed == 10 and len(site.hits) == 11
+    assert pdffleet.run(lines, "out", pages=1, per_host=1).failed == 10 and len(site.hits) == 11
 
 
 @pytest.mark.parametrize("expired", ["missing", "html"])
@@ -244,7 +244,7 @@ def test_an_address_that_is_good_for_one_request_still_gives_a_large_file(site, 
     resolver, serial, site.files["big"] = new_site(), itertools.count(), pdfs.large(2)
     site.routes["once"] = lambda handler: handler.ranged() if handler.visit == 1 else handler.reply(status=410)
     resolver.routes["doi"] = lambda h: h.reply(status=302, Location=f"{site.url}/once/{next(serial)}/big")
-    assert output_of(*pdffleet.run(numbered(resolver, 1, "doi"), "out")) == "Large\n"
+    assert output_of(*pdffleet.run(numbered(resolver, 1, "doi"), "out", pages=1)) == "Large\n"
 
 
 def test_a_cache_that_answers_for_a_site_that_is_down_does_not_hide_the_outage(site):
@@ -266,5 +266,5 @@ def test_a_cache_that_answers_for_a_site_that_is_down_does_not_hide_the_outage(s
 def test_a_resolver_that_forbids_ranges_is_remembered_too(site, new_site):
     resolver = new_site()
     resolver.routes["to"] = lambda handler: handler.reply(status=403) if "Range" in handler.headers else handler.to()
-    assert pdffleet.run(redirected(resolver, numbered(site, 20)), "out", per_host=1).ok == 20
+    assert pdffleet.run(redirected(resolver, numbered(site, 20)), "out", pages=1, per_host=1).ok == 20
     assert len(resolver.hits) == 21
