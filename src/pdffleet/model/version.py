@@ -16,11 +16,8 @@ class Version(Struct, frozen=True, omit_defaults=True):
     validator: str | None = None  # by which its kind of source can tell, without the bytes, that they are the same
     metadata: Metadata = Metadata()
 
-    def without_metadata(self) -> "Version":
-        return Version(self.size, self.sha256, self.validator)
-
     def is_same(self, other: "Version") -> bool | None:
-        """None where there is no telling."""
+        """Tells whether both have the same bytes. Returns None where there is no telling."""
         if self.size != other.size:
             return False
         if self.sha256 and other.sha256:
