@@ -45,7 +45,7 @@ def run(source: reader.Input, folder: JobFolder, options: Options, listener: Lis
         _rehearsal(folder) if options.fleet.dry_run else folder.opened_for_writing() as ledger,
         LiveSummary(ledger, folder, options, listener) as listener,
     ):
-        relocation.settle_in(ledger, folder, reader.base_of(source))
+        relocation.follow_move(ledger, folder, reader.base_of(source))
         fingerprint = reader.fingerprint(source, options.list, options.aws)
         if fingerprint is None or fingerprint != ledger.job.list_fingerprint:
             ledger.take_list(_with_progress(entries, listener), fingerprint, options.list.keep)
@@ -70,7 +70,7 @@ def retry(
         engine = _engine(options)
         if (before := ledger.job.engine) not in (None, options.job.on):
             listener.notice(f"This job last ran with --on {before}; add that to retry it there.")
-        relocation.settle_in(ledger, folder, None)
+        relocation.follow_move(ledger, folder, None)
         ledger.redo(only, retryable=not only)
         with LiveSummary(ledger, folder, options, listener) as listener:
             return _work(engine, folder, ledger, options, listener, remedies=not only), options
@@ -119,6 +119,8 @@ def _assignment(
     folder: JobFolder, ledger: Ledger, options: Options, listener: Listener
 ) -> Iterator[tuple[Assignment, Recorder]]:
     """Prepares the work for an engine. Once it is left without an error, every output is in its last place."""
+    if not options.fleet.dry_run:
+        relocation.tell_from_original(ledger, folder)
     options = replace(options, output=replace(options.output, job_tag=ledger.job.tag))
     recorder = Recorder(ledger, folder, options, listener)
     with reaching(options.output.store), contextlib.closing(recorder.packer):

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from http import HTTPStatus
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from pdffleet.options.parts import AwsOptions
 from pdffleet.store.sinks.contract import is_remote
 
 GONE = -1  # in place of a size
+_PAGE_FOLDER = re.compile(r"/\d+-[0-9a-f]{8}-\d+$")  # it is listed with the folder above
 
 
 class Inventory:
@@ -28,7 +30,8 @@ class Inventory:
         if not is_remote(name):
             return self._local_size(name)
         bucket, key = s3.split(name)
-        if bucket in self._closed_buckets or (sizes := self._listing(bucket, key.rpartition("/")[0])) is None:
+        folder = _PAGE_FOLDER.sub("", key.rpartition("/")[0])
+        if bucket in self._closed_buckets or (sizes := self._listing(bucket, folder)) is None:
             return None
         self.misses_objects |= key not in sizes
         return sizes.get(key, GONE)
@@ -44,7 +47,7 @@ class Inventory:
 
         paginator = s3.client("s3", self._aws).get_paginator("list_objects_v2")
         try:
-            pages = paginator.paginate(Bucket=bucket, Prefix=f"{folder}/", Delimiter="/")
+            pages = paginator.paginate(Bucket=bucket, Prefix=f"{folder}/")
             return {entry["Key"]: entry["Size"] for page in pages for entry in page.get("Contents", ())}
         except (BotoCoreError, ClientError) as error:
             if isinstance(error, ClientError) and s3.status_of(error) == HTTPStatus.NOT_FOUND:

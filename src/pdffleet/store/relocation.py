@@ -14,17 +14,22 @@ from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 
 
-def settle_in(ledger: Ledger, folder: JobFolder, list_base: str | None) -> None:
-    """Adapts the job to where it stands now. `list_base` is the folder that its list's paths start from, if any."""
-    job, home, inode = ledger.job, os.fspath(folder.summary.parent), str(folder.ledger.stat().st_ino)
-    identity.ids_of(folder)  # which notes whether it was moved or copied, while that can still be told
+def follow_move(ledger: Ledger, folder: JobFolder, list_base: str | None) -> None:
+    """Finds a moved job's files again. `list_base` is the folder that its list's paths start from, if any."""
+    home, old_home = os.fspath(folder.summary.parent), ledger.job.home
     with ledger.database.transaction():
-        if job.inode != inode:  # a copy owns none of the objects in S3 that its rows point at
-            job.inode, job.tag = inode, secrets.token_hex(8)
-        if (old_home := job.home) and old_home != home:
+        if old_home and old_home != home:
             _follow_moved_files(ledger, old_home, home, list_base)
-            job.list_fingerprint = None  # the list has the last word on where its files are
-        job.home = home
+            ledger.job.list_fingerprint = None  # the list has the last word on where its files are
+        ledger.job.home = home
+
+
+def tell_from_original(ledger: Ledger, folder: JobFolder) -> None:
+    """Gives a copy an identity of its own, so that it owns none of the objects and exports of the first job."""
+    identity.ids_of(folder)
+    if (inode := str(folder.ledger.stat().st_ino)) != ledger.job.inode:
+        ledger.job.tag = secrets.token_hex(8)
+        ledger.job.inode = inode
 
 
 def _follow_moved_files(ledger: Ledger, old_home: str, home: str, list_base: str | None) -> None:
