@@ -85,27 +85,29 @@ class Stream:
         self.close()
 
 
-class _JobThread(threading.Thread):
-    """It holds no reference to its `Stream`, which could otherwise never be collected."""
+class _JobThread(threading.Thread, Logger):
+    """Runs a job and listens to it. It holds no reference to its `Stream`, which could otherwise never be collected.
+
+    Every engine reports to its listener several times a second, so this is also where a job is paused and stopped.
+    """
 
     def __init__(self, source: Input, folder: JobFolder, options: Options, handoff: Handoff) -> None:
-        super().__init__(name="pdffleet-stream", daemon=True)
+        super().__init__(name="pdffleet-stream", target=self._work, args=(source, options), daemon=True)
         self.report: Report | None = None
         self.process, self.reader = os.getpid(), threading.get_ident()
-        self._source = source
         self._folder = folder
-        self._options = options
         self._handoff = handoff
+        self._lines = FinishedLines()
 
-    def run(self) -> None:
-        sender = _RowSender(self._folder, self._handoff)
+    def _work(self, source: Input, options: Options) -> None:
         try:
-            self.report = run_job(self._source, self._folder, self._options, sender)
-            sender.send_the_rest(self.report.ok + self.report.failed)
-        except Stopped:
-            self._handoff.end(None)
+            self.report = run_job(source, self._folder, options, self)
+            # What remains is the failures that were provisional to the end, and what is in the last shard.
+            if self._lines.count < self.report.ok + self.report.failed:
+                with self._folder.opened() as ledger:
+                    self._send(self._lines.the_rest(ledger), ledger)
         except BaseException as error:
-            self._handoff.end(error)
+            self._handoff.end(None if isinstance(error, Stopped) else error)
         else:
             self._handoff.end(None)
 
@@ -119,15 +121,6 @@ class _JobThread(threading.Thread):
         """The garbage collector may call this in one of the job's own threads, which must not wait for the job."""
         self.stop(wait=threading.get_ident() in (self.reader, threading.main_thread().ident))
 
-
-class _RowSender(Logger):
-    """Every engine reports several times a second, so this is also where a job is paused and stopped."""
-
-    def __init__(self, folder: JobFolder, handoff: Handoff) -> None:
-        self._folder = folder
-        self._handoff = handoff
-        self._lines = FinishedLines()
-
     def reading(self, lines: int) -> None:
         self._handoff.raise_if_stopped()
 
@@ -136,12 +129,6 @@ class _RowSender(Logger):
 
     def finished(self, ledger: Ledger, tasks: Collection[int] | None) -> None:
         self._send(self._lines.so_far(ledger, tasks), ledger)
-
-    def send_the_rest(self, total: int) -> None:
-        """Failures that were provisional to the end, and what is in the last shard."""
-        if self._lines.count < total:
-            with self._folder.opened() as ledger:
-                self._send(self._lines.the_rest(ledger), ledger)
 
     def _send(self, lines: Iterable[Any], ledger: Ledger) -> None:
         for reading in rows.readings_of(lines, ledger, self._folder):

@@ -26,7 +26,7 @@ def main() -> NoReturn:
         command, values = arguments.parse(sys.argv[1:])
         from pdffleet.cli import commands  # only now, which keeps --help quick
 
-        sys.exit(commands.COMMANDS[command](**values))
+        sys.exit(getattr(commands, command)(**values))
     except PdffleetError as error:
         _leave(error.exit_code, f"pdffleet: {error}")
     except KeyboardInterrupt:

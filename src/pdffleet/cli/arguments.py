@@ -1,6 +1,7 @@
 """The command line's grammar. Its options come from their declarations."""
 
 import argparse
+import functools
 from collections.abc import Collection
 from typing import Any, NoReturn
 
@@ -30,6 +31,9 @@ logs     print the instances' latest logs
 cancel   cancel JOB, an id or an OUTPUT; with none, all jobs. Finished work is kept
 down     terminate the instances, and remove all that pdffleet made
 policy   print the IAM policy that a user of pdffleet needs"""
+_INPUT = """a list (text, CSV, .xlsx, .ods, JSON Lines, Parquet), or -;
+or a PDF, a link, a folder, an archive or s3://bucket/prefix/"""
+_ONLY = "redo this error or warning instead; repeatable"
 _OUTPUT = "the summary, such as out.html; its files go in out_files/"
 _NAMED_COMMANDS = ("check", "status", "retry", "export", "aws")  # any other first word is a run's INPUT
 _ALL_SECTIONS = {option.section for option in OPTIONS.values()}
@@ -38,11 +42,6 @@ _ALL_SECTIONS = {option.section for option in OPTIONS.values()}
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
-
-
-class _Formatter(argparse.RawTextHelpFormatter):
-    def __init__(self, prog: str) -> None:
-        super().__init__(prog, max_help_position=34)
 
 
 def parse(words: list[str]) -> tuple[str, dict[str, Any]]:
@@ -61,15 +60,11 @@ def parse(words: list[str]) -> tuple[str, dict[str, Any]]:
 
 
 def _parser(command: str) -> _Parser:
-    parser = _Parser(f"pdffleet {command}".removesuffix(" run"), formatter_class=_Formatter, allow_abbrev=False)
+    formatter = functools.partial(argparse.RawTextHelpFormatter, max_help_position=34)
+    parser = _Parser(f"pdffleet {command}".removesuffix(" run"), formatter_class=formatter, allow_abbrev=False)
     add = parser.add_argument
     if command in ("run", "check"):
-        add(
-            "source",
-            metavar="INPUT",
-            help="a list (text, CSV, .xlsx, .ods, JSON Lines, Parquet), or -;\n"
-            "or a PDF, a link, a folder, an archive or s3://bucket/prefix/",
-        )
+        add("source", metavar="INPUT", help=_INPUT)
     if command not in ("check", "aws"):
         add("output", metavar="OUTPUT", help=_OUTPUT)
     if command in ("run", "retry"):
@@ -85,9 +80,7 @@ def _parser(command: str) -> _Parser:
     elif command == "retry":
         parser.usage = "pdffleet retry OUTPUT [N] [terminate] [--only CODE] [options]"
         parser.description = _RETRY
-        add(
-            "--only", metavar="CODE", action="append", default=[], help="redo this error or warning instead; repeatable"
-        )
+        add("--only", metavar="CODE", action="append", default=[], help=_ONLY)
         _add_options(parser, _ALL_SECTIONS - {"list"})
     elif command == "export":
         parser.usage = "pdffleet export OUTPUT FILE|FOLDER/ [options]"
@@ -97,26 +90,20 @@ def _parser(command: str) -> _Parser:
         add("--with-text", action="store_true", help="add a column with the text of each ToText and ToMarkdown line")
     elif command == "aws":
         parser.usage = "pdffleet aws ACTION [JOB] [options]"
-        add(
-            "action",
-            metavar="ACTION",
-            choices=[line.split()[0] for line in _AWS_ACTIONS.splitlines()],
-            help=_AWS_ACTIONS,
-        )
+        actions = [line.split()[0] for line in _AWS_ACTIONS.splitlines()]
+        add("action", metavar="ACTION", choices=actions, help=_AWS_ACTIONS)
         add("job", metavar="JOB", nargs="?", help="for cancel")
         _add_options(parser, {"AWS account", "AWS fleet"})
     return parser
 
 
 def _add_options(parser: _Parser, sections: Collection[str]) -> None:
-    groups: dict[str, Any] = {}
+    group_for = functools.cache(parser.add_argument_group)
     for option in OPTIONS.values():
         if option.section not in sections:
             continue
-        if option.section not in groups:
-            groups[option.section] = parser.add_argument_group(option.section)
-        shared = {"dest": option.name, "default": argparse.SUPPRESS}
-        add = groups[option.section].add_argument
+        shared: dict[str, Any] = {"dest": option.name, "default": argparse.SUPPRESS}
+        add = group_for(option.section).add_argument
         if not option.value:
             add(option.flag, action="store_true", help=option.about.help, **shared)
             add(option.flag.replace("--", "--no-"), action="store_false", help=argparse.SUPPRESS, **shared)

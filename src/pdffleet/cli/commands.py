@@ -1,10 +1,9 @@
-"""What each command does and prints. Each returns its exit status."""
+"""What each command does and prints. Each is the function of its name, and returns its exit status."""
 
 import contextlib
 import json
 import sys
 import time
-from collections.abc import Callable
 
 from pdffleet.cli import progress
 from pdffleet.errors import RunError, UsageError
@@ -16,7 +15,6 @@ from pdffleet.options import catalogue, loading
 from pdffleet.options.parts import Options
 from pdffleet.plurals import counted
 from pdffleet.reports import tally
-from pdffleet.reports.export import export as export_job
 from pdffleet.reports.status import State
 from pdffleet.reports.status import of as status_of
 from pdffleet.store.job_folder import JobFolder, as_argument
@@ -96,6 +94,8 @@ def status(output: str, as_json: bool) -> int:
 
 
 def export(output: str, target: str, name: str | None, failed: bool, with_text: bool) -> int:
+    from pdffleet.reports.export import export as export_job  # slow to load, and of no use to any other command
+
     report = export_job(JobFolder(output), target, name=name, failed=failed, with_text=with_text)
     for line in (*report.notices, report.counts):
         _say(line)
@@ -126,11 +126,6 @@ def aws(action: str, job: str | None, options: Given) -> int:
     return 0
 
 
-COMMANDS: dict[str, Callable[..., int]] = {
-    command.__name__: command for command in (run, retry, check, status, export, aws)
-}
-
-
 def _tell_of_unused_fleet_options(chosen: Options, given: Given, display: progress.Lines) -> None:
     if chosen.job.on != "aws" and (chosen.fleet.terminate or "n" in given):
         display.notice("N and terminate matter only with --on aws; nothing is started there.")
@@ -154,11 +149,8 @@ def _conclude(totals: tally.Tally, folder: JobFolder, strict: bool, started: flo
     counts = f"{_lines(totals.total)}: {totals.ok:,} ok, {totals.failed:,} failed"
     counts += f", {totals.waiting:,} waiting" if totals.waiting else ""
     _say(f"{counts} in {seconds:,.1f} s. Summary: {folder.shown}")
-    return (
-        A_LINE_FAILED
-        if strict and (totals.failed or totals.warnings["failed_pages"] or totals.warnings["outdated"])
-        else 0
-    )
+    is_flawed = totals.failed or totals.warnings["failed_pages"] or totals.warnings["outdated"]
+    return A_LINE_FAILED if strict and is_flawed else 0
 
 
 def _confirm(question: str) -> bool:

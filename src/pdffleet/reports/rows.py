@@ -59,7 +59,7 @@ class Reading(Struct, gc=False):
 
     def record(self, **more: object) -> dict[str, Any]:
         values = msgspec.structs.asdict(self.row) | self.kept | more
-        return {name: values[name] for name in _record_fields(tuple(self.kept), tuple(more))}
+        return {name: values[name] for name in record_fields(tuple(self.kept), tuple(more))}
 
 
 def kept_names(ledger: Ledger) -> list[str]:
@@ -74,7 +74,7 @@ def later_fields(kept: Iterable[str]) -> list[str]:
 
 
 @functools.lru_cache
-def _record_fields(kept: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ...]:
+def record_fields(kept: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ...]:
     return *FIRST_FIELDS, *kept, *more, *later_fields(kept)
 
 

@@ -1,30 +1,28 @@
 """A job as a table, as a zip of its summary and files, or as a folder of outputs that are named after their rows."""
 
-import functools
 import os
-from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-from pdffleet import filesystem, s3
+from pdffleet import s3
 from pdffleet.errors import UsageError
-from pdffleet.options import loading
 from pdffleet.plurals import counted
-from pdffleet.reports import rows
-from pdffleet.reports.export import tables
-from pdffleet.reports.export.report import Report
-from pdffleet.store import option_sets, relocation
+from pdffleet.reports.export import archive, named_files, tables, targets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import is_remote
-from pdffleet.store.storage import reaching
 
 _TABLES = ", ".join(tables.ENDINGS)
 
 
-def export(folder: JobFolder, target: str, *, name: str | None, failed: bool, with_text: bool) -> Report:
-    from pdffleet.reports.export import archive, named_files  # slow to load, and of no use to any other command
+class Report(NamedTuple):
+    counts: str
+    notices: list[str]
+    is_whole: bool = True  # False where something that the job made could not be exported
 
+
+def export(folder: JobFolder, target: str, *, name: str | None, failed: bool, with_text: bool) -> Report:
     path = Path(os.path.expanduser(target))
     kind = _kind_of(target, path, is_named=name is not None)
     if kind != "folder" and name is not None:
@@ -38,52 +36,18 @@ def export(folder: JobFolder, target: str, *, name: str | None, failed: bool, wi
         reports.freeze(ledger)
         done, _, total = reports.progress(ledger)
         unfinished = _unfinished(ledger, folder, done, total) if done < total or not total else None
+        notices = [unfinished] if unfinished else []
         if kind == "folder":
-            report = named_files.write(ledger, folder, path, name)
-        elif kind == "zip":
-            report = _write_file(ledger, folder, target, lambda draft: archive.write(ledger, folder, draft, unfinished))
-        else:
-            write = functools.partial(tables.write, ledger, folder, only_failed=failed, with_text=with_text)
-            report = _write_file(ledger, folder, target, write)
-    return report._replace(notices=[unfinished, *report.notices]) if unfinished else report
-
-
-def _write_file(ledger: Ledger, folder: JobFolder, target: str, write: Callable[[Path], Report]) -> Report:
-    """Has a table or a zip written as a draft, and then puts it in the target's place."""
-    from pdffleet.reports.export import targets
-
-    given = path = Path(os.path.expanduser(target))
-    if not (in_s3 := is_remote(target)) and (not path.parent.is_dir() or path.is_dir()):
-        raise UsageError(f"{path} cannot be written: its folder does not exist, or it is a folder itself.")
-    if _is_needed_in_s3(ledger, folder, target) if in_s3 else _is_needed(ledger, folder, path):
-        raise UsageError(f"{target} is the job's own list, or one of its own results or sources. Choose another name.")
-    if not in_s3 and targets.is_own_export(real := Path(os.path.realpath(path)), folder):
-        path = real  # so that a symbolic link to it stays
-
-    with filesystem.temporary_folder(None if in_s3 else path.parent) as scratch:
-        report = write(draft := Path(scratch, f"export{given.suffix}"))
-        if in_s3:
-            aws = loading.load({}, option_sets.remembered(ledger)).aws
-            with reaching(target):
-                aside = targets.put_in_s3(draft, target, folder, s3.client("s3", aws))
-        else:
-            aside = targets.put_on_disk(draft, path, folder)
-    if aside:
-        report.notices.append(f"{target} was edited, or is not known as this job's export. It is set aside as {aside}.")
-    return report._replace(counts=f"{report.counts} to {target}")
-
-
-def _is_needed(ledger: Ledger, folder: JobFolder, path: Path) -> bool:
-    """Tells whether the job reads or writes this file, under any name."""
-    real, root = Path(os.path.realpath(path)), folder.root.resolve()
-    is_written = real in (folder.results.resolve(), root / "refresh.jsonl") or real.is_relative_to(root / "files")
-    return is_written or relocation.is_input(ledger, folder, path)
-
-
-def _is_needed_in_s3(ledger: Ledger, folder: JobFolder, address: str) -> bool:
-    key = address.removeprefix(s3.SCHEME) + "#"  # a list may spell the scheme in capitals
-    names = (name for reading in rows.read(ledger, folder) for name in (reading.row.url, *reading.row.outputs))
-    return any(f"{name}#".startswith(key, len(s3.SCHEME)) for name in names)
+            counts, is_whole = named_files.write(ledger, folder, path, name, notices.append)
+            return Report(counts, notices, is_whole)
+        place = targets.in_s3 if is_remote(target) else targets.on_disk
+        with place(ledger, folder, target, notices.append) as draft:
+            if kind == "zip":
+                archive.write(ledger, folder, draft, unfinished, notices.append)
+            else:
+                tables.write(ledger, folder, draft, failed, with_text, notices.append)
+        lines = counted(reports.lines_with_a_result(ledger, failed), "failed line" if failed else "line")
+        return Report(f"Wrote {lines} to {target}", notices)
 
 
 def _kind_of(target: str, path: Path, is_named: bool) -> str:

@@ -2,13 +2,13 @@
 
 import os
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
 from pdffleet import filesystem
 from pdffleet.model.formats import MEDIA_TYPES
 from pdffleet.plurals import counted
 from pdffleet.reports import summary, tally
-from pdffleet.reports.export.report import Report
 from pdffleet.reports.summary import files
 from pdffleet.reports.summary.links import Links
 from pdffleet.store import option_sets
@@ -19,10 +19,10 @@ from pdffleet.store.sinks.contract import is_remote
 from pdffleet.store.storage import Storage
 
 
-def write(ledger: Ledger, folder: JobFolder, target: Path, unfinished: str | None) -> Report:
+def write(ledger: Ledger, folder: JobFolder, path: Path, unfinished: str | None, notice: Callable[[str], None]) -> None:
     """Writes the zip. `unfinished` is a note for whoever is sent the zip of such a job."""
-    count, in_s3 = reports.lines_with_a_result(ledger), 0
-    with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
+    in_s3 = 0
+    with zipfile.ZipFile(path, "w", strict_timestamps=False) as archive:
         if summary.is_current(ledger, folder) and (not unfinished or ledger.job.sample_size):
             _add_summary(archive, folder)
         else:
@@ -34,8 +34,8 @@ def write(ledger: Ledger, folder: JobFolder, target: Path, unfinished: str | Non
                 in_s3 += 1
             else:
                 _add(archive, folder.root / name, folder)
-    left_out = f"In S3, and not in the zip: {counted(in_s3, 'output')}. An export to a FOLDER/ fetches them."
-    return Report(f"Wrote {counted(count, 'line')}", [left_out] if in_s3 else [])
+    if in_s3:
+        notice(f"In S3, and not in the zip: {counted(in_s3, 'output')}. An export to a FOLDER/ fetches them.")
 
 
 def _add_summary_so_far(archive: zipfile.ZipFile, ledger: Ledger, folder: JobFolder) -> None:

@@ -7,14 +7,17 @@ folder may be published.
 import contextlib
 import itertools
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from pdffleet.errors import RunError, UsageError
+from pdffleet.model.outcome import decode_outputs
 from pdffleet.reports.export.file_names import folded
 from pdffleet.store import identity
+from pdffleet.store.ledger.database import Database
 from pdffleet.store.ledger.schema import is_damage
+from pdffleet.store.storage import Storage
 
 FILE_NAME = ".pdffleet-export"
 LINK_DIGEST_SIZE = 16  # bytes
@@ -64,15 +67,8 @@ class Wanted(NamedTuple):
     outputs: str | None  # as in the ledger
     converted_at: str | None
 
-
-Origins = Callable[[Wanted], list[str]]  # gives the origin of each of a row's outputs
-
-
-class Standing(NamedTuple):
-    """What a row is entitled to."""
-
-    may_be_first: bool
-    number: int | None  # from an earlier export
+    def origins(self, storage: Storage) -> list[str]:
+        return [storage.version(file) for file in decode_outputs(self.outputs or "[]")]
 
 
 class Exported(NamedTuple):
@@ -93,12 +89,8 @@ def content_in(origin: str) -> str:
     return origin.rpartition(" ")[0]
 
 
-class Manifest:
-    def __init__(self, database: sqlite3.Connection, job_ids: list[str]) -> None:
-        self._database, self._execute = database, database.execute
-        self.job = job_ids[0]
-        for table, former in itertools.product(("files", "pending", "judged"), job_ids[1:]):
-            self._execute(f"UPDATE OR IGNORE {table} SET job = ? WHERE job = ?", (self.job, former))
+class Manifest(Database):
+    job: str
 
     @classmethod
     @contextlib.contextmanager
@@ -108,149 +100,129 @@ class Manifest:
         if path.is_symlink():
             raise UsageError(f"{path} is a symbolic link. Remove it.")
         try:
-            database = sqlite3.connect(path, timeout=0.5)
+            self = cls(path)
         except sqlite3.OperationalError:
             raise UsageError(f"The folder {folder} cannot be written.") from None
-        with contextlib.closing(database):
-            _prepare(database, path)
-            yield cls(database, job_ids)
-            database.commit()
+        with contextlib.closing(self):
+            _prepare(self, path)
+            self.job = job_ids[0]
+            for table, former in itertools.product(("files", "pending", "judged"), job_ids[1:]):
+                self.execute(f"UPDATE OR IGNORE {table} SET job = ? WHERE job = ?", (self.job, former))
+            yield self
+            self.commit()
 
     def plan(self, rows: Iterable[Wanted]) -> None:
         """Notes what the rows ask for. A row that repeats another counts once."""
-        self._database.executemany("INSERT OR IGNORE INTO wanted VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-        self._execute("CREATE INDEX temp.named ON wanted (name_key, is_exact)")
-        self._execute("CREATE INDEX temp.lacking ON wanted (name_key) WHERE outputs IS NULL")
+        self.executemany("INSERT OR IGNORE INTO wanted VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        self.execute("CREATE INDEX temp.named ON wanted (name_key, is_exact)")
+        self.execute("CREATE INDEX temp.lacking ON wanted (name_key) WHERE outputs IS NULL")
 
     def note_input(self, name: str, digest: bytes) -> None:
         """Notes a source on this disk by its file name and its digest, which is empty where it is not known."""
-        self._execute("INSERT OR IGNORE INTO inputs VALUES (?, ?)", (folded(name), digest))
+        self.execute("INSERT OR IGNORE INTO inputs VALUES (?, ?)", (folded(name), digest))
 
     def may_be_input(self, file: Exported) -> bool:
         query = "SELECT 1 FROM inputs WHERE name = ? AND digest IN (?, x'')"
-        return bool(self._execute(query, (file.key.rpartition("/")[2], file.digest)).fetchone())
+        return bool(self.value(query, file.key.rpartition("/")[2], file.digest))
 
-    def files_to_judge(self) -> list[Exported]:
-        """Returns the files of format 1 that no job has taken, the first time that this job asks."""
-        is_first = self._execute("INSERT OR IGNORE INTO judged VALUES (?)", (self.job,)).rowcount
-        return list(self._files("job NOT IN judged")) if is_first else []
+    def rows(self, where: str) -> Iterator[Wanted]:
+        return map(Wanted._make, self.execute(f"SELECT * FROM wanted WHERE {where}"))
 
-    def adopt(self, files: Iterable[Exported]) -> None:
-        self._database.executemany("UPDATE files SET job = ? WHERE key = ?", ((self.job, file.key) for file in files))
+    def files(self, where: str, *values: object) -> list[Exported]:
+        return list(map(Exported._make, self.execute(f"SELECT * FROM files WHERE {where}", values)))
 
-    def rows_with_outputs(self) -> Iterator[Wanted]:
-        return map(Wanted._make, self._execute("SELECT * FROM wanted WHERE outputs IS NOT NULL"))
-
-    def rows_with_logins(self) -> Iterator[Wanted]:
-        query = f"SELECT * FROM wanted WHERE length(owner) > {LINK_DIGEST_SIZE} ORDER BY +name_key, rowid"
-        return map(Wanted._make, self._execute(query))
-
-    def files_of_no_row(self, name_key: str) -> list[Exported]:
-        where = "name_key = ? AND job = ? AND owner NOT IN (SELECT owner FROM wanted) ORDER BY number"
-        return list(self._files(where, name_key, self.job))
-
-    def hand_over(self, files: list[Exported], owner: bytes) -> None:
-        self._database.executemany("UPDATE files SET owner = ? WHERE key = ?", ((owner, file.key) for file in files))
-
-    def drop(self, row: Wanted) -> None:
-        self._execute("DELETE FROM wanted WHERE owner = ?", (row.owner,))
-
-    def wanted(self) -> Iterator[tuple[Wanted, Standing]]:
-        """Yields the rows, each with the number that it had. Namesakes come together, in the list's order."""
-        self._execute(
+    def wanted(self) -> Iterator[tuple[Wanted, list[int]]]:
+        """Yields the rows, each with its preferred numbers. Namesakes come together, in the list's order."""
+        self.execute(
             f"""INSERT OR IGNORE INTO claims SELECT files.name_key, operation, number, owner
             FROM files JOIN wanted USING (owner, operation)
             WHERE job = ? AND (number > 1 OR {_MAY_BE_FIRST}) ORDER BY number DESC""",
             (self.job,),
         )
-        query = f"""CREATE TEMP TABLE queue AS SELECT wanted.*, {_MAY_BE_FIRST}, number
+        self.execute(f"""CREATE TEMP TABLE queue AS SELECT wanted.*, {_MAY_BE_FIRST}, number
             FROM wanted LEFT JOIN claims USING (owner, operation) WHERE operation != ''
-            ORDER BY wanted.name_key, operation, wanted.rowid"""
-        self._execute(query)
-        width = len(Wanted._fields)
+            ORDER BY wanted.name_key, operation, wanted.rowid""")
         # In batches, since the log of our commits would grow for as long as a query stayed open.
         for done in itertools.count(0, _BATCH):
-            batch = self._execute("SELECT * FROM queue WHERE rowid > ? LIMIT ?", (done, _BATCH)).fetchall()
-            yield from ((Wanted(*row[:width]), Standing(*row[width:])) for row in batch)
+            batch = self.execute("SELECT * FROM queue WHERE rowid > ? LIMIT ?", (done, _BATCH)).fetchall()
+            for *fields, may_be_first, earlier in batch:
+                row = Wanted(*fields)
+                first = [1] if may_be_first and (row.outputs or not earlier) else []
+                yield row, [*first, earlier] if earlier else first
             if len(batch) < _BATCH:
                 return
 
     def is_claimed(self, row: Wanted, number: int) -> bool:
         """Tells whether another row has this number."""
         query = "SELECT 1 FROM claims WHERE name_key = ? AND operation = ? AND number = ? AND owner != ?"
-        return bool(self._execute(query, (row.name_key, row.operation, number, row.owner)).fetchone())
+        return bool(self.value(query, row.name_key, row.operation, number, row.owner))
 
     def claim(self, row: Wanted, number: int) -> None:
-        self._execute("REPLACE INTO claims VALUES (?, ?, ?, ?)", (row.name_key, row.operation, number, row.owner))
+        self.execute("REPLACE INTO claims VALUES (?, ?, ?, ?)", (row.name_key, row.operation, number, row.owner))
 
     def at(self, path: str) -> Exported | None:
-        return next(self._files("key = ?", folded(path)), None)
+        return next(iter(self.files("key = ?", folded(path))), None)
 
     def files_of(self, row: Wanted) -> list[Exported]:
-        return list(self._files("owner = ? AND operation = ? AND job = ?", row.owner, row.operation, self.job))
+        return self.files("owner = ? AND operation = ? AND job = ?", row.owner, row.operation, self.job)
 
-    def lacks_an_output(self, name_key: str) -> bool:
-        """Whether a row of that name has failed or is waiting."""
-        return bool(
-            self._execute("SELECT 1 FROM wanted WHERE name_key = ? AND outputs IS NULL", (name_key,)).fetchone()
-        )
-
-    def is_wanted(self, owner: bytes) -> bool:
-        return bool(self._execute("SELECT 1 FROM wanted WHERE owner = ?", (owner,)).fetchone())
+    def awaits_replacement(self, file: Exported) -> bool:
+        """Tells whether a file's row is gone, and another row of its name has failed or is waiting."""
+        query = """SELECT NOT EXISTS (SELECT 1 FROM wanted WHERE owner = ?)
+            AND EXISTS (SELECT 1 FROM wanted WHERE name_key = ? AND outputs IS NULL)"""
+        return bool(self.value(query, file.owner, file.name_key))
 
     def misplaced(self) -> Iterator[Exported]:
-        """Files under a name that the list now gives to another source."""
-        self._execute(
+        """Returns the files under a name that the list now gives to another source."""
+        self.execute(
             """CREATE TEMP TABLE misplaced AS SELECT * FROM files
             WHERE job = ? AND name_key IN (SELECT name_key FROM wanted) AND (
                 owner NOT IN (SELECT owner FROM wanted)
                 OR number != (SELECT number FROM claims WHERE owner = files.owner AND operation = files.operation))""",
             (self.job,),
         )
-        return map(Exported._make, self._execute("SELECT * FROM misplaced"))
+        return map(Exported._make, self.execute("SELECT * FROM misplaced"))
 
     def unlisted(self) -> Iterator[str]:
-        """The paths of files whose name no row has any more."""
+        """Returns the paths of files whose name no row has any more."""
         query = "SELECT path FROM files WHERE job = ? AND name_key NOT IN (SELECT name_key FROM wanted)"
-        return (path for (path,) in self._execute(query, (self.job,)))
+        return (path for (path,) in self.execute(query, (self.job,)))
 
     def announce(self, file: Exported) -> None:
         """Notes a file before it is moved into place, so that it is known for ours even after a kill."""
-        self._execute(f"INSERT INTO pending VALUES ({', '.join('?' * len(file))})", file)
-        self._database.commit()
+        self.execute(f"INSERT INTO pending VALUES ({', '.join('?' * len(file))})", file)
+        self.commit()
 
     def announced(self) -> Exported | None:
-        found = self._execute("SELECT * FROM pending").fetchone()
+        found = self.execute("SELECT * FROM pending").fetchone()
         return Exported(*found) if found else None
 
     def drop_announcement(self) -> None:
-        self._execute("DELETE FROM pending")
+        self.execute("DELETE FROM pending")
 
     def record(self, file: Exported) -> None:
-        self._execute(f"REPLACE INTO files VALUES ({', '.join('?' * len(file))})", file)
+        self.execute(f"REPLACE INTO files VALUES ({', '.join('?' * len(file))})", file)
 
     def forget(self, file: Exported) -> None:
-        self._execute("DELETE FROM files WHERE key = ?", (file.key,))
+        self.execute("DELETE FROM files WHERE key = ?", (file.key,))
 
     def note_present(self, paths: Iterable[str]) -> None:
         rows = ((folded(path), path.encode(errors="surrogatepass")) for path in paths)
-        self._database.executemany("INSERT OR IGNORE INTO present VALUES (?, ?)", rows)
+        self.executemany("INSERT OR IGNORE INTO present VALUES (?, ?)", rows)
 
     def present_like(self, path: str) -> str | None:
-        """What was in the folder under this path, in any spelling."""
-        found = self._execute("SELECT path FROM present WHERE key = ?", (folded(path),)).fetchone()
-        return found[0].decode(errors="surrogatepass") if found else None
-
-    def _files(self, where: str, *values: object) -> Iterator[Exported]:
-        return map(Exported._make, self._execute(f"SELECT * FROM files WHERE {where}", values))
+        """Returns what was in the folder under this path, in any spelling."""
+        found = self.value("SELECT path FROM present WHERE key = ?", folded(path))
+        return found.decode(errors="surrogatepass") if found else None
 
 
-def _prepare(database: sqlite3.Connection, path: Path) -> None:
+def _prepare(database: Database, path: Path) -> None:
+    database.isolation_level = "DEFERRED"  # so that changes gather until the next commit
     try:
         # With an exclusive lock, WAL needs no shared memory, and so works on a network drive too.
-        database.executescript("""PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;
+        database.executescript("""PRAGMA busy_timeout = 500; PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;
             PRAGMA synchronous = NORMAL; PRAGMA temp_store = FILE; BEGIN EXCLUSIVE; COMMIT;""")
-        (version,) = database.execute("PRAGMA user_version").fetchone()
+        version = database.value("PRAGMA user_version")
     except sqlite3.DatabaseError as error:
         if is_damage(error):
             remedy = "Export to a new folder, or delete it: the files beside it then count as yours."

@@ -4,27 +4,28 @@ Several jobs may have that stem, so each is judged once, by what it holds and by
 doubt stays with no job, and so is never replaced.
 """
 
-import itertools
 import math
 from datetime import datetime
 from pathlib import Path
 
 from pdffleet.reports.export.destination import digest_of
-from pdffleet.reports.export.manifest import Exported, Manifest, Origins, Wanted, content_in
+from pdffleet.reports.export.manifest import LINK_DIGEST_SIZE, Exported, Manifest, Wanted, content_in
 from pdffleet.store import identity
 from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.storage import Storage
 
 _NANOSECONDS = 10**9
 
 
-def adopt_files(manifest: Manifest, folder: JobFolder, origins: Origins) -> None:
-    if not (files := _under_its_stem(manifest, folder, origins)):
+def adopt_files(manifest: Manifest, folder: JobFolder, storage: Storage) -> None:
+    if not (files := _under_its_stem(manifest, folder, storage)):
         return
     held: set[str | bytes] = set()  # the contents of the job's outputs, and the digests of its files
     made: dict[tuple[bytes | str, str], float] = {}  # by owner or by name, and operation
-    for row in manifest.rows_with_outputs():
-        held.update(content for content in map(content_in, origins(row)) if not content.endswith("None"))
-        made[row.owner, row.operation] = time = _made_by(row, origins(row)[0])
+    for row in manifest.rows("outputs IS NOT NULL"):
+        origins = row.origins(storage)
+        held.update(content for content in map(content_in, origins) if not content.endswith("None"))
+        made[row.owner, row.operation] = time = _made_by(row, origins[0])
         made[row.name_key, row.operation] = max(time, made.get((row.name_key, row.operation), 0))
     sizes = {int(file.origin.split()[0]) for file in files if content_in(file.origin) not in held}
     loose = list(filter(Path.is_file, (folder.root / "files").rglob("*") if sizes else ()))  # superseded ones too
@@ -37,23 +38,22 @@ def adopt_files(manifest: Manifest, folder: JobFolder, origins: Origins) -> None
     # A folder that was copied since is younger than the export, but its rows still show their age.
     existed = min([created, *made.values()]) <= last_export
     wrote_folder = all(is_held) or (existed and 2 * sum(is_held) >= len(files))
-    with_logins = {row.name_key for row in manifest.rows_with_logins()}
-
-    def is_ours(file: Exported, has_bytes: bool) -> bool:
+    with_logins = {row.name_key for row in manifest.rows(f"length(owner) > {LINK_DIGEST_SIZE}")}
+    for file, has_bytes in zip(files, is_held, strict=True):
         exported = _time_in(file.stamp) or last_export
         same_row = made.get((file.owner, file.operation))
         is_remade = (same_row or made.get((file.name_key, file.operation), 0)) > exported
         wrote_file = (same_row or file.name_key in with_logins) and created <= (_time_in(file.origin) or exported)
-        return (has_bytes or is_remade) and bool(wrote_folder or wrote_file)
+        if (has_bytes or is_remade) and (wrote_folder or wrote_file):
+            manifest.record(file._replace(job=manifest.job))
 
-    manifest.adopt(itertools.compress(files, map(is_ours, files, is_held)))
 
-
-def _under_its_stem(manifest: Manifest, folder: JobFolder, origins: Origins) -> list[Exported]:
+def _under_its_stem(manifest: Manifest, folder: JobFolder, storage: Storage) -> list[Exported]:
     """Returns the files under the job's stem, or under one that it had: no neighbour has it, and an origin matches."""
-    if not (files := manifest.files_to_judge()):
+    is_first = manifest.execute("INSERT OR IGNORE INTO judged VALUES (?)", (manifest.job,)).rowcount
+    if not (is_first and (files := manifest.files("job NOT IN judged"))):
         return []
-    own_origins = {origin for row in manifest.rows_with_outputs() for origin in origins(row) if _time_in(origin)}
+    own_origins = {origin for row in manifest.rows("true") for origin in row.origins(storage) if _time_in(origin)}
     neighbours = {identity.digest(other.name.removesuffix("_files")) for other in folder.root.parent.glob("*_files")}
     stems = {file.job for file in files if file.origin in own_origins} - neighbours
     stems.add(identity.digest(folder.summary.stem))

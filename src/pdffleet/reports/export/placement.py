@@ -4,31 +4,39 @@ import enum
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pdffleet.model.outcome import StoredFile, decode_outputs
 from pdffleet.reports.export import file_names
 from pdffleet.reports.export.destination import Destination, digest_of
-from pdffleet.reports.export.manifest import Exported, Standing, Wanted
+from pdffleet.reports.export.manifest import Exported, Wanted
 from pdffleet.store.storage import Storage
 
 
 class Fate(enum.Enum):
+    """What became of a row or a file. Each but the first three has the notice that tells of it."""
+
     NEW = enum.auto()
     UPDATED = enum.auto()
     UNCHANGED = enum.auto()
-    REMOVED = enum.auto()
-    EDITED = enum.auto()
-    EDITED_AND_OUTDATED = enum.auto()
-    IN_THE_WAY = enum.auto()
-    NUMBERED = enum.auto()
-    NOT_REPLACED = enum.auto()
-    UNNAMED = enum.auto()
-    UNLISTED = enum.auto()
-    INPUT = enum.auto()
-    MISSING = enum.auto()
-    NO_FOLDER = enum.auto()
+    NUMBERED = "Numbered, since another row has the same name: {rows}, such as {example}."
+    IN_THE_WAY = (
+        "Numbered, since a file of yours or of another job has the name: {rows}. "
+        "To free a name, move the file, such as {example}, and export again."
+    )
+    EDITED = "Left as you edited them: {files}, such as {example}."
+    EDITED_AND_OUTDATED = "Out of date, but left as you edited them: {files}, such as {example}."
+    REMOVED = "Removed, since they no longer belong under their names: {files}, such as {example}."
+    NOT_REPLACED = "Left from an earlier link, until the row's new one has an output: {files}, such as {example}."
+    UNNAMED = "Unnamed, since the fields of --name are empty: {rows}, such as {example}."
+    UNLISTED = "Left, though no row has their names any more: {files}, such as {example}."
+    INPUT = "Left, since the job now reads them as sources: {files}, such as {example}."
+    MISSING = (
+        "Not exported, since an output is gone or cut short: {rows}, such as {example}. "
+        "The job's command makes those on this disk again."
+    )
+    NO_FOLDER = "Not exported, since a file or a symbolic link has their folder's name: {rows}, such as {example}."
 
 
 class _MissingOutput(Exception):
@@ -65,39 +73,19 @@ class Placement:
         self._storage, self._job = storage, destination.manifest.job
 
     def place_all(self) -> None:
-        for _, namesakes in itertools.groupby(
-            self._manifest.wanted(), lambda pair: (pair[0].name_key, pair[0].operation)
-        ):
+        queue = self._manifest.wanted()
+        for _, namesakes in itertools.groupby(queue, lambda each: (each[0].name_key, each[0].operation)):
             untried = itertools.count(2)  # shared, so that a million rows of one name take linear time
-            for row, standing in namesakes:
-                self._place(row, self._numbers(row, standing, untried))
+            for row, preferred in namesakes:
+                numbers = itertools.chain(preferred, untried)
+                self._place(row, (number for number in numbers if not self._manifest.is_claimed(row, number)))
         for file in self._manifest.misplaced():
-            if self._manifest.is_wanted(file.owner) or not self._manifest.lacks_an_output(file.name_key):
+            if not self._manifest.awaits_replacement(file):
                 self._remove(file)
             elif self._destination.holds(file.path):
                 self._count(Fate.NOT_REPLACED, file.path)
         for path in filter(self._destination.holds, self._manifest.unlisted()):
             self._count(Fate.UNLISTED, path)
-
-    def origins(self, row: Wanted) -> list[str]:
-        return [output.origin for output in self._outputs(row)]
-
-    def _outputs(self, row: Wanted) -> list[_Output]:
-        if not row.outputs:
-            return []
-        return [
-            _Output(file, self._storage, f"{self._destination.drafts}/.{index}")
-            for index, file in enumerate(decode_outputs(row.outputs))
-        ]
-
-    def _numbers(self, row: Wanted, standing: Standing, untried: Iterator[int]) -> Iterator[int]:
-        """Yields the numbers that the row may have, the best first."""
-        wants_first = not standing.number or row.outputs
-        first = [1] if standing.may_be_first and wants_first else []
-        earlier = [standing.number] if standing.number else []
-        for number in itertools.chain(first, earlier, untried):
-            if not self._manifest.is_claimed(row, number):
-                yield number
 
     def _place(self, row: Wanted, numbers: Iterator[int]) -> None:
         if not row.outputs:  # it keeps its place for when it has some
@@ -106,13 +94,14 @@ class Placement:
             self._count(Fate.NO_FOLDER, row.stem)
         else:
             try:
-                self._place_outputs(row, self._outputs(row), numbers)
+                self._place_outputs(row, decode_outputs(row.outputs), numbers)
             except _MissingOutput as missing:
                 self._count(Fate.MISSING, str(missing))
 
-    def _place_outputs(self, row: Wanted, outputs: list[_Output], numbers: Iterator[int]) -> None:
+    def _place_outputs(self, row: Wanted, files: Iterable[StoredFile], numbers: Iterator[int]) -> None:
         """Places a row's outputs under the first number that is free for all of them."""
-        gave_way = False
+        drafts, gave_way = self._destination.drafts, False
+        outputs = [_Output(file, self._storage, f"{drafts}/.{index}") for index, file in enumerate(files)]
         for number in numbers:
             steps = [self._step(row, each, file_names.numbered(row.stem, number, each.file.name)) for each in outputs]
             blocked = next((step for step in steps if step.fate is Fate.IN_THE_WAY), None)

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,10 +11,8 @@ import msgspec
 from pdffleet.extras import parquet
 from pdffleet.model.formats import FORMATS
 from pdffleet.model.outcome import decode_outputs
-from pdffleet.plurals import counted
 from pdffleet.reports import rows
 from pdffleet.reports.export import workbook
-from pdffleet.reports.export.report import Report
 from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
@@ -29,21 +27,20 @@ _ROW_GROUP_BYTES = 32_000_000
 Record = dict[str, Any]
 
 
-def write(ledger: Ledger, folder: JobFolder, target: Path, only_failed: bool, with_text: bool) -> Report:
-    ending, kept = target.suffix.lower(), rows.kept_names(ledger)
-    names = [*rows.FIRST_FIELDS, *kept, *(["text"] if with_text else []), *rows.later_fields(kept)]
-    records, notices = _records(ledger, folder, only_failed, with_text), []
-    count = reports.lines_with_a_result(ledger, only_failed)
+def write(
+    ledger: Ledger, folder: JobFolder, target: Path, only_failed: bool, with_text: bool, notice: Callable[[str], None]
+) -> None:
+    ending, records = target.suffix.lower(), _records(ledger, folder, only_failed, with_text)
+    names = rows.record_fields(tuple(rows.kept_names(ledger)), ("text",) if with_text else ())
     with target.open("wb") as file:
         if ending == ".xlsx":
-            notices = workbook.write(file, records, count, names, scratch=target.parent)
+            workbook.write(file, records, reports.lines_with_a_result(ledger, only_failed), names, notice)
         elif ending == ".parquet":
             _write_parquet(file, records, names, ledger)
         elif ending == ".csv":
             _write_csv(file, records, names)
         else:
             file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
-    return Report(f"Wrote {counted(count, 'failed line' if only_failed else 'line')}", notices)
 
 
 def _records(ledger: Ledger, folder: JobFolder, only_failed: bool, with_text: bool) -> Iterator[Record]:
@@ -61,7 +58,7 @@ def _records(ledger: Ledger, folder: JobFolder, only_failed: bool, with_text: bo
             yield reading.record(text=None)
 
 
-def _write_csv(file: IO[bytes], records: Iterator[Record], names: list[str]) -> None:
+def _write_csv(file: IO[bytes], records: Iterator[Record], names: Sequence[str]) -> None:
     def cell(value: object) -> object:
         text = "; ".join(map(str, value)) if isinstance(value, list) else value
         is_formula = isinstance(text, str) and (
@@ -76,7 +73,7 @@ def _write_csv(file: IO[bytes], records: Iterator[Record], names: list[str]) -> 
         writer.writerows(map(cell, record.values()) for record in records)
 
 
-def _write_parquet(file: IO[bytes], records: Iterator[Record], names: list[str], ledger: Ledger) -> None:
+def _write_parquet(file: IO[bytes], records: Iterator[Record], names: Sequence[str], ledger: Ledger) -> None:
     arrow = parquet()
     strings = arrow.list_(arrow.string())
     types = dict.fromkeys(("line", "http_status", "attempts", "page_count", "pdf_size"), arrow.int64())

@@ -7,21 +7,78 @@ import contextlib
 import itertools
 import os
 import posixpath
+from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 from pdffleet import filesystem, s3
-from pdffleet.filesystem import set_aside
+from pdffleet.errors import UsageError
+from pdffleet.options import loading
+from pdffleet.reports import rows
 from pdffleet.reports.export.destination import digest_of
-from pdffleet.store import identity
+from pdffleet.store import identity, option_sets, relocation
 from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger.ledger import Ledger
+from pdffleet.store.storage import reaching
 
 _RECEIPTS = ".pdffleet-receipts"  # a line each: in the job's folder, or beside the export if that is read-only
 _RECEIPT_KEY = "pdffleet-receipt"  # in an object's metadata
+_NEEDED = "{} is the job's own list, or one of its own results or sources. Choose another name."
+_SET_ASIDE = "{} was edited, or is not known as this job's export. It is set aside as {}."
 
 
-def is_own_export(path: Path, folder: JobFolder) -> bool:
+@contextlib.contextmanager
+def on_disk(ledger: Ledger, folder: JobFolder, target: str, notice: Callable[[str], None]) -> Iterator[Path]:
+    """Gives the path for a draft, and moves the draft to `target` once it is written."""
+    given = Path(os.path.expanduser(target))
+    if not given.parent.is_dir() or given.is_dir():
+        raise UsageError(f"{given} cannot be written: its folder does not exist, or it is a folder itself.")
+    real, root = Path(os.path.realpath(given)), folder.root.resolve()
+    is_result = real in (folder.results.resolve(), root / "refresh.jsonl") or real.is_relative_to(root / "files")
+    if is_result or relocation.is_input(ledger, folder, given):
+        raise UsageError(_NEEDED.format(target))
+    path = real if _is_own_export(real, folder) else given  # so that a symbolic link to an export stays
+
+    with filesystem.temporary_folder(path.parent) as scratch:
+        yield (draft := Path(scratch, f"export{given.suffix}"))
+        receipt = _receipts_for(draft, folder)[0]
+        for receipts in (folder.root / _RECEIPTS, path.parent / _RECEIPTS):  # first, so that a kill loses no receipt
+            if not receipts.is_symlink():
+                with contextlib.suppress(OSError), receipts.open("a", encoding="ascii") as file:
+                    print(receipt, file=file, flush=True)
+                    break
+        if path.is_symlink() or (path.exists() and not _is_own_export(path, folder)):
+            notice(_SET_ASIDE.format(target, filesystem.set_aside(path).name))
+        filesystem.replace(draft, path)
+
+
+@contextlib.contextmanager
+def in_s3(ledger: Ledger, folder: JobFolder, address: str, notice: Callable[[str], None]) -> Iterator[Path]:
+    """Gives the path for a draft, and uploads the draft to `address` once it is written."""
+    key = address.removeprefix(s3.SCHEME) + "#"  # a list may spell the scheme in capitals
+    needed = (name for reading in rows.read(ledger, folder) for name in (reading.row.url, *reading.row.outputs))
+    if any(f"{name}#".startswith(key, len(s3.SCHEME)) for name in needed):
+        raise UsageError(_NEEDED.format(address))
+    stem, ending = posixpath.splitext(address)
+
+    with filesystem.temporary_folder() as scratch:
+        yield (draft := Path(scratch, f"export{ending}"))
+        with reaching(address):
+            client = s3.client("s3", loading.load({}, option_sets.remembered(ledger)).aws)
+            if (metadata := _metadata(client, address)) is not None:
+                present = draft.with_name("present")
+                # The bytes are read, since a tool that edits an object may keep its metadata.
+                is_export = _RECEIPT_KEY in metadata and s3.download(client, address, str(present))
+                if not is_export or metadata[_RECEIPT_KEY] not in _receipts_for(present, folder):
+                    copies = (f"{stem}.original{f'-{n}' if n > 1 else ''}{ending}" for n in itertools.count(1))
+                    aside = next(name for name in copies if _metadata(client, name) is None)
+                    s3.copy(client, address, aside)
+                    notice(_SET_ASIDE.format(address, aside))
+            s3.upload(client, str(draft), address, Metadata={_RECEIPT_KEY: _receipts_for(draft, folder)[0]})
+
+
+def _is_own_export(path: Path, folder: JobFolder) -> bool:
     issued = set[str]()
     for receipts in (folder.root / _RECEIPTS, path.parent / _RECEIPTS):
         with contextlib.suppress(OSError):
@@ -29,36 +86,6 @@ def is_own_export(path: Path, folder: JobFolder) -> bool:
     with contextlib.suppress(PermissionError):
         return path.is_file() and not issued.isdisjoint(_receipts_for(path, folder))
     return False
-
-
-def put_on_disk(draft: Path, path: Path, folder: JobFolder) -> str | None:
-    """Moves the draft to `path`, and returns the new name of what was set aside."""
-    receipt = _receipts_for(draft, folder)[0]
-    for receipts in (folder.root / _RECEIPTS, path.parent / _RECEIPTS):  # first, so that a kill loses no receipt
-        if not receipts.is_symlink():
-            with contextlib.suppress(OSError), receipts.open("a", encoding="ascii") as file:
-                print(receipt, file=file, flush=True)
-                break
-    is_in_the_way = path.is_symlink() or (path.exists() and not is_own_export(path, folder))
-    aside = set_aside(path).name if is_in_the_way else None
-    filesystem.replace(draft, path)
-    return aside
-
-
-def put_in_s3(draft: Path, address: str, folder: JobFolder, client: Any) -> str | None:
-    """Uploads the draft to `address`, and returns the new address of what was set aside."""
-    aside = None
-    if (metadata := _metadata(client, address)) is not None:
-        present = draft.with_name("present")
-        # The bytes are read, since a tool that edits an object may keep its metadata.
-        is_export = _RECEIPT_KEY in metadata and s3.download(client, address, str(present))
-        if not is_export or metadata[_RECEIPT_KEY] not in _receipts_for(present, folder):
-            stem, ending = posixpath.splitext(address)
-            names = (f"{stem}.original{f'-{copy}' if copy > 1 else ''}{ending}" for copy in itertools.count(1))
-            aside = next(name for name in names if _metadata(client, name) is None)
-            s3.copy(client, address, aside)
-    s3.upload(client, str(draft), address, Metadata={_RECEIPT_KEY: _receipts_for(draft, folder)[0]})
-    return aside
 
 
 def _receipts_for(path: Path, folder: JobFolder) -> list[str]:
@@ -72,7 +99,7 @@ def _metadata(client: Any, address: str) -> dict[str, str] | None:
     try:
         return dict(client.head_object(Bucket=bucket, Key=key)["Metadata"])
     except client.exceptions.ClientError as error:
-        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+        status = s3.status_of(error)
         if status == HTTPStatus.FORBIDDEN:
             # S3 says that of a free key too, to whoever may not list the bucket. This fails unless the key is free.
             client.put_object(Bucket=bucket, Key=key, IfNoneMatch="*")

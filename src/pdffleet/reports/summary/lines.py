@@ -3,7 +3,7 @@
 There may be millions, so their text is escaped in bulk, and what draws them is given only that copy.
 """
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 from pdffleet.model.formats import FORMATS
 from pdffleet.model.warnings import code_of
@@ -34,11 +34,10 @@ def found_in(page: bytes) -> bytes:
     return page.partition(_START)[2].rpartition(_END)[0]
 
 
-class _Drawer:
-    def __init__(self, kept_names: Sequence[str], advice: dict[str, str], up: str) -> None:
-        self._kept_names = kept_names
-        self._advice = advice
-        self._up = up
+class _Drawer(NamedTuple):
+    kept_names: list[str]
+    advice: dict[str, str]
+    up: str
 
     def row(self, entry: Entry) -> str:
         if entry.cause:
@@ -61,7 +60,7 @@ class _Drawer:
         more = f"and {len(links) - _MOST_LISTED:,} more, listed in results.jsonl" if len(links) > _MOST_LISTED else ""
         html = f'<span class="made">{"".join(map(self._output, links[:_MOST_LISTED]))}{more}</span>'
         for case in entry.warnings:
-            html += f' <code title="{self._advice[case]}">{code_of(case)}</code>'
+            html += f' <code title="{self.advice[case]}">{code_of(case)}</code>'
         if pages := entry.failed_pages:
             more = f" and {len(pages) - _MOST_LISTED:,} more" if len(pages) > _MOST_LISTED else ""
             html += f' <span class="why">{", ".join(map(str, pages[:_MOST_LISTED]))}{more}</span>'
@@ -69,10 +68,10 @@ class _Drawer:
 
     def _output(self, link: str) -> str:
         name = escape(name_of(link))  # which has lost its percent escapes
-        return f'<a href="{"" if is_remote(link) else self._up}{link.partition("#")[0]}">{name}</a> '
+        return f'<a href="{"" if is_remote(link) else self.up}{link.partition("#")[0]}">{name}</a> '
 
     def _record(self, entry: Entry) -> str:
-        fields = list(zip(self._kept_names, entry.kept, strict=True))
+        fields = list(zip(self.kept_names, entry.kept, strict=True))
         if entry.title:
             fields.append(("PDF title", entry.title))
         if entry.page_count and entry.page_count > 1:
@@ -85,6 +84,6 @@ class _Drawer:
         if not FORMATS[entry.operation].is_image or is_remote(image) or "#" in image:
             return ""
         return (
-            f'<noscript><a class="preview" href="{self._up}{image}"><img src="{self._up}{image}" '
+            f'<noscript><a class="preview" href="{self.up}{image}"><img src="{self.up}{image}" '
             f'alt="Image of line {entry.line}" loading="lazy" decoding="async" width="84" height="108"></a></noscript>'
         )

@@ -56,7 +56,6 @@ class LiveSummary(Listener):
         self._folder = folder
         self._options = options
         self._listener = listener
-        self._aws = options.aws
         self._storage = Storage(folder, options.aws)
         self._writer: parts.Writer | None = None
         self._is_shown = False  # as running
@@ -116,7 +115,7 @@ class LiveSummary(Listener):
 
     def conclude(self, totals: Tally) -> None:
         """Writes the last summary, and results.jsonl."""
-        links = Links(self._aws)
+        links = Links(self._options.aws)
         summary.write(
             self._ledger, self._folder, totals, self._storage, links, self.notice, self._concluding, self._writer
         )
@@ -170,7 +169,7 @@ class LiveSummary(Listener):
             writer.remember()
 
     def _new_writer(self) -> parts.Writer:
-        return parts.Writer(self._ledger, self._folder, self._storage, Links(self._aws), self._places)
+        return parts.Writer(self._ledger, self._folder, self._storage, Links(self._options.aws), self._places)
 
     def _show(self, progress: Progress) -> None:
         overview.write(self._writer or self._new_writer(), self._places, progress, self.notice)
@@ -186,9 +185,8 @@ class LiveSummary(Listener):
         time_left = f"about {self._pace.time_left(self._total)}{besides}" if rate > 0 else "not known yet"
         figures.append(("Time left", time_left))
         if self._workers is not None:
-            figures.append(
-                ("Workers", f"{self._workers}{' on this machine' if self._options.job.on == 'local' else ''}")
-            )
+            where = " on this machine" if self._options.job.on == "local" else ""
+            figures.append(("Workers", f"{self._workers}{where}"))
         if activity.pages:
             figures.append(("Long PDFs", f"{activity.pages_done:,} of {activity.pages:,} pages"))
         if activity.waiting_for:

@@ -7,13 +7,8 @@ import msgspec
 
 Data = TypeVar("Data")
 
-_ENTITIES = {
-    "&": "&amp;",
-    "<": "&lt;",
-    ">": "&gt;",
-    "'": "&#39;",
-    '"': "&#34;",
-}  # & comes first, since the rest add one
+# The ampersand comes first, since the rest add one.
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "'": "&#39;", '"': "&#34;"}
 
 
 class Markup(str):

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
@@ -30,9 +30,8 @@ _ENDED_BEFORE = Markup(
     "and a line below shows its earlier result until it is done again.</p>\n"
 )
 _PAGE_LINK = '<a href="{}">{:,} to {:,} <span class="quiet">{:,} failed</span></a>\n'
-_JSON_ESCAPES = {
-    ord(character): f"\\u{ord(character):04x}" for character in "<>&'"
-}  # so that no text ends its <script>
+# These keep any text from ending the <script> that holds it.
+_JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&'"}
 
 
 class Progress(NamedTuple):
@@ -71,25 +70,19 @@ def write(writer: parts.Writer, total: int, standing: Ending | Progress, notice:
         "causes": list(in_all.causes),
         "warnings": {case: advice[case] for case in in_all.warnings},
     }
-    files.put_summary(folder, _page(writer, listed, state, sections), notice)
-    files.put_data(folder, "state.js", state | {"sections": {name: str(html) for name, html in sections.items()}})
-
-
-def _page(
-    writer: parts.Writer, listed: Sequence[parts.Part], state: Mapping[str, object], sections: Mapping[str, Markup]
-) -> bytes:
     head = fill(_HEAD, title=state["title"], reload=_RELOAD if state["state"] == "running" else NOTHING)
     body = fill(
         render.template("overview.html"),
-        name=writer.folder.summary.stem,
+        name=folder.summary.stem,
         operations=joined(fill("<option>{}</option>", operation) for operation in FORMATS),
         only_part=lines.EMPTY_LIST if writer.only_part else NOTHING,
-        pages=_page_links(writer.folder, listed) if listed and writer.count > 1 else NOTHING,
+        pages=_page_links(folder, listed) if listed and writer.count > 1 else NOTHING,
         state=Markup(json.dumps(state, sort_keys=True).translate(_JSON_ESCAPES)),
         script=render.script(),
         **sections,
     )
-    return lines.put_into(render.page(writer.links, head, body), writer.only_part)
+    files.put_summary(folder, lines.put_into(render.page(links, head, body), writer.only_part), notice)
+    files.put_data(folder, "state.js", state | {"sections": {name: str(html) for name, html in sections.items()}})
 
 
 def _progress(folder: JobFolder, progress: Progress) -> Markup:

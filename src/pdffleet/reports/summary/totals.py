@@ -51,10 +51,10 @@ _FORECAST = """\
 </table>
 <p class="quiet">{notes}</p>
 """
-_CAUSES = """\
-<h2>Errors by cause and host</h2>
+_TABLE = """\
+<h2>{}</h2>
 <table>
-<thead><tr><th class="count">Lines</th><th>Cause</th><th>Hosts</th></tr></thead>
+<thead><tr><th class="count">Lines</th>{}</tr></thead>
 <tbody>
 {}</tbody>
 </table>
@@ -66,14 +66,6 @@ _CAUSE = """\
 """
 _HOST = '<div><a href="{}">{} <span class="quiet">({:,})</span></a></div>'
 _RETRY = '<p class="quiet">{:,} of these may pass on another try: <kbd>pdffleet retry {}</kbd></p>\n'
-_WARNINGS = """\
-<h2>Warnings</h2>
-<table>
-<thead><tr><th class="count">Lines</th><th>Warning</th></tr></thead>
-<tbody>
-{}</tbody>
-</table>
-"""
 _WARNING = """\
 <tr><td class="count"><a href="{view}" aria-label="{lines:,} with {code}">{lines:,}</a></td>\
 <td><a href="{view}"><code class="warning">{code}</code></a> <span class="quiet">{advice}</span></td></tr>
@@ -120,11 +112,7 @@ def _about_the_ending(folder: JobFolder, ending: Ending) -> Iterator[Markup]:
 def _refresh(folder: JobFolder, findings: Findings) -> Iterator[Markup]:
     yield fill("<h2>The last refresh</h2>\n")
     yield fill("<p>{} {} lists all but the unchanged.</p>\n", findings.in_all(), folder.relative(REPORT))
-    losses = [
-        fill(_LOSS, view=_view(search=f"line {each.line}"), line=each.line, change=each.change, url=each.url,
-             error=each.error)
-        for each in findings.first_losses
-    ]  # fmt: skip
+    losses = [fill(_LOSS, view=_view(search=f"line {each.line}"), **each._asdict()) for each in findings.first_losses]
     if losses:
         yield fill(_LOSSES, joined(losses))
 
@@ -140,7 +128,7 @@ def _causes(folder: JobFolder, counts: Counts, totals: Tally) -> Iterator[Markup
     for label, lines in counts.causes.items():
         example, hosts = _example(counts.examples[label], lines), joined(_hosts(label, tallied.get(label)))
         rows.append(fill(_CAUSE, view=_view(cause=label), lines=lines, label=label, example=example, hosts=hosts))
-    yield fill(_CAUSES, joined(rows))
+    yield fill(_TABLE, "Errors by cause and host", Markup("<th>Cause</th><th>Hosts</th>"), joined(rows))
     if totals.retryable:
         yield fill(_RETRY, totals.retryable, as_argument(folder.summary.name))
 
@@ -170,7 +158,7 @@ def _warnings(folder: JobFolder, counts: Counts) -> Markup:
         fill(_WARNING, view=_view(warning=case), lines=lines, code=code_of(case), advice=advice[case])
         for case, lines in counts.warnings.items()
     ]
-    return fill(_WARNINGS, joined(rows))
+    return fill(_TABLE, "Warnings", Markup("<th>Warning</th>"), joined(rows))
 
 
 def _view(**filters: str) -> str:
