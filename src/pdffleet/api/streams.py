@@ -106,10 +106,9 @@ class _JobThread(threading.Thread, Logger):
             if self._lines.count < self.report.ok + self.report.failed:
                 with self._folder.opened() as ledger:
                     self._send(self._lines.the_rest(ledger), ledger)
+            self._handoff.end(None)
         except BaseException as error:
             self._handoff.end(None if isinstance(error, Stopped) else error)
-        else:
-            self._handoff.end(None)
 
     def stop(self, wait: bool) -> None:
         if self.process == os.getpid():  # a forked child has only a copy

@@ -6,6 +6,7 @@ from typing import TextIO
 
 from pdffleet.executors.contract import Listener
 from pdffleet.model.activity import Activity
+from pdffleet.plurals import counted
 from pdffleet.reports.rate import Pace, wait_of
 
 _LINE_SECONDS, _FIRST_LINE_SECONDS = 10, 1.5
@@ -48,7 +49,7 @@ class Lines(Listener):
         elif self._pace.rate > 0:
             parts += [f"{self._pace.rate:,.1f}/s", f"{self._pace.time_left(total)} left"]
         if self._workers is not None:
-            parts.append(f"{self._workers} worker" + "s" * (self._workers != 1))
+            parts.append(counted(self._workers, "worker"))
         self._show(done, total, ", ".join(parts))
 
     def close(self) -> None:

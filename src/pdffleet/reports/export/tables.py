@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -31,10 +31,12 @@ def write(
     ledger: Ledger, folder: JobFolder, target: Path, only_failed: bool, with_text: bool, notice: Callable[[str], None]
 ) -> None:
     ending, records = target.suffix.lower(), _records(ledger, folder, only_failed, with_text)
-    names = rows.record_fields(tuple(rows.kept_names(ledger)), ("text",) if with_text else ())
+    names = list(rows.record_fields(tuple(rows.kept_names(ledger)), ("text",) if with_text else ()))
     with target.open("wb") as file:
         if ending == ".xlsx":
-            workbook.write(file, records, reports.lines_with_a_result(ledger, only_failed), names, notice)
+            count = reports.lines_with_a_result(ledger, only_failed)
+            for text in workbook.write(file, records, count, names, scratch=target.parent):
+                notice(text)
         elif ending == ".parquet":
             _write_parquet(file, records, names, ledger)
         elif ending == ".csv":
@@ -58,7 +60,7 @@ def _records(ledger: Ledger, folder: JobFolder, only_failed: bool, with_text: bo
             yield reading.record(text=None)
 
 
-def _write_csv(file: IO[bytes], records: Iterator[Record], names: Sequence[str]) -> None:
+def _write_csv(file: IO[bytes], records: Iterator[Record], names: list[str]) -> None:
     def cell(value: object) -> object:
         text = "; ".join(map(str, value)) if isinstance(value, list) else value
         is_formula = isinstance(text, str) and (
@@ -73,7 +75,7 @@ def _write_csv(file: IO[bytes], records: Iterator[Record], names: Sequence[str])
         writer.writerows(map(cell, record.values()) for record in records)
 
 
-def _write_parquet(file: IO[bytes], records: Iterator[Record], names: Sequence[str], ledger: Ledger) -> None:
+def _write_parquet(file: IO[bytes], records: Iterator[Record], names: list[str], ledger: Ledger) -> None:
     arrow = parquet()
     strings = arrow.list_(arrow.string())
     types = dict.fromkeys(("line", "http_status", "attempts", "page_count", "pdf_size"), arrow.int64())

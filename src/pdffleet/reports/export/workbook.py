@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,16 +24,15 @@ _WIDTHS = {"url": 50, "outputs": 45, "message": 70, "text": 70} | dict.fromkeys(
 )
 
 
-def write(
-    file: IO[bytes], records: Iterable[dict[str, Any]], count: int, names: Sequence[str], notice: Callable[[str], None]
-) -> None:
+def write(file: IO[bytes], records: Iterable[dict[str, Any]], count: int, names: list[str], scratch: Path) -> list[str]:
+    """Writes the workbook, and returns what to tell the user."""
     if count > MOST_ROWS:
         raise UsageError(
             f"A sheet holds {MOST_ROWS:,} rows, and this export has {count:,}. Export to .csv or .parquet instead."
         )
     import xlsxwriter  # slow to import, and no other command needs it
 
-    book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": Path(file.name).parent, "use_zip64": True})
+    book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
     sheet, cut_cells = book.add_worksheet("Results"), 0
     # The format "@" keeps a cell text even after it is edited.
     as_text = book.add_format({"num_format": "@", "valign": "top"})
@@ -59,9 +58,8 @@ def write(
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from None  # the OSError, such as a full disk
-    if cut_cells:
-        cells = counted(cut_cells, "cell")
-        notice(f"Cut at Excel's {LONGEST_CELL:,} characters: {cells}. Other tables hold them whole.")
+    cut = f"Cut at Excel's {LONGEST_CELL:,} characters: {counted(cut_cells, 'cell')}. Other tables hold them whole."
+    return [cut] if cut_cells else []
 
 
 def _text(value: object) -> str:

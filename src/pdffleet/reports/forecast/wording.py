@@ -28,9 +28,8 @@ def outlook(forecast: Forecast, options: Options) -> Outlook:
     if forecast.bytes_down:
         figures.append(("Downloaded", _ranged(forecast.bytes_down, _size)))
     kind = "members of shards" if options.output.pack else "files"
-    figures.append(
-        ("Stored", f"{_ranged(forecast.bytes_stored, _size)} in about {_count(forecast.files.value)} {kind}")
-    )
+    files = f" in about {_count(forecast.files.value)} {kind}"
+    figures.append(("Stored", _ranged(forecast.bytes_stored, _size) + files))
 
     notes = []
     if (here := forecast.here) and (aws := forecast.aws):

@@ -1,6 +1,7 @@
 """A row as the summary shows it. lines.py and scripts/lines.js both draw from this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -44,36 +45,31 @@ class Entry(Struct, array_like=True, gc=False):
     made: list[Made]  # the line's own first, unless it failed; then what other lines made of its source
 
 
-class Maker:
-    """For one part of the summary."""
+def of(
+    listed: Sequence[Any], readings: list[Reading], folder: JobFolder, links: Links, copier: Copier
+) -> Iterator[Entry]:
+    """Yields the entries of one part. `listed` are from `reports.rows_between`, and `readings` are made of them."""
+    known: dict[tuple[str, int], Made] = {}  # so that a link is signed once
 
-    def __init__(self, folder: JobFolder, links: Links, copier: Copier) -> None:
-        self._folder = folder
-        self._links = links
-        self._copier = copier
-        self._made: dict[tuple[str, int], Made] = {}  # so that a link is signed once
+    def made_by(operation: Format, outputs: Sequence[StoredFile]) -> Made:
+        if (key := (outputs[0].name, len(outputs))) not in known:
+            addresses = [links.to_output(folder.relative(output.name)) for output in outputs]
+            known[key] = Made(operation.name, addresses, copier.copy(outputs[0]) if operation.is_plain_text else None)
+        return known[key]
 
-    def entry(self, place: int, reading: Reading, other_outputs: str | None) -> Entry:
+    for line, reading in zip(listed, readings, strict=True):
+        place, other_outputs = line[0], line[2]
         row, made = reading.row, []
         if row.operation and reading.stored_outputs:
-            made.append(self._made_by(FORMATS[row.operation], decode_outputs(reading.stored_outputs)))
+            made.append(made_by(FORMATS[row.operation], decode_outputs(reading.stored_outputs)))
         if other_outputs:
-            made += [self._made_by(_BY_BIT[bit], outputs) for bit, outputs in _decode_others(other_outputs).items()]
-        link = None if row.error == "bad_line" else self._links.to_source(row.url)
-        return Entry(
+            made += [made_by(_BY_BIT[bit], outputs) for bit, outputs in _decode_others(other_outputs).items()]
+        link = None if row.error == "bad_line" else links.to_source(row.url)
+        yield Entry(
             place, row.line, row.operation or "", row.url, "" if link == row.url else link, cause_of(row), row.message,
             [] if row.error else reading.warning_cases, row.failed_pages, row.page_count, row.pdf_title,
             reading.snippet, list(map(_as_text, reading.kept.values())), made,
         )  # fmt: skip
-
-    def _made_by(self, operation: Format, outputs: Sequence[StoredFile]) -> Made:
-        key = outputs[0].name, len(outputs)
-        if key not in self._made:
-            links = [self._links.to_output(self._folder.relative(output.name)) for output in outputs]
-            self._made[key] = Made(
-                operation.name, links, self._copier.copy(outputs[0]) if operation.is_plain_text else None
-            )
-        return self._made[key]
 
 
 def _as_text(value: object) -> str:

@@ -97,10 +97,8 @@ class LiveSummary(Listener):
     def reading(self, lines: int) -> None:
         """The list may yet be refused, so an earlier summary stays for now."""
         self._listener.reading(lines)
-        is_free = self._is_shown or not (self._folder.summary.exists() or self._options.fleet.dry_run)
-        if is_free and self._first_page.is_due():
-            with self._first_page.spending(), _at_no_risk():
-                self._show(Progress("running", "The list is being read.", [("Lines so far", f"{lines:,}")]))
+        if self._is_shown or not (self._folder.summary.exists() or self._options.fleet.dry_run):
+            self._show_if_due(Progress("running", "The list is being read.", [("Lines so far", f"{lines:,}")]))
 
     def progress(self, done: int, failed: int, total: int) -> None:
         self._done, self._failed, self._total = done, failed, total
@@ -109,8 +107,11 @@ class LiveSummary(Listener):
             if not self._writer and done < total and not self._options.fleet.dry_run:
                 self._begin()
                 self._show(self._running())
-            elif self._writer:
-                self._renew()
+            elif self._writer and self._first_page.is_due():
+                if self._rows.is_due():
+                    with self._rows.spending():
+                        self._renew_rows(seconds=_RENEW_SECONDS * _SHARE_FOR_ROWS)
+                self._show_if_due(self._running())
         self._listener.progress(done, failed, total)
 
     def conclude(self, totals: Tally) -> None:
@@ -122,10 +123,9 @@ class LiveSummary(Listener):
         self._is_shown = False
 
     def _concluding(self) -> None:
-        """That takes minutes for ten million lines."""
-        if self._writer and self._first_page.is_due():
-            with self._first_page.spending(), _at_no_risk():
-                self._show(Progress("running", "Every line is done. The results are being written.", self._counts()))
+        """Keeps the page alive while the last summary is written, which takes minutes for ten million lines."""
+        if self._writer:
+            self._show_if_due(Progress("running", "Every line is done. The results are being written.", self._counts()))
 
     def _begin(self) -> None:
         """It is not charged to an allowance: the first lines should not wait for that to be paid off."""
@@ -140,14 +140,6 @@ class LiveSummary(Listener):
         with _at_no_risk():
             self._renew_rows(seconds=_CATCH_UP_SECONDS)
         self._show(Progress("stopped", explanation, self._counts() if self._writer else []))
-
-    def _renew(self) -> None:
-        if self._first_page.is_due():
-            if self._rows.is_due():
-                with self._rows.spending():
-                    self._renew_rows(seconds=_RENEW_SECONDS * _SHARE_FOR_ROWS)
-            with self._first_page.spending():
-                self._show(self._running())
 
     def _renew_rows(self, seconds: float) -> None:
         """Looks at the parts in turn, and at one at least, and writes those whose lines have changed."""
@@ -175,6 +167,11 @@ class LiveSummary(Listener):
         overview.write(self._writer or self._new_writer(), self._places, progress, self.notice)
         self._is_shown = True
 
+    def _show_if_due(self, progress: Progress) -> None:
+        if self._first_page.is_due():
+            with self._first_page.spending(), _at_no_risk():
+                self._show(progress)
+
     def _counts(self) -> list[tuple[str, str]]:
         return [("Done", f"{self._done:,} of {self._total:,} lines, {self._failed:,} of them failed")]
 
@@ -191,9 +188,8 @@ class LiveSummary(Listener):
             figures.append(("Long PDFs", f"{activity.pages_done:,} of {activity.pages:,} pages"))
         if activity.waiting_for:
             figures.append(("Waiting", wait_of(activity)))
-        return Progress(
-            "running", "This page renews itself. The counts and lines below follow a little later.", figures
-        )
+        explanation = "This page renews itself. The counts and lines below follow a little later."
+        return Progress("running", explanation, figures)
 
     def _why_stopped(self, error: BaseException | None) -> str:
         if isinstance(error, PdffleetError):

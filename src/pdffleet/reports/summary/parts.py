@@ -123,8 +123,7 @@ class Writer:
         self, number: int, listed: Sequence[Any], readings: list[rows.Reading], copier: texts.Copier
     ) -> tuple[Part, bytes]:
         """Returns the part with the HTML of its rows."""
-        maker = entries.Maker(self.folder, self.links, copier)
-        shown = [maker.entry(line[0], reading, line[2]) for line, reading in zip(listed, readings, strict=True)]
+        shown = list(entries.of(listed, readings, self.folder, self.links, copier))
         copier.flush()
         kinds = _kinds(shown, [line[1] for line in listed])
         data = {
