@@ -141,6 +141,16 @@ def test_a_copy_reads_its_own_pdfs_even_without_its_list():
     assert Path("b", rows_of("b/out")[0]["outputs"][0]).read_text() == "Copied\n"
 
 
+def test_a_copy_whose_pdf_has_broken_keeps_its_original():
+    Path("a/in").mkdir(parents=True)
+    Path("a/in/x.pdf").write_bytes(pdfs.saying("Good"))
+    cli("in", "out", "--op", "ToPDF", cwd="a")
+    shutil.copytree("a", "b")
+    Path("b/in/x.pdf").write_bytes(b"%PDF-1.7 and no more")
+    cli("in", "out", "--op", "ToPDF", "--prune", cwd="b")
+    assert rows_of("b/out")[0]["warnings"] == ["outdated"] and list(files_of("b/out").values()) == [pdfs.saying("Good")]
+
+
 def test_export_onto_an_archive_of_the_jobs_own_is_refused():
     Path("in").mkdir()
     with zipfile.ZipFile("in/papers.zip", "w") as archive:

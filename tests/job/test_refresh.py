@@ -255,6 +255,15 @@ def test_a_row_is_outdated_while_its_changed_source_does_not_convert(spoilt):
         assert (output_of(row), row["warnings"]) == ("Good\n", warnings)
 
 
+def test_going_back_to_other_options_does_not_hide_that_a_row_is_outdated():
+    Path("a.pdf").write_bytes(pdfs.saying("Good"))
+    pdffleet.run(["a.pdf"], "out", op="ToText", pages=1)
+    pdffleet.run(["a.pdf"], "out", op="ToText")
+    Path("a.pdf").write_bytes(b"No PDF")
+    pdffleet.run(["a.pdf"], "out", op="ToText", refresh=True)
+    assert next(pdffleet.run(["a.pdf"], "out", op="ToText", pages=1).rows())["warnings"] == ["outdated"]
+
+
 def test_a_refresh_redoes_a_row_whose_source_changed_before_another_operation_was_added():
     for text, operations in [("Old", "ToText"), ("New", "ToText,ToMarkdown")]:
         Path("a.pdf").write_bytes(pdfs.saying(text))

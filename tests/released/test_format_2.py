@@ -71,6 +71,14 @@ def test_its_results_serve_new_duplicates_its_originals_new_operations_and_prune
     assert output_of(row) == "Second\n"
 
 
+def test_the_new_default_of_pages_never_prunes_unasked():
+    unpack("loose")
+    files = stored()
+    for _ in range(2):
+        assert "Add --pages 1" in cli("links.txt", "out", "--width", 20, "--prune", expect=2).stderr
+    assert stored() == files
+
+
 def test_an_open_refresh_goes_on_and_counts_all_of_it():
     unpack("refresh")
     files = stored()

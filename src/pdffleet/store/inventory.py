@@ -18,7 +18,6 @@ class Inventory:
     """In S3, one listing answers for a whole folder, so ask in the order of the names."""
 
     def __init__(self, root: Path, aws: AwsOptions) -> None:
-        self.misses_objects = False
         self._root = os.fspath(root)
         self._aws = aws
         self._closed_buckets: set[str] = set()
@@ -33,7 +32,6 @@ class Inventory:
         folder = _PAGE_FOLDER.sub("", key.rpartition("/")[0])
         if bucket in self._closed_buckets or (sizes := self._listing(bucket, folder)) is None:
             return None
-        self.misses_objects |= key not in sizes
         return sizes.get(key, GONE)
 
     def _stat(self, name: str) -> int:

@@ -11,7 +11,8 @@ from typing import IO, Any
 
 from pdffleet import filesystem, quoting
 from pdffleet.errors import RunError, UsageError
-from pdffleet.store.ledger import lock, schema
+from pdffleet.store import lock
+from pdffleet.store.ledger import schema
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import is_remote
 

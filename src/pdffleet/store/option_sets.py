@@ -3,9 +3,10 @@
 import msgspec
 
 from pdffleet import quoting
+from pdffleet.errors import UsageError
 from pdffleet.model.formats import FORMATS
 from pdffleet.options import catalogue
-from pdffleet.options.catalogue import OPTIONS
+from pdffleet.options.catalogue import OPTIONS, Option
 from pdffleet.options.parts import Options
 from pdffleet.store.ledger.ledger import Ledger
 
@@ -23,12 +24,15 @@ def switch_to(ledger: Ledger, options: Options) -> str | None:
     before, stored = remembered_options(ledger), msgspec.json.encode(catalogue.remembered(options)).decode()
     with ledger.database.transaction():
         ledger.job.options, superseded = stored, ledger.use_options(options.convert)
+        if superseded and options.output.prune and (before.convert.pages, options.convert.pages) == ("1", None):
+            raise UsageError(
+                "This job has the texts of first pages, and without --pages it would convert every page, so --prune "
+                "would delete them. Add --pages 1 to keep the job as it is, or run it once without --prune."
+            )
     if not superseded:
         return None
     changed = [OPTIONS[name] for name in _changed_options(before, options)]
-    changes = "; ".join(
-        f"{each.flag} was {_shown(each.of(before))} and is {_shown(each.of(options))}" for each in changed
-    )
+    changes = "; ".join(f"{each.flag} was {_shown(each, before)} and is {_shown(each, options)}" for each in changed)
     if options.output.prune:
         return f"The options have changed: {changes}. After this run, --prune deletes what was made before."
     kept = f"{superseded:,} result{' is' if superseded == 1 else 's are'} kept as made before"
@@ -47,7 +51,9 @@ def _changed_options(before: Options, now: Options) -> list[str]:
     return [name for name in names if OPTIONS[name].of(before) != OPTIONS[name].of(now)]
 
 
-def _shown(value: object) -> str:
+def _shown(option: Option, options: Options) -> str:
+    if (value := option.of(options)) is None:
+        return "not set (all, but 1 for ToImage)" if option.name == "pages" else "not set"
     if isinstance(value, bool):
         return "on" if value else "off"
-    return "not set" if value is None else f"{value:g}" if isinstance(value, float) else quoting.as_word(str(value))
+    return f"{value:g}" if isinstance(value, float) else quoting.as_word(str(value))

@@ -38,13 +38,15 @@ def find_losses(ledger: Ledger, folder: JobFolder, options: Options, notice: Cal
         return storage.is_unedited(header) and storage.is_unedited(file)
 
     with ledger.database.transaction():
-        if ledger.results.mark_lost(is_there, lambda file: (intermediates.size_of(file.name) or 0) >= file.size):
+        if any_lost := ledger.results.mark_lost(
+            is_there, lambda file: (intermediates.size_of(file.name) or 0) >= file.size
+        ):
             ledger.job.is_planned, ledger.job.summary_stamp = False, None
         for name, size in shard_sizes.items():
             if size == GONE:
                 ledger.shards.close(name)
-    if outputs.misses_objects:
-        notice("Outputs in S3 have expired or been removed, so they are made again.")
+    if any_lost:
+        notice("Some outputs have expired, been removed or been cut short, so they are made again.")
 
 
 def _mend_shards(ledger: Ledger, folder: JobFolder) -> dict[str, int]:
@@ -67,12 +69,13 @@ def prune(ledger: Ledger, folder: JobFolder, options: Options) -> str:
     storage = Storage(folder, options.aws, ledger.job.tag)
     shard_sizes = {each.name: each.size + len(shard.END) for each in ledger.shards.all()}
     ledger.results.drop_superseded()
-    deleted = left = 0
+    deleted, left, example = 0, 0, ""
     for files in ledger.results.unused_files():
         if storage.delete(files, shard_sizes.get(files[0].container)):
             deleted += 1
         else:
-            left += 1
+            left, example = left + 1, folder.relative(files[0].container)
     ledger.results.forget_unused()
-    leftovers = f" Left, since they have been edited, or this job did not write them: {left:,}." if left else ""
-    return f"Pruned {counted(deleted, 'file')} that no row points at any more.{leftovers}"
+    pruned = f"Pruned {counted(deleted, 'file')} that no row points at any more."
+    reason = "Left for you to delete, since they were edited, or written by another job or an earlier release"
+    return f"{pruned} {reason}: {left:,}, such as {example}." if left else pruned

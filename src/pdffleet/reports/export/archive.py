@@ -35,7 +35,10 @@ def write(ledger: Ledger, folder: JobFolder, path: Path, unfinished: str | None,
             else:
                 _add(archive, folder.root / name, folder)
     if in_s3:
-        notice(f"In S3, and not in the zip: {counted(in_s3, 'output')}. An export to a FOLDER/ fetches them.")
+        notice(
+            f"In S3, and not in the zip: {counted(in_s3, 'output')}. An export to a FOLDER/ fetches them. "
+            "Whoever has the zip can read them for up to seven days, by the summary's signed links."
+        )
 
 
 def _add_summary_so_far(archive: zipfile.ZipFile, ledger: Ledger, folder: JobFolder) -> None:

@@ -12,19 +12,22 @@ from pdffleet.reports.export.destination import digest_of
 from pdffleet.reports.export.manifest import LINK_DIGEST_SIZE, Exported, Manifest, Wanted, content_in
 from pdffleet.store import identity
 from pdffleet.store.job_folder import JobFolder
+from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.storage import Storage
 
 _NANOSECONDS = 10**9
 
 
-def adopt_files(manifest: Manifest, folder: JobFolder, storage: Storage) -> None:
+def adopt_files(manifest: Manifest, ledger: Ledger, folder: JobFolder, storage: Storage) -> None:
     if not (files := _under_its_stem(manifest, folder, storage)):
         return
-    held: set[str | bytes] = set()  # the contents of the job's outputs, and the digests of its files
+    # The contents of the job's results, and the digests of its files.
+    held: set[str | bytes] = {
+        f"{file.size} {file.checksum}" for file in ledger.results.all_files() if file.checksum is not None
+    }
     made: dict[tuple[bytes | str, str], float] = {}  # by owner or by name, and operation
     for row in manifest.rows("outputs IS NOT NULL"):
         origins = row.origins(storage)
-        held.update(content for content in map(content_in, origins) if not content.endswith("None"))
         made[row.owner, row.operation] = time = _made_by(row, origins[0])
         made[row.name_key, row.operation] = max(time, made.get((row.name_key, row.operation), 0))
     sizes = {int(file.origin.split()[0]) for file in files if content_in(file.origin) not in held}

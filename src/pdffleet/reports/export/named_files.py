@@ -37,7 +37,7 @@ def write(
         manifest, storage = destination.manifest, Storage(folder, option_sets.remembered_options(ledger).aws)
         destination.survey(naming.depth)
         manifest.plan(_wanted(ledger, folder, naming, manifest))
-        migration.adopt_files(manifest, folder, storage)
+        migration.adopt_files(manifest, ledger, folder, storage)
         hidden_logins.match_files(manifest, storage)
         placement = Placement(destination, storage)
         placement.place_all()

@@ -94,7 +94,7 @@ class Ledger:
                 moved = self._execute("UPDATE OR IGNORE sources SET address = ? WHERE id = ?", (place[0], source))
                 if moved.rowcount and not place[1]:
                     with self.changing():
-                        self._execute("DELETE FROM outcomes WHERE source = ?", (source,))
+                        self._execute(f"UPDATE outcomes SET redo = redo | {Redo.ASKED} WHERE source = ?", (source,))
 
     def recipe_ids(self, options: ConvertOptions) -> dict[Operation, int]:
         """Returns each operation's recipe under these options, adding those that are new."""

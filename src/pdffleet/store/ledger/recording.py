@@ -158,6 +158,8 @@ class Recording:
         )
         if self.is_refreshing and document and has_changed:
             self._ledger.refresh.note(outcome.task, "changed", failure)
+        elif is_no_pdf or has_grown:
+            self._ledger.refresh.outdate(outcome.task, None)
         self._counts.done += earlier.lines
         self._counts.not_redone += earlier.lines
 

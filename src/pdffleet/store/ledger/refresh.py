@@ -81,9 +81,13 @@ class Refresh:
             verdict, failure = ("unchanged", None) if is_same else ("changed", failure)
         if not self._database.value(f"SELECT 1 FROM changes WHERE source = ? AND NOT {_INCONCLUSIVE}", outcome.task):
             self.note(outcome.task, verdict, failure)
-        if document:  # what no line asks for just now is redone when one does
-            outdate = f"UPDATE outcomes SET redo = redo | {Redo.ASKED} WHERE source = ? AND document IS NOT ?"
-            self._execute(f"{outdate} AND NOT {_is_asked_for()}", (outcome.task, document))
+        if document:
+            self.outdate(outcome.task, document)
+
+    def outdate(self, source: int, document: int | None) -> None:
+        """Has the source's outcomes of any other document redone when a line next asks for them."""
+        outdate = f"UPDATE outcomes SET redo = redo | {Redo.ASKED} WHERE source = ? AND document IS NOT ?"
+        self._execute(f"{outdate} AND NOT {_is_asked_for()}", (source, document))
 
     def note(self, source: int, verdict: Verdict, failure: Result | None) -> None:
         cause = (failure.error, failure.message) if failure else (None, None)

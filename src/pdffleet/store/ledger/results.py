@@ -70,6 +70,10 @@ class Results:
         rows = self._execute(f"SELECT outputs FROM {_OF_HASH}", (bytes.fromhex(sha256),))
         return {file.name for (outputs,) in rows for file in decode_outputs(outputs)}
 
+    def all_files(self) -> Iterator[StoredFile]:
+        """Yields the files of every result, superseded ones too."""
+        return (file for (outputs,) in self._execute("SELECT outputs FROM results") for file in decode_outputs(outputs))
+
     def mark_lost(self, is_there: Callable[[StoredFile], bool], is_kept: Callable[[StoredFile], bool]) -> bool:
         """Has each current result and run of pages that lacks a file made again. Returns whether a line is affected."""
 
