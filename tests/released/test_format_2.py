@@ -2,8 +2,8 @@
 
 Each folder holds its PDFs, its list and its job, whose images are 20 pixels wide. rows.jsonl is that release's export.
 `loose` and `packed` have duplicates, originals and failures, and were run with --pages all (all.jsonl) and then with no
---pages. `refresh` was killed in a refresh, and `long` with 64 of its 70 pages done. `cloud` was left to finish without
-its client, and holds the objects of its bucket.
+--pages; so was `exported`, and then exported. `refresh` was killed in a refresh, and `long` after 64 of its 70 pages.
+`cloud` was left to finish without its client, and holds the objects of its bucket.
 """
 
 import contextlib
@@ -77,6 +77,12 @@ def test_the_new_default_of_pages_never_prunes_unasked():
     for _ in range(2):
         assert "Add --pages 1" in cli("links.txt", "out", "--width", 20, "--prune", expect=2).stderr
     assert stored() == files
+
+
+def test_a_packed_job_knows_what_it_exported_under_other_options():
+    unpack("exported")
+    cli("a.pdf", "out", "--op", "ToText", "--pack")
+    assert "0 new, 1 updated" in cli("export", "out", "named/").stdout and "Page 2" in Path("named/a.txt").read_text()
 
 
 def test_an_open_refresh_goes_on_and_counts_all_of_it():
