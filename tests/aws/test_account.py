@@ -117,7 +117,7 @@ def test_a_cluster_on_other_code_is_refused(cloud):
 
 
 def test_a_dry_run_makes_nothing_and_asks_nothing(cloud):
-    shown = cli("links.txt", "out", 1, "--on", "aws", "--dry-run").stdout
+    shown = cli("links.txt", "out", 1, "--pages", 1, "--on", "aws", "--dry-run").stdout
     assert "1 manager and 1 worker (t3.micro" in shown and re.search(r"Estimated cost: \$0\.\d\d", shown)
     assert cloud.state()["requests"] == {} and not Path("out_files").exists()
     with pytest.raises(ClientError):

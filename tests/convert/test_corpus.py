@@ -23,7 +23,7 @@ ERRORS = {
 @pytest.fixture(scope="module")
 def rows(corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
-    return folder, list(pdffleet.run(corpus, folder / "out", op=["ToText", "ToHTML"]))
+    return folder, list(pdffleet.run(corpus, folder / "out", op=["ToText", "ToHTML"], pages=1))
 
 
 @pytest.fixture(scope="module")

@@ -92,7 +92,7 @@ def picture_in(markup):
 
 
 def test_it_looks_like_the_image_with_its_form_and_notes(shown, convert):
-    tab = shown(FORM)
+    tab = shown(FORM, pages=1)
     image = Image.open(convert(FORM, "ToImage", dpi=192)["outputs"][0]).convert("RGB").reduce(2)
     assert max(most for _, most in ImageChops.difference(screenshot(tab), image).getextrema()) <= 12
     assert copied(tab) == "A form\nFILLED"
@@ -226,7 +226,7 @@ def test_pages_have_anchors_labels_and_notices(markup_of):
     markup = markup_of(pdfs.numbered_pages(3, damaged=[1]), pages="all")
     assert sections(markup) == [(f"page-{number}", f"Page {number}") for number in (1, 2, 3)]
     assert texts(parse(markup), "section") == ["[Page 1 could not be converted]", "Page 2", "Page 3"]
-    assert sections(markup_of(pdfs.numbered_pages(3))) == [("page-1", None)]
+    assert sections(markup_of(pdfs.numbered_pages(3), pages=1)) == [("page-1", None)]
 
 
 def test_each_page_prints_on_one_sheet(shown):

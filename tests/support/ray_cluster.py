@@ -14,6 +14,7 @@ from pathlib import Path
 
 QUIET = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "token"}
 QUIET["RAY_USAGE_STATS_REPORT_URL"] = "http://127.0.0.1:1/"  # a head reports even that reporting is off
+QUIET["RAY_worker_niceness"] = "0"  # or its workers starve on a busy machine
 QUIET["RAY_AUTH_TOKEN"] = os.urandom(16).hex()
 
 
