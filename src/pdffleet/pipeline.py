@@ -138,7 +138,7 @@ class _Attempt:
         return AttemptReport(split or outcome, self._contact)
 
     def clear_up(self) -> None:
-        """Listing the folder for every task would be slow, and most leave one file at the most."""
+        """Removes the attempt's files. It lists the folder only if there may be several, since that is slow."""
         prefix = self._place.prefix
         for path in glob.glob(glob.escape(prefix) + "*") if self._left_files else [prefix + "source"]:
             filesystem.discard(path)
@@ -193,7 +193,7 @@ class _Attempt:
         return None
 
     def _fetch(self) -> tuple[PdfFile, Converted | None]:
-        """Of a large file only as much as PDFium needs, which is found out by converting it."""
+        """Fetches the PDF. Of a large file it takes only what PDFium needs, which it finds out by converting it."""
         task = replace(self._task, source=self._task.address)
         kind = kinds.kind_of(task.source)
         is_staged = task.staged_validator or kind.reach > self._job.reach
@@ -226,7 +226,7 @@ class _Attempt:
         return recheck.version.is_same(self._version_of(part)) is None
 
     def _keep_original(self, pdf: PdfFile) -> None:
-        """By a request of its own, so that it is kept whatever becomes of the other operations."""
+        """Keeps the PDF, by a request of its own, so that it stays whatever becomes of the other operations."""
         examined = self._convert_whole(pdf, [ORIGINAL.name])
         assert isinstance(examined, Converted)
         if not (result := examined.results[0]).error:
@@ -349,5 +349,5 @@ def _sha256(path: str) -> str:
 
 
 def _is_the_machines(error: Exception) -> bool:
-    """Our disk, or AWS behind the intermediate store."""
+    """Tells whether the fault lies with our own disk or with AWS, and not with the line."""
     return isinstance(error, OSError | PdffleetError) or type(error).__module__.startswith("botocore")

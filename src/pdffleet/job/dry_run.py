@@ -12,7 +12,7 @@ from pdffleet.store.storage import Storage
 
 
 def describe(ledger: Ledger, storage: Storage, options: Options) -> str:
-    """For a planned copy of the ledger. Where the job has had a sample with these options, that tells."""
+    """Describes the work in a planned copy of the ledger, going by the job's sample if it has had one."""
     if not (tasks := len(ledger.backlog)):
         return "Dry run: nothing is left to do, so nothing would be made."
     if ledger.job.cloud_job:
@@ -26,7 +26,7 @@ def describe(ledger: Ledger, storage: Storage, options: Options) -> str:
 
 
 def _by_its_sample(ledger: Ledger, storage: Storage, options: Options) -> Forecast | None:
-    """With None, the ledger has the plan that it came with."""
+    """Forecasts the job from its sample. If it has none to go by, the ledger keeps its plan."""
     if sample.is_confined(ledger) or not (size := sample.sources_timed(ledger)):
         return None
     sample.confine(ledger, size)

@@ -85,24 +85,30 @@ class Duplicates:
 
     def _same_as(self, made: Result, task: int, version: Version, recording: Recording) -> Stored | None:
         """Finds a stored result with the same bytes as one that was just made, and then removes the new files."""
-        recipe, files, stored = recording.recipes[made.operation], made.outputs, None
-        if recording.is_refreshing and (own := self._results.possibly_of(version, task, recipe)):
-            as_made = (
-                replace(old, size=new.size, checksum=new.checksum) for old, new in zip(own.outputs, files, strict=False)
-            )
-            stored = own if len(own.outputs) == len(files) and all(map(self._storage.is_unedited, as_made)) else None
-        if not stored and version.sha256 and (other := self._to_share(version.sha256, recipe, recording)):
-            stored = other if list(map(_content, other.outputs)) == list(map(_content, files)) else None
-        if not stored or stored.outputs == files:
+        stored = self._find_same(made.outputs, task, version, recording.recipes[made.operation], recording)
+        if not stored or stored.outputs == made.outputs:
             return stored
-        # Only where there is a hash is it quick to tell that no other result names a file. Objects cost requests.
-        if not all(is_spooled(file.name) or (version.sha256 and not is_remote(file.name)) for file in files):
+        # Only a hash makes it quick to tell that no other result names a file, and deleting objects costs requests.
+        if not all(is_spooled(file.name) or (version.sha256 and not is_remote(file.name)) for file in made.outputs):
             return None
         in_use = self._results.file_names(version.sha256) if version.sha256 else set()
-        for file in files:
+        for file in made.outputs:
             if file.name not in in_use and file not in stored.outputs:
                 self._storage.discard(file)
         return stored
+
+    def _find_same(
+        self, files: list[StoredFile], task: int, version: Version, recipe: int, recording: Recording
+    ) -> Stored | None:
+        """Looks at the source's own result, by which a refresh judges a PDF with no hash, and then at a duplicate's."""
+        own = self._results.possibly_of(version, task, recipe) if recording.is_refreshing else None
+        if own and len(own.outputs) == len(files) and all(map(self._has_bytes_of, own.outputs, files)):
+            return own
+        other = self._to_share(version.sha256, recipe, recording) if version.sha256 else None
+        return other if other and list(map(_content, other.outputs)) == list(map(_content, files)) else None
+
+    def _has_bytes_of(self, old: StoredFile, new: StoredFile) -> bool:
+        return self._storage.is_unedited(replace(old, size=new.size, checksum=new.checksum))
 
 
 def _content(file: StoredFile) -> tuple[int, int | None]:

@@ -106,7 +106,7 @@ def _engine(options: Options) -> Engine:
 
 @contextlib.contextmanager
 def _rehearsal(real: JobFolder) -> Iterator[Ledger]:
-    """A copy of the ledger, of which nothing is left behind."""
+    """Opens a temporary copy of the ledger, for a dry run."""
     with tempfile.TemporaryDirectory() as scratch, JobFolder(Path(scratch, "job")).opened_for_writing() as ledger:
         if real.ledger.exists():
             with real.opened() as original:

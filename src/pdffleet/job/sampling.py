@@ -48,7 +48,7 @@ class SampleRun:
         self._cpu_at_start = 0.0
 
     def begin(self, assignment: Assignment) -> Assignment:
-        """Once the ledger has its plan. Returns the assignment for the sample."""
+        """Narrows the ledger's plan to the sample, and returns the assignment for it."""
 
         def record(outcomes: list[Outcome], made_with: Options | None = None) -> None:
             sample.note_costs(self._ledger, outcomes, (made_with or self._options).convert)
@@ -61,7 +61,7 @@ class SampleRun:
         return dataclasses.replace(assignment, record=record)
 
     def note_own_time(self) -> None:
-        """Once the engine has ended. Only on this machine is scheduling all that this thread does."""
+        """Notes the scheduler's CPU time. Only on this machine is scheduling all that this thread does."""
         if self._options.job.on == "local" and self._finished >= _SOURCES_TO_TIME_IT:
             self._ledger.job.seconds_a_source = (time.thread_time() - self._cpu_at_start) / self._finished
 

@@ -18,7 +18,7 @@ from pdffleet.store.sinks.contract import is_remote
 
 
 def as_argument(path: str | Path) -> str:
-    """For a command that is printed: quoted, and never to be taken for an option."""
+    """Spells a path for a printed command: quoted, and never to be taken for an option."""
     return quoting.as_word(f"./{path}" if str(path).startswith("-") else str(path))
 
 
@@ -50,12 +50,12 @@ class JobFolder:
             raise UsageError(f"There is no job at {self.shown}: {self.ledger} does not exist.")
 
     def relative(self, name: str) -> str:
-        """An output's path from the summary's folder."""
+        """Returns an output's path from the summary's folder."""
         return name if is_remote(name) else f"{self.root.name}/{name}"
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Ledger]:
-        """For reading, also while the job runs."""
+        """Opens the ledger for reading, which works while the job runs."""
         self.require_job()
         with self._explained(), Ledger.at(self.ledger) as ledger:
             yield ledger
@@ -119,7 +119,7 @@ class JobFolder:
 
 @contextlib.contextmanager
 def replacing(path: Path, scratch: Path) -> Iterator[IO[Any]]:
-    """A binary file that takes the place of `path` only once it is whole."""
+    """Opens a binary file that takes the place of `path` only once it is whole."""
     with filesystem.temporary_folder(scratch) as folder:
         draft = Path(folder, "draft")
         with draft.open("wb") as file:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def take(path: Path, seconds: float) -> sqlite3.Connection | None:
-    """None where somebody else holds it. Close the result to let go."""
+    """Takes the lock, or returns None if somebody else holds it. Close the result to let go."""
     lock = sqlite3.connect(path, timeout=seconds, isolation_level=None)
     try:
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")

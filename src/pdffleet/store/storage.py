@@ -101,7 +101,7 @@ def check_store(options: Options) -> None:
 
 @contextlib.contextmanager
 def reaching(name: str | None) -> Iterator[None]:
-    """Where the name is an address in S3, explains what S3 or the way there does wrong."""
+    """Turns errors of S3 into messages for the user, if the name is an address there."""
     if not name or not is_remote(name):
         yield
         return

@@ -20,7 +20,7 @@ class Spool:
         return name
 
     def commit(self) -> None:
-        """As for a `FolderSink`."""
+        """Nothing is synced, as in a `FolderSink`."""
 
 
 def is_spooled(name: str) -> bool:
@@ -28,6 +28,6 @@ def is_spooled(name: str) -> bool:
 
 
 def member_name(task: int, spooled: str) -> str:
-    """webdataset makes one sample of the neighbours whose names are alike up to the first dot."""
+    """Names a shard's member so that webdataset, which groups by the text before the first dot, finds its sample."""
     page = os.path.basename(spooled).partition("_")[2]
     return f"{task:06}.{page or spooled.rpartition('.')[2]}"
