@@ -1,6 +1,7 @@
 """The `pdffleet` command."""
 
 import errno
+import gc
 import io
 import os
 import signal
@@ -26,6 +27,7 @@ def main() -> NoReturn:
         command, values = arguments.parse(sys.argv[1:])
         from pdffleet.cli import commands  # only now, which keeps --help quick
 
+        gc.freeze()  # what the imports made lives to the end, so the collector need not visit it again
         sys.exit(getattr(commands, command)(**values))
     except PdffleetError as error:
         _leave(error.exit_code, f"pdffleet: {error}")
