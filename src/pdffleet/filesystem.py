@@ -30,9 +30,14 @@ def remove(path: AnyPath) -> None:
     _once_free(lambda: os.remove(path))
 
 
+def aside_names(stem: str, ending: str) -> Iterator[str]:
+    """Yields the names to try for a file that is in the way: a.original.txt, a.original-2.txt, and so on."""
+    return (f"{stem}.original{f'-{copy}' if copy > 1 else ''}{ending}" for copy in itertools.count(1))
+
+
 def set_aside(path: Path) -> Path:
     """Renames a file that is in the way, as a.txt to a.original.txt, and returns its new path."""
-    names = (f"{path.stem}.original{f'-{copy}' if copy > 1 else ''}{path.suffix}" for copy in itertools.count(1))
+    names = aside_names(path.stem, path.suffix)
     free = next(other for other in map(path.with_name, names) if not os.path.lexists(other))
     replace(path, free)
     return free

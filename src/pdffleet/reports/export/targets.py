@@ -4,7 +4,6 @@ Such an export is known by its receipt, which is a digest of the job's ID and th
 """
 
 import contextlib
-import itertools
 import os
 import posixpath
 from collections.abc import Callable, Iterator
@@ -71,7 +70,7 @@ def in_s3(ledger: Ledger, folder: JobFolder, address: str, notice: Callable[[str
                 # The bytes are read, since a tool that edits an object may keep its metadata.
                 is_export = _RECEIPT_KEY in metadata and s3.download(client, address, str(present))
                 if not is_export or metadata[_RECEIPT_KEY] not in _receipts_for(present, folder):
-                    copies = (f"{stem}.original{f'-{n}' if n > 1 else ''}{ending}" for n in itertools.count(1))
+                    copies = filesystem.aside_names(stem, ending)
                     aside = next(name for name in copies if _metadata(client, name) is None)
                     s3.copy(client, address, aside)
                     notice(_SET_ASIDE.format(address, aside))
