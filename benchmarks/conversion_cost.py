@@ -17,8 +17,8 @@ from pathlib import Path
 import pypdfium2
 from PIL import Image, ImageChops, ImageStat
 
-from pdffleet.convert import fonts
 from pdffleet.convert.conversion import serve
+from pdffleet.convert.pdfium import fonts
 from pdffleet.model.conversion import PdfFile, Request
 from pdffleet.options.parts import ConvertOptions
 

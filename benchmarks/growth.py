@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from pdffleet.convert import fonts
+from pdffleet.convert.pdfium import fonts
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.crowds import CROWDS, to_markdown

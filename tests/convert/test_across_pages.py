@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 import pdffleet
 from pdffleet.convert import conversion, outputs
-from pdffleet.convert.across_pages.survey import Survey
+from pdffleet.convert.document.survey import Survey
 from pdffleet.model.formats import FORMATS
 from pdffleet.model.page import BULLET, Box, Page, Run
 from pdffleet.model.plain_text import text_of_block

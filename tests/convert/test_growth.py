@@ -12,12 +12,12 @@ import pytest
 
 from pdffleet.convert.conversion import serve
 from pdffleet.convert.layout.drafts import Table
-from pdffleet.convert.layout.insertion import with_strays
+from pdffleet.convert.layout.order.insertion import with_strays
 from pdffleet.convert.marks import Box
-from pdffleet.convert.opening import reuse
-from pdffleet.convert.reading import tags
-from pdffleet.convert.reading.tag_lookup import TagLookup
-from pdffleet.convert.source import Source
+from pdffleet.convert.pdfium.opening import reuse
+from pdffleet.convert.pdfium.reading import tags
+from pdffleet.convert.pdfium.reading.tag_lookup import TagLookup
+from pdffleet.convert.pdfium.source import Source
 from pdffleet.convert.spatial_index import SpatialIndex
 from pdffleet.model.conversion import PAGE_MODELS, PdfFile, Request
 from pdffleet.model.task import LongDocument, PageRun

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 import pdffleet
-from pdffleet.convert.across_pages import spelling
-from pdffleet.convert.across_pages.survey import Survey
-from pdffleet.convert.layout.hyphens import Hyphens
-from pdffleet.convert.layout.paragraphs import join_wrapped
+from pdffleet.convert.document import spelling
+from pdffleet.convert.document.survey import Survey
+from pdffleet.convert.layout.blocks.hyphens import Hyphens
+from pdffleet.convert.layout.blocks.paragraphs import join_wrapped
 from pdffleet.model.page import Run
 from support.models import BOLD, page, paragraph
 from support.pdfs import lines, pdf

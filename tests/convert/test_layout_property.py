@@ -8,7 +8,7 @@ import re
 import msgspec
 import pytest
 
-from pdffleet.convert.layout.page import lay_out
+from pdffleet.convert.layout.stages import lay_out
 from pdffleet.convert.marks import Box, Drawing, Image, Marks, Panel, Tag, Word
 from pdffleet.convert.writers import html, text
 from pdffleet.model.page import Page, Style

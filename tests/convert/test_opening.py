@@ -12,7 +12,7 @@ import pikepdf
 import pytest
 
 import pdffleet
-from pdffleet.convert.opening import choice, qpdf
+from pdffleet.convert.pdfium.opening import choice, qpdf
 from support import pdfs
 from support.pdfs import pdf, saying, stream, text
 from support.running import output_of

@@ -6,8 +6,9 @@ import msgspec
 import pytest
 from PIL import Image
 
-from pdffleet.convert import extract, fonts
-from pdffleet.convert.document import Document
+from pdffleet.convert import extract
+from pdffleet.convert.pdfium import fonts
+from pdffleet.convert.pdfium.document import Document
 from pdffleet.convert.writers import html
 from pdffleet.convert.writers import text as plain
 from pdffleet.model.conversion import PdfFile

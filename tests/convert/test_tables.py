@@ -2,7 +2,7 @@
 
 import pytest
 
-from pdffleet.convert.layout.page import lay_out
+from pdffleet.convert.layout.stages import lay_out
 from pdffleet.convert.marks import Box, Marks, Tag, Word
 from pdffleet.model.page import PLAIN
 from support.layout import BODY, blocks_of, cells, grid, kinds, level, upright

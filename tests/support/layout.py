@@ -4,8 +4,9 @@ import contextlib
 import tempfile
 from pathlib import Path
 
-from pdffleet.convert import extract, fonts
-from pdffleet.convert.document import Document
+from pdffleet.convert import extract
+from pdffleet.convert.pdfium import fonts
+from pdffleet.convert.pdfium.document import Document
 from pdffleet.model.conversion import PdfFile
 from pdffleet.model.plain_text import text_of_blocks
 from support.pdfs import text

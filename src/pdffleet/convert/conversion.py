@@ -5,14 +5,16 @@ from collections.abc import Callable, Generator, Sequence
 from typing import TypeVar
 
 from pdffleet import filesystem
-from pdffleet.convert import extract, facsimile, fonts, metadata, outputs
-from pdffleet.convert.document import Document, Page
+from pdffleet.convert import extract, outputs
 from pdffleet.convert.legibility import ink
 from pdffleet.convert.marks import Marks
 from pdffleet.convert.ocr import installation
-from pdffleet.convert.opening import reuse
 from pdffleet.convert.outputs import DocumentOutput, ImageOutput, Output
-from pdffleet.convert.source import NotFetched
+from pdffleet.convert.pdfium import fonts, metadata
+from pdffleet.convert.pdfium.document import Document, Page
+from pdffleet.convert.pdfium.images import facsimile
+from pdffleet.convert.pdfium.opening import reuse
+from pdffleet.convert.pdfium.source import NotFetched
 from pdffleet.convert.steps import Steps
 from pdffleet.convert.writing import write_document
 from pdffleet.errors import Failure

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection
 
-from pdffleet.convert import document, isolation
 from pdffleet.convert.layout import text_layer
-from pdffleet.convert.layout.page import lay_out
+from pdffleet.convert.layout.stages import lay_out
 from pdffleet.convert.legibility import ink
 from pdffleet.convert.marks import Marks
-from pdffleet.convert.reading import pictures
-from pdffleet.convert.reading.page import read_marks
+from pdffleet.convert.pdfium import document
+from pdffleet.convert.pdfium.images import isolation, pictures
+from pdffleet.convert.pdfium.reading.reader import read_marks
 from pdffleet.model import page as model
 from pdffleet.model.formats import Need
 from pdffleet.model.warnings import WarningCase
@@ -48,7 +48,7 @@ def _legible(
             shown = shown or survey(fresh, marks) or (ink.Ink.READ if marks.words else ink.Ink.UNREAD)
         marks.is_scan = shown is not ink.Ink.READ
         if ocr_language and (marks.is_scan or marks.is_garbled):
-            from pdffleet.convert.ocr.page import with_scanned_words
+            from pdffleet.convert.ocr.merging import with_scanned_words
 
             fresh.forget_drawing()
             return with_scanned_words(fresh, marks, ocr_language)

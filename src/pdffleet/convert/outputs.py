@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import msgspec
 from isal import isal_zlib
 
-from pdffleet.convert import document, fonts
+from pdffleet.convert.pdfium import document, fonts
 from pdffleet.errors import Failure
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Request
 from pdffleet.model.formats import Operation

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from pdffleet.convert.outputs import Output
-from pdffleet.convert.source import NotFetched
+from pdffleet.convert.pdfium.source import NotFetched
 from pdffleet.errors import Failure, internal_error
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Request, Step
 

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Generator, Iterator, Sequence
 
-from pdffleet.convert.across_pages.survey import Survey
+from pdffleet.convert.document.survey import Survey
 from pdffleet.convert.outputs import DocumentOutput
 from pdffleet.convert.steps import Steps
 from pdffleet.model.page import Page

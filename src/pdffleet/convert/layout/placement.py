@@ -2,9 +2,9 @@
 
 from msgspec.structs import astuple
 
-from pdffleet.convert.layout import skew
 from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import ASCENT, DESCENT
+from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.text_layer import placed, spelled_as
 from pdffleet.convert.marks import Box, Marks, Word
 from pdffleet.model import page as model

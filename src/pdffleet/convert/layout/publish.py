@@ -2,7 +2,8 @@
 
 from typing import Protocol
 
-from pdffleet.convert.layout import drafts, list_labels
+from pdffleet.convert.layout import drafts
+from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.links import Targets, with_links
 from pdffleet.model import page as model
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN
-from pdffleet.convert.layout import skew
+from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.marks import Marks, Word, axes
 from pdffleet.model import page as model
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from enum import Enum
 
-from pdffleet.convert.document import Page
 from pdffleet.convert.marks import INVISIBLE, Marks
+from pdffleet.convert.pdfium.document import Page
 
 _PAPER_A_LINE = 16  # points from one line to the next, in dense print with its margins
 _PAPER_A_SHAPE = 4  # times its own area, where it is the outline of a letter
@@ -34,7 +34,7 @@ def at_a_glance(marks: Marks) -> Ink | None:
 
 
 def as_drawn(page: Page, marks: Marks) -> Ink:
-    from pdffleet.convert import raster  # loading Pillow would slow every small job
+    from pdffleet.convert.pdfium.images import raster  # loading Pillow would slow every small job
 
     if not marks.words:
         return Ink.NONE if raster.draws_nothing(page) else Ink.UNREAD

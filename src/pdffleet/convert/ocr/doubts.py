@@ -2,10 +2,11 @@
 
 import re
 
-from pdffleet.convert import english, raster
+from pdffleet.convert import english
 from pdffleet.convert.ocr import hocr
 from pdffleet.convert.ocr.reading import Reading, confidence_of
 from pdffleet.convert.ocr.runs import pixels_of
+from pdffleet.convert.pdfium.images import raster
 
 _LEAST_CONFIDENCE, _LEAST_IN_A_LINE = 75, 70  # of 100. A poor scan in the right language stays above these
 _LEAST_IN_OTHER_WORDS = 85  # in a line that is not English

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageStat
 
-from pdffleet.convert import raster
+from pdffleet.convert.pdfium.images import raster
 
 # Slopes, in thousandths.
 _STEEPEST = 180  # ten degrees

@@ -7,7 +7,7 @@ from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from pdffleet.convert.marks import Box
 from pdffleet.convert.ocr.runs import pixels_of, runs_in
-from pdffleet.convert.raster import edges_of
+from pdffleet.convert.pdfium.images.raster import edges_of
 
 # Inches.
 _PATCH = 1 / 8

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from pdffleet.convert import raster
 from pdffleet.convert.marks import Box
 from pdffleet.convert.ocr import hocr, leaders, leftovers, levelling, paper, rules
 from pdffleet.convert.ocr.tesseract import Segmentation, is_for_columns, recognise
+from pdffleet.convert.pdfium.images import raster
 
 _SURE = 70  # Tesseract's confidence. Print that is upside down stays well below it
 _BEYOND_DOUBT, _CLEARLY_BETTER = 85, 10

@@ -4,8 +4,8 @@ import contextlib
 import io
 import math
 
-from pdffleet.convert import jpeg, png
-from pdffleet.convert.document import Page
+from pdffleet.convert.pdfium.document import Page
+from pdffleet.convert.pdfium.images import jpeg, png
 from pdffleet.model.warnings import WarningCase
 from pdffleet.options.parts import ConvertOptions
 

@@ -1,0 +1,123 @@
+"""What stands near a page's top and bottom edges, and how it reads. This is all that is kept to compare pages."""
+
+import math
+import re
+from typing import Literal, NamedTuple
+
+from pdffleet.convert.document.page_numbers import Wording, wording_of
+from pdffleet.convert.document.type_sizes import body_size, is_smaller
+from pdffleet.model.page import Block, Page, Paragraph, Picture
+from pdffleet.model.plain_text import text_of_block
+
+Side = Literal["header", "footer"]
+
+_EDGE_ZONE = 0.2  # of the page's height: a small type area on large paper puts its page numbers this far in
+_LOGO_ZONE = 0.13  # of the page's height
+_MOST_LINES_A_SIDE = 8
+_MOST_CHARACTERS = 500  # a legal notice at the foot of each page may be this long
+_LONGEST_HEAD = 150  # characters: a longer line is taken for body text unless it repeats
+_PROMINENT_RATIO, _PROMINENT_SIZE = 1.15, 12.5  # to the body's size, and points: running heads are not set so large
+_MOST_PARTS = 3  # a head has a left, a middle and a right; a line of more is a table's row
+_FEWEST_WORDS_A_SENTENCE = 4
+_SENTENCE_ENDS = tuple(".!?:;,。！？؟")
+_FOOTNOTE = re.compile(r"(?s)(?:[*†‡¹²³⁴-⁹]|\(?\d{1,3}[.)]\s|\[\d+\]).*[^\W\d]|(?:\d{1,3}|[a-z][.)]?\s).*[^\W\d].*\.$")
+_MAY_BE_A_NOTE = re.compile(r"(?i)\d{1,3}\s*[^\W\d]|(?:notes?|sources?)\b")
+_NAME_AND_NUMBER = re.compile(r"[^\W\d]+\.? #[.:]?")  # "Question 3" may count the pages by chance
+
+
+class EdgeLine(NamedTuple):
+    place: int  # among the page's blocks
+    page: int
+    side: Side
+    near: float  # points from its edge to its nearer side
+    far: float
+    size: float
+    wording: Wording
+    has_role: bool  # layout took it for a running line
+    is_heading: bool = False
+    is_prose: bool = False  # it reads like a sentence, a note or a table's row
+    is_small: bool = False  # set smaller than the body
+    is_logo: bool = False  # a small picture
+
+
+class Edges(NamedTuple):
+    height: float
+    lines: list[EdgeLine]
+    body: dict[Side, float]  # points from each edge to the nearest text that cannot be a running line
+
+    @property
+    def has_body(self) -> bool:
+        return self.body["header"] < math.inf
+
+
+def edges_of(page: Page) -> Edges:
+    usual_size = body_size(page)
+    lines: list[EdgeLine] = []
+    body: dict[Side, float] = {"header": math.inf, "footer": math.inf}
+    for index, block in enumerate(page.blocks):
+        if block.role == "margin":
+            continue
+        if line := _edge_line(index, block, page, usual_size):
+            lines.append(line)
+        elif not isinstance(block, Picture):  # which may lie behind the whole page
+            body["header"] = min(body["header"], block.box.top)
+            body["footer"] = min(body["footer"], page.height - block.box.bottom)
+    outermost = []
+    for side in body:
+        ordered = sorted((line for line in lines if line.side == side), key=lambda line: line.near)
+        outermost += ordered[:_MOST_LINES_A_SIDE]
+        body[side] = min([body[side], *(line.near for line in ordered[_MOST_LINES_A_SIDE:])])
+    return Edges(page.height, outermost, body)
+
+
+def _edge_line(index: int, block: Block, page: Page, usual_size: float) -> EdgeLine | None:
+    """None for what must never be taken for a running line."""
+    box, has_role = block.box, block.role != "body"
+    is_on_top = block.role == "header" if has_role else box.top + box.bottom < page.height
+    side: Side = "header" if is_on_top else "footer"
+    near, far = (box.top, box.bottom) if is_on_top else (page.height - box.bottom, page.height - box.top)
+    if isinstance(block, Picture):
+        if far > _LOGO_ZONE * page.height:
+            return None
+        shape = f"picture {box.right - box.left:.0f} wide {text_of_block(block)} {block.alt}"
+        return EdgeLine(index, page.number, side, near, far, far - near, Wording(shape, ()), False, is_logo=True)
+    if not has_role and (far > _EDGE_ZONE * page.height or not isinstance(block, Paragraph)):
+        return None
+    text = text_of_block(block)
+    if len(text) > _MOST_CHARACTERS or (side == "footer" and _is_footnote(block, text)):
+        return None
+    wording = wording_of(text)
+    if not isinstance(block, Paragraph):
+        return EdgeLine(
+            index, page.number, side, near, far, usual_size, wording, True, is_prose=not wording.is_number_alone
+        )
+    if block.is_caption or _is_surely_a_heading(block, wording, page, usual_size):
+        return None
+    is_numbered = wording.is_number_alone or wording.has_number_apart
+    is_heading = not is_numbered and bool(block.level or (is_on_top and _NAME_AND_NUMBER.fullmatch(wording.template)))
+    is_prose = not is_numbered and _is_prose(text, side)
+    is_small = is_smaller(block.size, usual_size)
+    return EdgeLine(index, page.number, side, near, far, block.size, wording, has_role, is_heading, is_prose, is_small)
+
+
+def _is_footnote(block: Block, text: str) -> bool:
+    is_raised = isinstance(block, Paragraph) and any(run.style.shift > 0 for line in block.lines for run in line[:1])
+    return is_raised or bool(_FOOTNOTE.match(text))
+
+
+def _is_surely_a_heading(paragraph: Paragraph, wording: Wording, page: Page, usual_size: float) -> bool:
+    """Slides may repeat a title, and a chapter's large number may be that of its page."""
+    if paragraph.role == "body" and paragraph.level and page.has_tagged_headings:
+        return True
+    if paragraph.size < max(_PROMINENT_RATIO * usual_size, _PROMINENT_SIZE) or wording.has_number_apart:
+        return False
+    return paragraph.role == "body" if wording.is_number_alone else bool(paragraph.level)
+
+
+def _is_prose(text: str, side: Side) -> bool:
+    if len(text) > _LONGEST_HEAD or text.count("\t") >= _MOST_PARTS:
+        return True
+    if side == "footer" and _MAY_BE_A_NOTE.match(text) and not text.isupper():
+        return True
+    starts_midway = text[:1].islower() and len(text.split()) >= _FEWEST_WORDS_A_SENTENCE
+    return "©" not in text and (starts_midway or (text.endswith(_SENTENCE_ENDS) and not text.endswith(" et al.")))

@@ -1,0 +1,156 @@
+"""Which lines at a page's edges are running heads, footers and page numbers. In doubt, a line is body text."""
+
+from collections.abc import Sequence
+
+from pdffleet.convert.document.edges import EdgeLine, Edges
+from pdffleet.convert.document.type_sizes import same_size
+
+_SAME_PLACE = 6  # points: scanned pages shift by about this much
+_OFTEN = 1 / 3  # of the neighbouring pages: a head on every other page passes, even with some left out
+_OUTER_MARGIN = 0.085  # of the page's height: under an inch on A4 and letter paper, where body text seldom goes
+_CLOSE, _CLEAR = 0.3, 1.0  # ems between a line and the body, within the outer margin and further in
+_MOST_CHANGING_NUMBERS = 3  # a page's, a section's and a frame's: a row in which more change is a table's
+_FEWEST_LETTERS = 3
+_YEARS = range(1900, 2100)
+
+
+def running_lines(page: Edges, neighbours: Sequence[Edges]) -> list[EdgeLine]:
+    neighbours = [each for each in neighbours if each.lines or each.has_body]
+    if not neighbours:
+        return _clear_of_the_body([line for line in page.lines if _is_running_by_its_looks(line, page)], page)
+    constant = [line for line in page.lines if not _is_data(line, neighbours)]
+    proven = [line for line in constant if _is_proven(line, page, neighbours)]
+    others = [line for line in constant if line not in proven]
+    likely = [line for line in others if _shares_a_row(line, proven) or _fills_a_running_slot(line, neighbours)]
+    return _clear_of_the_body(proven + likely, page)
+
+
+def _is_running_by_its_looks(line: EdgeLine, page: Edges) -> bool:
+    """For a page with none to compare it with."""
+    if _is_a_page_number(line, page):
+        return True
+    if not line.has_role or line.is_heading or line.is_prose or line.wording.field or not page.has_body:
+        return False
+    if len(line.wording.letters) < _FEWEST_LETTERS:  # a drawing's label, say
+        return False
+    is_outermost = all(
+        _is_in_place_of(line, other) or other.near > line.near
+        for other in page.lines
+        if other.side == line.side and not other.is_logo
+    )
+    return line.is_small or (is_outermost and _is_unlike_the_body(line, page))
+
+
+def _is_data(line: EdgeLine, neighbours: Sequence[Edges]) -> bool:
+    """A field whose value ever changes is, even on the pages where the value happens to repeat."""
+    if not (field := line.wording.field):
+        return False
+    alike = (other for each in neighbours for other in each.lines if other.wording.field == field)
+    return any(other.wording != line.wording and _is_in_place_of(line, other) for other in alike)
+
+
+def _is_a_page_number(line: EdgeLine, page: Edges) -> bool:
+    if not line.wording.is_number_alone:
+        return False
+    number = line.wording.numbers[0]
+    return number not in _YEARS if line.has_role else number == line.page and line.side == "footer" and page.has_body
+
+
+def _is_unlike_the_body(line: EdgeLine, page: Edges) -> bool:
+    return line.is_small or line.far <= _OUTER_MARGIN * page.height
+
+
+def _is_proven(line: EdgeLine, page: Edges, neighbours: Sequence[Edges]) -> bool:
+    if _is_a_page_number(line, page):
+        return True
+    # A line that is all that its pages say is their body.
+    witnesses = [
+        other for each in neighbours for other in each.lines if other.has_role or each.has_body or page.has_body
+    ]
+    if any(_numbers_the_page(line, other) for other in witnesses):
+        return True
+    repeats = len({other.page for other in witnesses if _repeats(line, other)})
+    if line.has_role and not line.is_heading:
+        return repeats > 0
+    fewest = 1 if line.has_role and _is_unlike_the_body(line, page) else min(2, len(neighbours))
+    return repeats >= max(_OFTEN * len(neighbours), fewest)
+
+
+def _repeats(line: EdgeLine, other: EdgeLine) -> bool:
+    """Numbers that differ in any other way than a page's are data, such as a total."""
+    if not _is_set_alike(line, other) or line.wording.pattern != other.wording.pattern:
+        return False
+    pairs = zip(line.wording.numbers, other.wording.numbers, strict=True)
+    steps = [mine - theirs for mine, theirs in pairs if mine != theirs]
+    most_steps = _MOST_CHANGING_NUMBERS if line.wording.letters else 1
+    counts_pages = line.page - other.page in steps and len(steps) <= most_steps
+    return not steps or (counts_pages and not line.is_heading)
+
+
+def _numbers_the_page(line: EdgeLine, other: EdgeLine) -> bool:
+    """The words beside a page number may change with the chapter, and the number may move on a chapter's first page."""
+    mine, theirs = line.wording, other.wording
+    if not any(number - line.page + other.page in theirs.end_numbers for number in mine.end_numbers):
+        return False
+    if mine.is_number_alone:
+        return other.has_role or _is_set_alike(line, other)
+    if not _is_set_alike(line, other):
+        return False
+    if mine.letters and mine.letters == theirs.letters:
+        return not line.is_heading or mine.template.startswith("#")
+    return bool(mine.letters) and (
+        mine.has_number_apart or (line.has_role and not line.is_heading and not line.is_prose)
+    )
+
+
+def _is_set_alike(line: EdgeLine, other: EdgeLine) -> bool:
+    """Pages that lie on their side have their roles to go by."""
+    is_placed_alike = _is_in_place_of(line, other) or (line.has_role and other.has_role)
+    return line.side == other.side and is_placed_alike and same_size(line.size, other.size)
+
+
+def _is_in_place_of(line: EdgeLine, other: EdgeLine) -> bool:
+    return line.side == other.side and abs(line.near - other.near) <= _SAME_PLACE
+
+
+def _shares_a_row(line: EdgeLine, proven: list[EdgeLine]) -> bool:
+    """Such as a chapter's title beside the page number."""
+    if line.is_prose or line.is_logo or line.far - line.near > 2 * line.size:
+        return False
+    return any(_is_in_place_of(line, other) and other.wording.is_number_alone for other in proven)
+
+
+def _fills_a_running_slot(line: EdgeLine, neighbours: Sequence[Edges]) -> bool:
+    """A short chapter's title shows once, where most pages have a line that repeats."""
+    if not line.has_role or line.is_heading or line.is_prose:
+        return False
+    lines = (other for each in neighbours for other in each.lines)
+    slot = [other for other in lines if _is_in_place_of(line, other) and same_size(line.size, other.size)]
+    repeating = {one.page for one in slot if any(one.page != other.page and _repeats(one, other) for other in slot)}
+    return 2 * len(repeating) >= len(neighbours)
+
+
+def _clear_of_the_body(candidates: list[EdgeLine], page: Edges) -> list[EdgeLine]:
+    """Forms and letters repeat their first lines too. What layout took for body text must lie beyond all of that."""
+    body = dict(page.body)
+    for line in page.lines:
+        if line not in candidates and not line.is_logo:
+            body[line.side] = min(body[line.side], line.near)
+    running = []
+    for line in sorted(candidates, key=lambda line: -line.near):
+        keeps_its_role = line.has_role and (not line.is_prose or _is_unlike_the_body(line, page))
+        if keeps_its_role or line.is_logo or _stands_apart(line, body[line.side] - line.far, page, candidates):
+            running.append(line)
+        else:
+            body[line.side] = min(body[line.side], line.near)
+    return running
+
+
+def _stands_apart(line: EdgeLine, gap: float, page: Edges, candidates: list[EdgeLine]) -> bool:
+    if line.is_prose and not line.is_small:
+        return False
+    if line.far <= _OUTER_MARGIN * page.height or line.wording.is_number_alone:
+        return gap >= _CLOSE * line.size
+    return gap >= _CLEAR * line.size and (
+        line.is_small or line.wording.has_number_apart or _shares_a_row(line, candidates)
+    )

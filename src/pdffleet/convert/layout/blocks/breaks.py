@@ -1,0 +1,172 @@
+"""Where one paragraph ends and the next begins, and which lines merely wrapped."""
+
+import itertools
+import re
+
+from pdffleet.convert.characters import HYPHENS, TICKED, UNSPACED, UNTICKED, is_caseless
+from pdffleet.convert.layout.blocks import contents, list_labels
+from pdffleet.convert.layout.lines import Line
+
+SENTENCE_ENDS = tuple('.!?:"”。！？؟।॥۔។')
+
+# Ems, from one baseline to the next.
+_USUAL_LEADING = 1.25
+_TIGHTEST_LEADING, _LOOSEST_LEADING = 0.8, 2.7  # beyond these, a step says nothing of the text's leading
+_WIDEST_STEP_IN_A_SENTENCE = 1.7  # a formula may push two lines apart
+# Ratios.
+_PARAGRAPH_STEP = 1.2  # to the leading: less is only uneven setting
+_RUBY_STEP = 1.5  # to the leading: ruby may push two lines apart
+_SMALLER, _LARGER = 0.9, 1.11  # to the size of the line above: between these it is the same type
+# Ems, along a line.
+_SHORTEST_PROSE = 12  # a shorter line may be a label, a verse or part of an address
+_SHORTEST_IDEOGRAPHIC_PROSE = 9.5  # a newspaper's columns hold ten to twelve
+_NARROWEST_QUOTATION = 18
+_LONGEST_CODE = 34  # a longer line in fixed width is typewritten prose
+_RAGGED_EDGE = 1.2  # room that a full line may leave, besides that for the next word
+_SMALLEST_INDENT = 0.7
+_OFF_CENTRE = 0.3  # lines whose middles are closer than this are centred
+
+_FIELD = re.compile(r"[A-Z][\w.]{1,14}(?: [\w.]{1,14})?: ")  # as in "Date: 3 May"
+
+Margins = tuple[float, float]
+
+
+def evenly_spaced_groups(lines: list[Line]) -> list[list[Line]]:
+    """Cut where the size changes, or the space between lines is wider than this text's own leading."""
+    pairs = [
+        (above, below, (below.y - above.y) / max(above.size, below.size), _sentence_runs_on(above, below))
+        for above, below in itertools.pairwise(lines)
+    ]
+    steps = sorted([step for _, _, step, runs_on in pairs if runs_on and _TIGHTEST_LEADING < step < _LOOSEST_LEADING])
+    leading = steps[len(steps) // 2] if steps else _USUAL_LEADING
+    groups, right = [[lines[0]]], max([line.x1 for line in lines])
+    for above, below, step, runs_on in pairs:
+        apart = step > leading * _PARAGRAPH_STEP
+        if apart and runs_on and below.text[0].islower():
+            apart = step > _WIDEST_STEP_IN_A_SENTENCE
+        elif apart and runs_on and UNSPACED.match(above.text[-1]) and above.x1 > right - above.size:
+            apart = step > leading * _RUBY_STEP
+        if apart or not _SMALLER < below.size / above.size < _LARGER:
+            groups.append([])
+        groups[-1].append(below)
+    return groups
+
+
+def margins_of(lines: list[Line]) -> Margins:
+    return min([line.x0 for line in lines]), max([line.x1 for line in lines])
+
+
+def own_margins(group: list[Line]) -> Margins | None:
+    """A quotation or an abstract has margins of its own. A few short lines have none."""
+    if len(group) <= 2:
+        return None
+    left, right = margins_of(group)
+    return (left, right) if right - left > _NARROWEST_QUOTATION * group[0].size else None
+
+
+def wrapped_lines(lines: list[Line], margins: Margins) -> list[bool]:
+    """For each line, whether it ends only because it is full."""
+    left, right = margins
+    pairs = itertools.pairwise([*lines, lines[-1]])
+    wrapped = [_is_full(*pair, *own) for pair, own in zip(pairs, _column_margins(lines, margins), strict=True)]
+    # Where hardly a line is full, as in verse or an address, the longest is full only by being the longest.
+    narrow = right - left < _SHORTEST_PROSE * lines[0].size
+    if narrow or (len(lines) > 5 and wrapped.count(True) < len(lines) / 3):
+        for index, (line, following) in enumerate(itertools.pairwise(lines)):
+            first = following.text[0]
+            if (first.isupper() or first.isdigit()) and not line.text.endswith(HYPHENS):
+                wrapped[index] = False
+    return wrapped
+
+
+def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
+    """`so_far` is the paragraph above the line, and `wrapped` says whether its last line is full."""
+    first, above = so_far[0], so_far[-1]
+    style = line.runs[0].style
+    lower_case = line.text[0].islower()
+    sentence_ended = above.text.endswith(SENTENCE_ENDS)
+    may_end = sentence_ended or not wrapped
+
+    if opening := list_labels.opening(line.text):
+        if may_end or list_labels.is_bullet(opening[0]) or list_labels.opening(first.text):
+            return True
+    if style.shift > 0 and (may_end or first.runs[0].style.shift > 0):  # a footnote
+        return True
+    if not wrapped and style.mono != above.runs[0].style.mono:  # code begins or ends
+        return True
+    if line.bold != above.bold and (above.bold or may_end):  # a heading begins or ends
+        only_emphasis = wrapped and (lower_case or style.bold == above.bold)
+        if not only_emphasis:
+            return True
+    if sentence_ended and not wrapped and not lower_case:
+        return True
+    if (wrapped and lower_case) or (style.mono and not wrapped):  # in a sentence or in code, an indent means nothing
+        return False
+
+    indent = _indent(line, above)
+    if not indent:
+        return False
+    if len(so_far) == 1:  # a first line may stand in or out
+        return not wrapped and (indent > 0 or bool(list_labels.opening(above.text)))
+    return may_end or indent < 0
+
+
+def _column_margins(lines: list[Line], margins: Margins) -> list[Margins]:
+    """For each line. A tagged paragraph may go on at the top of the next column."""
+    starts = [
+        index
+        for index, (above, line) in enumerate(itertools.pairwise(lines), 1)
+        if line.y < above.y and (line.x0 > above.x1 or line.x1 < above.x0)
+    ]
+    if not starts:
+        return [margins] * len(lines)
+    columns = [lines[start:end] for start, end in itertools.pairwise([0, *starts, len(lines)])]
+    return [own for column in columns for own in [margins_of(column)] * len(column)]
+
+
+def _indent(line: Line, above: Line) -> float:
+    """In ems, from the line above. 0 where it is too small to be meant, or has another cause."""
+    indent = (above.x1 - line.x1 if line.right_to_left else _start(line) - _start(above)) / line.size
+    centred = abs(line.x0 + line.x1 - above.x0 - above.x1) / 2 < line.size * _OFF_CENTRE
+    in_next_column = line.y < above.y
+    return 0 if abs(indent) < _SMALLEST_INDENT or centred or in_next_column else indent
+
+
+def _start(line: Line) -> float:
+    return line.x0 - line.words[0].inset
+
+
+def _sentence_runs_on(above: Line, below: Line) -> bool:
+    end, first = above.text[-1], below.text[0]
+    shortest = _SHORTEST_IDEOGRAPHIC_PROSE if UNSPACED.match(end) else _SHORTEST_PROSE
+    if above.x1 - above.x0 <= shortest * above.size or end in SENTENCE_ENDS:
+        return False
+    goes_on = (first.isalpha() and not first.isupper()) or (first.isdigit() and is_caseless(end))
+    return goes_on and not list_labels.opening(below.text)
+
+
+def _is_full(line: Line, following: Line, left: float, right: float) -> bool:
+    """The next word would not have fitted, or the sentence plainly goes on. The last line follows itself."""
+    if len(line.pieces) > 1 and "\t" in line.text and not list_labels.opening(line.text):  # a row of a form
+        return False
+    if contents.is_entry(line.text) or (
+        _FIELD.match(line.text) and following is not line and _FIELD.match(following.text)
+    ):
+        return False
+    if following is not line and following.text[0] in (TICKED, UNTICKED):
+        return False
+    if following.runs[0].style.mono and _is_break_before_code(line, following):
+        return False
+    room = line.x0 - left if line.right_to_left else right - line.x1
+    if room < following.first_word_width + line.size * _RAGGED_EDGE:
+        return True
+    if following is line:
+        return False
+    ends_in_broken_word = line.text.endswith(HYPHENS) and line.text[-2:-1].isalpha()
+    return ends_in_broken_word or (following.text[0].islower() and _sentence_runs_on(line, following))
+
+
+def _is_break_before_code(line: Line, following: Line) -> bool:
+    if line.runs[-1].style.mono:
+        return line.x1 - line.x0 < _LONGEST_CODE * line.size
+    return " " in following.text and all(run.style.mono for run in following.runs)  # one word may be a wrapped name

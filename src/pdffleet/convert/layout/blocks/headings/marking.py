@@ -1,0 +1,109 @@
+"""Finds a page's headings, and gives them their levels."""
+
+import itertools
+from collections.abc import Iterator
+
+from pdffleet.convert.layout.blocks import contents
+from pdffleet.convert.layout.blocks.headings import wording
+from pdffleet.convert.layout.blocks.headings.faces import Face, body_face, face_of, size_of
+from pdffleet.convert.layout.blocks.headings.signs import LARGE, LARGER, Candidate
+from pdffleet.convert.layout.drafts import Block, Paragraph
+from pdffleet.convert.marks import Box
+
+_MOST_ALIKE, _MOST_LARGE_ALIKE = 2, 3  # paragraphs in a row, in one type: more are a list or an address
+_MOST_IN_A_ROW = 4  # headings with no text between them
+_TITLE_LEADING = 1.3  # ems of clear space between two lines of one title
+_DEEPEST = 6
+
+Rank = tuple[float, bool]  # its size against the body's, and whether it is bold
+Heading = tuple[Rank, Paragraph]
+
+
+def mark_headings(blocks: list[Block]) -> list[Block]:
+    """A number that stands alone above a title, or a line of it that is set apart, becomes part of it."""
+    if not any(isinstance(block, Paragraph) for block in blocks):
+        return blocks
+    body = body_face(blocks)
+    found = _without_bylines(list(_headings(blocks, body)), blocks)
+    ranks = sorted({rank for rank, _ in found}, reverse=True)
+    for rank, paragraph in found:
+        highest_level = 2 if rank[0] <= 1 else 1  # what is no larger than the body is no title
+        paragraph.heading = min(_DEEPEST, max(ranks.index(rank) + 1, highest_level))
+        paragraph.size = size_of(paragraph)
+    return _with_titles_whole(blocks, body)
+
+
+def mark_title(blocks: list[Block]) -> None:
+    """On a page with tagged headings. Word processors tag a title as a paragraph."""
+    largest = max([block.size for block in blocks if isinstance(block, Paragraph) and block.heading])
+    first = next(block for block in blocks if isinstance(block, Paragraph))
+    if not first.heading and first.size > LARGER * largest and wording.may_be_heading(first):
+        first.heading = 1
+
+
+def _headings(blocks: list[Block], body: Face) -> Iterator[Heading]:
+    candidates = [
+        Candidate(block, face_of(block), body, previous, following)
+        if isinstance(block, Paragraph) and wording.may_be_heading(block)
+        else None
+        for previous, block, following in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False)
+    ]
+    for _, group in itertools.groupby(candidates, lambda each: each and each.face):
+        alike = list(filter(None, group))
+        for candidate in alike:
+            if _is_heading(candidate, alike):
+                yield (max(1, round(candidate.ratio, 1)), candidate.face.bold), candidate.paragraph
+
+
+def _is_heading(candidate: Candidate, alike: list[Candidate]) -> bool:
+    if _is_entry(candidate.previous) and _is_entry(candidate.following):  # it parts a table of contents
+        return False
+    if wording.is_numbered(candidate.paragraph.text):
+        return candidate.is_large() or candidate.is_set_off()
+    if len(alike) <= _MOST_LARGE_ALIKE and candidate.is_large():
+        return True
+    return len(alike) <= _MOST_ALIKE and candidate is alike[-1] and candidate.is_set_off()
+
+
+def _is_entry(block: Block | None) -> bool:
+    return isinstance(block, Paragraph) and contents.is_entry(block.printed[-1].text)
+
+
+def _without_bylines(found: list[Heading], blocks: list[Block]) -> list[Heading]:
+    """Between a title and the first section, the names and addresses of authors may stand out too."""
+    by_id = {id(paragraph): (rank, paragraph) for rank, paragraph in found}
+    kept = []
+    for are_headings, group in itertools.groupby(blocks, lambda block: id(block) in by_id):
+        run = [by_id[id(block)] for block in group] if are_headings else []
+        if len(run) > _MOST_IN_A_ROW:
+            top = max([rank for rank, _ in run])
+            run = [(rank, each) for rank, each in run[:-1] if rank == top or wording.is_numbered(each.text)] + run[-1:]
+        kept += run
+    return kept
+
+
+def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
+    kept = blocks[:1]
+    for above, title in itertools.pairwise(blocks):
+        if isinstance(above, Paragraph) and isinstance(title, Paragraph) and title.heading and len(above.printed) == 1:
+            if _is_its_number(above, title, body) or _is_its_first_line(above, title):
+                above.lines[0][-1].text += " "
+                title.lines[0][:0] = above.lines[0]
+                title.printed, title.box = above.printed + title.printed, Box.around([above.box, title.box])
+                kept.pop()
+            elif wording.CHAPTER.fullmatch(above.text.rstrip(".:")) and not above.heading:
+                above.heading = title.heading
+        kept.append(title)
+    return kept
+
+
+def _is_its_number(above: Paragraph, title: Paragraph, body: Face) -> bool:
+    is_number = above.text.isdecimal() and len(above.text) <= 2
+    return is_number and above.box.x0 < title.box.x1 and above.size >= max(title.size, LARGE * body.size)
+
+
+def _is_its_first_line(above: Paragraph, title: Paragraph) -> bool:
+    if not (above.heading == title.heading == 1 and above.size == title.size and above.text[-1].isalpha()):
+        return False
+    is_close = 0 < title.box.top - above.box.bottom < _TITLE_LEADING * title.size
+    return is_close and not wording.is_numbered(above.text) and not wording.is_numbered(title.text)

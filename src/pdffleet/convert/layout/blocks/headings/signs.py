@@ -1,0 +1,98 @@
+"""Whether a short paragraph stands out from the text around it as a heading does."""
+
+from typing import NamedTuple
+
+from pdffleet.convert.characters import is_caseless
+from pdffleet.convert.layout.blocks.headings import wording
+from pdffleet.convert.layout.blocks.headings.faces import Face
+from pdffleet.convert.layout.drafts import Block, Paragraph
+from pdffleet.model.page import PLAIN
+
+# Ratios to the size of the body text.
+LARGE, LARGER, _BODY_SIZED = 1.3, 1.08, 0.95
+_TITLE = 1.6  # type so large is a heading, whatever it says
+_SMALLEST = 0.75  # for small capitals, and over a section that is itself in small print
+# Type of the body's size is more likely a warning or a summary if it is longer than this.
+_MOST_LINES, _MOST_CHARACTERS = 2, 120
+_MOST_CHARACTERS_BEFORE_A_STOP = 60
+_MOST_SMALL_WORDS = 3
+
+
+class Candidate(NamedTuple):
+    paragraph: Paragraph
+    face: Face
+    body: Face
+    previous: Block | None
+    following: Block | None
+
+    @property
+    def ratio(self) -> float:
+        return self.face.size / self.body.size
+
+    def is_large(self) -> bool:
+        text, face = self.paragraph.text, self.face
+        reads_as_text = text[0].islower() or wording.DATE.fullmatch(text)
+        if reads_as_text or (not face.bold and (face.italic or wording.is_sentence(text))):
+            return self.ratio >= _TITLE
+        return self.ratio >= LARGE or (self.ratio > LARGER and face.bold and len(self.paragraph.printed) <= _MOST_LINES)
+
+    def is_set_off(self) -> bool:
+        """Bold type is enough, and so are any two lesser signs."""
+        text, face, body = self.paragraph.text, self.face, self.body
+        if not self.following or not self._is_brief() or self._is_too_small() or self._is_signature():
+            return False
+        if wording.CONTENTS.fullmatch(text) or (face.bold and not body.bold):
+            return True
+        is_numbered = wording.is_numbered(text)
+        is_date_or_postcode = text[-4:].isdecimal() and not is_numbered
+        if is_date_or_postcode or wording.is_sentence(text) or self._goes_on_from_a_caption():
+            return False
+        has_other_font = face.font != body.font and not self.paragraph.lines[0][0].style.mono
+        signs = (
+            self.ratio > LARGER,
+            face.colour != body.colour,
+            has_other_font,
+            has_other_font and is_numbered,
+            text.isupper() and not any(map(is_caseless, text)),
+            wording.is_numbered_unlike_an_item(text),
+        )
+        is_mere_emphasis = face.italic and not is_numbered
+        return sum(signs) >= (3 if is_mere_emphasis else 2) or self._heads_smaller_text()
+
+    def _is_brief(self) -> bool:
+        text = self.paragraph.text
+        is_numbered = wording.is_numbered(text)
+        most_lines = _MOST_LINES + 1 if is_numbered else _MOST_LINES
+        if len(self.paragraph.printed) > most_lines or len(text) > _MOST_CHARACTERS:
+            return False
+        if text.endswith((".", "!")) and not wording.CHAPTER.match(text):
+            return is_numbered and self.face.bold and len(text) < _MOST_CHARACTERS_BEFORE_A_STOP
+        return not text[0].islower() and text[0] not in '(*[“"'
+
+    def _is_too_small(self) -> bool:
+        text, below = self.paragraph.text, self.following
+        heads_small_print = isinstance(below, Paragraph) and below.size <= self.face.size and len(below.printed) > 1
+        is_like_references = self.face.bold and heads_small_print and len(text.split()) <= _MOST_SMALL_WORDS
+        may_be_small = is_like_references or (text.isupper() and (self.face.bold or wording.is_numbered(text)))
+        return self.ratio < (_SMALLEST if may_be_small else _BODY_SIZED)
+
+    def _is_signature(self) -> bool:
+        above = self.previous
+        return isinstance(above, Paragraph) and len(above.printed) == 1 and above.text.endswith(",")
+
+    def _goes_on_from_a_caption(self) -> bool:
+        above = self.previous
+        return isinstance(above, Paragraph) and above.is_caption and _touch(above, self.paragraph)
+
+    def _heads_smaller_text(self) -> bool:
+        """As on a slide. What follows an author's name is not plain, but an address or an affiliation."""
+        face, below = self.face, self.following
+        if not isinstance(below, Paragraph) or below.is_caption or below.size >= face.size / LARGER or face.italic:
+            return False
+        word = below.printed[0].words[0]
+        has_own_font = word.font != face.font and (face != self.body or _touch(self.paragraph, below))
+        return word.style == PLAIN and (has_own_font or (self.ratio > LARGER and len(below.printed) > 1))
+
+
+def _touch(above: Paragraph, below: Paragraph) -> bool:
+    return below.box.top - above.box.bottom < below.size

@@ -1,0 +1,45 @@
+"""What a paragraph's words say of whether it is a heading."""
+
+import re
+
+from pdffleet.convert.layout.blocks import captions, contents, list_labels
+from pdffleet.convert.layout.drafts import Paragraph
+
+MOST_LINES = 4
+_MOST_CHARACTERS = 200
+_SENTENCE_WORDS = 12
+_NUMBER_LENGTH = 12  # characters: a tab after "Chapter 10" is fine, but a later one makes it a row
+
+_DIVISIONS = "chapter|part|section|article|appendix|annex|chapitre|kapitel|capítulo"
+CHAPTER = re.compile(rf"(?i)(?:{_DIVISIONS}) (?:\d+|[IVX]+|[A-Z])\b")
+CONTENTS = re.compile(r"(?i)(?:table of )?contents")
+DATE = re.compile(r"(?:\d{1,2}\.? )?[^\W\d]{3,9}(?: \d{1,2})?,? \d{4}")
+_PLAIN_NUMBER = re.compile(r"\d{1,2}\s+[A-Z][a-zA-Z]{2}")
+_FORMULA_ADDRESS_OR_FIELD = re.compile("[=@☐☒]")
+
+
+def may_be_heading(paragraph: Paragraph) -> bool:
+    if len(paragraph.printed) > MOST_LINES or paragraph.is_caption:
+        return False
+    text = paragraph.text
+    if len(text) > _MOST_CHARACTERS or text.endswith((",", ";")) or _FORMULA_ADDRESS_OR_FIELD.search(text):
+        return False
+    is_row = "\t" in text[_NUMBER_LENGTH:] or contents.is_entry(text)
+    if is_row or list_labels.is_bullet(text[0]) or captions.opens_note(text):
+        return False
+    return sum(map(str.isalpha, text)) >= max(2, len(text) / 3)
+
+
+def is_sentence(text: str) -> bool:
+    return text.count(" ") >= _SENTENCE_WORDS and text.endswith((".", ":"))
+
+
+def is_numbered(text: str) -> bool:
+    is_named = CHAPTER.match(text) or _PLAIN_NUMBER.match(text)
+    return bool(is_named) or list_labels.is_section_number(text.split(None, 1)[0])
+
+
+def is_numbered_unlike_an_item(text: str) -> bool:
+    """ "2.1 Method" and "2. METHOD" are, and "2. Method" may be either."""
+    number = text.split(None, 1)[0]
+    return is_numbered(text) and (text.isupper() or not (list_labels.is_label(number) or number.isdecimal()))

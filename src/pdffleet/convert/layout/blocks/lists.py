@@ -1,0 +1,117 @@
+"""Which paragraphs are the items of lists, and how the lists nest."""
+
+from msgspec import Struct
+
+from pdffleet.convert.layout.blocks import list_labels
+from pdffleet.convert.layout.drafts import Block, Item, Listing, Paragraph
+from pdffleet.convert.marks import Box
+from pdffleet.model.page import Run
+
+# Ems, from the label of the item before.
+_ALIGNED = 0.6  # labels that are set flush right start this far apart
+_DEEPEST_TEXT = 5  # a paragraph further in is no part of the item
+_DEEPEST_LABEL = 7.2  # a label further in stands in the next column, not in a nested list
+
+_FARTHEST_FELLOW = 20  # labels; a nested list may come between two items
+_FIRST_LABELS = ("1", "a", "i", "A", "I", "-", "–")
+
+
+class _OpenList(Struct):
+    listing: Listing
+    indent: float  # of its latest item
+
+    @property
+    def last_item(self) -> Item:
+        return self.listing.items[-1]
+
+
+def gather_lists(blocks: list[Block]) -> list[Block]:
+    """Nest items by how far in their labels stand."""
+    item_indexes = _believable_items(blocks)
+    if not item_indexes:
+        return blocks
+    gathered: list[Block] = []
+    open_lists: list[_OpenList] = []  # from the outermost
+
+    def add(block: Block) -> None:
+        (open_lists[-1].last_item.blocks if open_lists else gathered).append(block)
+
+    for index, block in enumerate(blocks):
+        if not isinstance(block, Paragraph) or index not in item_indexes:
+            while open_lists and not _continues_item(block, open_lists[-1]):
+                open_lists.pop()
+            add(block)
+            continue
+        label = take_label(block)
+        depth = _depth_for(label, block, open_lists)
+        if depth < len(open_lists) and _same_kind(open_lists[depth].last_item.label, label):
+            del open_lists[depth + 1 :]
+            open_lists[depth].indent = block.start
+        else:
+            del open_lists[depth:]
+            listing = Listing([], block.box)
+            add(listing)
+            open_lists.append(_OpenList(listing, block.start))
+        open_lists[-1].listing.items.append(Item(label, [block]))
+        outermost = open_lists[0].listing
+        outermost.box = Box(outermost.box.x0, outermost.box.top, max(outermost.box.x1, block.box.x1), block.box.bottom)
+    return gathered
+
+
+def take_label(paragraph: Paragraph) -> str:
+    """Remove the label that the paragraph opens with, if any, and return it."""
+    line = paragraph.lines[0]
+    label, length = list_labels.opening("".join([run.text for run in line])) or ("", 0)
+    while length and len(line[0].text) <= length:
+        length -= len(line.pop(0).text)
+    line[0] = Run(line[0].text[length:], line[0].style)
+    return list_labels.as_listed(label)
+
+
+def _continues_item(block: Block, open_list: _OpenList) -> bool:
+    if not isinstance(block, Paragraph) or block.heading:
+        return False
+    return _ALIGNED * block.size < block.start - open_list.indent < _DEEPEST_TEXT * block.size
+
+
+def _depth_for(label: str, item: Paragraph, open_lists: list[_OpenList]) -> int:
+    slack = _ALIGNED * item.size
+    for depth, open_list in reversed(list(enumerate(open_lists))):
+        edge = open_list.indent
+        counts_on = list_labels.numbering([label]) and list_labels.follows(open_list.last_item.label, label)
+        if counts_on and item.start >= edge - 2 * slack:
+            return depth  # also where the list goes on in the next column
+        if item.start > edge + slack:
+            return depth + 1 if item.start - edge < _DEEPEST_LABEL * item.size else depth
+        if item.start > edge - slack:
+            return depth
+    return 0
+
+
+def _same_kind(previous: str, label: str) -> bool:
+    return list_labels.follows(previous, label) or previous == label
+
+
+def _believable_items(blocks: list[Block]) -> set[int]:
+    """A number or a dash counts only with a fellow nearby, or as the first item under another."""
+    labelled = [
+        (index, opening[0], block)
+        for index, block in enumerate(blocks)
+        if isinstance(block, Paragraph)
+        and not block.heading
+        and (opening := list_labels.opening("".join([run.text for run in block.lines[0][:3]])))
+    ]
+    believed = {index for index, label, _ in labelled if list_labels.is_bullet(label)}
+    for position, (index, label, block) in enumerate(labelled):
+        nearby = labelled[max(0, position - _FARTHEST_FELLOW) : position]
+        for earlier_index, earlier_label, earlier in reversed(nearby):
+            indented_under = earlier_index == index - 1 and block.start > earlier.start + block.size
+            opens_nested_list = (
+                indented_under
+                and label.strip("().") in _FIRST_LABELS
+                and (earlier_index in believed or earlier_label != label)
+            )
+            if opens_nested_list or list_labels.follows(earlier_label, label):
+                believed |= {earlier_index, index}
+                break
+    return believed

@@ -1,0 +1,133 @@
+"""Joins lines into paragraphs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pdffleet.convert.characters import (
+    HYPHENS,
+    SOFT_HYPHEN,
+    SPACED_BY_PHRASE,
+    UNSPACED,
+    is_caseless,
+    mostly_right_to_left,
+)
+from pdffleet.convert.layout.blocks import breaks, list_labels
+from pdffleet.convert.layout.blocks.hyphens import HyphenJudge, Hyphens
+from pdffleet.convert.layout.blocks.justified import close_stretched_spaces
+from pdffleet.convert.layout.drafts import Block, Paragraph
+from pdffleet.convert.layout.lines import Line
+from pdffleet.convert.marks import Box, Word
+from pdffleet.model.page import Run
+
+_SAME_SIZE = 0.3  # points: sizes that differ by less are one size, rounded differently
+_LONGEST_WORD = 60  # characters; looking no further back keeps a long paragraph cheap
+_REPETITION_MARKS = "ๆໆ"  # Thai and Lao put a space after them
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known of the whole page."""
+
+    text: str
+    hyphens: Hyphens
+    right_to_left: bool
+    angle: int
+
+    @classmethod
+    def of(cls, words: list[Word], angle: int = 0) -> Self:
+        text = " ".join([word.text for word in words])
+        return cls(text, Hyphens(text), mostly_right_to_left(text), angle)
+
+
+def paragraphs_of(lines: list[Line], context: Context, cell_margins: breaks.Margins | None = None) -> list[Paragraph]:
+    if not lines:
+        return []
+    if len(lines) == 1:
+        return [paragraph_of_lines(lines, [False], context)]
+    margins = cell_margins or breaks.margins_of(lines)
+    paragraphs = []
+    for group in breaks.evenly_spaced_groups(lines):
+        justified = close_stretched_spaces(group)
+        wrapped = breaks.wrapped_lines(group, cell_margins or breaks.own_margins(group) or margins)
+        for index in justified:
+            wrapped[index] = True
+        start, so_far = 0, group[:1]
+        for index in range(1, len(group)):
+            if breaks.starts_paragraph(group[index], so_far, wrapped[index - 1]):
+                paragraphs.append(paragraph_of_lines(so_far, wrapped[start:index], context))
+                start, so_far = index, []
+            so_far.append(group[index])
+        paragraphs.append(paragraph_of_lines(so_far, wrapped[start:], context))
+    return paragraphs
+
+
+def run_on_in_next_column(paragraph: Block, rest: Block, context: Context) -> bool:
+    """Adds `rest` to `paragraph` if they are one paragraph, and says whether it did."""
+    if not (isinstance(paragraph, Paragraph) and isinstance(rest, Paragraph) and paragraph.open_end):
+        return False
+    end, start = paragraph.lines[-1][-1].text, rest.lines[0][0].text
+    mid_sentence = start[0].islower() or (end.endswith(HYPHENS) and start[0].isalpha())
+    mid_sentence = mid_sentence or (is_caseless(end[-1]) and is_caseless(start[0]) and len(paragraph.printed) > 1)
+    if not mid_sentence or abs(paragraph.size - rest.size) >= _SAME_SIZE or list_labels.opening(start):
+        return False
+    join_wrapped(paragraph.lines[-1], rest.lines[0], context.hyphens)
+    paragraph.lines += rest.lines[1:]
+    paragraph.printed = paragraph.printed + rest.printed
+    paragraph.open_end = rest.open_end
+    return True
+
+
+def paragraph_of_lines(printed: list[Line], wrapped: list[bool], context: Context) -> Paragraph:
+    first, last = printed[0], printed[-1]
+    lines = [first.runs]
+    left, right = first.x0, first.x1
+    if last is not first:
+        left, right = breaks.margins_of(printed)
+        for line, joins_previous in zip(printed[1:], wrapped, strict=False):
+            if joins_previous:
+                join_wrapped(lines[-1], line.runs, context.hyphens)
+            else:
+                lines.append(line.runs)
+    for runs in lines:
+        if runs[-1].text.endswith(SOFT_HYPHEN):  # nothing was joined to it, so it shows
+            runs[-1].text = runs[-1].text[:-1] + "-"
+    box = Box(left, first.y - first.size, right, last.y)
+    start = -first.x1 if context.right_to_left else first.x0
+    open_end = wrapped[-1] and not last.text.endswith(breaks.SENTENCE_ENDS)
+    return Paragraph(lines, printed, box, first.size, start, open_end)
+
+
+def join_wrapped(line: list[Run], following: list[Run], hyphens: HyphenJudge) -> None:
+    """Adds the runs of the next printed line to a line that wrapped."""
+    last, first = line[-1], following[0]
+    if last.text.endswith(HYPHENS) and (head := _word_before_hyphen(line)):
+        tail = first.text.split(None, 1)[0]
+        last.text = last.text[:-1] + _in_place_of_hyphen(head, last.text[-1], tail, hyphens)
+    elif _needs_space(last.text, first.text):
+        last.text = last.text.replace(SOFT_HYPHEN, "-") + " "
+    if last.style is first.style or last.style == first.style:
+        last.text += first.text
+        line += following[1:]
+    else:
+        line += following
+
+
+def _word_before_hyphen(line: list[Run]) -> str:
+    """Empty where the line's last hyphen stands alone, as a dash."""
+    before = "".join([run.text[-_LONGEST_WORD:] for run in line[-3:]])[-_LONGEST_WORD:-1]
+    return before.rsplit(None, 1)[-1] if before and not before[-1].isspace() else ""
+
+
+def _in_place_of_hyphen(head: str, hyphen: str, tail: str, hyphens: HyphenJudge) -> str:
+    if hyphen == SOFT_HYPHEN and head[-1].isalpha() and tail[0].islower():
+        return ""
+    return hyphens.seam(head, tail)
+
+
+def _needs_space(end: str, start: str) -> bool:
+    if UNSPACED.match(end[-1]) or UNSPACED.match(start):
+        return False
+    if SPACED_BY_PHRASE.match(end[-1]) and SPACED_BY_PHRASE.match(start):
+        return end[-1] in _REPETITION_MARKS
+    closed_up = end[-1] in "—–/" and end[-2:-1].strip()  # no space before a dash or slash, so none after
+    return not closed_up

@@ -1,0 +1,1 @@
+"""The third stage: the running text is put in reading order, by the PDF's tags or by its columns."""

@@ -1,0 +1,185 @@
+"""Reading order: the page is cut at its gutters, and read column after column."""
+
+import bisect
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.layout.order.columns_or_rows import A_TABLE, as_columns
+from pdffleet.convert.marks import Box
+
+# Ems of clear space.
+_UNDER_A_TITLE, _BETWEEN_PARTS = 0.9, 3
+
+_GUTTERS_TRIED = 6
+_MANY_GUTTERS = 5  # with fewer, it is cheap enough to take the first
+_DEEPEST = 12
+
+Flow = list[Piece]  # read from top to bottom
+
+
+class Band(NamedTuple):
+    """Pieces that no horizontal cut can separate."""
+
+    pieces: list[Piece]
+    top: float
+    bottom: float
+    size: float
+
+
+class _Split(NamedTuple):
+    score: int
+    start: int
+    end: int
+    x: float
+    imbalance: int  # pieces that the left side has more than the right
+
+
+class _Judge:
+    """Remembers its verdicts, since what lies above and below a split is tried again, at many of the same places."""
+
+    def __init__(self, panels: list[Box]) -> None:
+        self.panels = panels
+        self._by_place: dict[tuple[int, int, bool, float], _Split] = {}  # each counts from the place's first band
+        self._by_sides: dict[tuple[int, int, int], int] = {}  # one gutter holds several places
+
+    def split_at(self, bands: list[Band], start: int, end: int, x: float) -> _Split:
+        key = id(bands[start]), end - start, end == len(bands), x
+        if key not in self._by_place:
+            self._by_place[key] = self._judged(bands[start : end + 1], end - start, x)
+        score, first, after_last, _, imbalance = self._by_place[key]
+        return _Split(score, start + first, start + after_last, x, imbalance)
+
+    def _judged(self, bands: list[Band], end: int, x: float) -> _Split:
+        start, end = _without_strays(bands, 0, end, x)
+        left, right = _sides(bands[start:end], x)
+        key = id(bands[start]), end - start, len(left)
+        if key not in self._by_sides:
+            self._by_sides[key] = as_columns(left, right, self.panels) if left and right else 0
+        return _Split(self._by_sides[key], start, end, x, len(left) - len(right))
+
+
+def flows(pieces: list[Piece], right_to_left: bool, panels: list[Box], depth: int = 0) -> list[Flow]:
+    return _flows(bands_of(pieces), right_to_left, _Judge(panels), depth)
+
+
+def _flows(bands: list[Band], right_to_left: bool, judge: _Judge, depth: int) -> list[Flow]:
+    split = _best_split(bands, judge) if depth < _DEEPEST and bands else None
+    if split is None:
+        return [sorted(_pieces(bands), key=attrgetter("y"))] if bands else []
+    sides = _sides(bands[split.start : split.end], split.x)[:: -1 if right_to_left else 1]
+    columns = [flow for side in sides for flow in flows(side, right_to_left, judge.panels, depth + 1)]
+    above, below = (
+        _flows(part, right_to_left, judge, depth + 1) for part in (bands[: split.start], bands[split.end :])
+    )
+    return above + columns + below
+
+
+def bands_of(pieces: list[Piece]) -> list[Band]:
+    bands: list[Band] = []
+    members: list[Piece] = []
+    bottom = 0.0
+    for piece in sorted(pieces, key=attrgetter("top")):
+        if members and piece.top >= bottom:
+            bands.append(Band(members, members[0].top, bottom, members[0].size))
+            members = []
+        if not members or piece.bottom > bottom:
+            bottom = piece.bottom
+        members.append(piece)
+    return [*bands, Band(members, members[0].top, bottom, members[0].size)] if members else bands
+
+
+def _pieces(bands: list[Band]) -> list[Piece]:
+    return [piece for band in bands for piece in band.pieces]
+
+
+def _sides(bands: list[Band], x: float) -> list[list[Piece]]:
+    pieces = _pieces(bands)
+    return [[piece for piece in pieces if piece.x1 <= x], [piece for piece in pieces if piece.x1 > x]]
+
+
+def _best_split(bands: list[Band], judge: _Judge) -> _Split | None:
+    """The gutter with the most text on both sides of it."""
+    splits = [judge.split_at(bands, *place) for place in _places(bands, judge.panels)]
+    for table in [split for split in splits if split.score == A_TABLE]:  # its last rows, by themselves, look like prose
+        splits = [split for split in splits if split.start < table.start or split.end > table.end]
+    if not (best := max([split for split in splits if split.score > 0], key=attrgetter("score"), default=None)):
+        return None
+    # Many columns are halved, since taking them off one by one would judge the rest again each time.
+    alike = [split for split in splits if (split.score, split.start, split.end) == (best.score, best.start, best.end)]
+    are_many = len({split.imbalance for split in alike}) >= _MANY_GUTTERS
+    return min(alike, key=lambda split: abs(split.imbalance)) if are_many else best
+
+
+def _places(bands: list[Band], panels: list[Box]) -> Iterator[tuple[int, int, float]]:
+    """The first band, the band after the last, and a gutter that none between them crosses."""
+    counts = [0, *itertools.accumulate([len(band.pieces) for band in bands])]  # of the pieces above each band
+    spans = [(piece.x0, piece.x1, at) for at, band in enumerate(bands) for piece in band.pieces]
+    for x in dict.fromkeys(_possible_gutters(bands)):
+        crossed = [at for x0, x1, at in spans if x0 < x < x1]
+        for above, below in itertools.pairwise([-1, *crossed, len(bands)]):
+            if counts[below] - counts[above + 1] > 1:
+                yield above + 1, below, x
+    for panel in panels:
+        start, end = (bisect.bisect(bands, y, key=attrgetter("top")) for y in (panel.top, panel.bottom))
+        if end - start > 1 and not any(_crosses(band, panel.x1) for band in bands[start:end]):
+            yield start, end, panel.x1
+
+
+def _crosses(band: Band, x: float) -> bool:
+    return any(piece.x0 < x < piece.x1 for piece in band.pieces)
+
+
+def _possible_gutters(bands: list[Band]) -> list[float]:
+    """Just outside the edges that many pieces share. Columns whose lines interleave share no band, so all count."""
+    pieces = _pieces(bands)
+    first_end, last_start = min([piece.x1 for piece in pieces]), max([piece.x0 for piece in pieces])
+    starts = Counter([int(piece.x0 // 2) * 2 - 2 for piece in pieces if piece.x0 > first_end])
+    ends = Counter([int(piece.x1 // 2) * 2 + 4 for piece in pieces if piece.x1 < last_start])
+    common = starts.most_common(_GUTTERS_TRIED) + ends.most_common(2)
+    return [x for x, count in common if count > 1] + _beside_blocks(pieces) + _clear_strips(pieces)
+
+
+def _beside_blocks(pieces: list[Piece]) -> list[float]:
+    """At the sides of tables and pictures, and halfway between two, as their titles may be wider than they are."""
+    blocks = sorted([piece for piece in pieces if piece.block], key=attrgetter("x0"))[:_GUTTERS_TRIED]
+    between = [(one.x1 + other.x0) / 2 for one, other in itertools.pairwise(blocks) if one.x1 < other.x0]
+    return between + [x for block in blocks for x in (block.x0 - 1, block.x1 + 1)]
+
+
+def _clear_strips(pieces: list[Piece]) -> list[float]:
+    """The widest that run all the way down, as between centred or ragged columns."""
+    strips, reach = [], math.inf
+    for piece in sorted(pieces, key=attrgetter("x0")):
+        if piece.x0 > reach:
+            strips.append((piece.x0 - reach, (piece.x0 + reach) / 2))
+        reach = piece.x1 if reach == math.inf or piece.x1 > reach else reach
+    return [x for _, x in sorted(strips)[-2:]]
+
+
+def _without_strays(bands: list[Band], start: int, end: int, x: float) -> tuple[int, int]:
+    """A short line above or below the columns leaves the gutter free, yet is no part of either column."""
+
+    def gap(index: int) -> float:
+        return (bands[index].top - bands[index - 1].bottom) / bands[index].size
+
+    def heads_blocks(index: int) -> bool:
+        return any(piece.block for piece in bands[index].pieces) and not one_sided(bands[start:index])
+
+    def one_sided(part: list[Band]) -> bool:
+        return not all(_sides(part, x))
+
+    for index in range(min(start + 3, end - 1), start, -1):
+        is_apart = gap(index) > _BETWEEN_PARTS or (gap(index) > _UNDER_A_TITLE and one_sided(bands[start:index]))
+        if is_apart and not heads_blocks(index):
+            start = index
+            break
+    for index in range(max(start + 1, end - 2), end):
+        belongs_below = end < len(bands) and gap(index) > max(0.8, gap(end) + 0.1)
+        if belongs_below or gap(index) > _BETWEEN_PARTS:
+            return start, index
+    return start, end

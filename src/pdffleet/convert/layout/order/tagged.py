@@ -1,0 +1,161 @@
+"""Blocks from the structure tree, where the PDF's author has said what each thing is."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from pdffleet.convert.layout.blocks import list_labels
+from pdffleet.convert.layout.blocks.headings.wording import MOST_LINES
+from pdffleet.convert.layout.blocks.lists import take_label
+from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
+from pdffleet.convert.layout.drafts import Block, Cell, Item, Listing, Paragraph, Table, paragraphs_in
+from pdffleet.convert.layout.lines import line_of, pieces_of, rows_of
+from pdffleet.convert.layout.regions.tables.phrases import is_figure
+from pdffleet.convert.layout.regions.tables.realign import realigned
+from pdffleet.convert.marks import Box, Tag, Word
+
+_HEADINGS = {"Title": 1, "H": 2} | {f"H{level}": level for level in range(1, 7)}
+_FIGURES = ("Figure", "Formula", "Chart", "Diagram")
+_MOST_ROWS_OF_SECTIONS, _FEWEST_LINES_OF_SECTIONS = 3, 10
+_MOST_JUMPS = 8  # columns and side notes account for a few
+_BLOCKS = {
+    *_HEADINGS,
+    *"Document Part Art Sect Div Aside BlockQuote Caption TOC TOCI Index P L LI Table TR TD TH".split(),
+}
+
+
+class TaggedPage:
+    """Each word is handed out once. Those that no tag asks for are left in `untagged`."""
+
+    def __init__(self, words: list[Word], context: Context) -> None:
+        self._context = context
+        self._words = words
+        self._by_id: defaultdict[int, list[Word]] = defaultdict(list)
+        for word in words:
+            self._by_id[word.tag].append(word)
+
+    def untagged(self) -> list[Word]:
+        return [word for word in self._words if word.tag in self._by_id]
+
+    def blocks(self, children: list[Tag | int]) -> list[Block]:
+        blocks: list[Block] = []
+        pending: list[Word] = []
+        for child in self._flattened(children):
+            if isinstance(child, int):
+                pending += self._by_id.pop(child, ())
+            else:
+                blocks += self._paragraphs(pending) + self._block(child)
+                pending = []
+        return blocks + self._paragraphs(pending)
+
+    def _flattened(self, children: list[Tag | int]) -> Iterator[Tag | int]:
+        for child in children:
+            if isinstance(child, int) or child.kind in _BLOCKS:
+                yield child
+            else:
+                yield from self._flattened(child.children)
+
+    def _paragraphs(self, words: list[Word]) -> list[Block]:
+        """A careless producer puts a whole page in one tag, so geometry still has its say."""
+        if not words:
+            return []
+        lines = [line_of(row, self._context.right_to_left) for row in rows_of(pieces_of(words))]
+        return [*paragraphs_of(lines, self._context)]
+
+    def _block(self, tag: Tag) -> list[Block]:
+        if tag.kind == "L":
+            return self._listing(tag)
+        if tag.kind == "Table":
+            return self._table(tag)
+        blocks = self.blocks(tag.children)
+        if level := _HEADINGS.get(tag.kind):
+            for block in blocks:
+                if isinstance(block, Paragraph) and len(block.printed) <= MOST_LINES:
+                    block.heading = level
+        return blocks
+
+    def _listing(self, tag: Tag) -> list[Block]:
+        items: list[Item] = []
+        for child in tag.children:
+            blocks = self.blocks([child])
+            if blocks and items and not (isinstance(child, Tag) and child.kind == "LI"):
+                items[-1].blocks += blocks  # a nested list, tagged beside its item
+            elif blocks:
+                items.append(_item(blocks))
+        if not any(item.label for item in items):  # numbered headings, say, or bullets that are drawn
+            if any(paragraph.heading for item in items for paragraph in paragraphs_in(item.blocks)):
+                return [block for item in items for block in item.blocks]
+        return [Listing(items, Box.around([block.box for item in items for block in item.blocks]))] if items else []
+
+    def _table(self, tag: Tag) -> list[Block]:
+        rows, loose = [], []
+        for child in self._flattened(tag.children):
+            if isinstance(child, Tag) and child.kind == "TR":
+                # Marked content with no words is the row's shading.
+                children = [each for each in child.children if isinstance(each, Tag) or each in self._by_id]
+                cells = [cell if isinstance(cell, Tag) else Tag("TD", [cell]) for cell in children]
+                rows.append([Cell(self.blocks(c.children), c.columns, c.rows, c.kind == "TH") for c in cells])
+            else:
+                loose += self.blocks([child])
+        inside = [block for row in rows for cell in row for block in cell.blocks]
+        if not inside or max(map(len, rows)) < 2 or _is_layout(rows):
+            return loose + inside
+        if all(cell.rows == 1 for row in rows for cell in row):
+            rows = [row for row in rows if any(cell.blocks for cell in row)]
+            if not any(row[0].blocks for row in rows):  # it stands for the row's borders
+                rows = [row[1:] for row in rows]
+            self._straighten(rows)
+        return [
+            *loose,
+            Table(realigned(rows, self._context.right_to_left), Box.around([block.box for block in inside])),
+        ]
+
+    def _straighten(self, rows: list[list[Cell]]) -> None:
+        """Spreadsheets tag cells in the order of drawing, and few producers say what a cell spans."""
+        width = max(sum(cell.columns for cell in row) for row in rows)
+        for row in rows:
+            if len(row) == 1 and not _is_figure(row[0]):  # which is a total, in its own column
+                row[0].columns = width
+            elif all(cell.blocks for cell in row):
+                row.sort(key=lambda cell: cell.blocks[0].box.x0, reverse=self._context.right_to_left)
+
+
+def ids_of_text(tags: Sequence[Tag | int]) -> set[int]:
+    """The marked content that the author has not called a figure or a formula."""
+    ids = {tag for tag in tags if isinstance(tag, int)}
+    return ids.union(*[ids_of_text(tag.children) for tag in tags if isinstance(tag, Tag) and tag.kind not in _FIGURES])
+
+
+def has_tables(tags: Sequence[Tag | int]) -> bool:
+    return any(isinstance(tag, Tag) and (tag.kind == "Table" or has_tables(tag.children)) for tag in tags)
+
+
+def reads_in_order(blocks: list[Block]) -> bool:
+    """Tags that keep jumping back up the page were put there by a machine that did not read it."""
+    pairs = itertools.pairwise(block.box for block in blocks)
+    jumps = [below for above, below in pairs if (below.top + below.bottom) / 2 < above.bottom]
+    return len(jumps) < max(_MOST_JUMPS, len(blocks) / 4)
+
+
+def _is_layout(rows: list[list[Cell]]) -> bool:
+    """Authors use tables to place text on the page. Those hold whole sections, or mostly have one cell to a row."""
+    filled = [[cell for cell in row if cell.blocks] for row in rows]
+    lines = [[sum(len(each.printed) for each in paragraphs_in(cell.blocks)) for cell in row] for row in filled]
+    if sum(len(row) == 1 for row in filled) > len(rows) / 2 and any(len(row) == 1 and row[0] > 1 for row in lines):
+        return not any(cell.header for cell in rows[0])
+    blocks = [block for row in filled for cell in row for block in cell.blocks]
+    has_sections = any(isinstance(block, Table) or (isinstance(block, Paragraph) and block.heading) for block in blocks)
+    return len(rows) <= _MOST_ROWS_OF_SECTIONS and has_sections and max(map(sum, lines)) > _FEWEST_LINES_OF_SECTIONS
+
+
+def _is_figure(cell: Cell) -> bool:
+    return isinstance(first := cell.blocks[0], Paragraph) and is_figure(first.text)
+
+
+def _item(blocks: list[Block]) -> Item:
+    first = blocks[0]
+    if not isinstance(first, Paragraph) or first.heading:
+        return Item("", blocks)
+    if len(blocks) > 1 and list_labels.is_label(label := first.text):  # the label was tagged apart from the text
+        return Item(list_labels.as_listed(label), blocks[1:])
+    return Item(take_label(first), blocks)

@@ -1,0 +1,27 @@
+"""Pages of vertical writing, whose title, running head and page number are often level."""
+
+from pdffleet.convert.layout.drafts import Block, Paragraph
+from pdffleet.convert.layout.regions.margins import is_in_margin
+from pdffleet.convert.marks import Marks
+
+_TITLE_SIZE = 1.2  # times the body's
+
+
+def level_text_placed(margin: list[Block], marks: Marks) -> tuple[list[Block], list[Block], list[Block], list[Block]]:
+    """The running head, what opens the body, the footer, and the rest."""
+    columns = [word for word in marks.words if word.angle == marks.angle]
+    top, body_size = min(word.x0 for word in columns), max(columns, key=lambda word: len(word.text)).size
+    head: list[Block] = []
+    opening: list[Block] = []
+    foot: list[Block] = []
+    rest: list[Block] = []
+    for block in margin:
+        if not isinstance(block, Paragraph) or block.printed[0].words[0].angle != marks.rotation:
+            rest.append(block)
+            continue
+        is_running = is_in_margin(block.printed[0].pieces[0], marks.shown) and block.size < _TITLE_SIZE * body_size
+        if block.box.bottom < top:
+            (head if is_running else opening).append(block)
+        else:
+            (foot if is_running else rest).append(block)
+    return head, opening, foot, rest

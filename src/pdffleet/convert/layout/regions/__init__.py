@@ -1,0 +1,1 @@
+"""The second stage: tables, figures and margins are set apart from the running text."""

@@ -1,0 +1,165 @@
+"""The surest part of each figure: the curves, bars and images that stand together."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable
+from operator import attrgetter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.layout.regions.figures.prose import PageText
+from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Panel
+from pdffleet.convert.spatial_index import SpatialIndex
+
+# Points.
+_REACH_ACROSS, _REACH_DOWN = 9, 4  # between the parts of a drawing: about a space, and the gap between two lines
+_LARGEST_SIGN = 16  # an outlined "=" or "l", which is all straight lines
+_TALLEST_FORMULA = 45  # a fraction within brackets
+_WIDEST_SPACE, _WIDEST_LEADING = 32, 9  # in outlined text: up to a formula's number, and to the next line
+_LOWEST_CARD = 30  # it holds two lines
+_SHADOW = 15  # around a card
+_SEAM = 0.5  # between the tiles of an image
+_SAME = 0.6  # of two bars' edges
+
+_FEWEST_CARD_WORDS, _LEAST_CARD_TEXT = 4, 0.15  # the second is a share of its area
+_FEWEST_BARS = 3
+_WIDEST_BAR_GAP = 9  # thicknesses
+_MOST_TEXT_ON_BARS = 0.3  # of their area; with more they are shaded cells or highlights
+_MOST_STAMPED = 0.2  # of the lines on a scan
+_BACKDROP_WORDS = 30  # a large image with this many words on it is a scan or a backdrop
+_BACKGROUND_AREA = 0.85  # of the page: one shape so large is the paper's tint
+_BACKDROP_AREA = 0.5  # of the page
+
+
+class Core(Struct):
+    box: Box
+    images: list[Image]
+    shapes: int  # other than images
+
+
+def cores_of(drawing: Drawing, text: PageText, page: Box) -> list[Core]:
+    largest = _BACKGROUND_AREA * page.area
+    shapes = [box for box in drawing.artwork if box.area < largest and not text.is_backdrop(box)]
+    shapes += _bar_charts(drawing.panels, text)
+    drawn = _drawings(shapes, drawing, text) if shapes else []
+    pictures, behind_text = [], []
+    for core in _clusters([Core(image.box, [image], 0) for image in drawing.images], _SEAM, _SEAM):
+        if core.box.area < _BACKDROP_AREA * page.area and not text.is_backdrop(core.box):
+            pictures.append(core)
+        elif sum(len(piece.words) for piece in text.inside(core.box)) < _BACKDROP_WORDS:
+            behind_text.append(core)
+        else:  # what lies on a backdrop may still be a picture
+            images = [image for image in core.images if not text.is_backdrop(image.box)]
+            images = [image for image in images if image.box.width < core.box.width - _SEAM]
+            pictures += _clusters([Core(image.box, [image], 0) for image in images], _SEAM, _SEAM)
+    return _clusters(drawn + pictures, 0, 0) + behind_text
+
+
+def without_cards(drawing: Drawing, text: PageText) -> tuple[Drawing, list[Box]]:
+    """A card is a shape that is there only to hold a few lines of text. Also returns those."""
+    cards = [box for box in drawing.artwork if box.height > _LOWEST_CARD and _is_card(box, text.inside(box))]
+    if not cards:
+        return drawing, []
+    around = SpatialIndex([card.grown(_SHADOW, _SHADOW) for card in cards])
+
+    def is_part(box: Box) -> bool:
+        return any(card.holds(box) and box.area > card.area / 2 for card in around.meeting(box))
+
+    artwork = [box for box in drawing.artwork if not is_part(box)]
+    images = [image for image in drawing.images if not is_part(image.box)]
+    return replace(drawing, artwork=artwork, images=images), cards
+
+
+def _is_card(box: Box, lines: list[Piece]) -> bool:
+    if len(lines) < 2 or sum(len(line.words) for line in lines) < _FEWEST_CARD_WORDS:
+        return False
+    whole = Box.around(lines)
+    is_one_column = max([line.x0 for line in lines]) < min([line.x1 for line in lines])
+    return is_one_column and box.holds(whole) and whole.area > _LEAST_CARD_TEXT * box.area
+
+
+def shows_no_text(text: PageText) -> bool:
+    """A scan's text layer is invisible, though a line may be stamped on it."""
+    shown = sum(piece.words[0].colour != INVISIBLE for piece in text.pieces)
+    return shown <= _MOST_STAMPED * len(text.pieces)
+
+
+def all_ink(drawing: Drawing, page: Box) -> Core | None:
+    shapes = [*drawing.artwork, *drawing.rules, *[panel.box for panel in drawing.panels]]
+    ink = [box for box in [*shapes, *[image.box for image in drawing.images]] if page.meets(box)]
+    return Core(Box.around(ink).cut_to(page), drawing.images, len(shapes)) if ink else None
+
+
+def _drawings(shapes: list[Box], drawing: Drawing, text: PageText) -> list[Core]:
+    """Outlined text has signs that are all straight lines, and wider spaces than the parts of a drawing."""
+    straight = [*drawing.rules, *[panel.box for panel in drawing.panels]]
+    signs = [Core(box, [], 0) for box in straight if box.width < _LARGEST_SIGN > box.height]
+    clusters = _clusters([Core(box, [], 1) for box in shapes] + signs, _REACH_ACROSS, _REACH_DOWN)
+    words = [core for core in clusters if core.shapes and core.box.height < _TALLEST_FORMULA]
+    others = [core for core in clusters if core.shapes and core.box.height >= _TALLEST_FORMULA]
+    return others + _clusters(words, _WIDEST_SPACE, _WIDEST_LEADING, lambda box: not text.inside(box))
+
+
+def _clusters(
+    cores: list[Core], across: float, down: float, may_be_one: Callable[[Box], bool] = lambda box: True
+) -> list[Core]:
+    """A sweep down the page, again until no two touch."""
+    while len(cores) > 1:
+        done: list[Core] = []
+        open_: list[Core] = []
+        for core in sorted(cores, key=attrgetter("box.top")):
+            left, top, right = core.box.x0 - across, core.box.top - down, core.box.x1 + across
+            still_open = []
+            for other in open_:
+                box = other.box
+                if box.bottom < top:
+                    done.append(other)
+                elif left <= box.x1 and box.x0 <= right and may_be_one(both := Box.around([box, core.box])):
+                    other.box, other.shapes = both, other.shapes + core.shapes
+                    other.images += core.images
+                    core = other
+                else:
+                    still_open.append(other)
+            open_ = [*still_open, core]
+        if len(done) + len(open_) == len(cores):
+            break
+        cores = done + open_
+    return cores
+
+
+def _bar_charts(panels: list[Panel], text: PageText) -> list[Box]:
+    """Bars are equally thick, start from one line, and differ in length."""
+    groups: defaultdict[tuple[bool, int, int], list[Box]] = defaultdict(list)
+    for box in {panel.box for panel in panels if panel.colour is not None and panel.box.area}:
+        groups[True, round(box.bottom / _SAME), round(box.width)].append(box)
+        groups[False, round(box.x0 / _SAME), round(box.height)].append(box)
+    charts = []
+    for (is_upright, _, _), bars in sorted([group for group in groups.items() if len(group[1]) >= _FEWEST_BARS]):
+        bars.sort(key=attrgetter("x0" if is_upright else "top"))
+        for neighbours in _side_by_side(bars, is_upright):
+            if _are_bars(neighbours, is_upright, text):
+                charts.append(Box.around(neighbours))
+    return charts
+
+
+def _side_by_side(bars: list[Box], is_upright: bool) -> list[list[Box]]:
+    groups = [bars[:1]]
+    for one, other in itertools.pairwise(bars):
+        gap = (other.x0 - one.x1) / one.width if is_upright else (other.top - one.bottom) / one.height
+        if not -0.5 < gap < _WIDEST_BAR_GAP:
+            groups.append([])
+        groups[-1].append(other)
+    return groups
+
+
+def _are_bars(bars: list[Box], is_upright: bool, text: PageText) -> bool:
+    if len({round(bar.height if is_upright else bar.width) for bar in bars}) < _FEWEST_BARS:
+        return False
+    whole = Box.around(bars)
+    index = SpatialIndex(bars)
+    on_bars = [piece for piece in text.inside(whole) if any(bar.holds_middle_of(piece) for bar in index.meeting(piece))]
+    if sum(piece.words[0].text[0].isalpha() for piece in on_bars) >= len(bars) or text.is_backdrop(whole):
+        return False
+    return sum(Box.around([piece]).area for piece in on_bars) < _MOST_TEXT_ON_BARS * sum(bar.area for bar in bars)

@@ -1,0 +1,131 @@
+"""Tells the text that could be a figure's labels from the text that no figure may take."""
+
+import bisect
+import functools
+from collections.abc import Callable, Iterator
+from enum import Enum
+from operator import attrgetter
+
+from msgspec.structs import astuple
+
+from pdffleet.convert.characters import UNSPACED
+from pdffleet.convert.layout.blocks import captions, list_labels
+from pdffleet.convert.layout.lines import Piece, opening_of, usual_size
+from pdffleet.convert.marks import Box
+from pdffleet.convert.spatial_index import SpatialIndex
+
+# Ems.
+_LINE_WIDTH = 10  # the least for a line of prose
+_LINE_STEP, _CAPTION_STEP = 2.1, 1.4  # the most to the next line
+_LINE_INDENT = 3
+# Ratios to the size of the body text.
+_HEADING_SIZE, _SMALL_PRINT = 1.3, 0.9
+
+_SMALLEST_BODY = 9  # points: smaller prose is a note
+_LINE_WORDS = 3
+_CROWDED_BAND = 60  # pieces: fewer are looked through as quickly as they are looked up
+_BACKDROP_LINES = 2  # a shape with so much prose on it lies behind the text; small print counts a third
+
+_y = attrgetter("y")
+
+
+class Kind(Enum):
+    PROSE = "a line of a paragraph or a list"
+    HEADING = "large type, which may also be a chart's title"
+    APART = "a caption, a note, or what the author has tagged as text"
+
+
+class PageText:
+    def __init__(self, pieces: list[Piece], is_tagged_as_text: Callable[[Piece], bool] = lambda piece: False) -> None:
+        self.pieces = sorted(pieces, key=_y)
+        self._is_tagged_as_text = is_tagged_as_text
+
+    @functools.cached_property
+    def body_size(self) -> float:
+        return max(_SMALLEST_BODY, usual_size([piece for piece in self.pieces if _is_long(piece)] or self.pieces))
+
+    def near(self, box: Box) -> list[Piece]:
+        x0, top, x1, bottom = astuple(box)
+        level = self._between(top - self.body_size, bottom + 2 * self.body_size, x0, x1)
+        return [p for p in level if p.x0 <= x1 and x0 <= p.x1 and p.top <= bottom and top <= p.bottom]
+
+    def inside(self, box: Box) -> list[Piece]:
+        return [piece for piece in self.near(box) if box.holds_middle_of(piece)]
+
+    def kind_of(self, piece: Piece) -> Kind | None:
+        """None for what may be a label."""
+        return self._kinds.get(id(piece))
+
+    def prose_in(self, box: Box) -> int:
+        """Pieces of any kind but labels."""
+        return sum(id(piece) in self._kinds for piece in self.near(box.grown(-1, -1)))
+
+    def is_backdrop(self, box: Box) -> bool:
+        if box.width < _LINE_WIDTH * _SMALLEST_BODY:
+            return False
+        lines = [
+            piece for piece in self.inside(box) if self.kind_of(piece) is Kind.PROSE or self._is_tagged_as_text(piece)
+        ]
+        return sum(1 if line.size > _SMALL_PRINT * self.body_size else 1 / 3 for line in lines) >= _BACKDROP_LINES
+
+    @functools.cached_property
+    def _kinds(self) -> dict[int, Kind]:
+        kinds = {id(piece): kind for piece in self.pieces if (kind := self._own_kind(piece))}
+        for piece in self.pieces:
+            kind = kinds.get(id(piece))
+            if kind is Kind.APART:
+                kinds |= dict.fromkeys(map(id, self._lines_under(piece, _CAPTION_STEP)), kind)
+            elif _is_long(piece):
+                for below in self._lines_under(piece, _LINE_STEP):
+                    if _continues(piece, below, kind is Kind.PROSE):
+                        kinds.setdefault(id(piece), Kind.PROSE)
+                        kinds.setdefault(id(below), Kind.PROSE)
+        return kinds
+
+    @functools.cached_property
+    def _index(self) -> SpatialIndex[Piece]:
+        return SpatialIndex(self.pieces, lambda piece: Box(piece.x0, piece.y, piece.x1, piece.y))
+
+    def _between(self, top: float, bottom: float, x0: float, x1: float) -> list[Piece]:
+        """Those with a baseline in this band. Some that lie to the left or the right of it may be among them."""
+        start, end = bisect.bisect(self.pieces, top, key=_y), bisect.bisect(self.pieces, bottom, key=_y)
+        if end - start < _CROWDED_BAND:
+            return self.pieces[start:end]
+        return [piece for piece in self._index.meeting(Box(x0, top, x1, bottom)) if piece.y > top]
+
+    def _lines_under(self, line: Piece, step: float) -> Iterator[Piece]:
+        for below in self._between(line.y, line.y + step * line.size, line.x0, line.x1):
+            is_under = below.y - line.y > line.size / 2 and below.x0 < line.x1 and line.x0 < below.x1
+            if is_under and abs(line.size - below.size) < 0.5:
+                yield below
+
+    def _own_kind(self, piece: Piece) -> Kind | None:
+        opening = opening_of([piece])
+        if self._is_tagged_as_text(piece) or captions.opens_caption(opening) or captions.opens_note(opening):
+            return Kind.APART
+        if piece.size > _HEADING_SIZE * self.body_size and sum(map(str.isalpha, opening)) > 3:
+            return Kind.HEADING
+        is_item = len(piece.words) > 2 and opening[0] in "•◦‣"
+        is_sentence = (
+            piece.words[-1].text.endswith((".", ":")) and piece.size > self.body_size - 0.5 and _is_long(piece)
+        )
+        return Kind.PROSE if is_item or is_sentence else None
+
+
+def _is_long(piece: Piece) -> bool:
+    if piece.x1 - piece.x0 < _LINE_WIDTH * piece.size:
+        return False
+    words = sum([word.text[1:3].isalpha() for word in piece.words[: 3 * _LINE_WORDS] if len(word.text) > 2])
+    return words >= _LINE_WORDS or bool(UNSPACED.match(piece.words[0].text))
+
+
+def _continues(line: Piece, below: Piece, is_prose: bool) -> bool:
+    is_centred = abs(line.x0 + line.x1 - below.x0 - below.x1) < line.size
+    if abs(line.x0 - below.x0) > _LINE_INDENT * line.size and not is_centred:
+        return False
+    first = below.words[0].text
+    runs_on = first[0].isalpha() and not first[0].isupper()
+    if _is_long(below):
+        is_justified = abs(line.x1 - below.x1) < 1 and abs(line.x0 - below.x0) < 1
+        return runs_on or is_prose or is_justified or list_labels.is_label(first)
+    return (runs_on or is_prose) and below.words[-1].text.endswith((".", ":", ")"))

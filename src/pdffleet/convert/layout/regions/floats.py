@@ -1,0 +1,199 @@
+"""Takes a page's ruled tables and figures out of its text, before the rest is put in order."""
+
+import functools
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+
+from pdffleet.convert.characters import TICKED, UNTICKED
+from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
+from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
+from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page
+from pdffleet.convert.layout.regions.figures.cores import Core, all_ink, cores_of, shows_no_text, without_cards
+from pdffleet.convert.layout.regions.figures.formula_text import formula_line
+from pdffleet.convert.layout.regions.figures.formulas import RELATION, formulas_of
+from pdffleet.convert.layout.regions.figures.prose import PageText
+from pdffleet.convert.layout.regions.figures.regions import Figure, Surroundings, figures_of
+from pdffleet.convert.layout.regions.line_numbers import line_numbers
+from pdffleet.convert.layout.regions.remaining import Untaken
+from pdffleet.convert.layout.regions.tables import ruled, stacked
+from pdffleet.convert.layout.regions.tables.cells import Plan, table_of
+from pdffleet.convert.layout.regions.tables.grids import grids
+from pdffleet.convert.layout.regions.tables.rules import NEAR, Ruling
+from pdffleet.convert.layout.regions.tables.typed import without_typed_rules
+from pdffleet.convert.marks import Box, Marks, Tag, Word
+from pdffleet.convert.spatial_index import SpatialIndex
+
+_MOST_DRAWN = 0.08  # of a table's area: with more it is a chart's grid, or the page's
+_LOWEST_SIDEBAR, _MOST_SIDEBARS = 40, 50  # points, and panels
+_MOST_STACKS = 60
+_MOST_DRAWINGS = 2
+_MOST_IMAGES = 0.6
+_SMALLEST_CHART = 20  # points: a smaller drawing in a cell is an icon
+_LARGEST_LABEL = 15  # points: larger slanted text is a stamp
+_MOST_FIGURES_WITHOUT_TEXT = 12  # with more, and with fewer words, the page's text is in outlines
+_AXIS_TITLE_REACH = 4.0  # ems
+
+
+class Floats:
+    def __init__(self, marks: Marks, words: list[Word], context: Context) -> None:
+        pieces = pieces_of(words)
+        self.untaken = Untaken(pieces, [word for word in marks.words if word.angle != marks.angle], marks.angle)
+        self.blocks: list[Table | Picture] = []
+        self._marks, self._context = marks, context
+        self._text = PageText(pieces)  # before any table or figure is taken
+        self._is_scan = marks.is_scan or shows_no_text(self._text)
+        self._drawing, cards = without_cards(marks.drawing, self._text)
+        self._frames = [panel.box for panel in marks.drawing.panels] + cards
+        self.panels = [box for box in self._frames if box.height > _LOWEST_SIDEBAR][-_MOST_SIDEBARS:]
+
+    def take_typed_rules(self) -> list[Box]:
+        pieces, rules = without_typed_rules(self.untaken.pieces())
+        if rules:
+            self.untaken = Untaken(pieces, self.untaken.turned(), self._marks.angle)
+            self._text = PageText(pieces)
+        return rules
+
+    def take_tables_and_figures(self, ruling: Ruling) -> None:
+        text = self._text
+        cores = cores_of(self._drawing, text, self._marks.box)
+        if text.pieces:
+            large = [core for core in cores if max(core.box.width, core.box.height) > _SMALLEST_CHART]
+            charts = SpatialIndex(large, attrgetter("box"))
+            self._take_grids(ruling, charts)
+            self._take_stacks(ruling.with_shading(self._marks.drawing.panels), charts)
+        self._take_figures(cores, PageText(self.untaken.pieces()) if self.blocks else text)
+
+    def take_figures(self, is_tagged_as_text: Callable[[Piece], bool]) -> None:
+        text = PageText(self.untaken.pieces(), is_tagged_as_text)
+        self._take_figures(cores_of(self._drawing, text, self._marks.box), text)
+
+    def take_line_numbers(self) -> list[Paragraph]:
+        numbers = line_numbers(self.untaken.pieces())
+        self.untaken.take([piece.words[0] for piece in numbers])
+        return [self._paragraph(numbers)] if numbers else []
+
+    def _take_grids(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
+        tables: SpatialIndex[Box] = SpatialIndex()
+        for grid in grids(ruling):
+            box = grid.box
+            self._frames.append(box)
+            if (
+                len(grid.ys) < 3
+                or _is_mostly_pictures(box, charts)
+                or any(map(box.holds_middle_of, tables.meeting(box)))
+            ):
+                continue
+            words = [word for piece in self.untaken.pieces_meeting(box) for word in piece.words]
+            if found := ruled.plan_of_grid(grid, words, self.untaken.turned_meeting(box), ruling):
+                self._add_table(*found)
+                tables.add(self.blocks[-1].box)
+
+    def _take_stacks(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
+        of_grids = {
+            rule
+            for block in self.blocks
+            for rule in ruling.floors_in(block.box)
+            if rule.length < block.box.width + 2 * NEAR
+        }
+        pieces: list[Piece] = []
+        for stack in stacked.stacks([rule for rule in ruling.floors if rule not in of_grids])[:_MOST_STACKS]:
+            pieces = pieces or [*self.untaken.pieces(), *map(as_piece, self.blocks)]
+            for plan, box in list(stacked.plans_in_stack(stack, pieces, ruling)):
+                if not _is_mostly_pictures(box, charts):
+                    self._add_table(plan, box)
+                    pieces = []
+
+    def _add_table(self, plan: Plan, box: Box) -> None:
+        self.blocks.append(table_of(plan, box, self._context))
+        self.untaken.take([word for slot in plan.slots for word in slot.words])
+
+    def _take_figures(self, cores: list[Core], text: PageText) -> None:
+        marks = self._marks
+        is_scan = self._is_scan
+        surroundings = Surroundings(marks.box, marks.drawing.rules, self._frames, [block.box for block in self.blocks])
+        figures = figures_of(cores, text, surroundings) if cores and not is_scan else []
+        is_outlined = len(figures) > max(_MOST_FIGURES_WITHOUT_TEXT, len(marks.words))
+        if (is_scan or is_outlined) and (ink := all_ink(marks.drawing, marks.box)):  # however many layers it has
+            self._add_picture(Figure(ink.box, ink.images, ink.shapes > 0 or len(ink.images) != 1), is_backdrop=True)
+            return
+        for figure in figures:
+            self._add_picture(figure, is_backdrop=not figure.labels and text.prose_in(figure.box) > 0)
+        if RELATION.search(self._context.text):
+            pieces = self.untaken.pieces()
+            self._take_formulas(text if len(text.pieces) == len(pieces) else PageText(pieces))
+
+    def _take_formulas(self, text: PageText) -> None:
+        for box, parts, bars in formulas_of(self._marks.drawing.rules, text, self._context.text):
+            own = set(map(id, parts))
+            if pieces := [piece for piece in self.untaken.pieces_meeting(box) if id(piece) in own]:
+                label = paragraph_of_lines([formula_line(pieces, bars)], [False], self._context)
+                self.blocks.append(Picture(box, None, self._marks.angle, "", [label], is_backdrop=False))
+                self.untaken.take([word for piece in pieces for word in piece.words])
+
+    def _add_picture(self, figure: Figure, is_backdrop: bool) -> None:
+        angle, box = self._marks.angle, figure.box
+        turned: dict[int, list[Word]] = {}
+        furthest = _AXIS_TITLE_REACH * _LARGEST_LABEL
+        for word, place in self.untaken.turned_meeting(box.grown(furthest, furthest)) if figure.takes_labels else ():
+            reach = _AXIS_TITLE_REACH * word.size
+            if figure.box.grown(reach, reach).holds_middle_of(place) and word.size < _LARGEST_LABEL:
+                turned.setdefault(word.angle, []).append(word)
+                box = Box.around([box, place])
+        groups = [figure.labels, *map(pieces_of, turned.values())]
+        printed = [_without_tick_boxes(pieces) for pieces in groups]
+        labels = [self._paragraph(pieces) for pieces in printed if pieces]
+        tags = [image.tag for image in figure.images] + [piece.words[0].tag for piece in figure.labels]
+        alt = next((self._alts[tag] for tag in tags if tag in self._alts), "")
+        index = None if figure.is_drawn else figure.images[0].index
+        picture = Picture(Box.around([box, *figure.labels]), index, angle, alt, labels, is_backdrop)
+        if self._marks.is_vertical:
+            picture.angle, picture.is_among_columns = self._marks.rotation, True
+        self.blocks.append(picture)
+        self.untaken.take([word for pieces in groups for piece in pieces for word in piece.words])
+
+    @functools.cached_property
+    def _alts(self) -> dict[int, str]:
+        return dict(_descriptions([*self._marks.tags]))
+
+    def _paragraph(self, pieces: list[Piece]) -> Paragraph:
+        lines = [line_of(row, self._context.right_to_left) for row in rows_down_the_page(pieces)]
+        return paragraph_of_lines(lines, [False] * len(lines), self._context)
+
+
+def as_piece(block: Table | Picture) -> Piece:
+    """Gaps around it are judged as if it were body text, and what merely touches it is not beside it."""
+    size, inner = 10, block.box.grown(-min(2, block.box.width / 3), -min(2, block.box.height / 3))
+    return Piece([], inner.x0, inner.x1, block.box.top, size, inner.top, inner.bottom, block)
+
+
+def _without_tick_boxes(labels: list[Piece]) -> list[Piece]:
+    """In a figure they were points, nodes or a legend."""
+    signs = (TICKED, UNTICKED)
+    return [part for piece in labels for part in pieces_of([word for word in piece.words if word.text not in signs])]
+
+
+def _is_mostly_pictures(box: Box, charts: SpatialIndex[Core]) -> bool:
+    """Or it is the axis and the legend of a chart that it touches."""
+    large = charts.meeting(box.grown(0, _SMALLEST_CHART / 3))
+    drawn = [core.box for core in large if core.shapes and not _is_corner_diagonal(core, box)]
+    if sum(map(box.holds_middle_of, drawn)) > _MOST_DRAWINGS:
+        return True
+    if any(each.width > box.width / 2 and each.height > 2 * _SMALLEST_CHART and not each.holds(box) for each in drawn):
+        return True
+    images = sum(core.box.cut_to(box).area for core in large if not core.box.holds(box))
+    return sum(each.cut_to(box).area for each in drawn) > _MOST_DRAWN * box.area or images > _MOST_IMAGES * box.area
+
+
+def _is_corner_diagonal(core: Core, table: Box) -> bool:
+    """It parts the heading of the rows from that of the columns."""
+    is_in_corner = abs(core.box.x0 - table.x0) < NEAR and abs(core.box.top - table.top) < NEAR
+    return is_in_corner and core.shapes <= 2 and core.box.width < table.width / 2
+
+
+def _descriptions(tags: list[Tag | int], inherited: str = "") -> Iterator[tuple[int, str]]:
+    """The alternative text for each marked-content id that has one."""
+    for tag in tags:
+        if isinstance(tag, Tag):
+            yield from _descriptions(tag.children, tag.alt or inherited)
+        elif inherited:
+            yield tag, inherited

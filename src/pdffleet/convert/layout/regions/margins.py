@@ -1,0 +1,137 @@
+"""What stands around a page's text: running heads and footers.
+
+They may be dropped, so in doubt a line belongs to the body.
+"""
+
+import itertools
+import re
+from collections.abc import Callable
+from operator import attrgetter
+
+from pdffleet.convert.layout.blocks import captions, contents, list_labels
+from pdffleet.convert.layout.lines import Piece, opening_of, rows_down_the_page, usual_size
+from pdffleet.convert.layout.order.gutters import Band, bands_of
+from pdffleet.convert.layout.regions.tables import runs
+from pdffleet.convert.marks import Box
+
+# Of the page's height.
+_MARGIN = 0.12
+_OUTER_MARGIN = 0.065  # no body text starts further out
+
+_SPREAD_REACH = 1.25  # times the margin, for a line with a part on each side
+_MARGIN_GAP = 1.1  # ems: more than lies between the lines of a paragraph
+_FAR_APART = 3  # ems: further than a heading stands from its number
+_MOST_LINES = 3
+_HEADING_SIZE = 1.2  # times the body's
+_LARGEST_BODY = 14  # points: where most of a page's type is larger, that is its title
+_SENTENCE_WORDS = 8
+_OTHER_FULL_STOPS = ("。", "।", "។")  # which, unlike the dot, end nothing but sentences
+_PAGE_NUMBER = re.compile(r"\W*(?:[A-Z]{0,2}-?\d{1,4}|[ivxl]+|[IVXL]+)\W*")
+_PAGE_OF_PAGES = re.compile(r"(?i)page \d+ (?:of|/) \d+")
+_FOOTNOTE = re.compile(r"(?:\d{1,3}\.?|[*†‡§]+) ?[^\W\d]|\d{1,3}\.? [<(“\"]")
+
+
+def head_body_and_foot(pieces: list[Piece], page: Box) -> tuple[list[Piece], list[Piece], list[Piece]]:
+    bands = bands_of([piece for piece in pieces if not piece.block])
+    blocks = [piece for piece in pieces if piece.block]
+    if len(bands) + len(blocks) < 2:
+        return [], pieces, []
+    size, margin = min(usual_size(pieces), _LARGEST_BODY), page.height * _MARGIN
+    head = _outermost(bands, lambda band: band.top < page.top + margin * _reach(band))
+    foot = _outermost(bands[len(head) :][::-1], lambda band: band.bottom > page.bottom - margin * _reach(band))
+    running_head, footer = ([piece for band in part for piece in band.pieces] for part in (head, foot))
+    if running_head and not _is_running_head(running_head, size, page):
+        running_head = []
+    if footer and not _is_footer(footer, size, page):
+        footer = []
+    outside = set(map(id, running_head + footer))
+    return running_head, [piece for piece in pieces if id(piece) not in outside], footer
+
+
+def is_in_margin(piece: Piece, page: Box) -> bool:
+    return not page.top + page.height * _MARGIN < piece.y < page.bottom - page.height * _MARGIN
+
+
+def _reach(band: Band) -> float:
+    return _SPREAD_REACH if _is_spread(sorted(band.pieces, key=attrgetter("x0"))) else 1
+
+
+def _is_spread(row: list[Piece]) -> bool:
+    return any(right.x0 - left.x1 > _FAR_APART * left.size for left, right in itertools.pairwise(row))
+
+
+def _outermost(bands: list[Band], is_near_edge: Callable[[Band], bool]) -> list[Band]:
+    """Those before the first wide gap. `bands` go inwards from an edge of the page."""
+    for count, band in enumerate(bands[:_MOST_LINES], 1):
+        if not is_near_edge(band):
+            break
+        if count == len(bands):
+            return bands
+        is_amid_lines = count > 1 and _are_evenly_spaced(*bands[count - 2 : count + 1])
+        if not is_amid_lines and _stands_apart(band, bands[count : count + 3]):
+            return bands[:count]
+    return []
+
+
+def _are_evenly_spaced(first: Band, second: Band, third: Band) -> bool:
+    is_one_size = first.size == second.size == third.size
+    return is_one_size and abs(first.top - 2 * second.top + third.top) < second.size / 4
+
+
+def _stands_apart(band: Band, further_in: list[Band]) -> bool:
+    """From the text, and by more than that text's own lines do, as they may be double-spaced."""
+    inner = further_in[0]
+    gap, *leading = [max(b.top - a.bottom, a.top - b.bottom) for a, b in itertools.pairwise([band, *further_in])]
+    if band.size < inner.size - 0.5 and _has_page_number(band.pieces):
+        return True
+    if len(band.pieces) > 2 and runs.share_gaps(*[sorted(each.pieces, key=attrgetter("x0")) for each in (band, inner)]):
+        return False  # a table's first or last row
+    is_one_more_line = abs(band.size - inner.size) < 0.5 and bool(leading) and abs(gap - leading[0]) < band.size / 4
+    return gap > _MARGIN_GAP * min(band.size, inner.size) and not is_one_more_line
+
+
+def _is_running_head(pieces: list[Piece], body_size: float, page: Box) -> bool:
+    rows = rows_down_the_page(pieces)
+    if _reads_as_body(rows):
+        return False
+    if any(_PAGE_OF_PAGES.match(opening_of(row[-1:])) for row in rows):
+        return True
+    largest = max(pieces, key=attrgetter("size"))
+    if _is_spread(rows[0]):
+        return largest.size < 2 * body_size
+    if largest.size > _HEADING_SIZE * body_size:
+        return False
+    is_bold = largest.words[-1].style.bold and largest.size > body_size - 0.5
+    stands_out = is_bold or largest.size > body_size + 1
+    return not stands_out or largest.y < page.top + _OUTER_MARGIN * page.height or _has_page_number(pieces)
+
+
+def _is_footer(pieces: list[Piece], body_size: float, page: Box) -> bool:
+    rows = rows_down_the_page(pieces)
+    if _reads_as_body(rows) or any(piece.size > _HEADING_SIZE * body_size and len(piece.words) > 1 for piece in pieces):
+        return False
+    last = rows[-1][-1].words[-1].text
+    is_footnote = _FOOTNOTE.match(opening_of(rows[0])) and (last.endswith(".") or len(rows) > 1 or "/" in last)
+    return not is_footnote
+
+
+def _reads_as_body(rows: list[list[Piece]]) -> bool:
+    opening, words = opening_of(rows[0]), [word for row in rows for piece in row for word in piece.words]
+    if captions.opens_caption(opening) or captions.opens_note(opening) or list_labels.is_bullet(opening[0]):
+        return True
+    if any(len(row) > 2 and runs.share_gaps(row, below) for row, below in itertools.pairwise(rows)):  # a small table
+        return True
+    if len(words) > 2 and contents.is_entry(" ".join([word.text for word in words[-4:]])):
+        return True
+    if words[-1].text.endswith(_OTHER_FULL_STOPS):
+        return True
+    is_sentence = (
+        len(words) >= _SENTENCE_WORDS and words[-1].text.endswith((".", ":")) and not _has_page_number(rows[0])
+    )
+    goes_on = words[0].text.isalpha() and words[0].text.islower() and not _PAGE_NUMBER.fullmatch(words[0].text)
+    return goes_on or (is_sentence and rows[0][0].size >= rows[-1][0].size and "©" not in opening)
+
+
+def _has_page_number(pieces: list[Piece]) -> bool:
+    ends = (min(pieces, key=attrgetter("x0")).words[0], max(pieces, key=attrgetter("x1")).words[-1])
+    return any(_PAGE_NUMBER.fullmatch(word.text) and word.text[-1] != "." for word in ends)

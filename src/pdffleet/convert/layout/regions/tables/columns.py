@@ -1,0 +1,197 @@
+"""Finds a table's columns: between its upright rules, and at the gaps that run down through its lines."""
+
+import bisect
+import itertools
+import math
+from collections import defaultdict
+from statistics import median
+from typing import NamedTuple
+
+from pdffleet.convert.layout.regions.tables.phrases import Phrase, PhraseLine, phrase_of
+from pdffleet.convert.layout.regions.tables.rules import Rule
+
+_NARROWEST_GUTTER = 1.0  # points
+_SPLIT_FOR_EACH_CROSSING = 2  # lines: a gutter may be crossed by headings, but by few
+_PLAIN_GUTTER = 2.0  # ems: too wide to be a space, even in justified text
+_FEWEST_LINES_OF_FIGURES = 3  # before a ruled column is taken for several
+_OVERHANG = 0.25  # of what a phrase has in its main column: less than this does not make it span the next
+
+
+class Column(NamedTuple):
+    """As far as its own phrases reach."""
+
+    x0: float
+    x1: float
+
+    @property
+    def middle(self) -> float:
+        return (self.x0 + self.x1) / 2
+
+
+class _Gutter(NamedTuple):
+    x: float
+    width: float
+    crossings: int
+
+
+class _Step(NamedTuple):
+    """A stretch across the table, with the number of lines that have a phrase there, or a gap."""
+
+    left: float
+    right: float
+    crossings: int
+    gaps: int
+
+
+def find_columns(lines: list[PhraseLine], walls: list[Rule]) -> list[Column]:
+    """Also tells each phrase its columns, and cuts those in which neighbouring cells have run together."""
+    ruled = sorted({wall.at for wall in walls})
+    borders = list(ruled)
+    for between in _parted_at(ruled, lines):
+        if any(len(line) > 1 for line in between):
+            gutters = _gutters(between)
+            borders += [each.x for each in gutters if not ruled or _parts_ruled_column(each, between)]
+    borders.sort()
+    lines[:] = [_cut_at(borders, line, below) for line, below in itertools.zip_longest(lines, lines[1:])]
+    columns = _extents(lines, borders)
+    starts, ends = [column.x0 for column in columns], [column.x1 for column in columns]
+    for line in lines:
+        _assign(line, starts, ends)
+    return columns
+
+
+def _parted_at(xs: list[float], lines: list[PhraseLine]) -> list[list[PhraseLine]]:
+    if not xs:
+        return [lines]
+    parts: list[list[PhraseLine]] = [[] for _ in range(len(xs) + 1)]
+    for line in lines:
+        for at, phrases in itertools.groupby(line, lambda phrase: bisect.bisect(xs, (phrase.x0 + phrase.x1) / 2)):
+            parts[at].append(list(phrases))
+    return parts
+
+
+def _gutters(lines: list[PhraseLine]) -> list[_Gutter]:
+    if not (gutters := _valleys(lines)):
+        return []
+    placed = [(phrase, number) for number, line in enumerate(lines) for phrase in line]
+    placed.sort(key=lambda pair: pair[0].x0)
+    starts = [phrase.x0 for phrase, _ in placed]
+
+    def support(at: int) -> tuple[float, bool, float]:
+        """Chiefly the lines with a phrase in each of the two columns."""
+        gutter = gutters[at]
+        left, right = gutters[at - 1].x if at else -math.inf, gutters[at + 1].x if at + 1 < len(gutters) else math.inf
+        first, middle, last = (bisect.bisect(starts, x) for x in (left, gutter.x, right))
+        last_before = {number: phrase for phrase, number in placed[first:middle]}
+        first_after = {number: phrase for phrase, number in reversed(placed[middle:last])}
+        before = {number: phrase for number, phrase in last_before.items() if phrase.x1 < gutter.x}
+        after = {number: phrase for number, phrase in first_after.items() if phrase.x1 < right}
+        parted = len(before.keys() & after.keys())
+        has_figures = [
+            any(phrase.is_figure and not phrase.is_year for phrase in side.values()) for side in (before, after)
+        ]
+        if not gutter.crossings and all(has_figures):  # such as debits and credits, which never share a line
+            parted += 1
+        heads_figures = has_figures == [False, True]  # a heading set flush left, over figures set flush right
+        return parted - gutter.crossings / 2, not heads_figures, gutter.width
+
+    supports = [support(at) for at in range(len(gutters))]
+    while gutters and (weakest := min(supports))[0] <= 0:
+        at = supports.index(weakest)
+        del gutters[at], supports[at]
+        for neighbour in range(max(0, at - 1), min(at + 1, len(gutters))):
+            supports[neighbour] = support(neighbour)
+    return gutters
+
+
+def _valleys(lines: list[PhraseLine]) -> list[_Gutter]:
+    """Where fewer phrases stand than on either side, and many lines have a gap."""
+    covering: defaultdict[float, int] = defaultdict(int)
+    reaching: defaultdict[float, int] = defaultdict(int)
+    for line in lines:
+        reaching[line[0].x0] += 1
+        reaching[line[-1].x1] -= 1
+        for phrase in line:
+            covering[phrase.x0] += 1
+            covering[phrase.x1] -= 1
+    steps: list[_Step] = []
+    crossings = lines_here = 0
+    for left, right in itertools.pairwise(sorted(covering)):
+        crossings, lines_here = crossings + covering[left], lines_here + reaching[left]
+        if right - left < _NARROWEST_GUTTER:
+            continue
+        if steps and steps[-1].crossings == crossings:
+            left = steps.pop().left
+        steps.append(_Step(left, right, crossings, lines_here - crossings))
+    return [
+        _Gutter((step.left + step.right) / 2, step.right - step.left, step.crossings)
+        for before, step, after in zip(steps, steps[1:], steps[2:], strict=False)
+        if before.crossings > step.crossings < after.crossings
+        and step.gaps >= max(1, _SPLIT_FOR_EACH_CROSSING * (step.crossings - 1))
+    ]
+
+
+def _parts_ruled_column(gutter: _Gutter, lines: list[PhraseLine]) -> bool:
+    """Where some columns are ruled, a gap alone is little evidence of another."""
+    pairs = [pair for line in lines for pair in itertools.pairwise(line) if pair[0].x1 < gutter.x < pair[1].x0]
+    if not gutter.crossings and len(pairs) == len(lines) > 1:
+        gap = median([(right.x0 - left.x1) / left.size for left, right in pairs])
+        is_flush = all(abs(right.x0 - pairs[0][1].x0) < _NARROWEST_GUTTER for _, right in pairs)
+        if gap > (_PLAIN_GUTTER / 2 if is_flush else _PLAIN_GUTTER) and any(len(left.text) > 4 for left, _ in pairs):
+            return True
+    figures = sum(right.is_figure and not right.text.startswith("(") for _, right in pairs)
+    has_headings = any(not left.is_figure and not right.is_figure for left, right in pairs)
+    return figures + has_headings >= max(_FEWEST_LINES_OF_FIGURES, len(lines) / 4)
+
+
+def _cut_at(borders: list[float], line: PhraseLine, below: PhraseLine | None) -> PhraseLine:
+    """Headings may be a mere space apart. It shows in a line whose every border falls between two words."""
+    crossed = [borders[bisect.bisect(borders, p.x0) : bisect.bisect(borders, p.x1)] for p in line]
+    if not any(crossed) or len(line) + sum(map(len, crossed)) < max(3, len(borders)):
+        return line
+    if below and len(below) > len(line) and not any(phrase.is_figure for phrase in below):  # they are its subheadings
+        return line
+    cut = [part for phrase, xs in zip(line, crossed, strict=True) for part in _parts(phrase, xs)]
+    return line if any(_crosses(phrase, borders) for phrase in cut) else cut
+
+
+def _parts(phrase: Phrase, xs: list[float]) -> list[Phrase]:
+    groups = itertools.groupby(phrase.words, lambda word: bisect.bisect(xs, (word.x0 + word.x1) / 2))
+    return [phrase_of(list(words), phrase.y, phrase.size) for _, words in groups]
+
+
+def _crosses(phrase: Phrase, borders: list[float]) -> bool:
+    slack = phrase.size / 2
+    return bisect.bisect(borders, phrase.x0 + slack) < bisect.bisect(borders, phrase.x1 - slack)
+
+
+def _extents(lines: list[PhraseLine], borders: list[float]) -> list[Column]:
+    members: list[list[Phrase]] = [[] for _ in range(len(borders) + 1)]
+    for phrase in itertools.chain(*lines):
+        if not _crosses(phrase, borders):
+            members[bisect.bisect(borders, phrase.middle)].append(phrase)
+    columns = [Column(min([p.x0 for p in each]), max([p.x1 for p in each])) for each in members if each]
+    return columns or [Column(min([line[0].x0 for line in lines]), max([line[-1].x1 for line in lines]))]
+
+
+def _assign(line: PhraseLine, starts: list[float], ends: list[float]) -> None:
+    previous = None
+    for phrase in line:
+        first = bisect.bisect(ends, phrase.x0, hi=len(ends) - 1)
+        last = bisect.bisect(starts, phrase.x1, lo=1) - 1
+        if first > last:  # it stands in a gutter
+            first, last = last, first
+        elif first < last:
+            shares = [min(phrase.x1, ends[at]) - max(phrase.x0, starts[at]) for at in range(first, last + 1)]
+            if shares[0] < _OVERHANG * min(max(shares), ends[first] - starts[first]):
+                first += 1
+            if shares[-1] < _OVERHANG * min(max(shares), ends[last] - starts[last]):
+                last -= 1
+        if previous and previous.last >= first:
+            if previous.first < first:
+                previous.last = first - 1
+            elif last > previous.last:
+                first = previous.last + 1
+            else:
+                first, last = previous.first, previous.last
+        phrase.first, phrase.last, previous = first, last, phrase

@@ -1,0 +1,111 @@
+"""Finds the grids that a page's rules make, and their cells."""
+
+import bisect
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pdffleet.convert.layout.regions.tables.rules import NEAR, Rule, Ruling
+from pdffleet.convert.marks import Box
+from pdffleet.convert.spatial_index import SpatialIndex
+
+_MOST_RULES = 400
+_MOST_CELLS = 10_000
+_MOST_OF_THE_WAY = 0.6
+
+
+class Span(NamedTuple):
+    """A cell, in grid lines."""
+
+    row: int
+    column: int
+    rows: int
+    columns: int
+
+
+class Grid:
+    def __init__(self, across: list[Rule], down: list[Rule]) -> None:
+        self._across, self._down = across, down
+        # A table may be open at its sides, so the rules' ends bound it too.
+        self.xs = _distinct([rule.at for rule in down], min(r.start for r in across), max(r.end for r in across))
+        self.ys = _distinct([rule.at for rule in across], min(r.start for r in down), max(r.end for r in down))
+
+    @property
+    def box(self) -> Box:
+        return Box(self.xs[0], self.ys[0], self.xs[-1], self.ys[-1])
+
+    @property
+    def is_whole(self) -> bool:
+        """Unlike the boxes and connectors of a diagram, its rules run most of the way across."""
+        shortest = _MOST_OF_THE_WAY * self.box.width
+        return sum(rule.length > shortest for rule in self._across) > 1
+
+    def spans(self) -> dict[tuple[int, int], Span]:
+        """The cell that covers each row and column. Where a rule is missing, neighbours are one cell."""
+        walls, floors = _drawn(self._down, self.xs, self.ys), _drawn(self._across, self.ys, self.xs)
+        height, width = len(self.ys) - 1, len(self.xs) - 1
+        cover: dict[tuple[int, int], Span] = {}
+        for row, column in itertools.product(range(height), range(width)):
+            if (row, column) in cover:
+                continue
+            right, bottom = column + 1, row + 1
+            while right < width and (right, row) not in walls and (row, right) not in cover:
+                right += 1
+            while (
+                bottom < height
+                and (bottom, column) not in floors
+                and not any((bottom, inner) in floors or (inner, bottom) in walls for inner in range(column + 1, right))
+            ):
+                bottom += 1
+            span = Span(row, column, bottom - row, right - column)
+            cover[row, column] = span
+            if span.rows > 1 or span.columns > 1:
+                cover.update(dict.fromkeys(itertools.product(range(row, bottom), range(column, right)), span))
+        return cover
+
+
+def grids(ruling: Ruling) -> Iterator[Grid]:
+    """From the smallest up, so that a table gets its words before a frame around it does."""
+    across, down = ruling
+    if not down or len(across) * len(down) > _MOST_RULES**2:
+        return
+    found = [Grid(sorted(floors), walls) for floors, walls in _connected(across, down) if len(floors) >= 2]
+    for grid in sorted(found, key=lambda grid: grid.xs[-1] - grid.xs[0]):
+        if len(grid.xs) > 1 and len(grid.ys) > 1 and len(grid.xs) * len(grid.ys) <= _MOST_CELLS and grid.is_whole:
+            yield grid
+
+
+def _connected(across: list[Rule], down: list[Rule]) -> list[tuple[set[Rule], list[Rule]]]:
+    """The level and the upright rules of each group that hangs together."""
+    floors = SpatialIndex(across, lambda rule: Box(rule.start - NEAR, rule.at, rule.end + NEAR, rule.at))
+    groups: dict[int, tuple[set[Rule], list[Rule]]] = {}
+    group_of: dict[Rule, int] = {}  # for each floor
+    for number, wall in enumerate(down):
+        crossed, walls = set(floors.meeting(Box(wall.at, wall.start - NEAR, wall.at, wall.end + NEAR))), [wall]
+        for joined in {group_of[floor] for floor in crossed if floor in group_of}:
+            its_floors, its_walls = groups.pop(joined)
+            crossed |= its_floors
+            walls += its_walls
+        groups[number] = crossed, walls
+        group_of.update(dict.fromkeys(crossed, number))
+    return list(groups.values())
+
+
+def _distinct(places: list[float], first: float, last: float) -> list[float]:
+    lines = sorted(set(places))
+    if first < lines[0] - 2 * NEAR:
+        lines.insert(0, first)
+    if last > lines[-1] + 2 * NEAR:
+        lines.append(last)
+    return lines
+
+
+def _drawn(rules: list[Rule], lines: list[float], crossings: list[float]) -> set[tuple[int, int]]:
+    """Each grid line, with each step along it that a rule covers."""
+    middles = [(start + end) / 2 for start, end in itertools.pairwise(crossings)]
+    return {
+        (line, step)
+        for rule in rules
+        for line in [bisect.bisect_left(lines, rule.at)]
+        for step in range(bisect.bisect_left(middles, rule.start), bisect.bisect_right(middles, rule.end))
+    }

@@ -1,0 +1,118 @@
+"""Cuts a table's lines into phrases: the words that surely share a cell."""
+
+import re
+from operator import attrgetter
+
+from msgspec import Struct
+
+from pdffleet.convert.layout.blocks import list_labels
+from pdffleet.convert.layout.lines import ASCENT, DESCENT, Piece
+from pdffleet.convert.layout.regions.tables.rules import Rule
+from pdffleet.convert.marks import Word
+
+# Ems.
+_WIDEST_SPACE, _WIDEST_MONO_SPACE = 0.52, 0.9  # half as much again as a space
+_WIDEST_THOUSANDS_GAP = 0.4
+_NARROWEST_FIGURE_GAP = 0.2
+
+_FLUSH = 0.3  # points
+
+_NUMBER = re.compile(r"[-+−–]?[$€£]?\.?\d[\d.,]*%?")
+_LEADING_GROUP, _THOUSANDS = re.compile(r"[-+−–]?[$€£]?\d{1,3}"), re.compile(r"\d{3}(?:[.,]\d+)?")
+_PLACEHOLDER = re.compile(r"(?i)\(?(?:[^\w\s]{1,3}|n[./]?[ads]\.?|x)\)?")
+_YEAR = re.compile(r"(?:FY ?)?(?:19|20)\d\d(?:[-–/]\d{2,4})?\W*\w?\W*")
+_LEADER = re.compile(r"[.·…_]{3,}|[.·…]")
+_CURRENCIES = ("$", "€", "£", "¥")
+_MOST_UNIT_LETTERS = 2  # as in "24 ml" and "52K"
+
+
+class Phrase(Struct, gc=False):
+    words: list[Word]
+    text: str
+    x0: float
+    x1: float
+    y: float
+    size: float
+    is_figure: bool  # or what stands in for one, such as a dash
+    first: int = 0  # the columns that it covers
+    last: int = 0
+
+    @property
+    def top(self) -> float:
+        return self.y - ASCENT * self.size
+
+    @property
+    def bottom(self) -> float:
+        return self.y + DESCENT * self.size
+
+    @property
+    def middle(self) -> float:
+        return (self.x0 + self.x1) / 2
+
+    @property
+    def is_bold(self) -> bool:
+        return self.words[0].style.bold
+
+    @property
+    def is_year(self) -> bool:
+        return bool(_YEAR.fullmatch(self.text))
+
+
+PhraseLine = list[Phrase]  # from left to right; never empty
+
+
+def phrase_lines(rows: list[list[Piece]], walls: list[Rule]) -> list[PhraseLine]:
+    first = _phrases(rows[0], walls, [])
+    heading_starts = [heading.x0 for heading in first[1:]]
+    return [first, *[_phrases(row, walls, heading_starts) for row in rows[1:]]]
+
+
+def phrase_of(words: list[Word], y: float, size: float) -> Phrase:
+    """Dots that lead the eye to the next column take no room."""
+    end = len(words)
+    while end > 1 and _LEADER.fullmatch(words[end - 1].text):
+        end -= 1
+    text = words[0].text if end == 1 else " ".join([word.text for word in words[:end]])
+    return Phrase(words, text, words[0].x0, words[end - 1].x1, y, size, is_figure(text))
+
+
+def is_figure(text: str) -> bool:
+    if _NUMBER.fullmatch(text) or _PLACEHOLDER.fullmatch(text):
+        return True
+    return not text[0].isalpha() and sum(map(str.isalpha, text)) <= _MOST_UNIT_LETTERS and any(map(str.isdigit, text))
+
+
+def _phrases(row: list[Piece], walls: list[Rule], heading_starts: list[float]) -> PhraseLine:
+    main = max(row, key=attrgetter("size"))
+    words = sorted([word for piece in row for word in piece.words], key=attrgetter("x0"))
+    height = main.y - main.size / 3
+    xs = [wall.at for wall in walls if wall.start < height < wall.end]
+    groups = [[words[0]]]
+    for word in words[1:]:
+        left, right = (groups[-1][-1].x0 + groups[-1][-1].x1) / 2, (word.x0 + word.x1) / 2
+        while xs and xs[0] <= left:
+            del xs[0]
+        # In a spreadsheet, a figure at the right of its cell touches the text at the left of the next.
+        follows_figure = groups[-1][-1].text[-1].isdigit() and word.text[0].isalpha() and not word.style.mono
+        is_under_heading = follows_figure and any(abs(word.x0 - x) < _FLUSH for x in heading_starts)
+        if (xs and xs[0] < right) or is_under_heading or _starts_phrase(word, groups[-1], main.size):
+            groups.append([])
+        groups[-1].append(word)
+    return [phrase_of(group, main.y, main.size) for group in groups]
+
+
+def _starts_phrase(word: Word, so_far: list[Word], size: float) -> bool:
+    previous = so_far[-1]
+    gap = (word.x0 - previous.x1) / size
+    if gap < _NARROWEST_FIGURE_GAP:
+        return False
+    if len(so_far) == 1 and (previous.text in _CURRENCIES or list_labels.is_bullet(previous.text)):
+        return not (word.text[0].isalnum() or word.text[0] in '(“"')  # these are often set well to the left
+    if gap > (_WIDEST_MONO_SPACE if word.style.mono else _WIDEST_SPACE):
+        return not _LEADER.fullmatch(word.text) or not _LEADER.search(previous.text)
+    if len(so_far) > 1 and _LEADER.fullmatch(previous.text) and not _LEADER.fullmatch(word.text):
+        return is_figure(word.text)
+    if not (_NUMBER.fullmatch(word.text) and _NUMBER.fullmatch(previous.text) and _NUMBER.fullmatch(so_far[0].text)):
+        return False
+    may_be_thousands = _LEADING_GROUP.fullmatch(previous.text) and _THOUSANDS.fullmatch(word.text)
+    return not may_be_thousands or (gap > _WIDEST_THOUSANDS_GAP and not word.style.mono)

@@ -1,0 +1,143 @@
+"""Lays out one page: by its tags where they cover it, and by geometry otherwise."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from pdffleet.convert.layout.blocks import captions, lists
+from pdffleet.convert.layout.blocks.code import indent_code
+from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_title
+from pdffleet.convert.layout.blocks.paragraphs import Context
+from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
+from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page
+from pdffleet.convert.layout.links import targets_of
+from pdffleet.convert.layout.order.insertion import with_strays
+from pdffleet.convert.layout.order.running_text import blocks_of, plain_paragraphs
+from pdffleet.convert.layout.order.tagged import TaggedPage, has_tables, ids_of_text, reads_in_order
+from pdffleet.convert.layout.order.vertical_pages import level_text_placed
+from pdffleet.convert.layout.placement import Placement
+from pdffleet.convert.layout.publish import publish
+from pdffleet.convert.layout.regions import margins
+from pdffleet.convert.layout.regions.floats import Floats, as_piece
+from pdffleet.convert.layout.regions.tables.rules import Ruling
+from pdffleet.convert.layout.regions.tables.typed import is_leader
+from pdffleet.convert.layout.spans import skew
+from pdffleet.convert.layout.spans.drawn_bullets import with_drawn_bullets
+from pdffleet.convert.layout.spans.drop_caps import with_drop_caps_joined
+from pdffleet.convert.layout.spans.inline_rules import with_inline_rules
+from pdffleet.convert.layout.spans.letter_spacing import with_spaced_letters_joined
+from pdffleet.convert.layout.spans.overprints import without_shadows
+from pdffleet.convert.layout.spans.tick_boxes import with_tick_boxes
+from pdffleet.convert.layout.spans.watermarks import watermarks_among
+from pdffleet.convert.marks import Marks, Word
+from pdffleet.convert.spatial_index import SpatialIndex
+from pdffleet.model import page as model
+
+_NO_RULES = Ruling([], [])
+_WIDEST_ICON = 80  # points
+
+
+class _Parts(NamedTuple):
+    header: list[Block]
+    body: list[Block]
+    footer: list[Block]
+    margin: list[Block]
+
+
+def lay_out(marks: Marks, number: int) -> model.Page:
+    angle = marks.angle
+    words, watermarks = _mended([word for word in marks.words if word.angle == angle], marks)
+    context = Context.of(words, angle)
+    parts = (marks.tags and _by_tags(marks, words, context)) or _by_geometry(marks, words, context)
+    if marks.is_vertical:  # what stands at its right and left edges is its first and last column
+        head, opening, foot, rest = level_text_placed(parts.margin, marks)
+        parts = _Parts(head, [*opening, *parts.header, *parts.body, *parts.footer], foot, rest)
+    body = captions.mark_captions(parts.body)  # first, since a caption may take a heading for its title
+    has_tagged_headings = any(isinstance(block, Paragraph) and block.heading for block in body)
+    if has_tagged_headings:
+        mark_title(body)
+    body = lists.gather_lists(body if has_tagged_headings else mark_headings(body))
+    indent_code(body)
+    margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
+    blocks = [*_as("header", parts.header), *body, *_as("footer", parts.footer), *_as("margin", margin)]
+    # The text and its order are settled. Links come only now, and so cannot change them.
+    published = publish(blocks, Placement(marks), targets_of(marks))
+    broken = context.hyphens.broken_words()
+    return model.Page(number, *marks.size, published, has_tagged_headings=has_tagged_headings, broken_words=broken)
+
+
+def _mended(words: list[Word], marks: Marks) -> tuple[list[Word], list[Word]]:
+    """The words as they are read, and apart from them those of watermarks."""
+    if not marks.slope and (slope := skew.level(words, marks.box)):
+        marks.slope = slope  # and PDFium has sorted the words into lines by where they were
+        words = [word for row in rows_down_the_page(pieces_of(words)) for piece in row for word in piece.words]
+    words = with_spaced_letters_joined(with_inline_rules(without_shadows(words), marks.drawing))
+    if watermarks := watermarks_among(words):
+        apart = set(map(id, watermarks))
+        words = [word for word in words if id(word) not in apart]
+    return with_tick_boxes(with_drop_caps_joined(words), marks), watermarks
+
+
+def _by_tags(marks: Marks, words: list[Word], context: Context) -> _Parts | None:
+    """None where they cannot be trusted."""
+    of_text = ids_of_text(marks.tags)
+    floats = Floats(marks, words, context)
+    floats.take_figures(lambda piece: piece.words[0].tag in of_text)
+    line_numbers = [] if has_tables(marks.tags) else floats.take_line_numbers()  # a table's rows may be numbered
+    margin = [*line_numbers, *_turned_text(floats.untaken.turned(), context)]
+    words = [word for piece in floats.untaken.pieces() for word in piece.words]
+    page = TaggedPage(words, context)
+    body = page.blocks([*marks.tags])
+    untagged = page.untagged()
+    if not body or len(untagged) > len(words) / 2 or not reads_in_order(body):
+        return None
+
+    loose = pieces_of(untagged)
+    top, bottom = min(block.box.top for block in body), max(block.box.bottom for block in body)
+    above = [piece for piece in loose if piece.y < top and margins.is_in_margin(piece, marks.box)]
+    below = [piece for piece in loose if piece.top > bottom and margins.is_in_margin(piece, marks.box)]
+    outside = set(map(id, above + below))
+    among = [piece for piece in loose if id(piece) not in outside and not is_leader(piece)]
+    strays = [*blocks_of(among, context, _NO_RULES, []), *sorted(floats.blocks, key=lambda block: block.box.x0)]
+    body = with_strays(body, strays)
+    return _Parts(plain_paragraphs(above, context), body, plain_paragraphs(below, context), margin)
+
+
+def _by_geometry(marks: Marks, words: list[Word], context: Context) -> _Parts:
+    floats = Floats(marks, words, context)
+    ruling = Ruling.of(marks.drawing.rules + floats.take_typed_rules())
+    floats.take_tables_and_figures(ruling)
+    margin = [*floats.take_line_numbers(), *_turned_text(floats.untaken.turned(), context)]
+    pieces = with_drawn_bullets(floats.untaken.pieces(), marks.drawing)
+    in_flow, aside = _split_by_weight(floats.blocks)
+    header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, in_flow)], marks.box)
+    body = with_strays(blocks_of(rest, context, ruling, floats.panels), [*aside])
+    return _Parts(plain_paragraphs(header, context), body, plain_paragraphs(footer, context), margin)
+
+
+def _split_by_weight(floats: list[Table | Picture]) -> tuple[list[Table | Picture], list[Table | Picture]]:
+    """Those that shape the columns, and those that would only disturb them: icons, and what lies under other things."""
+    tables = SpatialIndex([block.box for block in floats if isinstance(block, Table)])
+    in_flow: list[Table | Picture] = []
+    aside: list[Table | Picture] = []
+    for block in floats:
+        is_light = isinstance(block, Picture) and (
+            block.is_backdrop
+            or (not block.labels and block.box.width < _WIDEST_ICON)
+            or any(table.holds_middle_of(block.box) for table in tables.meeting(block.box))
+        )
+        (aside if is_light else in_flow).append(block)
+    return in_flow, sorted(aside, key=lambda block: block.box.x0)
+
+
+def _turned_text(words: list[Word], context: Context) -> list[Block]:
+    """Stamps, watermarks and notes up the margin."""
+    by_angle = defaultdict(list)
+    for word in words:
+        by_angle[word.angle].append(word)
+    return [block for group in by_angle.values() for block in blocks_of(pieces_of(group), context, _NO_RULES, [])]
+
+
+def _as(role: model.Role, blocks: list[Block]) -> list[Block]:
+    for block in blocks:
+        block.role = role
+    return blocks

@@ -1,0 +1,106 @@
+"""Puts what OCR reads among a page's own marks."""
+
+import bisect
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from pdffleet.convert.layout.regions.figures.cores import all_ink
+from pdffleet.convert.layout.spans import skew
+from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Marks, Panel, Word
+from pdffleet.convert.ocr import doubts, reading, type_setting
+from pdffleet.convert.pdfium.document import Page
+from pdffleet.convert.pdfium.images import raster
+from pdffleet.convert.pdfium.reading.reader import is_vertical, main_angle
+from pdffleet.model.warnings import WarningCase
+
+_DPI = 200
+_SHADED = 0x808080
+_SAME_WORD = 0.5  # of a scanned word's width lies under a typed one
+
+
+def with_scanned_words(page: Page, marks: Marks, language: str) -> tuple[Marks, list[WarningCase]]:
+    """They take the place of garbled words. In a scan, they join those that are typed over it."""
+    image, dpi = raster.render(page, _DPI, with_text=marks.is_garbled or not marks.words)
+    if not marks.words and raster.is_blank(raster.survey_of(image, _DPI)):
+        return marks, ["no_text:blank"]
+    read = reading.read(image, min(dpi, 2 * _DPI), language)
+    frame = _Frame(marks, read, marks.shown.width / image.width)
+    colour = INVISIBLE if marks.is_scan else 0
+    scanned = [frame.placed(word, colour) for word in type_setting.words_of(read.lines, read.level.image)]
+    if not scanned:
+        return marks, ["garbled_text:unreadable" if marks.is_garbled else "no_text:unreadable"]
+
+    typed = [word for word in marks.words if not word.is_garbled and not (marks.is_scan and word.colour == INVISIBLE)]
+    words = typed + _not_under(scanned, typed)
+    if marks.is_scan:
+        result = _as_scan(marks, words, read, frame)
+    else:
+        result = replace(marks, words=_in_order_of_lines(words), tags=[])
+    targets = {id(marks.words[index]): target for index, target in marks.links.items()}
+    result.links = {index: targets[id(word)] for index, word in enumerate(result.words) if id(word) in targets}
+    if doubts.is_unsure(read, language):
+        return result, ["ocr", "garbled_text:ocr"]
+    return result, ["ocr", "no_text:in_part"] if marks.is_scan and doubts.has_unread_print(read) else ["ocr"]
+
+
+def _as_scan(marks: Marks, words: list[Word], read: reading.Reading, frame: "_Frame") -> Marks:
+    """Upright and level. Whatever it draws is one picture."""
+    angle, slope = main_angle(words), read.level.slope
+    box = marks.box.turned(marks.angle - angle)
+    skew.turn([word for word in words if word.angle == angle], slope, box)
+    rules, panels = (
+        [frame.level_box(box).turned(frame.angle - angle) for box in each] for each in (read.rules, read.panels)
+    )
+    drawing = Drawing(rules, [Panel(box, _SHADED) for box in panels])
+    if ink := all_ink(marks.drawing, marks.box):
+        index = ink.images[0].index if len(ink.images) == 1 and not ink.shapes else None
+        drawing.images.append(Image(ink.box.turned(marks.angle - angle), -1, index))
+    tick_boxes = marks.tick_boxes if angle == marks.angle else []
+    upright = replace(marks, box=box, angle=angle, slope=slope, is_vertical=is_vertical(words, angle, marks.rotation))
+    return replace(upright, words=words, tags=[], drawing=drawing, tick_boxes=tick_boxes)
+
+
+class _Frame:
+    """From the pixels of the level image to the page's points."""
+
+    def __init__(self, marks: Marks, read: reading.Reading, scale: float) -> None:
+        self.angle = (marks.rotation + read.turn) % 360
+        self._page = marks.shown.turned(-read.turn)
+        self._level, self._scale = read.level, scale
+
+    def level_box(self, box: Box) -> Box:
+        margin = self._level.margin
+        return box.moved(-margin, -margin).scaled(self._scale).moved(self._page.x0, self._page.top)
+
+    def placed(self, word: Word, colour: int) -> Word:
+        """Where it is printed, as a crooked scan's own text layer would have it."""
+        line = self.level_box(Box(word.x0, word.y, word.x1, word.y).turned(word.angle))
+        across, down = skew.shift(line.x0, line.top, self._level.slope, self._page)
+        line = line.moved(across, down).turned(-word.angle)
+        angle, size = (self.angle + word.angle) % 360, word.size * self._scale
+        return replace(word, x0=line.x0, x1=line.x1, y=line.top, size=size, angle=angle, colour=colour)
+
+
+def _not_under(scanned: list[Word], typed: list[Word]) -> list[Word]:
+    """Typed text is exact, so it stands wherever OCR has read it again."""
+    typed = sorted(typed, key=attrgetter("y"))
+
+    def is_typed(word: Word) -> bool:
+        start, end = (bisect.bisect(typed, word.y + side * word.size / 2, key=attrgetter("y")) for side in (-1, 1))
+        beside = [other for other in typed[start:end] if other.angle == word.angle and other.size < 2 * word.size]
+        covered = sum(max(0, min(word.x1, other.x1) - max(word.x0, other.x0)) for other in beside)
+        return covered > _SAME_WORD * (word.x1 - word.x0)
+
+    return [word for word in scanned if not is_typed(word)]
+
+
+def _in_order_of_lines(words: list[Word]) -> list[Word]:
+    """Typed and scanned words may share a line, and layout looks for a line's words side by side."""
+    rows: list[list[Word]] = []
+    for word in sorted(words, key=attrgetter("angle", "y")):
+        if rows and (first := rows[-1][0]).angle == word.angle and word.y - first.y < min(word.size, first.size) / 2:
+            rows[-1].append(word)
+        else:
+            rows.append([word])
+    return [word for row in rows for word in sorted(row, key=attrgetter("x0"))]

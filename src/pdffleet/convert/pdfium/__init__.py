@@ -1,0 +1,1 @@
+"""Opens, reads and draws PDFs. Nothing outside this package calls PDFium."""

@@ -1,0 +1,200 @@
+"""An open PDF and its pages, set up to look as they do in a viewer."""
+
+import ctypes
+from typing import Any, NamedTuple
+
+import pypdfium2.raw as pdfium
+
+from pdffleet.convert.pdfium import calls, search, user_unit
+from pdffleet.convert.pdfium.objects import page_objects
+from pdffleet.convert.pdfium.opening import failures
+from pdffleet.convert.pdfium.opening.choice import choose
+from pdffleet.convert.pdfium.opening.loading import load
+from pdffleet.convert.pdfium.source import Source
+from pdffleet.errors import Failure
+from pdffleet.model.conversion import PdfFile
+from pdffleet.model.warnings import WarningCase
+
+# PDFium keeps every object that it has parsed until the document is closed. After each reopening it parses all earlier
+# pages again, so a long document is reopened only after a share of its pages, or of their streams' bytes.
+_FEWEST_PAGES_BETWEEN_REOPENINGS = 100
+_SHARE_BETWEEN_REOPENINGS = 0.1
+_STREAM_BYTES_BETWEEN_REOPENINGS = 64_000_000
+_USER_UNIT = search.InAnyObject(b"/UserUnit")
+_ANNOTATIONS_WITH_TEXT = {pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP}
+_BITMAP_KINDS = {3: pdfium.FPDFBitmap_BGR, 4: pdfium.FPDFBitmap_BGRx}
+
+Place = tuple[int, int, int, int]  # the whole page's left, top, width and height, where only a part of it is drawn
+
+
+class Pixels(NamedTuple):
+    width: int
+    height: int
+    rgb: bytearray
+
+
+class Document:
+    """Opens itself when first needed, and holds one page at a time."""
+
+    def __init__(self, pdf: PdfFile, password: str | None) -> None:
+        self.source = self.file = Source(pdf)  # once it is open, `source` may be a repaired copy or a PDF inside
+        self.warnings: list[WarningCase] = []  # that hold for every page
+        self.has_shown_annotations = False  # reading or drawing those changes the open document
+        self._is_chosen = False
+        self.known_page_count: int | None = None
+        self.handle: Any = None
+        self.forms: Any = None
+        self._password = password
+        self._page: Page | None = None
+        self._pages_loaded = 0
+        self._form_config = pdfium.FPDF_FORMFILLINFO(version=2)
+
+    def page_count(self) -> int:
+        if self.known_page_count is None:
+            self.open()
+            if (count := pdfium.FPDF_GetPageCount(self.handle)) <= 0:
+                raise failures.without_pages()
+            self.known_page_count = count
+        return self.known_page_count or 0
+
+    def page(self, number: int) -> "Page":
+        if self._page and self._page.number == number:
+            return self._page
+        self.close_page()
+        if self._pages_loaded >= _FEWEST_PAGES_BETWEEN_REOPENINGS and self._holds_much():
+            self.reset()
+        self.open()
+        self._pages_loaded += 1
+        self._page = Page(self, number)
+        self.has_shown_annotations |= self._page.is_annotated
+        self.source.check()
+        return self._page
+
+    def title_and_language(self) -> tuple[str, str]:
+        buffer = (ctypes.c_ushort * 64)()
+        length = pdfium.FPDFCatalog_GetLanguage(self.handle, buffer, ctypes.sizeof(buffer))
+        language = bytes(buffer)[:length].decode("utf-16-le", "ignore").rstrip("\0")
+        return calls.string(pdfium.FPDF_GetMetaText, self.handle, b"Title"), language
+
+    @property
+    def may_have_user_unit(self) -> bool:
+        return _USER_UNIT.may_be_in(self.source, self.handle)
+
+    def start_forms(self) -> None:
+        self.forms = pdfium.FPDFDOC_InitFormFillEnvironment(self.handle, self._form_config)
+
+    def reset(self) -> None:
+        """It opens anew when it is next needed."""
+        self.close_page()
+        if self.forms:
+            pdfium.FPDFDOC_ExitFormFillEnvironment(self.forms)
+        if self.handle:
+            pdfium.FPDF_CloseDocument(self.handle)
+        self.forms = self.handle = None
+        self._pages_loaded = self.source.stream_bytes_read = 0
+
+    def close(self) -> None:
+        self.reset()
+        self.file.close()
+
+    def open(self) -> None:
+        if self.handle:
+            return
+        if self._is_chosen:
+            self.handle = load(self.source, self._password).handle
+            return
+        self.source, self.handle, is_placeholder = choose(self.file, self._password)
+        self.warnings = ["placeholder"] if is_placeholder else []
+        self._is_chosen = True
+
+    def close_page(self) -> None:
+        if self._page:
+            self._page.close()
+            self._page = None
+
+    def _holds_much(self) -> bool:
+        many_pages = _SHARE_BETWEEN_REOPENINGS * int(pdfium.FPDF_GetPageCount(self.handle))
+        return self._pages_loaded >= many_pages or self.source.stream_bytes_read >= _STREAM_BYTES_BETWEEN_REOPENINGS
+
+
+class Page:
+    def __init__(self, document: Document, number: int) -> None:
+        self.document = document
+        self.number = number
+        self.handle: Any = None
+        self._load()
+        self._annotations = self._annotation_kinds()
+        self.is_annotated = bool(self._annotations - {pdfium.FPDF_ANNOT_LINK})
+        self.is_drawn = False
+        # Starting forms reads every field in the file, so it is done only for a page that shows one.
+        if pdfium.FPDF_ANNOT_WIDGET in self._annotations and not document.forms:
+            self.close()
+            document.start_forms()
+            self._load()
+
+    def size(self) -> tuple[float, float]:
+        """In points, as shown: cropped, rotated and scaled by the user unit."""
+        document = self.document
+        unit = user_unit.of_page(document.handle, self.number - 1) if document.may_have_user_unit else 1.0
+        return pdfium.FPDF_GetPageWidthF(self.handle) * unit, pdfium.FPDF_GetPageHeightF(self.handle) * unit
+
+    def visible_box(self) -> tuple[float, float, float, float]:
+        """Left, bottom, right and top, in the page's own coordinates."""
+        box = pdfium.FS_RECTF()
+        pdfium.FPDF_GetPageBoundingBox(self.handle, box)
+        return box.left, box.bottom, box.right, box.top
+
+    def render(self, width: int, height: int, place: Place | None = None) -> Pixels:
+        return Pixels(width, height, self.draw(width, height, place, bytes_a_pixel=3))
+
+    def draw(self, width: int, height: int, place: Place | None, bytes_a_pixel: int) -> bytearray:
+        """Red, green and blue. A fourth byte means nothing, but Pillow takes such pixels without a copy."""
+        self.is_drawn = True
+        pixels = bytearray(b"\xff") * (width * height * bytes_a_pixel)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(pixels))
+        bitmap = pdfium.FPDFBitmap_CreateEx(width, height, _BITMAP_KINDS[bytes_a_pixel], address, width * bytes_a_pixel)
+        if not bitmap:
+            raise MemoryError
+        flags = pdfium.FPDF_ANNOT | pdfium.FPDF_REVERSE_BYTE_ORDER
+        arguments = (bitmap, self.handle, *(place or (0, 0, width, height)), 0, flags)
+        pdfium.FPDF_RenderPageBitmap(*arguments)
+        if self.document.forms:
+            pdfium.FPDF_FFLDraw(self.document.forms, *arguments)
+        pdfium.FPDFBitmap_Destroy(bitmap)
+        return pixels
+
+    def forget_drawing(self) -> None:
+        """PDFium keeps a page's pictures at the size at which they were last drawn, and would hand those out."""
+        if self.is_drawn and any(page_objects(self.handle, pdfium.FPDF_PAGEOBJ_IMAGE)):
+            self.close()
+            self._load()
+
+    def flatten(self) -> None:
+        """Make form values and typed notes part of the page's text. The page's links do not survive this."""
+        if self._annotations & _ANNOTATIONS_WITH_TEXT:
+            self._annotations = set()
+            if pdfium.FPDFPage_Flatten(self.handle, pdfium.FLAT_NORMALDISPLAY) == pdfium.FLATTEN_SUCCESS:
+                self.close()
+                self._load()
+
+    def close(self) -> None:
+        if self.handle:
+            if self.document.forms:
+                pdfium.FORM_OnBeforeClosePage(self.handle, self.document.forms)
+            pdfium.FPDF_ClosePage(self.handle)
+        self.handle = None
+
+    def _load(self) -> None:
+        self.handle = pdfium.FPDF_LoadPage(self.document.handle, self.number - 1)
+        if not self.handle:
+            raise Failure("corrupt_pdf", f"Page {self.number} of the PDF is damaged; get a fresh copy.")
+        if self.document.forms:
+            pdfium.FORM_OnAfterLoadPage(self.handle, self.document.forms)
+
+    def _annotation_kinds(self) -> set[int]:
+        kinds = set()
+        for index in range(pdfium.FPDFPage_GetAnnotCount(self.handle)):
+            annotation = pdfium.FPDFPage_GetAnnot(self.handle, index)
+            kinds.add(pdfium.FPDFAnnot_GetSubtype(annotation))
+            pdfium.FPDFPage_CloseAnnot(annotation)
+        return kinds

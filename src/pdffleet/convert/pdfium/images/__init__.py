@@ -1,0 +1,1 @@
+"""Draws pages and pictures, and encodes them."""

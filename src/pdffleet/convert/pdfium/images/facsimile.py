@@ -1,0 +1,84 @@
+"""A page as a viewer shows it: its picture, and the areas that can be clicked."""
+
+import ctypes
+import io
+import itertools
+import math
+from collections.abc import Iterator
+
+import pypdfium2.raw as pdfium
+from msgspec.structs import astuple
+
+from pdffleet.convert.pdfium import frame
+from pdffleet.convert.pdfium.document import Page, Pixels
+from pdffleet.convert.pdfium.images import isolation
+from pdffleet.convert.pdfium.reading.links import read_links
+from pdffleet.model import page as model
+
+_CSS_PIXELS_A_POINT = 4 / 3
+_DENSITY = 2  # pixels to a CSS pixel, as on a good screen: 192 dpi
+_MOST_PIXELS = 8_000_000  # A3 fits; a phone holds several such pages decoded
+_LONGEST_SIDE = 16_383  # pixels: WebP holds no more
+_MOST_LINKS = 2000
+
+_EDGE_CONTRAST = 2  # levels of 255, between a pixel and the mean around it. Fills and gradients stay within it
+_EDGE_STEP = 17  # levels of 255, which leaves 16 shades to smooth an edge: enough for the eye
+_PLAIN_PAGE = 0.02  # bytes a pixel. A page that takes no more without loss is not worth a second encoding
+_LOSSY_QUALITY = 75
+_LOSSY_SHARE = 0.6  # of the lossless bytes. Photographs and scans fall below it, and print does not
+
+
+def of(read_page: Page) -> model.Facsimile:
+    """Call it last: the page may be closed afterwards."""
+    with isolation.for_drawing(read_page) as page:
+        # Whole CSS pixels, or the browser would blur the picture by stretching it a little.
+        width, height = (max(1, round(side * _CSS_PIXELS_A_POINT)) for side in page.size())
+        scale = min(_DENSITY, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
+        pixels = page.render(max(1, round(width * scale)), max(1, round(height * scale)))
+        return model.Facsimile(width, height, _encode(pixels), _links(page))
+
+
+def _encode(pixels: Pixels) -> bytes:
+    """Print is both sharper and smaller without loss, once its edges have fewer shades."""
+    from PIL import Image, ImageChops, ImageFilter
+
+    image = Image.frombytes("RGB", (pixels.width, pixels.height), pixels.rgb)
+    grey = image.convert("L")
+    contrast = ImageChops.difference(grey, grey.filter(ImageFilter.BoxBlur(1)))
+    edges = contrast.point(lambda level: 255 if level > _EDGE_CONTRAST else 0)
+    stepped = image.point(lambda level: round(level / _EDGE_STEP) * _EDGE_STEP)
+
+    # These are the least efforts that compress well.
+    lossless, lossy = io.BytesIO(), io.BytesIO()
+    Image.composite(stepped, image, edges).save(lossless, "webp", lossless=True, quality=25, method=1)
+    if lossless.tell() > _PLAIN_PAGE * pixels.width * pixels.height:
+        image.save(lossy, "webp", quality=_LOSSY_QUALITY, method=2)
+        if lossy.tell() < _LOSSY_SHARE * lossless.tell():
+            return lossy.getvalue()
+    return lossless.getvalue()
+
+
+def _links(page: Page) -> list[model.Link]:
+    rotation = pdfium.FPDFPage_GetRotation(page.handle) * 90
+    shown = frame.upright(page.visible_box(), rotation)
+    links = []
+    areas: list[tuple[frame.Rect, str | int]] = [*read_links(page.document.handle, page.handle)]
+    areas += itertools.islice(_links_to_pages(page), _MOST_LINKS)
+    for rect, target in areas:
+        left, top, right, bottom = astuple(frame.upright(rect, rotation))
+        box = model.Box(left - shown.x0, top - shown.top, right - shown.x0, bottom - shown.top)
+        links.append(model.Link(box, target))
+    return links
+
+
+def _links_to_pages(page: Page) -> Iterator[tuple[frame.Rect, int]]:
+    document = page.document.handle
+    position, link, box = ctypes.c_int(0), pdfium.FPDF_LINK(), pdfium.FS_RECTF()
+    while pdfium.FPDFLink_Enumerate(page.handle, position, ctypes.byref(link)):
+        action = pdfium.FPDFLink_GetAction(link)
+        if action and pdfium.FPDFAction_GetType(action) != pdfium.PDFACTION_GOTO:  # it may name another file's page
+            continue
+        index = pdfium.FPDFDest_GetDestPageIndex(document, pdfium.FPDFLink_GetDest(document, link))
+        if index >= 0 and pdfium.FPDFLink_GetAnnotRect(link, box):
+            (left, right), (bottom, top) = sorted([box.left, box.right]), sorted([box.bottom, box.top])
+            yield (left, bottom, right, top), index + 1

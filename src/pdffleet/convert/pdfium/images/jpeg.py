@@ -1,0 +1,191 @@
+"""JPEG images that mean the same outside their PDF. They can be decoded at a fraction of their size, or not at all.
+
+PDFium decodes every image in full, and then shrinks it.
+"""
+
+import contextlib
+import ctypes
+import io
+import math
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pypdfium2.raw as pdfium
+
+from pdffleet.convert.pdfium import calls, frame, search
+from pdffleet.convert.pdfium.document import Document, Page
+from pdffleet.convert.pdfium.objects import IDENTITY, Inventory, bounds, clip_of, matrix_of
+from pdffleet.convert.pdfium.reading.visibility import layers_of, switched_off
+from pdffleet.convert.pdfium.source import Source
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+    from PIL.JpegImagePlugin import JpegImageFile
+
+_FEWEST_PIXELS = 400_000  # PDFium is through with a smaller one before we have made sure of it
+_SURPLUS = 1.5  # pixels decoded for each that is shown, along a side. With fewer, small print looks softer
+_MOST_OBJECTS = 5000  # a page with more spends its time on those
+_MOST_IMAGES = 8  # more are likely to be one that is repeated, which PDFium decodes once
+_MODES = {8: "L", 24: "RGB"}  # by bits a pixel
+_COLOUR_SPACES = {
+    pdfium.FPDF_COLORSPACE_DEVICEGRAY,
+    pdfium.FPDF_COLORSPACE_DEVICERGB,
+    pdfium.FPDF_COLORSPACE_ICCBASED,
+}
+
+_END_OF_IMAGE = b"\xff\xd9"
+_HEAD_SIZE = 4096  # bytes by which a stream is known again
+_LONGEST_DICTIONARY = 1000
+_FILTER = re.compile(rb"/DCTDecode\b.{0,%d}?stream\r?\n" % _LONGEST_DICTIONARY, re.DOTALL)
+# Entries that change how the pixels look, or whether they show. PDFium tells of none of them.
+_SPECIAL_ENTRY = re.compile(
+    rb"/(?:S?Mask|OC|ColorTransform)\b|/Decode\b(?!\s*\[(?:\s*0\s+1\b)+\s*\])|/DecodeParms[\s\[]+\d|/\w*#"
+)
+# Transfer functions, and colour spaces that take the place of the device's.
+_RECOLOURING = search.InAnyObject(rb"/(?:TR2?|DefaultGray|DefaultRGB)\s*(?:\[|<<|\d+\s+\d+\s+R)")
+
+
+class Jpeg(NamedTuple):
+    data: bytes
+    image: "JpegImageFile"  # not decoded yet
+    profile: bytes  # of its colours, unless they are sRGB's
+
+    @property
+    def is_bare(self) -> bool:
+        """It has no profile, orientation or notes, which a browser would heed or pass on, and PDFium ignores."""
+        has_notes = any(name not in ("APP0", "APP14") for name, _ in self.image.applist)
+        return not (self.profile or has_notes or self.data.partition(_END_OF_IMAGE)[2].strip(b"\0\r\n "))
+
+
+def has_special_images(document: Document) -> bool:
+    """Tells whether the bytes read so far hold anything that leaves a JPEG to PDFium."""
+    kinds = {kind for _, kind in _JPEG_STREAMS.found_in(document.source)}
+    return "special" in kinds or _RECOLOURING.may_be_in(document.source, document.handle)
+
+
+def plain_jpeg(page: Page, handle: ctypes.c_void_p) -> Jpeg | None:
+    """None for any image of which only PDFium knows the look."""
+    picture = ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT)
+    filters = pdfium.FPDFImageObj_GetImageFilterCount(picture)
+    if calls.string(pdfium.FPDFImageObj_GetImageFilter, picture, filters - 1, encoding="latin-1") != "DCTDecode":
+        return None
+    document, stored = page.document, _bytes_of(pdfium.FPDFImageObj_GetImageDataRaw, picture)
+    streams = _JPEG_STREAMS.found_in(document.source)
+    key = hash(stored[:_HEAD_SIZE])
+    if (key, "plain") not in streams or (key, "special") in streams or pdfium.FPDFPageObj_HasTransparency(picture):
+        return None
+    declared = pdfium.FPDF_IMAGEOBJ_METADATA()
+    pdfium.FPDFImageObj_GetImageMetadata(picture, page.handle, declared)
+    if declared.colorspace not in _COLOUR_SPACES or _RECOLOURING.may_be_in(document.source, document.handle):
+        return None
+
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    data = stored if filters == 1 else _bytes_of(pdfium.FPDFImageObj_GetImageDataDecoded, picture)
+    try:
+        image = JpegImageFile(io.BytesIO(data))
+    except (OSError, SyntaxError, ValueError):
+        return None
+    if (image.size, image.mode) != ((declared.width, declared.height), _MODES.get(declared.bits_per_pixel)):
+        return None
+    return Jpeg(data, image, _profile_of(picture, page))
+
+
+def decoded(jpeg: Jpeg, width: float, height: float) -> "Image | None":
+    """In sRGB or grey, with enough pixels to be shown at that size. None where it is damaged."""
+    image = jpeg.image
+    image.draft(None, (math.ceil(width * _SURPLUS) or 1, math.ceil(height * _SURPLUS) or 1))
+    try:
+        image.load()
+    except OSError:
+        return None
+    return _in_srgb(image, jpeg.profile) if jpeg.profile else image
+
+
+@contextlib.contextmanager
+def reduced(page: Page, width: int, height: int) -> Iterator[None]:
+    """While it lasts, smaller copies stand in for the large JPEGs of a page that is drawn at that size."""
+    scale = max(width, height) / max(pdfium.FPDF_GetPageWidthF(page.handle), pdfium.FPDF_GetPageHeightF(page.handle), 1)
+    inventory = Inventory(page.handle)
+    objects = inventory.children(None) if pdfium.FPDFPage_CountObjects(page.handle) <= _MOST_OBJECTS else []
+    images = [(index, handle) for index, (kind, handle) in enumerate(objects) if kind == pdfium.FPDF_PAGEOBJ_IMAGE]
+    with contextlib.ExitStack() as stand_ins:
+        for index, handle in reversed(images[:_MOST_IMAGES]):  # so that an insertion moves none that is to come
+            if image := _smaller_copy(page, inventory, handle, scale):
+                stand_ins.enter_context(_standing_in(image, page, handle, index))
+        yield
+
+
+def _smaller_copy(page: Page, inventory: Inventory, handle: ctypes.c_void_p, scale: float) -> "Image | None":
+    a, b, c, d, _, _ = matrix_of(handle)
+    shown_width, shown_height = math.hypot(a, b) * scale, math.hypot(c, d) * scale
+    width, height = ctypes.c_uint(), ctypes.c_uint()
+    pdfium.FPDFImageObj_GetImagePixelSize(ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT), width, height)
+    can_be_halved = width.value >= 2 * _SURPLUS * shown_width and height.value >= 2 * _SURPLUS * shown_height
+    if not can_be_halved or width.value * height.value < _FEWEST_PIXELS or layers_of(handle):
+        return None
+    if _is_clipped(handle, page, inventory, slack=0.5 / scale) or not (jpeg := plain_jpeg(page, handle)):
+        return None
+    return decoded(jpeg, shown_width, shown_height)
+
+
+def _is_clipped(handle: ctypes.c_void_p, page: Page, inventory: Inventory, slack: float) -> bool:
+    """Many programs clip to the page, or to the image's own edges, which changes nothing."""
+    if inventory.is_cut_to_a_shape(handle):
+        return True
+    whole = frame.common(bounds(handle), page.visible_box())
+    shown = clip_of(handle, IDENTITY, whole) or whole
+    return any(abs(side - cut) > slack for side, cut in zip(whole, shown, strict=True))
+
+
+@contextlib.contextmanager
+def _standing_in(image: "Image", page: Page, original: ctypes.c_void_p, index: int) -> Iterator[None]:
+    is_grey = image.mode == "L"
+    pixels = image.tobytes("raw", "L" if is_grey else "BGR")
+    kind = pdfium.FPDFBitmap_Gray if is_grey else pdfium.FPDFBitmap_BGR
+    bitmap = pdfium.FPDFBitmap_CreateEx(*image.size, kind, pixels, len(pixels) // image.height)
+    copy = pdfium.FPDFPageObj_NewImageObj(page.document.handle)
+    pdfium.FPDFImageObj_SetBitmap(None, 0, copy, bitmap)
+    pdfium.FPDFBitmap_Destroy(bitmap)
+    pdfium.FPDFPageObj_SetMatrix(copy, pdfium.FS_MATRIX(*matrix_of(original)))
+    pdfium.FPDFPage_InsertObjectAtIndex(page.handle, copy, index)
+    try:
+        with switched_off([original]):
+            yield
+    finally:
+        pdfium.FPDFPage_RemoveObject(page.handle, copy)
+        pdfium.FPDFPageObj_Destroy(copy)
+
+
+def _in_srgb(image: "Image", profile: bytes) -> "Image | None":
+    from PIL import ImageCms
+
+    with contextlib.suppress(ImageCms.PyCMSError):
+        return ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+    return None
+
+
+def _profile_of(picture: Any, page: Page) -> bytes:
+    size = ctypes.c_size_t()
+    pdfium.FPDFImageObj_GetIccProfileDataDecoded(picture, page.handle, None, 0, size)
+    profile = (ctypes.c_ubyte * size.value)()
+    pdfium.FPDFImageObj_GetIccProfileDataDecoded(picture, page.handle, profile, size.value, size)
+    return b"" if b"sRGB IEC61966-2.1" in bytes(profile) else bytes(profile)
+
+
+def _bytes_of(function: Any, picture: Any) -> bytes:
+    buffer = ctypes.create_string_buffer(function(picture, None, 0))
+    function(picture, buffer, len(buffer))
+    return buffer.raw
+
+
+def _jpeg_streams(source: Source, offset: int, window: bytes) -> Iterator[tuple[int, str]]:
+    for found in _FILTER.finditer(window):
+        start = max(0, offset + found.start() - _LONGEST_DICTIONARY)
+        _, opening, dictionary = source.read(start, offset + found.end() - start).rpartition(b" obj")
+        kind = "plain" if opening and not _SPECIAL_ENTRY.search(dictionary) else "special"
+        yield hash(source.read(offset + found.end(), _HEAD_SIZE)), kind
+
+
+_JPEG_STREAMS = search.Search(_jpeg_streams)

@@ -1,0 +1,123 @@
+"""A picture on a page, encoded as it looks there: masked, turned, and at no more pixels than a screen needs."""
+
+import ctypes
+import io
+import math
+from typing import TYPE_CHECKING, Any
+
+import pypdfium2.raw as pdfium
+from msgspec.structs import astuple
+
+from pdffleet.convert.marks import axes
+from pdffleet.convert.pdfium.document import Page, Pixels
+from pdffleet.convert.pdfium.images import jpeg, png
+from pdffleet.convert.pdfium.objects import Drawn, matrix_of, page_objects
+from pdffleet.model import page as model
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_PIXELS_A_POINT = 4 / 3
+_MOST_PIXELS = 1_200_000
+_LONGEST_SIDE = 65_499  # pixels: JPEG holds 65,500, and PDFium rounds up
+_SMALL = 40_000  # pixels: a logo, which JPEG would smear
+_JPEG_QUALITY = 85
+_BYTES_A_PIXEL_OF_JPEG = 0.4  # at that quality, for a detailed photograph
+# A drawing has small print in it, and a scan is nothing else.
+_DRAWN_PIXELS_A_POINT, _MOST_DRAWN_PIXELS = 2, 2_500_000
+_BYTES_A_PIXEL_OF_LINE_ART = 0.25  # without loss; what takes more is a photograph or a scan
+
+
+def images_on(page: Page) -> list[Drawn]:
+    return list(page_objects(page.handle, pdfium.FPDF_PAGEOBJ_IMAGE))
+
+
+def encode(page: Page, image: Drawn, angle: int) -> tuple[str, bytes] | None:
+    """The media type and the data, or None if it cannot be decoded."""
+    _, handle, outer = image
+    picture = ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT)
+    own = matrix_of(handle)
+    a, b, c, d, _, _ = matrix_of(handle, outer)
+    cos, sin = axes(angle)
+    a, b, c, d = a * cos + b * sin, b * cos - a * sin, c * cos + d * sin, d * cos - c * sin
+    width, height = abs(a) + abs(c), abs(b) + abs(d)
+    area = width * height
+    scale = min(2 if area < _SMALL else _PIXELS_A_POINT, math.sqrt(_MOST_PIXELS / max(area, 1)))
+    scale = min(scale, _LONGEST_SIDE / max(width, height, 1))
+
+    if a > 0 and d > 0 and b == c == 0 and (data := _from_jpeg(page, handle, a * scale, d * scale)):
+        return "image/jpeg", data
+
+    # PDFium renders a picture at a pixel a unit of its matrix, so the matrix is changed for the moment.
+    pdfium.FPDFPageObj_SetMatrix(picture, pdfium.FS_MATRIX(a * scale, b * scale, c * scale, d * scale, 0, 0))
+    bitmap = pdfium.FPDFImageObj_GetRenderedBitmap(page.document.handle, page.handle, picture)
+    pdfium.FPDFPageObj_SetMatrix(picture, pdfium.FS_MATRIX(*own))
+    if not bitmap:
+        return None
+    try:
+        return _compress(bitmap)
+    finally:
+        pdfium.FPDFBitmap_Destroy(bitmap)
+
+
+def render(page: Page, picture: model.Picture, sheet: model.Page) -> tuple[str, bytes]:
+    """The media type and the data of the part of the page that the picture takes."""
+    left, top, right, bottom = astuple(picture.box)
+    width, height = max(right - left, 1), max(bottom - top, 1)
+    scale = min(
+        _DRAWN_PIXELS_A_POINT, math.sqrt(_MOST_DRAWN_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height)
+    )
+    place = (-round(left * scale), -round(top * scale), round(sheet.width * scale), round(sheet.height * scale))
+    pixels = page.render(math.ceil(width * scale), math.ceil(height * scale), place)
+    turn = (pdfium.FPDFPage_GetRotation(page.handle) * 90 - picture.angle) % 360
+    if turn in (90, 180, 270):
+        image = _image_of(pixels).rotate(turn, expand=True)
+        pixels = Pixels(*image.size, bytearray(image.tobytes()))
+    lossless = png.encode(pixels)
+    if len(lossless) < _BYTES_A_PIXEL_OF_LINE_ART * pixels.width * pixels.height:
+        return "image/png", lossless
+    return _jpeg(_image_of(pixels))
+
+
+def _from_jpeg(page: Page, handle: ctypes.c_void_p, width: float, height: float) -> bytes | None:
+    """The PDF's own bytes where they are about as many as we would write, and say nothing but the pixels."""
+    if width * height <= _SMALL or not (found := jpeg.plain_jpeg(page, handle)):
+        return None
+    if found.is_bare and len(found.data) <= _BYTES_A_PIXEL_OF_JPEG * width * height:
+        return found.data if jpeg.decoded(found, 1, 1) else None
+    if not (image := jpeg.decoded(found, width, height)):
+        return None
+    from PIL.Image import Resampling
+
+    if image.width > width and image.height > height:
+        image = image.resize((math.ceil(width), math.ceil(height)), Resampling.HAMMING)
+    return _jpeg(image)[1]
+
+
+def _image_of(pixels: Pixels) -> "Image":
+    from PIL import Image
+
+    return Image.frombytes("RGB", (pixels.width, pixels.height), pixels.rgb)
+
+
+def _jpeg(image: "Image") -> tuple[str, bytes]:
+    data = io.BytesIO()
+    image.save(data, "jpeg", quality=_JPEG_QUALITY)
+    return "image/jpeg", data.getvalue()
+
+
+def _compress(bitmap: Any) -> tuple[str, bytes] | None:
+    from PIL import Image
+
+    width, height = pdfium.FPDFBitmap_GetWidth(bitmap), pdfium.FPDFBitmap_GetHeight(bitmap)
+    stride = pdfium.FPDFBitmap_GetStride(bitmap)
+    address = ctypes.cast(pdfium.FPDFBitmap_GetBuffer(bitmap), ctypes.c_void_p).value or 0
+    pixels = memoryview((ctypes.c_char * (stride * height)).from_address(address))
+    image = Image.frombuffer("RGBA", (width, height), pixels, "raw", "BGRA", stride, 1)  # type: ignore[arg-type]
+    paper = Image.new("RGB", image.size, "white")
+    paper.paste(image, mask=image)
+    if width * height > _SMALL:
+        return _jpeg(paper)
+    data = io.BytesIO()
+    paper.save(data, "png", compress_level=1)
+    return "image/png", data.getvalue()

@@ -1,0 +1,81 @@
+"""The tick boxes, radio buttons and list boxes among a page's form fields."""
+
+import ctypes
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pypdfium2.raw as pdfium
+
+from pdffleet.convert.marks import Box, TickBox, Word
+from pdffleet.convert.pdfium import calls, frame
+from pdffleet.convert.pdfium.document import Page
+
+_KINDS = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
+_UNSEEN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
+_MOST_OPTIONS = 5000
+
+
+class ListBox(NamedTuple):
+    rect: frame.Rect
+    chosen: set[str]  # the labels of those options, without spaces
+
+
+def read_tick_boxes(page: Page) -> list[tuple[frame.Rect, bool]]:
+    """Each with whether it is ticked. Call it before the page is flattened."""
+    boxes = []
+    for widget, rect in _widgets(page, _KINDS):
+        state = calls.string(_state_of, widget)  # what is shown, which the field's value may contradict
+        boxes.append((rect, state != "Off" if state else bool(pdfium.FPDFAnnot_IsChecked(page.document.forms, widget))))
+    return boxes
+
+
+def read_list_boxes(page: Page) -> list[ListBox]:
+    """Call it before the page is flattened."""
+    forms, boxes = page.document.forms, []
+    for widget, rect in _widgets(page, (pdfium.FPDF_FORMFIELD_LISTBOX,)):
+        options = range(min(pdfium.FPDFAnnot_GetOptionCount(forms, widget), _MOST_OPTIONS))
+        chosen = [index for index in options if pdfium.FPDFAnnot_IsOptionSelected(forms, widget, index)]
+        boxes.append(ListBox(rect, {"".join(_label_of(forms, widget, index).split()) for index in chosen}))
+    return boxes
+
+
+def ticks_of_options(list_box: ListBox, words: list[Word], angle: int) -> list[TickBox]:
+    """One before each option that shows. A viewer marks the chosen ones by a colour, which text does not have."""
+    box = frame.upright(list_box.rect, angle)
+    inside = [word for word in words if box.x0 <= word.x0 < box.x1 and box.top < word.y - word.size / 2 < box.bottom]
+    ticks = []
+    for y, row in itertools.groupby(inside, lambda word: word.y):
+        option = list(row)
+        place = Box(option[0].x0 - 2, y - option[0].size / 2, option[0].x0 - 1, y)
+        ticks.append(TickBox(place, "".join([word.text for word in option]) in list_box.chosen))
+    return ticks
+
+
+def _widgets(page: Page, kinds: tuple[int, ...]) -> Iterator[tuple[pdfium.FPDF_ANNOTATION, frame.Rect]]:
+    """Those that show. Each is closed when the next is asked for."""
+    forms, rect = page.document.forms, pdfium.FS_RECTF()
+    for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle) if forms else 0):
+        widget = pdfium.FPDFPage_GetAnnot(page.handle, index)
+        if (
+            pdfium.FPDFAnnot_GetFormFieldType(forms, widget) in kinds
+            and not pdfium.FPDFAnnot_GetFlags(widget) & _UNSEEN
+        ):
+            pdfium.FPDFAnnot_GetRect(widget, rect)
+            (left, right), (bottom, top) = sorted([rect.left, rect.right]), sorted([rect.bottom, rect.top])
+            yield widget, (left, bottom, right, top)
+        pdfium.FPDFPage_CloseAnnot(widget)
+
+
+def _label_of(forms: pdfium.FPDF_FORMHANDLE, widget: pdfium.FPDF_ANNOTATION, index: int) -> str:
+    def read(buffer: ctypes.Array[ctypes.c_char], length: int) -> int:
+        wide = ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort))
+        return int(pdfium.FPDFAnnot_GetOptionLabel(forms, widget, index, wide, length))
+
+    return calls.string(read)
+
+
+def _state_of(widget: pdfium.FPDF_ANNOTATION, buffer: ctypes.Array[ctypes.c_char], length: int) -> int:
+    return int(
+        pdfium.FPDFAnnot_GetStringValue(widget, b"AS", ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), length)
+    )

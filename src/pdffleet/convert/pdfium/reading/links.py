@@ -1,0 +1,66 @@
+"""A page's links to the web."""
+
+import ctypes
+import re
+from typing import Any
+from urllib.parse import quote
+
+import pypdfium2.raw as pdfium
+
+from pdffleet.convert.marks import Box, Word
+from pdffleet.convert.pdfium import calls, frame
+from pdffleet.convert.spatial_index import SpatialIndex
+
+_SAFE = re.compile(r"(?i)(https?://|ftp://|mailto:)\S")
+_MOST_LINKS = 2000
+_MIDDLE = 0.3  # ems from the baseline up to the middle of small letters
+
+
+def read_links(document: Any, page: Any) -> list[tuple[frame.Rect, str]]:
+    links: list[tuple[frame.Rect, str]] = []
+    position, link = ctypes.c_int(0), pdfium.FPDF_LINK()
+    while len(links) < _MOST_LINKS and pdfium.FPDFLink_Enumerate(page, position, ctypes.byref(link)):
+        action = pdfium.FPDFLink_GetAction(link)
+        target = (
+            calls.string(pdfium.FPDFAction_GetURIPath, document, action, encoding="utf-8").strip() if action else ""
+        )
+        target = f"https://{target}" if target.startswith("www.") else target
+        if _SAFE.match(target):
+            links += [(rect, quote(target, "%/:?#@!$&'()*+,;=[]~")) for rect in _areas(link)]
+    return links
+
+
+def _areas(link: Any) -> list[frame.Rect]:
+    """A link that wraps has an area on each of its lines."""
+    areas = []
+    quad, box = pdfium.FS_QUADPOINTSF(), pdfium.FS_RECTF()
+    for index in range(pdfium.FPDFLink_CountQuadPoints(link)):
+        pdfium.FPDFLink_GetQuadPoints(link, index, quad)
+        areas.append(_around((quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)))
+    pdfium.FPDFLink_GetAnnotRect(link, box)
+    return areas or [_around((box.left, box.right), (box.bottom, box.top))]
+
+
+def _around(xs: tuple[float, ...], ys: tuple[float, ...]) -> frame.Rect:
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def linked_words(links: list[tuple[frame.Rect, str]], words: list[Word], angle: int) -> dict[int, str]:
+    """The target of each word that a link covers, by its index."""
+    if not links:
+        return {}
+    level = [index for index, word in enumerate(words) if word.angle == angle]
+    indexes = SpatialIndex(level, lambda index: _line_through(words[index]))
+    targets = {}
+    for rect, target in links:
+        area = frame.upright(rect, angle)
+        for index in indexes.meeting(area):
+            word = words[index]
+            if min(area.x1, word.x1) - max(area.x0, word.x0) > min(area.width, word.x1 - word.x0) / 2:
+                targets[index] = target
+    return targets
+
+
+def _line_through(word: Word) -> Box:
+    y = word.y - _MIDDLE * word.size
+    return Box(word.x0, y, word.x1, y)

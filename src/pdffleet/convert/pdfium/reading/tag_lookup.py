@@ -1,0 +1,135 @@
+"""Looks up a page's tags in a structure tree that stays open from one run of pages to the next.
+
+It gives what `tags.py` reads with PDFium, which for every page goes through all the children of each element that
+the page lies in. In a long document, one element often holds the paragraphs of all pages.
+"""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import pikepdf
+
+from pdffleet.convert.marks import Tag
+from pdffleet.convert.pdfium.opening import qpdf
+from pdffleet.convert.pdfium.reading.tags import DEEPEST, alt_text, span
+
+_SLOWER = 20  # times: to look an element up, against PDFium passing over one
+_WORTH_KEEPING = 50  # children: an element with fewer is parsed again for each page that it is on
+_PAGES_SAMPLED = 3  # since one may be blank
+_MOST_OBJECTS = 300_000  # qpdf keeps each that it has parsed, at up to a kilobyte
+_DAMAGE = (pikepdf.PdfError, pikepdf.PasswordError, RuntimeError, LookupError, AttributeError, TypeError, ValueError)
+
+_Key = tuple[int, int]  # an object's number and generation
+
+
+class _Element(NamedTuple):
+    entries: dict[str, Any]
+    child_count: int
+    places: dict[_Key, int]  # of its elements among its children
+    content: dict[_Key, dict[int, int]]  # for each page, its marked-content ids by their places
+
+
+def lookup_for(data: bytes, page_count: int) -> "TagLookup | None":
+    """None where PDFium is as quick, or the file is damaged, locked or too large."""
+    try:
+        pdf = qpdf.read(data, None)
+        if int(pdf.trailer.Size) > _MOST_OBJECTS or len(pdf.pages) != page_count:
+            return None
+        lookup = TagLookup(pdf)
+        return lookup if lookup.pays_at(page_count // 2) else None
+    except _DAMAGE:
+        return None
+
+
+class TagLookup:
+    def __init__(self, pdf: pikepdf.Pdf) -> None:
+        self._pdf = pdf  # its objects last only as long as it does
+        self._pages = [page.obj for page in pdf.pages]
+        self._root = pdf.Root.StructTreeRoot
+        self._roles = {name: str(role) for name, role in self._root.get("/RoleMap", {}).items()}
+        self._parents = pikepdf.NumberTree(pdf.make_indirect(self._root.ParentTree))
+        self._elements: dict[_Key, _Element] = {}
+
+    def tags_on(self, number: int) -> list[Tag]:
+        """Empty if their part of the tree is damaged."""
+        self._elements = {key: each for key, each in self._elements.items() if each.child_count > _WORTH_KEEPING}
+        page = self._pages[number - 1]
+        try:
+            children = self._children(self._root, page.objgen, self._elements_on(page), 0)
+        except _DAMAGE:
+            return []
+        return [child for child in children if isinstance(child, Tag)]
+
+    def pays_at(self, number: int) -> bool:
+        """Whether PDFium would pass over far more elements than there are on the pages from this one on."""
+        own = passed_over = 0
+        for sample in range(number, number + _PAGES_SAMPLED):
+            self.tags_on(sample)
+            own += len(self._elements)
+            passed_over += sum([len(element.places) for element in self._elements.values()])
+        return passed_over > _SLOWER * own
+
+    def _elements_on(self, page: Any) -> dict[_Key, list[Any]]:
+        """Those that hold some of its content, and their ancestors, by their parents."""
+        by_parent: defaultdict[_Key, list[Any]] = defaultdict(list)
+        seen = {self._root.objgen}
+        for element in self._parents[int(page.StructParents)]:
+            while element is not None and element.objgen not in seen:
+                seen.add(element.objgen)
+                parent = self._element(element).entries.get("/P", self._root)
+                by_parent[parent.objgen].append(element)
+                element = parent
+        return by_parent
+
+    def _children(self, parent: Any, page: _Key, on_page: dict[_Key, list[Any]], depth: int) -> list[Tag | int]:
+        entries, child_count, places, content = self._element(parent)
+        children: dict[int, Tag | int] = dict(content.get(page, ()))
+        for child in on_page.get(parent.objgen, ()) if depth < DEEPEST else ():
+            if (place := places.get(child.objgen)) is not None:
+                children[place] = self._tag(child, page, on_page, depth + 1)
+        if self._kind(entries) == "TR":  # a cell with nothing in it would shift the columns
+            return [children.get(place, Tag("TD", [])) for place in range(child_count)]
+        return [children[place] for place in sorted(children)]
+
+    def _tag(self, element: Any, page: _Key, on_page: dict[_Key, list[Any]], depth: int) -> Tag:
+        entries = self._element(element).entries
+        tag = Tag(self._kind(entries), self._children(element, page, on_page, depth))
+        if tag.kind == "Figure":
+            tag.alt = alt_text(str(entries.get("/Alt", "")))
+        elif tag.kind in ("TD", "TH"):
+            for attributes in _listed(entries.get("/A")):
+                if isinstance(attributes, pikepdf.Dictionary):
+                    spans: dict[str, Any] = dict(attributes.items())
+                    tag.columns = span(spans.get("/ColSpan", tag.columns))
+                    tag.rows = span(spans.get("/RowSpan", tag.rows))
+        return tag
+
+    def _kind(self, entries: dict[str, Any]) -> str:
+        name = str(entries.get("/S", ""))
+        return self._roles.get(name, name).removeprefix("/")
+
+    def _element(self, element: Any) -> _Element:
+        if (key := element.objgen) not in self._elements:
+            self._elements[key] = _parsed(element)
+        return self._elements[key]
+
+
+def _parsed(element: Any) -> _Element:
+    entries = dict(element.items())
+    children = _listed(entries.pop("/K", None))
+    own_page = entries["/Pg"].objgen if "/Pg" in entries else (0, 0)
+    places, content = {}, defaultdict[_Key, dict[int, int]](dict)
+    for place, child in enumerate(children):
+        if isinstance(child, int):
+            content[own_page][place] = child
+        elif child is not None and "/MCID" in child:
+            content[child.Pg.objgen if "/Pg" in child else own_page][place] = child.MCID
+        elif child is not None:
+            places[child.objgen] = place
+    return _Element(entries, len(children), places, content)
+
+
+def _listed(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, pikepdf.Array) else [value]

@@ -1,0 +1,1 @@
+"""Reads a page's text into spans."""

@@ -1,0 +1,119 @@
+"""Letters and signs that are drawn in parts, as TeX draws them: é, x̄, ṣ, ł, ≠ and ↦."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from pdffleet.convert.characters import ACCENTS
+from pdffleet.convert.pdfium.frame import Rect
+
+_NEAREST = 120  # characters: PDFium may move a raised accent to the end of its line
+# Shares of a letter's height.
+_HIGHEST = 0.6  # by which its accent may be raised or lowered
+_HIGHEST_UNDER = 0.12  # a dot or a bar that is lowered by more stands under it
+_LEAST_OVERLAP = 0.08  # of the parts of one sign
+_STROKE_INSET = 0.02  # of the stroke of Ł
+
+_GONE = "\u200b"
+_STRUCK_OUT, _DOT_UNDER, _BAR_UNDER, _VECTOR = "\u0338", "\u0323", "\u0331", "\u20d7"
+_MARKS = ACCENTS | {_VECTOR: _VECTOR}
+_ACCENT = re.compile(f"[{''.join(_MARKS)}]")
+_STOP_AFTER_LETTER = re.compile(r"\.(?<=[A-Za-z]\.)")
+_SPACE_BEFORE_L = re.compile(" [lL]")
+_COMPUTER_MODERN = re.compile(r"(?i)cm(?:r|b|bx|bxti|ti|sl|ss\w*|csc)\d")
+_RELATIONS = "=<>∈∋≡∼≃≈≅≤≥⩽⩾⊂⊃⊆⊇≺≻⪯⪰∃|∣∥→←↔⇒⇐⇔⊢"
+# In TeX's font of signs, the stroke of ≠ has the code of 6, the bar of ↦ that of 7, and the hook of ↪ that of a comma.
+_NEGATION = re.compile(f"[{_STRUCK_OUT}/6] ?[{_RELATIONS}]|[{_RELATIONS}][{_STRUCK_OUT}/]")
+_ARROWS = {"7−→": "⟼", "7→": "↦", ",→": "↪", "−→": "⟶", "←−": "⟵", "←→": "⟷", "=⇒": "⟹", "⇐=": "⟸", "⇐⇒": "⟺"}
+_ARROW = re.compile("|".join(_ARROWS))
+
+
+class Composition:
+    """`text` stays as long as it was, so that PDFium's indexes still hold: a joined part leaves a zero-width space.
+
+    `marks` has, by the index of their letter, the combining marks that make no single character with it.
+    """
+
+    def __init__(self, text: str, rect_of: Callable[[int], Rect], font_of: Callable[[int], str]) -> None:
+        self.marks: dict[int, str] = {}
+        self._drawn, self._rect_of = text, rect_of
+        self._changes: dict[int, str] = {}
+        self._join_dots()
+        self._join_strokes(font_of)
+        self._join_negations()
+        if not text.isascii():
+            self._join_accents()
+            self._join_arrows()
+        self.text = "".join([self._changes.get(at, each) for at, each in enumerate(text)]) if self._changes else text
+
+    def _join(self, base: int, part: int, mark: str) -> None:
+        letter = self._changes.get(base, self._drawn[base]).replace("ı", "i")
+        joined = unicodedata.normalize("NFC", letter + mark)
+        self._changes[base], self._changes[part] = joined[0], _GONE
+        if len(joined) > 1:
+            self.marks[base] = self.marks.get(base, "") + joined[1:]
+
+    def _join_accents(self) -> None:
+        for found in _ACCENT.finditer(self._drawn):
+            if (base := self._letter_under(at := found.start())) is not None:
+                is_bar_under = found[0] == "¯" and self._depth(at, base) > _HIGHEST_UNDER
+                self._join(base, at, _BAR_UNDER if is_bar_under else _MARKS[found[0]])
+
+    def _letter_under(self, at: int) -> int | None:
+        text = self._drawn
+        left, bottom, right, _ = self._rect_of(at)
+        for distance in range(1, _NEAREST):
+            for index in (at + distance, at - distance):
+                if 0 <= index < len(text) and text[index].isalpha() and text[index] not in ACCENTS:
+                    x0, y0, x1, y1 = self._rect_of(index)
+                    if x0 < (left + right) / 2 < x1 and abs(bottom - y0) < _HIGHEST * (y1 - y0):
+                        return index
+        return None
+
+    def _join_dots(self) -> None:
+        for found in _STOP_AFTER_LETTER.finditer(self._drawn):
+            at = found.start()
+            (x0, _, x1, _), (left, _, right, _) = self._rect_of(at - 1), self._rect_of(at)
+            is_centred = abs(left + right - x0 - x1) < (x1 - x0) / 2 and right - left <= x1 - x0
+            if is_centred and _HIGHEST_UNDER < self._depth(at, at - 1) < _HIGHEST / 2:
+                self._join(at - 1, at, _DOT_UNDER)
+                self._rejoin_line(at + 1, x1)
+
+    def _rejoin_line(self, at: int, edge: float) -> None:
+        """PDFium may end a line at a lowered part, though the word goes on from `edge`."""
+        if self._drawn.startswith("\r\n", at) and at + 2 < len(self._drawn):
+            left, bottom, _, top = self._rect_of(at + 2)
+            if abs(left - edge) < _LEAST_OVERLAP * (top - bottom):
+                self._changes[at] = self._changes[at + 1] = _GONE
+
+    def _join_strokes(self, font_of: Callable[[int], str]) -> None:
+        """Computer Modern has the stroke of ł at the code of a space. PDFium merges it with a real one before it."""
+        for found in _SPACE_BEFORE_L.finditer(self._drawn):
+            at = found.start()
+            (left, _, right, _), (x0, y0, x1, y1) = self._rect_of(at), self._rect_of(at + 1)
+            if x0 + _STROKE_INSET * (y1 - y0) < (left + right) / 2 < x1 and _COMPUTER_MODERN.match(font_of(at + 1)):
+                self._changes[at + 1] = "ł" if found[0][1] == "l" else "Ł"
+                if right > left:  # a space that PDFium made up has no width
+                    self._changes[at] = _GONE
+
+    def _join_negations(self) -> None:
+        for found in _NEGATION.finditer(self._drawn):
+            first, last = found.start(), found.end() - 1
+            base, stroke = (first, last) if found[0][0] in _RELATIONS else (last, first)
+            (left, _, right, _), (x0, _, x1, _) = self._rect_of(stroke), self._rect_of(base)
+            if x0 <= (left + right) / 2 < x1 and abs(self._depth(stroke, base)) < _HIGHEST / 2:
+                self._changes[base] = self._drawn[base].replace("|", "∣")
+                self._join(base, stroke, _STRUCK_OUT)
+
+    def _join_arrows(self) -> None:
+        for found in _ARROW.finditer(self._drawn):
+            first, last = found.start(), found.end() - 1
+            (left, _, right, _), (x0, y0, _, y1) = self._rect_of(first), self._rect_of(first + 1)
+            overlaps = right - x0 > _LEAST_OVERLAP * (y1 - y0) or abs(x0 - left) < _LEAST_OVERLAP * (y1 - y0)
+            if overlaps and abs(self._depth(first, last)) < _HIGHEST / 2:
+                self._changes |= dict.fromkeys(range(first, last), _GONE) | {last: _ARROWS[found[0]]}
+
+    def _depth(self, part: int, base: int) -> float:
+        """By how much of the height of `base` the part is lowered."""
+        _, y0, _, y1 = self._rect_of(base)
+        return (y0 - self._rect_of(part)[1]) / (y1 - y0) if y1 > y0 else 0
