@@ -109,11 +109,9 @@ def random_box(chance):
 
 
 def add_links(marks, chance):
-    marks.links = {
-        index: f"https://example.org/{chance.randrange(2)}"
-        for index in range(len(marks.words))
-        if chance.random() < 0.4
-    }
+    for word in marks.spans:
+        if chance.random() < 0.4:
+            word.link = f"https://example.org/{chance.randrange(2)}"
 
 
 def written(writer_module, page):
@@ -130,7 +128,7 @@ def test_no_word_is_lost_or_doubled(seeds):
         chance = random.Random(seed)
         marks = random_page(chance)
         add_links(marks, chance)
-        expected = sorted(re.findall(NUMBERED_WORD, " ".join(word.text for word in marks.words)))
+        expected = sorted(re.findall(NUMBERED_WORD, " ".join(word.text for word in marks.spans)))
         page = lay_out(marks, 1)
         in_text = re.findall(NUMBERED_WORD, written(text, page))
         assert sorted(in_text) == expected, seed
@@ -149,9 +147,7 @@ def test_links_never_change_the_text_and_each_link_is_on_its_word():
 
         runs = [run for paragraph in page.paragraphs() for line in paragraph.lines for run in line]
         assert {name: run.link for run in runs for name in re.findall(NUMBERED_WORD, run.text)} == {
-            name: marks.links.get(index)
-            for index, word in enumerate(marks.words)
-            for name in re.findall(NUMBERED_WORD, word.text)
+            name: word.link for word in marks.spans for name in re.findall(NUMBERED_WORD, word.text)
         }, seed
 
 

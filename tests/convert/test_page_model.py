@@ -59,7 +59,7 @@ def test_every_block_has_its_kind_and_the_page_survives_msgpack(opened):
     content += "".join(lines(["Year", "2020", "2021"], x, 400) for x in (72, 200, 300)) + text("Page 1", y=30, size=9)
     source = opened(pdfs.picture(GREY, 20, 20, content + "0 1 -1 0 0 0 cm " + text("Stamp", 300, -30)))
     page = extract.read(source, None, {"links"})
-    extract.load_pictures(page, source)
+    extract.load_pictures(page, source.document)
     assert [block.kind for block in page.blocks] == "header heading paragraph list picture table footer margin".split()
     assert (page.number, page.width, page.height, page.warnings) == (1, 612, 792, [])
     for original in (page, Page.gap(7)):
@@ -97,7 +97,7 @@ def test_pictures_are_decoded_only_when_loaded(opened):
     data = pdfs.picture(GREY, 20, 20, "100 0 0 50 72 600 cm /P Do")
     page = extract.read(opened(data), None, {"links"})
     assert [(block.box, block.data) for block in page.blocks] == [(Box(72, 142, 172, 192), b"")]
-    extract.load_pictures(page, opened(data))
+    extract.load_pictures(page, opened(data).document)
     assert Image.open(io.BytesIO(page.blocks[0].data)).getpixel((5, 5)) == (128, 128, 128)
 
 
@@ -108,7 +108,7 @@ def test_a_picture_too_long_for_jpeg_is_scaled_to_fit(opened, size):
         pdfs.picture(GREY, 20, 20, f"{width} 0 0 {height} 9 9 cm /P Do", media=f"0 0 {width + 90} {height + 90}")
     )
     page = extract.read(source, None, {"links"})
-    extract.load_pictures(page, source)
+    extract.load_pictures(page, source.document)
     assert 65_000 < max(Image.open(io.BytesIO(page.blocks[0].data)).size) <= 65_500
 
 

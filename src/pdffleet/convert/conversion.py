@@ -10,7 +10,7 @@ from pdffleet.convert.legibility import ink
 from pdffleet.convert.marks import Marks
 from pdffleet.convert.ocr import installation
 from pdffleet.convert.outputs import DocumentOutput, ImageOutput, Output
-from pdffleet.convert.pdfium import fonts, metadata
+from pdffleet.convert.pdfium import metadata
 from pdffleet.convert.pdfium.document import Document, Page
 from pdffleet.convert.pdfium.images import facsimile
 from pdffleet.convert.pdfium.opening import reuse
@@ -59,7 +59,6 @@ class _Conversion:
         self._images = [ImageOutput(name, request) for name in request.operations if FORMATS[name].is_image]
         self._texts = [DocumentOutput(name, request) for name in request.operations if not FORMATS[name].is_image]
         self._outputs = sorted([*self._images, *self._texts], key=lambda each: request.operations.index(each.operation))
-        self._images_put_off: list[int] = []
         self._spool = request.prefix + PAGE_MODELS
         self._has_one_page = False  # which needs no spool
         self._in_memory: list[model.Page] = []
@@ -85,12 +84,6 @@ class _Conversion:
         self._steps.skip_what_crashed(self._outputs, pages)
         for number in pages:
             self._convert_page(number)
-        if self._images_put_off:
-            document.reset()
-            fonts.use(self._options.font_folder)
-        for number in self._images_put_off:
-            if page := self._load(number, self._images):
-                self._render(page)
         document.source.check()  # PDFium turns a failed read into a blank page, or a false error
         for output in () if run else self._texts:
             write_document(output, pages, self._pages_read, self._options, self._steps)
@@ -108,35 +101,22 @@ class _Conversion:
         return pages
 
     def _convert_page(self, number: int) -> None:
-        if page := self._load(number, self._texts if self._images_put_off else self._outputs):
-            # Drawing and reading such a page each change PDFium's state, so the images get a pass of their own.
-            if self._images_put_off or (self._texts and self._images and (page.is_annotated or fonts.improvised())):
-                self._images_put_off.append(number)
-            else:
-                self._render(page)
-            self._read(page)
-        elif self._images_put_off:
-            self._images_put_off.append(number)
-
-    def _load(self, number: int, wanting: Sequence[Output]) -> Page | None:
-        if wanting := _open_for(number, wanting):
-            with self._step(number, wanting):
-                return self._document.page(number)
-        return None
-
-    def _render(self, page: Page) -> None:
-        for output in _open_for(page.number, self._images):
-            with self._step(page.number, [output]):
-                output.add(page)
-
-    def _read(self, page: Page) -> None:
-        number, options = page.number, self._options
-        if not (readers := _open_for(number, self._texts)):
+        if not (wanting := _open_for(number, self._outputs)):
             return
+        with self._step(number, wanting):
+            page = self._document.page(number)
+        for output in _open_for(number, self._images):
+            with self._step(number, [output]):
+                output.add(self._document.page_to_draw(number) if self._texts else page)
+        if readers := _open_for(number, self._texts):
+            self._read(page, readers)
+
+    def _read(self, page: Page, readers: list[DocumentOutput]) -> None:
+        number, options = page.number, self._options
         with_pictures = [output for output in readers if "pictures" in output.format.needs]
         content = None
         with self._step(number, readers):
-            lost_text = fonts.lost_text(page.handle)
+            lost_text = page.lacks_a_font()
             needs = {need for output in readers for need in output.format.needs}
             content = extract.read(page, options.ocr_language if options.ocr == "auto" else None, needs, self._survey)
             if lost_text:
@@ -146,10 +126,10 @@ class _Conversion:
             return
         if with_pictures:
             with self._step(number, with_pictures):
-                extract.load_pictures(content, self._document.page(number))
+                extract.load_pictures(content, self._document)
         if with_facsimile := [output for output in readers if "facsimile" in output.format.needs]:
             with self._step(number, with_facsimile):
-                content.facsimile = facsimile.of(self._document.page(number))
+                content.facsimile = facsimile.of(self._document.page_to_draw(number))
         if self._has_one_page:
             self._in_memory.append(content)
         else:

@@ -7,7 +7,7 @@ from pdffleet.convert.layout.stages import lay_out
 from pdffleet.convert.legibility import ink
 from pdffleet.convert.marks import Marks
 from pdffleet.convert.pdfium import document
-from pdffleet.convert.pdfium.images import isolation, pictures
+from pdffleet.convert.pdfium.images import pictures
 from pdffleet.convert.pdfium.reading.reader import read_marks
 from pdffleet.model import page as model
 from pdffleet.model.formats import Need
@@ -21,8 +21,7 @@ def read(
 ) -> model.Page:
     """The text and the places of pictures are the same whatever the `needs`.
 
-    It flattens the page, so a second reading in the same open document may find no links. `page` may be closed
-    afterwards: ask its document for it again.
+    It flattens the page, so a second reading in the same open document may find no links.
     """
     marks = read_marks(page, with_links="links" in needs)
     marks.place_words = "facsimile" in needs
@@ -43,31 +42,29 @@ def _legible(
         return marks, ["no_text:blank"]
     if shown is ink.Ink.READ and not (marks.is_garbled and ocr_language):
         return marks, ["garbled_text"] if marks.is_garbled else []
-    with isolation.for_drawing(page) as fresh:
-        if marks.words or not ocr_language:  # a page with none goes straight to OCR, which draws it anyway
-            shown = shown or survey(fresh, marks) or (ink.Ink.READ if marks.words else ink.Ink.UNREAD)
-        marks.is_scan = shown is not ink.Ink.READ
-        if ocr_language and (marks.is_scan or marks.is_garbled):
-            from pdffleet.convert.ocr.merging import with_scanned_words
+    if marks.spans or not ocr_language:  # a page with none goes straight to OCR, which draws it anyway
+        shown = shown or survey(page, marks) or (ink.Ink.READ if marks.spans else ink.Ink.UNREAD)
+    marks.is_scan = shown is not ink.Ink.READ
+    if ocr_language and (marks.is_scan or marks.is_garbled):
+        from pdffleet.convert.ocr.merging import with_scanned_words
 
-            fresh.forget_drawing()
-            return with_scanned_words(fresh, marks, ocr_language)
+        return with_scanned_words(page.document.page_to_draw(page.number), marks, ocr_language)
     if shown is ink.Ink.NONE:
         return marks, ["no_text:blank"]
     return marks, ["garbled_text"] if marks.is_garbled else ["no_text"] if marks.is_scan else []
 
 
-def load_pictures(model_page: model.Page, page: document.Page) -> None:
-    """Fills in the pictures' data. Call it last: `page` may be closed afterwards."""
-    wanted = [block for block in model_page.blocks if isinstance(block, model.Picture)]
+def load_pictures(content: model.Page, pdf: document.Document) -> None:
+    """Fills in the data of the pictures of a page that has just been read."""
+    wanted = [block for block in content.blocks if isinstance(block, model.Picture)]
     if any(picture.index is not None for picture in wanted):
+        page = pdf.page(content.number)
         page.forget_drawing()
-        page.flatten()  # as when it was read, or its images would be counted differently
-        images = pictures.images_on(page)
         for picture in wanted:
-            if picture.index is not None and (encoded := pictures.encode(page, images[picture.index], picture.angle)):
-                picture.media_type, picture.data = encoded
+            if picture.index is not None:
+                encoded = pictures.encode(page, page.objects.images[picture.index], picture.angle)
+                picture.media_type, picture.data = encoded or ("", b"")
     if regions := [picture for picture in wanted if picture.index is None]:
-        with isolation.for_drawing(page) as fresh:
-            for picture in regions:
-                picture.media_type, picture.data = pictures.render(fresh, picture, model_page)
+        page = pdf.page_to_draw(content.number)
+        for picture in regions:
+            picture.media_type, picture.data = pictures.render(page, picture, content)

@@ -5,14 +5,16 @@ Coordinates are upright for the text that they describe: x grows along a line, a
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from msgspec import Struct, field
 
-from pdffleet.model.page import Style
+from pdffleet.model.page import PLAIN, Style
 
 INVISIBLE = -1  # the colour of a scan's text layer
+PAPER_A_LINE = 16  # points from one line to the next, in dense print with its margins
+NARROWEST_GUTTER = 0.85  # ems: in print, a wider gap may part two columns, and a narrower one is a space
 
 
 @functools.cache
@@ -21,10 +23,20 @@ def axes(angle: int) -> tuple[float, float]:
     return round(math.cos(math.radians(angle)), 9), round(math.sin(math.radians(angle)), 9)
 
 
-class Word(Struct, gc=False):
-    """A word, or the part of one that has one style."""
+class SpanSource(Protocol):
+    """Cuts the spans that were read from a page, for as long as that page is open."""
 
-    text: str
+    def words_of(self, span: "Span") -> list["Word"]: ...
+    def glyphs_of(self, span: "Span") -> list["Span"]: ...
+
+
+class Span(Struct, gc=False, eq=False):
+    """A stretch of one line in one style, with no gap wider than a space.
+
+    Layout gives the same result for a span as for its words, so it cuts one only where it needs their places.
+    """
+
+    text: str  # its words, with one space between them
     x0: float
     x1: float
     y: float  # the baseline
@@ -35,8 +47,36 @@ class Word(Struct, gc=False):
     tag: int = -1  # its marked-content id
     font: int = 0  # the same number is the same font
     colour: int = 0  # RGB, or INVISIBLE
+    start: int = 0  # the index of its first glyph among the page's
+    end: int = 0  # the index after its last
+    source: SpanSource | None = None
+    cut: list["Word"] | None = None  # its words, once they have been asked for
+    link: str | None = None  # a span of several words has one if any of them has
     is_garbled: bool = False  # the page shows something else
     inset: float = 0  # by which a drop cap pushes in the line that it opens
+
+    def words(self) -> list["Word"]:
+        """Returns the same objects each time."""
+        if not self.source or " " not in self.text:
+            return [self]
+        if not self.cut:
+            self.cut = self.source.words_of(self)
+        return self.cut
+
+    def glyphs(self) -> list["Span"]:
+        """Returns a span for each glyph. What OCR has read has none."""
+        return self.source.glyphs_of(self) if self.source else []
+
+    def sign(self, text: str, x0: float, x1: float, spaced: bool = True) -> "Word":
+        """Returns a word for something that is drawn on this span's line, such as a bullet."""
+        return Span(text, x0, x1, self.y, self.size, PLAIN, spaced, self.angle, self.tag, self.font, self.colour)
+
+
+Word = Span  # one that has no space in it
+
+
+def words_in(spans: Iterable[Span]) -> list[Word]:
+    return [word for span in spans for word in span.words()]
 
 
 class Extent(Protocol):
@@ -137,8 +177,8 @@ class Drawing(Struct):
     rings: list[Box] = []  # small hollow squares and circles, which are also among the above
     blanks: list[Box] = []  # the artwork of that size that is filled in white, or nearly
     ticks: list[Box] = []  # the artwork that is one stroke in the shape of ✓
-    shadings: list[Box] = []  # the artwork that is a gradient
     dashes: list[Box] = []  # level lines that are too short to be rules
+    lettering: float = 0  # points of line that the images and the artwork could hold, if they were all print
 
 
 class TickBox(Struct):
@@ -161,13 +201,12 @@ class Marks(Struct):
     angle: int  # of most of the text; the box and the drawing are upright for it
     shown: Box  # the same box, upright for the page's rotation
     rotation: int
-    words: list[Word]
+    spans: list[Span]
     tags: list[Tag] = []
     drawing: Drawing = field(default_factory=Drawing)
     tick_boxes: list[TickBox] = []  # those that are form fields
     is_vertical: bool = False  # upright ideographs in columns, which are lines at 270 degrees
     slope: float = 0  # by which the words have been levelled
-    links: dict[int, str] = {}  # the target of each linked word, by its index
     place_words: bool = False  # whether the page model is to say where each word stands
     is_garbled: bool = False  # enough of its words are
     is_scan: bool = False  # most of its print is in pictures or outlines

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import msgspec
 from isal import isal_zlib
 
-from pdffleet.convert.pdfium import document, fonts
+from pdffleet.convert.pdfium import document
 from pdffleet.errors import Failure
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Request
 from pdffleet.model.formats import Operation
@@ -71,7 +71,7 @@ class ImageOutput(Output):
         name = f"-{page.number}{ending}" if others or first < last else ending
         with _our_write(), open(self._request.prefix + name, "wb") as file:
             file.write(data)
-        if fonts.lost_text(page.handle):
+        if page.lacks_a_font():
             warnings.append("missing_font")
         made = StoredFile(name, len(data), isal_zlib.crc32(data))
         self._pages[page.number] = Result(self.operation, outputs=[made], warnings=warnings + page.document.warnings)

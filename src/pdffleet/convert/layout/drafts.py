@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pdffleet.convert.layout.lines import Line
 
 
-class Paragraph(Struct, gc=False):
+class Paragraph(Struct, gc=False, eq=False):
     lines: list[list[Run]]  # as the author broke them
     printed: list["Line"]
     box: Box
@@ -33,7 +33,7 @@ class Item(Struct):
     blocks: list["Block"]
 
 
-class Listing(Struct):
+class Listing(Struct, eq=False):
     items: list[Item]
     box: Box
     role: Role = "body"
@@ -46,13 +46,13 @@ class Cell(Struct, gc=False):
     header: bool = False
 
 
-class Table(Struct):
+class Table(Struct, eq=False):
     rows: list[list[Cell]]
     box: Box
     role: Role = "body"
 
 
-class Picture(Struct):
+class Picture(Struct, eq=False):
     box: Box
     index: int | None
     angle: int

@@ -6,35 +6,28 @@ from operator import itemgetter
 
 from pdffleet.convert.characters import HYPHENS
 from pdffleet.convert.layout.drafts import Paragraph
-from pdffleet.convert.marks import Marks
+from pdffleet.convert.marks import words_in
 from pdffleet.model.page import Run
-
-Targets = dict[int, str]  # by a word's id()
 
 _CHARACTER_WITH_SPACES = re.compile(r"\s*\S(?:\s+$)?")
 
 
-def targets_of(marks: Marks) -> Targets:
-    return {id(marks.words[index]): target for index, target in marks.links.items()}
-
-
-def with_links(paragraph: Paragraph, targets: Targets) -> list[list[Run]]:
-    if all(targets.keys().isdisjoint(map(id, line.words)) for line in paragraph.printed):
+def with_links(paragraph: Paragraph) -> list[list[Run]]:
+    if not any([span.link for line in paragraph.printed for span in line.spans]):  # noqa: C419 (quicker)
         return paragraph.lines
-    remaining = _targets_backwards(paragraph, targets)
+    remaining = _targets_backwards(paragraph)
     return [[part for run in line for part in _cut(run, remaining)] for line in paragraph.lines]
 
 
-def _targets_backwards(paragraph: Paragraph, targets: Targets) -> list[str | None]:
+def _targets_backwards(paragraph: Paragraph) -> list[str | None]:
     """The target of each character that is no space, from the last to the first.
 
     Of the printed characters, the text lacks only a list label at its start and hyphens at line ends.
     """
     printed = [
-        (character, target)
+        (character, word.link)
         for line in paragraph.printed
-        for word in line.words
-        for target in [targets.get(id(word))]
+        for word in words_in(line.spans)
         for character in "".join(word.text.split())
     ]
     found = []

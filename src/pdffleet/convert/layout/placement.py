@@ -6,7 +6,7 @@ from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import ASCENT, DESCENT
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.text_layer import placed, spelled_as
-from pdffleet.convert.marks import Box, Marks, Word
+from pdffleet.convert.marks import Box, Marks, Word, words_in
 from pdffleet.model import page as model
 
 
@@ -25,7 +25,7 @@ class Placement:
             bottom = baseline + DESCENT * block.size
         else:
             left, top, right, bottom = _around_lines(block)
-        angle = block.printed[0].words[0].angle if isinstance(block, Paragraph) else self._marks.angle
+        angle = block.printed[0].spans[0].angle if isinstance(block, Paragraph) else self._marks.angle
         if self._marks.slope and angle == self._marks.angle and not isinstance(block, Picture):
             level = Box(left, top, right, bottom)
             left, top, right, bottom = astuple(skew.as_printed(level, self._marks.slope, self._marks.box))
@@ -40,14 +40,14 @@ class Placement:
     def words_of(self, paragraph: Paragraph) -> list[model.Word]:
         if not self._marks.place_words:
             return []
-        words = [placed(word, self._marks) for line in paragraph.printed for word in line.words]
+        words = [placed(word, self._marks) for line in paragraph.printed for word in words_in(line.spans)]
         return spelled_as(paragraph.text, words)
 
 
 def upright_box(word: Word, angle: int) -> Box:
     """Where a word that is set at another angle stands, among text at this one."""
     own = Box(word.x0, word.y - ASCENT * word.size, word.x1, word.y + DESCENT * word.size)
-    return own.turned((word.angle - angle) % 360)
+    return own if word.angle == angle else own.turned((word.angle - angle) % 360)
 
 
 def _around_lines(paragraph: Paragraph) -> tuple[float, float, float, float]:

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from pdffleet.convert.layout import drafts
 from pdffleet.convert.layout.blocks import list_labels
-from pdffleet.convert.layout.links import Targets, with_links
+from pdffleet.convert.layout.links import with_links
 from pdffleet.model import page as model
 
 
@@ -16,12 +16,12 @@ class Places(Protocol):
     def words_of(self, paragraph: drafts.Paragraph) -> list[model.Word]: ...
 
 
-def publish(blocks: list[drafts.Block], places: Places, targets: Targets) -> list[model.Block]:
+def publish(blocks: list[drafts.Block], places: Places, has_links: bool) -> list[model.Block]:
     place = places.box_of
 
     def published(block: drafts.Block, role: model.Role) -> model.Block:
         if isinstance(block, drafts.Paragraph):
-            lines = with_links(block, targets) if targets else block.lines
+            lines = with_links(block) if has_links else block.lines
             box, words = place(block), places.words_of(block)
             return model.Paragraph(box, lines, block.heading, role, block.size, block.is_caption, block.open_end, words)
         if isinstance(block, drafts.Listing):

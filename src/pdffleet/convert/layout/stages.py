@@ -1,6 +1,8 @@
 """Lays out one page: by its tags where they cover it, and by geometry otherwise."""
 
+import itertools
 from collections import defaultdict
+from operator import attrgetter
 from typing import NamedTuple
 
 from pdffleet.convert.layout.blocks import captions, lists
@@ -8,8 +10,7 @@ from pdffleet.convert.layout.blocks.code import indent_code
 from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_title
 from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
-from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page
-from pdffleet.convert.layout.links import targets_of
+from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page, spans_in
 from pdffleet.convert.layout.order.insertion import with_strays
 from pdffleet.convert.layout.order.running_text import blocks_of, plain_paragraphs
 from pdffleet.convert.layout.order.tagged import TaggedPage, has_tables, ids_of_text, reads_in_order
@@ -28,7 +29,7 @@ from pdffleet.convert.layout.spans.letter_spacing import with_spaced_letters_joi
 from pdffleet.convert.layout.spans.overprints import without_shadows
 from pdffleet.convert.layout.spans.tick_boxes import with_tick_boxes
 from pdffleet.convert.layout.spans.watermarks import watermarks_among
-from pdffleet.convert.marks import Marks, Word
+from pdffleet.convert.marks import Marks, Span, Word, words_in
 from pdffleet.convert.spatial_index import SpatialIndex
 from pdffleet.model import page as model
 
@@ -45,9 +46,9 @@ class _Parts(NamedTuple):
 
 def lay_out(marks: Marks, number: int) -> model.Page:
     angle = marks.angle
-    words, watermarks = _mended([word for word in marks.words if word.angle == angle], marks)
-    context = Context.of(words, angle)
-    parts = (marks.tags and _by_tags(marks, words, context)) or _by_geometry(marks, words, context)
+    spans, watermarks = _mended([span for span in marks.spans if span.angle == angle], marks)
+    context = Context.of(spans, angle)
+    parts = (marks.tags and _by_tags(marks, spans, context)) or _by_geometry(marks, spans, context)
     if marks.is_vertical:  # what stands at its right and left edges is its first and last column
         head, opening, foot, rest = level_text_placed(parts.margin, marks)
         parts = _Parts(head, [*opening, *parts.header, *parts.body, *parts.footer], foot, rest)
@@ -60,58 +61,63 @@ def lay_out(marks: Marks, number: int) -> model.Page:
     margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
     blocks = [*_as("header", parts.header), *body, *_as("footer", parts.footer), *_as("margin", margin)]
     # The text and its order are settled. Links come only now, and so cannot change them.
-    published = publish(blocks, Placement(marks), targets_of(marks))
+    published = publish(blocks, Placement(marks), has_links=any(map(attrgetter("link"), marks.spans)))
     broken = context.hyphens.broken_words()
     return model.Page(number, *marks.size, published, has_tagged_headings=has_tagged_headings, broken_words=broken)
 
 
-def _mended(words: list[Word], marks: Marks) -> tuple[list[Word], list[Word]]:
-    """The words as they are read, and apart from them those of watermarks."""
-    if not marks.slope and (slope := skew.level(words, marks.box)):
-        marks.slope = slope  # and PDFium has sorted the words into lines by where they were
-        words = [word for row in rows_down_the_page(pieces_of(words)) for piece in row for word in piece.words]
-    words = with_spaced_letters_joined(with_inline_rules(without_shadows(words), marks.drawing))
-    if watermarks := watermarks_among(words):
-        apart = set(map(id, watermarks))
-        words = [word for word in words if id(word) not in apart]
-    return with_tick_boxes(with_drop_caps_joined(words), marks), watermarks
+def _mended(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
+    """Returns the spans as they are read, and apart from them those of watermarks."""
+    if not marks.slope and (slope := skew.slope_of(spans)):
+        marks.slope, words = slope, words_in(spans)
+        skew.turn(words, slope, marks.box)
+        spans = spans_in(itertools.chain(*rows_down_the_page(pieces_of(words))))  # PDFium sorted them as they were
+    spans = with_spaced_letters_joined(with_inline_rules(without_shadows(spans), marks.drawing))
+    if watermarks := watermarks_among(spans):
+        apart = set(watermarks)
+        spans = [span for span in spans if span not in apart]
+    return with_tick_boxes(with_drop_caps_joined(spans), marks), watermarks
 
 
-def _by_tags(marks: Marks, words: list[Word], context: Context) -> _Parts | None:
+def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None:
     """None where they cannot be trusted."""
     of_text = ids_of_text(marks.tags)
-    floats = Floats(marks, words, context)
-    floats.take_figures(lambda piece: piece.words[0].tag in of_text)
+    floats = Floats(marks, spans, context)
+    floats.take_figures(lambda piece: piece.spans[0].tag in of_text)
     line_numbers = [] if has_tables(marks.tags) else floats.take_line_numbers()  # a table's rows may be numbered
-    margin = [*line_numbers, *_turned_text(floats.untaken.turned(), context)]
-    words = [word for piece in floats.untaken.pieces() for word in piece.words]
-    page = TaggedPage(words, context)
+    margin = [*line_numbers, *_turned_text(floats.remaining.turned(), context)]
+    spans = spans_in(floats.remaining.pieces())
+    page = TaggedPage(spans, context)
     body = page.blocks([*marks.tags])
     untagged = page.untagged()
-    if not body or len(untagged) > len(words) / 2 or not reads_in_order(body):
+    if not body or _word_count(untagged) > _word_count(spans) / 2 or not reads_in_order(body):
         return None
 
     loose = pieces_of(untagged)
     top, bottom = min(block.box.top for block in body), max(block.box.bottom for block in body)
     above = [piece for piece in loose if piece.y < top and margins.is_in_margin(piece, marks.box)]
     below = [piece for piece in loose if piece.top > bottom and margins.is_in_margin(piece, marks.box)]
-    outside = set(map(id, above + below))
-    among = [piece for piece in loose if id(piece) not in outside and not is_leader(piece)]
+    outside = {*above, *below}
+    among = [piece for piece in loose if piece not in outside and not is_leader(piece)]
     strays = [*blocks_of(among, context, _NO_RULES, []), *sorted(floats.blocks, key=lambda block: block.box.x0)]
     body = with_strays(body, strays)
     return _Parts(plain_paragraphs(above, context), body, plain_paragraphs(below, context), margin)
 
 
-def _by_geometry(marks: Marks, words: list[Word], context: Context) -> _Parts:
-    floats = Floats(marks, words, context)
+def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
+    floats = Floats(marks, spans, context)
     ruling = Ruling.of(marks.drawing.rules + floats.take_typed_rules())
     floats.take_tables_and_figures(ruling)
-    margin = [*floats.take_line_numbers(), *_turned_text(floats.untaken.turned(), context)]
-    pieces = with_drawn_bullets(floats.untaken.pieces(), marks.drawing)
+    margin = [*floats.take_line_numbers(), *_turned_text(floats.remaining.turned(), context)]
+    pieces = with_drawn_bullets(floats.remaining.pieces(), marks.drawing)
     in_flow, aside = _split_by_weight(floats.blocks)
     header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, in_flow)], marks.box)
     body = with_strays(blocks_of(rest, context, ruling, floats.panels), [*aside])
     return _Parts(plain_paragraphs(header, context), body, plain_paragraphs(footer, context), margin)
+
+
+def _word_count(spans: list[Span]) -> int:
+    return sum([span.text.count(" ") + 1 for span in spans])
 
 
 def _split_by_weight(floats: list[Table | Picture]) -> tuple[list[Table | Picture], list[Table | Picture]]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN
 from pdffleet.convert.layout.spans import skew
-from pdffleet.convert.marks import Marks, Word, axes
+from pdffleet.convert.marks import Marks, Word, axes, words_in
 from pdffleet.model import page as model
 
 _CHARACTER_WITH_SPACES = re.compile(r"\S\s*")
@@ -56,9 +56,11 @@ def add_stray_words(page: model.Page, marks: Marks) -> None:
         for word in paragraph.words:
             lines[word.angle, round(word.baseline)].append(word)
     taken = {(word.left, word.baseline) for line in lines.values() for word in line}
-    strays = [word for mark in marks.words if ((word := placed(mark, marks)).left, word.baseline) not in taken]
+    strays = [
+        word for mark in words_in(marks.spans) if ((word := placed(mark, marks)).left, word.baseline) not in taken
+    ]
 
-    before: defaultdict[int, list[model.Word]] = defaultdict(list)  # by the id() of the word that follows
+    before: defaultdict[tuple[float, float], list[model.Word]] = defaultdict(list)  # by the place of the next word
     last = []
     for stray in strays:
         middle, baseline = (stray.left + stray.right) / 2, round(stray.baseline)
@@ -68,10 +70,13 @@ def add_stray_words(page: model.Page, marks: Marks) -> None:
             continue
         stray.text += " "
         if line:
-            before[id(min(line, key=lambda word: max(word.left - middle, middle - word.right)))].append(stray)
+            nearest = min(line, key=lambda word: max(word.left - middle, middle - word.right))
+            before[nearest.left, nearest.baseline].append(stray)
         else:
             last.append(stray)
     for paragraph in paragraphs:
-        paragraph.words = [each for word in paragraph.words for each in (*before.get(id(word), ()), word)]
+        paragraph.words = [
+            each for word in paragraph.words for each in (*before.pop((word.left, word.baseline), ()), word)
+        ]
     if paragraphs:
         paragraphs[-1].words += last

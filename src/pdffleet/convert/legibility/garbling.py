@@ -1,14 +1,12 @@
 """Finds the words that are not what the page shows, because their font does not say what its glyphs mean."""
 
-import itertools
 import re
 from collections import defaultdict
-from collections.abc import Collection
-from operator import attrgetter
+from collections.abc import Callable
 
 from pdffleet.convert.characters import LOST
 from pdffleet.convert.legibility import ligatures, plausibility
-from pdffleet.convert.marks import Word
+from pdffleet.convert.marks import Span, Word, words_in
 
 _GAP = f"[{LOST}\ue000-\uf8ff]"
 _LETTER = r"[\w\u0300-\u036f\u0591-\u17ff]"  # or a mark on one
@@ -24,34 +22,51 @@ _FEWEST_GARBLED = 12  # characters. Fewer are an ornament or a formula's signs, 
 _MUCH = 0.1
 
 
-def judge(words: list[Word], unmapped_fonts: Collection[int]) -> tuple[list[Word], bool]:
-    """The words, mended and marked, with no trace of lost glyphs. And whether the page counts as garbled."""
-    fonts: defaultdict[int, list[Word]] = defaultdict(list)
-    for font, stretch in itertools.groupby(words, attrgetter("font")):
-        fonts[font] += stretch
+def judge(spans: list[Span], is_unmapped: Callable[[list[Span]], bool]) -> tuple[list[Span], bool]:
+    """Returns the spans, mended and marked, with no trace of lost glyphs, and whether the page counts as garbled.
+
+    `is_unmapped` tells whether the font of some spans leaves its glyphs unexplained.
+    """
+    fonts: defaultdict[int, list[Span]] = defaultdict(list)
+    for span in spans:
+        fonts[span.font].append(span)
+    doubted: set[int] = set()
     garbled, is_in_prose = 0, False
     for font, own in fonts.items():
-        if not own[0].style.pictorial and (found := _garbled_among(own, font in unmapped_fonts)):
+        text = " ".join([span.text for span in own])
+        has_gaps = not text.isascii() and bool(ligatures.MAY_LACK_ONE.search(text))
+        if has_gaps:
+            doubted.add(font)
+        if not own[0].style.pictorial and (found := _garbled_among(own, text, has_gaps, is_unmapped)):
+            doubted.add(font)
             garbled += sum(len(word.text) for word in found if len(word.text) > 2)
-            is_in_prose |= sum(len(word.text) > 2 for word in own) >= _FEWEST_IN_PROSE
+            is_in_prose |= sum(len(word) > 2 for word in text.split()) >= _FEWEST_IN_PROSE
             for word in found:
                 word.is_garbled = True
-    is_much = garbled > 0 and garbled > _MUCH * sum(len(word.text) for word in words)
-    for word in [word for word in words if LOST in word.text]:
-        word.text = word.text.replace(LOST, "")
-    return [word for word in words if word.text], is_in_prose or is_much or garbled >= _FEWEST_GARBLED
+    if not doubted:
+        return spans, False
+    is_much = garbled > _MUCH * sum([len(span.text) - span.text.count(" ") for span in spans])
+    spans = [part for span in spans for part in (span.words() if span.font in doubted else (span,))]
+    for span in spans:
+        span.text = span.text.replace(LOST, "")
+    return [span for span in spans if span.text], is_in_prose or is_much or garbled >= _FEWEST_GARBLED
 
 
-def _garbled_among(words: list[Word], is_unmapped: bool) -> list[Word]:
-    """The words of one font. What can be mended is, in place."""
-    texts = [word.text for word in words]
+def _garbled_among(
+    spans: list[Span], text: str, has_gaps: bool, is_unmapped: Callable[[list[Span]], bool]
+) -> list[Word]:
+    """Returns the garbled words among the spans of one font. Those that can be mended are, in place."""
     damaged: list[Word] = []
-    if ligatures.MAY_LACK_ONE.search(plausibility.beyond_ascii(texts)):
-        texts = ligatures.restored([text.translate(_EXPERT_SET) for text in texts])
-        for word, text in zip(words, texts, strict=True):
-            word.text = text
+    if has_gaps:
+        words = words_in(spans)
+        texts = ligatures.restored([word.text.translate(_EXPERT_SET) for word in words])
+        for word, restored in zip(words, texts, strict=True):
+            word.text = restored
         if any(map(_DAMAGED.search, texts)):
             damaged = [word for word in words if _DAMAGED.search(word.text) or _AT_AN_EDGE.search(word.text)]
-    return (
-        words if len(damaged) > _MOST_DAMAGED * len(words) or plausibility.is_garbled(texts, is_unmapped) else damaged
-    )
+        if len(damaged) > _MOST_DAMAGED * len(words):
+            return words
+        text = " ".join(texts)
+    if len(text) >= plausibility.SHORTEST_JUDGED and plausibility.is_garbled(text.split(), is_unmapped(spans)):
+        return words_in(spans)
+    return damaged

@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from enum import Enum
+from weakref import WeakKeyDictionary
 
-from pdffleet.convert.marks import INVISIBLE, Marks
-from pdffleet.convert.pdfium.document import Page
+from cachetools import LRUCache
 
-_PAPER_A_LINE = 16  # points from one line to the next, in dense print with its margins
-_PAPER_A_SHAPE = 4  # times its own area, where it is the outline of a letter
-_MOSTLY = 2  # times as much print as the text accounts for
+from pdffleet.convert.marks import INVISIBLE, PAPER_A_LINE, Box, Marks
+from pdffleet.convert.pdfium.document import Document, Page
+
+_FEW_RULES = 4  # such as those under a running head and round the page
+_MOSTLY = 1.8  # times as much print as the text accounts for
 _LEAST_UNREAD = 450  # points of line. Less is a logo, or the labels of a chart
 _FEWEST_IN_A_LAYER = 30  # words. With these, a scan has been read already
 _DRIFT = 4  # pixels of the survey from strip to strip, on a crooked scan
+_BACKGROUNDS_KEPT = 16
+
+_measured: "WeakKeyDictionary[Document, LRUCache[int, float]]" = WeakKeyDictionary()  # points of print, by fingerprint
 
 
 class Ink(Enum):
@@ -21,27 +26,51 @@ class Ink(Enum):
 
 
 def at_a_glance(marks: Marks) -> Ink | None:
-    """None where the page must be drawn. Most have too little beside their text for that."""
+    """Decides from the page's objects, or returns None. Most pages have too little beside their text to hold print."""
     drawing = marks.drawing
-    if not marks.words:
-        return None if drawing.images or drawing.artwork or drawing.panels or drawing.rules else Ink.NONE
-    area = sum([image.box.area for image in drawing.images])
-    area += _PAPER_A_SHAPE * (sum([box.area for box in drawing.artwork]) - sum([box.area for box in drawing.shadings]))
-    room = min(area, marks.box.area) / _PAPER_A_LINE
+    if not marks.spans:
+        if len(drawing.rules) > _FEW_RULES and not drawing.images:
+            return Ink.UNREAD
+        return None if drawing.images or drawing.artwork or drawing.panels else Ink.NONE
+    room = min(drawing.lettering, marks.box.area / PAPER_A_LINE)
     if room < _LEAST_UNREAD or room < _MOSTLY * _typed(marks):
         return Ink.READ
-    return Ink.READ if sum(word.colour == INVISIBLE for word in marks.words) >= _FEWEST_IN_A_LAYER else None
+    unseen_words = sum([span.text.count(" ") + 1 for span in marks.spans if span.colour == INVISIBLE])
+    return Ink.READ if unseen_words >= _FEWEST_IN_A_LAYER else None
 
 
 def as_drawn(page: Page, marks: Marks) -> Ink:
+    """Decides from a small grey image of the page's graphics."""
     from pdffleet.convert.pdfium.images import raster  # loading Pillow would slow every small job
 
-    if not marks.words:
-        return Ink.NONE if raster.draws_nothing(page) else Ink.UNREAD
-    survey, dpi = raster.render(page, raster.SURVEY_DPI, with_text=False)
-    bands = raster.bands_of_print(survey), raster.sideways_bands_of_print(survey)
-    unread = max(_as_prose(each, raster.STRIP) for each in bands) * raster.STRIP * 72 / dpi
-    return Ink.UNREAD if unread > max(_LEAST_UNREAD, _MOSTLY * _typed(marks)) else Ink.READ
+    if not marks.spans:
+        return Ink.NONE if raster.draws_nothing(page.document.page_to_draw(page.number)) else Ink.UNREAD
+    measured, graphics = _measured.setdefault(page.document, LRUCache(_BACKGROUNDS_KEPT)), _fingerprint(page, marks)
+    if graphics not in measured:
+        survey, dpi = raster.render_graphics(page, _area_of_graphics(marks))
+        bands = raster.bands_of_print(survey), raster.sideways_bands_of_print(survey)
+        measured[graphics] = max(_as_prose(each, raster.STRIP) for each in bands) * raster.STRIP * 72 / dpi
+    return Ink.UNREAD if measured[graphics] > max(_LEAST_UNREAD, _MOSTLY * _typed(marks)) else Ink.READ
+
+
+def _fingerprint(page: Page, marks: Marks) -> int:
+    """Returns the same for pages that have the same graphics, such as slides with only their background."""
+    drawing = marks.drawing
+    boxes = [
+        marks.box,
+        *drawing.artwork,
+        *[each.box for each in drawing.images],
+        *[each.box for each in drawing.panels],
+    ]
+    return hash((*boxes, *[image.stored_bytes() for image in page.objects.images]))
+
+
+def _area_of_graphics(marks: Marks) -> Box:
+    """Returns it in shares of the page as shown."""
+    graphics = Box.around([*marks.drawing.artwork, *[image.box for image in marks.drawing.images]] or [marks.box])
+    box = graphics.turned(marks.angle - marks.rotation).cut_to(marks.shown).moved(-marks.shown.x0, -marks.shown.top)
+    width, height = marks.size
+    return Box(box.x0 / width, box.top / height, box.x1 / width, box.bottom / height)
 
 
 def _as_prose(bands: Sequence[tuple[int, int, bool]], strip: int) -> float:
@@ -52,4 +81,4 @@ def _as_prose(bands: Sequence[tuple[int, int, bool]], strip: int) -> float:
 
 def _typed(marks: Marks) -> float:
     """Points of line."""
-    return sum([word.x1 - word.x0 for word in marks.words])
+    return sum([span.x1 - span.x0 for span in marks.spans])

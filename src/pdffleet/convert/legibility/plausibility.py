@@ -22,15 +22,15 @@ _ACCENTED = re.compile("[À-ÖØ-öø-ɏ]")
 _MOST_LOOSE = 0.08  # of Indic vowel signs, which always follow a letter
 _MOST_STRAY = 0.15  # accented Latin letters to a letter of such a script
 _MOSTLY_ALIKE = 0.7  # of the words have one length, in a protein's sequence or a key
-_SHORTEST_JUDGED = 4  # characters
+SHORTEST_JUDGED = 4  # characters
 
 
 def is_garbled(words: list[str], is_unmapped: bool) -> bool:
     """`is_unmapped`: the font does not say what its glyphs mean. Their numbers may still happen to be ASCII."""
-    judged = [word for word in dict.fromkeys(words) if len(word) >= _SHORTEST_JUDGED]
+    judged = [word for word in dict.fromkeys(words) if len(word) >= SHORTEST_JUDGED]
     if is_unmapped:
         return bool(judged) and not _reads_as_ascii(judged)
-    unusual = beyond_ascii(words)
+    unusual = _beyond_ascii(words)
     if _SHAPED.search(unusual):
         whole = " ".join(words)
         return _has_loose_vowel_signs(whole) or _has_stray_letters(whole)
@@ -42,7 +42,7 @@ def is_garbled(words: list[str], is_unmapped: bool) -> bool:
     return (_is_mostly_signs(judged, text) or _is_shuffled(text)) and not _is_in_even_groups(judged)
 
 
-def beyond_ascii(words: list[str]) -> str:
+def _beyond_ascii(words: list[str]) -> str:
     """The words that have other characters. On most pages they are few, and so quickly searched."""
     return " ".join(itertools.filterfalse(str.isascii, words))
 
@@ -88,7 +88,7 @@ def _has_loose_vowel_signs(text: str) -> bool:
 def _has_stray_letters(text: str) -> bool:
     """The shapes of letters that have no character of their own get the characters at their numbers."""
     accented, plain = len(_ACCENTED.findall(text)), len(re.findall("[A-Za-z]", text))
-    return accented > max(_SHORTEST_JUDGED, plain, _MOST_STRAY * len(_SHAPED.findall(text)))
+    return accented > max(SHORTEST_JUDGED, plain, _MOST_STRAY * len(_SHAPED.findall(text)))
 
 
 def _folded(text: str) -> str:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pdffleet.convert.layout.regions.figures.cores import all_ink
 from pdffleet.convert.layout.spans import skew
-from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Marks, Panel, Word
+from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Marks, Panel, Word, words_in
 from pdffleet.convert.ocr import doubts, reading, type_setting
 from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.images import raster
@@ -21,8 +21,8 @@ _SAME_WORD = 0.5  # of a scanned word's width lies under a typed one
 
 def with_scanned_words(page: Page, marks: Marks, language: str) -> tuple[Marks, list[WarningCase]]:
     """They take the place of garbled words. In a scan, they join those that are typed over it."""
-    image, dpi = raster.render(page, _DPI, with_text=marks.is_garbled or not marks.words)
-    if not marks.words and raster.is_blank(raster.survey_of(image, _DPI)):
+    image, dpi = raster.render(page, _DPI, with_text=marks.is_garbled or not marks.spans)
+    if not marks.spans and raster.is_blank(raster.survey_of(image, _DPI)):
         return marks, ["no_text:blank"]
     read = reading.read(image, min(dpi, 2 * _DPI), language)
     frame = _Frame(marks, read, marks.shown.width / image.width)
@@ -31,14 +31,16 @@ def with_scanned_words(page: Page, marks: Marks, language: str) -> tuple[Marks, 
     if not scanned:
         return marks, ["garbled_text:unreadable" if marks.is_garbled else "no_text:unreadable"]
 
-    typed = [word for word in marks.words if not word.is_garbled and not (marks.is_scan and word.colour == INVISIBLE)]
+    typed = [
+        word
+        for word in words_in(marks.spans)
+        if not word.is_garbled and not (marks.is_scan and word.colour == INVISIBLE)
+    ]
     words = typed + _not_under(scanned, typed)
     if marks.is_scan:
         result = _as_scan(marks, words, read, frame)
     else:
-        result = replace(marks, words=_in_order_of_lines(words), tags=[])
-    targets = {id(marks.words[index]): target for index, target in marks.links.items()}
-    result.links = {index: targets[id(word)] for index, word in enumerate(result.words) if id(word) in targets}
+        result = replace(marks, spans=_in_order_of_lines(words), tags=[])
     if doubts.is_unsure(read, language):
         return result, ["ocr", "garbled_text:ocr"]
     return result, ["ocr", "no_text:in_part"] if marks.is_scan and doubts.has_unread_print(read) else ["ocr"]
@@ -58,7 +60,7 @@ def _as_scan(marks: Marks, words: list[Word], read: reading.Reading, frame: "_Fr
         drawing.images.append(Image(ink.box.turned(marks.angle - angle), -1, index))
     tick_boxes = marks.tick_boxes if angle == marks.angle else []
     upright = replace(marks, box=box, angle=angle, slope=slope, is_vertical=is_vertical(words, angle, marks.rotation))
-    return replace(upright, words=words, tags=[], drawing=drawing, tick_boxes=tick_boxes)
+    return replace(upright, spans=words, tags=[], drawing=drawing, tick_boxes=tick_boxes)
 
 
 class _Frame:

@@ -1,9 +1,16 @@
 """Helpers for calling PDFium's C interface."""
 
+import collections
 import ctypes
 import itertools
-from collections.abc import Iterable
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
+
+Pointer = Any  # an address in the form that ctypes passes on without converting it
+pointer: Callable[[int | None], Pointer] = ctypes.c_void_p.from_param
+
+_RECORDS_AT_ONCE = 256
 
 
 class Handle(ctypes.c_void_p):
@@ -11,25 +18,63 @@ class Handle(ctypes.c_void_p):
 
 
 def quick(function: Any, returns: Any = ctypes.c_int) -> Any:
-    """The same function at a third of the cost, for calls made once a word or object.
+    """Returns the same function at a third of the cost, for calls made once a word or object.
 
-    It checks no argument and keeps the GIL, so pass pointers as ctypes objects, and use it only for getters.
+    It checks no argument and keeps the GIL, so pass addresses through `pointer`, and use it only for getters.
     """
     bare = ctypes.PYFUNCTYPE(returns)(ctypes.cast(function, ctypes.c_void_p).value or 0)
     bare.argtypes = None  # type: ignore[assignment]
     return bare
 
 
-def for_each(function: Any, handle: ctypes.c_void_p, *arguments: Iterable[Any]) -> list[Any]:
-    """Many calls on one handle, with no Python between them."""
-    return list(map(function, itertools.repeat(handle), *arguments))
+def pointer_to(handle: Any) -> Pointer:
+    """Makes one of pypdfium2's typed handles fit for a `quick` function."""
+    return pointer(ctypes.cast(handle, ctypes.c_void_p).value)
+
+
+def for_each(function: Any, handle: Pointer, arguments: Iterable[Any]) -> list[Any]:
+    """Makes many calls on one handle, with no Python between them."""
+    return list(map(function, itertools.repeat(handle), arguments))
+
+
+class Records:
+    """Fills a record for each of many things, from getters that answer through pointers, with no Python in between."""
+
+    def __init__(self, layout: str, *getters: tuple[Any, Sequence[int]]) -> None:
+        """`layout` is a `struct` format. Each getter comes with the offsets in a record at which it writes."""
+        self._layout = struct.Struct(layout)
+        self._buffer = ctypes.create_string_buffer(_RECORDS_AT_ONCE * self._layout.size)
+        self._getters = [(quick(getter, None), list(map(self._slots, offsets))) for getter, offsets in getters]
+
+    def packed(self, things: Sequence[Any], *common: Pointer) -> bytes:
+        """Returns the records' bytes. `common` are arguments that every call takes first."""
+        parts, repeated = [], list(map(itertools.repeat, common))
+        for at in range(0, len(things), _RECORDS_AT_ONCE):
+            some = things[at : at + _RECORDS_AT_ONCE]
+            for getter, slots in self._getters:
+                collections.deque(map(getter, *repeated, some, *slots), 0)
+            parts.append(self._buffer[: len(some) * self._layout.size])
+        return b"".join(parts)  # type: ignore[arg-type]
+
+    def read(self, things: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+        return self._layout.iter_unpack(self.packed(things))
+
+    def _slots(self, offset: int) -> list[Any]:
+        return [ctypes.byref(self._buffer, at) for at in range(offset, len(self._buffer), self._layout.size)]
 
 
 def string(function: Any, *arguments: Any, encoding: str = "utf-16-le") -> str:
-    """Call a function that fills a buffer and returns the length that it needs."""
+    """Calls a function that fills a buffer and returns the length that it needs."""
     buffer = ctypes.create_string_buffer(128)
     length = function(*arguments, buffer, len(buffer))
     if length > len(buffer):
         buffer = ctypes.create_string_buffer(length)
         function(*arguments, buffer, length)
     return buffer.raw[:length].decode(encoding, "ignore").rstrip("\0")
+
+
+def data(function: Any, handle: Any) -> bytes:
+    """Calls such a function for its length, and then for all of its bytes."""
+    buffer = ctypes.create_string_buffer(function(handle, None, 0))
+    function(handle, buffer, len(buffer))
+    return buffer.raw

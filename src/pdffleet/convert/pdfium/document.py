@@ -1,12 +1,13 @@
 """An open PDF and its pages, set up to look as they do in a viewer."""
 
+import copy
 import ctypes
 from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
 
-from pdffleet.convert.pdfium import calls, search, user_unit
-from pdffleet.convert.pdfium.objects import page_objects
+from pdffleet.convert.pdfium import calls, fonts, search, user_unit
+from pdffleet.convert.pdfium.objects import PageObjects
 from pdffleet.convert.pdfium.opening import failures
 from pdffleet.convert.pdfium.opening.choice import choose
 from pdffleet.convert.pdfium.opening.loading import load
@@ -20,9 +21,15 @@ from pdffleet.model.warnings import WarningCase
 _FEWEST_PAGES_BETWEEN_REOPENINGS = 100
 _SHARE_BETWEEN_REOPENINGS = 0.1
 _STREAM_BYTES_BETWEEN_REOPENINGS = 64_000_000
+GREY, RGB = 1, 3  # bytes a pixel
+
 _USER_UNIT = search.InAnyObject(b"/UserUnit")
 _ANNOTATIONS_WITH_TEXT = {pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP}
-_BITMAP_KINDS = {3: pdfium.FPDFBitmap_BGR, 4: pdfium.FPDFBitmap_BGRx}
+_BITMAP_KINDS = {GREY: pdfium.FPDFBitmap_Gray, RGB: pdfium.FPDFBitmap_BGR}
+
+_annotation = calls.quick(pdfium.FPDFPage_GetAnnot, calls.Handle)
+_kind_of_annotation = calls.quick(pdfium.FPDFAnnot_GetSubtype)
+_close_annotation = calls.quick(pdfium.FPDFPage_CloseAnnot, None)
 
 Place = tuple[int, int, int, int]  # the whole page's left, top, width and height, where only a part of it is drawn
 
@@ -46,6 +53,7 @@ class Document:
         self.forms: Any = None
         self._password = password
         self._page: Page | None = None
+        self._for_drawing: Document | None = None
         self._pages_loaded = 0
         self._form_config = pdfium.FPDF_FORMFILLINFO(version=2)
 
@@ -70,6 +78,22 @@ class Document:
         self.source.check()
         return self._page
 
+    def page_to_draw(self, number: int) -> "Page":
+        """Returns the page as a viewer shows it, whether or not it has been read.
+
+        Reading a page with a form or a note changes the open document, and so does drawing one. So such pages
+        are drawn in the file opened a second time.
+        """
+        page = self.page(number)
+        if page.is_annotated:
+            if not self._for_drawing:
+                self._for_drawing = second = copy.copy(self)
+                second.handle = second.forms = second._page = second._for_drawing = None
+                second._form_config = pdfium.FPDF_FORMFILLINFO(version=2)
+            page = self._for_drawing.page(number)
+        page.forget_drawing()
+        return page
+
     def title_and_language(self) -> tuple[str, str]:
         buffer = (ctypes.c_ushort * 64)()
         length = pdfium.FPDFCatalog_GetLanguage(self.handle, buffer, ctypes.sizeof(buffer))
@@ -86,6 +110,8 @@ class Document:
     def reset(self) -> None:
         """It opens anew when it is next needed."""
         self.close_page()
+        if self._for_drawing:
+            self._for_drawing.reset()
         if self.forms:
             pdfium.FPDFDOC_ExitFormFillEnvironment(self.forms)
         if self.handle:
@@ -117,11 +143,25 @@ class Document:
         return self._pages_loaded >= many_pages or self.source.stream_bytes_read >= _STREAM_BYTES_BETWEEN_REOPENINGS
 
 
+class TextPage:
+    """A page's glyphs, as PDFium has put them in order. Once it is closed, PDFium answers that there are none."""
+
+    def __init__(self, page: Any) -> None:
+        self.handle = pdfium.FPDFText_LoadPage(page)
+        self.pointer = calls.pointer_to(self.handle)
+
+    def close(self) -> None:
+        pdfium.FPDFText_ClosePage(self.handle)
+        self.handle = self.pointer = None
+
+
 class Page:
     def __init__(self, document: Document, number: int) -> None:
         self.document = document
         self.number = number
         self.handle: Any = None
+        self._objects: PageObjects | None = None
+        self._text_page: TextPage | None = None
         self._load()
         self._annotations = self._annotation_kinds()
         self.is_annotated = bool(self._annotations - {pdfium.FPDF_ANNOT_LINK})
@@ -132,11 +172,25 @@ class Page:
             document.start_forms()
             self._load()
 
+    @property
+    def objects(self) -> PageObjects:
+        self._objects = self._objects or PageObjects(self.handle)
+        return self._objects
+
+    def open_text(self) -> "TextPage":
+        """Returns its text page, which stays open as long as this page does."""
+        self._text_page = self._text_page or TextPage(self.handle)
+        return self._text_page
+
     def size(self) -> tuple[float, float]:
         """In points, as shown: cropped, rotated and scaled by the user unit."""
         document = self.document
         unit = user_unit.of_page(document.handle, self.number - 1) if document.may_have_user_unit else 1.0
         return pdfium.FPDF_GetPageWidthF(self.handle) * unit, pdfium.FPDF_GetPageHeightF(self.handle) * unit
+
+    def lacks_a_font(self) -> bool:
+        """Tells whether it has text that is lost, for want of a Chinese, Japanese or Korean font."""
+        return fonts.lacks_cjk() and fonts.has_ideographs_without_font(self.objects)
 
     def visible_box(self) -> tuple[float, float, float, float]:
         """Left, bottom, right and top, in the page's own coordinates."""
@@ -145,27 +199,32 @@ class Page:
         return box.left, box.bottom, box.right, box.top
 
     def render(self, width: int, height: int, place: Place | None = None) -> Pixels:
-        return Pixels(width, height, self.draw(width, height, place, bytes_a_pixel=3))
+        return Pixels(width, height, self.draw(width, height, place, RGB))
 
-    def draw(self, width: int, height: int, place: Place | None, bytes_a_pixel: int) -> bytearray:
-        """Red, green and blue. A fourth byte means nothing, but Pillow takes such pixels without a copy."""
+    def draw(
+        self, width: int, height: int, place: Place | None, bytes_a_pixel: int, with_notes: bool = True
+    ) -> bytearray:
+        """Without its notes and form fields, it leaves the open document as it was."""
         self.is_drawn = True
         pixels = bytearray(b"\xff") * (width * height * bytes_a_pixel)
         address = ctypes.addressof(ctypes.c_char.from_buffer(pixels))
         bitmap = pdfium.FPDFBitmap_CreateEx(width, height, _BITMAP_KINDS[bytes_a_pixel], address, width * bytes_a_pixel)
         if not bitmap:
             raise MemoryError
-        flags = pdfium.FPDF_ANNOT | pdfium.FPDF_REVERSE_BYTE_ORDER
+        flags = (pdfium.FPDF_ANNOT if with_notes else 0) | (
+            pdfium.FPDF_REVERSE_BYTE_ORDER if bytes_a_pixel == RGB else 0
+        )
         arguments = (bitmap, self.handle, *(place or (0, 0, width, height)), 0, flags)
         pdfium.FPDF_RenderPageBitmap(*arguments)
-        if self.document.forms:
+        if self.document.forms and with_notes:
             pdfium.FPDF_FFLDraw(self.document.forms, *arguments)
         pdfium.FPDFBitmap_Destroy(bitmap)
+        fonts.straighten()
         return pixels
 
     def forget_drawing(self) -> None:
         """PDFium keeps a page's pictures at the size at which they were last drawn, and would hand those out."""
-        if self.is_drawn and any(page_objects(self.handle, pdfium.FPDF_PAGEOBJ_IMAGE)):
+        if self.is_drawn and self.objects.images:
             self.close()
             self._load()
 
@@ -178,11 +237,13 @@ class Page:
                 self._load()
 
     def close(self) -> None:
+        if self._text_page:
+            self._text_page.close()
         if self.handle:
             if self.document.forms:
                 pdfium.FORM_OnBeforeClosePage(self.handle, self.document.forms)
             pdfium.FPDF_ClosePage(self.handle)
-        self.handle = None
+        self.handle = self._objects = self._text_page = None
 
     def _load(self) -> None:
         self.handle = pdfium.FPDF_LoadPage(self.document.handle, self.number - 1)
@@ -192,9 +253,8 @@ class Page:
             pdfium.FORM_OnAfterLoadPage(self.handle, self.document.forms)
 
     def _annotation_kinds(self) -> set[int]:
-        kinds = set()
+        kinds, page = set(), calls.pointer_to(self.handle)
         for index in range(pdfium.FPDFPage_GetAnnotCount(self.handle)):
-            annotation = pdfium.FPDFPage_GetAnnot(self.handle, index)
-            kinds.add(pdfium.FPDFAnnot_GetSubtype(annotation))
-            pdfium.FPDFPage_CloseAnnot(annotation)
+            kinds.add(_kind_of_annotation(annotation := _annotation(page, index)))
+            _close_annotation(annotation)
         return kinds

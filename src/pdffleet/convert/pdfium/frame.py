@@ -1,8 +1,12 @@
-"""From the page's own coordinates to ones that are upright for text at a given angle."""
+"""Rectangles in a PDF's own coordinates, and the boxes that are upright for text at a given angle."""
 
 from pdffleet.convert.marks import Box, axes
 
 Rect = tuple[float, float, float, float]  # left, bottom, right, top
+Matrix = tuple[float, float, float, float, float, float]
+
+IDENTITY: Matrix = (1, 0, 0, 1, 0, 0)
+EVERYWHERE: Rect = (-1e9, -1e9, 1e9, 1e9)
 
 
 def upright(rect: Rect, angle: int) -> Box:
@@ -18,3 +22,13 @@ def upright(rect: Rect, angle: int) -> Box:
 def common(one: Rect, other: Rect) -> Rect:
     """Where they do not meet, its sides cross."""
     return max(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), min(one[3], other[3])
+
+
+def transformed(rect: Rect, matrix: Matrix) -> Rect:
+    left, bottom, right, top = rect
+    a, b, c, d, e, f = matrix
+    if not b and not c and a > 0 and d > 0:  # as for most forms
+        return left * a + e, bottom * d + f, right * a + e, top * d + f
+    xs = [x * a + y * c + e for x in (left, right) for y in (bottom, top)]
+    ys = [x * b + y * d + f for x in (left, right) for y in (bottom, top)]
+    return min(xs), min(ys), max(xs), max(ys)

@@ -32,7 +32,7 @@ def read(document: Document) -> Metadata:
 
     if not document.known_page_count:
         return Metadata()
-    document.open()  # drawing a page with a note or an unknown font leaves it closed
+    document.open()
     title, author, created = (field(pdfium.FPDF_GetMetaText, key) for key in (b"Title", b"Author", b"CreationDate"))
     return Metadata(title, author, field(_language), _iso_date(created or ""))
 

@@ -1,157 +1,195 @@
-"""Walks the things drawn on a page, into nested forms too."""
+"""The one walk over what a page draws: its objects in drawing order, those in nested forms too."""
 
+import contextlib
 import ctypes
 import functools
 import itertools
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from ctypes import byref, c_void_p
 from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
+from msgspec import Struct
 
 from pdffleet.convert.marks import INVISIBLE
 from pdffleet.convert.pdfium import calls
-from pdffleet.convert.pdfium.frame import Rect, common
+from pdffleet.convert.pdfium.frame import EVERYWHERE, IDENTITY, Matrix, Rect, common, transformed
 
-Matrix = tuple[float, float, float, float, float, float]
-IDENTITY: Matrix = (1, 0, 0, 1, 0, 0)
+TEXT, PATH, IMAGE = pdfium.FPDF_PAGEOBJ_TEXT, pdfium.FPDF_PAGEOBJ_PATH, pdfium.FPDF_PAGEOBJ_IMAGE
+SHADING, FORM = pdfium.FPDF_PAGEOBJ_SHADING, pdfium.FPDF_PAGEOBJ_FORM
 
-DEEPEST = 12  # forms within forms
 _MOST_CLIP_SEGMENTS = 2000
 _ROUNDING = 0.1  # points
-_page_object = calls.quick(pdfium.FPDFPage_GetObject, calls.Handle)
-_form_object = calls.quick(pdfium.FPDFFormObj_GetObject, calls.Handle)
+
+_page_object = calls.quick(pdfium.FPDFPage_GetObject, c_void_p)
+_form_object = calls.quick(pdfium.FPDFFormObj_GetObject, c_void_p)
 _form_size = calls.quick(pdfium.FPDFFormObj_CountObjects)
 _kind_of = calls.quick(pdfium.FPDFPageObj_GetType)
 _bounds = calls.quick(pdfium.FPDFPageObj_GetBounds)
 _matrix = calls.quick(pdfium.FPDFPageObj_GetMatrix)
 _fill_colour = calls.quick(pdfium.FPDFPageObj_GetFillColor)
-render_mode = calls.quick(pdfium.FPDFTextObj_GetTextRenderMode)
-_clip_of = calls.quick(pdfium.FPDFPageObj_GetClipPath, calls.Handle)
+_pixel_size = calls.quick(pdfium.FPDFImageObj_GetImagePixelSize)
+_set_active = calls.quick(pdfium.FPDFPageObj_SetIsActive)
+_clip_of = calls.quick(pdfium.FPDFPageObj_GetClipPath, c_void_p)
 _clip_path_count = calls.quick(pdfium.FPDFClipPath_CountPaths)
 _clip_segment_count = calls.quick(pdfium.FPDFClipPath_CountPathSegments)
-_clip_segment = calls.quick(pdfium.FPDFClipPath_GetPathSegment, calls.Handle)
+_clip_segment = calls.quick(pdfium.FPDFClipPath_GetPathSegment, c_void_p)
 _point_of = calls.quick(pdfium.FPDFPathSegment_GetPoint)
-_x, _y = ctypes.c_float(), ctypes.c_float()
-_point = (byref(_x), byref(_y))
-_floats = ctypes.create_string_buffer(24)
-_four_slots = [byref(_floats, offset) for offset in range(0, 16, 4)]
-_four_floats = struct.Struct("4f").unpack_from
-_four_integers = struct.Struct("4I").unpack_from
+render_mode = calls.quick(pdfium.FPDFTextObj_GetTextRenderMode)
+tag_of = calls.quick(pdfium.FPDFPageObj_GetMarkedContentID)
+
+_answer = ctypes.create_string_buffer(24)
+_four_slots = [byref(_answer, offset) for offset in range(0, 16, 4)]
+_two_floats, _four_floats, _six_floats, _four_integers = (
+    struct.Struct(layout).unpack_from for layout in ("2f", "4f", "6f", "4I")
+)
 
 
-class Drawn(NamedTuple):
+class Fill(NamedTuple):
+    colour: int  # RGB, or INVISIBLE
+    opacity: int  # of 255
+
+    @classmethod
+    def of(cls, red: int, green: int, blue: int, opacity: int) -> "Fill":
+        return cls(red << 16 | green << 8 | blue if opacity else INVISIBLE, opacity)
+
+
+class Clip(NamedTuple):
+    """The part of the page that an object is confined to."""
+
+    rect: Rect  # its sides cross where nothing is left
+    is_shaped: bool  # it is less than its rectangle: a curve, or a path with a hole
+
+    def cut_to(self, other: "Clip | None") -> "Clip":
+        return Clip(common(self.rect, other.rect), self.is_shaped or other.is_shaped) if other else self
+
+
+class Container(Struct, eq=False):
+    """The page, or a form on it."""
+
+    form: "PageObject | None"
+    matrix: Matrix  # from its coordinates to the page's
+    clip: Clip | None
+    known_clips: dict[int, Clip | None] = {}  # by the address of a path's first point, which objects share
+
+
+class PageObject(Struct, gc=False, eq=False):
+    """A text, a path, an image, a shading or a form. PDFium is asked for its fill and its clip only when they are."""
+
     kind: int
-    handle: c_void_p
-    outer: Matrix  # from its container to the page
+    order: int  # each object is drawn over those of a lower order
+    address: int
+    handle: calls.Pointer
+    container: Container
+
+    @property
+    def typed(self) -> Any:
+        """The handle that pypdfium2's own functions take."""
+        return ctypes.cast(self.address, pdfium.FPDF_PAGEOBJECT)
+
+    def bounds(self) -> Rect:
+        _bounds(self.handle, *_four_slots)
+        rect: Rect = _four_floats(_answer)
+        return rect if self.container.matrix is IDENTITY else transformed(rect, self.container.matrix)
+
+    def own_matrix(self) -> Matrix:
+        """Returns the matrix from its coordinates to its container's."""
+        _matrix(self.handle, _answer)
+        return _six_floats(_answer)
+
+    def matrix(self) -> Matrix:
+        """Returns the matrix from its coordinates to the page's."""
+        a, b, c, d, e, f = self.own_matrix()
+        p, q, r, s, t, u = self.container.matrix
+        return a * p + b * r, a * q + b * s, c * p + d * r, c * q + d * s, e * p + f * r + t, e * q + f * s + u
+
+    def fill(self) -> Fill:
+        return Fill.of(*_four_integers(_answer)) if _fill_colour(self.handle, *_four_slots) else Fill(0, 255)
+
+    def pixel_size(self) -> tuple[int, int]:
+        """Returns an image's width and height."""
+        return _four_integers(_answer)[:2] if _pixel_size(self.handle, *_four_slots[:2]) else (0, 0)
+
+    def stored_bytes(self) -> bytes:
+        """Returns an image's stream as it is in the file."""
+        return calls.data(pdfium.FPDFImageObj_GetImageDataRaw, self.typed)
+
+    def clip(self) -> Clip | None:
+        paths, known, clip = calls.pointer(_clip_of(self.handle)), self.container.known_clips, self.container.clip
+        for number in range(_clip_path_count(paths)):
+            if (key := _clip_segment(paths, number, 0)) not in known:
+                known[key] = _clip_by(paths, number, self.container.matrix)
+            if own := known[key]:
+                clip = own.cut_to(clip)
+        return clip
 
 
-class Inventory:
-    """Asks PDFium once for the objects of a page. It holds until the page is closed or changed."""
+class PageObjects:
+    """All that a page draws, in drawing order. It holds until the page is closed."""
 
     def __init__(self, page: Any) -> None:
-        self._page = page
-        self._children: dict[int | None, list[tuple[int, c_void_p]]] = {}
+        self.all: list[PageObject] = []
+        count = pdfium.FPDFPage_CountObjects(page)
+        self._walk(calls.for_each(_page_object, calls.pointer_to(page), range(count)), Container(None, IDENTITY, None))
+        self.texts = [each for each in self.all if each.kind == TEXT]
+        self.graphics = [each for each in self.all if each.kind != TEXT and each.kind != FORM]
+        self.images = [each for each in self.graphics if each.kind == IMAGE]
 
-    def children(self, form: c_void_p | None) -> list[tuple[int, c_void_p]]:
-        """The kind and the handle of each object of a form, or of the page itself."""
-        if (address := form.value if form else None) not in self._children:
-            if form:
-                handles = calls.for_each(_form_object, form, range(_form_size(form)))
-            else:
-                count = pdfium.FPDFPage_CountObjects(self._page)
-                handles = calls.for_each(_page_object, ctypes.cast(self._page, c_void_p), range(count))
-            self._children[address] = list(zip(map(_kind_of, handles), handles, strict=True))
-        return self._children[address]
-
-    def objects(self, *kinds: int) -> Iterator[Drawn]:
-        def walk(container: c_void_p | None, matrix: Matrix, depth: int) -> Iterator[Drawn]:
-            for kind, handle in self.children(container):
-                if kind in kinds:
-                    yield Drawn(kind, handle, matrix)
-                elif kind == form and depth < DEEPEST:
-                    yield from walk(handle, matrix_of(handle, matrix), depth + 1)
-
-        form = pdfium.FPDF_PAGEOBJ_FORM
-        return walk(None, IDENTITY, 0)
-
-    def is_cut_to_a_shape(self, handle: c_void_p) -> bool:
-        """By a clip that is more than its bounds: a curve, a path with a hole, or letters."""
-        if _clip_path_count(_clip_of(handle)) < 0:
-            return False
-        return not all(map(_is_rectangle, _clip_points(handle))) or self._has_clipping_text
+    def is_cut_to_a_shape(self, each: PageObject) -> bool:
+        """Tells whether its clip is more than a rectangle: a curve, a path with a hole, or letters."""
+        if (clip := each.clip()) and clip.is_shaped:
+            return True
+        return _clip_path_count(calls.pointer(_clip_of(each.handle))) >= 0 and self._has_clipping_text
 
     @functools.cached_property
     def _has_clipping_text(self) -> bool:
         """PDFium does not say which objects such text clips."""
-        modes = (render_mode(text.handle) for text in self.objects(pdfium.FPDF_PAGEOBJ_TEXT))
-        return any(mode >= pdfium.FPDF_TEXTRENDERMODE_FILL_CLIP for mode in modes)
+        return any(render_mode(text.handle) >= pdfium.FPDF_TEXTRENDERMODE_FILL_CLIP for text in self.texts)
+
+    def _walk(self, addresses: list[int], container: Container) -> None:
+        """PDFium follows forms only some dozens deep, which bounds the recursion."""
+        objects, handles = self.all, list(map(calls.pointer, addresses))
+        for kind, address, handle in zip(map(_kind_of, handles), addresses, handles, strict=True):
+            objects.append(each := PageObject(kind, len(objects), address, handle, container))
+            if kind == FORM:
+                inside = calls.for_each(_form_object, handle, range(_form_size(handle)))
+                self._walk(inside, Container(each, each.matrix(), each.clip()))
 
 
-def page_objects(page: Any, *kinds: int) -> Iterator[Drawn]:
-    return Inventory(page).objects(*kinds)
+def own_clip_counts(handles: Sequence[calls.Pointer]) -> Iterator[int]:
+    """Returns how many paths clip each of these objects, leaving aside their containers'. Less than 1 is none."""
+    return map(_clip_path_count, map(calls.pointer, map(_clip_of, handles)))
 
 
-def clip_of(handle: c_void_p, outer: Matrix, within: Rect | None = None) -> Rect | None:
-    """The bounds of what an object is clipped to, and of `within` too. Its sides may cross, if nothing is left."""
-    if _clip_path_count(_clip_of(handle)) <= 0:
-        return within
-    for points in filter(None, _clip_points(handle)):
-        xs, ys = zip(*points, strict=True)
-        rect = transformed((min(xs), min(ys), max(xs), max(ys)), outer)
-        within = common(rect, within) if within else rect
-    return within
+@contextlib.contextmanager
+def switched(objects: Sequence[PageObject], on: bool) -> Iterator[None]:
+    """Switches objects on or off for a while. PDFium neither draws nor reads one that is off."""
+    for each in objects:
+        _set_active(each.handle, on)
+    try:
+        yield
+    finally:
+        for each in objects:
+            _set_active(each.handle, not on)
 
 
-def clipped_among(handles: list[c_void_p]) -> list[c_void_p]:
-    counts = map(_clip_path_count, map(_clip_of, handles))
-    return [handle for handle, count in zip(handles, counts, strict=True) if count > 0]
-
-
-def _clip_points(handle: c_void_p) -> list[list[tuple[float, float]]]:
-    """Of each path that clips it, and none for one that is too long to follow."""
-    clip, paths = _clip_of(handle), []
-    for path in range(_clip_path_count(clip)):
-        count = _clip_segment_count(clip, path)
-        segments = range(count if count <= _MOST_CLIP_SEGMENTS else 0)
-        paths.append([(_x.value, _y.value) for at in segments if _point_of(_clip_segment(clip, path, at), *_point)])
-    return paths
-
-
-def _is_rectangle(points: list[tuple[float, float]]) -> bool:
-    sides = itertools.pairwise([*points, *points[:1]])
-    is_square = all(min(abs(x1 - x0), abs(y1 - y0)) < _ROUNDING for (x0, y0), (x1, y1) in sides)
-    return 4 <= len(points) <= 6 and is_square and _has_only_corners(points)
-
-
-def _has_only_corners(points: list[tuple[float, float]]) -> bool:
+def _clip_by(paths: calls.Pointer, number: int, matrix: Matrix) -> Clip | None:
+    if not (count := _clip_segment_count(paths, number)):
+        return None
+    if count > _MOST_CLIP_SEGMENTS:
+        return Clip(EVERYWHERE, is_shaped=True)
+    segments = (calls.pointer(_clip_segment(paths, number, at)) for at in range(count))
+    points = [_two_floats(_answer) for segment in segments if _point_of(segment, *_four_slots[:2])]
     xs, ys = zip(*points, strict=True)
-    return all(min(each - min(axis), max(axis) - each) < _ROUNDING for axis in (xs, ys) for each in axis)
+    rect = min(xs), min(ys), max(xs), max(ys)
+    return Clip(transformed(rect, matrix), not _is_rectangle(points, rect))
 
 
-def matrix_of(handle: c_void_p, outer: Matrix = IDENTITY) -> Matrix:
-    _matrix(handle, _floats)
-    a, b, c, d, e, f = struct.unpack("6f", _floats)
-    p, q, r, s, t, u = outer
-    return a * p + b * r, a * q + b * s, c * p + d * r, c * q + d * s, e * p + f * r + t, e * q + f * s + u
-
-
-def bounds(handle: c_void_p, outer: Matrix = IDENTITY) -> Rect:
-    _bounds(handle, *_four_slots)
-    rect: Rect = _four_floats(_floats)
-    return rect if outer is IDENTITY else transformed(rect, outer)
-
-
-def fill_colour(handle: c_void_p) -> int:
-    if not _fill_colour(handle, *_four_slots):
-        return 0
-    red, green, blue, opacity = _four_integers(_floats)
-    return int(red << 16 | green << 8 | blue) if opacity else INVISIBLE
-
-
-def transformed(rect: Rect, matrix: Matrix) -> Rect:
-    a, b, c, d, e, f = matrix
-    xs = [x * a + y * c + e for x in rect[::2] for y in rect[1::2]]
-    ys = [x * b + y * d + f for x in rect[::2] for y in rect[1::2]]
-    return min(xs), min(ys), max(xs), max(ys)
+def _is_rectangle(points: list[tuple[float, float]], bounds: Rect) -> bool:
+    left, bottom, right, top = bounds
+    if not 4 <= len(points) <= 6:
+        return False
+    sides = itertools.pairwise([*points, points[0]])
+    is_square = all(abs(x1 - x0) < _ROUNDING or abs(y1 - y0) < _ROUNDING for (x0, y0), (x1, y1) in sides)
+    return is_square and all(min(x - left, right - x) < _ROUNDING > min(y - bottom, top - y) for x, y in points)

@@ -3,9 +3,10 @@
 import itertools
 import re
 
-from pdffleet.convert.characters import HYPHENS, TICKED, UNSPACED, UNTICKED, is_caseless
+from pdffleet.convert.characters import HYPHENS, SPACED_BY_PHRASE, TICKED, UNSPACED, UNTICKED, is_caseless
 from pdffleet.convert.layout.blocks import contents, list_labels
 from pdffleet.convert.layout.lines import Line
+from pdffleet.convert.marks import Span
 
 SENTENCE_ENDS = tuple('.!?:"”。！？؟।॥۔។')
 
@@ -23,6 +24,7 @@ _SHORTEST_IDEOGRAPHIC_PROSE = 9.5  # a newspaper's columns hold ten to twelve
 _NARROWEST_QUOTATION = 18
 _LONGEST_CODE = 34  # a longer line in fixed width is typewritten prose
 _RAGGED_EDGE = 1.2  # room that a full line may leave, besides that for the next word
+_LONGEST_THAI_WORD = 5.0
 _SMALLEST_INDENT = 0.7
 _OFF_CENTRE = 0.3  # lines whose middles are closer than this are centred
 
@@ -133,7 +135,7 @@ def _indent(line: Line, above: Line) -> float:
 
 
 def _start(line: Line) -> float:
-    return line.x0 - line.words[0].inset
+    return line.x0 - line.spans[0].inset
 
 
 def _sentence_runs_on(above: Line, below: Line) -> bool:
@@ -158,12 +160,23 @@ def _is_full(line: Line, following: Line, left: float, right: float) -> bool:
     if following.runs[0].style.mono and _is_break_before_code(line, following):
         return False
     room = line.x0 - left if line.right_to_left else right - line.x1
-    if room < following.first_word_width + line.size * _RAGGED_EDGE:
+    if _would_not_fit(following.spans[0], room - line.size * _RAGGED_EDGE):
         return True
     if following is line:
         return False
     ends_in_broken_word = line.text.endswith(HYPHENS) and line.text[-2:-1].isalpha()
     return ends_in_broken_word or (following.text[0].islower() and _sentence_runs_on(line, following))
+
+
+def _would_not_fit(opening: Span, room: float) -> bool:
+    """Tells whether as much of a line's opening as cannot be wrapped is wider than this."""
+    if room <= 0 or UNSPACED.match(opening.text):
+        return room < opening.size
+    if room > len(opening.text.partition(" ")[0]) * opening.size:  # which spares cutting most short lines
+        return False
+    word = opening.words()[0]
+    width = word.x1 - word.x0
+    return room < (min(width, _LONGEST_THAI_WORD * word.size) if SPACED_BY_PHRASE.match(word.text) else width)
 
 
 def _is_break_before_code(line: Line, following: Line) -> bool:

@@ -41,20 +41,20 @@ def mark_captions(blocks: list[Block]) -> list[Block]:
     if not captions:
         return blocks
     subjects = SpatialIndex([block for block in blocks if isinstance(block, Picture | Table)], attrgetter("box"))
-    instead: dict[int, list[Block]] = {}  # what takes the place of a block, by its id()
+    instead: dict[Block, list[Block]] = {}  # what takes the place of a block
     for at, caption in captions.items():
         caption.is_caption = True
         later = (blocks[index] for index in range(at + 1, len(blocks)))
-        title = next((block for block in later if id(block) not in instead), None)
+        title = next((block for block in later if block not in instead), None)
         if isinstance(title, Paragraph) and _is_its_title(title, caption):
             caption.lines, caption.printed = caption.lines + title.lines, caption.printed + title.printed
             caption.box = Box.around([caption.box, title.box])
-            instead[id(title)] = []
+            instead[title] = []
         if picture := _picture_for(caption, subjects):
             subjects.remove(picture)
             is_over_it = caption.box.bottom <= picture.box.top + caption.size
-            instead[id(picture)], instead[id(caption)] = [], [caption, picture] if is_over_it else [picture, caption]
-    return [each for block in blocks for each in instead.get(id(block), [block])]
+            instead[picture], instead[caption] = [], [caption, picture] if is_over_it else [picture, caption]
+    return [each for block in blocks for each in instead.get(block, [block])]
 
 
 def _is_caption(paragraph: Paragraph) -> bool:

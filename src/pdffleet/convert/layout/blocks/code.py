@@ -4,6 +4,7 @@ import itertools
 import re
 
 from pdffleet.convert.layout.drafts import Block, Paragraph
+from pdffleet.convert.marks import words_in
 
 _CODE = re.compile(r"(?m)[{}=]|[:;]$|\w\(")
 _CHARACTER_WIDTH = 0.6  # ems, in nearly every font of fixed width
@@ -15,7 +16,9 @@ def indent_code(blocks: list[Block]) -> None:
         paragraphs = [block for block in group if isinstance(block, Paragraph)] if is_verbatim else []
         if not any(_CODE.search(paragraph.text) for paragraph in paragraphs):
             continue
-        first = max([word for each in paragraphs for word in each.printed[0].words], key=lambda word: len(word.text))
+        first = max(
+            [word for each in paragraphs for word in words_in(each.printed[0].spans)], key=lambda word: len(word.text)
+        )
         width = (first.x1 - first.x0) / len(first.text) or _CHARACTER_WIDTH * first.size
         left = min([paragraph.box.x0 for paragraph in paragraphs])
         for paragraph in paragraphs:

@@ -21,7 +21,7 @@ def lists_pages(rows: list[list[Piece]]) -> bool:
     for row in rows:
         if len(row) == 1:
             continue
-        *before, page = [" ".join([word.text for word in piece.words]) for piece in row]
+        *before, page = [piece.text for piece in row]
         titles = before[1:] if len(before) > 1 and _SECTION_NUMBER.fullmatch(before[0]) else before
         titles = [title for title in titles if title.strip(".·…_ ")]
         page = page.lstrip(".·…_ ")

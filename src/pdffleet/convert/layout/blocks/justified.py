@@ -4,6 +4,7 @@ import itertools
 
 from pdffleet.convert.layout.blocks.breaks import margins_of
 from pdffleet.convert.layout.lines import Line
+from pdffleet.convert.marks import words_in
 
 _FLUSH = 0.15  # ems, by which an edge or a space may differ from the others
 _FEWEST_LINES = 3  # that are flush on both sides
@@ -29,6 +30,6 @@ def close_stretched_spaces(lines: list[Line]) -> list[int]:
 
 
 def _is_evenly_spaced(line: Line) -> bool:
-    gaps = [(word.x0 - previous.x1) / line.size for previous, word in itertools.pairwise(line.words)]
+    gaps = [(word.x0 - previous.x1) / line.size for previous, word in itertools.pairwise(words_in(line.spans))]
     spaces = [gap for gap in gaps if gap > _FLUSH]
     return "\t" not in line.text or max(spaces, default=0) - min(spaces, default=0) < _FLUSH

@@ -16,7 +16,7 @@ from pdffleet.convert.layout.blocks.hyphens import HyphenJudge, Hyphens
 from pdffleet.convert.layout.blocks.justified import close_stretched_spaces
 from pdffleet.convert.layout.drafts import Block, Paragraph
 from pdffleet.convert.layout.lines import Line
-from pdffleet.convert.marks import Box, Word
+from pdffleet.convert.marks import Box, Span
 from pdffleet.model.page import Run
 
 _SAME_SIZE = 0.3  # points: sizes that differ by less are one size, rounded differently
@@ -34,8 +34,8 @@ class Context:
     angle: int
 
     @classmethod
-    def of(cls, words: list[Word], angle: int = 0) -> Self:
-        text = " ".join([word.text for word in words])
+    def of(cls, spans: list[Span], angle: int = 0) -> Self:
+        text = " ".join([span.text for span in spans])
         return cls(text, Hyphens(text), mostly_right_to_left(text), angle)
 
 

@@ -82,7 +82,7 @@ def _is_prose(edge: Edge, pieces_on_side: int) -> bool:
     if median(widths) >= _PLAINLY_PROSE and (len(texts) > 4 or pieces_on_side == len(edge)):
         return True
     # Narrow lines are prose where sentences run on from one to the next.
-    return sum(piece.words[0].text[0].islower() for piece in texts) >= max(2, len(texts) * _RUNNING_ON)
+    return sum(piece.text[0].islower() for piece in texts) >= max(2, len(texts) * _RUNNING_ON)
 
 
 def _are_rows_of_wrapped_cells(left: list[Piece], right: list[Piece]) -> bool:
@@ -94,17 +94,17 @@ def _are_rows_of_wrapped_cells(left: list[Piece], right: list[Piece]) -> bool:
     padded = min(steps) + _ROW_PADDING
     starts = [line for line, step in zip(lines[1:], steps, strict=True) if step > padded]
     headings = lines[0]
-    is_headed = len(headings) > 2 or all(piece.words[0].style.bold and len(piece.words) < 4 for piece in headings)
+    is_headed = len(headings) > 2 or all(piece.spans[0].style.bold and piece.word_count < 4 for piece in headings)
     if not is_headed or len(headings) < 2 or len(starts) < _FEWEST_ROWS - 1:
         return False
-    is_whole = [len(line) == len(headings) and not line[0].words[0].text[0].islower() for line in starts]
+    is_whole = [len(line) == len(headings) and not line[0].text[0].islower() for line in starts]
     return sum(is_whole) > len(starts) * 0.7
 
 
 def _is_panel(edge: Edge) -> bool:
     """It has words in type of more than one size, which the column of a table has not."""
-    texts = [piece for piece in edge.values() if piece.words and not list_labels.is_label(piece.words[-1].text)]
-    if len(texts) < 2 or not all(piece.words[-1].text[0].isalpha() or len(piece.words) > 2 for piece in texts):
+    texts = [piece for piece in edge.values() if piece.spans and not list_labels.is_label(piece.last_word)]
+    if len(texts) < 2 or not all(piece.last_word[:1].isalpha() or piece.word_count > 2 for piece in texts):
         return False
     sizes = [piece.size for piece in texts]
     return max(sizes) > _OTHER_SIZE * min(sizes) and max([(p.x1 - p.x0) / p.size for p in texts]) > _NARROWEST_PROSE
@@ -112,11 +112,8 @@ def _is_panel(edge: Edge) -> bool:
 
 def _is_list(side: list[Piece]) -> bool:
     """A bullet with no words after it is a mark in a table."""
-    lines = [[word for piece in line for word in piece.words] for line in rows_down_the_page(side)]
-    return (
-        sum(len(words) > 1 and list_labels.is_bullet(words[0].text) and words[1].text[0].isalnum() for words in lines)
-        > 1
-    )
+    openings = [" ".join([piece.text for piece in line]).split(None, 2) for line in rows_down_the_page(side)]
+    return sum(len(words) > 1 and list_labels.is_bullet(words[0]) and words[1][0].isalnum() for words in openings) > 1
 
 
 def _panel_around(side: Box, other: Box, panels: list[Box]) -> Box | None:

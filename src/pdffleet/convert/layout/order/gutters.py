@@ -44,11 +44,11 @@ class _Judge:
 
     def __init__(self, panels: list[Box]) -> None:
         self.panels = panels
-        self._by_place: dict[tuple[int, int, bool, float], _Split] = {}  # each counts from the place's first band
-        self._by_sides: dict[tuple[int, int, int], int] = {}  # one gutter holds several places
+        self._by_place: dict[tuple[Piece, int, bool, float], _Split] = {}  # each counts from the place's first band
+        self._by_sides: dict[tuple[Piece, int, int], int] = {}  # one gutter holds several places
 
     def split_at(self, bands: list[Band], start: int, end: int, x: float) -> _Split:
-        key = id(bands[start]), end - start, end == len(bands), x
+        key = bands[start].pieces[0], end - start, end == len(bands), x
         if key not in self._by_place:
             self._by_place[key] = self._judged(bands[start : end + 1], end - start, x)
         score, first, after_last, _, imbalance = self._by_place[key]
@@ -57,7 +57,7 @@ class _Judge:
     def _judged(self, bands: list[Band], end: int, x: float) -> _Split:
         start, end = _without_strays(bands, 0, end, x)
         left, right = _sides(bands[start:end], x)
-        key = id(bands[start]), end - start, len(left)
+        key = bands[start].pieces[0], end - start, len(left)
         if key not in self._by_sides:
             self._by_sides[key] = as_columns(left, right, self.panels) if left and right else 0
         return _Split(self._by_sides[key], start, end, x, len(left) - len(right))

@@ -44,7 +44,7 @@ class _Order:
         self.blocks.insert(at, block)
         before = self._rank(self.blocks[at - 1]) if at else -1
         after = self._rank(self.blocks[at + 1]) if at + 1 < len(self.blocks) else before + 2
-        self._ranks[id(block)] = between = (before + after) / 2
+        self._ranks[block] = between = (before + after) / 2
         if not before < between < after:  # no room is left between the two
             self._ranks = self._whole_ranks()
         self._index.add(block)
@@ -67,12 +67,12 @@ class _Order:
         if at == len(known) or block.box.top < known[at].box.top:
             known[bisect.bisect_left(known, block.box.top, hi=at, key=_top) : at] = [block]
 
-    def _whole_ranks(self) -> dict[int, float]:
-        """By each block's id(). Unlike positions, ranks stay as they are when a block is inserted."""
-        return {id(block): at for at, block in enumerate(self.blocks)}
+    def _whole_ranks(self) -> dict[Block, float]:
+        """Unlike positions, ranks stay as they are when a block is inserted."""
+        return {block: at for at, block in enumerate(self.blocks)}
 
     def _rank(self, block: Block) -> float:
-        return self._ranks[id(block)]
+        return self._ranks[block]
 
     def _position(self, block: Block) -> int:
         return bisect.bisect_left(self.blocks, self._rank(block), key=self._rank)

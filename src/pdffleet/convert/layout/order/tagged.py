@@ -12,7 +12,7 @@ from pdffleet.convert.layout.drafts import Block, Cell, Item, Listing, Paragraph
 from pdffleet.convert.layout.lines import line_of, pieces_of, rows_of
 from pdffleet.convert.layout.regions.tables.phrases import is_figure
 from pdffleet.convert.layout.regions.tables.realign import realigned
-from pdffleet.convert.marks import Box, Tag, Word
+from pdffleet.convert.marks import Box, Span, Tag
 
 _HEADINGS = {"Title": 1, "H": 2} | {f"H{level}": level for level in range(1, 7)}
 _FIGURES = ("Figure", "Formula", "Chart", "Diagram")
@@ -25,21 +25,21 @@ _BLOCKS = {
 
 
 class TaggedPage:
-    """Each word is handed out once. Those that no tag asks for are left in `untagged`."""
+    """Each span is handed out once. Those that no tag asks for are left in `untagged`."""
 
-    def __init__(self, words: list[Word], context: Context) -> None:
+    def __init__(self, spans: list[Span], context: Context) -> None:
         self._context = context
-        self._words = words
-        self._by_id: defaultdict[int, list[Word]] = defaultdict(list)
-        for word in words:
-            self._by_id[word.tag].append(word)
+        self._spans = spans
+        self._by_id: defaultdict[int, list[Span]] = defaultdict(list)
+        for span in spans:
+            self._by_id[span.tag].append(span)
 
-    def untagged(self) -> list[Word]:
-        return [word for word in self._words if word.tag in self._by_id]
+    def untagged(self) -> list[Span]:
+        return [span for span in self._spans if span.tag in self._by_id]
 
     def blocks(self, children: list[Tag | int]) -> list[Block]:
         blocks: list[Block] = []
-        pending: list[Word] = []
+        pending: list[Span] = []
         for child in self._flattened(children):
             if isinstance(child, int):
                 pending += self._by_id.pop(child, ())
@@ -55,11 +55,11 @@ class TaggedPage:
             else:
                 yield from self._flattened(child.children)
 
-    def _paragraphs(self, words: list[Word]) -> list[Block]:
+    def _paragraphs(self, spans: list[Span]) -> list[Block]:
         """A careless producer puts a whole page in one tag, so geometry still has its say."""
-        if not words:
+        if not spans:
             return []
-        lines = [line_of(row, self._context.right_to_left) for row in rows_of(pieces_of(words))]
+        lines = [line_of(row, self._context.right_to_left) for row in rows_of(pieces_of(spans))]
         return [*paragraphs_of(lines, self._context)]
 
     def _block(self, tag: Tag) -> list[Block]:

@@ -9,14 +9,14 @@ _TITLE_SIZE = 1.2  # times the body's
 
 def level_text_placed(margin: list[Block], marks: Marks) -> tuple[list[Block], list[Block], list[Block], list[Block]]:
     """The running head, what opens the body, the footer, and the rest."""
-    columns = [word for word in marks.words if word.angle == marks.angle]
-    top, body_size = min(word.x0 for word in columns), max(columns, key=lambda word: len(word.text)).size
+    columns = [span for span in marks.spans if span.angle == marks.angle]
+    top, body_size = min(span.x0 for span in columns), max(columns, key=lambda span: len(span.text)).size
     head: list[Block] = []
     opening: list[Block] = []
     foot: list[Block] = []
     rest: list[Block] = []
     for block in margin:
-        if not isinstance(block, Paragraph) or block.printed[0].words[0].angle != marks.rotation:
+        if not isinstance(block, Paragraph) or block.printed[0].spans[0].angle != marks.rotation:
             rest.append(block)
             continue
         is_running = is_in_margin(block.printed[0].pieces[0], marks.shown) and block.size < _TITLE_SIZE * body_size

@@ -7,20 +7,20 @@ from operator import attrgetter
 from pdffleet.convert.characters import TICKED, UNTICKED
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
 from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
-from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page
+from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page, spans_in
 from pdffleet.convert.layout.regions.figures.cores import Core, all_ink, cores_of, shows_no_text, without_cards
 from pdffleet.convert.layout.regions.figures.formula_text import formula_line
 from pdffleet.convert.layout.regions.figures.formulas import RELATION, formulas_of
 from pdffleet.convert.layout.regions.figures.prose import PageText
 from pdffleet.convert.layout.regions.figures.regions import Figure, Surroundings, figures_of
 from pdffleet.convert.layout.regions.line_numbers import line_numbers
-from pdffleet.convert.layout.regions.remaining import Untaken
+from pdffleet.convert.layout.regions.remaining import RemainingText
 from pdffleet.convert.layout.regions.tables import ruled, stacked
 from pdffleet.convert.layout.regions.tables.cells import Plan, table_of
 from pdffleet.convert.layout.regions.tables.grids import grids
 from pdffleet.convert.layout.regions.tables.rules import NEAR, Ruling
 from pdffleet.convert.layout.regions.tables.typed import without_typed_rules
-from pdffleet.convert.marks import Box, Marks, Tag, Word
+from pdffleet.convert.marks import Box, Marks, Span, Tag, Word, words_in
 from pdffleet.convert.spatial_index import SpatialIndex
 
 _MOST_DRAWN = 0.08  # of a table's area: with more it is a chart's grid, or the page's
@@ -35,9 +35,11 @@ _AXIS_TITLE_REACH = 4.0  # ems
 
 
 class Floats:
-    def __init__(self, marks: Marks, words: list[Word], context: Context) -> None:
-        pieces = pieces_of(words)
-        self.untaken = Untaken(pieces, [word for word in marks.words if word.angle != marks.angle], marks.angle)
+    def __init__(self, marks: Marks, spans: list[Span], context: Context) -> None:
+        pieces = pieces_of(spans)
+        self.remaining = RemainingText(
+            pieces, words_in([span for span in marks.spans if span.angle != marks.angle]), marks.angle
+        )
         self.blocks: list[Table | Picture] = []
         self._marks, self._context = marks, context
         self._text = PageText(pieces)  # before any table or figure is taken
@@ -47,9 +49,9 @@ class Floats:
         self.panels = [box for box in self._frames if box.height > _LOWEST_SIDEBAR][-_MOST_SIDEBARS:]
 
     def take_typed_rules(self) -> list[Box]:
-        pieces, rules = without_typed_rules(self.untaken.pieces())
+        pieces, rules = without_typed_rules(self.remaining.pieces())
         if rules:
-            self.untaken = Untaken(pieces, self.untaken.turned(), self._marks.angle)
+            self.remaining = RemainingText(pieces, self.remaining.turned(), self._marks.angle)
             self._text = PageText(pieces)
         return rules
 
@@ -61,15 +63,15 @@ class Floats:
             charts = SpatialIndex(large, attrgetter("box"))
             self._take_grids(ruling, charts)
             self._take_stacks(ruling.with_shading(self._marks.drawing.panels), charts)
-        self._take_figures(cores, PageText(self.untaken.pieces()) if self.blocks else text)
+        self._take_figures(cores, PageText(self.remaining.pieces()) if self.blocks else text)
 
     def take_figures(self, is_tagged_as_text: Callable[[Piece], bool]) -> None:
-        text = PageText(self.untaken.pieces(), is_tagged_as_text)
+        text = PageText(self.remaining.pieces(), is_tagged_as_text)
         self._take_figures(cores_of(self._drawing, text, self._marks.box), text)
 
     def take_line_numbers(self) -> list[Paragraph]:
-        numbers = line_numbers(self.untaken.pieces())
-        self.untaken.take([piece.words[0] for piece in numbers])
+        numbers = line_numbers(self.remaining.pieces())
+        self.remaining.take(numbers)
         return [self._paragraph(numbers)] if numbers else []
 
     def _take_grids(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
@@ -83,9 +85,11 @@ class Floats:
                 or any(map(box.holds_middle_of, tables.meeting(box)))
             ):
                 continue
-            words = [word for piece in self.untaken.pieces_meeting(box) for word in piece.words]
-            if found := ruled.plan_of_grid(grid, words, self.untaken.turned_meeting(box), ruling):
-                self._add_table(*found)
+            pieces = self.remaining.pieces_meeting(box)
+            if found := ruled.plan_of_grid(
+                grid, words_in(spans_in(pieces)), self.remaining.turned_meeting(box), ruling
+            ):
+                self._add_table(*found, pieces)
                 tables.add(self.blocks[-1].box)
 
     def _take_stacks(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
@@ -97,44 +101,46 @@ class Floats:
         }
         pieces: list[Piece] = []
         for stack in stacked.stacks([rule for rule in ruling.floors if rule not in of_grids])[:_MOST_STACKS]:
-            pieces = pieces or [*self.untaken.pieces(), *map(as_piece, self.blocks)]
+            pieces = pieces or [*self.remaining.pieces(), *map(as_piece, self.blocks)]
             for plan, box in list(stacked.plans_in_stack(stack, pieces, ruling)):
                 if not _is_mostly_pictures(box, charts):
-                    self._add_table(plan, box)
+                    self._add_table(plan, box, self.remaining.pieces_meeting(box))
                     pieces = []
 
-    def _add_table(self, plan: Plan, box: Box) -> None:
+    def _add_table(self, plan: Plan, box: Box, near: list[Piece]) -> None:
         self.blocks.append(table_of(plan, box, self._context))
-        self.untaken.take([word for slot in plan.slots for word in slot.words])
+        self.remaining.take_words([word for slot in plan.slots for word in slot.words], near)
 
     def _take_figures(self, cores: list[Core], text: PageText) -> None:
         marks = self._marks
         is_scan = self._is_scan
         surroundings = Surroundings(marks.box, marks.drawing.rules, self._frames, [block.box for block in self.blocks])
         figures = figures_of(cores, text, surroundings) if cores and not is_scan else []
-        is_outlined = len(figures) > max(_MOST_FIGURES_WITHOUT_TEXT, len(marks.words))
+        is_outlined = len(figures) > max(
+            _MOST_FIGURES_WITHOUT_TEXT, sum([piece.word_count for piece in self._text.pieces])
+        )
         if (is_scan or is_outlined) and (ink := all_ink(marks.drawing, marks.box)):  # however many layers it has
             self._add_picture(Figure(ink.box, ink.images, ink.shapes > 0 or len(ink.images) != 1), is_backdrop=True)
             return
         for figure in figures:
             self._add_picture(figure, is_backdrop=not figure.labels and text.prose_in(figure.box) > 0)
         if RELATION.search(self._context.text):
-            pieces = self.untaken.pieces()
+            pieces = self.remaining.pieces()
             self._take_formulas(text if len(text.pieces) == len(pieces) else PageText(pieces))
 
     def _take_formulas(self, text: PageText) -> None:
         for box, parts, bars in formulas_of(self._marks.drawing.rules, text, self._context.text):
-            own = set(map(id, parts))
-            if pieces := [piece for piece in self.untaken.pieces_meeting(box) if id(piece) in own]:
+            own = set(parts)
+            if pieces := [piece for piece in self.remaining.pieces_meeting(box) if piece in own]:
                 label = paragraph_of_lines([formula_line(pieces, bars)], [False], self._context)
                 self.blocks.append(Picture(box, None, self._marks.angle, "", [label], is_backdrop=False))
-                self.untaken.take([word for piece in pieces for word in piece.words])
+                self.remaining.take(pieces)
 
     def _add_picture(self, figure: Figure, is_backdrop: bool) -> None:
         angle, box = self._marks.angle, figure.box
         turned: dict[int, list[Word]] = {}
         furthest = _AXIS_TITLE_REACH * _LARGEST_LABEL
-        for word, place in self.untaken.turned_meeting(box.grown(furthest, furthest)) if figure.takes_labels else ():
+        for word, place in self.remaining.turned_meeting(box.grown(furthest, furthest)) if figure.takes_labels else ():
             reach = _AXIS_TITLE_REACH * word.size
             if figure.box.grown(reach, reach).holds_middle_of(place) and word.size < _LARGEST_LABEL:
                 turned.setdefault(word.angle, []).append(word)
@@ -142,14 +148,15 @@ class Floats:
         groups = [figure.labels, *map(pieces_of, turned.values())]
         printed = [_without_tick_boxes(pieces) for pieces in groups]
         labels = [self._paragraph(pieces) for pieces in printed if pieces]
-        tags = [image.tag for image in figure.images] + [piece.words[0].tag for piece in figure.labels]
+        tags = [image.tag for image in figure.images] + [piece.spans[0].tag for piece in figure.labels]
         alt = next((self._alts[tag] for tag in tags if tag in self._alts), "")
         index = None if figure.is_drawn else figure.images[0].index
         picture = Picture(Box.around([box, *figure.labels]), index, angle, alt, labels, is_backdrop)
         if self._marks.is_vertical:
             picture.angle, picture.is_among_columns = self._marks.rotation, True
         self.blocks.append(picture)
-        self.untaken.take([word for pieces in groups for piece in pieces for word in piece.words])
+        self.remaining.take(figure.labels)
+        self.remaining.take_words([word for words in turned.values() for word in words], [])
 
     @functools.cached_property
     def _alts(self) -> dict[int, str]:
@@ -163,13 +170,13 @@ class Floats:
 def as_piece(block: Table | Picture) -> Piece:
     """Gaps around it are judged as if it were body text, and what merely touches it is not beside it."""
     size, inner = 10, block.box.grown(-min(2, block.box.width / 3), -min(2, block.box.height / 3))
-    return Piece([], inner.x0, inner.x1, block.box.top, size, inner.top, inner.bottom, block)
+    return Piece([], "", inner.x0, inner.x1, block.box.top, size, inner.top, inner.bottom, block)
 
 
 def _without_tick_boxes(labels: list[Piece]) -> list[Piece]:
     """In a figure they were points, nodes or a legend."""
     signs = (TICKED, UNTICKED)
-    return [part for piece in labels for part in pieces_of([word for word in piece.words if word.text not in signs])]
+    return [part for piece in labels for part in pieces_of([span for span in piece.spans if span.text not in signs])]
 
 
 def _is_mostly_pictures(box: Box, charts: SpatialIndex[Core]) -> bool:

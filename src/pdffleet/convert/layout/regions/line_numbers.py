@@ -13,14 +13,12 @@ _NARROWEST_TEXT = 15  # ems
 
 
 def line_numbers(pieces: list[Piece]) -> list[Piece]:
-    numbers = [piece for piece in pieces if piece.words and piece.words[0].text.isdecimal() and len(piece.words) == 1]
+    numbers = [piece for piece in pieces if piece.text.isdecimal()]
     if len(numbers) < min(_FEWEST_LINE_NUMBERS.values()):
         return []
     leftmost, rightmost = min(numbers, key=attrgetter("x0")), max(numbers, key=attrgetter("x1"))
     for outer in (leftmost, rightmost):
-        column = [
-            each for each in numbers if abs(each.x0 - outer.x0) < outer.size and len(each.words[0].text) <= _MOST_DIGITS
-        ]
+        column = [each for each in numbers if abs(each.x0 - outer.x0) < outer.size and len(each.text) <= _MOST_DIGITS]
         column = _longest_count(sorted(column, key=attrgetter("y")))
         if column and _counts_lines(column, pieces):
             return column
@@ -29,7 +27,7 @@ def line_numbers(pieces: list[Piece]) -> list[Piece]:
 
 def _longest_count(column: list[Piece]) -> list[Piece]:
     def step(pair: tuple[Piece, Piece]) -> int:
-        return int(pair[1].words[0].text) - int(pair[0].words[0].text)
+        return int(pair[1].text) - int(pair[0].text)
 
     counts = [(by, list(pairs)) for by, pairs in itertools.groupby(itertools.pairwise(column), step)]
     long_enough = [pairs for by, pairs in counts if len(pairs) + 1 >= _FEWEST_LINE_NUMBERS.get(by, len(column) + 1)]
@@ -38,14 +36,14 @@ def _longest_count(column: list[Piece]) -> list[Piece]:
 
 
 def _counts_lines(column: list[Piece], pieces: list[Piece]) -> bool:
-    box, own = Box.around(column), set(map(id, column))
-    beside = [piece for piece in pieces if box.top < piece.y - piece.size / 3 < box.bottom and id(piece) not in own]
+    box, own = Box.around(column), set(column)
+    beside = [piece for piece in pieces if box.top < piece.y - piece.size / 3 < box.bottom and piece not in own]
     if not beside or not (all(piece.x0 > box.x1 for piece in beside) or all(piece.x1 < box.x0 for piece in beside)):
         return False
     rows = rows_down_the_page(beside)
-    lines = int(column[-1].words[0].text) - int(column[0].words[0].text) + 1
+    lines = int(column[-1].text) - int(column[0].text) + 1
     if not lines / 4 < len(rows) <= lines + 1 or sum(len(row) > 1 for row in rows) > len(rows) / 2:
         return False
-    running_on = sum(bool(row[0].words) and row[0].words[0].text[0].islower() for row in rows)
+    running_on = sum(row[0].text[:1].islower() for row in rows)
     is_wide = max([piece.x1 - piece.x0 for piece in beside]) > _NARROWEST_TEXT * column[0].size
     return is_wide and running_on + lines - len(rows) >= _RUNNING_ON * lines

@@ -44,8 +44,8 @@ def head_body_and_foot(pieces: list[Piece], page: Box) -> tuple[list[Piece], lis
         running_head = []
     if footer and not _is_footer(footer, size, page):
         footer = []
-    outside = set(map(id, running_head + footer))
-    return running_head, [piece for piece in pieces if id(piece) not in outside], footer
+    outside = {*running_head, *footer}
+    return running_head, [piece for piece in pieces if piece not in outside], footer
 
 
 def is_in_margin(piece: Piece, page: Box) -> bool:
@@ -101,37 +101,35 @@ def _is_running_head(pieces: list[Piece], body_size: float, page: Box) -> bool:
         return largest.size < 2 * body_size
     if largest.size > _HEADING_SIZE * body_size:
         return False
-    is_bold = largest.words[-1].style.bold and largest.size > body_size - 0.5
+    is_bold = largest.spans[-1].style.bold and largest.size > body_size - 0.5
     stands_out = is_bold or largest.size > body_size + 1
     return not stands_out or largest.y < page.top + _OUTER_MARGIN * page.height or _has_page_number(pieces)
 
 
 def _is_footer(pieces: list[Piece], body_size: float, page: Box) -> bool:
     rows = rows_down_the_page(pieces)
-    if _reads_as_body(rows) or any(piece.size > _HEADING_SIZE * body_size and len(piece.words) > 1 for piece in pieces):
+    if _reads_as_body(rows) or any(piece.size > _HEADING_SIZE * body_size and piece.word_count > 1 for piece in pieces):
         return False
-    last = rows[-1][-1].words[-1].text
+    last = rows[-1][-1].last_word
     is_footnote = _FOOTNOTE.match(opening_of(rows[0])) and (last.endswith(".") or len(rows) > 1 or "/" in last)
     return not is_footnote
 
 
 def _reads_as_body(rows: list[list[Piece]]) -> bool:
-    opening, words = opening_of(rows[0]), [word for row in rows for piece in row for word in piece.words]
+    opening, words = opening_of(rows[0]), [word for row in rows for piece in row for word in piece.text.split(" ")]
     if captions.opens_caption(opening) or captions.opens_note(opening) or list_labels.is_bullet(opening[0]):
         return True
     if any(len(row) > 2 and runs.share_gaps(row, below) for row, below in itertools.pairwise(rows)):  # a small table
         return True
-    if len(words) > 2 and contents.is_entry(" ".join([word.text for word in words[-4:]])):
+    if len(words) > 2 and contents.is_entry(" ".join(words[-4:])):
         return True
-    if words[-1].text.endswith(_OTHER_FULL_STOPS):
+    if words[-1].endswith(_OTHER_FULL_STOPS):
         return True
-    is_sentence = (
-        len(words) >= _SENTENCE_WORDS and words[-1].text.endswith((".", ":")) and not _has_page_number(rows[0])
-    )
-    goes_on = words[0].text.isalpha() and words[0].text.islower() and not _PAGE_NUMBER.fullmatch(words[0].text)
+    is_sentence = len(words) >= _SENTENCE_WORDS and words[-1].endswith((".", ":")) and not _has_page_number(rows[0])
+    goes_on = words[0].isalpha() and words[0].islower() and not _PAGE_NUMBER.fullmatch(words[0])
     return goes_on or (is_sentence and rows[0][0].size >= rows[-1][0].size and "©" not in opening)
 
 
 def _has_page_number(pieces: list[Piece]) -> bool:
-    ends = (min(pieces, key=attrgetter("x0")).words[0], max(pieces, key=attrgetter("x1")).words[-1])
-    return any(_PAGE_NUMBER.fullmatch(word.text) and word.text[-1] != "." for word in ends)
+    ends = (min(pieces, key=attrgetter("x0")).first_word, max(pieces, key=attrgetter("x1")).last_word)
+    return any(_PAGE_NUMBER.fullmatch(word) and word[-1] != "." for word in ends)

@@ -9,54 +9,60 @@ from pdffleet.convert.marks import Box, Word
 from pdffleet.convert.spatial_index import SpatialIndex
 
 
-class Untaken:
+class RemainingText:
     """Its `turned` words are those at another angle than the pieces. Everything keeps its order."""
 
     def __init__(self, pieces: list[Piece], turned: list[Word], angle: int) -> None:
-        self._remains = [[piece] for piece in pieces]  # of each of the pieces that there were at first
-        self._turned = {id(word): word for word in turned}
+        self._pieces = pieces
+        self._remains: dict[Piece, list[Piece]] = {}  # of each piece that has been taken, or has lost some words
+        self._turned = dict.fromkeys(turned)
         self._angle = angle
 
     def pieces(self) -> list[Piece]:
-        return [piece for remains in self._remains for piece in remains]
+        return self._left_of(self._pieces) if self._remains else self._pieces
 
     def pieces_meeting(self, box: Box) -> list[Piece]:
-        numbers = sorted({number for number, _ in self._index.meeting(box)})
-        return [piece for number in numbers for piece in self._remains[number] if box.meets(piece)]
+        return list(filter(box.meets, self._left_of(self._index.meeting(box))))
 
     def turned(self) -> list[Word]:
-        return list(self._turned.values())
+        return list(self._turned)
 
     def turned_meeting(self, box: Box) -> list[tuple[Word, Box]]:
-        """Each with its place."""
-        return [(word, place) for word, place in self._turned_index.meeting(box) if id(word) in self._turned]
+        """Returns each with its place."""
+        return [(word, place) for word, place in self._turned_index.meeting(box) if word in self._turned]
 
-    def take(self, words: list[Word]) -> None:
-        taken = set(map(id, words))
-        for key in taken if self._turned else ():
-            self._turned.pop(key, None)
-        for number in {self._numbers[key] for key in taken if key in self._numbers}:
-            remains: list[Piece] = []
-            for piece in self._remains[number]:
-                if not taken.issuperset(map(id, piece.words)):
-                    remains += pieces_of([word for word in piece.words if id(word) not in taken])
-            for piece in remains:
-                self._index.add((number, piece))
-            self._remains[number] = remains
+    def take(self, pieces: list[Piece]) -> None:
+        self._remains.update({piece: [] for piece in pieces})
 
-    def _numbered(self) -> list[tuple[int, Piece]]:
-        return [(number, piece) for number, remains in enumerate(self._remains) for piece in remains]
+    def take_words(self, words: list[Word], pieces: list[Piece]) -> None:
+        """The words are turned ones, or are among those of the pieces."""
+        for word in words if self._turned else ():
+            self._turned.pop(word, None)
+        taken = set(words)
+        for piece in pieces:
+            if not taken.isdisjoint(own := piece.words()):
+                self._remains[piece] = pieces_of([word for word in own if word not in taken])
+
+    def _left_of(self, pieces: list[Piece]) -> list[Piece]:
+        left: list[Piece] = []
+        for piece in pieces:
+            if piece not in self._remains:
+                left.append(piece)
+            elif remains := self._remains[piece]:
+                left += self._left_of(remains)
+        return left
 
     @functools.cached_property
-    def _index(self) -> SpatialIndex[tuple[int, Piece]]:
-        return SpatialIndex(self._numbered(), itemgetter(1))
-
-    @functools.cached_property
-    def _numbers(self) -> dict[int, int]:
-        """Of each word's piece, by the word's id()."""
-        return {id(word): number for number, piece in self._numbered() for word in piece.words}
+    def _index(self) -> SpatialIndex[Piece]:
+        return SpatialIndex(self._pieces, _reach_of)
 
     @functools.cached_property
     def _turned_index(self) -> SpatialIndex[tuple[Word, Box]]:
-        places = [(word, upright_box(word, self._angle)) for word in self._turned.values()]
-        return SpatialIndex(places, itemgetter(1))
+        return SpatialIndex([(word, upright_box(word, self._angle)) for word in self._turned], itemgetter(1))
+
+
+def _reach_of(piece: Piece) -> Piece | Box:
+    """Returns a box that holds whatever part of the piece may be left."""
+    if len(piece.spans) == 1:
+        return piece
+    return Box.around([upright_box(span, span.angle) for span in piece.spans])

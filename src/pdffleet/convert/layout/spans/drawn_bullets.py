@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.lines import Piece
 from pdffleet.convert.marks import Box, Drawing
-from pdffleet.model.page import BULLET, PLAIN
+from pdffleet.model.page import BULLET
 
 # Ems of the text beside it.
 _SMALLEST, _LARGEST = 0.2, 0.6
@@ -27,11 +27,11 @@ def with_drawn_bullets(pieces: list[Piece], drawing: Drawing) -> list[Piece]:
 
 
 def _with_bullet(piece: Piece, dots: list[Box]) -> Piece:
-    first, size = piece.words[0], piece.size
+    first, size = piece.spans[0], piece.size
     start = bisect.bisect(dots, piece.y - _X_HEIGHT * size, key=attrgetter("bottom"))
     for dot in dots[start : bisect.bisect(dots, piece.y + size / 10, key=attrgetter("bottom"))]:
         if _SMALLEST < dot.width / size < _LARGEST and _NEAREST < (piece.x0 - dot.x1) / size < _FARTHEST:
-            if not list_labels.is_label(first.text):
-                bullet = replace(first, text=BULLET, x0=dot.x0, x1=dot.x1, y=piece.y, style=PLAIN)
-                return replace(piece, words=[bullet, *piece.words], x0=dot.x0)
+            if not list_labels.is_label(piece.first_word):
+                bullet = replace(first.sign(BULLET, dot.x0, dot.x1), y=piece.y)
+                return replace(piece, spans=[bullet, *piece.spans], text=f"{BULLET} {piece.text}", x0=dot.x0)
     return piece

@@ -2,10 +2,10 @@
 
 import itertools
 import re
-from statistics import median_low
 
 from pdffleet.convert import english
-from pdffleet.convert.marks import Box, Word
+from pdffleet.convert.layout.lines import usual_size
+from pdffleet.convert.marks import Box, Span, Word, words_in
 from pdffleet.convert.spatial_index import SpatialIndex
 
 _SIZE = 1.8  # times that of the text beside it, at least
@@ -27,11 +27,12 @@ _FUNCTION_WORDS = frozenset(
 )
 
 
-def with_drop_caps_joined(words: list[Word]) -> list[Word]:
+def with_drop_caps_joined(spans: list[Span]) -> list[Span]:
     """Each is moved, in place, onto the line of the word that it begins."""
-    if not (capitals := _large_capitals(words)[:_MOST_A_PAGE]):
-        return words
-    words, ids, index = list(words), list(map(id, words)), SpatialIndex(words, _baseline_of)
+    if not (capitals := _large_capitals(spans)[:_MOST_A_PAGE]):
+        return spans
+    words = words_in(spans)
+    index = SpatialIndex(words, _baseline_of)
     for capital in capitals:
         near = index.meeting(_baseline_of(capital).grown(_REACH * capital.size, _REACH * capital.size))
         beside = [word for word in near if _stands_beside(word, capital)]
@@ -42,16 +43,14 @@ def with_drop_caps_joined(words: list[Word]) -> list[Word]:
         edge = min([word.x0 for word in lower], default=first.x0)
         for word in lower:
             word.inset = edge - capital.x0
-        was_at = ids.index(id(capital))
-        del words[was_at], ids[was_at]
+        words.remove(capital)
         index.remove(capital)
-        at = ids.index(id(first))
+        at = words.index(first)
         letter = capital.text[-1]
         first.spaced = letter in _WORDS_OF_ONE_LETTER and _is_own_word(letter, words, at, edge)
         space = first.size / 4 if first.spaced else 0
         capital.y, capital.size, capital.x1, capital.tag = first.y, first.size, first.x0 - space, first.tag
         words.insert(at, capital)
-        ids.insert(at, id(capital))
         index.add(capital)
     return words
 
@@ -60,15 +59,15 @@ def _baseline_of(word: Word) -> Box:
     return Box(min(word.x0, word.x1), word.y, max(word.x0, word.x1), word.y)
 
 
-def _large_capitals(words: list[Word]) -> list[Word]:
+def _large_capitals(spans: list[Span]) -> list[Word]:
     """A browser draws all those of a page together, before or after its text."""
     capitals = [
-        (word, following)
-        for word, following in itertools.pairwise([*words, *words[:1]])
-        if len(word.text) <= 2 and word.text.isupper() and _CAPITAL.fullmatch(word.text)
+        (span, following)
+        for span, following in itertools.pairwise([*spans, *spans[:1]])
+        if len(span.text) <= 2 and span.text.isupper() and _CAPITAL.fullmatch(span.text)
     ]
-    usual = median_low([word.size for word in words]) if capitals else 0
-    return [word for word, following in capitals if word.size > _SIZE * min(usual, following.size)]
+    usual = usual_size(spans) if capitals else 0
+    return [span for span, following in capitals if span.size > _SIZE * min(usual, following.size)]
 
 
 def _stands_beside(word: Word, capital: Word) -> bool:

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from pdffleet.convert.marks import Box, Drawing, Word
+from pdffleet.convert.marks import Box, Drawing, Span, Word, words_in
 
 # Points.
 _THICKEST, _LONGEST = 1.5, 60
@@ -23,22 +23,30 @@ _MOST_RULES = 200
 _baseline = attrgetter("y")
 
 
-def with_inline_rules(words: list[Word], drawing: Drawing) -> list[Word]:
-    bars = [rule for rule in drawing.dashes + drawing.rules if rule.height < _THICKEST < rule.width < _LONGEST]
+def with_inline_rules(spans: list[Span], drawing: Drawing) -> list[Span]:
+    bars = [
+        rule
+        for rule in drawing.dashes + drawing.rules
+        if rule.bottom - rule.top < _THICKEST < rule.x1 - rule.x0 < _LONGEST
+    ]
     if not bars:
-        return words
-    by_height = sorted(words, key=_baseline)
-    replacements: dict[int, list[Word]] = {}  # by the id() of a word
+        return spans
+    by_height = sorted(spans, key=_baseline)
+    replacements: dict[Word, list[Word]] = {}
+    changed: set[Span] = set()
     for bar in bars[:_MOST_RULES]:
         first, last = (bisect.bisect(by_height, bar.top + reach, key=_baseline) for reach in (-_REACH, _REACH))
-        near = [word for word in by_height[first:last] if word.x0 - _REACH < bar.x1 and bar.x0 < word.x1 + _REACH]
-        near.sort(key=attrgetter("x0"))
-        if parts := _joined_fraction(bar, near):
-            replacements |= {id(part): [] for part in parts[1:]}
-        elif found := _underscore(bar, near):
-            before, underscore = found
-            replacements[id(before)] = [before, underscore]
-    return [each for word in words for each in replacements.get(id(word), (word,))] if replacements else words
+        left, right = bar.x0 - _REACH, bar.x1 + _REACH
+        near = [span for span in by_height[first:last] if span.x0 < right and left < span.x1]
+        words = sorted([word for word in words_in(near) if word.x0 < right and left < word.x1], key=attrgetter("x0"))
+        if parts := _joined_fraction(bar, words):
+            replacements |= {part: [] for part in parts[1:]}
+            changed.update(near)
+        elif found := _underscore(bar, words):
+            replacements[found[0]] = list(found)
+            changed.update(near)
+    parts = [part for span in spans for part in (span.words() if span in changed else (span,))]
+    return [each for part in parts for each in replacements.get(part, (part,))]
 
 
 def _underscore(bar: Box, near: list[Word]) -> tuple[Word, Word] | None:

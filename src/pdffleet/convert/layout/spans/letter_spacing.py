@@ -8,7 +8,7 @@ from statistics import median
 from msgspec.structs import replace
 
 from pdffleet.convert import english
-from pdffleet.convert.marks import Word
+from pdffleet.convert.marks import Span, Word
 
 # Ems.
 _WIDEST_TRACKING = 0.7
@@ -19,12 +19,17 @@ _WIDER = 0.15  # than the gaps between letters: a space
 _FEWEST_LETTERS = 4
 _LONGEST_PAIR = 2  # characters: kerning keeps some letters together
 _SEVERAL = re.compile(rb"\x01{%d,}" % _FEWEST_LETTERS)  # true values in a row
+_SINGLE_LETTERS = re.compile(r" \w \w \S\S? ")  # any word that is spaced out has these
+_MAY_BE_SPACED = re.compile(r"(?<!\S)\S\S? \S\S?(?!\S)")
 _MOSTLY_SINGLE = 0.7
 _VOWELS = frozenset("aeiouàáâäåèéêëìíîïòóôöøùúûüаеиоуыэюяαεηιουω")
 
 
-def with_spaced_letters_joined(words: list[Word]) -> list[Word]:
-    joined: list[Word] = []
+def with_spaced_letters_joined(spans: list[Span]) -> list[Span]:
+    if not _SINGLE_LETTERS.search(" ".join(["", *[span.text for span in spans], ""])):
+        return spans
+    words = [part for span in spans for part in (span.words() if _MAY_BE_SPACED.search(span.text) else (span,))]
+    joined: list[Span] = []
     done = 0
     for short in _SEVERAL.finditer(bytes([len(word.text) <= _LONGEST_PAIR for word in words])):
         joined += words[done : short.start()]

@@ -2,19 +2,19 @@
 
 import itertools
 
-from pdffleet.convert.marks import Word
+from pdffleet.convert.marks import Span, Word, words_in
 
 _FURTHEST = 0.25  # ems between a glyph and its shadow
 _SAME_BASELINE = 0.02  # ems
 _LOOK_BACK = 3  # words: a shadow may be sorted behind the narrow letters that follow
 
 
-def without_shadows(words: list[Word]) -> list[Word]:
-    repeats = [(one, other) for one, other in itertools.pairwise(words) if other.text in one.text]
-    if not any(one.text.endswith(other.text) and _is_copy(other, one) for one, other in repeats):
-        return words
+def without_shadows(spans: list[Span]) -> list[Span]:
+    repeats = [(one, other) for one, other in itertools.pairwise(spans) if one.text.endswith(other.text)]
+    if not any(_is_copy(other, one) for one, other in repeats):
+        return spans
     kept: list[Word] = []
-    for word in words:
+    for word in words_in(spans):
         if not any(other.text.endswith(word.text) and _is_copy(word, other) for other in kept[-_LOOK_BACK:]):
             kept.append(word)
     return kept

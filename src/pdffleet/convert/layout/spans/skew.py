@@ -3,7 +3,7 @@
 import itertools
 from statistics import median
 
-from pdffleet.convert.marks import Box, Word
+from pdffleet.convert.marks import Box, Span, Word, words_in
 
 _LEAST_SLOPE, _STEEPEST = 0.002, 0.07  # less moves no line by more than a point across a page
 _FEWEST_PAIRS = 10
@@ -11,8 +11,11 @@ _MOSTLY = 0.6  # of the steps from word to word rise or fall, on such a page
 _WIDEST_SPACE = 2  # ems
 
 
-def level(words: list[Word], page: Box) -> float:
-    """Turns the words about the page's middle, in place. Returns the slope that they had."""
+def slope_of(spans: list[Span]) -> float:
+    """Returns 0 for a level page. On a crooked one, each word has a baseline of its own, and so is a span."""
+    if len(spans) < max(_FEWEST_PAIRS, _MOSTLY * sum([span.text.count(" ") + 1 for span in spans])):
+        return 0
+    words = words_in(spans)
     middle = len(words) // 2
     if not any(one.y != other.y for one, other in itertools.pairwise(words[middle : middle + 3])):
         return 0
@@ -20,10 +23,7 @@ def level(words: list[Word], page: Box) -> float:
     slopes = [(other.y - one.y) / (other.x0 - one.x0) for one, other in pairs if other.x0 > one.x0]
     if len(slopes) < _FEWEST_PAIRS or not _LEAST_SLOPE < abs(slope := median(slopes)) < _STEEPEST:
         return 0
-    if sum(each * slope > 0 for each in slopes) < _MOSTLY * len(slopes):
-        return 0
-    turn(words, slope, page)
-    return slope
+    return slope if sum(each * slope > 0 for each in slopes) >= _MOSTLY * len(slopes) else 0
 
 
 def turn(words: list[Word], slope: float, page: Box) -> None:

@@ -5,12 +5,9 @@ import itertools
 from collections import defaultdict
 from operator import attrgetter
 
-from msgspec.structs import replace
-
 from pdffleet.convert.characters import TICKED, UNTICKED
-from pdffleet.convert.marks import Box, Drawing, Marks, TickBox, Word
+from pdffleet.convert.marks import Box, Drawing, Marks, Span, TickBox, Word, words_in
 from pdffleet.convert.spatial_index import SpatialIndex
-from pdffleet.model.page import PLAIN
 
 # Ems of the label.
 _SMALLEST, _LARGEST = 0.58, 1.9  # a smaller ring is a bullet
@@ -29,37 +26,39 @@ _MARKS = frozenset("Xx×✓✔✕✖✗✘√•●")
 _baseline = attrgetter("y")
 
 
-def with_tick_boxes(words: list[Word], marks: Marks) -> list[Word]:
+def with_tick_boxes(spans: list[Span], marks: Marks) -> list[Span]:
     """Also takes their shapes out of the drawing, where they would pass for a figure."""
     if not marks.tick_boxes and not marks.drawing.rings and not marks.drawing.ticks:
-        return words
-    by_height = sorted(words, key=_baseline)
+        return spans
+    by_height = sorted(spans, key=_baseline)
     fields = marks.tick_boxes[:_MOST_BOXES]
     drawn = _apart_from(fields, _drawn_boxes(marks))
     outlines: SpatialIndex[Box] = SpatialIndex()
-    signs: defaultdict[int, list[Word]] = defaultdict(list)  # by the id() of their label
-    replaced: set[int] = set()
+    signs: defaultdict[Word, list[Word]] = defaultdict(list)  # by their label
+    replaced: set[Word] = set()
     for each, is_field in [*[(field, True) for field in fields], *[(shape, False) for shape in drawn]]:
         box = each.box
         first, last = (
             bisect.bisect(by_height, y, key=_baseline) for y in (box.top + box.height / 3, box.bottom + _RAISED)
         )
-        line = by_height[first:last]
+        line = words_in(by_height[first:last])
         own = [word for word in line if box.x0 - 1 < (word.x0 + word.x1) / 2 < box.x1 + 1 and len(word.text) == 1]
-        label = _label_of(box, [word for word in line if not any(word is mark for mark in own)] if own else line)
+        label = _label_of(box, [word for word in line if word not in own] if own else line)
         if label and (is_field or _is_believable(box, label, own, drawn)):
             sign = TICKED if each.is_ticked or (own and not is_field) else UNTICKED
-            signs[id(label)].append(replace(label, text=sign, x0=box.x0, x1=box.x1, style=PLAIN, spaced=True))
+            signs[label].append(label.sign(sign, box.x0, box.x1))
             label.spaced |= box.x0 < label.x0
-            replaced.update(map(id, own))
+            replaced.update(own)
             outlines.add(box.grown(2, 2))
+    if not signs:
+        return spans
     marks.drawing.artwork = [
         shape for shape in marks.drawing.artwork if not any(outline.holds(shape) for outline in outlines.meeting(shape))
     ]
     with_signs = (
-        sorted([word, *signs[id(word)]], key=attrgetter("x0")) if id(word) in signs else [word] for word in words
+        sorted([word, *signs[word]], key=attrgetter("x0")) if word in signs else [word] for word in words_in(spans)
     )
-    return [word for group in with_signs for word in group if id(word) not in replaced]
+    return [word for group in with_signs for word in group if word not in replaced]
 
 
 def _label_of(box: Box, line: list[Word]) -> Word | None:

@@ -1,7 +1,7 @@
 """A level watermark: large type that the page's text runs across."""
 
 from pdffleet.convert.layout.lines import ASCENT, Piece, pieces_of
-from pdffleet.convert.marks import Box, Word
+from pdffleet.convert.marks import Box, Span, words_in
 
 _SMALLEST = 24  # points
 _SIZE = 2.2  # times that of the text across it, at least
@@ -9,25 +9,25 @@ _FEWEST_WORDS_ACROSS = 3
 _MOST_TRIED = 20
 
 
-def watermarks_among(words: list[Word]) -> list[Word]:
+def watermarks_among(spans: list[Span]) -> list[Span]:
     """With the other lines in the same type, which may lie where there is no text."""
-    large = [word for word in words if word.size >= _SMALLEST]
-    crossed = [piece for piece in pieces_of(large)[:_MOST_TRIED] if _is_crossed(piece, words)]
-    faces = {_face(piece.words[0]) for piece in crossed}
-    return [word for word in large if _face(word) in faces]
+    large = [span for span in spans if span.size >= _SMALLEST]
+    crossed = [piece for piece in pieces_of(large)[:_MOST_TRIED] if _is_crossed(piece, spans)]
+    faces = {_face(piece.spans[0]) for piece in crossed}
+    return [span for span in large if _face(span) in faces]
 
 
-def _is_crossed(piece: Piece, words: list[Word]) -> bool:
-    if sum(len(word.text) for word in piece.words) < 3:  # a drop cap or a quotation mark
+def _is_crossed(piece: Piece, spans: list[Span]) -> bool:
+    if len(piece.text.replace(" ", "")) < 3:  # a drop cap or a quotation mark
         return False
     letters = Box(piece.x0, piece.y - ASCENT * piece.size, piece.x1, piece.y)
     small = [
-        word
-        for word in words
-        if letters.top < word.y - word.size / 3 < letters.bottom and word.size * _SIZE < piece.size
+        span
+        for span in spans
+        if letters.top < span.y - span.size / 3 < letters.bottom and span.size * _SIZE < piece.size
     ]
-    return sum(letters.x0 < word.x0 and word.x1 < letters.x1 for word in small) >= _FEWEST_WORDS_ACROSS
+    return sum(letters.x0 < word.x0 and word.x1 < letters.x1 for word in words_in(small)) >= _FEWEST_WORDS_ACROSS
 
 
-def _face(word: Word) -> tuple[float, int, int]:
-    return word.size, word.font, word.colour
+def _face(span: Span) -> tuple[float, int, int]:
+    return span.size, span.font, span.colour

@@ -11,7 +11,6 @@ from msgspec.structs import astuple
 
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import Page, Pixels
-from pdffleet.convert.pdfium.images import isolation
 from pdffleet.convert.pdfium.reading.links import read_links
 from pdffleet.model import page as model
 
@@ -28,14 +27,12 @@ _LOSSY_QUALITY = 75
 _LOSSY_SHARE = 0.6  # of the lossless bytes. Photographs and scans fall below it, and print does not
 
 
-def of(read_page: Page) -> model.Facsimile:
-    """Call it last: the page may be closed afterwards."""
-    with isolation.for_drawing(read_page) as page:
-        # Whole CSS pixels, or the browser would blur the picture by stretching it a little.
-        width, height = (max(1, round(side * _CSS_PIXELS_A_POINT)) for side in page.size())
-        scale = min(_DENSITY, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
-        pixels = page.render(max(1, round(width * scale)), max(1, round(height * scale)))
-        return model.Facsimile(width, height, _encode(pixels), _links(page))
+def of(page: Page) -> model.Facsimile:
+    # Whole CSS pixels, or the browser would blur the picture by stretching it a little.
+    width, height = (max(1, round(side * _CSS_PIXELS_A_POINT)) for side in page.size())
+    scale = min(_DENSITY, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
+    pixels = page.render(max(1, round(width * scale)), max(1, round(height * scale)))
+    return model.Facsimile(width, height, _encode(pixels), _links(page))
 
 
 def _encode(pixels: Pixels) -> bytes:

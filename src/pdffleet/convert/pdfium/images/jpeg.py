@@ -15,8 +15,8 @@ import pypdfium2.raw as pdfium
 
 from pdffleet.convert.pdfium import calls, frame, search
 from pdffleet.convert.pdfium.document import Document, Page
-from pdffleet.convert.pdfium.objects import IDENTITY, Inventory, bounds, clip_of, matrix_of
-from pdffleet.convert.pdfium.reading.visibility import layers_of, switched_off
+from pdffleet.convert.pdfium.objects import PageObject, switched
+from pdffleet.convert.pdfium.reading.visibility import layers_of
 from pdffleet.convert.pdfium.source import Source
 
 if TYPE_CHECKING:
@@ -64,13 +64,13 @@ def has_special_images(document: Document) -> bool:
     return "special" in kinds or _RECOLOURING.may_be_in(document.source, document.handle)
 
 
-def plain_jpeg(page: Page, handle: ctypes.c_void_p) -> Jpeg | None:
+def plain_jpeg(page: Page, original: PageObject) -> Jpeg | None:
     """None for any image of which only PDFium knows the look."""
-    picture = ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT)
+    picture = original.typed
     filters = pdfium.FPDFImageObj_GetImageFilterCount(picture)
     if calls.string(pdfium.FPDFImageObj_GetImageFilter, picture, filters - 1, encoding="latin-1") != "DCTDecode":
         return None
-    document, stored = page.document, _bytes_of(pdfium.FPDFImageObj_GetImageDataRaw, picture)
+    document, stored = page.document, original.stored_bytes()
     streams = _JPEG_STREAMS.found_in(document.source)
     key = hash(stored[:_HEAD_SIZE])
     if (key, "plain") not in streams or (key, "special") in streams or pdfium.FPDFPageObj_HasTransparency(picture):
@@ -82,7 +82,7 @@ def plain_jpeg(page: Page, handle: ctypes.c_void_p) -> Jpeg | None:
 
     from PIL.JpegImagePlugin import JpegImageFile
 
-    data = stored if filters == 1 else _bytes_of(pdfium.FPDFImageObj_GetImageDataDecoded, picture)
+    data = stored if filters == 1 else calls.data(pdfium.FPDFImageObj_GetImageDataDecoded, picture)
     try:
         image = JpegImageFile(io.BytesIO(data))
     except (OSError, SyntaxError, ValueError):
@@ -92,55 +92,55 @@ def plain_jpeg(page: Page, handle: ctypes.c_void_p) -> Jpeg | None:
     return Jpeg(data, image, _profile_of(picture, page))
 
 
-def decoded(jpeg: Jpeg, width: float, height: float) -> "Image | None":
-    """In sRGB or grey, with enough pixels to be shown at that size. None where it is damaged."""
-    image = jpeg.image
-    image.draft(None, (math.ceil(width * _SURPLUS) or 1, math.ceil(height * _SURPLUS) or 1))
+def decoded(jpeg: Jpeg, width: float, height: float, for_a_glance: bool = False) -> "Image | None":
+    """Returns it in sRGB or grey, with enough pixels to be shown at that size, or None where it is damaged.
+
+    For a glance it is grey, and has no pixels to spare.
+    """
+    image, surplus = jpeg.image, 1 if for_a_glance else _SURPLUS
+    image.draft("L" if for_a_glance else None, (math.ceil(width * surplus) or 1, math.ceil(height * surplus) or 1))
     try:
         image.load()
     except OSError:
         return None
-    return _in_srgb(image, jpeg.profile) if jpeg.profile else image
+    return _in_srgb(image, jpeg.profile) if jpeg.profile and not for_a_glance else image
 
 
 @contextlib.contextmanager
-def reduced(page: Page, width: int, height: int) -> Iterator[None]:
+def reduced(page: Page, width: int, height: int, for_a_glance: bool = False) -> Iterator[None]:
     """While it lasts, smaller copies stand in for the large JPEGs of a page that is drawn at that size."""
     scale = max(width, height) / max(pdfium.FPDF_GetPageWidthF(page.handle), pdfium.FPDF_GetPageHeightF(page.handle), 1)
-    inventory = Inventory(page.handle)
-    objects = inventory.children(None) if pdfium.FPDFPage_CountObjects(page.handle) <= _MOST_OBJECTS else []
-    images = [(index, handle) for index, (kind, handle) in enumerate(objects) if kind == pdfium.FPDF_PAGEOBJ_IMAGE]
+    images = page.objects.images if pdfium.FPDFPage_CountObjects(page.handle) <= _MOST_OBJECTS else []
     with contextlib.ExitStack() as stand_ins:
-        for index, handle in reversed(images[:_MOST_IMAGES]):  # so that an insertion moves none that is to come
-            if image := _smaller_copy(page, inventory, handle, scale):
-                stand_ins.enter_context(_standing_in(image, page, handle, index))
+        for original in images[:_MOST_IMAGES][::-1]:  # backwards, so that an insertion moves none that is to come
+            if not original.container.form and (image := _smaller_copy(page, original, scale, for_a_glance)):
+                stand_ins.enter_context(_standing_in(image, page, original))
         yield
 
 
-def _smaller_copy(page: Page, inventory: Inventory, handle: ctypes.c_void_p, scale: float) -> "Image | None":
-    a, b, c, d, _, _ = matrix_of(handle)
+def _smaller_copy(page: Page, original: PageObject, scale: float, for_a_glance: bool) -> "Image | None":
+    a, b, c, d, _, _ = original.matrix()
     shown_width, shown_height = math.hypot(a, b) * scale, math.hypot(c, d) * scale
-    width, height = ctypes.c_uint(), ctypes.c_uint()
-    pdfium.FPDFImageObj_GetImagePixelSize(ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT), width, height)
-    can_be_halved = width.value >= 2 * _SURPLUS * shown_width and height.value >= 2 * _SURPLUS * shown_height
-    if not can_be_halved or width.value * height.value < _FEWEST_PIXELS or layers_of(handle):
+    width, height = original.pixel_size()
+    can_be_halved = width >= 2 * _SURPLUS * shown_width and height >= 2 * _SURPLUS * shown_height
+    if not (can_be_halved or for_a_glance) or width * height < _FEWEST_PIXELS or layers_of(original):
         return None
-    if _is_clipped(handle, page, inventory, slack=0.5 / scale) or not (jpeg := plain_jpeg(page, handle)):
+    if _is_clipped(original, page, slack=0.5 / scale) or not (jpeg := plain_jpeg(page, original)):
         return None
-    return decoded(jpeg, shown_width, shown_height)
+    return decoded(jpeg, shown_width, shown_height, for_a_glance)
 
 
-def _is_clipped(handle: ctypes.c_void_p, page: Page, inventory: Inventory, slack: float) -> bool:
+def _is_clipped(image: PageObject, page: Page, slack: float) -> bool:
     """Many programs clip to the page, or to the image's own edges, which changes nothing."""
-    if inventory.is_cut_to_a_shape(handle):
+    if page.objects.is_cut_to_a_shape(image):
         return True
-    whole = frame.common(bounds(handle), page.visible_box())
-    shown = clip_of(handle, IDENTITY, whole) or whole
+    whole = frame.common(image.bounds(), page.visible_box())
+    shown = frame.common(clip.rect, whole) if (clip := image.clip()) else whole
     return any(abs(side - cut) > slack for side, cut in zip(whole, shown, strict=True))
 
 
 @contextlib.contextmanager
-def _standing_in(image: "Image", page: Page, original: ctypes.c_void_p, index: int) -> Iterator[None]:
+def _standing_in(image: "Image", page: Page, original: PageObject) -> Iterator[None]:
     is_grey = image.mode == "L"
     pixels = image.tobytes("raw", "L" if is_grey else "BGR")
     kind = pdfium.FPDFBitmap_Gray if is_grey else pdfium.FPDFBitmap_BGR
@@ -148,10 +148,11 @@ def _standing_in(image: "Image", page: Page, original: ctypes.c_void_p, index: i
     copy = pdfium.FPDFPageObj_NewImageObj(page.document.handle)
     pdfium.FPDFImageObj_SetBitmap(None, 0, copy, bitmap)
     pdfium.FPDFBitmap_Destroy(bitmap)
-    pdfium.FPDFPageObj_SetMatrix(copy, pdfium.FS_MATRIX(*matrix_of(original)))
+    pdfium.FPDFPageObj_SetMatrix(copy, pdfium.FS_MATRIX(*original.matrix()))
+    index = sum(not each.container.form for each in page.objects.all[: original.order])
     pdfium.FPDFPage_InsertObjectAtIndex(page.handle, copy, index)
     try:
-        with switched_off([original]):
+        with switched([original], on=False):
             yield
     finally:
         pdfium.FPDFPage_RemoveObject(page.handle, copy)
@@ -172,12 +173,6 @@ def _profile_of(picture: Any, page: Page) -> bytes:
     profile = (ctypes.c_ubyte * size.value)()
     pdfium.FPDFImageObj_GetIccProfileDataDecoded(picture, page.handle, profile, size.value, size)
     return b"" if b"sRGB IEC61966-2.1" in bytes(profile) else bytes(profile)
-
-
-def _bytes_of(function: Any, picture: Any) -> bytes:
-    buffer = ctypes.create_string_buffer(function(picture, None, 0))
-    function(picture, buffer, len(buffer))
-    return buffer.raw
 
 
 def _jpeg_streams(source: Source, offset: int, window: bytes) -> Iterator[tuple[int, str]]:

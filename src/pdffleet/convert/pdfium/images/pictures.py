@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 from pdffleet.convert.marks import axes
 from pdffleet.convert.pdfium.document import Page, Pixels
 from pdffleet.convert.pdfium.images import jpeg, png
-from pdffleet.convert.pdfium.objects import Drawn, matrix_of, page_objects
+from pdffleet.convert.pdfium.objects import PageObject
 from pdffleet.model import page as model
 
 if TYPE_CHECKING:
@@ -28,16 +28,10 @@ _DRAWN_PIXELS_A_POINT, _MOST_DRAWN_PIXELS = 2, 2_500_000
 _BYTES_A_PIXEL_OF_LINE_ART = 0.25  # without loss; what takes more is a photograph or a scan
 
 
-def images_on(page: Page) -> list[Drawn]:
-    return list(page_objects(page.handle, pdfium.FPDF_PAGEOBJ_IMAGE))
-
-
-def encode(page: Page, image: Drawn, angle: int) -> tuple[str, bytes] | None:
+def encode(page: Page, image: PageObject, angle: int) -> tuple[str, bytes] | None:
     """The media type and the data, or None if it cannot be decoded."""
-    _, handle, outer = image
-    picture = ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT)
-    own = matrix_of(handle)
-    a, b, c, d, _, _ = matrix_of(handle, outer)
+    picture, own = image.typed, image.own_matrix()
+    a, b, c, d, _, _ = image.matrix()
     cos, sin = axes(angle)
     a, b, c, d = a * cos + b * sin, b * cos - a * sin, c * cos + d * sin, d * cos - c * sin
     width, height = abs(a) + abs(c), abs(b) + abs(d)
@@ -45,7 +39,7 @@ def encode(page: Page, image: Drawn, angle: int) -> tuple[str, bytes] | None:
     scale = min(2 if area < _SMALL else _PIXELS_A_POINT, math.sqrt(_MOST_PIXELS / max(area, 1)))
     scale = min(scale, _LONGEST_SIDE / max(width, height, 1))
 
-    if a > 0 and d > 0 and b == c == 0 and (data := _from_jpeg(page, handle, a * scale, d * scale)):
+    if a > 0 and d > 0 and b == c == 0 and (data := _from_jpeg(page, image, a * scale, d * scale)):
         return "image/jpeg", data
 
     # PDFium renders a picture at a pixel a unit of its matrix, so the matrix is changed for the moment.
@@ -79,9 +73,9 @@ def render(page: Page, picture: model.Picture, sheet: model.Page) -> tuple[str, 
     return _jpeg(_image_of(pixels))
 
 
-def _from_jpeg(page: Page, handle: ctypes.c_void_p, width: float, height: float) -> bytes | None:
+def _from_jpeg(page: Page, picture: PageObject, width: float, height: float) -> bytes | None:
     """The PDF's own bytes where they are about as many as we would write, and say nothing but the pixels."""
-    if width * height <= _SMALL or not (found := jpeg.plain_jpeg(page, handle)):
+    if width * height <= _SMALL or not (found := jpeg.plain_jpeg(page, picture)):
         return None
     if found.is_bare and len(found.data) <= _BYTES_A_PIXEL_OF_JPEG * width * height:
         return found.data if jpeg.decoded(found, 1, 1) else None

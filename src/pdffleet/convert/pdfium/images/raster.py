@@ -1,17 +1,15 @@
 """A page as a grey image, and where lines of print run in one."""
 
-import ctypes
 import math
 import re
 from typing import NamedTuple
 
-import pypdfium2.raw as pdfium
 from PIL import Image, ImageChops, ImageFilter, ImageStat
 
-from pdffleet.convert.pdfium.document import Page, Place
+from pdffleet.convert.marks import Box
+from pdffleet.convert.pdfium.document import GREY, Page, Place
 from pdffleet.convert.pdfium.images import jpeg
-from pdffleet.convert.pdfium.objects import page_objects
-from pdffleet.convert.pdfium.reading.visibility import switched_off
+from pdffleet.convert.pdfium.objects import switched
 
 _MOST_PIXELS = 16_000_000
 _LONGEST_SIDE = 30_000  # pixels; Tesseract refuses more than 32,767
@@ -45,19 +43,29 @@ class Band(NamedTuple):
 
 
 def render(page: Page, dpi: float, with_text: bool) -> tuple[Image.Image, float]:
-    """Also returns the resolution, which differs for a very large or small page."""
+    """Returns the page as a viewer shows it, and the resolution, which differs for a very large or small page."""
     width, height, dpi = _size(page, dpi)
-    texts = [] if with_text else [each.handle for each in page_objects(page.handle, pdfium.FPDF_PAGEOBJ_TEXT)]
-    with switched_off(texts), jpeg.reduced(page, width, height):
+    with switched([] if with_text else page.objects.texts, on=False), jpeg.reduced(page, width, height):
         return _grey(page, width, height), dpi
+
+
+def render_graphics(page: Page, area: Box) -> tuple[Image.Image, float]:
+    """Returns what is not text in part of a page, and the resolution. The area is in shares of the page as shown."""
+    width, height, dpi = _size(page, SURVEY_DPI)
+    left, top = math.floor(area.x0 * width / STRIP) * STRIP, math.floor(area.top * height / STRIP) * STRIP
+    size = max(1, math.ceil(area.x1 * width) - left), max(1, math.ceil(area.bottom * height) - top)
+    with switched(page.objects.texts, on=False), jpeg.reduced(page, width, height, for_a_glance=True):
+        return _grey(page, *size, (-left, -top, width, height), with_notes=False), dpi
 
 
 def draws_nothing(page: Page) -> bool:
     """Most scans show print in one slice of the page, which is drawn far sooner than all of it."""
     width, height, _ = _size(page, SURVEY_DPI)
-    with jpeg.reduced(page, width, height):
+    with jpeg.reduced(page, width, height, for_a_glance=True):
         part = _grey(page, width, math.ceil(_SLICE_HEIGHT * height), (0, -round(_SLICE_TOP * height), width, height))
-        has_print = max(len(bands_of_print(part)), len(sideways_bands_of_print(part))) >= _FEWEST_BANDS_OF_PRINT
+        has_print = any(
+            len(bands(part)) >= _FEWEST_BANDS_OF_PRINT for bands in (bands_of_print, sideways_bands_of_print)
+        )
         return not has_print and is_blank(_grey(page, width, height))
 
 
@@ -70,19 +78,15 @@ def _size(page: Page, dpi: float) -> tuple[int, int, float]:
     return math.ceil(width * scale), math.ceil(height * scale), scale * 72
 
 
-def _grey(page: Page, width: int, height: int, place: Place | None = None) -> Image.Image:
-    pixels = page.draw(width, height, place, bytes_a_pixel=4)
+def _grey(page: Page, width: int, height: int, place: Place | None = None, with_notes: bool = True) -> Image.Image:
+    pixels = page.draw(width, height, place, GREY, with_notes)
     page.document.source.check()
-    return Image.frombuffer("RGBX", (width, height), pixels, "raw", "RGBX", 0, 1).convert("L")
+    return Image.frombytes("L", (width, height), pixels)
 
 
 def _most_pixels(page: Page) -> int:
-    """Along the side of any of its images."""
-    width, height, most = ctypes.c_uint(), ctypes.c_uint(), 0
-    for image in page_objects(page.handle, pdfium.FPDF_PAGEOBJ_IMAGE):
-        pdfium.FPDFImageObj_GetImagePixelSize(ctypes.cast(image.handle, pdfium.FPDF_PAGEOBJECT), width, height)
-        most = max(most, width.value, height.value)
-    return most
+    """Returns the length of the longest side of any of its images."""
+    return max([max(image.pixel_size()) for image in page.objects.images], default=0)
 
 
 def survey_of(image: Image.Image, dpi: float) -> Image.Image:

@@ -48,6 +48,6 @@ def release() -> None:
 def _is_as_new(document: Document) -> bool:
     """Tells whether later pages would come out as from a newly opened document, so that no output depends on luck."""
     source = document.source
-    if not document.handle or source.lacks_bytes or document.has_shown_annotations or not fonts.are_as_new():
+    if not document.handle or source.lacks_bytes or document.has_shown_annotations or fonts.lacks_cjk():
         return False
     return not (LAYER_ENTRY.is_in(source) or jpeg.has_special_images(document))  # both go by the bytes read so far

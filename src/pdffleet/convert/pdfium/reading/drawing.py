@@ -1,15 +1,14 @@
 """Sorts what a page draws into rules, panels, artwork and images."""
 
-import itertools
 from collections.abc import Container
-from ctypes import byref, c_float, c_int, c_void_p
+from ctypes import byref, c_float, c_int
 
 import pypdfium2.raw as pdfium
 
-from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Panel
+from pdffleet.convert.marks import INVISIBLE, PAPER_A_LINE, Box, Drawing, Image, Panel
 from pdffleet.convert.pdfium import calls
 from pdffleet.convert.pdfium.frame import Rect, upright
-from pdffleet.convert.pdfium.objects import Inventory, Matrix, bounds, clip_of, fill_colour, matrix_of
+from pdffleet.convert.pdfium.objects import IMAGE, PATH, PageObject, PageObjects, tag_of
 
 # Points.
 _THICKEST_RULE = 3.5
@@ -22,6 +21,11 @@ _SMALLEST_ROUND_PANEL = 14  # it holds a line of text; a smaller one is a letter
 _ROUND = 0.15  # of a ring's width, by which its height may differ
 _CROPPED = 0.97  # of an image's area
 
+_PIXELS_A_LINE = 6  # from one line to the next, in the coarsest picture of print that can be read
+# What outlined text takes for each point of its line, at least.
+_INK_OF_A_LINE = 4  # square points, within the bounds of its letters
+_SEGMENTS_A_POINT = 1.5
+
 _MOST_SEGMENTS = 2000  # of one path, and...
 _MOST_PATHS = 10_000  # ...of a page: beyond these it is a map or a plot, and not worth taking apart
 _WHITE = 0xFFFFFF
@@ -32,7 +36,6 @@ _segment_count = calls.quick(pdfium.FPDFPath_CountSegments)
 _segment = calls.quick(pdfium.FPDFPath_GetPathSegment, calls.Handle)
 _segment_kind = calls.quick(pdfium.FPDFPathSegment_GetType)
 _segment_point = calls.quick(pdfium.FPDFPathSegment_GetPoint)
-_tag_of = calls.quick(pdfium.FPDFPageObj_GetMarkedContentID)
 _x, _y, _filled, _stroked = c_float(), c_float(), c_int(), c_int()
 _point, _mode = (byref(_x), byref(_y)), (byref(_filled), byref(_stroked))
 
@@ -40,24 +43,18 @@ Outline = list[Rect]  # the straight edges of one subpath
 
 
 def read_drawing(
-    inventory: Inventory, visible: Rect, angle: int, with_text: bool, hidden_images: Container[int | None]
+    objects: PageObjects, visible: Rect, angle: int, hidden: Container[PageObject], with_text: bool
 ) -> Drawing:
-    """`with_text`: text that gives no words is artwork too."""
+    """`with_text` makes artwork of the text too, for a page whose text gives no words."""
     reader = _Reader(upright(visible, angle), angle)
-    images, paths = itertools.count(), itertools.count()
-    kinds = [pdfium.FPDF_PAGEOBJ_PATH, pdfium.FPDF_PAGEOBJ_IMAGE, pdfium.FPDF_PAGEOBJ_SHADING]
-    for kind, handle, outer in inventory.objects(*kinds, *([pdfium.FPDF_PAGEOBJ_TEXT] if with_text else [])):
-        if kind == pdfium.FPDF_PAGEOBJ_IMAGE:
-            index = next(images)
-            if handle.value not in hidden_images:
-                reader.add_image(handle, outer, None if inventory.is_cut_to_a_shape(handle) else index)
-        elif kind == pdfium.FPDF_PAGEOBJ_PATH and next(paths) < _MOST_PATHS:
-            reader.add_path(handle, outer)
-        else:
-            known = len(reader.drawing.artwork)
-            reader.add_artwork(bounds(handle, outer))
-            if kind == pdfium.FPDF_PAGEOBJ_SHADING:
-                reader.drawing.shadings += reader.drawing.artwork[known:]
+    for index, image in enumerate(objects.images):
+        if image not in hidden:
+            reader.add_image(image, None if objects.is_cut_to_a_shape(image) else index)
+    for count, each in enumerate(objects.graphics + objects.texts if with_text else objects.graphics):
+        if each.kind == PATH and count < _MOST_PATHS:
+            reader.add_path(each)
+        elif each.kind != IMAGE:
+            reader.add_artwork(each, each.bounds())
     return reader.drawing
 
 
@@ -67,53 +64,63 @@ class _Reader:
         self._page = page
         self._angle = angle
 
-    def add_artwork(self, rect: Rect) -> None:
+    def add_artwork(self, shape: PageObject, rect: Rect) -> None:
         if self._page.meets(box := upright(rect, self._angle)) and box.area:
-            self.drawing.artwork.append(box if self._page.holds(box) else box.cut_to(self._page))
+            self.drawing.artwork.append(box := box if self._page.holds(box) else box.cut_to(self._page))
+            if shape.kind == PATH:
+                self.drawing.lettering += min(
+                    box.area / _INK_OF_A_LINE, _segment_count(shape.handle) / _SEGMENTS_A_POINT
+                )
 
-    def add_image(self, image: c_void_p, outer: Matrix, index: int | None) -> None:
-        whole = upright(bounds(image, outer), self._angle)
+    def add_image(self, image: PageObject, index: int | None) -> None:
+        whole = upright(image.bounds(), self._angle)
         if not self._page.meets(whole):
             return
-        clip = clip_of(image, outer)
-        shown = whole.cut_to(upright(clip, self._angle)) if clip else whole
+        clip = image.clip()
+        shown = whole.cut_to(upright(clip.rect, self._angle)) if clip else whole
         is_whole = shown.cut_to(self._page).area >= _CROPPED * whole.area
         if min(whole.width, whole.height) < _CROOKED and max(whole.width, whole.height) > _SHORTEST_RULE:
             self.drawing.rules.append(whole)  # as TeX and some word processors draw them
         if shown.area:
-            self.drawing.images.append(Image(shown.cut_to(self._page), _tag_of(image), index if is_whole else None))
+            most_lines = max(image.pixel_size()) / _PIXELS_A_LINE
+            self.drawing.lettering += min(
+                shown.cut_to(self._page).area / PAPER_A_LINE, most_lines * max(whole.width, whole.height)
+            )
+            self.drawing.images.append(
+                Image(shown.cut_to(self._page), tag_of(image.handle), index if is_whole else None)
+            )
 
-    def add_path(self, path: c_void_p, outer: Matrix) -> None:
-        left, bottom, right, top = rect = bounds(path, outer)
+    def add_path(self, path: PageObject) -> None:
+        left, bottom, right, top = rect = path.bounds()
         width, height = right - left, top - bottom
         if width < _THICKEST_RULE or height < _THICKEST_RULE:
             if width > _SHORTEST_RULE or height > _SHORTEST_RULE:
                 self.drawing.rules.append(upright(rect, self._angle))
                 return
-            if _segment_count(path) <= 5:  # where two rules meet, or a dash
+            if _segment_count(path.handle) <= 5:  # where two rules meet, or a dash
                 if (box := upright(rect, self._angle)).width > 2 * box.height:
                     self.drawing.dashes.append(box)
                 return
         if _WIDEST_DOT <= width <= _WIDEST_RING and abs(width - height) < _ROUND * width and _is_hollow(path):
             self.drawing.rings.append(upright(rect, self._angle))
-        outlines = _outlines(path, outer, min(width, height)) if width + height > 2 * _WIDEST_DOT else None
+        outlines = _outlines(path, min(width, height)) if width + height > 2 * _WIDEST_DOT else None
         if outlines is None:
-            self.add_artwork(rect)
+            self.add_artwork(path, rect)
             if _WIDEST_DOT <= width <= _WIDEST_RING:
-                self._add_part_of_tick_box(path, outer, rect)
+                self._add_part_of_tick_box(path, rect)
             return
-        _draw_mode(path, *_mode)
+        _draw_mode(path.handle, *_mode)
         is_stroked = bool(_stroked.value)
-        colour = fill_colour(path) if _filled.value else INVISIBLE
+        colour = path.fill().colour if _filled.value else INVISIBLE
         for edges in outlines:
             self._add_outline(edges, is_stroked, None if colour in (_WHITE, INVISIBLE) else colour, len(outlines) == 1)
 
-    def _add_part_of_tick_box(self, path: c_void_p, outer: Matrix, rect: Rect) -> None:
-        _draw_mode(path, *_mode)
-        if _filled.value and not _stroked.value and fill_colour(path) & _PALE == _PALE:
+    def _add_part_of_tick_box(self, path: PageObject, rect: Rect) -> None:
+        _draw_mode(path.handle, *_mode)
+        if _filled.value and not _stroked.value and path.fill().colour & _PALE == _PALE:
             self.drawing.blanks.append(upright(rect, self._angle))
-        elif not _filled.value and _segment_count(path) == 3:
-            points = [upright(_point_of(path, index, outer) * 2, self._angle) for index in range(3)]
+        elif not _filled.value and _segment_count(path.handle) == 3:
+            points = [upright(_point_of(path, index) * 2, self._angle) for index in range(3)]
             start, foot, end = sorted(points, key=lambda point: point.x0)
             if foot.top > start.top > end.top + _CROOKED:  # the arrow of a menu has equal arms
                 self.drawing.ticks.append(Box.around(points))
@@ -133,31 +140,33 @@ class _Reader:
         self.drawing.rules += [side for side in sides if side.width + side.height > _SHORTEST_RULE]
 
 
-def _point_of(path: c_void_p, index: int, outer: Matrix) -> tuple[float, float]:
-    a, b, c, d, e, f = matrix_of(path, outer)
-    _segment_point(_segment(path, index), *_point)
+def _point_of(path: PageObject, index: int) -> tuple[float, float]:
+    a, b, c, d, e, f = path.matrix()
+    _segment_point(_segment(path.handle, index), *_point)
     return _x.value * a + _y.value * c + e, _x.value * b + _y.value * d + f
 
 
-def _is_hollow(path: c_void_p) -> bool:
+def _is_hollow(path: PageObject) -> bool:
     """An outline, and not the strokes of a cross or a tick."""
-    _draw_mode(path, *_mode)
-    if not _stroked.value or (_filled.value and fill_colour(path) not in (_WHITE, INVISIBLE)):
+    _draw_mode(path.handle, *_mode)
+    if not _stroked.value or (_filled.value and path.fill().colour not in (_WHITE, INVISIBLE)):
         return False
-    kinds = [_segment_kind(_segment(path, index)) for index in range(min(_segment_count(path), _MOST_SEGMENTS))]
+    kinds = [
+        _segment_kind(_segment(path.handle, index)) for index in range(min(_segment_count(path.handle), _MOST_SEGMENTS))
+    ]
     return len(kinds) >= 4 and kinds.count(pdfium.FPDF_SEGMENT_MOVETO) == 1
 
 
-def _outlines(path: c_void_p, outer: Matrix, shorter_side: float) -> list[Outline] | None:
+def _outlines(path: PageObject, shorter_side: float) -> list[Outline] | None:
     """None unless the path is all level and upright lines, with at most some rounded corners."""
-    if (count := _segment_count(path)) > _MOST_SEGMENTS:
+    if (count := _segment_count(path.handle)) > _MOST_SEGMENTS:
         return None
-    a, b, c, d, e, f = matrix_of(path, outer)
+    a, b, c, d, e, f = path.matrix()
     corner = _ROUNDEST_CORNER * shorter_side if shorter_side > _SMALLEST_ROUND_PANEL and count < 24 else -1
     outlines: list[Outline] = [[]]
     x0 = y0 = 0.0
     for index in range(count):
-        segment = _segment(path, index)
+        segment = _segment(path.handle, index)
         kind = _segment_kind(segment)
         _segment_point(segment, *_point)
         x1, y1 = _x.value * a + _y.value * c + e, _x.value * b + _y.value * d + f

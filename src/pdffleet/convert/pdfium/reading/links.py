@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import pypdfium2.raw as pdfium
 
-from pdffleet.convert.marks import Box, Word
+from pdffleet.convert.marks import Box, Span
 from pdffleet.convert.pdfium import calls, frame
 from pdffleet.convert.spatial_index import SpatialIndex
 
@@ -45,22 +45,17 @@ def _around(xs: tuple[float, ...], ys: tuple[float, ...]) -> frame.Rect:
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def linked_words(links: list[tuple[frame.Rect, str]], words: list[Word], angle: int) -> dict[int, str]:
-    """The target of each word that a link covers, by its index."""
-    if not links:
-        return {}
-    level = [index for index, word in enumerate(words) if word.angle == angle]
-    indexes = SpatialIndex(level, lambda index: _line_through(words[index]))
-    targets = {}
+def put_on_words(links: list[tuple[frame.Rect, str]], spans: list[Span], angle: int) -> None:
+    """Gives each word that a link covers its target."""
+    level = SpatialIndex([span for span in spans if span.angle == angle] if links else [], _line_through)
     for rect, target in links:
         area = frame.upright(rect, angle)
-        for index in indexes.meeting(area):
-            word = words[index]
-            if min(area.x1, word.x1) - max(area.x0, word.x0) > min(area.width, word.x1 - word.x0) / 2:
-                targets[index] = target
-    return targets
+        for span in level.meeting(area):
+            for word in span.words():
+                if min(area.x1, word.x1) - max(area.x0, word.x0) > min(area.width, word.x1 - word.x0) / 2:
+                    span.link = word.link = target
 
 
-def _line_through(word: Word) -> Box:
-    y = word.y - _MIDDLE * word.size
-    return Box(word.x0, y, word.x1, y)
+def _line_through(span: Span) -> Box:
+    y = span.y - _MIDDLE * span.size
+    return Box(span.x0, y, span.x1, y)

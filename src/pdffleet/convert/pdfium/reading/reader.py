@@ -6,16 +6,18 @@ import pypdfium2.raw as pdfium
 
 from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.legibility import garbling
-from pdffleet.convert.marks import Marks, TickBox, Word
+from pdffleet.convert.marks import Marks, Span, TickBox, words_in
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import Page
-from pdffleet.convert.pdfium.objects import Inventory
+from pdffleet.convert.pdfium.objects import switched
 from pdffleet.convert.pdfium.reading import links
 from pdffleet.convert.pdfium.reading.drawing import read_drawing
 from pdffleet.convert.pdfium.reading.fields import read_list_boxes, read_tick_boxes, ticks_of_options
 from pdffleet.convert.pdfium.reading.tag_readers import tags_of
-from pdffleet.convert.pdfium.reading.visibility import Visibility
-from pdffleet.convert.pdfium.text.spans import read_words
+from pdffleet.convert.pdfium.reading.visibility import on_hidden_layers
+from pdffleet.convert.pdfium.text.glyphs import Glyphs
+from pdffleet.convert.pdfium.text.reader import read_spans
+from pdffleet.convert.pdfium.text.unmapped import is_unmapped
 from pdffleet.convert.pdfium.text.vertical import DOWNWARDS
 
 
@@ -24,42 +26,44 @@ def read_marks(page: Page, with_links: bool) -> Marks:
     fields = read_tick_boxes(page) if page.is_annotated else []
     list_boxes = read_list_boxes(page) if page.is_annotated else []
     page.flatten()
-    visible, tags = page.visible_box(), tags_of(page)
-    inventory = Inventory(page.handle)
-    visibility = Visibility(page, inventory)
-    words, is_garbled = garbling.judge(*read_words(page.handle, visibility, visible, tagged=bool(tags)))
+    visible, tags, hidden = page.visible_box(), tags_of(page), on_hidden_layers(page)
+    with switched(hidden, on=False):
+        glyphs = Glyphs(page.open_text(), page.objects, visible, is_tagged=bool(tags))
+    spans, is_garbled = garbling.judge(read_spans(glyphs), lambda own: is_unmapped(own, glyphs))
     rotation = pdfium.FPDFPage_GetRotation(page.handle) * 90
-    angle = main_angle(words) if words else rotation
-    drawing = read_drawing(inventory, visible, angle, with_text=not words, hidden_images=visibility.hidden_images())
-    if page.is_annotated and not words:  # a sketch or a stamp may be all that there is
+    angle = main_angle(spans) if spans else rotation
+    drawing = read_drawing(page.objects, visible, angle, set(hidden), with_text=not spans)
+    if page.is_annotated and not spans:  # a sketch or a stamp may be all that there is
         drawing.artwork.append(frame.upright(visible, angle))
+    links.put_on_words(link_areas, spans, angle)
     tick_boxes = [TickBox(frame.upright(rect, angle), is_ticked) for rect, is_ticked in fields]
-    tick_boxes += [tick for list_box in list_boxes for tick in ticks_of_options(list_box, words, angle)]
+    tick_boxes += [tick for list_box in list_boxes for tick in ticks_of_options(list_box, words_in(spans), angle)]
     return Marks(
         box=frame.upright(visible, angle),
         angle=angle,
         shown=frame.upright(visible, rotation),
         rotation=rotation,
-        words=words,
-        is_vertical=is_vertical(words, angle, rotation),
+        spans=spans,
+        is_vertical=is_vertical(spans, angle, rotation),
         tags=tags,
         drawing=drawing,
         tick_boxes=tick_boxes,
-        links=links.linked_words(link_areas, words, angle),
         is_garbled=is_garbled,
     )
 
 
-def is_vertical(words: list[Word], angle: int, rotation: int) -> bool:
+def is_vertical(spans: list[Span], angle: int, rotation: int) -> bool:
     if (angle, rotation) != (DOWNWARDS, 0):
         return False
-    text = "".join([word.text for word in words])
+    text = "".join([span.text for span in spans]).replace(" ", "")
     return 2 * len(UNSPACED.findall(text)) > len(text)
 
 
-def main_angle(words: list[Word]) -> int:
-    counts = Counter([word.angle for word in words])
-    if len(counts) > 1:  # a whole line of ideographs is one word here
-        for word in words:
-            counts[word.angle] += len(UNSPACED.findall(word.text)) // 2
+def main_angle(spans: list[Span]) -> int:
+    """Returns the angle at which most of the words are set. Two ideographs count as a word."""
+    if len({span.angle for span in spans}) == 1:
+        return spans[0].angle
+    counts: Counter[int] = Counter()
+    for span in spans:
+        counts[span.angle] += span.text.count(" ") + 1 + len(UNSPACED.findall(span.text)) // 2
     return counts.most_common(1)[0][0]

@@ -1,11 +1,12 @@
 """Letters and signs that are drawn in parts, as TeX draws them: é, x̄, ṣ, ł, ≠ and ↦."""
 
+import itertools
+import operator
 import re
 import unicodedata
-from collections.abc import Callable
 
 from pdffleet.convert.characters import ACCENTS
-from pdffleet.convert.pdfium.frame import Rect
+from pdffleet.convert.pdfium.text.glyphs import Glyphs
 
 _NEAREST = 120  # characters: PDFium may move a raised accent to the end of its line
 # Shares of a letter's height.
@@ -14,7 +15,7 @@ _HIGHEST_UNDER = 0.12  # a dot or a bar that is lowered by more stands under it
 _LEAST_OVERLAP = 0.08  # of the parts of one sign
 _STROKE_INSET = 0.02  # of the stroke of Ł
 
-_GONE = "\u200b"
+GONE = "\u200b"
 _STRUCK_OUT, _DOT_UNDER, _BAR_UNDER, _VECTOR = "\u0338", "\u0323", "\u0331", "\u20d7"
 _MARKS = ACCENTS | {_VECTOR: _VECTOR}
 _ACCENT = re.compile(f"[{''.join(_MARKS)}]")
@@ -34,22 +35,24 @@ class Composition:
     `marks` has, by the index of their letter, the combining marks that make no single character with it.
     """
 
-    def __init__(self, text: str, rect_of: Callable[[int], Rect], font_of: Callable[[int], str]) -> None:
+    def __init__(self, text: str, glyphs: Glyphs) -> None:
         self.marks: dict[int, str] = {}
-        self._drawn, self._rect_of = text, rect_of
+        self._drawn, self._glyphs, self._rect_of = text, glyphs, glyphs.rect
         self._changes: dict[int, str] = {}
         self._join_dots()
-        self._join_strokes(font_of)
+        self._join_strokes()
         self._join_negations()
         if not text.isascii():
             self._join_accents()
             self._join_arrows()
-        self.text = "".join([self._changes.get(at, each) for at, each in enumerate(text)]) if self._changes else text
+        self.text = text
+        if self._changes:
+            self.text = "".join(map(self._changes.get, itertools.count(), text))
 
     def _join(self, base: int, part: int, mark: str) -> None:
         letter = self._changes.get(base, self._drawn[base]).replace("ı", "i")
         joined = unicodedata.normalize("NFC", letter + mark)
-        self._changes[base], self._changes[part] = joined[0], _GONE
+        self._changes[base], self._changes[part] = joined[0], GONE
         if len(joined) > 1:
             self.marks[base] = self.marks.get(base, "") + joined[1:]
 
@@ -71,8 +74,9 @@ class Composition:
         return None
 
     def _join_dots(self) -> None:
-        for found in _STOP_AFTER_LETTER.finditer(self._drawn):
-            at = found.start()
+        stops = list(map(re.Match.start, _STOP_AFTER_LETTER.finditer(self._drawn)))
+        owners, letters_owners = self._glyphs.owners(stops), self._glyphs.owners([at - 1 for at in stops])
+        for at in itertools.compress(stops, map(operator.ne, owners, letters_owners)):  # or it is not lowered
             (x0, _, x1, _), (left, _, right, _) = self._rect_of(at - 1), self._rect_of(at)
             is_centred = abs(left + right - x0 - x1) < (x1 - x0) / 2 and right - left <= x1 - x0
             if is_centred and _HIGHEST_UNDER < self._depth(at, at - 1) < _HIGHEST / 2:
@@ -84,17 +88,19 @@ class Composition:
         if self._drawn.startswith("\r\n", at) and at + 2 < len(self._drawn):
             left, bottom, _, top = self._rect_of(at + 2)
             if abs(left - edge) < _LEAST_OVERLAP * (top - bottom):
-                self._changes[at] = self._changes[at + 1] = _GONE
+                self._changes[at] = self._changes[at + 1] = GONE
 
-    def _join_strokes(self, font_of: Callable[[int], str]) -> None:
+    def _join_strokes(self) -> None:
         """Computer Modern has the stroke of ł at the code of a space. PDFium merges it with a real one before it."""
         for found in _SPACE_BEFORE_L.finditer(self._drawn):
             at = found.start()
+            if not ((setting := self._glyphs.setting(at + 1)) and _COMPUTER_MODERN.match(setting.type.face.name)):
+                continue
             (left, _, right, _), (x0, y0, x1, y1) = self._rect_of(at), self._rect_of(at + 1)
-            if x0 + _STROKE_INSET * (y1 - y0) < (left + right) / 2 < x1 and _COMPUTER_MODERN.match(font_of(at + 1)):
+            if x0 + _STROKE_INSET * (y1 - y0) < (left + right) / 2 < x1:
                 self._changes[at + 1] = "ł" if found[0][1] == "l" else "Ł"
                 if right > left:  # a space that PDFium made up has no width
-                    self._changes[at] = _GONE
+                    self._changes[at] = GONE
 
     def _join_negations(self) -> None:
         for found in _NEGATION.finditer(self._drawn):
@@ -111,7 +117,7 @@ class Composition:
             (left, _, right, _), (x0, y0, _, y1) = self._rect_of(first), self._rect_of(first + 1)
             overlaps = right - x0 > _LEAST_OVERLAP * (y1 - y0) or abs(x0 - left) < _LEAST_OVERLAP * (y1 - y0)
             if overlaps and abs(self._depth(first, last)) < _HIGHEST / 2:
-                self._changes |= dict.fromkeys(range(first, last), _GONE) | {last: _ARROWS[found[0]]}
+                self._changes |= dict.fromkeys(range(first, last), GONE) | {last: _ARROWS[found[0]]}
 
     def _depth(self, part: int, base: int) -> float:
         """By how much of the height of `base` the part is lowered."""

@@ -1,8 +1,8 @@
 """Glyphs as the page draws them, before PDFium sorts them.
 
-A browser draws a syllable as several glyphs, and says what they spell in an /ActualText span. PDFium gives the span the
-box of one glyph, repeats it if a mark is sorted away from its letter, and drops each space that is drawn by itself. So
-the spans and the spaces are read from the page's objects.
+A browser draws a syllable as several glyphs, and says what they spell in an /ActualText replacement. PDFium gives that
+the box of one glyph, repeats it if a mark is sorted away from its letter, and drops each space that is drawn by itself.
+So the replacements and the spaces are read from the page's objects.
 """
 
 import ctypes
@@ -10,8 +10,7 @@ import itertools
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from ctypes import c_void_p
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pypdfium2.raw as pdfium
 from msgspec import Struct
@@ -19,19 +18,19 @@ from msgspec.structs import replace
 
 from pdffleet.convert.marks import Word
 from pdffleet.convert.pdfium import calls, frame
-from pdffleet.convert.pdfium.objects import Drawn, bounds, page_objects
+from pdffleet.convert.pdfium.objects import PageObject
 
 _NO_WIDTH = 0.01  # points: PDFium skips a text object that is narrower
-_LONGEST_SPAN = 40  # characters; a longer one is a phrase, and is left to PDFium
+_LONGEST_REPLACEMENT = 40  # characters; a longer one is a phrase, and is left to PDFium
 # Ems.
-_TALLEST_SPAN = 3  # a taller one runs over a line's end
+_TALLEST_REPLACEMENT = 3  # a taller one runs over a line's end
 _SIDE_BEARING = 0.2  # between a glyph's ink and the next glyph
 _SAME_LINE = 0.6
 
 _mark_count = calls.quick(pdfium.FPDFPageObj_CountMarks)
 _mark = calls.quick(pdfium.FPDFPageObj_GetMark, calls.Handle)
 _mark_value = calls.quick(pdfium.FPDFPageObjMark_GetParamBlobValue)
-_buffer, _length = ctypes.create_string_buffer(2 + 2 * _LONGEST_SPAN), ctypes.c_ulong()
+_buffer, _length = ctypes.create_string_buffer(2 + 2 * _LONGEST_REPLACEMENT), ctypes.c_ulong()
 _into_buffer = (_buffer, ctypes.c_ulong(len(_buffer)), ctypes.byref(_length))
 
 
@@ -41,62 +40,64 @@ class Glyph(NamedTuple):
     origin: tuple[float, float]  # on the page
 
 
-class _Span(Struct):
+class _Replacement(Struct):
     text: str
-    parts: list[Drawn]
+    parts: list[PageObject]
     is_read: bool = False
 
 
 class DrawnText:
-    def __init__(self, page: Any) -> None:
-        self._objects = list(page_objects(page, pdfium.FPDF_PAGEOBJ_TEXT))
-        self._turns = {drawn.handle.value: turn for turn, drawn in enumerate(self._objects)}
-        self._spans: dict[int, _Span] = {}
-        by_mark: dict[int | None, _Span] = {}
+    def __init__(self, texts: list[PageObject]) -> None:
+        self._objects = texts
+        self._turns = {drawn.address: turn for turn, drawn in enumerate(self._objects)}
+        self._replacements: dict[int, _Replacement] = {}
+        by_mark: dict[int | None, _Replacement] = {}
         for turn, drawn in enumerate(self._objects):
             if found := _actual_text(drawn.handle):
-                self._spans[turn] = span = by_mark.setdefault(found[0], _Span(found[1], []))
-                span.parts.append(drawn)
+                self._replacements[turn] = replacement = by_mark.setdefault(found[0], _Replacement(found[1], []))
+                replacement.parts.append(drawn)
 
     @property
-    def has_spans(self) -> bool:
-        return bool(self._spans)
+    def has_replacements(self) -> bool:
+        return bool(self._replacements)
 
     def glyphs(self, owners: Iterable[tuple[int, int | None]], glyph_at: Callable[[int], Glyph | None]) -> list[Glyph]:
-        """In the order of drawing, and a span as one. `owners` has PDFium's indexes, each with its text object."""
+        """Returns them in drawing order, and a replacement as one. `owners` pairs indexes with their text objects."""
         indexes = defaultdict(list)
         for index, owner in owners:
-            if owner in self._turns:
+            if owner and owner in self._turns:
                 indexes[self._turns[owner]].append(index)
         glyphs: list[Glyph] = []
         for turn in range(min(indexes, default=0), max(indexes, default=-1) + 1):
-            span = self._spans.get(turn)
+            replacement = self._replacements.get(turn)
             if turn not in indexes:
-                if glyphs and (blank := self._blank(turn, span, glyphs[-1])):
+                if glyphs and (blank := self._blank(turn, replacement, glyphs[-1])):
                     glyphs.append(blank)
-            elif not span:
+            elif not replacement:
                 glyphs += filter(None, map(glyph_at, indexes[turn]))
-            elif not span.is_read and (first := glyph_at(indexes[turn][0])):
-                glyphs.append(_whole(span, first))
-                span.is_read = True
+            elif not replacement.is_read and (first := glyph_at(indexes[turn][0])):
+                glyphs.append(_whole(replacement, first))
+                replacement.is_read = True
         for glyph, following in itertools.pairwise(glyphs):
             if glyph.position < 0 and not glyph.word.text.isspace():
                 _widen(glyph.word, following.word)
         return glyphs
 
-    def _blank(self, turn: int, span: _Span | None, previous: Glyph) -> Glyph | None:
+    def _blank(self, turn: int, replacement: _Replacement | None, previous: Glyph) -> Glyph | None:
         """A space or a joiner. It has no ink, and so no width."""
-        rect = _ink(self._objects[turn])
-        if rect[2] - rect[0] >= _NO_WIDTH or (span and len(span.parts) > 1):
+        rect = self._objects[turn].bounds()
+        if rect[2] - rect[0] >= _NO_WIDTH or (replacement and len(replacement.parts) > 1):
             return None
         box = frame.upright(rect, previous.word.angle)
         if abs(box.bottom - previous.word.y) > _SAME_LINE * previous.word.size:
             return None
-        return Glyph(-1, replace(previous.word, text=span.text if span else " ", x0=box.x0, x1=box.x0), rect[:2])
+        return Glyph(
+            -1, replace(previous.word, text=replacement.text if replacement else " ", x0=box.x0, x1=box.x0), rect[:2]
+        )
 
 
-def _actual_text(handle: c_void_p) -> tuple[int | None, str] | None:
-    """The address of the mark, which the objects of one span share, and its text."""
+def _actual_text(handle: calls.Pointer) -> tuple[int | None, str] | None:
+    """The address of the mark, which the objects of one replacement share, and its text."""
     for index in range(_mark_count(handle)):
         mark = _mark(handle, index)
         if _mark_value(mark, b"ActualText", *_into_buffer) and _length.value <= len(_buffer):
@@ -106,25 +107,21 @@ def _actual_text(handle: c_void_p) -> tuple[int | None, str] | None:
     return None
 
 
-def _ink(drawn: Drawn) -> frame.Rect:
-    return bounds(drawn.handle, drawn.outer)
-
-
-def _whole(span: _Span, first: Glyph) -> Glyph:
+def _whole(replacement: _Replacement, first: Glyph) -> Glyph:
     word = first.word
-    boxes = [frame.upright(_ink(part), word.angle) for part in span.parts]
+    boxes = [frame.upright(part.bounds(), word.angle) for part in replacement.parts]
     boxes = [box for box in boxes if box.width >= _NO_WIDTH] or boxes
-    if max(box.bottom for box in boxes) - min(box.top for box in boxes) > _TALLEST_SPAN * word.size:
+    if max(box.bottom for box in boxes) - min(box.top for box in boxes) > _TALLEST_REPLACEMENT * word.size:
         boxes = boxes[:1]
     start = frame.upright(first.origin * 2, word.angle).x0
-    word.text, word.x0, word.x1 = span.text, min(start, *[box.x0 for box in boxes]), max(box.x1 for box in boxes)
+    word.text, word.x0, word.x1 = replacement.text, min(start, *[box.x0 for box in boxes]), max(box.x1 for box in boxes)
     return Glyph(-1, word, first.origin)
 
 
-def _widen(span: Word, following: Word) -> None:
+def _widen(replacement: Word, following: Word) -> None:
     """From its ink to the room that it takes on the line."""
-    if unicodedata.east_asian_width(span.text[-1]) in "WF":  # a comma fills only a corner of its square
-        end = span.x0 + len(span.text) * span.size
-        span.x1 = max(span.x1, min(end, following.x0) if following.x0 > span.x0 else end)
-    elif 0 < following.x0 - span.x1 < _SIDE_BEARING * span.size:
-        span.x1 = following.x0
+    if unicodedata.east_asian_width(replacement.text[-1]) in "WF":  # a comma fills only a corner of its square
+        end = replacement.x0 + len(replacement.text) * replacement.size
+        replacement.x1 = max(replacement.x1, min(end, following.x0) if following.x0 > replacement.x0 else end)
+    elif 0 < following.x0 - replacement.x1 < _SIDE_BEARING * replacement.size:
+        replacement.x1 = following.x0

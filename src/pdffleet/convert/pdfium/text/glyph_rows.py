@@ -68,6 +68,7 @@ def _add(words: list[Word], space: Word | None, glyph: Word, tracking: float) ->
     glyph.spaced = not is_on_word and _is_apart(word, space, glyph, tracking)
     if is_on_word or (not glyph.spaced and _is_set_alike(word, glyph)):
         word.text, word.x1 = word.text + glyph.text, max(word.x1, glyph.x1)
+        word.start, word.end = min(word.start, glyph.start), max(word.end, glyph.end)
         return
     if not glyph.spaced:  # or layout would see a space in the gap
         word.x1 = max(word.x1, glyph.x0)

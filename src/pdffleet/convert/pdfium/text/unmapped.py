@@ -1,19 +1,13 @@
-"""Finds the fonts that do not say what their glyphs mean. PDFium then gives each glyph's number as its character."""
+"""Fonts that do not say what their glyphs mean. PDFium then gives each glyph's number as its character."""
 
-import ctypes
+import itertools
 import re
-from collections import Counter
-from typing import Any
 
-import pypdfium2.raw as pdfium
+from pdffleet.convert.marks import Span
+from pdffleet.convert.pdfium.text.glyphs import Glyphs
 
-from pdffleet.convert.pdfium import calls
-
-_is_unmapped = calls.quick(pdfium.FPDFText_HasUnicodeMapError)
-_object_of = calls.quick(pdfium.FPDFText_GetTextObject, ctypes.c_void_p)
-_font_of = calls.quick(pdfium.FPDFTextObj_GetFont, ctypes.c_void_p)
-
-_STEP = 7  # characters between those that are asked about, so that no heading is missed
+_STEP = 3  # characters between those that are asked about
+_MOST_ASKED = 24  # for each font
 _MOSTLY = 0.6
 
 # TeX's bitmap fonts name no glyphs, but keep to one of two tables. A ligature inside a word tells which.
@@ -35,39 +29,37 @@ _KNUTH = {
     0x7C: "—",
 }
 _TABLES = [(re.compile("[a-z ][\x1b-\x1e][a-z]{2}"), _CORK), (re.compile("[a-z ][\x0b\x0c\x0e][a-z]{2}"), _KNUTH)]
-_CONTROL = re.compile("[\x0b\x0c\x0e\x1b-\x1e]")
+_RARE_SPACES = "\x0b\x0c\x1c\x1d\x1e\x1f\x85"
+_TELLING = "\x0e\x1b" + _RARE_SPACES  # a text with none of these needs no mending
+_MAY_BE_A_NUMBER = re.compile(f"[{re.escape(''.join(map(chr, _CORK | _KNUTH)))}{_RARE_SPACES}]")
 
 
-def unmapped_fonts(text_page: Any) -> set[int]:
-    handle = ctypes.cast(text_page, ctypes.c_void_p)
-    sample = range(0, pdfium.FPDFText_CountChars(text_page), _STEP)
-
-    if 1 not in (answers := calls.for_each(_is_unmapped, handle, sample)):
-        return set()
-    errors = [index for index, answer in zip(sample, answers, strict=True) if answer == 1]
-    uses = Counter(_font_at(handle, index) for index in sample if not pdfium.FPDFText_IsGenerated(text_page, index))
-    return {
-        font
-        for font, count in Counter(_font_at(handle, index) for index in errors).items()
-        if count > _MOSTLY * uses[font]
-    }
+def is_unmapped(spans: list[Span], glyphs: Glyphs) -> bool:
+    """Tells whether the font of these spans leaves most of their glyphs unexplained."""
+    indexes = (at for span in spans for at in range(span.start, span.end, _STEP) if not glyphs.text[at].isspace())
+    asked = list(itertools.islice(indexes, _MOST_ASKED))
+    return glyphs.count_unmapped(asked) > _MOSTLY * len(asked)
 
 
-def with_tex_tables(text: str, text_page: Any) -> str:
-    """`text` has a character for each of PDFium's indexes, and so has the result."""
-    if not _CONTROL.search(text):
+def with_numbers_resolved(glyphs: Glyphs) -> str:
+    """Returns the page's text with TeX's tables applied, and with no glyph's number left to pass for a space."""
+    text = glyphs.text
+    if not any(map(text.__contains__, _TELLING)):
         return text
-    handle = ctypes.cast(text_page, ctypes.c_void_p)
+
+    def font_at(index: int) -> int:
+        return setting.type.font if (setting := glyphs.setting(index)) else 0
+
     tables: dict[int, dict[int, str]] = {}
     for ligature, table in _TABLES:
         for at in [found.start() + 1 for found in ligature.finditer(text)]:
-            if _is_unmapped(handle, at) == 1 and (font := _font_at(handle, at)) == _font_at(handle, at + 2):
-                tables.setdefault(font, table)
-    return "".join(
-        letter.translate(tables.get(_font_at(handle, at), {})) if tables and _is_unmapped(handle, at) == 1 else letter
-        for at, letter in enumerate(text)
-    )
+            if glyphs.count_unmapped([at]) and font_at(at) == font_at(at + 2):
+                tables.setdefault(font_at(at), table)
 
+    def resolved(found: re.Match[str]) -> str:
+        if not glyphs.count_unmapped([found.start()]):
+            return found[0]
+        letter = found[0].translate(tables.get(font_at(found.start()), {}))
+        return "\0" if letter in _RARE_SPACES else letter
 
-def _font_at(handle: ctypes.c_void_p, index: int) -> int:
-    return _font_of(ctypes.c_void_p(_object_of(handle, index))) or 0
+    return _MAY_BE_A_NUMBER.sub(resolved, text)

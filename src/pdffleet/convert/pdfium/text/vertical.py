@@ -7,7 +7,6 @@ from right to left as it reads lines from top to bottom.
 import itertools
 import re
 import unicodedata
-from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.marks import Word
 from pdffleet.convert.pdfium.text.actual_text import Glyph
 from pdffleet.convert.pdfium.text.glyph_rows import joined
+from pdffleet.convert.pdfium.text.glyphs import Glyphs
 
 DOWNWARDS = 270  # degrees
 
@@ -31,14 +31,13 @@ _PAIR = re.compile(rf"({UNSPACED.pattern})\s*({UNSPACED.pattern})")
 _VERTICAL_FORMS = re.compile("[\ufe10-\ufe18\ufe31-\ufe44\ufe47\ufe48]")
 
 
-def may_be_vertical(
-    text: str, origin_of: Callable[[int], tuple[float, float]], size_of: Callable[[int], float]
-) -> bool:
-    """A quick look, which spares level text the cost of reading each glyph."""
+def may_be_vertical(text: str, glyphs: Glyphs) -> bool:
+    """Takes a quick look, which spares level text the cost of reading each glyph."""
     for pair in itertools.islice(_PAIR.finditer(text), 0, None, _SAMPLING):
-        (x, y), (next_x, next_y) = origin_of(pair.start(1)), origin_of(pair.start(2))
-        if abs(next_x - x) < y - next_y and _is_step_down(next_x - x, y - next_y, size_of(pair.start())):
-            return True
+        (x, y), (next_x, next_y) = glyphs.origin(pair.start(1)), glyphs.origin(pair.start(2))
+        if abs(next_x - x) < y - next_y and (setting := glyphs.setting(pair.start())):
+            if _is_step_down(next_x - x, y - next_y, setting.type.size):
+                return True
     return False
 
 

@@ -28,12 +28,12 @@ def face_of(paragraph: Paragraph) -> Face:
     fonts: defaultdict[int, int] = defaultdict(int)
     colours: defaultdict[int, int] = defaultdict(int)
     bold = italic = 0
-    for word in itertools.chain(*[line.words for line in paragraph.printed]):
-        length = len(word.text)
-        fonts[word.font] += length
-        colours[word.colour] += length
-        bold += length * word.style.bold
-        italic += length * word.style.italic
+    for span in itertools.chain(*[line.spans for line in paragraph.printed]):
+        length = len(span.text) - span.text.count(" ")
+        fonts[span.font] += length
+        colours[span.colour] += length
+        bold += length * span.style.bold
+        italic += length * span.style.italic
     most = _MOSTLY * sum(fonts.values())
     font, colour = max(fonts, key=fonts.__getitem__), max(colours, key=colours.__getitem__)
     return Face(_rounded(size_of(paragraph)), bold > most, italic > most, font, colour)
@@ -42,7 +42,7 @@ def face_of(paragraph: Paragraph) -> Face:
 def size_of(paragraph: Paragraph) -> float:
     """Small capitals count as their large ones."""
     if paragraph.text.isupper():
-        return max([word.size for line in paragraph.printed for word in line.words])
+        return max([span.size for line in paragraph.printed for span in line.spans])
     return max([line.size for line in paragraph.printed])
 
 
@@ -64,11 +64,11 @@ def body_face(blocks: list[Block]) -> Face:
 
 
 def _faces_in(paragraphs: list[Paragraph]) -> Counter[Face]:
-    """By characters. A line is taken to be like its middle word."""
+    """Counts the characters in each. A line is taken to be like its longest span."""
     lengths: defaultdict[tuple[float, bool, bool, int, int], int] = defaultdict(int)
     for line in itertools.chain(*[paragraph.printed for paragraph in paragraphs]):
-        word = line.words[len(line.words) // 2]
-        lengths[line.size, line.bold, word.style.italic, word.font, word.colour] += len(line.text)
+        span = line.spans[0] if len(line.spans) == 1 else max(line.spans, key=lambda span: len(span.text))
+        lengths[line.size, line.bold, span.style.italic, span.font, span.colour] += len(line.text)
     faces: Counter[Face] = Counter()
     for (size, bold, italic, font, colour), length in lengths.items():
         faces[Face(_rounded(size), bold, italic, font, colour)] += length

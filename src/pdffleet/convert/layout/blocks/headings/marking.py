@@ -71,10 +71,10 @@ def _is_entry(block: Block | None) -> bool:
 
 def _without_bylines(found: list[Heading], blocks: list[Block]) -> list[Heading]:
     """Between a title and the first section, the names and addresses of authors may stand out too."""
-    by_id = {id(paragraph): (rank, paragraph) for rank, paragraph in found}
+    by_paragraph: dict[Block, Heading] = {paragraph: (rank, paragraph) for rank, paragraph in found}
     kept = []
-    for are_headings, group in itertools.groupby(blocks, lambda block: id(block) in by_id):
-        run = [by_id[id(block)] for block in group] if are_headings else []
+    for are_headings, group in itertools.groupby(blocks, lambda block: block in by_paragraph):
+        run = [by_paragraph[block] for block in group] if are_headings else []
         if len(run) > _MOST_IN_A_ROW:
             top = max([rank for rank, _ in run])
             run = [(rank, each) for rank, each in run[:-1] if rank == top or wording.is_numbered(each.text)] + run[-1:]

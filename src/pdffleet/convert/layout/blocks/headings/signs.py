@@ -89,9 +89,9 @@ class Candidate(NamedTuple):
         face, below = self.face, self.following
         if not isinstance(below, Paragraph) or below.is_caption or below.size >= face.size / LARGER or face.italic:
             return False
-        word = below.printed[0].words[0]
-        has_own_font = word.font != face.font and (face != self.body or _touch(self.paragraph, below))
-        return word.style == PLAIN and (has_own_font or (self.ratio > LARGER and len(below.printed) > 1))
+        span = below.printed[0].spans[0]
+        has_own_font = span.font != face.font and (face != self.body or _touch(self.paragraph, below))
+        return span.style == PLAIN and (has_own_font or (self.ratio > LARGER and len(below.printed) > 1))
 
 
 def _touch(above: Paragraph, below: Paragraph) -> bool:

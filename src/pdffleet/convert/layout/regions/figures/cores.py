@@ -48,7 +48,7 @@ def cores_of(drawing: Drawing, text: PageText, page: Box) -> list[Core]:
     for core in _clusters([Core(image.box, [image], 0) for image in drawing.images], _SEAM, _SEAM):
         if core.box.area < _BACKDROP_AREA * page.area and not text.is_backdrop(core.box):
             pictures.append(core)
-        elif sum(len(piece.words) for piece in text.inside(core.box)) < _BACKDROP_WORDS:
+        elif sum(piece.word_count for piece in text.inside(core.box)) < _BACKDROP_WORDS:
             behind_text.append(core)
         else:  # what lies on a backdrop may still be a picture
             images = [image for image in core.images if not text.is_backdrop(image.box)]
@@ -73,7 +73,7 @@ def without_cards(drawing: Drawing, text: PageText) -> tuple[Drawing, list[Box]]
 
 
 def _is_card(box: Box, lines: list[Piece]) -> bool:
-    if len(lines) < 2 or sum(len(line.words) for line in lines) < _FEWEST_CARD_WORDS:
+    if len(lines) < 2 or sum(line.word_count for line in lines) < _FEWEST_CARD_WORDS:
         return False
     whole = Box.around(lines)
     is_one_column = max([line.x0 for line in lines]) < min([line.x1 for line in lines])
@@ -82,7 +82,7 @@ def _is_card(box: Box, lines: list[Piece]) -> bool:
 
 def shows_no_text(text: PageText) -> bool:
     """A scan's text layer is invisible, though a line may be stamped on it."""
-    shown = sum(piece.words[0].colour != INVISIBLE for piece in text.pieces)
+    shown = sum(piece.spans[0].colour != INVISIBLE for piece in text.pieces)
     return shown <= _MOST_STAMPED * len(text.pieces)
 
 
@@ -160,6 +160,6 @@ def _are_bars(bars: list[Box], is_upright: bool, text: PageText) -> bool:
     whole = Box.around(bars)
     index = SpatialIndex(bars)
     on_bars = [piece for piece in text.inside(whole) if any(bar.holds_middle_of(piece) for bar in index.meeting(piece))]
-    if sum(piece.words[0].text[0].isalpha() for piece in on_bars) >= len(bars) or text.is_backdrop(whole):
+    if sum(piece.text[0].isalpha() for piece in on_bars) >= len(bars) or text.is_backdrop(whole):
         return False
     return sum(Box.around([piece]).area for piece in on_bars) < _MOST_TEXT_ON_BARS * sum(bar.area for bar in bars)

@@ -4,14 +4,14 @@ from msgspec.structs import replace
 
 from pdffleet.convert.layout.lines import Line, Piece, line_of, pieces_of
 from pdffleet.convert.marks import Box, Word
-from pdffleet.model.page import PLAIN, Run
+from pdffleet.model.page import Run
 
 _HIGHEST, _LOWEST = 1.6, 1.8  # ems from a bar to the baselines of what it parts
 
 
 def formula_line(pieces: list[Piece], bars: list[Box]) -> Line:
     """`pieces` are in the order of drawing, which typesetters keep the same as that of reading."""
-    parts = [piece.words for piece in pieces]
+    parts = [piece.words() for piece in pieces]
     for bar in bars:
         parts = _with_fraction_signs(parts, bar)
     lines = [line_of([piece], page_right_to_left=False) for words in parts for piece in pieces_of(words)]
@@ -20,9 +20,9 @@ def formula_line(pieces: list[Piece], bars: list[Box]) -> Line:
         if runs and runs[-1].text[-1] not in "(/" and line.text[0] not in ")/":
             runs[-1].text += " "
         runs += line.runs
-    box, words = Box.around(pieces), [word for line in lines for word in line.words]
+    box, spans = Box.around(pieces), [span for line in lines for span in line.spans]
     text, size = "".join([run.text for run in runs]), max([line.size for line in lines])
-    return replace(lines[0], words=words, runs=runs, text=text, x0=box.x0, x1=box.x1, size=size)
+    return replace(lines[0], spans=spans, runs=runs, text=text, x0=box.x0, x1=box.x1, size=size)
 
 
 def _with_fraction_signs(parts: list[list[Word]], bar: Box) -> list[list[Word]]:
@@ -33,15 +33,15 @@ def _with_fraction_signs(parts: list[list[Word]], bar: Box) -> list[list[Word]]:
     under = [word for word in level if 0 < word.y - bar.top < _LOWEST * size]
     if not over or not under:
         return parts
-    before = {id(over[0]): "(" * (len(over) > 1), id(under[0]): "/" + "(" * (len(under) > 1)}
-    after = {id(over[-1]): ")" * (len(over) > 1), id(under[-1]): ")" * (len(under) > 1)}
+    before = {over[0]: "(" * (len(over) > 1), under[0]: "/" + "(" * (len(under) > 1)}
+    after = {over[-1]: ")" * (len(over) > 1), under[-1]: ")" * (len(under) > 1)}
     signed: list[list[Word]] = []
     for part in parts:
         signed.append([])
         for word in part:
-            if sign := before.get(id(word)):
-                signed += [[replace(word, text=sign, x1=word.x0, style=PLAIN)], []]
+            if sign := before.get(word):
+                signed += [[word.sign(sign, word.x0, word.x0)], []]
             signed[-1].append(word)
-            if sign := after.get(id(word)):
-                signed += [[replace(word, text=sign, x0=word.x1, style=PLAIN)], []]
+            if sign := after.get(word):
+                signed += [[word.sign(sign, word.x1, word.x1)], []]
     return [part for part in signed if part]

@@ -31,7 +31,7 @@ class Formula(NamedTuple):
 def formulas_of(rules: list[Box], text: PageText, page_text: str) -> list[Formula]:
     bars = [rule for rule in rules if rule.height < rule.width < _LONGEST_BAR * text.body_size]
     has_operators = _LARGE_OPERATOR.search(page_text)
-    operators = [piece for piece in text.pieces if _has(_LARGE_OPERATOR, piece)] if has_operators else []
+    operators = [piece for piece in text.pieces if _LARGE_OPERATOR.search(piece.text)] if has_operators else []
     bars = [bar for bar in bars[:_MOST_SEEDS] if _is_fraction(bar, text)]
     seeds = bars + [Box.around([each]) for each in operators]
     formulas: SpatialIndex[Formula] = SpatialIndex([], attrgetter("box"))
@@ -50,7 +50,7 @@ def formulas_of(rules: list[Box], text: PageText, page_text: str) -> list[Formul
 def _is_fraction(bar: Box, text: PageText) -> bool:
     """Unlike an underline or a table's rule, it has text on both sides that it just covers."""
     reach = bar.grown(1, _STACKED * text.body_size)
-    words = [word for piece in text.near(reach) for word in piece.words if bar.x0 < (word.x0 + word.x1) / 2 < bar.x1]
+    words = [word for piece in text.near(reach) for word in piece.words() if bar.x0 < (word.x0 + word.x1) / 2 < bar.x1]
     over = [word for word in words if reach.top < word.y < bar.top]
     under = [word for word in words if bar.bottom < word.y - word.size / 2 < reach.bottom]
     if not over or not under:
@@ -66,20 +66,16 @@ def _parts(box: Box, text: PageText) -> list[Piece]:
         reach = box.grown(_WIDEST_GAP * text.body_size, 0)
         near = text.near(reach)
         limits = [piece for piece in text.near(box.grown(0, text.body_size * 0.6)) if piece.size < text.body_size * 0.8]
-        near += [piece for piece in limits if not any(piece is other for other in near)]
+        near += [piece for piece in limits if piece not in near]
         if len(near) <= len(parts) or _ordinary_words(near) > _MOST_ORDINARY_WORDS:
             return near
         parts, box = near, Box.around([box, *near])
 
 
 def _is_formula(parts: list[Piece]) -> bool:
-    return _ordinary_words(parts) <= _MOST_ORDINARY_WORDS and any(_has(RELATION, part) for part in parts)
+    return _ordinary_words(parts) <= _MOST_ORDINARY_WORDS and any(RELATION.search(part.text) for part in parts)
 
 
 def _ordinary_words(pieces: list[Piece]) -> int:
-    texts = [word.text for piece in pieces for word in piece.words]
+    texts = [word for piece in pieces for word in piece.text.split(" ")]
     return sum(bool(_ORDINARY_WORD.fullmatch(text)) and text not in _FUNCTIONS for text in texts)
-
-
-def _has(signs: re.Pattern[str], piece: Piece) -> bool:
-    return bool(signs.search("".join([word.text for word in piece.words])))

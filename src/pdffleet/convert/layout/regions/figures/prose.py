@@ -54,11 +54,11 @@ class PageText:
 
     def kind_of(self, piece: Piece) -> Kind | None:
         """None for what may be a label."""
-        return self._kinds.get(id(piece))
+        return self._kinds.get(piece)
 
     def prose_in(self, box: Box) -> int:
         """Pieces of any kind but labels."""
-        return sum(id(piece) in self._kinds for piece in self.near(box.grown(-1, -1)))
+        return sum(piece in self._kinds for piece in self.near(box.grown(-1, -1)))
 
     def is_backdrop(self, box: Box) -> bool:
         if box.width < _LINE_WIDTH * _SMALLEST_BODY:
@@ -69,17 +69,17 @@ class PageText:
         return sum(1 if line.size > _SMALL_PRINT * self.body_size else 1 / 3 for line in lines) >= _BACKDROP_LINES
 
     @functools.cached_property
-    def _kinds(self) -> dict[int, Kind]:
-        kinds = {id(piece): kind for piece in self.pieces if (kind := self._own_kind(piece))}
+    def _kinds(self) -> dict[Piece, Kind]:
+        kinds = {piece: kind for piece in self.pieces if (kind := self._own_kind(piece))}
         for piece in self.pieces:
-            kind = kinds.get(id(piece))
+            kind = kinds.get(piece)
             if kind is Kind.APART:
-                kinds |= dict.fromkeys(map(id, self._lines_under(piece, _CAPTION_STEP)), kind)
+                kinds |= dict.fromkeys(self._lines_under(piece, _CAPTION_STEP), kind)
             elif _is_long(piece):
                 for below in self._lines_under(piece, _LINE_STEP):
                     if _continues(piece, below, kind is Kind.PROSE):
-                        kinds.setdefault(id(piece), Kind.PROSE)
-                        kinds.setdefault(id(below), Kind.PROSE)
+                        kinds.setdefault(piece, Kind.PROSE)
+                        kinds.setdefault(below, Kind.PROSE)
         return kinds
 
     @functools.cached_property
@@ -105,27 +105,25 @@ class PageText:
             return Kind.APART
         if piece.size > _HEADING_SIZE * self.body_size and sum(map(str.isalpha, opening)) > 3:
             return Kind.HEADING
-        is_item = len(piece.words) > 2 and opening[0] in "•◦‣"
-        is_sentence = (
-            piece.words[-1].text.endswith((".", ":")) and piece.size > self.body_size - 0.5 and _is_long(piece)
-        )
+        is_item = piece.word_count > 2 and opening[0] in "•◦‣"
+        is_sentence = piece.text.endswith((".", ":")) and piece.size > self.body_size - 0.5 and _is_long(piece)
         return Kind.PROSE if is_item or is_sentence else None
 
 
 def _is_long(piece: Piece) -> bool:
     if piece.x1 - piece.x0 < _LINE_WIDTH * piece.size:
         return False
-    words = sum([word.text[1:3].isalpha() for word in piece.words[: 3 * _LINE_WORDS] if len(word.text) > 2])
-    return words >= _LINE_WORDS or bool(UNSPACED.match(piece.words[0].text))
+    words = sum([word[1:3].isalpha() for word in piece.text.split(" ")[: 3 * _LINE_WORDS] if len(word) > 2])
+    return words >= _LINE_WORDS or bool(UNSPACED.match(piece.text))
 
 
 def _continues(line: Piece, below: Piece, is_prose: bool) -> bool:
     is_centred = abs(line.x0 + line.x1 - below.x0 - below.x1) < line.size
     if abs(line.x0 - below.x0) > _LINE_INDENT * line.size and not is_centred:
         return False
-    first = below.words[0].text
+    first = below.first_word
     runs_on = first[0].isalpha() and not first[0].isupper()
     if _is_long(below):
         is_justified = abs(line.x1 - below.x1) < 1 and abs(line.x0 - below.x0) < 1
         return runs_on or is_prose or is_justified or list_labels.is_label(first)
-    return (runs_on or is_prose) and below.words[-1].text.endswith((".", ":", ")"))
+    return (runs_on or is_prose) and below.text.endswith((".", ":", ")"))

@@ -63,12 +63,12 @@ def figures_of(cores: list[Core], text: PageText, surroundings: Surroundings) ->
                 figure = Figure(box, figure.images + other.images, True, figure.takes_labels or other.takes_labels)
             found.add(figure)
     figures = list(found)[:_MOST_FIGURES]
-    taken: set[int] = set()
+    taken: set[Piece] = set()
     for figure in figures:
         if figure.takes_labels:
-            free = [piece for piece in text.inside(figure.box) if id(piece) not in taken]
+            free = [piece for piece in text.inside(figure.box) if piece not in taken]
             figure.labels = _labels(free, figure, text)
-            taken.update(map(id, figure.labels))
+            taken.update(figure.labels)
     return figures
 
 
@@ -152,7 +152,7 @@ class _Grower:
         if not self._page.grown(0, -_EDGE * self._page.height).meets(box):  # a slide's buttons, say
             return False
         level = self._text.near(box.grown(_WORD_REACH, -box.height / 3))
-        return not any(word.text[-1].isalpha() for piece in level for word in piece.words)
+        return not any(word[-1:].isalpha() for piece in level for word in piece.text.split())
 
     def _is_diagram(self, box: Box) -> bool:
         """An arrowhead leads along its connector to boxes. An icon in a box leads nowhere."""
@@ -212,8 +212,8 @@ class _Grower:
             return False
         if piece.size < self._text.body_size - 0.5:
             return piece.x1 - piece.x0 < figure.width
-        if not any(word.text[0].isalpha() for word in piece.words):
+        if not any(word[0].isalpha() for word in piece.text.split()):
             return True
-        stands_out = piece.size > self._text.body_size + 0.5 or piece.words[0].style.bold
+        stands_out = piece.size > self._text.body_size + 0.5 or piece.spans[0].style.bold
         may_be_heading = stands_out and (piece.y < figure.top or (piece.y > figure.bottom and piece.x0 < figure.x0 + 5))
-        return not may_be_heading and len(piece.words) <= _MOST_LABEL_WORDS
+        return not may_be_heading and piece.word_count <= _MOST_LABEL_WORDS

@@ -84,7 +84,7 @@ def is_figure(text: str) -> bool:
 
 def _phrases(row: list[Piece], walls: list[Rule], heading_starts: list[float]) -> PhraseLine:
     main = max(row, key=attrgetter("size"))
-    words = sorted([word for piece in row for word in piece.words], key=attrgetter("x0"))
+    words = sorted([word for piece in row for word in piece.words()], key=attrgetter("x0"))
     height = main.y - main.size / 3
     xs = [wall.at for wall in walls if wall.start < height < wall.end]
     groups = [[words[0]]]

@@ -29,13 +29,12 @@ _start, _end = itemgetter(0), itemgetter(1)
 def gaps_in(row: Row) -> list[Gap]:
     """Those that may part cells, from left to right."""
     if len(row) == 1:
-        words = row[0].words
-        if len(words) > 2 and words[-1].text[-1].isdigit() and words[-2].text[-1].isdigit():
-            if _FIGURES_IN_A_ROW.search(" ".join([word.text for word in words[-3:]])):
-                return [(left.x1, right.x0) for left, right in itertools.pairwise(words[-3:])]
+        text = row[0].text
+        if text[-1:].isdigit() and _FIGURES_IN_A_ROW.search(" ".join(text.rsplit(" ", 3)[-3:])):
+            return [(left.x1, right.x0) for left, right in itertools.pairwise(row[0].words()[-3:])]
         return []
     pairs = [(left, right) for left, right in itertools.pairwise(row) if right.x0 > left.x1]
-    if len(row) == 2 and len(row[0].words) == 1 and list_labels.is_label(row[0].words[0].text):
+    if len(row) == 2 and list_labels.is_label(row[0].text):
         return []
     if all(_may_be_a_space(left, right) for left, right in pairs):
         return []
@@ -89,7 +88,7 @@ def share_gaps(row: Row, other: Row) -> bool:
 
 
 def ends_sentence(row: Row) -> bool:
-    return row[-1].words[-1].text.endswith(".")
+    return row[-1].text.endswith(".")
 
 
 def _shared(gaps: list[Gap], others: list[Gap]) -> int:
@@ -101,10 +100,10 @@ def _shared(gaps: list[Gap], others: list[Gap]) -> int:
 
 
 def _may_be_a_space(left: Piece, right: Piece) -> bool:
-    before, after = left.words[-1].text, right.words[0].text
+    before, after = left.text, right.text
     if right.x0 - left.x1 > _WIDEST_SPACE * left.size or before[-1].isdigit():
         return False
-    return after[0].islower() or (before.endswith(SENTENCE_ENDS) and len(left.words) > 2)
+    return after[0].islower() or (before.endswith(SENTENCE_ENDS) and left.word_count > 2)
 
 
 def is_foreign(row: Row) -> bool:

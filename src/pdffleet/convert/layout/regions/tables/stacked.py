@@ -115,7 +115,7 @@ def _is_long(row: Row, band: Box) -> bool:
 
 def _is_prose_in_columns(rows: list[Row]) -> bool:
     def runs_on(piece: Piece) -> bool:
-        return piece.x1 - piece.x0 > _PROSE_LINE * piece.size and piece.words[0].text[0].islower()
+        return piece.x1 - piece.x0 > _PROSE_LINE * piece.size and piece.text[0].islower()
 
     return sum(runs_on(row[0]) for row in rows) >= max(_FEWEST_LINES_OF_PROSE, len(rows) * 0.3)
 
@@ -162,5 +162,5 @@ def _with_open_ends(rows: list[Row], start: int, end: int, frame: Box, earliest:
 
 def _one_column(bands: list[list[Row]]) -> Plan:
     rows = bands if len(bands) > 2 else [bands[0], *[[row] for row in bands[1]]]
-    cells = ([word for row in band for piece in row for word in piece.words] for band in rows)
+    cells = ([word for row in band for piece in row for word in piece.words()] for band in rows)
     return Plan([Slot(number, 0, 1, 1, words) for number, words in enumerate(cells)], header_rows=1)

@@ -15,13 +15,13 @@ _DOTS = ".·…"
 
 def without_typed_rules(pieces: list[Piece]) -> tuple[list[Piece], list[Box]]:
     """The other pieces, and those rules."""
-    typed = [piece for piece in pieces if piece.words[0].text[0] in "-=─━═+" and _is_rule(piece)]
+    typed = [piece for piece in pieces if piece.text[0] in "-=─━═+" and _is_rule(piece)]
     if not typed:
         return pieces, []
-    heights = {piece.y for piece in typed if sum(len(word.text) for word in piece.words) >= _FEWEST_DASHES}
+    heights = {piece.y for piece in typed if len(piece.text.replace(" ", "")) >= _FEWEST_DASHES}
     heights -= {piece.y for piece in pieces if not _is_rule(piece)}  # there they stand for missing figures
     rules = [
-        Box(word.x0, y, word.x1, y) for p in typed if p.y in heights for word in p.words for y in [p.y - p.size / 3]
+        Box(word.x0, y, word.x1, y) for p in typed if p.y in heights for word in p.words() for y in [p.y - p.size / 3]
     ]
     return [piece for piece in pieces if piece.y not in heights], rules
 
@@ -40,9 +40,8 @@ def without_leader(words: list[Word]) -> list[Word]:
 
 
 def is_leader(piece: Piece) -> bool:
-    dots = "".join([word.text for word in piece.words])
-    return bool(_LEADER.fullmatch(dots))
+    return bool(_LEADER.fullmatch(piece.text.replace(" ", "")))
 
 
 def _is_rule(piece: Piece) -> bool:
-    return all(_RULE.fullmatch(word.text) and len(word.text) > 2 for word in piece.words)
+    return all(_RULE.fullmatch(word) and len(word) > 2 for word in piece.text.split(" "))

@@ -1,0 +1,102 @@
+"""A page's glyphs as PDFium has put them in order: their characters, their places and their settings."""
+
+import ctypes
+import re
+import struct
+import sys
+from array import array
+from collections.abc import Iterable, Sequence
+from ctypes import byref, c_double, c_void_p
+
+import pypdfium2.raw as pdfium
+from msgspec.structs import replace
+
+from pdffleet.convert.pdfium import calls, frame
+from pdffleet.convert.pdfium.document import TextPage
+from pdffleet.convert.pdfium.objects import PageObjects
+from pdffleet.convert.pdfium.text.settings import UNKNOWN_SIZE, Setting, settings_of
+
+BREAK = "\ufffe"  # PDFium's stand-in for a hyphen at a line's end, and the line break after it
+
+_SIZE_TO_WIDTH = 1.5  # of an average character
+_STAND_IN = re.compile(f"[\x02{BREAK}]")
+
+_BOXES = calls.Records("4f", (pdfium.FPDFText_GetLooseCharBox, (0,)))
+_loose_box = calls.quick(pdfium.FPDFText_GetLooseCharBox)
+_origin = calls.quick(pdfium.FPDFText_GetCharOrigin)
+_unicode = calls.quick(pdfium.FPDFText_GetUnicode, ctypes.c_uint)
+_object_of = calls.quick(pdfium.FPDFText_GetTextObject, c_void_p)
+_is_unmapped = calls.quick(pdfium.FPDFText_HasUnicodeMapError)
+_is_generated = calls.quick(pdfium.FPDFText_IsGenerated)
+_is_hyphen = calls.quick(pdfium.FPDFText_IsHyphen)
+_box, _x, _y = ctypes.create_string_buffer(16), c_double(), c_double()
+_point = byref(_x), byref(_y)
+_four_floats = struct.Struct("4f").unpack
+
+
+class Glyphs:
+    """A glyph is known by its index, which is also that of its character in `text`."""
+
+    def __init__(self, text_page: TextPage, objects: PageObjects, visible: frame.Rect, is_tagged: bool) -> None:
+        self.objects = objects
+        self.settings = settings_of(objects.texts, visible, is_tagged)  # by the address of their text object
+        self._page = text_page
+        self.text = self._characters()
+        if any([setting.type.size == UNKNOWN_SIZE for setting in self.settings.values()]):  # noqa: C419 (quicker)
+            self._measure_unknown_sizes()
+
+    def owners(self, indexes: Iterable[int]) -> list[int | None]:
+        """Returns the addresses of their text objects. A line break that PDFium made up has none."""
+        return calls.for_each(_object_of, self._page.pointer, indexes)
+
+    def setting(self, index: int) -> Setting | None:
+        return self.settings.get(_object_of(self._page.pointer, index))
+
+    def boxes(self, indexes: Sequence[int]) -> "array[float]":
+        """Returns the left, top, right and bottom of one after another."""
+        return array("f", _BOXES.packed(indexes, self._page.pointer))
+
+    def rect(self, index: int) -> frame.Rect:
+        """Returns the room that a glyph takes on its line."""
+        _loose_box(self._page.pointer, index, _box)
+        left, top, right, bottom = _four_floats(_box)
+        return left, bottom, right, top
+
+    def ink(self, index: int) -> frame.Rect:
+        left, right, bottom, top = (c_double() for _ in range(4))
+        pdfium.FPDFText_GetCharBox(self._page.handle, index, left, right, bottom, top)
+        return left.value, bottom.value, right.value, top.value
+
+    def origin(self, index: int) -> tuple[float, float]:
+        _origin(self._page.pointer, index, *_point)
+        return _x.value, _y.value
+
+    def is_generated(self, index: int) -> bool:
+        """Tells whether it is a space or a line break that PDFium made up."""
+        return bool(_is_generated(self._page.pointer, index) == 1)
+
+    def count_unmapped(self, indexes: Iterable[int]) -> int:
+        """Counts the glyphs whose font does not say what they mean. PDFium gives their numbers as characters."""
+        return calls.for_each(_is_unmapped, self._page.pointer, indexes).count(1)
+
+    def _characters(self) -> str:
+        count = max(0, pdfium.FPDFText_CountChars(self._page.handle))
+        buffer = ctypes.create_string_buffer(4 * count + 2)
+        length = pdfium.FPDFText_GetText(self._page.handle, 0, count, ctypes.cast(buffer, pdfium.FPDF_WIDESTRING))
+        text = buffer.raw[: 2 * max(0, length - 1)].decode("utf-16-le", "surrogatepass")
+        if len(text) != count:
+            codes = calls.for_each(_unicode, self._page.pointer, range(count))
+            text = "".join(
+                map(chr, codes if max(codes) <= sys.maxunicode else [min(code, sys.maxunicode) for code in codes])
+            )
+        if "\x02" in text or BREAK in text:  # the same stand-ins also mean "no character known"
+            text = _STAND_IN.sub(lambda found: BREAK if _is_hyphen(self._page.pointer, found.start()) else "\0", text)
+        return text
+
+    def _measure_unknown_sizes(self) -> None:
+        """Each such object's size is taken from its first glyph."""
+        backwards = range(len(self.text))[::-1]
+        for owner, index in dict(zip(self.owners(backwards), backwards, strict=True)).items():
+            if (setting := self.settings.get(owner)) and setting.type.size == UNKNOWN_SIZE:
+                box = frame.upright(self.rect(index), setting.type.angle)
+                setting.type = replace(setting.type, size=max(box.height, box.width * _SIZE_TO_WIDTH, 0.1))

@@ -1,0 +1,93 @@
+"""How each of a page's text objects is set: its type, its colour, its baseline and where it shows."""
+
+import math
+import struct
+from ctypes import c_void_p
+
+import pypdfium2.raw as pdfium
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pdffleet.convert.marks import INVISIBLE, axes
+from pdffleet.convert.pdfium import calls, frame
+from pdffleet.convert.pdfium.objects import PageObject, own_clip_counts, render_mode, tag_of
+from pdffleet.convert.pdfium.text.faces import Face, face_of
+from pdffleet.model.page import Style
+
+UNKNOWN_SIZE = 0.0
+
+_LEVEL_SLOPE = 0.06  # text on a crooked scan is still level
+_ANGLE_STEP = 5  # degrees, so that the words of one slanted line get one angle
+_SMALLEST_SIZE, _LARGEST_SIZE = 3, 200  # points; beyond these it is a Type 3 font, whose size means nothing by itself
+_SAME_BASELINE = 0.01  # points: less is rounding
+
+_font_of = calls.quick(pdfium.FPDFTextObj_GetFont, c_void_p)
+# A record has the fill, the font size and the matrix. All but the matrix's offset is the same for objects of one type.
+_RECORDS = calls.Records(
+    "36s2f",
+    (pdfium.FPDFPageObj_GetFillColor, (0, 4, 8, 12)),
+    (pdfium.FPDFTextObj_GetFontSize, (16,)),
+    (pdfium.FPDFPageObj_GetMatrix, (20,)),
+)
+_size_in = struct.Struct("16xf").unpack_from
+
+
+class Type(Struct, gc=False):
+    """All that makes two letters look alike, wherever they stand."""
+
+    size: float  # or UNKNOWN_SIZE
+    style: Style
+    angle: int
+    font: int
+    face: Face
+    colour: int
+    opacity: int
+
+
+class Setting(Struct, gc=False):
+    type: Type
+    y: float  # the baseline
+    tag: int
+    shown_in: frame.Rect
+
+
+def settings_of(texts: list[PageObject], visible: frame.Rect, is_tagged: bool) -> dict[int | None, Setting]:
+    """Returns each object's setting, by its address."""
+    handles = [text.handle for text in texts]
+    tags = map(tag_of, handles) if is_tagged else [-1] * len(texts)
+    answers = _RECORDS.read(handles), map(_font_of, handles), map(render_mode, handles), tags, own_clip_counts(handles)
+    types: dict[object, Type] = {}
+    settings: dict[int | None, Setting] = {}
+    previous_y = 0.0
+    for text, (packed, x, y), font, mode, tag, clips in zip(texts, *answers, strict=True):
+        container = text.container
+        if not (type_ := types.get(key := (packed, font, mode, container))):
+            type_ = types[key] = _type_of(text, _size_in(packed)[0], font, mode)
+        if container.form:
+            a, b, c, d, e, f = container.matrix
+            x, y = x * a + y * c + e, x * b + y * d + f
+        if type_.angle:
+            cos, sin = axes(type_.angle)
+            y = y * cos - x * sin
+        if not -_SAME_BASELINE < y - previous_y < _SAME_BASELINE:
+            previous_y = y
+        clip = text.clip() if clips > 0 else container.clip
+        settings[text.address] = Setting(type_, -previous_y, tag, frame.common(clip.rect, visible) if clip else visible)
+    return settings
+
+
+def _type_of(text: PageObject, size: float, font: int, mode: int) -> Type:
+    along_x, along_y, up_x, up_y, _, _ = text.matrix()
+    if size < 0:  # which turns the text round
+        along_x, along_y, size = -along_x, -along_y, -size
+    angle = 0
+    if not abs(along_y) < along_x * _LEVEL_SLOPE:
+        angle = round(math.degrees(math.atan2(along_y, along_x)) / _ANGLE_STEP) * _ANGLE_STEP % 360
+    size *= math.hypot(up_x, up_y) if angle else abs(up_y)
+    size = round(size, 4) if _SMALLEST_SIZE < size < _LARGEST_SIZE else UNKNOWN_SIZE
+    face, (colour, opacity) = face_of(font), text.fill()
+    is_stroked = mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE  # bold, for a font that has none
+    style = replace(face.style, bold=True) if is_stroked else face.style
+    return Type(
+        size, style, angle, font, face, INVISIBLE if mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE else colour, opacity
+    )

@@ -1,0 +1,131 @@
+"""Makes the words and glyphs that need care one by one: turned, clipped, in a font of symbols or oddly spelled."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from pdffleet.convert.characters import LOOSE_ACCENT, LOST, SOFT_HYPHEN, clean, mend
+from pdffleet.convert.marks import Span, SpanSource, Word
+from pdffleet.convert.pdfium import frame
+from pdffleet.convert.pdfium.text.accents import Composition
+from pdffleet.convert.pdfium.text.glyphs import BREAK, Glyphs
+from pdffleet.convert.pdfium.text.settings import Setting, Type
+from pdffleet.convert.pdfium.text.symbols import is_ornament
+from pdffleet.convert.pdfium.text.unmapped import with_numbers_resolved
+from pdffleet.model.page import BULLET
+
+_NO_CHARACTER = re.compile("[\0-\x1f\x7f-\x9f\uffff]")
+_HANGING = frozenset("√∑∏∫")
+NEEDS_CARE = re.compile(f"{_NO_CHARACTER.pattern[:-1]}{SOFT_HYPHEN}{''.join(_HANGING)}{LOOSE_ACCENT.pattern[1:]}")
+
+# Ems.
+WIDTH_ALLOWANCE = 0.3  # a word may be this much wider than an em a character before it is checked for gaps
+_WIDEST_GAP = 0.5  # inside a word
+_NEXT_BELOW = 0.7  # a word whose last character is this far under its first is written downwards
+_DOWNWARD_BASELINE = 0.2  # from the left edge of such a word
+_HANGING_DEPTH = 0.2  # below the line
+
+_LEAST_SHOWN = 0.3  # of a word's width and of its height
+
+
+class WordMaker:
+    """Its `text` is that of the glyphs, with the letters that are drawn in parts put together."""
+
+    def __init__(self, glyphs: Glyphs) -> None:
+        composed = Composition(with_numbers_resolved(glyphs), glyphs)
+        self.text, self.marks = composed.text, composed.marks
+        self.glyphs = glyphs
+
+    def words(self, start: int, last: int, setting: Setting, spaced: bool, source: SpanSource) -> Iterator[Word]:
+        """Yields the word from one index to another, or its parts if it has gaps, or nothing if it does not show."""
+        type_, y, rect = setting.type, setting.y, self.glyphs.rect
+        size, angle = type_.size, type_.angle
+        left, bottom, right, top = rect(start)
+        if last > start:
+            last_left, last_bottom, last_right, last_top = rect(last)
+            advance = last_left - left
+            if not angle and last_top < top - size * _NEXT_BELOW and abs(advance) < size / 2:
+                angle, y = 270, -left - size * _DOWNWARD_BASELINE
+            elif not angle and not 0 <= advance < (last - start + WIDTH_ALLOWANCE) * size:
+                if cuts := self._gaps(start, last, size):
+                    for begin, end in itertools.pairwise([start, *cuts, last + 1]):
+                        yield from self.words(begin, end - 1, setting, spaced and begin == start, source)
+                    return
+            right = max(right, last_right)
+            if angle or last_left < left:
+                left, top, bottom = min(left, last_left), max(top, last_top), min(bottom, last_bottom)
+        if not _shows((left, bottom, right, top), setting.shown_in):
+            return
+        if angle:
+            left, right = self._extent(start, last, (left, bottom, right, top), angle)
+        if text := self._tidy(_as_signs(self.text[start : last + 1], type_), start, angle):
+            if text in _HANGING and not angle:
+                y = self._hanging_baseline(start, y, size)
+            style, font, colour = type_.style, type_.font, type_.colour
+            yield Span(
+                text, left, right, y, size, style, spaced, angle, setting.tag, font, colour, start, last + 1, source
+            )
+
+    def glyph(self, index: int, source: SpanSource) -> Span | None:
+        """Returns None for one that does not show, or that PDFium made up."""
+        letter, setting = self.text[index].replace(BREAK, "-"), self.glyphs.setting(index)
+        if not setting or (letter.isspace() and self.glyphs.is_generated(index)):
+            return None
+        if not _shows(rect := self.glyphs.rect(index), setting.shown_in):
+            return None
+        type_ = setting.type
+        letter = LOST if _NO_CHARACTER.match(letter) and not letter.isspace() else _as_signs(letter, type_)
+        x0, x1 = self._extent(index, index, rect, type_.angle)
+        rest = type_.size, type_.style, False, type_.angle, setting.tag, type_.font, type_.colour
+        return Span(letter + self.marks.get(index, ""), x0, x1, setting.y, *rest, index, index + 1, source)
+
+    def _extent(self, start: int, last: int, rect: frame.Rect, angle: int) -> tuple[float, float]:
+        """Returns where these glyphs begin and end along their line."""
+        if not angle % 90:
+            box = frame.upright(rect, angle)
+            return box.x0, box.x1
+        # PDFium gives a level box around a slanted glyph, whose corners stand out equally before and after it.
+        begin, last_begin = (frame.upright(self.glyphs.origin(index) * 2, angle).x0 for index in (start, last))
+        box = frame.upright(self.glyphs.rect(last), angle)
+        return begin, max(last_begin, box.x1 - (last_begin - box.x0))
+
+    def _gaps(self, start: int, last: int, size: float) -> list[int]:
+        """Returns the indexes that follow a gap. PDFium puts no space between cells that are drawn out of order."""
+        cuts = []
+        pairs = itertools.pairwise(map(self.glyphs.rect, range(start, last + 1)))
+        for index, ((left, _, right, _), (next_left, _, next_right, _)) in enumerate(pairs, start + 1):
+            if max(next_left - right, left - next_right) > size * _WIDEST_GAP:
+                cuts.append(index)
+        return cuts
+
+    def _tidy(self, text: str, start: int, angle: int) -> str:
+        if not self.marks and text.isascii() and text.isprintable():
+            return text
+        letters = list(text)
+        if SOFT_HYPHEN in text or LOOSE_ACCENT.search(text):
+            boxes = [frame.upright(self.glyphs.rect(index), angle) for index in range(start, start + len(text))]
+            letters = mend(text, [(box.x0, box.x1) for box in boxes])
+        if self.marks:
+            letters = [letter + self.marks.get(index, "") for index, letter in enumerate(letters, start)]
+        return clean(_NO_CHARACTER.sub(LOST, "".join(letters).replace(BREAK, "-")))
+
+    def _hanging_baseline(self, index: int, y: float, size: float) -> float:
+        """TeX's large signs hang from their origin, and so does its root sign, which also serves as a tick."""
+        _, bottom, _, top = self.glyphs.ink(index)
+        return -bottom - size * _HANGING_DEPTH if y + top < size / 2 else y
+
+
+def _as_signs(text: str, type_: Type) -> str:
+    if not type_.face.signs:
+        return text
+    text = text.translate(type_.face.signs)
+    return BULLET if type_.style.pictorial and is_ornament(text) else text
+
+
+def _shows(rect: frame.Rect, area: frame.Rect) -> bool:
+    left, bottom, right, top = rect
+    x0, y0, x1, y1 = area
+    if x0 <= left and y0 <= bottom and right <= x1 and top <= y1:
+        return True
+    x0, y0, x1, y1 = frame.common(rect, area)
+    return x1 - x0 >= _LEAST_SHOWN * (right - left) and y1 - y0 >= _LEAST_SHOWN * (top - bottom)
