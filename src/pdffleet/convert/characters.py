@@ -40,7 +40,7 @@ def is_caseless(character: str) -> bool:
 
 
 def clean(text: str) -> str:
-    if text.isascii() and text.isprintable():
+    if text.isprintable() and (text.isascii() or (unicodedata.is_normalized("NFKC", text) and "☑" not in text)):
         return text
     text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")  # pairs join; lone halves go
     text = _PRESENTATION_FORMS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)

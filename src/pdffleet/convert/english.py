@@ -21,6 +21,7 @@ def is_word(text: str) -> bool:
     return rarity(text) is not None
 
 
+@functools.lru_cache(4096)
 def rarity(text: str) -> int | None:
     """The smallest of SCOWL's sizes that has the word: 10 for the commonest, 35 for everyday ones, and at most 70."""
     if not text.isalpha():

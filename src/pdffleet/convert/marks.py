@@ -27,6 +27,7 @@ class SpanSource(Protocol):
     """Cuts the spans that were read from a page, for as long as that page is open."""
 
     def words_of(self, span: "Span") -> list["Word"]: ...
+    def end_of_first_word(self, span: "Span") -> float: ...
     def glyphs_of(self, span: "Span") -> list["Span"]: ...
 
 
@@ -50,6 +51,7 @@ class Span(Struct, gc=False, eq=False):
     start: int = 0  # the index of its first glyph among the page's
     end: int = 0  # the index after its last
     source: SpanSource | None = None
+    has_spaces: bool = False  # so it can be cut into words
     cut: list["Word"] | None = None  # its words, once they have been asked for
     link: str | None = None  # a span of several words has one if any of them has
     is_garbled: bool = False  # the page shows something else
@@ -57,11 +59,14 @@ class Span(Struct, gc=False, eq=False):
 
     def words(self) -> list["Word"]:
         """Returns the same objects each time."""
-        if not self.source or " " not in self.text:
+        if not (self.has_spaces and self.source):
             return [self]
         if not self.cut:
             self.cut = self.source.words_of(self)
         return self.cut
+
+    def first_word_width(self) -> float:
+        return (self.source.end_of_first_word(self) if self.has_spaces and self.source else self.x1) - self.x0
 
     def glyphs(self) -> list["Span"]:
         """Returns a span for each glyph. What OCR has read has none."""
@@ -76,7 +81,13 @@ Word = Span  # one that has no space in it
 
 
 def words_in(spans: Iterable[Span]) -> list[Word]:
-    return [word for span in spans for word in span.words()]
+    words: list[Word] = []
+    for span in spans:
+        if span.has_spaces:
+            words += span.words()
+        else:
+            words.append(span)
+    return words
 
 
 class Extent(Protocol):

@@ -4,6 +4,8 @@ import math
 import re
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from pdffleet.convert.document.page_numbers import Wording, wording_of
 from pdffleet.convert.document.type_sizes import body_size, is_smaller
 from pdffleet.model.page import Block, Page, Paragraph, Picture
@@ -25,7 +27,7 @@ _MAY_BE_A_NOTE = re.compile(r"(?i)\d{1,3}\s*[^\W\d]|(?:notes?|sources?)\b")
 _NAME_AND_NUMBER = re.compile(r"[^\W\d]+\.? #[.:]?")  # "Question 3" may count the pages by chance
 
 
-class EdgeLine(NamedTuple):
+class EdgeLine(Struct, gc=False, eq=False):
     place: int  # among the page's blocks
     page: int
     side: Side
@@ -80,7 +82,7 @@ def _edge_line(index: int, block: Block, page: Page, usual_size: float) -> EdgeL
         if far > _LOGO_ZONE * page.height:
             return None
         shape = f"picture {box.right - box.left:.0f} wide {text_of_block(block)} {block.alt}"
-        return EdgeLine(index, page.number, side, near, far, far - near, Wording(shape, ()), False, is_logo=True)
+        return EdgeLine(index, page.number, side, near, far, far - near, Wording(shape, (), shape), False, is_logo=True)
     if not has_role and (far > _EDGE_ZONE * page.height or not isinstance(block, Paragraph)):
         return None
     text = text_of_block(block)

@@ -1,7 +1,9 @@
 """The numbers in a line that may be a running head."""
 
+import functools
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from pdffleet.convert.layout.blocks.list_labels import roman_value
 
@@ -18,48 +20,36 @@ _NUMBER_APART = re.compile(rf"[\t|•·] ?#$|^# ?[|•·]|\b{_PAGE_WORD}\.? #")
 _FIELD = re.compile(rf"(?!{_PAGE_WORD}\b)([^\d#\t:]{{2,30}}(?::|\b(?:number|no|nr|id|ref)\b\.?(?= ?#))) ?\S")
 
 
-class Wording(NamedTuple):
-    template: str
+class Wording(Struct, frozen=True, gc=False):
+    template: str  # in lower case, with "#" for each number
     numbers: tuple[int, ...]
-
-    @property
-    def is_number_alone(self) -> bool:
-        """Such as "7", "- vii -", "A-7" or "Page 7 of 9"."""
-        return bool(self.numbers and _NUMBER_ALONE.fullmatch(self.template))
-
-    @property
-    def has_number_apart(self) -> bool:
-        """Such as "Annual report | 7", which no heading reads like."""
-        return bool(self.numbers and _NUMBER_APART.search(self.template))
-
-    @property
-    def field(self) -> str | None:
-        """Its name, if it reads like "Total due: 85" or "Invoice number 1041"."""
-        found = _FIELD.match(self.template)
-        return found[1] if found and not self.has_number_apart else None
-
-    @property
-    def end_numbers(self) -> tuple[int, ...]:
-        """Those that may be the page's."""
-        if self.is_number_alone:
-            return self.numbers
-        first = self.numbers[:1] if self.template.startswith("#") else ()
-        return first + self.numbers[-1:] if self.template.endswith("#") else first
-
-    @property
-    def pattern(self) -> str:
-        """Spaces are guessed from gaps, so they differ from page to page."""
-        return "".join(self.template.split())
-
-    @property
-    def letters(self) -> str:
-        """The same on odd and even pages, whose number changes sides."""
-        return "".join(filter(str.isalpha, self.template))
+    pattern: str  # the template without spaces, which are guessed from gaps and so differ from page to page
+    letters: str = ""  # the same on odd and even pages, whose number changes sides
+    is_number_alone: bool = False  # such as "7", "- vii -", "A-7" or "Page 7 of 9"
+    has_number_apart: bool = False  # such as "Annual report | 7", which no heading reads like
+    end_numbers: tuple[int, ...] = ()  # those that may be the page's
+    field: str | None = None  # its name, if it reads like "Total due: 85" or "Invoice number 1041"
 
 
+@functools.lru_cache(64)
 def wording_of(text: str) -> Wording:
     parts = _NUMBER.split(_ODD_SPACES.sub(" ", text.lower().replace("#", " ")).strip())
-    return Wording("#".join(parts[::2]), tuple(map(_value, parts[1::2])))
+    template, numbers = "#".join(parts[::2]), tuple(map(_value, parts[1::2]))
+    is_alone = bool(numbers and _NUMBER_ALONE.fullmatch(template))
+    is_apart = bool(numbers and _NUMBER_APART.search(template))
+    first, last = numbers[:1] if template.startswith("#") else (), numbers[-1:] if template.endswith("#") else ()
+    field = None if is_apart else _FIELD.match(template)
+    pattern, letters = "".join(template.split()), "".join(filter(str.isalpha, template))
+    return Wording(
+        template,
+        numbers,
+        pattern,
+        letters,
+        is_alone,
+        is_apart,
+        numbers if is_alone else first + last,
+        field[1] if field else None,
+    )
 
 
 def _value(numeral: str) -> int:

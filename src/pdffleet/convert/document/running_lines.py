@@ -64,12 +64,13 @@ def _is_proven(line: EdgeLine, page: Edges, neighbours: Sequence[Edges]) -> bool
     if _is_a_page_number(line, page):
         return True
     # A line that is all that its pages say is their body.
-    witnesses = [
-        other for each in neighbours for other in each.lines if other.has_role or each.has_body or page.has_body
-    ]
-    if any(_numbers_the_page(line, other) for other in witnesses):
+    others = [other for each in neighbours for other in each.lines if other.has_role or each.has_body or page.has_body]
+    if line.wording.end_numbers and any(
+        _numbers_the_page(line, other) for other in others if other.wording.end_numbers
+    ):
         return True
-    repeats = len({other.page for other in witnesses if _repeats(line, other)})
+    pattern = line.wording.pattern
+    repeats = len({other.page for other in others if other.wording.pattern == pattern and _repeats(line, other)})
     if line.has_role and not line.is_heading:
         return repeats > 0
     fewest = 1 if line.has_role and _is_unlike_the_body(line, page) else min(2, len(neighbours))
@@ -78,7 +79,7 @@ def _is_proven(line: EdgeLine, page: Edges, neighbours: Sequence[Edges]) -> bool
 
 def _repeats(line: EdgeLine, other: EdgeLine) -> bool:
     """Numbers that differ in any other way than a page's are data, such as a total."""
-    if not _is_set_alike(line, other) or line.wording.pattern != other.wording.pattern:
+    if line.wording.pattern != other.wording.pattern or not _is_set_alike(line, other):
         return False
     pairs = zip(line.wording.numbers, other.wording.numbers, strict=True)
     steps = [mine - theirs for mine, theirs in pairs if mine != theirs]
@@ -90,7 +91,8 @@ def _repeats(line: EdgeLine, other: EdgeLine) -> bool:
 def _numbers_the_page(line: EdgeLine, other: EdgeLine) -> bool:
     """The words beside a page number may change with the chapter, and the number may move on a chapter's first page."""
     mine, theirs = line.wording, other.wording
-    if not any(number - line.page + other.page in theirs.end_numbers for number in mine.end_numbers):
+    step = other.page - line.page
+    if mine.end_numbers[0] + step not in theirs.end_numbers and mine.end_numbers[-1] + step not in theirs.end_numbers:
         return False
     if mine.is_number_alone:
         return other.has_role or _is_set_alike(line, other)

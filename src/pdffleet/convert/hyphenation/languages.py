@@ -9,7 +9,7 @@ from pdffleet.convert import english
 
 _LEAST_SHARE = 0.04  # of a text's words. Its language's markers are 10 to 25% of prose
 _FEWEST_MARKERS = 3  # one or two may be a name, or a letter in a formula
-_SAMPLE = 200  # distinct words
+_SAMPLE = 80  # distinct words
 _ENGLISH_SHARE = 0.7  # of the words of a text with no markers. The list has about half of any other language's
 
 

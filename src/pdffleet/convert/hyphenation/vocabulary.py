@@ -22,13 +22,8 @@ _BREAK_AND_TAIL = re.compile(
 def words_of(text: str) -> list[str]:
     """In lower case, with compounds whole. The halves of a broken word are left out, since they are no evidence."""
     text = with_plain_hyphens(text.lower())
-    words = []
-    for token in (_without_broken_words(text) if "- " in text + " " else text).split():
-        if token.isalpha():
-            words.append(token)
-        else:
-            words += _WORD.findall(token)
-    return words
+    tokens = (_without_broken_words(text) if "- " in text + " " else text).split()
+    return [*filter(str.isalpha, tokens), *_WORD.findall(" ".join(itertools.filterfalse(str.isalpha, tokens)))]
 
 
 def _without_broken_words(text: str) -> str:
@@ -51,9 +46,10 @@ class Vocabulary:
     def __init__(self, words: Iterable[str] = ()) -> None:
         self._counts = Counter(words)
 
-    def add(self, words: Iterable[str]) -> None:
+    def add(self, words: list[str]) -> None:
         if len(self._counts) < _MOST_WORDS:
-            self._counts.update([word for word in words if len(word) <= LONGEST_WORD])
+            are_short = max(map(len, words), default=0) <= LONGEST_WORD
+            self._counts.update(words if are_short else [word for word in words if len(word) <= LONGEST_WORD])
 
     @functools.cached_property
     def language(self) -> languages.Language:

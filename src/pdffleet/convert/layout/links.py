@@ -2,11 +2,11 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from operator import itemgetter
 
 from pdffleet.convert.characters import HYPHENS
 from pdffleet.convert.layout.drafts import Paragraph
-from pdffleet.convert.marks import words_in
 from pdffleet.model.page import Run
 
 _CHARACTER_WITH_SPACES = re.compile(r"\s*\S(?:\s+$)?")
@@ -15,31 +15,31 @@ _CHARACTER_WITH_SPACES = re.compile(r"\s*\S(?:\s+$)?")
 def with_links(paragraph: Paragraph) -> list[list[Run]]:
     if not any([span.link for line in paragraph.printed for span in line.spans]):  # noqa: C419 (quicker)
         return paragraph.lines
-    remaining = _targets_backwards(paragraph)
-    return [[part for run in line for part in _cut(run, remaining)] for line in paragraph.lines]
+    targets = iter(_targets(paragraph))
+    return [[part for run in line for part in _cut(run, targets)] for line in paragraph.lines]
 
 
-def _targets_backwards(paragraph: Paragraph) -> list[str | None]:
-    """The target of each character that is no space, from the last to the first.
+def _targets(paragraph: Paragraph) -> list[str | None]:
+    """Returns the target of each character of the text that is no space.
 
-    Of the printed characters, the text lacks only a list label at its start and hyphens at line ends.
+    Of the printed characters, the text lacks only a list label at its start and hyphens at line ends. So each line is
+    found in it from the end.
     """
-    printed = [
-        (character, word.link)
-        for line in paragraph.printed
-        for word in words_in(line.spans)
-        for character in "".join(word.text.split())
-    ]
-    found = []
-    for character in reversed("".join(paragraph.text.split())):
-        original, target = printed.pop()
-        while original in HYPHENS and character not in HYPHENS:
-            original, target = printed.pop()
-        found.append(target)
-    return found
+    text, lines = "".join(paragraph.text.split()), []
+    end = len(text)
+    for line in reversed(paragraph.printed):
+        words = [word for span in line.spans for word in (span.words() if span.link else (span,))]
+        targets = [link for word in words for link in [word.link] * len("".join(word.text.split()))]
+        if words[-1].text.endswith(HYPHENS) and not text.endswith(HYPHENS, 0, end):
+            targets.pop()
+        lines.append(targets[max(0, len(targets) - end) :])
+        end -= len(lines[-1])
+    return [None] * end + [target for targets in reversed(lines) for target in targets]
 
 
-def _cut(run: Run, remaining: list[str | None]) -> list[Run]:
-    characters = [(remaining.pop(), character) for character in _CHARACTER_WITH_SPACES.findall(run.text)]
-    groups = itertools.groupby(characters, itemgetter(0))
-    return [Run("".join([text for _, text in group]), run.style, target) for target, group in groups] or [run]
+def _cut(run: Run, targets: Iterator[str | None]) -> list[Run]:
+    own = list(itertools.islice(targets, len("".join(run.text.split()))))
+    if len(set(own)) <= 1:
+        return [Run(run.text, run.style, own[0]) if own else run]
+    groups = itertools.groupby(zip(own, _CHARACTER_WITH_SPACES.findall(run.text), strict=True), itemgetter(0))
+    return [Run("".join(map(itemgetter(1), group)), run.style, target) for target, group in groups]

@@ -8,12 +8,14 @@ from cachetools import LRUCache
 
 from pdffleet.convert.marks import INVISIBLE, PAPER_A_LINE, Box, Marks
 from pdffleet.convert.pdfium.document import Document, Page
+from pdffleet.convert.pdfium.objects import PageObject
 
 _FEW_RULES = 4  # such as those under a running head and round the page
 _MOSTLY = 1.8  # times as much print as the text accounts for
 _LEAST_UNREAD = 450  # points of line. Less is a logo, or the labels of a chart
 _FEWEST_IN_A_LAYER = 30  # words. With these, a scan has been read already
 _DRIFT = 4  # pixels of the survey from strip to strip, on a crooked scan
+_LARGEST_BLANK_FAX = 12_000  # bytes
 _BACKGROUNDS_KEPT = 16
 
 _measured: "WeakKeyDictionary[Document, LRUCache[int, float]]" = WeakKeyDictionary()  # points of print, by fingerprint
@@ -44,6 +46,8 @@ def as_drawn(page: Page, marks: Marks) -> Ink:
     from pdffleet.convert.pdfium.images import raster  # loading Pillow would slow every small job
 
     if not marks.spans:
+        if any(map(_is_a_full_fax, page.objects.images)):
+            return Ink.UNREAD
         return Ink.NONE if raster.draws_nothing(page.document.page_to_draw(page.number)) else Ink.UNREAD
     measured, graphics = _measured.setdefault(page.document, LRUCache(_BACKGROUNDS_KEPT)), _fingerprint(page, marks)
     if graphics not in measured:
@@ -51,6 +55,11 @@ def as_drawn(page: Page, marks: Marks) -> Ink:
         bands = raster.bands_of_print(survey), raster.sideways_bands_of_print(survey)
         measured[graphics] = max(_as_prose(each, raster.STRIP) for each in bands) * raster.STRIP * 72 / dpi
     return Ink.UNREAD if measured[graphics] > max(_LEAST_UNREAD, _MOSTLY * _typed(marks)) else Ink.READ
+
+
+def _is_a_full_fax(image: PageObject) -> bool:
+    """The codes for scans in black and white take next to no room for a blank page."""
+    return image.codec() in ("CCITTFaxDecode", "JBIG2Decode") and len(image.stored_bytes()) > _LARGEST_BLANK_FAX
 
 
 def _fingerprint(page: Page, marks: Marks) -> int:

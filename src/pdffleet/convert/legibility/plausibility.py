@@ -23,11 +23,13 @@ _MOST_LOOSE = 0.08  # of Indic vowel signs, which always follow a letter
 _MOST_STRAY = 0.15  # accented Latin letters to a letter of such a script
 _MOSTLY_ALIKE = 0.7  # of the words have one length, in a protein's sequence or a key
 SHORTEST_JUDGED = 4  # characters
+_MOST_JUDGED = 120  # words, from all over the page
 
 
 def is_garbled(words: list[str], is_unmapped: bool) -> bool:
     """`is_unmapped`: the font does not say what its glyphs mean. Their numbers may still happen to be ASCII."""
-    judged = [word for word in dict.fromkeys(words) if len(word) >= SHORTEST_JUDGED]
+    step = 1 + len(words) // _MOST_JUDGED
+    judged = [word for word in dict.fromkeys(words[::step]) if len(word) >= SHORTEST_JUDGED]
     if is_unmapped:
         return bool(judged) and not _reads_as_ascii(judged)
     unusual = _beyond_ascii(words)

@@ -11,6 +11,7 @@ Pointer = Any  # an address in the form that ctypes passes on without converting
 pointer: Callable[[int | None], Pointer] = ctypes.c_void_p.from_param
 
 _RECORDS_AT_ONCE = 256
+_small_buffer = ctypes.create_string_buffer(256)
 
 
 class Handle(ctypes.c_void_p):
@@ -65,16 +66,20 @@ class Records:
 
 def string(function: Any, *arguments: Any, encoding: str = "utf-16-le") -> str:
     """Calls a function that fills a buffer and returns the length that it needs."""
-    buffer = ctypes.create_string_buffer(128)
-    length = function(*arguments, buffer, len(buffer))
-    if length > len(buffer):
-        buffer = ctypes.create_string_buffer(length)
-        function(*arguments, buffer, length)
-    return buffer.raw[:length].decode(encoding, "ignore").rstrip("\0")
+    filled = _small_buffer
+    if (length := function(*arguments, filled, len(filled))) > len(filled):
+        function(*arguments, filled := buffer(length), length)
+    return ctypes.string_at(filled, length).decode(encoding, "ignore").rstrip("\0")
 
 
 def data(function: Any, handle: Any) -> bytes:
-    """Calls such a function for its length, and then for all of its bytes."""
-    buffer = ctypes.create_string_buffer(function(handle, None, 0))
-    function(handle, buffer, len(buffer))
-    return buffer.raw
+    """Calls such a function for a stream's bytes. The length comes first, as PDFium aborts on a short buffer."""
+    length = function(handle, None, 0)
+    function(handle, filled := buffer(length), length)
+    return ctypes.string_at(filled, length)
+
+
+def buffer(least: int) -> "ctypes.Array[ctypes.c_char]":
+    """Returns one of at least this size. ctypes makes a class for each size, so there are only four to an octave."""
+    step = 1 << max(0, least.bit_length() - 3)
+    return ctypes.create_string_buffer(least + -least % step)

@@ -111,6 +111,11 @@ class PageObject(Struct, gc=False, eq=False):
         """Returns an image's width and height."""
         return _four_integers(_answer)[:2] if _pixel_size(self.handle, *_four_slots[:2]) else (0, 0)
 
+    def codec(self) -> str:
+        """Returns the name of an image's last filter, such as DCTDecode."""
+        last = pdfium.FPDFImageObj_GetImageFilterCount(self.typed) - 1
+        return calls.string(pdfium.FPDFImageObj_GetImageFilter, self.typed, last, encoding="latin-1")
+
     def stored_bytes(self) -> bytes:
         """Returns an image's stream as it is in the file."""
         return calls.data(pdfium.FPDFImageObj_GetImageDataRaw, self.typed)

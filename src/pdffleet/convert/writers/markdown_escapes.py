@@ -7,7 +7,9 @@ judged, each piece of our own markup is one control character, which a PDF's tex
 import itertools
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 Place = Literal["paragraph", "heading", "cell"]
 
@@ -16,7 +18,7 @@ TAG = "\x02"  # an HTML tag or a link's end, at which a bare address ends too
 OTHER = "\x03"  # a code span, a link's start, or an escaped character
 
 
-class Markup(NamedTuple):
+class Markup(Struct, frozen=True, gc=False):
     source: str
     stand_in: str
 
@@ -81,8 +83,9 @@ def source_of(pieces: Sequence[Piece], place: Place) -> str:
         text = "\\".join([text[start:end] for start, end in itertools.pairwise([0, *sorted(special), len(text)])])
     if "://" in text or "www." in text.lower():
         text = _BARE_ADDRESS.sub(_unlinked_if_garbled, text)
-    remaining = iter(markup)
-    return _STAND_IN.sub(lambda _: next(remaining), text) if markup else text
+    if not markup:
+        return text
+    return "".join(itertools.chain(*zip(_STAND_IN.split(text), [*markup, ""], strict=True)))
 
 
 def _special_places(text: str, markup: str, place: Place) -> set[int]:

@@ -49,7 +49,9 @@ def _line(line: list[Run]) -> list[Piece]:
     if len(line) == 1 and line[0].style == PLAIN and not line[0].link:
         text = without_controls(line[0].text).strip()
         return [text] if text else []
-    runs = _trimmed([Run(without_controls(run.text), run.style, run.link) for run in line if not run.style.spacer])
+    if not _text_of(line).isprintable():
+        line = [Run(without_controls(run.text), run.style, run.link) for run in line]
+    runs = _trimmed([run for run in line if not run.style.spacer])
     if not any(map(_LINK, runs)):
         return _with_delimiters(_emphasised(runs))
     pieces: list[Piece] = []
@@ -75,6 +77,8 @@ def _without_brackets(piece: Piece) -> list[Piece]:
 
 def _emphasised(runs: list[Run]) -> list[Piece]:
     """Emphasis is never nested, and for now it is in tags."""
+    if not any(map(any, map(_BOLD_AND_ITALIC, runs))):
+        return _shifted(runs, None)
     pieces: list[Piece] = []
     for style, group in _groups(runs, _BOLD_AND_ITALIC):
         if style in _EMPHASIS and any(map(str.isalnum, _text_of(group))):
@@ -109,11 +113,10 @@ def _with_delimiters(pieces: list[Piece]) -> list[Piece]:
     """Turns the tags of emphasis into stars, wherever every parser would take those for emphasis."""
     padded = [" ", *pieces, " "]
     for stars, opening, closing in _EMPHASIS.values():
-        if opening not in pieces:
-            continue
-        starts = [index for index, piece in enumerate(padded) if piece == opening]
-        ends = [index for index, piece in enumerate(padded) if piece == closing]
-        for start, end in zip(starts, ends, strict=True):
+        end = 0
+        for _ in range(pieces.count(opening)):
+            start = padded.index(opening, end)
+            end = padded.index(closing, start)
             before, first, last, after = padded[start - 1], padded[start + 1], padded[end - 1], padded[end + 1]
             if _flanks(_source(before)[-1], _source(first)[0]) and _flanks(_source(after)[0], _source(last)[-1]):
                 padded[start] = padded[end] = stars
@@ -133,19 +136,18 @@ def _source(piece: Piece) -> str:
 
 
 def _groups(runs: list[Run], key: Callable[[Run], Key]) -> Iterator[tuple[Key | None, list[Run]]]:
-    """Neighbours that are alike. The spaces at a group's ends come apart from it, with no key. No run is empty."""
+    """Yields neighbours that are alike. The spaces at a group's ends come apart from it, with no key."""
     for value, members in itertools.groupby(runs, key):
         group = list(members)
-        text = _text_of(group)
-        core = text.strip()
-        if core == text:
+        if not (group[0].text[0].isspace() or group[-1].text[-1].isspace()):
             yield value, group
             continue
-        before, _, after = text.partition(core) if core else (text, "", "")
+        text = _text_of(group)
+        before, core, after = text.partition(core) if (core := text.strip()) else (text, "", "")
         if before:
             yield None, [Run(before)]
         if core:
-            yield value, _trimmed(group)
+            yield value, [Run(core, group[0].style, group[0].link)] if len(group) == 1 else _trimmed(group)
         if after:
             yield None, [Run(after)]
 
@@ -155,10 +157,12 @@ def _text_of(runs: list[Run]) -> str:
 
 
 def _trimmed(runs: list[Run]) -> list[Run]:
-    filled = [index for index, run in enumerate(runs) if run.text.strip()]
-    if not filled:
-        return []
-    runs = [run for run in runs[filled[0] : filled[-1] + 1] if run.text]
-    runs[0] = Run(runs[0].text.lstrip(), runs[0].style, runs[0].link)
-    runs[-1] = Run(runs[-1].text.rstrip(), runs[-1].style, runs[-1].link)
+    """Returns them without the spaces at their two ends, and with none that is empty."""
+    runs = [run for run in runs if run.text]
+    for at, strip in ((0, str.lstrip), (-1, str.rstrip)):
+        while runs and runs[at].text[at].isspace():
+            if text := strip(runs[at].text):
+                runs[at] = Run(text, runs[at].style, runs[at].link)
+            else:
+                del runs[at]
     return runs

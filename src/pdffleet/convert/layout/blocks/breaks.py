@@ -172,11 +172,8 @@ def _would_not_fit(opening: Span, room: float) -> bool:
     """Tells whether as much of a line's opening as cannot be wrapped is wider than this."""
     if room <= 0 or UNSPACED.match(opening.text):
         return room < opening.size
-    if room > len(opening.text.partition(" ")[0]) * opening.size:  # which spares cutting most short lines
-        return False
-    word = opening.words()[0]
-    width = word.x1 - word.x0
-    return room < (min(width, _LONGEST_THAI_WORD * word.size) if SPACED_BY_PHRASE.match(word.text) else width)
+    width = opening.first_word_width()
+    return room < (min(width, _LONGEST_THAI_WORD * opening.size) if SPACED_BY_PHRASE.match(opening.text) else width)
 
 
 def _is_break_before_code(line: Line, following: Line) -> bool:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from pdffleet.convert.layout.lines import Piece
 from pdffleet.convert.layout.order.columns_or_rows import A_TABLE, as_columns
 from pdffleet.convert.marks import Box
@@ -22,7 +24,7 @@ _DEEPEST = 12
 Flow = list[Piece]  # read from top to bottom
 
 
-class Band(NamedTuple):
+class Band(Struct, gc=False):
     """Pieces that no horizontal cut can separate."""
 
     pieces: list[Piece]
@@ -116,18 +118,24 @@ def _best_split(bands: list[Band], judge: _Judge) -> _Split | None:
 
 
 def _places(bands: list[Band], panels: list[Box]) -> Iterator[tuple[int, int, float]]:
-    """The first band, the band after the last, and a gutter that none between them crosses."""
-    counts = [0, *itertools.accumulate([len(band.pieces) for band in bands])]  # of the pieces above each band
-    spans = [(piece.x0, piece.x1, at) for at, band in enumerate(bands) for piece in band.pieces]
+    """Yields a first band, the band after the last, and a gutter that none of them crosses, with text on each side."""
+    extents = [(piece.x0, piece.x1, at) for at, band in enumerate(bands) for piece in band.pieces]
     for x in dict.fromkeys(_possible_gutters(bands)):
-        crossed = [at for x0, x1, at in spans if x0 < x < x1]
-        for above, below in itertools.pairwise([-1, *crossed, len(bands)]):
-            if counts[below] - counts[above + 1] > 1:
-                yield above + 1, below, x
+        on_the_left = [at for _, x1, at in extents if x1 <= x]
+        on_the_right = [at for x0, _, at in extents if x0 >= x]
+        crossed = [-1, *[at for x0, x1, at in extents if x0 < x < x1], len(bands)]
+        for after in dict.fromkeys([bisect.bisect_left(crossed, at) for at in on_the_right]):
+            start, end = crossed[after - 1] + 1, crossed[after]
+            if _has_any(on_the_left, start, end) and _has_any(on_the_right, start, end):
+                yield start, end, x
     for panel in panels:
         start, end = (bisect.bisect(bands, y, key=attrgetter("top")) for y in (panel.top, panel.bottom))
         if end - start > 1 and not any(_crosses(band, panel.x1) for band in bands[start:end]):
             yield start, end, panel.x1
+
+
+def _has_any(numbers: list[int], start: int, end: int) -> bool:
+    return bisect.bisect_left(numbers, start) < bisect.bisect_left(numbers, end)
 
 
 def _crosses(band: Band, x: float) -> bool:

@@ -1,7 +1,7 @@
 """A large first letter that hangs down beside several lines."""
 
-import itertools
 import re
+from operator import attrgetter
 
 from pdffleet.convert import english
 from pdffleet.convert.layout.lines import usual_size
@@ -62,11 +62,13 @@ def _baseline_of(word: Word) -> Box:
 def _large_capitals(spans: list[Span]) -> list[Word]:
     """A browser draws all those of a page together, before or after its text."""
     capitals = [
-        (span, following)
-        for span, following in itertools.pairwise([*spans, *spans[:1]])
-        if len(span.text) <= 2 and span.text.isupper() and _CAPITAL.fullmatch(span.text)
+        (span, spans[(at + 1) % len(spans)])
+        for at, span in enumerate(spans)
+        if span.text.isupper() and _CAPITAL.fullmatch(span.text)
     ]
-    usual = usual_size(spans) if capitals else 0
+    if not capitals or max([span.size for span, _ in capitals]) <= _SIZE * min(map(attrgetter("size"), spans)):
+        return []
+    usual = usual_size(spans)
     return [span for span, following in capitals if span.size > _SIZE * min(usual, following.size)]
 
 

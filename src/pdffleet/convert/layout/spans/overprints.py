@@ -10,7 +10,11 @@ _LOOK_BACK = 3  # words: a shadow may be sorted behind the narrow letters that f
 
 
 def without_shadows(spans: list[Span]) -> list[Span]:
-    repeats = [(one, other) for one, other in itertools.pairwise(spans) if one.text.endswith(other.text)]
+    repeats = [
+        (one, other)
+        for one, other in itertools.pairwise(spans)
+        if other.text in one.text and one.text.endswith(other.text)
+    ]
     if not any(_is_copy(other, one) for one, other in repeats):
         return spans
     kept: list[Word] = []

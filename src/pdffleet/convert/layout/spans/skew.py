@@ -13,7 +13,7 @@ _WIDEST_SPACE = 2  # ems
 
 def slope_of(spans: list[Span]) -> float:
     """Returns 0 for a level page. On a crooked one, each word has a baseline of its own, and so is a span."""
-    if len(spans) < max(_FEWEST_PAIRS, _MOSTLY * sum([span.text.count(" ") + 1 for span in spans])):
+    if len(spans) < max(_FEWEST_PAIRS, _MOSTLY * " ".join([span.text for span in spans]).count(" ")):
         return 0
     words = words_in(spans)
     middle = len(words) // 2

@@ -34,7 +34,7 @@ _COLOUR_SPACES = {
     pdfium.FPDF_COLORSPACE_ICCBASED,
 }
 
-_END_OF_IMAGE = b"\xff\xd9"
+_START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"
 _HEAD_SIZE = 4096  # bytes by which a stream is known again
 _LONGEST_DICTIONARY = 1000
 _FILTER = re.compile(rb"/DCTDecode\b.{0,%d}?stream\r?\n" % _LONGEST_DICTIONARY, re.DOTALL)
@@ -67,8 +67,7 @@ def has_special_images(document: Document) -> bool:
 def plain_jpeg(page: Page, original: PageObject) -> Jpeg | None:
     """None for any image of which only PDFium knows the look."""
     picture = original.typed
-    filters = pdfium.FPDFImageObj_GetImageFilterCount(picture)
-    if calls.string(pdfium.FPDFImageObj_GetImageFilter, picture, filters - 1, encoding="latin-1") != "DCTDecode":
+    if original.codec() != "DCTDecode":
         return None
     document, stored = page.document, original.stored_bytes()
     streams = _JPEG_STREAMS.found_in(document.source)
@@ -82,7 +81,9 @@ def plain_jpeg(page: Page, original: PageObject) -> Jpeg | None:
 
     from PIL.JpegImagePlugin import JpegImageFile
 
-    data = stored if filters == 1 else calls.data(pdfium.FPDFImageObj_GetImageDataDecoded, picture)
+    data = (
+        stored if stored.startswith(_START_OF_IMAGE) else calls.data(pdfium.FPDFImageObj_GetImageDataDecoded, picture)
+    )
     try:
         image = JpegImageFile(io.BytesIO(data))
     except (OSError, SyntaxError, ValueError):

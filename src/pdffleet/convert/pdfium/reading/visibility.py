@@ -44,7 +44,11 @@ def layers_of(each: PageObject) -> _Layers:
     layers: _Layers = ()
     for index in range(_mark_count(each.handle)):
         mark = calls.pointer(address := _mark(each.handle, index))
-        if _mark_name(mark, *_into_buffer) and _buffer.raw[: _length.value] == _LAYER_MARK:
+        if (
+            _mark_name(mark, *_into_buffer)
+            and _length.value == len(_LAYER_MARK)
+            and _buffer.raw.startswith(_LAYER_MARK)
+        ):
             # A rule that combines layers has no name.
             layers += (_buffer.raw[: _length.value] if _mark_value(mark, b"Name", *_into_buffer) else address,)
     return layers
@@ -62,10 +66,9 @@ def _by_layers(page: Page, objects: list[PageObject]) -> list[list[PageObject]]:
         return of_containers[container] + layers_of(each) + ((each.address,) if may_name_one else ())
 
     groups = defaultdict(list)
-    for each in objects:
-        if each.kind == IMAGE or each.container.form or _mark_count(each.handle):
-            if layers := all_layers(each):
-                groups[layers].append(each)
+    for each, marks in zip(objects, map(_mark_count, [each.handle for each in objects]), strict=True):
+        if (marks or each.container.form or each.kind == IMAGE) and (layers := all_layers(each)):
+            groups[layers].append(each)
     return list(groups.values())
 
 

@@ -41,9 +41,11 @@ class Composition:
         self._changes: dict[int, str] = {}
         self._join_dots()
         self._join_strokes()
-        self._join_negations()
-        if not text.isascii():
+        if any(map(text.__contains__, _RELATIONS)):
+            self._join_negations()
+        if any(map(text.__contains__, _MARKS)):
             self._join_accents()
+        if any(map(text.__contains__, "→←⇒⇐")):
             self._join_arrows()
         self.text = text
         if self._changes:
@@ -92,6 +94,8 @@ class Composition:
 
     def _join_strokes(self) -> None:
         """Computer Modern has the stroke of ł at the code of a space. PDFium merges it with a real one before it."""
+        if not any(_COMPUTER_MODERN.match(face.name) for face in self._glyphs.faces):
+            return
         for found in _SPACE_BEFORE_L.finditer(self._drawn):
             at = found.start()
             if not ((setting := self._glyphs.setting(at + 1)) and _COMPUTER_MODERN.match(setting.type.face.name)):

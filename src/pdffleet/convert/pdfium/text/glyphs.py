@@ -39,10 +39,11 @@ class Glyphs:
 
     def __init__(self, text_page: TextPage, objects: PageObjects, visible: frame.Rect, is_tagged: bool) -> None:
         self.objects = objects
-        self.settings = settings_of(objects.texts, visible, is_tagged)  # by the address of their text object
+        self.settings, types = settings_of(objects.texts, visible, is_tagged)
+        self.faces = {each.face for each in types}
         self._page = text_page
         self.text = self._characters()
-        if any([setting.type.size == UNKNOWN_SIZE for setting in self.settings.values()]):  # noqa: C419 (quicker)
+        if any(each.size == UNKNOWN_SIZE for each in types):
             self._measure_unknown_sizes()
 
     def owners(self, indexes: Iterable[int]) -> list[int | None]:
@@ -81,9 +82,9 @@ class Glyphs:
 
     def _characters(self) -> str:
         count = max(0, pdfium.FPDFText_CountChars(self._page.handle))
-        buffer = ctypes.create_string_buffer(4 * count + 2)
+        buffer = calls.buffer(4 * count + 2)
         length = pdfium.FPDFText_GetText(self._page.handle, 0, count, ctypes.cast(buffer, pdfium.FPDF_WIDESTRING))
-        text = buffer.raw[: 2 * max(0, length - 1)].decode("utf-16-le", "surrogatepass")
+        text = ctypes.string_at(buffer, 2 * max(0, length - 1)).decode("utf-16-le", "surrogatepass")
         if len(text) != count:
             codes = calls.for_each(_unicode, self._page.pointer, range(count))
             text = "".join(
@@ -99,4 +100,5 @@ class Glyphs:
         for owner, index in dict(zip(self.owners(backwards), backwards, strict=True)).items():
             if (setting := self.settings.get(owner)) and setting.type.size == UNKNOWN_SIZE:
                 box = frame.upright(self.rect(index), setting.type.angle)
-                setting.type = replace(setting.type, size=max(box.height, box.width * _SIZE_TO_WIDTH, 0.1))
+                size = max(box.height, box.width * _SIZE_TO_WIDTH, 0.1)
+                self.settings[owner] = replace(setting, type=replace(setting.type, size=size))

@@ -29,7 +29,7 @@ _RECORDS = calls.Records(
     (pdfium.FPDFTextObj_GetFontSize, (16,)),
     (pdfium.FPDFPageObj_GetMatrix, (20,)),
 )
-_size_in = struct.Struct("16xf").unpack_from
+_unpack_type = struct.Struct("16x5f").unpack
 
 
 class Type(Struct, gc=False):
@@ -51,33 +51,37 @@ class Setting(Struct, gc=False):
     shown_in: frame.Rect
 
 
-def settings_of(texts: list[PageObject], visible: frame.Rect, is_tagged: bool) -> dict[int | None, Setting]:
-    """Returns each object's setting, by its address."""
+def settings_of(
+    texts: list[PageObject], visible: frame.Rect, is_tagged: bool
+) -> tuple[dict[int | None, Setting], list[Type]]:
+    """Returns each object's setting, by its address, and the types that they have."""
     handles = [text.handle for text in texts]
     tags = map(tag_of, handles) if is_tagged else [-1] * len(texts)
     answers = _RECORDS.read(handles), map(_font_of, handles), map(render_mode, handles), tags, own_clip_counts(handles)
     types: dict[object, Type] = {}
     settings: dict[int | None, Setting] = {}
-    previous_y = 0.0
+    baseline = 0.0
     for text, (packed, x, y), font, mode, tag, clips in zip(texts, *answers, strict=True):
         container = text.container
         if not (type_ := types.get(key := (packed, font, mode, container))):
-            type_ = types[key] = _type_of(text, _size_in(packed)[0], font, mode)
+            type_ = types[key] = _type_of(text, packed, font, mode)
         if container.form:
             a, b, c, d, e, f = container.matrix
             x, y = x * a + y * c + e, x * b + y * d + f
         if type_.angle:
             cos, sin = axes(type_.angle)
             y = y * cos - x * sin
-        if not -_SAME_BASELINE < y - previous_y < _SAME_BASELINE:
-            previous_y = y
+        if abs(y + baseline) > _SAME_BASELINE:
+            baseline = -y
         clip = text.clip() if clips > 0 else container.clip
-        settings[text.address] = Setting(type_, -previous_y, tag, frame.common(clip.rect, visible) if clip else visible)
-    return settings
+        settings[text.address] = Setting(type_, baseline, tag, frame.common(clip.rect, visible) if clip else visible)
+    return settings, list(types.values())
 
 
-def _type_of(text: PageObject, size: float, font: int, mode: int) -> Type:
-    along_x, along_y, up_x, up_y, _, _ = text.matrix()
+def _type_of(text: PageObject, packed: bytes, font: int, mode: int) -> Type:
+    size, along_x, along_y, up_x, up_y = _unpack_type(packed)
+    if text.container.form:
+        along_x, along_y, up_x, up_y, _, _ = text.matrix()
     if size < 0:  # which turns the text round
         along_x, along_y, size = -along_x, -along_y, -size
     angle = 0

@@ -9,9 +9,8 @@ import itertools
 import math
 import operator
 import re
-from collections.abc import Iterator
 
-from msgspec.structs import replace
+from msgspec.structs import astuple
 
 from pdffleet.convert.characters import clean
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span, Word
@@ -46,36 +45,39 @@ class SpanReader:
 
     def spans(self) -> list[Span]:
         spans: list[Span] = []
-        starts, lasts, maker = self._starts, self._lasts, self._maker
-        for (first, setting, is_regular), (after, _, _) in itertools.pairwise(self._openings()):
-            type_, start, end = setting.type, starts[first], lasts[after - 1] + 1
+        starts, lasts, boxes, maker = self._starts, self._lasts, self._first_boxes, self._maker
+        openings = self._openings()
+        afters = [*[first for first, _, _ in openings[1:]], len(starts)]
+        for (first, setting, is_regular), after in zip(openings, afters, strict=False):
+            start, end = starts[first], lasts[after - 1] + 1
             text = self._text[start:end]
             if "  " in text:
                 text = " ".join(text.split())
             if maker.marks or not (text.isascii() and text.isprintable()):
                 text = self._tidied(text, start, end)
-            left, top, _, bottom = self._first_boxes[4 * first : 4 * first + 4]
-            right, (x0, y0, x1, y1) = self._rights[after - 1], setting.shown_in
-            is_shown = x0 <= left and right <= x1 and y0 <= bottom and top <= y1
-            if text and is_regular and is_shown and not (type_.angle or type_.face.signs):
-                size, style, font, colour = type_.size, type_.style, type_.font, type_.colour
+            type_, y, tag, (x0, y0, x1, y1) = astuple(setting)
+            size, style, angle, font, face, colour, _ = astuple(type_)
+            left, right = boxes[4 * first], self._rights[after - 1]
+            is_shown = x0 <= left and right <= x1 and y0 <= boxes[4 * first + 3] and boxes[4 * first + 1] <= y1
+            if text and is_regular and is_shown and not angle and not face.signs:
                 spaced = not first or lasts[first - 1] + 1 < start
                 spans.append(
                     Span(
                         text,
                         left,
                         right,
-                        setting.y,
+                        y,
                         size,
                         style,
                         spaced,
                         0,
-                        setting.tag,
+                        tag,
                         font,
                         colour,
                         start,
                         end,
                         self,
+                        after - first > 1,
                     )
                 )
                 continue
@@ -83,16 +85,16 @@ class SpanReader:
                 spans += maker.words(starts[at], lasts[at], setting, not at or lasts[at - 1] + 1 < starts[at], self)
         return spans
 
+    def end_of_first_word(self, span: Span) -> float:
+        return self._rights[bisect.bisect_left(self._starts, span.start)]
+
     def words_of(self, span: Span) -> list[Word]:
         first, after = bisect.bisect_left(self._starts, span.start), bisect.bisect_left(self._starts, span.end)
-        texts = span.text.split(" ")
-        if len(texts) != after - first:  # a single word, whose sign is spelled with a space
-            return [replace(span, source=None)]
         y, size, style, tag, font, colour = span.y, span.size, span.style, span.tag, span.font, span.colour
         places = (each[first:after] for each in (self._lefts, self._rights, self._starts, self._lasts))
         words = [
             Span(text, left, right, y, size, style, True, 0, tag, font, colour, start, last + 1, self)
-            for text, left, right, start, last in zip(texts, *places, strict=True)
+            for text, left, right, start, last in zip(span.text.split(" "), *places, strict=True)
         ]
         words[0].spaced = span.spaced
         return words
@@ -144,29 +146,28 @@ class SpanReader:
             return parts[:1]
         return parts
 
-    def _openings(self) -> Iterator[tuple[int, Setting, bool]]:
-        """Yields the number of each span's first word, its setting, and whether its glyphs simply run to the right.
-
-        One more, which only marks the end, comes last.
-        """
+    def _openings(self) -> list[tuple[int, Setting, bool]]:
+        """Returns the number of each span's first word, its setting, and whether its glyphs simply run to the right."""
+        openings: list[tuple[int, Setting, bool]] = []
         changes, setting = self._changes, None
         size, narrowest, widest, edge = 0.0, 0.0, 0.0, math.inf
-        words = zip(self._starts, self._lasts, self._lefts, self._last_lefts, self._rights, strict=True)
-        for at, (start, last, left, last_left, right) in enumerate(words):
+        words = zip(
+            itertools.count(), self._starts, self._lasts, self._lefts, self._last_lefts, self._rights, strict=False
+        )
+        for at, start, last, left, last_left, right in words:
             if start in changes:
                 setting, edge = changes[start], math.inf
                 size = setting.type.size
                 narrowest, widest = _NARROWEST_SPACE * size, NARROWEST_GUTTER * size
             if not setting:
                 continue
-            if not 0 <= last_left - left < (last - start + WIDTH_ALLOWANCE) * size:
-                yield at, setting, False
+            if not 0.0 <= last_left - left < (last - start + WIDTH_ALLOWANCE) * size:
+                openings.append((at, setting, False))
                 right = math.inf
             elif not narrowest < left - edge < widest:
-                yield at, setting, True
+                openings.append((at, setting, True))
             edge = right
-        if setting:
-            yield len(self._starts), setting, False
+        return openings
 
     def _tidied(self, text: str, start: int, end: int) -> str:
         """Returns the text made clean, or nothing where its words must be made one by one."""

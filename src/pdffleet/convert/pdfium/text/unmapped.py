@@ -36,6 +36,8 @@ _MAY_BE_A_NUMBER = re.compile(f"[{re.escape(''.join(map(chr, _CORK | _KNUTH)))}{
 
 def is_unmapped(spans: list[Span], glyphs: Glyphs) -> bool:
     """Tells whether the font of these spans leaves most of their glyphs unexplained."""
+    if not glyphs.count_unmapped([span.start for span in spans[:_MOST_ASKED]]):
+        return False
     indexes = (at for span in spans for at in range(span.start, span.end, _STEP) if not glyphs.text[at].isspace())
     asked = list(itertools.islice(indexes, _MOST_ASKED))
     return glyphs.count_unmapped(asked) > _MOSTLY * len(asked)

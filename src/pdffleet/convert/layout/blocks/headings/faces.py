@@ -24,7 +24,10 @@ class Face(NamedTuple):
 
 
 def face_of(paragraph: Paragraph) -> Face:
-    """Of most of it."""
+    """Returns that of most of it."""
+    if len(paragraph.printed) == 1 and len(spans := paragraph.printed[0].spans) == 1:
+        only = spans[0]
+        return Face(_rounded(only.size), only.style.bold, only.style.italic, only.font, only.colour)
     fonts: defaultdict[int, int] = defaultdict(int)
     colours: defaultdict[int, int] = defaultdict(int)
     bold = italic = 0

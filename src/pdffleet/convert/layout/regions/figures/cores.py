@@ -95,7 +95,7 @@ def all_ink(drawing: Drawing, page: Box) -> Core | None:
 def _drawings(shapes: list[Box], drawing: Drawing, text: PageText) -> list[Core]:
     """Outlined text has signs that are all straight lines, and wider spaces than the parts of a drawing."""
     straight = [*drawing.rules, *[panel.box for panel in drawing.panels]]
-    signs = [Core(box, [], 0) for box in straight if box.width < _LARGEST_SIGN > box.height]
+    signs = [Core(box, [], 0) for box in straight if box.x1 - box.x0 < _LARGEST_SIGN > box.bottom - box.top]
     clusters = _clusters([Core(box, [], 1) for box in shapes] + signs, _REACH_ACROSS, _REACH_DOWN)
     words = [core for core in clusters if core.shapes and core.box.height < _TALLEST_FORMULA]
     others = [core for core in clusters if core.shapes and core.box.height >= _TALLEST_FORMULA]
