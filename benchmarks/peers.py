@@ -1,5 +1,6 @@
-"""What pdffleet is measured against: python peers.py script|poppler|limit LIST FOLDER"""
+"""What pdffleet is measured against: python peers.py script|poppler|limit|liteparse LIST FOLDER"""
 
+import contextlib
 import html
 import os
 import shutil
@@ -82,9 +83,19 @@ def limit(lines, _folder):
     print(seconds / CORES)
 
 
+def liteparse(lines, folder):
+    """Whole documents as Markdown, one after another. It needs `pip install liteparse`."""
+    from liteparse import LiteParse
+
+    parser = LiteParse(output_format="markdown", ocr_enabled=False, keep_headers_footers=True, quiet=True)
+    for number, (_, path) in enumerate(lines):
+        with contextlib.suppress(Exception):  # it raises no narrower kind for a file that it cannot read
+            (folder / f"{number}.md").write_text(parser.parse(path).text)
+
+
 if __name__ == "__main__":
     name, links, target = sys.argv[1:]
     Path(target).mkdir()
-    {"script": script, "poppler": poppler, "limit": limit}[name](
+    {"script": script, "poppler": poppler, "limit": limit, "liteparse": liteparse}[name](
         [line.split("\t") for line in Path(links).read_text().splitlines()], Path(target)
     )

@@ -56,6 +56,18 @@ def mixed(folder, rounds):
     print(f"PNG bytes: {ratio:.2f}x the script's ({len(ours)} files against {len(theirs)})")
 
 
+def markdown(folder, rounds):
+    """Every page of each file, which should all be different."""
+    Path("links.txt").write_text("".join(f"ToMarkdown\t{path}\n" for path in sorted(folder.rglob("*.pdf"))))
+    ours = [*PDFFLEET, "links.txt", "pdffleet", "--pages", "all"]
+    runs = in_turn({"pdffleet": ours, "liteparse": [*PEERS, "liteparse", "links.txt", "liteparse"]}, rounds)
+    print(runs["pdffleet"][-1].output.splitlines()[-1])
+    for name, some in runs.items():
+        print(f"{name:10}{median(some, 'cpu'):6.2f} s of CPU, {median(some):6.2f} s in all")
+    ratio = statistics.median(one.cpu / other.cpu for one, other in zip(*runs.values(), strict=True))
+    print(f"{ratio:.2f}x liteparse's CPU; main process {median(runs['pdffleet'], 'own_cpu'):.2f} s")
+
+
 def https(folder, rounds):
     """The mixed job. With a host for each line, no connection can be used twice."""
     lines = count_files(folder) * 8
@@ -177,10 +189,15 @@ def packed(_folder, rounds, lines=1_000_000):
 
 
 def start_up(folder, rounds):
+    with pikepdf.new() as paper:
+        texts = [pikepdf.open(path) for path in sorted(folder.rglob("multicolumn.pdf")) * 2]
+        paper.pages.extend([page for text in texts for page in text.pages][:5])
+        paper.save("five.pdf")
+    five_pages = [*PDFFLEET, "five.pdf", "five", "--op", "ToMarkdown", "--pages", "all"]
     with serving(folder) as hosts:
-        commands = {"help": [*PDFFLEET, "--help"], "one": job(mixed_list(hosts, 1, 1), "one")}
-        runs = in_turn(commands, 5 * rounds)
-    print(f"--help {median(runs['help']):.2f} s, a one-line job {median(runs['one']):.2f} s")
+        commands = {"help": [*PDFFLEET, "--help"], "one": job(mixed_list(hosts, 1, 1), "one"), "five": five_pages}
+        help_, one, five = map(median, in_turn(commands, 5 * rounds).values())
+    print(f"--help {help_:.3f} s, a one-line job {one:.3f} s, a PDF of five pages as Markdown {five:.3f} s")
 
 
 def ray(folder, rounds):
@@ -200,7 +217,7 @@ def ray(folder, rounds):
 
 MEASURES = {
     measure.__name__: measure
-    for measure in (mixed, https, feeding, slow_web, ranges, scale, million, packed, start_up, ray)
+    for measure in (mixed, markdown, https, feeding, slow_web, ranges, scale, million, packed, start_up, ray)
 }
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from pdffleet.model.page import PLAIN, Style
 
 INVISIBLE = -1  # the colour of a scan's text layer
-PAPER_A_LINE = 16  # points from one line to the next, in dense print with its margins
+PAPER_A_LINE = 20  # points from one line to the next, in dense print with its margins
 NARROWEST_GUTTER = 0.85  # ems: in print, a wider gap may part two columns, and a narrower one is a space
 
 
