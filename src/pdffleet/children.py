@@ -9,6 +9,25 @@ from typing import BinaryIO
 
 _children: "weakref.WeakSet[subprocess.Popen[bytes]]" = weakref.WeakSet()
 _starting = threading.Lock()  # a fork meanwhile would take along pipes that nobody knows of yet
+_ahead: "list[subprocess.Popen[bytes]]" = []  # a converter that nothing has asked for yet
+
+# One arena fits the memory limit. A bitmap's memory is kept for the next page, which spares thousands of page faults.
+_MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "32000000", "MALLOC_TRIM_THRESHOLD_": "128000000"}
+
+
+def start_converter() -> "subprocess.Popen[bytes]":
+    return _ahead.pop() if _ahead else start_child("pdffleet.convert", **_MALLOC)
+
+
+def start_converter_ahead() -> None:
+    """Starts the first converter now, so that it loads its modules while this process loads its own."""
+    _ahead.append(start_converter())
+
+
+def dismiss_unused_converter() -> None:
+    while _ahead:
+        with _ahead.pop() as unused:
+            unused.kill()
 
 
 def start_child(module: str, **environment: str) -> "subprocess.Popen[bytes]":

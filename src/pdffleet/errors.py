@@ -1,7 +1,5 @@
 """What can go wrong: errors that end a command, and failures that cost one line."""
 
-import traceback
-from dataclasses import dataclass
 from typing import Literal
 
 ErrorCode = Literal[
@@ -66,15 +64,26 @@ class ConversionError(PdffleetError):
         return self.message
 
 
-@dataclass(eq=False)
 class Failure(Exception):
     """A bad line, link or PDF. It becomes a row, and the job goes on."""
 
-    code: ErrorCode
-    message: str
-    retryable: bool = False
-    sign: HostSign | None = None  # where it is not None, this outranks what the response shows
-    retry_after: float | None = None
+    def __init__(
+        self,
+        code: ErrorCode,
+        message: str,
+        retryable: bool = False,
+        sign: HostSign | None = None,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(code, message, retryable, sign, retry_after)  # pickle makes it again from these
+        self.code = code
+        self.message = message
+        self.retryable = retryable
+        self.sign = sign  # where it is not None, this outranks what the response shows
+        self.retry_after = retry_after
+
+    def reworded(self, message: str, code: ErrorCode | None = None) -> "Failure":
+        return Failure(code or self.code, message, self.retryable, self.sign, self.retry_after)
 
     def __str__(self) -> str:
         return self.message
@@ -82,6 +91,8 @@ class Failure(Exception):
 
 def internal_error(error: Exception) -> tuple[Failure, str]:
     """A fault of our own, as a row and as a traceback for the log."""
+    import traceback  # this module is the first that every process loads
+
     message = (
         f"pdffleet itself failed on this line ({type(error).__name__}); the PDF may be fine. "
         f"Please report it, with the traceback in {ERROR_LOG}."

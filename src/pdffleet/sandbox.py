@@ -12,7 +12,7 @@ import time
 
 import msgspec
 
-from pdffleet.children import start_child
+from pdffleet.children import start_converter
 from pdffleet.clock import AwakeClock
 from pdffleet.errors import Failure, RunError
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Broken, Crash, Reply, Request, Step
@@ -20,8 +20,6 @@ from pdffleet.model.conversion import WHOLE_DOCUMENT, Broken, Crash, Reply, Requ
 _START_SECONDS = 120
 _WATCH_SECONDS = 0.1
 _REQUESTS_A_PROCESS = 2000  # PDFium's caches only grow
-# One arena fits the memory limit. A bitmap's memory is kept for the next page, which spares thousands of page faults.
-_MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "32000000", "MALLOC_TRIM_THRESHOLD_": "128000000"}
 _STOPPED = "The job was stopped."
 _decode_reply = msgspec.json.Decoder(Reply | Step | Broken).decode
 
@@ -39,7 +37,7 @@ class _Converter:
         self.timed_out = False
         self.requests = 0
         self._memory = 0  # the limit of its last request
-        self.process = start_child("pdffleet.convert", **_MALLOC)
+        self.process = start_converter()
 
     def is_fit_for(self, request: Request) -> bool:
         if self.timed_out or self.requests >= _REQUESTS_A_PROCESS or self.process.poll() is not None:

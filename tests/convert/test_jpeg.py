@@ -117,7 +117,7 @@ def test_a_thumbnail_changes_no_other_output_of_its_page(sheet):
 
 
 @pytest.mark.parametrize("is_tagged_by_a_camera", [False, True])
-def test_html_takes_a_jpeg_as_it_is_unless_a_browser_would_turn_it(sheet, is_tagged_by_a_camera):
+def test_html_takes_a_jpeg_as_it_is_but_for_the_tags_that_a_browser_would_heed(sheet, is_tagged_by_a_camera):
     photo, exif = sheet.resize((408, 528)), Image.Exif()
     exif[0x0112] = 6  # on its side
     data = as_jpeg(photo, **({"exif": exif} if is_tagged_by_a_camera else {}))
@@ -125,7 +125,7 @@ def test_html_takes_a_jpeg_as_it_is_unless_a_browser_would_turn_it(sheet, is_tag
     (image,) = images_of(document)
     assert image.get("src").startswith("data:image/jpeg;base64,")
     shown = Image.open(io.BytesIO(embedded(image)))
-    assert (embedded(image) == data, shown.size, dict(shown.getexif())) == (not is_tagged_by_a_camera, photo.size, {})
+    assert (embedded(image), dict(shown.getexif())) == (as_jpeg(photo), {})
 
 
 def images_of(document):

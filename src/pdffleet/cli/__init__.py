@@ -8,9 +8,11 @@ import signal
 import sys
 from typing import NoReturn
 
+from pdffleet import children
 from pdffleet.errors import PdffleetError
 
 INTERRUPTED = 130
+NAMED_COMMANDS = ("check", "status", "retry", "export", "aws")  # any other first word is a run's INPUT
 
 
 def main() -> NoReturn:
@@ -22,6 +24,8 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
+        if _is_a_run(sys.argv[1:]):
+            children.start_converter_ahead()
         from pdffleet.cli import arguments
 
         command, values = arguments.parse(sys.argv[1:])
@@ -37,6 +41,10 @@ def main() -> NoReturn:
         if not _is_closed_pipe(error):
             raise
         os._exit(1)
+
+
+def _is_a_run(words: list[str]) -> bool:
+    return len(words) > 1 and words[0] not in NAMED_COMMANDS
 
 
 def _is_closed_pipe(error: OSError) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any, NoReturn
 
 import pdffleet
+from pdffleet.cli import NAMED_COMMANDS
 from pdffleet.errors import UsageError
 from pdffleet.model.formats import ANY_OPERATION
 from pdffleet.options.catalogue import OPTIONS
@@ -35,7 +36,6 @@ _INPUT = """a list (text, CSV, .xlsx, .ods, JSON Lines, Parquet), or -;
 or a PDF, a link, a folder, an archive or s3://bucket/prefix/"""
 _ONLY = "redo this error or warning instead; repeatable"
 _OUTPUT = "the summary, such as out.html; its files go in out_files/"
-_NAMED_COMMANDS = ("check", "status", "retry", "export", "aws")  # any other first word is a run's INPUT
 _ALL_SECTIONS = {option.section for option in OPTIONS.values()}
 
 
@@ -46,7 +46,7 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(words: list[str]) -> tuple[str, dict[str, Any]]:
     """The command's name and its arguments. `options` holds only those that were given."""
-    command, *rest = words if words and words[0] in _NAMED_COMMANDS else ["run", *words]
+    command, *rest = words if words and words[0] in NAMED_COMMANDS else ["run", *words]
     values = vars(_parser(command).parse_intermixed_args(rest))
     options = {name: values.pop(name) for name in OPTIONS if name in values}
     for word in values.pop("extras", ()):

@@ -14,6 +14,7 @@ UNSPACED = re.compile("[\u2e80-\u2fdf\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff
 SPACED_BY_PHRASE = re.compile("[\u0e01-\u0e4e\u0e81-\u0ece\u0edc-\u0edf\u1000-\u103f\u1780-\u17d3]")
 # The scripts of South and Southeast Asia, whose letters and marks are drawn as clusters.
 CLUSTERED = re.compile("[\u0900-\u109f\u1780-\u17ff]")
+BEYOND_EUROPE = re.compile("[^\0-\u058f\u1d00-\u2e7f]")  # neither Latin, Greek, Cyrillic nor a symbol
 
 _UNWANTED = re.compile("[\0-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufdd0-\ufdef\ufeff\ufffe\uffff]")
 # Ligatures, Arabic letter shapes, and the radicals that fonts give for the ideographs of the same shape.

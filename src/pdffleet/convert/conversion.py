@@ -11,7 +11,7 @@ from pdffleet.convert.marks import Marks
 from pdffleet.convert.ocr import installation
 from pdffleet.convert.outputs import DocumentOutput, ImageOutput, Output
 from pdffleet.convert.pdfium import metadata
-from pdffleet.convert.pdfium.document import Document, Page
+from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.images import facsimile
 from pdffleet.convert.pdfium.opening import reuse
 from pdffleet.convert.pdfium.source import NotFetched
@@ -23,6 +23,7 @@ from pdffleet.model.conversion import PAGE_MODELS, WHOLE_DOCUMENT, Converted, Pd
 from pdffleet.model.formats import FORMATS, ORIGINAL
 from pdffleet.model.outcome import Result
 from pdffleet.model.task import Join, PageRun
+from pdffleet.options.parts import ConvertOptions
 
 # Where a document is cut depends on nothing but its pages, so that it gives the same bytes on any machine.
 MOST_PAGES_UNSPLIT = 64
@@ -41,7 +42,7 @@ def serve(request: Request, send: Callable[[Step], None]) -> Reply:
             return _join(request, request.input, steps, files)
         try:
             if request.operations == [ORIGINAL.name]:
-                return _examine(request.input, request.options.password)
+                return _examine(request.input, request.options)
             return _Conversion(request, request.input, steps, files).run()
         except NotFetched as signal:
             return signal.missing
@@ -145,10 +146,10 @@ class _Conversion:
         return self._steps.step(number, blamed, lambda: self._document.source.check())
 
 
-def _examine(pdf: PdfFile, password: str | None) -> Converted:
+def _examine(pdf: PdfFile, options: ConvertOptions) -> Converted:
     """Whether the file is worth keeping as a PDF. A locked one is, since its key may turn up."""
     result = Result(ORIGINAL.name)
-    with contextlib.closing(Document(pdf, password)) as document:
+    with reuse.opened(pdf, options, None) as document:
         try:
             document.page_count()
         except Failure as failure:

@@ -3,13 +3,13 @@
 import re
 import time
 from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
-from http.client import responses
+from http import HTTPStatus
 
 import pycurl
 
 from pdffleet.errors import Failure, HostSign
 
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _ADVICE = {
     401: "it needs a login, which --header can carry",
     403: "the site refuses this download; try --user-agent or --header if it opens in a browser",
@@ -50,7 +50,7 @@ def unsafe_renegotiation(host: str) -> Failure:
 def of_status(status: int, headers: Mapping[str, bytes]) -> Failure:
     retryable = status in (408, 429) or status >= 500
     advice = _ADVICE.get(status, "retry later" if retryable else "check the link in a browser")
-    label = f"HTTP {status} {responses.get(status, '')}".rstrip()
+    label = f"HTTP {status} {_PHRASES.get(status, '')}".rstrip()
     wait = _retry_after(headers) if retryable else None
     if wait:
         label += f" and asked for a wait of {wait:.0f} s"
@@ -83,8 +83,12 @@ def of_curl(code: int, detail: str, host: str, received: int, expected: int | No
 
 
 def http_date(value: bytes | None) -> float | None:
+    if not value:
+        return None
+    from email.utils import mktime_tz, parsedate_tz  # slow to load
+
     try:
-        parts = parsedate_tz((value or b"").decode("latin-1"))
+        parts = parsedate_tz(value.decode("latin-1"))
         return mktime_tz(parts) if parts else None
     except (ValueError, OverflowError):
         return None

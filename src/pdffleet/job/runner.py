@@ -12,6 +12,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from pdffleet.children import dismiss_unused_converter
 from pdffleet.errors import ErrorCode, RunError, UsageError
 from pdffleet.executors import engine_named
 from pdffleet.executors.contract import Assignment, Engine, Listener
@@ -97,6 +98,8 @@ def _with_progress(entries: Iterator[Entry], listener: Listener) -> Iterator[Ent
 
 
 def _engine(options: Options) -> Engine:
+    if options.job.on != "local":
+        dismiss_unused_converter()
     engine = engine_named(options.job.on)
     engine.preflight(options)
     if not options.fleet.dry_run:

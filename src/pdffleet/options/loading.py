@@ -4,7 +4,6 @@ import difflib
 import itertools
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -51,7 +50,10 @@ def check_header_hosts(options: FetchOptions, hosts: Iterable[str]) -> None:
 
 def _config_file() -> dict[str, Any]:
     try:
-        return tomllib.loads(Path(CONFIG_FILE).read_text(encoding="utf-8-sig"))
+        text = Path(CONFIG_FILE).read_text(encoding="utf-8-sig")
+        import tomllib  # most runs have no such file
+
+        return tomllib.loads(text)
     except FileNotFoundError:
         return {}
     except (OSError, ValueError) as error:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pdffleet.convert.characters import RIGHT_TO_LEFT, SOFT_HYPHEN, UNSPACED, mostly_right_to_left
+from pdffleet.convert.characters import BEYOND_EUROPE, RIGHT_TO_LEFT, SOFT_HYPHEN, UNSPACED, mostly_right_to_left
 from pdffleet.convert.layout import bidi
 from pdffleet.convert.layout.drafts import Picture, Table
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span, Word, words_in
@@ -27,7 +27,6 @@ _SUBSCRIPT_DROP, _SUPERSCRIPT_RISE = 0.08, 0.18  # nearer the baseline, small ty
 # Ratios to the size of the text beside it.
 _SCRIPT_SIZE = 0.87
 
-_NEEDS_CARE = re.compile(f"[{SOFT_HYPHEN}\u0590-\u1fff\u2e80-\U0010ffff]")
 _LONGEST_MARK = 3  # characters
 _OPENING, _OPENING_SPANS = 48, 6  # characters and spans that are enough to tell how a line opens
 _STOPS = (".", "!", ":")
@@ -178,7 +177,7 @@ def line_of(row: list[Piece], page_right_to_left: bool) -> Line:
     if (
         len(row) == 1
         and (len(spans) == 1 or _are_plainly_spaced(main))
-        and (text.isascii() or not _NEEDS_CARE.search(text))
+        and (text.isascii() or not (SOFT_HYPHEN in text or BEYOND_EUROPE.search(text)))
     ):
         style = spans[0].style
         return Line(row, spans, [Run(text, style)], text, main.x0, main.x1, main.y, main.size, style.bold)

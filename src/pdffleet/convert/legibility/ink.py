@@ -1,5 +1,6 @@
 """Whether a page shows print that its text does not account for: in a scan, or in outlines."""
 
+import math
 from collections.abc import Sequence
 from enum import Enum
 from weakref import WeakKeyDictionary
@@ -15,7 +16,9 @@ _MOSTLY = 1.8  # times as much print as the text accounts for
 _LEAST_UNREAD = 450  # points of line. Less is a logo, or the labels of a chart
 _FEWEST_IN_A_LAYER = 30  # words. With these, a scan has been read already
 _DRIFT = 4  # pixels of the survey from strip to strip, on a crooked scan
-_LARGEST_BLANK_FAX = 12_000  # bytes
+_BLANK_BYTES = 10_000  # that the specks and the edges of a blank scan may take
+_BEST_DEFLATION = 500  # times, of a blank image
+_BYTES_A_GRAINY_PIXEL = 0.1  # at least
 _BACKGROUNDS_KEPT = 16
 
 _measured: "WeakKeyDictionary[Document, LRUCache[int, float]]" = WeakKeyDictionary()  # points of print, by fingerprint
@@ -46,7 +49,7 @@ def as_drawn(page: Page, marks: Marks) -> Ink:
     from pdffleet.convert.pdfium.images import raster  # loading Pillow would slow every small job
 
     if not marks.spans:
-        if any(map(_is_a_full_fax, page.objects.images)):
+        if any(_is_too_full_to_be_blank(image, page) for image in page.objects.images):
             return Ink.UNREAD
         return Ink.NONE if raster.draws_nothing(page.document.page_to_draw(page.number)) else Ink.UNREAD
     measured, graphics = _measured.setdefault(page.document, LRUCache(_BACKGROUNDS_KEPT)), _fingerprint(page, marks)
@@ -57,9 +60,15 @@ def as_drawn(page: Page, marks: Marks) -> Ink:
     return Ink.UNREAD if measured[graphics] > max(_LEAST_UNREAD, _MOSTLY * _typed(marks)) else Ink.READ
 
 
-def _is_a_full_fax(image: PageObject) -> bool:
-    """The codes for scans in black and white take next to no room for a blank page."""
-    return image.codec() in ("CCITTFaxDecode", "JBIG2Decode") and len(image.stored_bytes()) > _LARGEST_BLANK_FAX
+def _is_too_full_to_be_blank(image: PageObject, page: Page) -> bool:
+    """Without loss, clean paper takes next to no room, and grainy paper a great deal. Print lies between the two."""
+    if (codec := image.codec()) not in ("CCITTFaxDecode", "JBIG2Decode", "FlateDecode"):
+        return False
+    pixels = math.prod(image.pixel_size())
+    blank = _BLANK_BYTES + (
+        pixels * image.bits_a_pixel(page.handle) / 8 / _BEST_DEFLATION if codec == "FlateDecode" else 0
+    )
+    return blank < len(image.stored_bytes()) < pixels * _BYTES_A_GRAINY_PIXEL
 
 
 def _fingerprint(page: Page, marks: Marks) -> int:

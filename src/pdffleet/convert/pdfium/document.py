@@ -4,7 +4,7 @@ import copy
 import ctypes
 from typing import Any, NamedTuple
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium import calls, fonts, search, user_unit
 from pdffleet.convert.pdfium.objects import PageObjects

@@ -6,7 +6,7 @@ import os
 import re
 from typing import Any
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium.objects import PageObjects
 
@@ -38,7 +38,7 @@ class _Library:
     def __init__(self, folder: str | None) -> None:
         self.folder = folder
         self.lacks_cjk = False
-        self.improvised = False
+        self.improvised = False  # a font for the present document
         self._paths = (ctypes.c_char_p * 2)(os.fsencode(folder or ""), None)
         config = pdfium.FPDF_LIBRARY_CONFIG(version=2)
         if folder:
@@ -52,7 +52,6 @@ class _Library:
         system.contents.MapFont = self._watcher = callback(self._find_and_watch)  # kept, or it would be freed
         pdfium.FPDF_SetSystemFontInfo(system)
         _draw_two_letters()
-        self.improvised = False
 
     def _find_and_watch(self, this: Any, weight: int, italic: int, charset: int, *rest: Any) -> Any:
         font = self._find(this, weight, italic, charset, *rest)
@@ -69,6 +68,7 @@ def use(folder: str | None) -> None:
     global _library
     if _library is None or _library.folder != folder or _library.lacks_cjk:
         _library = _Library(folder)
+    _library.improvised = False
 
 
 def lacks_cjk() -> bool:

@@ -4,7 +4,7 @@ import ctypes
 import re
 from datetime import datetime
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium import calls
 from pdffleet.convert.pdfium.document import Document

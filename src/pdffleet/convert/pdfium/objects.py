@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from ctypes import byref, c_void_p
 from typing import Any, NamedTuple
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 from msgspec import Struct
 
 from pdffleet.convert.marks import INVISIBLE
@@ -115,6 +115,11 @@ class PageObject(Struct, gc=False, eq=False):
         """Returns the name of an image's last filter, such as DCTDecode."""
         last = pdfium.FPDFImageObj_GetImageFilterCount(self.typed) - 1
         return calls.string(pdfium.FPDFImageObj_GetImageFilter, self.typed, last, encoding="latin-1")
+
+    def bits_a_pixel(self, page: Any) -> int:
+        declared = pdfium.FPDF_IMAGEOBJ_METADATA()
+        pdfium.FPDFImageObj_GetImageMetadata(self.typed, page, declared)
+        return int(declared.bits_per_pixel)
 
     def stored_bytes(self) -> bytes:
         """Returns an image's stream as it is in the file."""

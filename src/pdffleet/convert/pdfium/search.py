@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 from isal import isal_zlib
 
 from pdffleet.convert.pdfium.source import Source

@@ -6,7 +6,7 @@ import hashlib
 import os
 from typing import Any, BinaryIO
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.model.conversion import BLOCK_SIZE, Missing, PdfFile
 

@@ -4,7 +4,7 @@ import ctypes
 import re
 from typing import Any
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 _MOST_SAVED_BYTES = 1024 * 1024  # the page comes before its resources
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pdffleet.convert.characters import clean, mostly_right_to_left
+from pdffleet.convert.characters import BEYOND_EUROPE, clean, mostly_right_to_left
 from pdffleet.model.page import Paragraph
 
 _FILE_NAME_OR_PLACEHOLDER = re.compile(
@@ -19,7 +19,6 @@ _SCRIPTS = {
     "ar": "[ء-ي]",
     "th": "[ก-๛]",
 }
-_BEYOND_EUROPE = re.compile("[^\0-\u058f\u1d00-\u2fff]")  # neither Latin, Greek, Cyrillic nor a symbol
 _TITLE_LENGTH = 120  # characters, where a paragraph stands in for the title
 _PARAGRAPHS_SAMPLED = 50
 
@@ -47,7 +46,7 @@ def _title(declared: str, paragraphs: list[Paragraph]) -> str:
 def _language(declared: str, text: str) -> str:
     is_valid = re.fullmatch(r"[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*", declared)
     # Word processors write their own language, English, over any text.
-    if (not is_valid or declared.lower().startswith("en")) and _BEYOND_EUROPE.search(text):
+    if (not is_valid or declared.lower().startswith("en")) and BEYOND_EUROPE.search(text):
         for language, letters in _SCRIPTS.items():
             if len(re.findall(letters, text)) > len(text) * (0.01 if language == "fa" else 0.15):
                 return language

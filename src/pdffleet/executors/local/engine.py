@@ -1,8 +1,8 @@
 """The local engine as a job sees it."""
 
+from pdffleet.children import dismiss_unused_converter
 from pdffleet.executors.contract import Assignment, require_ocr
 from pdffleet.executors.driver import drive
-from pdffleet.executors.local.processes import ProcessExecutor
 from pdffleet.executors.local.size import sizes_for
 from pdffleet.executors.local.threads import Setup, ThreadExecutor
 from pdffleet.options.parts import Options
@@ -22,4 +22,7 @@ def run(assignment: Assignment) -> None:
     if len(setups) == 1:
         drive(assignment, ThreadExecutor(setups[0], assignment.outlet))
     else:
+        from pdffleet.executors.local.processes import ProcessExecutor
+
+        dismiss_unused_converter()  # each worker process starts its own
         drive(assignment, ProcessExecutor(setups, assignment.outlet))

@@ -1,9 +1,9 @@
 """What all downloads of a process share."""
 
+import os
 import sys
 import threading
 import time
-import urllib.request
 from typing import Any
 
 import pycurl
@@ -47,7 +47,7 @@ class Network:
         self.resolver = dns.Resolver()
         self.handshakes = Handshakes()
         self.robots = Robots()
-        self.environment_proxies = urllib.request.getproxies_environment()
+        self.environment_proxies = _environment_proxies()
         self.closed = False
         self._most_idle = max(1, min(_MOST_IDLE_HANDLES, downloads // 2))
         self._idle: list[tuple[str, Any]] = []
@@ -85,3 +85,11 @@ class Network:
         with self._lock:
             self.closed = True
             self._idle.clear()
+
+
+def _environment_proxies() -> dict[str, str]:
+    if not any(name.lower().endswith("_proxy") for name in os.environ):
+        return {}
+    import urllib.request  # it loads the standard library's whole HTTP client
+
+    return urllib.request.getproxies_environment()

@@ -1,6 +1,5 @@
 """Reads and caches robots.txt for --respect-robots, after RFC 9309."""
 
-import dataclasses
 from collections.abc import Callable, Hashable
 
 from protego import Protego
@@ -31,7 +30,7 @@ class Robots:
         link = f"{url.partition(':')[0]}://{host}/robots.txt"
         rules = self._files.get((link, access), lambda: Protego.parse(download(link).decode("utf-8-sig", "replace")))
         if isinstance(rules, Failure):
-            raise dataclasses.replace(rules, message=f"robots.txt could not be read: {rules.message}")
+            raise rules.reworded(f"robots.txt could not be read: {rules.message}")
         if not rules.can_fetch(url, agent):
             message = f"The robots.txt of {host} disallows this link, and --respect-robots is on."
             raise Failure("address_refused", message)

@@ -7,7 +7,6 @@ import os
 import re
 import socket
 import time
-import urllib.request
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -328,6 +327,8 @@ class Session:
         # A proxy can hide addresses from the guard, so none is picked up unasked while all private ones are refused.
         if self._options.proxy or self._options.private_allowed is False or not proxies:
             return self._options.proxy or ""
+        import urllib.request  # slow to load, and needed only behind a proxy
+
         if urllib.request.proxy_bypass_environment(host, proxies):  # type: ignore[attr-defined]
             return ""
         return proxies.get(scheme) or proxies.get("all", "")

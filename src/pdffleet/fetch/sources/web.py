@@ -1,7 +1,6 @@
 """Downloads a link: whole, or as little of it as PDFium turns out to need."""
 
 import contextlib
-import dataclasses
 import io
 import os
 import re
@@ -86,7 +85,7 @@ class WebLink(Source):
             message = failure.message
             if leads := self._slot.first_hop.leads:
                 message = f"The page {target.shown(leads[0].page)} leads to {target.shown(leads[-1].target)}. {message}"
-            raise dataclasses.replace(failure, message=redact_text(message, self.task.source)) from None
+            raise failure.reworded(redact_text(message, self.task.source)) from None
 
     def _fetch_parts(self, missing: Missing | None) -> None:
         assert self._parts
@@ -218,7 +217,7 @@ def _with_what_was_withheld(failure: Failure, session: Session) -> Failure:
         note = "Its private addresses were not tried, since it has public ones too; --allow-private tries them all."
     else:
         return failure
-    return dataclasses.replace(failure, code=code, message=f"{failure.message} {note}")
+    return failure.reworded(f"{failure.message} {note}", code)
 
 
 def _note_last_response(session: Session, contact: Contact) -> None:

@@ -1,7 +1,8 @@
 """Joins lines into paragraphs."""
 
-from dataclasses import dataclass
 from typing import Self
+
+from msgspec import Struct
 
 from pdffleet.convert.characters import (
     HYPHENS,
@@ -24,8 +25,7 @@ _LONGEST_WORD = 60  # characters; looking no further back keeps a long paragraph
 _REPETITION_MARKS = "ๆໆ"  # Thai and Lao put a space after them
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     """What is known of the whole page."""
 
     text: str

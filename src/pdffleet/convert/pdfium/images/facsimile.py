@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 from msgspec.structs import astuple
 
 from pdffleet.convert.pdfium import frame

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium import calls, frame, search
 from pdffleet.convert.pdfium.document import Document, Page
@@ -35,6 +35,9 @@ _COLOUR_SPACES = {
 }
 
 _START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"
+_START_OF_SCAN = b"\xda"
+_SEGMENT = re.compile(rb"[^\xff]*\xff+(.)(..)", re.DOTALL)  # its kind and its length
+_NOTES = bytes([*range(0xE1, 0xEE), 0xEF, 0xFE])  # all the application segments but JFIF's and Adobe's, and comments
 _HEAD_SIZE = 4096  # bytes by which a stream is known again
 _LONGEST_DICTIONARY = 1000
 _FILTER = re.compile(rb"/DCTDecode\b.{0,%d}?stream\r?\n" % _LONGEST_DICTIONARY, re.DOTALL)
@@ -51,11 +54,14 @@ class Jpeg(NamedTuple):
     image: "JpegImageFile"  # not decoded yet
     profile: bytes  # of its colours, unless they are sRGB's
 
-    @property
-    def is_bare(self) -> bool:
-        """It has no profile, orientation or notes, which a browser would heed or pass on, and PDFium ignores."""
-        has_notes = any(name not in ("APP0", "APP14") for name, _ in self.image.applist)
-        return not (self.profile or has_notes or self.data.partition(_END_OF_IMAGE)[2].strip(b"\0\r\n "))
+    def bare(self) -> bytes:
+        """Returns its bytes without orientation or notes, which PDFium ignores and a browser would heed or pass on."""
+        parts, at = [_START_OF_IMAGE], len(_START_OF_IMAGE)
+        while (segment := _SEGMENT.match(self.data, at)) and segment[1] != _START_OF_SCAN:
+            at = segment.start(2) + int.from_bytes(segment[2])
+            if segment[1] not in _NOTES:
+                parts.append(self.data[segment.start() : at])
+        return b"".join([*parts, *self.data[at:].partition(_END_OF_IMAGE)[:2]])
 
 
 def has_special_images(document: Document) -> bool:

@@ -5,7 +5,7 @@ import io
 import math
 from typing import TYPE_CHECKING, Any
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 from msgspec.structs import astuple
 
 from pdffleet.convert.marks import axes
@@ -74,12 +74,12 @@ def render(page: Page, picture: model.Picture, sheet: model.Page) -> tuple[str, 
 
 
 def _from_jpeg(page: Page, picture: PageObject, width: float, height: float) -> bytes | None:
-    """The PDF's own bytes where they are about as many as we would write, and say nothing but the pixels."""
-    if width * height <= _SMALL or not (found := jpeg.plain_jpeg(page, picture)):
+    """Returns the PDF's own JPEG, unless one that we encode would be much smaller."""
+    if not (found := jpeg.plain_jpeg(page, picture)):
         return None
-    if found.is_bare and len(found.data) <= _BYTES_A_PIXEL_OF_JPEG * width * height:
-        return found.data if jpeg.decoded(found, 1, 1) else None
-    if not (image := jpeg.decoded(found, width, height)):
+    if not found.profile and len(bare := found.bare()) <= _BYTES_A_PIXEL_OF_JPEG * max(width * height, _SMALL):
+        return bare if jpeg.decoded(found, 1, 1, for_a_glance=True) else None
+    if width * height <= _SMALL or not (image := jpeg.decoded(found, width, height)):
         return None
     from PIL.Image import Resampling
 

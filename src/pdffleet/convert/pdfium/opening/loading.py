@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium.opening import failures
 from pdffleet.convert.pdfium.source import Source

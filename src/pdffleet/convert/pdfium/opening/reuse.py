@@ -27,10 +27,11 @@ def opened(pdf: PdfFile, options: ConvertOptions, run: PageRun | None) -> Iterat
         document.close()
         document, _ = _kept.pop(key)
         document.file.move_to(pdf)
-    release()
+    else:
+        release()
+        fonts.use(options.font_folder)
     with contextlib.ExitStack() as closing:
         closing.callback(document.close)
-        fonts.use(options.font_folder)
         yield document
         if run and _is_as_new(document):
             document.close_page()

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 OBJECT_START = re.compile(rb"(?<!\d)(\d{1,7})\s{1,9}(\d{1,5})\s{1,9}obj")
 _BODY_END = re.compile(rb"(?P<stream>>>\s*(?:%[^\r\n]{0,200}\s+)?stream[ \t]*(?:\r\n|\n|\r))|endobj|[\r\n]\d+ \d+ obj")
@@ -26,10 +27,9 @@ class Found(NamedTuple):
     packed_in: tuple[int, int] | None = None  # the object stream's number, and the place in it
 
 
-@dataclass
-class Scan:
-    objects: dict[int, Found] = field(default_factory=dict)  # of each number, the latest
-    trailers: list[bytes] = field(default_factory=list)
+class Scan(Struct):
+    objects: dict[int, Found] = {}  # of each number, the latest
+    trailers: list[bytes] = []
     ends_in_index: bool = False  # whole or cut: either way, no object is missing from the end
     ends_in_object: bool = False
     last_update: int | None = None  # where the objects start that were added to a complete file

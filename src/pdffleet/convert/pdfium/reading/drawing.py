@@ -3,7 +3,7 @@
 from collections.abc import Container
 from ctypes import byref, c_float, c_int
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.marks import INVISIBLE, PAPER_A_LINE, Box, Drawing, Image, Panel
 from pdffleet.convert.pdfium import calls

@@ -5,7 +5,7 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.marks import Box, Span
 from pdffleet.convert.pdfium import calls, frame

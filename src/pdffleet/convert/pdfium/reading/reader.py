@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.legibility import garbling

@@ -3,7 +3,7 @@
 import functools
 from typing import TYPE_CHECKING
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 from cachetools import LRUCache, cached
 
 from pdffleet.convert.marks import Tag

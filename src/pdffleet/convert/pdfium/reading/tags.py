@@ -4,7 +4,7 @@ import ctypes
 from ctypes import c_void_p
 from typing import Any
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.characters import clean
 from pdffleet.convert.marks import Tag

@@ -3,7 +3,7 @@
 import ctypes
 from collections import defaultdict
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 
 from pdffleet.convert.marks import INVISIBLE
 from pdffleet.convert.pdfium import calls, fonts, search

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import re
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 from msgspec import Struct
 
 from pdffleet.convert.pdfium import calls

@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from ctypes import byref, c_double, c_void_p
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 from msgspec.structs import replace
 
 from pdffleet.convert.pdfium import calls, frame

@@ -4,7 +4,7 @@ import math
 import struct
 from ctypes import c_void_p
 
-import pypdfium2.raw as pdfium
+import pypdfium2_raw as pdfium
 from msgspec import Struct
 from msgspec.structs import replace
 
