@@ -203,7 +203,7 @@ def test_an_ordinary_pdf_does_not_load_pikepdf():
     Path("a.pdf").write_bytes(data := saved(holding({"a.pdf": A}, collection=""), **PACKED) + b"\0" * 500)
     script = (
         "import sys; from pdffleet.convert import conversion as c; c.reuse.fonts.use(None);"
-        f"c.Document(c.PdfFile('a.pdf', {len(data)}), None).page(1); print('pikepdf' in sys.modules)"
+        f"c.reuse.Document(c.PdfFile('a.pdf', {len(data)}), None).page(1); print('pikepdf' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from pdffleet.convert.document.page_numbers import Wording, wording_of
 from pdffleet.convert.document.type_sizes import body_size, is_smaller
+from pdffleet.convert.layout import conventions
+from pdffleet.convert.layout.blocks import captions
 from pdffleet.model.page import Block, Page, Paragraph, Picture
 from pdffleet.model.plain_text import text_of_block
 
@@ -22,8 +24,6 @@ _PROMINENT_RATIO, _PROMINENT_SIZE = 1.15, 12.5  # to the body's size, and points
 _MOST_PARTS = 3  # a head has a left, a middle and a right; a line of more is a table's row
 _FEWEST_WORDS_A_SENTENCE = 4
 _SENTENCE_ENDS = tuple(".!?:;,。！？؟")
-_FOOTNOTE = re.compile(r"(?s)(?:[*†‡¹²³⁴-⁹]|\(?\d{1,3}[.)]\s|\[\d+\]).*[^\W\d]|(?:\d{1,3}|[a-z][.)]?\s).*[^\W\d].*\.$")
-_MAY_BE_A_NOTE = re.compile(r"(?i)\d{1,3}\s*[^\W\d]|(?:notes?|sources?)\b")
 _NAME_AND_NUMBER = re.compile(r"[^\W\d]+\.? #[.:]?")  # "Question 3" may count the pages by chance
 
 
@@ -104,7 +104,7 @@ def _edge_line(index: int, block: Block, page: Page, usual_size: float) -> EdgeL
 
 def _is_footnote(block: Block, text: str) -> bool:
     is_raised = isinstance(block, Paragraph) and any(run.style.shift > 0 for line in block.lines for run in line[:1])
-    return is_raised or bool(_FOOTNOTE.match(text))
+    return is_raised or conventions.is_footnote(text)
 
 
 def _is_surely_a_heading(paragraph: Paragraph, wording: Wording, page: Page, usual_size: float) -> bool:
@@ -119,7 +119,7 @@ def _is_surely_a_heading(paragraph: Paragraph, wording: Wording, page: Page, usu
 def _is_prose(text: str, side: Side) -> bool:
     if len(text) > _LONGEST_HEAD or text.count("\t") >= _MOST_PARTS:
         return True
-    if side == "footer" and _MAY_BE_A_NOTE.match(text) and not text.isupper():
+    if side == "footer" and (conventions.opens_footnote(text) or captions.opens_note(text)) and not text.isupper():
         return True
     starts_midway = text[:1].islower() and len(text.split()) >= _FEWEST_WORDS_A_SENTENCE
     return "©" not in text and (starts_midway or (text.endswith(_SENTENCE_ENDS) and not text.endswith(" et al.")))

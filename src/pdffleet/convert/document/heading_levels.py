@@ -1,15 +1,14 @@
 """Gives headings that look alike one level. A page by itself takes its largest heading for the document's."""
 
-import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from pdffleet.convert.document.type_sizes import same_size
+from pdffleet.convert.layout.conventions import section_number
 from pdffleet.model.page import PLAIN, Paragraph
 
 _DEEPEST = 6
 _MOST_RANKS = 5  # a cover has many sizes, which must not push every chapter down to the last level
-_SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z](?=\.\d))((?:\.\d{1,2})*)\.?\s")
 
 
 class Look(NamedTuple):
@@ -22,8 +21,9 @@ class Look(NamedTuple):
 def look_of(heading: Paragraph) -> Look:
     runs = [run for line in heading.lines for run in line]
     style = max(runs, key=lambda run: len(run.text.strip())).style if runs else PLAIN
-    number = _SECTION_NUMBER.match(heading.text)
-    return Look(round(heading.size, 1), style.bold, not style.italic, number[1].count(".") + 1 if number else 0)
+    number = section_number(heading.text)
+    depth = number.depth if number and not number.is_named and (number.is_sure or heading.text[0].isdecimal()) else 0
+    return Look(round(heading.size, 1), style.bold, not style.italic, depth)
 
 
 class HeadingLevels:

@@ -6,18 +6,18 @@ import re
 from msgspec import Struct
 
 from pdffleet.convert.layout.blocks.list_labels import roman_value
+from pdffleet.convert.layout.conventions import PAGE_NUMBER, PAGE_WORD, ROMAN
 
-_ROMAN = r"(?=[clxvi])c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})(?<=[clxvi])"
-_PAGE_WORD = r"(?:page|pg|p|seite|p[aá]gina|pág|pag|side|sida|strona|strana|sayfa|стр|страница|صفحة|עמוד|第)"
-_ROMAN_APART = rf"(?:^|(?<=[\t|] )|(?<=\t)|(?<=page )|(?<=^[-–—] )){_ROMAN}\b|{_ROMAN}$"
+_ROMAN_APART = rf"(?:^|(?<=[\t|] )|(?<=\t)|(?<=page )|(?<=^[-–—] )){ROMAN}\b|{ROMAN}$"
 _NUMBER = re.compile(rf"(\d{{1,9}}|\b(?=[clxvi])(?:{_ROMAN_APART}))")
 _ODD_SPACES = re.compile(r"[^\S\t]{2,}|[^\S\t ]")
-# These are matched against a template, in which each number is "#".
 _NUMBER_ALONE = re.compile(
-    rf"[^\w#]*(?:{_PAGE_WORD}\W{{0,2}}|[a-z#][-–.])?#(?: ?(?:/|\w{{1,3}}) ?#)? ?[页頁쪽]?[^\w#%]*"
+    rf"\W*(?:{PAGE_WORD}\W{{0,2}}|(?:[a-z]|\d+)[-–.])?(?:{PAGE_NUMBER})"
+    rf"(?: ?(?:/|[^\W\d]{{1,3}}) ?\d+)? ?[页頁쪽]?[^\w%]*"
 )
-_NUMBER_APART = re.compile(rf"[\t|•·] ?#$|^# ?[|•·]|\b{_PAGE_WORD}\.? #")
-_FIELD = re.compile(rf"(?!{_PAGE_WORD}\b)([^\d#\t:]{{2,30}}(?::|\b(?:number|no|nr|id|ref)\b\.?(?= ?#))) ?\S")
+# These are matched against a template, in which each number is "#".
+_NUMBER_APART = re.compile(rf"[\t|•·] ?#$|^# ?[|•·]|\b{PAGE_WORD}\.? #")
+_FIELD = re.compile(rf"(?!{PAGE_WORD}\b)([^\d#\t:]{{2,30}}(?::|\b(?:number|no|nr|id|ref)\b\.?(?= ?#))) ?\S")
 
 
 class Wording(Struct, frozen=True, gc=False):
@@ -33,9 +33,10 @@ class Wording(Struct, frozen=True, gc=False):
 
 @functools.lru_cache(64)
 def wording_of(text: str) -> Wording:
-    parts = _NUMBER.split(_ODD_SPACES.sub(" ", text.lower().replace("#", " ")).strip())
+    text = _ODD_SPACES.sub(" ", text.lower().replace("#", " ")).strip()
+    parts = _NUMBER.split(text)
     template, numbers = "#".join(parts[::2]), tuple(map(_value, parts[1::2]))
-    is_alone = bool(numbers and _NUMBER_ALONE.fullmatch(template))
+    is_alone = bool(numbers and _NUMBER_ALONE.fullmatch(text))
     is_apart = bool(numbers and _NUMBER_APART.search(template))
     first, last = numbers[:1] if template.startswith("#") else (), numbers[-1:] if template.endswith("#") else ()
     field = None if is_apart else _FIELD.match(template)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from PIL import Image
 
 from pdffleet.convert.marks import Box
-from pdffleet.convert.ocr import hocr, leaders, leftovers, levelling, paper, rules
+from pdffleet.convert.ocr import hocr, leftovers
+from pdffleet.convert.ocr.cleaning import leaders, levelling, paper, rules
 from pdffleet.convert.ocr.tesseract import Segmentation, is_for_columns, recognise
 from pdffleet.convert.pdfium.images import raster
 

@@ -3,11 +3,10 @@
 import itertools
 import re
 
+from pdffleet.convert.layout.conventions import PAGE_NUMBER, PAGE_WORD, section_number
 from pdffleet.convert.layout.lines import Piece
 
-_PAGE_NUMBER = r"(?:[A-Z]-)?\d{1,4}|[ivxl]{1,7}"
-_LED_TO_PAGE = re.compile(rf"(?:[.·_]\s?[.·_]\s?[.·_]|…|\t)\s*(?:{_PAGE_NUMBER})$")
-_SECTION_NUMBER = re.compile(r"(?i)(?:\w+ )?[\dA-Z]{1,4}(?:\.\d+)*[.:)]?")
+_LED_TO_PAGE = re.compile(rf"(?:[.·_]\s?[.·_]\s?[.·_]|…|\t)\s*(?:{PAGE_NUMBER})$")
 _ENTRY_END = 12  # characters that are enough to tell
 
 
@@ -22,11 +21,15 @@ def lists_pages(rows: list[list[Piece]]) -> bool:
         if len(row) == 1:
             continue
         *before, page = [piece.text for piece in row]
-        titles = before[1:] if len(before) > 1 and _SECTION_NUMBER.fullmatch(before[0]) else before
+        titles = before[1:] if len(before) > 1 and _is_number(before[0]) else before
         titles = [title for title in titles if title.strip(".·…_ ")]
         page = page.lstrip(".·…_ ")
-        if re.fullmatch(_PAGE_NUMBER, page) and len(titles) == 1 and any(map(str.isalpha, titles[0])):
+        if re.fullmatch(PAGE_NUMBER, page) and len(titles) == 1 and any(map(str.isalpha, titles[0])):
             pages += [int(page)] if page.isdecimal() else []
-        elif row is not rows[0] or len(titles) > 1 or not page.lower().startswith(("page", "seite", "pág")):
+        elif row is not rows[0] or len(titles) > 1 or not re.match(rf"{PAGE_WORD}s?\b", page.lower()):
             return False
     return len(set(pages)) > 1 and all(page <= following for page, following in itertools.pairwise(pages))
+
+
+def _is_number(text: str) -> bool:
+    return (number := section_number(text)) is not None and number.is_alone

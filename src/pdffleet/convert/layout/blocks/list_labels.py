@@ -10,16 +10,11 @@ _DASHES = "-–—*"
 _NUMBERED = r"\(?(?:[0-9]{1,3}|[a-zA-Z]|[ivx]{2,6}|[IVX]{2,6})[.)]"
 _LABEL = re.compile(rf"[{_BULLETS}{re.escape(_DASHES)}]|{_NUMBERED}")
 _OPENING = re.compile(rf"([{_BULLETS}])\s*(?=\S)|([{re.escape(_DASHES)}]|{_NUMBERED})\s+(?=\S)")
-_SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})+\.?|(?:\d{1,2}|[A-Z]|[IVX]{2,5})\.")
 _ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 
 
 def is_label(text: str) -> bool:
     return bool(_LABEL.fullmatch(text))
-
-
-def is_section_number(text: str) -> bool:
-    return bool(_SECTION_NUMBER.fullmatch(text))
 
 
 def is_bullet(label: str) -> bool:

@@ -2,15 +2,14 @@
 
 import bisect
 import itertools
-import re
 from operator import attrgetter
 
+from pdffleet.convert.layout.conventions import opens_footnote
 from pdffleet.convert.layout.drafts import Block, Paragraph
 from pdffleet.convert.layout.regions.tables.rules import Rule
 
 _SMALLER = 0.93  # than the text above
 _LONGEST_SEPARATOR = 0.7  # of the column's width
-_MARK = re.compile(r"\d{1,3}\.?\s*\D|[*∗†‡§]")
 
 
 def footnotes_under(column: list[Block], floors: list[Rule]) -> list[Block]:
@@ -31,4 +30,6 @@ def footnotes_under(column: list[Block], floors: list[Rule]) -> list[Block]:
     left, right = above.box.x0 - size, above.box.x0 + _LONGEST_SEPARATOR * above.box.width
     start = bisect.bisect_right(floors, above.box.bottom, key=attrgetter("at"))
     between = floors[start : bisect.bisect_left(floors, first.box.top + size / 2, key=attrgetter("at"))]
-    return notes if _MARK.match(first.text) or any(left < rule.start and rule.end < right for rule in between) else []
+    return (
+        notes if opens_footnote(first.text) or any(left < rule.start and rule.end < right for rule in between) else []
+    )

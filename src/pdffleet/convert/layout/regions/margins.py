@@ -4,10 +4,10 @@ They may be dropped, so in doubt a line belongs to the body.
 """
 
 import itertools
-import re
 from collections.abc import Callable
 from operator import attrgetter
 
+from pdffleet.convert.layout import conventions
 from pdffleet.convert.layout.blocks import captions, contents, list_labels
 from pdffleet.convert.layout.lines import Piece, opening_of, rows_down_the_page, usual_size
 from pdffleet.convert.layout.order.gutters import Band, bands_of
@@ -26,9 +26,6 @@ _HEADING_SIZE = 1.2  # times the body's
 _LARGEST_BODY = 14  # points: where most of a page's type is larger, that is its title
 _SENTENCE_WORDS = 8
 _OTHER_FULL_STOPS = ("。", "।", "។")  # which, unlike the dot, end nothing but sentences
-_PAGE_NUMBER = re.compile(r"\W*(?:[A-Z]{0,2}-?\d{1,4}|[ivxl]+|[IVXL]+)\W*")
-_PAGE_OF_PAGES = re.compile(r"(?i)page \d+ (?:of|/) \d+")
-_FOOTNOTE = re.compile(r"(?:\d{1,3}\.?|[*†‡§]+) ?[^\W\d]|\d{1,3}\.? [<(“\"]")
 
 
 def head_body_and_foot(pieces: list[Piece], page: Box) -> tuple[list[Piece], list[Piece], list[Piece]]:
@@ -94,7 +91,7 @@ def _is_running_head(pieces: list[Piece], body_size: float, page: Box) -> bool:
     rows = rows_down_the_page(pieces)
     if _reads_as_body(rows):
         return False
-    if any(_PAGE_OF_PAGES.match(opening_of(row[-1:])) for row in rows):
+    if any(conventions.counts_pages(opening_of(row[-1:])) for row in rows):
         return True
     largest = max(pieces, key=attrgetter("size"))
     if _is_spread(rows[0]):
@@ -110,9 +107,9 @@ def _is_footer(pieces: list[Piece], body_size: float, page: Box) -> bool:
     rows = rows_down_the_page(pieces)
     if _reads_as_body(rows) or any(piece.size > _HEADING_SIZE * body_size and piece.word_count > 1 for piece in pieces):
         return False
-    last = rows[-1][-1].last_word
-    is_footnote = _FOOTNOTE.match(opening_of(rows[0])) and (last.endswith(".") or len(rows) > 1 or "/" in last)
-    return not is_footnote
+    text = " ".join([piece.text for row in rows for piece in row])
+    is_long_or_a_link = len(rows) > 1 or "/" in rows[-1][-1].last_word
+    return not (conventions.is_footnote(text) or (conventions.opens_footnote(text) and is_long_or_a_link))
 
 
 def _reads_as_body(rows: list[list[Piece]]) -> bool:
@@ -126,10 +123,10 @@ def _reads_as_body(rows: list[list[Piece]]) -> bool:
     if words[-1].endswith(_OTHER_FULL_STOPS):
         return True
     is_sentence = len(words) >= _SENTENCE_WORDS and words[-1].endswith((".", ":")) and not _has_page_number(rows[0])
-    goes_on = words[0].isalpha() and words[0].islower() and not _PAGE_NUMBER.fullmatch(words[0])
+    goes_on = words[0].isalpha() and words[0].islower() and not conventions.is_page_number(words[0])
     return goes_on or (is_sentence and rows[0][0].size >= rows[-1][0].size and "©" not in opening)
 
 
 def _has_page_number(pieces: list[Piece]) -> bool:
     ends = (min(pieces, key=attrgetter("x0")).first_word, max(pieces, key=attrgetter("x1")).last_word)
-    return any(_PAGE_NUMBER.fullmatch(word) and word[-1] != "." for word in ends)
+    return any(conventions.is_page_number(word) and word[-1] != "." for word in ends)

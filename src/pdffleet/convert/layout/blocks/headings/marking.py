@@ -91,7 +91,7 @@ def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
                 title.lines[0][:0] = above.lines[0]
                 title.printed, title.box = above.printed + title.printed, Box.around([above.box, title.box])
                 kept.pop()
-            elif wording.CHAPTER.fullmatch(above.text.rstrip(".:")) and not above.heading:
+            elif not above.heading and above.text.count(" ") == 1 and wording.is_chapter(above.text):
                 above.heading = title.heading
         kept.append(title)
     return kept

@@ -65,7 +65,7 @@ class Candidate(NamedTuple):
         most_lines = _MOST_LINES + 1 if is_numbered else _MOST_LINES
         if len(self.paragraph.printed) > most_lines or len(text) > _MOST_CHARACTERS:
             return False
-        if text.endswith((".", "!")) and not wording.CHAPTER.match(text):
+        if text.endswith((".", "!")) and not wording.is_chapter(text):
             return is_numbered and self.face.bold and len(text) < _MOST_CHARACTERS_BEFORE_A_STOP
         return not text[0].islower() and text[0] not in '(*[“"'
 

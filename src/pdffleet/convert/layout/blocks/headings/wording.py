@@ -3,6 +3,7 @@
 import re
 
 from pdffleet.convert.layout.blocks import captions, contents, list_labels
+from pdffleet.convert.layout.conventions import section_number
 from pdffleet.convert.layout.drafts import Paragraph
 
 MOST_LINES = 4
@@ -10,11 +11,8 @@ _MOST_CHARACTERS = 200
 _SENTENCE_WORDS = 12
 _NUMBER_LENGTH = 12  # characters: a tab after "Chapter 10" is fine, but a later one makes it a row
 
-_DIVISIONS = "chapter|part|section|article|appendix|annex|chapitre|kapitel|capítulo"
-CHAPTER = re.compile(rf"(?i)(?:{_DIVISIONS}) (?:\d+|[IVX]+|[A-Z])\b")
 CONTENTS = re.compile(r"(?i)(?:table of )?contents")
 DATE = re.compile(r"(?:\d{1,2}\.? )?[^\W\d]{3,9}(?: \d{1,2})?,? \d{4}")
-_PLAIN_NUMBER = re.compile(r"\d{1,2}\s+[A-Z][a-zA-Z]{2}")
 _FORMULA_ADDRESS_OR_FIELD = re.compile("[=@☐☒]")
 
 
@@ -35,8 +33,12 @@ def is_sentence(text: str) -> bool:
 
 
 def is_numbered(text: str) -> bool:
-    is_named = CHAPTER.match(text) or _PLAIN_NUMBER.match(text)
-    return bool(is_named) or list_labels.is_section_number(text.split(None, 1)[0])
+    return (number := section_number(text)) is not None and number.is_sure
+
+
+def is_chapter(text: str) -> bool:
+    """Tells whether it opens like "Chapter 3" or "Appendix B"."""
+    return (number := section_number(text)) is not None and number.is_named
 
 
 def is_numbered_unlike_an_item(text: str) -> bool:

@@ -1,0 +1,55 @@
+"""How print writes a page number, a section number and a footnote. Every stage goes by these definitions."""
+
+import re
+from typing import NamedTuple
+
+ROMAN = r"(?=[clxvi])c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})(?<=[clxvi])"
+PAGE_NUMBER = rf"(?:[A-Za-z]-?)?\d{{1,5}}|{ROMAN}"  # 7, A-7, S7 or vii
+PAGE_WORD = r"(?:page|pg|p|seite|p[aá]gina|pág|pag|side|sida|strona|strana|sayfa|стр|страница|صفحة|עמוד|第)"
+
+_DIVISION = "(?i:chapter|part|section|article|appendix|annex|chapitre|kapitel|capítulo)"
+_SECTION_NUMBER = re.compile(
+    rf"({_DIVISION} )?(\d{{1,2}}|(?<=\s)\d{{3}}|[IVX]+|[A-Z])((?:\.\d{{1,2}})*)([.:)]?)(?:\s+|$)"
+)
+_CAPITALISED = re.compile("[A-Z][a-zA-Z]{2}")
+_PAGE_NUMBER = re.compile(rf"(?i)\W*(?:{PAGE_NUMBER})\W*")
+_PAGE_OF_PAGES = re.compile(rf"(?i){PAGE_WORD}\.? \d+ ?(?:/|\w{{1,3}}) ?\d")
+_FOOTNOTE = re.compile(r"""([*∗†‡§¹²³⁴-⁹]+|\[\d+\]|\(?\d{1,3}[.)]?|[a-z][.)]?(?=\s))\s*[<(“"‘]?[^\W\d]""")
+
+
+class SectionNumber(NamedTuple):
+    depth: int  # 2 for "3.1"
+    is_named: bool  # as in "Chapter 3"
+    is_sure: bool  # unlike the figure or the "A" that may open any sentence
+    is_alone: bool  # no title follows it
+
+
+def section_number(text: str) -> SectionNumber | None:
+    """Returns the number that a title opens with."""
+    if not (found := _SECTION_NUMBER.match(text)):
+        return None
+    name, first, lower, stop = found.groups()
+    opens_title = first.isdecimal() and not stop and _CAPITALISED.match(text, found.end())
+    is_sure = bool(name or lower or stop == "." or opens_title)
+    return SectionNumber(1 + lower.count("."), bool(name), is_sure, found.end() == len(text))
+
+
+def is_page_number(word: str) -> bool:
+    """Tells whether it could be one, perhaps between dashes or brackets."""
+    return bool(_PAGE_NUMBER.fullmatch(word))
+
+
+def counts_pages(text: str) -> bool:
+    """Tells whether it opens like "Page 7 of 9"."""
+    return bool(_PAGE_OF_PAGES.match(text))
+
+
+def opens_footnote(text: str) -> bool:
+    """Tells whether it opens with a sign or a number, and then a word. So does a running line, with its page number."""
+    return bool(_FOOTNOTE.match(text)) and not text[0].isalpha()
+
+
+def is_footnote(text: str) -> bool:
+    """Tells whether a text at the foot of a page surely is one: by its mark, or by ending as a sentence does."""
+    found = _FOOTNOTE.match(text)
+    return found is not None and (text.endswith(".") or not (found[1].isdecimal() or found[1][0].isalpha()))
