@@ -23,12 +23,13 @@ from support.cloud import LEASE, Cloud  # noqa: E402
 from support.running import COMMAND, ROOT  # noqa: E402
 from support.web import Site, dead_url  # noqa: E402
 
-HEAVY_FIXTURES = {"emulator", "ray_installed", "browser", "corpus"}
+HEAVY_FIXTURES = {"emulator", "ray_installed", "browser", "corpus", "labelled"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a system program")
     parser.addoption("--seeds", type=int, default=4, help="how many histories tests/job/test_model.py tries")
+    parser.addoption("--labelled", type=Path, help="a folder with the labelled data that docs/development.md describes")
     parser.addoption("--corpus", type=Path, help="a folder with the public test PDFs that docs/development.md lists")
 
 
@@ -157,6 +158,12 @@ def conversions(monkeypatch):
 def corpus(pytestconfig):
     folder = pytestconfig.getoption("corpus")
     return (pytestconfig.invocation_params.dir / folder).resolve() if folder else pytest.skip("needs --corpus")
+
+
+@pytest.fixture(scope="session")
+def labelled(pytestconfig):
+    folder = pytestconfig.getoption("labelled")
+    return (pytestconfig.invocation_params.dir / folder).resolve() if folder else pytest.skip("needs --labelled")
 
 
 @pytest.fixture(scope="session")

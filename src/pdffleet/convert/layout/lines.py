@@ -118,12 +118,12 @@ def _piece(spans: list[Span]) -> Piece:
 
 
 def _main_among(spans: list[Span]) -> Span:
-    """Returns the longest span in the size of type that has the most ink."""
-    ink: defaultdict[float, float] = defaultdict(float)
+    """Returns the span whose size and baseline are the line's. Not a long subscript, nor a bracket that is built up."""
+    weights: defaultdict[float, float] = defaultdict(float)
     for span in spans:
-        ink[span.size] += len(span.text) * span.size * span.size
-    size = max(ink, key=ink.__getitem__)
-    return max([span for span in spans if span.size == size], key=lambda span: len(span.text))
+        weights[span.size] += len(span.text) * span.size**4
+    size = max(weights, key=weights.__getitem__)
+    return max([span for span in spans if span.size == size], key=lambda span: (len(span.text), span.text.isalnum()))
 
 
 def rows_of(pieces: list[Piece]) -> list[list[Piece]]:
