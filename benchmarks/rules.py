@@ -12,7 +12,6 @@ import ast
 import builtins
 import contextlib
 import importlib.machinery
-import io
 import itertools
 import multiprocessing
 import pickle
@@ -103,18 +102,12 @@ def pages_of(path, most):
 
 
 def outcome(page):
-    """Returns its Markdown and the places of its pictures and running lines."""
     from pdffleet.convert.layout.stages import lay_out
-    from pdffleet.convert.writers.markdown import Writer
 
     try:
-        laid_out = lay_out(pickle.loads(page), 1)
+        return lay_out(pickle.loads(page), 1).blocks
     except Exception as error:
         return repr(error)
-    Writer(markdown := io.StringIO(), "", "", None).add(laid_out)
-    return markdown.getvalue(), [
-        block.box for block in laid_out.blocks if block.kind in ("picture", "header", "footer")
-    ]
 
 
 def files_changed_without(number):

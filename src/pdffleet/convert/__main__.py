@@ -49,11 +49,8 @@ def main() -> None:
             send(Broken(failed.error.errno, failed.error.strerror or str(failed.error)))
         except Exception as error:
             failure, traceback = internal_error(error)
-            send(
-                Converted(
-                    [Result(name, failure.code, failure.message) for name in request.operations], None, [traceback]
-                )
-            )
+            results = [Result(name, failure.code, failure.message) for name in request.operations]
+            send(Converted(results, None, [traceback]))
 
 
 def _read_until_orphaned(incoming: BinaryIO, requests: queue.SimpleQueue[bytes]) -> None:

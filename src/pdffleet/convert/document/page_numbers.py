@@ -41,16 +41,8 @@ def wording_of(text: str) -> Wording:
     first, last = numbers[:1] if template.startswith("#") else (), numbers[-1:] if template.endswith("#") else ()
     field = None if is_apart else _FIELD.match(template)
     pattern, letters = "".join(template.split()), "".join(filter(str.isalpha, template))
-    return Wording(
-        template,
-        numbers,
-        pattern,
-        letters,
-        is_alone,
-        is_apart,
-        numbers if is_alone else first + last,
-        field[1] if field else None,
-    )
+    end_numbers = numbers if is_alone else first + last
+    return Wording(template, numbers, pattern, letters, is_alone, is_apart, end_numbers, field[1] if field else None)
 
 
 def _value(numeral: str) -> int:

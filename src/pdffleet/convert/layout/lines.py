@@ -102,8 +102,7 @@ def _is_raised_mark(one: Span, other: Span) -> bool:
     """Tells whether either is a footnote's mark on the other. Some are raised further than other superscripts."""
     mark, span = (one, other) if one.size < other.size else (other, one)
     is_raised = 0 < span.y - mark.y < _HIGHEST_MARK * span.size and mark.size < _SCRIPT_SIZE * span.size
-    is_short = len(mark.text.partition(" ")[0]) <= _LONGEST_MARK
-    return is_raised and is_short and -_SPACE_GAP < (other.x0 - one.x1) / span.size < _PIECE_OVERLAP
+    return is_raised and -_SPACE_GAP < (other.x0 - one.x1) / span.size < _PIECE_OVERLAP
 
 
 def _piece(spans: list[Span]) -> Piece:
@@ -174,11 +173,8 @@ def usual_size(parts: Iterable[Piece | Span]) -> float:
 def line_of(row: list[Piece], page_right_to_left: bool) -> Line:
     main = row[0]
     spans, text = main.spans, main.text
-    if (
-        len(row) == 1
-        and (len(spans) == 1 or _are_plainly_spaced(main))
-        and (text.isascii() or not (SOFT_HYPHEN in text or BEYOND_EUROPE.search(text)))
-    ):
+    is_plain = text.isascii() or not (SOFT_HYPHEN in text or BEYOND_EUROPE.search(text))
+    if is_plain and len(row) == 1 and (len(spans) == 1 or _are_plainly_spaced(main)):
         style = spans[0].style
         return Line(row, spans, [Run(text, style)], text, main.x0, main.x1, main.y, main.size, style.bold)
 
@@ -258,9 +254,7 @@ def _runs(spans: list[Span], spaces: list[str], main: Piece) -> list[Run]:
     for span, space in zip(spans, spaces, strict=True):
         style = span.style
         if span.size < small and not -_SUBSCRIPT_DROP < (rise := (main.y - span.y) / main.size) < _SUPERSCRIPT_RISE:
-            if (
-                len(span.text) <= _LONGEST_MARK or main.x0 <= span.x0 <= main.x1
-            ):  # not small print that merely stands beside
+            if len(span.text) <= _LONGEST_MARK or main.x0 <= span.x0 <= main.x1:  # not small print beside the line
                 style = replace(style, shift=1 if rise > 0 else -1)
                 if not space and parts and parts[-1][-1].isdigit() and span.text[0].isdigit() and style != current:
                     runs += [Run("".join(parts), current or style), Run(" ", replace(span.style, spacer=True))]

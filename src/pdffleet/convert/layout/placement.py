@@ -2,6 +2,7 @@
 
 from msgspec.structs import astuple
 
+from pdffleet.convert.layout.blocks.breaks import margins_of
 from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import ASCENT, DESCENT
 from pdffleet.convert.layout.spans import skew
@@ -52,18 +53,9 @@ def upright_box(word: Word, angle: int) -> Box:
 
 def _around_lines(paragraph: Paragraph) -> tuple[float, float, float, float]:
     """A draft's own box ends at its last baseline, and leaves out what runs on in the next column."""
-    first = paragraph.printed[0]
-    left, right, highest, lowest = first.x0, first.x1, first.y, first.y
-    for line in paragraph.printed:  # comparisons, since min and max cost five times as much
-        if line.x0 < left:
-            left = line.x0
-        if line.x1 > right:
-            right = line.x1
-        if line.y > lowest:
-            lowest = line.y
-        elif line.y < highest:
-            highest = line.y
-    return left, highest - first.size, right, lowest + DESCENT * first.size
+    (left, right), size = margins_of(paragraph.printed), paragraph.printed[0].size
+    baselines = [line.y for line in paragraph.printed]
+    return left, min(baselines) - size, right, max(baselines) + DESCENT * size
 
 
 def _within(start: float, end: float, length: float) -> list[float]:

@@ -1,22 +1,13 @@
 """From layout's drafts to the page model."""
 
-from typing import Protocol
-
 from pdffleet.convert.layout import drafts
 from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.links import with_links
+from pdffleet.convert.layout.placement import Placement
 from pdffleet.model import page as model
 
 
-class Places(Protocol):
-    """Where drafts stand on the page as shown."""
-
-    def box_of(self, block: drafts.Paragraph | drafts.Table | drafts.Picture) -> model.Box: ...
-
-    def words_of(self, paragraph: drafts.Paragraph) -> list[model.Word]: ...
-
-
-def publish(blocks: list[drafts.Block], places: Places, has_links: bool) -> list[model.Block]:
+def publish(blocks: list[drafts.Block], places: Placement, has_links: bool) -> list[model.Block]:
     place = places.box_of
 
     def published(block: drafts.Block, role: model.Role) -> model.Block:
@@ -33,10 +24,7 @@ def publish(blocks: list[drafts.Block], places: Places, has_links: bool) -> list
         return model.Picture(place(block), block.index, block.angle, block.width, block.alt, labels)
 
     def cell_of(cell: drafts.Cell, role: model.Role) -> model.Cell:
-        inside = []
-        for block in cell.blocks:  # a comprehension would cost a call for every cell
-            inside.append(published(block, role))
-        return model.Cell(inside, cell.columns, cell.rows, cell.header)
+        return model.Cell([published(block, role) for block in cell.blocks], cell.columns, cell.rows, cell.header)
 
     return [published(block, block.role) for block in blocks]
 

@@ -13,14 +13,13 @@ from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page, spans_in
 from pdffleet.convert.layout.order.insertion import with_strays
 from pdffleet.convert.layout.order.running_text import blocks_of, plain_paragraphs
-from pdffleet.convert.layout.order.tagged import TaggedPage, has_tables, ids_of_text, reads_in_order
+from pdffleet.convert.layout.order.tagged import TaggedPage, ids_of_text, reads_in_order
 from pdffleet.convert.layout.order.vertical_pages import level_text_placed
 from pdffleet.convert.layout.placement import Placement
 from pdffleet.convert.layout.publish import publish
 from pdffleet.convert.layout.regions import margins
 from pdffleet.convert.layout.regions.floats import Floats, as_piece
 from pdffleet.convert.layout.regions.tables.rules import Ruling
-from pdffleet.convert.layout.regions.tables.typed import is_leader
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.spans.drawn_bullets import with_drawn_bullets
 from pdffleet.convert.layout.spans.drop_caps import with_drop_caps_joined
@@ -30,7 +29,6 @@ from pdffleet.convert.layout.spans.overprints import without_shadows
 from pdffleet.convert.layout.spans.tick_boxes import with_tick_boxes
 from pdffleet.convert.layout.spans.watermarks import watermarks_among
 from pdffleet.convert.marks import Marks, Span, Word, words_in
-from pdffleet.convert.spatial_index import SpatialIndex
 from pdffleet.model import page as model
 
 _NO_RULES = Ruling([], [])
@@ -84,8 +82,7 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     of_text = ids_of_text(marks.tags)
     floats = Floats(marks, spans, context)
     floats.take_figures(lambda piece: piece.spans[0].tag in of_text)
-    line_numbers = [] if has_tables(marks.tags) else floats.take_line_numbers()  # a table's rows may be numbered
-    margin = [*line_numbers, *_turned_text(floats.remaining.turned(), context)]
+    margin = [*floats.take_line_numbers(), *_turned_text(floats.remaining.turned(), context)]
     spans = spans_in(floats.remaining.pieces())
     page = TaggedPage(spans, context)
     body = page.blocks([*marks.tags])
@@ -98,7 +95,7 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     above = [piece for piece in loose if piece.y < top and margins.is_in_margin(piece, marks.box)]
     below = [piece for piece in loose if piece.top > bottom and margins.is_in_margin(piece, marks.box)]
     outside = {*above, *below}
-    among = [piece for piece in loose if piece not in outside and not is_leader(piece)]
+    among = [piece for piece in loose if piece not in outside]
     strays = [*blocks_of(among, context, _NO_RULES, []), *sorted(floats.blocks, key=lambda block: block.box.x0)]
     body = with_strays(body, strays)
     return _Parts(plain_paragraphs(above, context), body, plain_paragraphs(below, context), margin)
@@ -110,7 +107,8 @@ def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
     floats.take_tables_and_figures(ruling)
     margin = [*floats.take_line_numbers(), *_turned_text(floats.remaining.turned(), context)]
     pieces = with_drawn_bullets(floats.remaining.pieces(), marks.drawing)
-    in_flow, aside = _split_by_weight(floats.blocks)
+    in_flow = [block for block in floats.blocks if _shapes_columns(block)]
+    aside = sorted([block for block in floats.blocks if not _shapes_columns(block)], key=attrgetter("box.x0"))
     header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, in_flow)], marks.box)
     body = with_strays(blocks_of(rest, context, ruling, floats.panels), [*aside])
     return _Parts(plain_paragraphs(header, context), body, plain_paragraphs(footer, context), margin)
@@ -120,19 +118,9 @@ def _word_count(spans: list[Span]) -> int:
     return sum([span.text.count(" ") + 1 for span in spans])
 
 
-def _split_by_weight(floats: list[Table | Picture]) -> tuple[list[Table | Picture], list[Table | Picture]]:
-    """Those that shape the columns, and those that would only disturb them: icons, and what lies under other things."""
-    tables = SpatialIndex([block.box for block in floats if isinstance(block, Table)])
-    in_flow: list[Table | Picture] = []
-    aside: list[Table | Picture] = []
-    for block in floats:
-        is_light = isinstance(block, Picture) and (
-            block.is_backdrop
-            or (not block.labels and block.box.width < _WIDEST_ICON)
-            or any(table.holds_middle_of(block.box) for table in tables.meeting(block.box))
-        )
-        (aside if is_light else in_flow).append(block)
-    return in_flow, sorted(aside, key=lambda block: block.box.x0)
+def _shapes_columns(block: Table | Picture) -> bool:
+    """An icon or a backdrop would only disturb them."""
+    return isinstance(block, Table) or not (block.is_backdrop or (not block.labels and block.box.width < _WIDEST_ICON))
 
 
 def _turned_text(words: list[Word], context: Context) -> list[Block]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from enum import Enum
+from operator import attrgetter
 from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
@@ -65,21 +66,14 @@ def _is_too_full_to_be_blank(image: PageObject, page: Page) -> bool:
     if (codec := image.codec()) not in ("CCITTFaxDecode", "JBIG2Decode", "FlateDecode"):
         return False
     pixels = math.prod(image.pixel_size())
-    blank = _BLANK_BYTES + (
-        pixels * image.bits_a_pixel(page.handle) / 8 / _BEST_DEFLATION if codec == "FlateDecode" else 0
-    )
-    return blank < len(image.stored_bytes()) < pixels * _BYTES_A_GRAINY_PIXEL
+    deflated = pixels * image.bits_a_pixel(page.handle) / 8 / _BEST_DEFLATION if codec == "FlateDecode" else 0
+    return _BLANK_BYTES + deflated < len(image.stored_bytes()) < pixels * _BYTES_A_GRAINY_PIXEL
 
 
 def _fingerprint(page: Page, marks: Marks) -> int:
     """Returns the same for pages that have the same graphics, such as slides with only their background."""
     drawing = marks.drawing
-    boxes = [
-        marks.box,
-        *drawing.artwork,
-        *[each.box for each in drawing.images],
-        *[each.box for each in drawing.panels],
-    ]
+    boxes = [marks.box, *drawing.artwork, *map(attrgetter("box"), [*drawing.images, *drawing.panels])]
     return hash((*boxes, *[image.stored_bytes() for image in page.objects.images]))
 
 

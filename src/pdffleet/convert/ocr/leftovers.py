@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import compress, pairwise
 from statistics import median
 
 from msgspec.structs import replace
@@ -40,13 +40,12 @@ def completed(phrases: list[hocr.Line], image: Image.Image, read: Reader) -> lis
     if not (heights := [each.height for each in phrases for word in each.words if word.confidence > _DOUBTFUL]):
         return phrases
     usual = median(heights)
-    sure = [phrase for phrase in phrases if _is_sure(phrase, usual) and not _has_lost_a_sign(phrase, image)]
-    known = set(map(id, sure))
-    unsure = [phrase for phrase in phrases if id(phrase) not in known and not phrase.angle]
+    verdicts = [_is_sure(phrase, usual) and not _has_lost_a_sign(phrase, image) for phrase in phrases]
+    sure = list(compress(phrases, verdicts))
+    unsure = [phrase for phrase, is_sure in zip(phrases, verdicts, strict=True) if not is_sure and not phrase.angle]
     runs = _unread_ink(sure, image, usual)
-    scraps = [box.grown(2, 2).cut_to(Box(0, 0, *image.size)) for box in runs if _may_be_text(box, sure, usual)][
-        :_MOST_SCRAPS
-    ]
+    likely = [box for box in runs if _may_be_text(box, sure, usual)][:_MOST_SCRAPS]
+    scraps = [box.grown(2, 2).cut_to(Box(0, 0, *image.size)) for box in likely]
     signs, bodies = zip(*[figures.without_sign(scrap, image) for scrap in scraps], strict=True) if scraps else ((), ())
     shrink = max(1, round(usual / _BEST_HEIGHT))
     cuttings = [ImageOps.autocontrast(image.crop(pixels_of(body))).reduce(shrink) for body in bodies]

@@ -66,9 +66,9 @@ class Records:
 
 def string(function: Any, *arguments: Any, encoding: str = "utf-16-le") -> str:
     """Calls a function that fills a buffer and returns the length that it needs."""
-    filled = _small_buffer
-    if (length := function(*arguments, filled, len(filled))) > len(filled):
-        function(*arguments, filled := buffer(length), length)
+    filled, kind = _small_buffer, function.argtypes[-2]
+    if (length := function(*arguments, ctypes.cast(filled, kind), len(filled))) > len(filled):
+        function(*arguments, ctypes.cast(filled := buffer(length), kind), length)
     return ctypes.string_at(filled, length).decode(encoding, "ignore").rstrip("\0")
 
 

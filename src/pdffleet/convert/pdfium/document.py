@@ -2,7 +2,7 @@
 
 import copy
 import ctypes
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pypdfium2_raw as pdfium
 
@@ -15,6 +15,9 @@ from pdffleet.convert.pdfium.source import Source
 from pdffleet.errors import Failure
 from pdffleet.model.conversion import PdfFile
 from pdffleet.model.warnings import WarningCase
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 # PDFium keeps every object that it has parsed until the document is closed. After each reopening it parses all earlier
 # pages again, so a long document is reopened only after a share of its pages, or of their streams' bytes.
@@ -38,6 +41,11 @@ class Pixels(NamedTuple):
     width: int
     height: int
     rgb: bytearray
+
+    def image(self) -> "Image":
+        from PIL import Image  # slow to load
+
+        return Image.frombytes("RGB", (self.width, self.height), self.rgb)
 
 
 class Document:
@@ -95,9 +103,7 @@ class Document:
         return page
 
     def title_and_language(self) -> tuple[str, str]:
-        buffer = (ctypes.c_ushort * 64)()
-        length = pdfium.FPDFCatalog_GetLanguage(self.handle, buffer, ctypes.sizeof(buffer))
-        language = bytes(buffer)[:length].decode("utf-16-le", "ignore").rstrip("\0")
+        language = calls.string(pdfium.FPDFCatalog_GetLanguage, self.handle)
         return calls.string(pdfium.FPDF_GetMetaText, self.handle, b"Title"), language
 
     @property
@@ -188,6 +194,9 @@ class Page:
         unit = user_unit.of_page(document.handle, self.number - 1) if document.may_have_user_unit else 1.0
         return pdfium.FPDF_GetPageWidthF(self.handle) * unit, pdfium.FPDF_GetPageHeightF(self.handle) * unit
 
+    def rotation(self) -> int:
+        return int(pdfium.FPDFPage_GetRotation(self.handle)) * 90
+
     def lacks_a_font(self) -> bool:
         """Tells whether it has text that is lost, for want of a Chinese, Japanese or Korean font."""
         return fonts.lacks_cjk() and fonts.has_ideographs_without_font(self.objects)
@@ -211,9 +220,8 @@ class Page:
         bitmap = pdfium.FPDFBitmap_CreateEx(width, height, _BITMAP_KINDS[bytes_a_pixel], address, width * bytes_a_pixel)
         if not bitmap:
             raise MemoryError
-        flags = (pdfium.FPDF_ANNOT if with_notes else 0) | (
-            pdfium.FPDF_REVERSE_BYTE_ORDER if bytes_a_pixel == RGB else 0
-        )
+        order = pdfium.FPDF_REVERSE_BYTE_ORDER if bytes_a_pixel == RGB else 0
+        flags = order | pdfium.FPDF_ANNOT if with_notes else order
         arguments = (bitmap, self.handle, *(place or (0, 0, width, height)), 0, flags)
         pdfium.FPDF_RenderPageBitmap(*arguments)
         if self.document.forms and with_notes:

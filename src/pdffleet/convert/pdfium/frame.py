@@ -1,6 +1,8 @@
 """Rectangles in a PDF's own coordinates, and the boxes that are upright for text at a given angle."""
 
-from pdffleet.convert.marks import Box, axes
+from collections.abc import Sequence
+
+from pdffleet.convert.marks import Box
 
 Rect = tuple[float, float, float, float]  # left, bottom, right, top
 Matrix = tuple[float, float, float, float, float, float]
@@ -11,12 +13,12 @@ EVERYWHERE: Rect = (-1e9, -1e9, 1e9, 1e9)
 
 def upright(rect: Rect, angle: int) -> Box:
     left, bottom, right, top = rect
-    if not angle:
-        return Box(left, -top, right, -bottom)
-    cos, sin = axes(angle)
-    xs = [x * cos + y * sin for x in (left, right) for y in (bottom, top)]
-    ys = [x * sin - y * cos for x in (left, right) for y in (bottom, top)]
-    return Box(min(xs), min(ys), max(xs), max(ys))
+    box = Box(left, -top, right, -bottom)
+    return box.turned(-angle) if angle else box
+
+
+def around(xs: Sequence[float], ys: Sequence[float]) -> Rect:
+    return min(xs), min(ys), max(xs), max(ys)
 
 
 def common(one: Rect, other: Rect) -> Rect:
@@ -29,6 +31,5 @@ def transformed(rect: Rect, matrix: Matrix) -> Rect:
     a, b, c, d, e, f = matrix
     if not b and not c and a > 0 and d > 0:  # as for most forms
         return left * a + e, bottom * d + f, right * a + e, top * d + f
-    xs = [x * a + y * c + e for x in (left, right) for y in (bottom, top)]
-    ys = [x * b + y * d + f for x in (left, right) for y in (bottom, top)]
-    return min(xs), min(ys), max(xs), max(ys)
+    corners = (left, bottom), (left, top), (right, bottom), (right, top)
+    return around([x * a + y * c + e for x, y in corners], [x * b + y * d + f for x, y in corners])

@@ -1,6 +1,5 @@
 """What a PDF says of itself, in its information dictionary and its catalog."""
 
-import ctypes
 import re
 from datetime import datetime
 
@@ -34,11 +33,7 @@ def read(document: Document) -> Metadata:
         return Metadata()
     document.open()
     title, author, created = (field(pdfium.FPDF_GetMetaText, key) for key in (b"Title", b"Author", b"CreationDate"))
-    return Metadata(title, author, field(_language), _iso_date(created or ""))
-
-
-def _language(handle: object, buffer: ctypes.Array[ctypes.c_char], size: int) -> int:
-    return int(pdfium.FPDFCatalog_GetLanguage(handle, ctypes.cast(buffer, pdfium.FPDF_WIDESTRING), size))
+    return Metadata(title, author, field(pdfium.FPDFCatalog_GetLanguage), _iso_date(created or ""))
 
 
 def _iso_date(text: str) -> str | None:

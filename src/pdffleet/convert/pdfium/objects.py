@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from pdffleet.convert.marks import INVISIBLE
 from pdffleet.convert.pdfium import calls
-from pdffleet.convert.pdfium.frame import EVERYWHERE, IDENTITY, Matrix, Rect, common, transformed
+from pdffleet.convert.pdfium.frame import EVERYWHERE, IDENTITY, Matrix, Rect, around, common, transformed
 
 TEXT, PATH, IMAGE = pdfium.FPDF_PAGEOBJ_TEXT, pdfium.FPDF_PAGEOBJ_PATH, pdfium.FPDF_PAGEOBJ_IMAGE
 SHADING, FORM = pdfium.FPDF_PAGEOBJ_SHADING, pdfium.FPDF_PAGEOBJ_FORM
@@ -191,8 +191,7 @@ def _clip_by(paths: calls.Pointer, number: int, matrix: Matrix) -> Clip | None:
         return Clip(EVERYWHERE, is_shaped=True)
     segments = (calls.pointer(_clip_segment(paths, number, at)) for at in range(count))
     points = [_two_floats(_answer) for segment in segments if _point_of(segment, *_four_slots[:2])]
-    xs, ys = zip(*points, strict=True)
-    rect = min(xs), min(ys), max(xs), max(ys)
+    rect = around(*zip(*points, strict=True))
     return Clip(transformed(rect, matrix), not _is_rectangle(points, rect))
 
 

@@ -16,8 +16,8 @@ from typing import TextIO
 from msgspec.structs import replace
 
 from pdffleet.convert.characters import RIGHT_TO_LEFT
-from pdffleet.convert.writers.html_document import HtmlWriter, head
-from pdffleet.convert.writers.naming import Naming
+from pdffleet.convert.writers.html_document import ENDING, head
+from pdffleet.convert.writers.naming import HeadedWriter, Naming
 from pdffleet.model import page as model
 from pdffleet.model.formats import FIXED_HTML
 from pdffleet.model.outline import Outline
@@ -59,7 +59,9 @@ _LAST_COMMON_CHARACTER = "ÿ"  # every such font has those up to here
 _CURSIVE = re.compile("[\u0620-\u064a\u066e-\u06d3]")  # Arabic letters join, so they cannot be spaced
 
 
-class Writer(HtmlWriter):
+class Writer(HeadedWriter):
+    ending = ENDING
+
     def __init__(self, file: TextIO, title: str, language: str, options: ConvertOptions) -> None:
         super().__init__(file, title, language)
         self._page_ranges = options.page_ranges(FIXED_HTML.name)

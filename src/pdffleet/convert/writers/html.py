@@ -9,9 +9,9 @@ from typing import TextIO
 from pdffleet.convert.characters import mostly_right_to_left
 from pdffleet.convert.writers import html_contents
 from pdffleet.convert.writers.captions import Captioned, with_captions
-from pdffleet.convert.writers.html_document import HtmlWriter, head
+from pdffleet.convert.writers.html_document import ENDING, head
 from pdffleet.convert.writers.html_inline import cell_markup, line_markup
-from pdffleet.convert.writers.naming import Naming
+from pdffleet.convert.writers.naming import HeadedWriter, Naming
 from pdffleet.model import page as model
 from pdffleet.model.outline import Outline
 from pdffleet.model.plain_text import text_of_block
@@ -51,7 +51,9 @@ _WORDY_CELL = 40  # characters
 _WIDE_TABLE = 5  # columns: fewer fit the measure of prose, and their sentences read better in it
 
 
-class Writer(HtmlWriter):
+class Writer(HeadedWriter):
+    ending = ENDING
+
     def __init__(self, file: TextIO, title: str, language: str, options: ConvertOptions) -> None:
         super().__init__(file, title, language)
         self._drops_running = options.drop_running

@@ -26,10 +26,7 @@ def render(page: Page, options: ConvertOptions) -> tuple[str, bytes, list[Warnin
     if options.image_format == "png":
         data = png.encode(pixels)
     else:
-        from PIL import Image
-
-        file = io.BytesIO()
-        Image.frombytes("RGB", (width, height), pixels.rgb).save(file, options.image_format, quality=_QUALITY)
+        pixels.image().save(file := io.BytesIO(), options.image_format, quality=_QUALITY)
         data = file.getvalue()
     return _ENDINGS[options.image_format], data, ["downscaled"] if downscaled else []
 

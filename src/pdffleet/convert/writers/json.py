@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 import msgspec
 
-from pdffleet.convert.writers.naming import naming
+from pdffleet.convert.writers.naming import HeadedWriter, Naming
 from pdffleet.model.page import Block, Box, Listing, Page, Paragraph, Picture, Table
 from pdffleet.model.plain_text import text_of_block
 from pdffleet.options.parts import ConvertOptions
@@ -17,32 +17,20 @@ FORMAT = 1  # rises only when a key changes its meaning or goes
 Json = dict[str, Any]
 
 
-class Writer:
+class Writer(HeadedWriter):
+    ending = "\n]}\n"
+
     def __init__(self, file: TextIO, title: str, language: str, options: ConvertOptions) -> None:
-        self._file = file
-        self._declared = title, language
-        self._started = False
-        self._opening_gaps: list[str] = []  # they wait for the head, which the first real page decides
+        super().__init__(file, title, language)
+        self._separator = ""
 
-    def add(self, page: Page) -> None:
-        line = _encoded(_page(page))
-        if self._started:
-            self._file.write(",\n" + line)
-        elif page.is_gap:
-            self._opening_gaps.append(line)
-        else:
-            self._start(list(page.paragraphs()), [*self._opening_gaps, line])
+    def _write_opening(self, named: Naming, first: Page | None) -> None:
+        head = _encoded({"format": FORMAT, "title": named.title or None, "language": named.language or None})
+        self._file.write(head.removesuffix("}") + ',"pages":[\n')
 
-    def finish(self) -> None:
-        if not self._started:
-            self._start([], self._opening_gaps)
-        self._file.write("\n]}\n")
-
-    def _start(self, paragraphs: list[Paragraph], lines: list[str]) -> None:
-        self._started = True
-        names = naming(*self._declared, paragraphs)
-        head = _encoded({"format": FORMAT, "title": names.title or None, "language": names.language or None})
-        self._file.write(head.removesuffix("}") + ',"pages":[\n' + ",\n".join(lines))
+    def _write_page(self, page: Page) -> None:
+        self._file.write(self._separator + _encoded(_page(page)))
+        self._separator = ",\n"
 
 
 def _encoded(value: Json) -> str:
@@ -109,12 +97,8 @@ def _links(paragraph: Paragraph) -> Iterator[Json]:
 
 def _box(box: Box, page: Page) -> list[float]:
     """Cut to the page, since a picture or a line may hang over its edge."""
-    left, right = _length(box.left, page.width), _length(box.right, page.width)
-    top, bottom = _length(box.top, page.height), _length(box.bottom, page.height)
-    if left > right:
-        left, right = right, left
-    if top > bottom:
-        top, bottom = bottom, top
+    left, right = sorted([_length(box.left, page.width), _length(box.right, page.width)])
+    top, bottom = sorted([_length(box.top, page.height), _length(box.bottom, page.height)])
     return [left, top, right, bottom]
 
 

@@ -63,7 +63,7 @@ def _is_caption(paragraph: Paragraph) -> bool:
 
 def _is_its_title(title: Paragraph, caption: Paragraph) -> bool:
     """The number may stand on a line of its own, in other type than the title under it."""
-    if caption.text.count(" ") > 1 or opens_caption(title.text) or _is_caption(title):
+    if caption.text.count(" ") > 1 or opens_caption(title.text):
         return False
     return len(title.printed) <= _MOST_TITLE_LINES and -1 < (title.box.top - caption.box.bottom) / title.size < 1
 

@@ -78,8 +78,7 @@ def _depth_for(label: str, item: Paragraph, open_lists: list[_OpenList]) -> int:
     slack = _ALIGNED * item.size
     for depth, open_list in reversed(list(enumerate(open_lists))):
         edge = open_list.indent
-        counts_on = list_labels.numbering([label]) and list_labels.follows(open_list.last_item.label, label)
-        if counts_on and item.start >= edge - 2 * slack:
+        if list_labels.numbering([label]) and list_labels.follows(open_list.last_item.label, label):
             return depth  # also where the list goes on in the next column
         if item.start > edge + slack:
             return depth + 1 if item.start - edge < _DEEPEST_LABEL * item.size else depth
@@ -106,12 +105,7 @@ def _believable_items(blocks: list[Block]) -> set[int]:
         nearby = labelled[max(0, position - _FARTHEST_FELLOW) : position]
         for earlier_index, earlier_label, earlier in reversed(nearby):
             indented_under = earlier_index == index - 1 and block.start > earlier.start + block.size
-            opens_nested_list = (
-                indented_under
-                and label.strip("().") in _FIRST_LABELS
-                and (earlier_index in believed or earlier_label != label)
-            )
-            if opens_nested_list or list_labels.follows(earlier_label, label):
+            if (indented_under and label.strip("().") in _FIRST_LABELS) or list_labels.follows(earlier_label, label):
                 believed |= {earlier_index, index}
                 break
     return believed

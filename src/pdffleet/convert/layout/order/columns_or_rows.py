@@ -103,7 +103,7 @@ def _are_rows_of_wrapped_cells(left: list[Piece], right: list[Piece]) -> bool:
 
 def _is_panel(edge: Edge) -> bool:
     """It has words in type of more than one size, which the column of a table has not."""
-    texts = [piece for piece in edge.values() if piece.spans and not list_labels.is_label(piece.last_word)]
+    texts = [piece for piece in edge.values() if piece.spans]
     if len(texts) < 2 or not all(piece.last_word[:1].isalpha() or piece.word_count > 2 for piece in texts):
         return False
     sizes = [piece.size for piece in texts]

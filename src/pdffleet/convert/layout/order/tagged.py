@@ -105,10 +105,7 @@ class TaggedPage:
             if not any(row[0].blocks for row in rows):  # it stands for the row's borders
                 rows = [row[1:] for row in rows]
             self._straighten(rows)
-        return [
-            *loose,
-            Table(realigned(rows, self._context.right_to_left), Box.around([block.box for block in inside])),
-        ]
+        return [*loose, Table(realigned(rows), Box.around([block.box for block in inside]))]
 
     def _straighten(self, rows: list[list[Cell]]) -> None:
         """Spreadsheets tag cells in the order of drawing, and few producers say what a cell spans."""
@@ -124,10 +121,6 @@ def ids_of_text(tags: Sequence[Tag | int]) -> set[int]:
     """The marked content that the author has not called a figure or a formula."""
     ids = {tag for tag in tags if isinstance(tag, int)}
     return ids.union(*[ids_of_text(tag.children) for tag in tags if isinstance(tag, Tag) and tag.kind not in _FIGURES])
-
-
-def has_tables(tags: Sequence[Tag | int]) -> bool:
-    return any(isinstance(tag, Tag) and (tag.kind == "Table" or has_tables(tag.children)) for tag in tags)
 
 
 def reads_in_order(blocks: list[Block]) -> bool:

@@ -75,22 +75,12 @@ class Floats:
         return [self._paragraph(numbers)] if numbers else []
 
     def _take_grids(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
-        tables: SpatialIndex[Box] = SpatialIndex()
         for grid in grids(ruling):
-            box = grid.box
-            self._frames.append(box)
-            if (
-                len(grid.ys) < 3
-                or _is_mostly_pictures(box, charts)
-                or any(map(box.holds_middle_of, tables.meeting(box)))
-            ):
-                continue
-            pieces = self.remaining.pieces_meeting(box)
-            if found := ruled.plan_of_grid(
-                grid, words_in(spans_in(pieces)), self.remaining.turned_meeting(box), ruling
-            ):
-                self._add_table(*found, pieces)
-                tables.add(self.blocks[-1].box)
+            self._frames.append(box := grid.box)
+            if len(grid.ys) > 2 and not _is_mostly_pictures(box, charts):
+                pieces, turned = self.remaining.pieces_meeting(box), self.remaining.turned_meeting(box)
+                if found := ruled.plan_of_grid(grid, words_in(spans_in(pieces)), turned, ruling):
+                    self._add_table(*found, pieces)
 
     def _take_stacks(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
         of_grids = {

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from operator import attrgetter
 
 from pdffleet.convert.layout import conventions
-from pdffleet.convert.layout.blocks import captions, contents, list_labels
+from pdffleet.convert.layout.blocks import captions, list_labels
 from pdffleet.convert.layout.lines import Piece, opening_of, rows_down_the_page, usual_size
 from pdffleet.convert.layout.order.gutters import Band, bands_of
 from pdffleet.convert.layout.regions.tables import runs
@@ -117,8 +117,6 @@ def _reads_as_body(rows: list[list[Piece]]) -> bool:
     if captions.opens_caption(opening) or captions.opens_note(opening) or list_labels.is_bullet(opening[0]):
         return True
     if any(len(row) > 2 and runs.share_gaps(row, below) for row, below in itertools.pairwise(rows)):  # a small table
-        return True
-    if len(words) > 2 and contents.is_entry(" ".join(words[-4:])):
         return True
     if words[-1].endswith(_OTHER_FULL_STOPS):
         return True

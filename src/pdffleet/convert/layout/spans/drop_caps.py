@@ -39,7 +39,7 @@ def with_drop_caps_joined(spans: list[Span]) -> list[Span]:
         first = min(beside, key=lambda word: (round(word.y), word.x0), default=None)
         if not first or first.y > capital.y - first.size / 2:
             continue
-        lower = [word for word in beside if word.y > first.y + first.size / 2 and _opens_line(word, capital, near)]
+        lower = [word for word in beside if word.y > first.y + first.size / 2]
         edge = min([word.x0 for word in lower], default=first.x0)
         for word in lower:
             word.inset = edge - capital.x0
@@ -76,12 +76,6 @@ def _stands_beside(word: Word, capital: Word) -> bool:
     is_level = capital.y - _CAP_HEIGHT * capital.size < word.y < capital.y + _DEEPEST * word.size
     is_next = -_OVERLAP < (word.x0 - capital.x1) / word.size < _GAP and word.x0 > capital.x0 + _SPACE * word.size
     return is_level and is_next and capital.size > _SIZE * word.size
-
-
-def _opens_line(word: Word, capital: Word, words: list[Word]) -> bool:
-    """And is not the second word of a line that runs under the capital."""
-    level = (other for other in words if abs(other.y - word.y) < word.size / 2 and other is not capital)
-    return not any(capital.x0 < other.x1 <= word.x0 for other in level)
 
 
 def _is_own_word(letter: str, words: list[Word], at: int, edge: float) -> bool:

@@ -56,8 +56,6 @@ def _underscore(bar: Box, near: list[Word]) -> tuple[Word, Word] | None:
     after = next((word for word in level if abs(word.x0 - bar.x1) < _TOUCHING * word.size), None)
     if not before or not after or not _NARROWEST_UNDERSCORE < bar.width / before.size < _WIDEST_UNDERSCORE:
         return None
-    if any(word.x0 < (bar.x0 + bar.x1) / 2 < word.x1 for word in level):
-        return None
     after.spaced = False
     return before, replace(before, text="_", x0=before.x1, x1=after.x0, spaced=False)
 

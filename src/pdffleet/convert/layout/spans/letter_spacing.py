@@ -57,7 +57,7 @@ def _is_letter_spaced(run: list[Word]) -> bool:
     if any(unicodedata.category(word.text[0]) == "Sm" for word in run):
         return False
     is_alphabet = all(ord(one) + 1 == ord(other) for one, other in itertools.pairwise(letters))
-    if is_alphabet or len(set(letters)) < 3 or _VOWELS.isdisjoint(letters):
+    if is_alphabet or _VOWELS.isdisjoint(letters):
         return False
     singles = sum(len(word.text) == 1 for word in run)
     if singles < _MOSTLY_SINGLE * len(run) or (tracking := _tracking(run)) >= _WIDEST_IN_ENGLISH:

@@ -58,26 +58,18 @@ def slope_of_lines(survey: Image.Image) -> float:
 
     best, reach = 0, _STEEPEST
     for step in _STEPS:
-        best, reach = (
-            max((best + turn for turn in sorted(range(-reach, reach + 1, step), key=abs)), key=sharpness),
-            step,
-        )
+        best = max((best + turn for turn in sorted(range(-reach, reach + 1, step), key=abs)), key=sharpness)
+        reach = step
     return best / 1000 if abs(best) >= _LEAST_SLOPE else 0
 
 
 def levelled(image: Image.Image, slope: float) -> Level:
-    """About its middle, as `layout.skew.shift` undoes it."""
+    """About its middle, as `skew.shift` undoes it."""
     if not slope:
         return Level(image, 0, 0)
     margin = round(abs(slope) * max(image.size) / 2)
     width, height = image.width + 2 * margin, image.height + 2 * margin
     turn = (1, -slope, slope * height / 2 - margin, slope, 1, -slope * width / 2 - margin)
     paper = int(ImageStat.Stat(image.reduce(8)).median[0])
-    level = image.transform(
-        (width, height),
-        Image.Transform.AFFINE,
-        turn,
-        Image.Resampling.BICUBIC,
-        fillcolor=paper,
-    )
+    level = image.transform((width, height), Image.Transform.AFFINE, turn, Image.Resampling.BICUBIC, fillcolor=paper)
     return Level(level, slope, margin)

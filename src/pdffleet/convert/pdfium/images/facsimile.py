@@ -1,12 +1,8 @@
 """A page as a viewer shows it: its picture, and the areas that can be clicked."""
 
-import ctypes
 import io
-import itertools
 import math
-from collections.abc import Iterator
 
-import pypdfium2_raw as pdfium
 from msgspec.structs import astuple
 
 from pdffleet.convert.pdfium import frame
@@ -18,7 +14,6 @@ _CSS_PIXELS_A_POINT = 4 / 3
 _DENSITY = 2  # pixels to a CSS pixel, as on a good screen: 192 dpi
 _MOST_PIXELS = 8_000_000  # A3 fits; a phone holds several such pages decoded
 _LONGEST_SIDE = 16_383  # pixels: WebP holds no more
-_MOST_LINKS = 2000
 
 _EDGE_CONTRAST = 2  # levels of 255, between a pixel and the mean around it. Fills and gradients stay within it
 _EDGE_STEP = 17  # levels of 255, which leaves 16 shades to smooth an edge: enough for the eye
@@ -39,7 +34,7 @@ def _encode(pixels: Pixels) -> bytes:
     """Print is both sharper and smaller without loss, once its edges have fewer shades."""
     from PIL import Image, ImageChops, ImageFilter
 
-    image = Image.frombytes("RGB", (pixels.width, pixels.height), pixels.rgb)
+    image = pixels.image()
     grey = image.convert("L")
     contrast = ImageChops.difference(grey, grey.filter(ImageFilter.BoxBlur(1)))
     edges = contrast.point(lambda level: 255 if level > _EDGE_CONTRAST else 0)
@@ -56,26 +51,7 @@ def _encode(pixels: Pixels) -> bytes:
 
 
 def _links(page: Page) -> list[model.Link]:
-    rotation = pdfium.FPDFPage_GetRotation(page.handle) * 90
-    shown = frame.upright(page.visible_box(), rotation)
-    links = []
-    areas: list[tuple[frame.Rect, str | int]] = [*read_links(page.document.handle, page.handle)]
-    areas += itertools.islice(_links_to_pages(page), _MOST_LINKS)
-    for rect, target in areas:
-        left, top, right, bottom = astuple(frame.upright(rect, rotation))
-        box = model.Box(left - shown.x0, top - shown.top, right - shown.x0, bottom - shown.top)
-        links.append(model.Link(box, target))
-    return links
-
-
-def _links_to_pages(page: Page) -> Iterator[tuple[frame.Rect, int]]:
-    document = page.document.handle
-    position, link, box = ctypes.c_int(0), pdfium.FPDF_LINK(), pdfium.FS_RECTF()
-    while pdfium.FPDFLink_Enumerate(page.handle, position, ctypes.byref(link)):
-        action = pdfium.FPDFLink_GetAction(link)
-        if action and pdfium.FPDFAction_GetType(action) != pdfium.PDFACTION_GOTO:  # it may name another file's page
-            continue
-        index = pdfium.FPDFDest_GetDestPageIndex(document, pdfium.FPDFLink_GetDest(document, link))
-        if index >= 0 and pdfium.FPDFLink_GetAnnotRect(link, box):
-            (left, right), (bottom, top) = sorted([box.left, box.right]), sorted([box.bottom, box.top])
-            yield (left, bottom, right, top), index + 1
+    shown = frame.upright(page.visible_box(), rotation := page.rotation())
+    links = read_links(page.document.handle, page.handle, to_pages=True)
+    boxes = [frame.upright(rect, rotation).moved(-shown.x0, -shown.top) for rect, _ in links]
+    return [model.Link(model.Box(*astuple(box)), target) for box, (_, target) in zip(boxes, links, strict=True)]

@@ -63,14 +63,14 @@ def render(page: Page, picture: model.Picture, sheet: model.Page) -> tuple[str, 
     )
     place = (-round(left * scale), -round(top * scale), round(sheet.width * scale), round(sheet.height * scale))
     pixels = page.render(math.ceil(width * scale), math.ceil(height * scale), place)
-    turn = (pdfium.FPDFPage_GetRotation(page.handle) * 90 - picture.angle) % 360
+    turn = (page.rotation() - picture.angle) % 360
     if turn in (90, 180, 270):
-        image = _image_of(pixels).rotate(turn, expand=True)
+        image = pixels.image().rotate(turn, expand=True)
         pixels = Pixels(*image.size, bytearray(image.tobytes()))
     lossless = png.encode(pixels)
     if len(lossless) < _BYTES_A_PIXEL_OF_LINE_ART * pixels.width * pixels.height:
         return "image/png", lossless
-    return _jpeg(_image_of(pixels))
+    return _jpeg(pixels.image())
 
 
 def _from_jpeg(page: Page, picture: PageObject, width: float, height: float) -> bytes | None:
@@ -86,12 +86,6 @@ def _from_jpeg(page: Page, picture: PageObject, width: float, height: float) -> 
     if image.width > width and image.height > height:
         image = image.resize((math.ceil(width), math.ceil(height)), Resampling.HAMMING)
     return _jpeg(image)[1]
-
-
-def _image_of(pixels: Pixels) -> "Image":
-    from PIL import Image
-
-    return Image.frombytes("RGB", (pixels.width, pixels.height), pixels.rgb)
 
 
 def _jpeg(image: "Image") -> tuple[str, bytes]:

@@ -178,9 +178,5 @@ def _index(offset: int, objects: dict[int, Found], trailer: bytes) -> bytes:
     runs = [list(run) for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
     sections = b" ".join(b"%d %d" % (run[0][1], len(run)) for run in runs)
     entries = b"/Type/XRef/W[1 4 4]/Size %d/Index[%b]/Length %d %b" % (own + 1, sections, len(rows), trailer)
-    return b"\n%d 0 obj\n<<%b>>\nstream\n%b\nendstream\nendobj\nstartxref\n%d\n%%%%EOF\n" % (
-        own,
-        entries,
-        rows,
-        offset + 1,
-    )
+    index = b"\n%d 0 obj\n<<%b>>\nstream\n%b\nendstream\nendobj\n" % (own, entries, rows)
+    return index + b"startxref\n%d\n%%%%EOF\n" % (offset + 1)

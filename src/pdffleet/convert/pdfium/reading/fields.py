@@ -1,6 +1,5 @@
 """The tick boxes, radio buttons and list boxes among a page's form fields."""
 
-import ctypes
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -25,7 +24,7 @@ def read_tick_boxes(page: Page) -> list[tuple[frame.Rect, bool]]:
     """Each with whether it is ticked. Call it before the page is flattened."""
     boxes = []
     for widget, rect in _widgets(page, _KINDS):
-        state = calls.string(_state_of, widget)  # what is shown, which the field's value may contradict
+        state = calls.string(pdfium.FPDFAnnot_GetStringValue, widget, b"AS")  # which its value may contradict
         boxes.append((rect, state != "Off" if state else bool(pdfium.FPDFAnnot_IsChecked(page.document.forms, widget))))
     return boxes
 
@@ -36,7 +35,8 @@ def read_list_boxes(page: Page) -> list[ListBox]:
     for widget, rect in _widgets(page, (pdfium.FPDF_FORMFIELD_LISTBOX,)):
         options = range(min(pdfium.FPDFAnnot_GetOptionCount(forms, widget), _MOST_OPTIONS))
         chosen = [index for index in options if pdfium.FPDFAnnot_IsOptionSelected(forms, widget, index)]
-        boxes.append(ListBox(rect, {"".join(_label_of(forms, widget, index).split()) for index in chosen}))
+        labels = [calls.string(pdfium.FPDFAnnot_GetOptionLabel, forms, widget, index) for index in chosen]
+        boxes.append(ListBox(rect, {"".join(label.split()) for label in labels}))
     return boxes
 
 
@@ -57,25 +57,8 @@ def _widgets(page: Page, kinds: tuple[int, ...]) -> Iterator[tuple[pdfium.FPDF_A
     forms, rect = page.document.forms, pdfium.FS_RECTF()
     for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle) if forms else 0):
         widget = pdfium.FPDFPage_GetAnnot(page.handle, index)
-        if (
-            pdfium.FPDFAnnot_GetFormFieldType(forms, widget) in kinds
-            and not pdfium.FPDFAnnot_GetFlags(widget) & _UNSEEN
-        ):
+        is_shown = not pdfium.FPDFAnnot_GetFlags(widget) & _UNSEEN
+        if is_shown and pdfium.FPDFAnnot_GetFormFieldType(forms, widget) in kinds:
             pdfium.FPDFAnnot_GetRect(widget, rect)
-            (left, right), (bottom, top) = sorted([rect.left, rect.right]), sorted([rect.bottom, rect.top])
-            yield widget, (left, bottom, right, top)
+            yield widget, frame.around((rect.left, rect.right), (rect.bottom, rect.top))
         pdfium.FPDFPage_CloseAnnot(widget)
-
-
-def _label_of(forms: pdfium.FPDF_FORMHANDLE, widget: pdfium.FPDF_ANNOTATION, index: int) -> str:
-    def read(buffer: ctypes.Array[ctypes.c_char], length: int) -> int:
-        wide = ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort))
-        return int(pdfium.FPDFAnnot_GetOptionLabel(forms, widget, index, wide, length))
-
-    return calls.string(read)
-
-
-def _state_of(widget: pdfium.FPDF_ANNOTATION, buffer: ctypes.Array[ctypes.c_char], length: int) -> int:
-    return int(
-        pdfium.FPDFAnnot_GetStringValue(widget, b"AS", ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), length)
-    )

@@ -1,4 +1,4 @@
-"""A page's links to the web."""
+"""A page's links, to the web and to other pages."""
 
 import ctypes
 import re
@@ -16,17 +16,20 @@ _MOST_LINKS = 2000
 _MIDDLE = 0.3  # ems from the baseline up to the middle of small letters
 
 
-def read_links(document: Any, page: Any) -> list[tuple[frame.Rect, str]]:
-    links: list[tuple[frame.Rect, str]] = []
+def read_links(document: Any, page: Any, to_pages: bool = False) -> list[tuple[frame.Rect, str | int]]:
+    """Returns the area and the target of each: a safe address or, if those are wanted, a page's number."""
+    links: list[tuple[frame.Rect, str | int]] = []
     position, link = ctypes.c_int(0), pdfium.FPDF_LINK()
     while len(links) < _MOST_LINKS and pdfium.FPDFLink_Enumerate(page, position, ctypes.byref(link)):
         action = pdfium.FPDFLink_GetAction(link)
-        target = (
-            calls.string(pdfium.FPDFAction_GetURIPath, document, action, encoding="utf-8").strip() if action else ""
-        )
-        target = f"https://{target}" if target.startswith("www.") else target
-        if _SAFE.match(target):
-            links += [(rect, quote(target, "%/:?#@!$&'()*+,;=[]~")) for rect in _areas(link)]
+        kind = pdfium.FPDFAction_GetType(action) if action else pdfium.PDFACTION_GOTO
+        if kind == pdfium.PDFACTION_URI:
+            target = calls.string(pdfium.FPDFAction_GetURIPath, document, action, encoding="utf-8").strip()
+            if _SAFE.match(target := f"https://{target}" if target.startswith("www.") else target):
+                links += [(rect, quote(target, "%/:?#@!$&'()*+,;=[]~")) for rect in _areas(link)]
+        elif kind == pdfium.PDFACTION_GOTO and to_pages:
+            index = pdfium.FPDFDest_GetDestPageIndex(document, pdfium.FPDFLink_GetDest(document, link))
+            links += [(rect, index + 1) for rect in _areas(link) if index >= 0]
     return links
 
 
@@ -36,16 +39,12 @@ def _areas(link: Any) -> list[frame.Rect]:
     quad, box = pdfium.FS_QUADPOINTSF(), pdfium.FS_RECTF()
     for index in range(pdfium.FPDFLink_CountQuadPoints(link)):
         pdfium.FPDFLink_GetQuadPoints(link, index, quad)
-        areas.append(_around((quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)))
+        areas.append(frame.around((quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)))
     pdfium.FPDFLink_GetAnnotRect(link, box)
-    return areas or [_around((box.left, box.right), (box.bottom, box.top))]
+    return areas or [frame.around((box.left, box.right), (box.bottom, box.top))]
 
 
-def _around(xs: tuple[float, ...], ys: tuple[float, ...]) -> frame.Rect:
-    return min(xs), min(ys), max(xs), max(ys)
-
-
-def put_on_words(links: list[tuple[frame.Rect, str]], spans: list[Span], angle: int) -> None:
+def put_on_words(links: list[tuple[frame.Rect, str | int]], spans: list[Span], angle: int) -> None:
     """Gives each word that a link covers its target."""
     level = SpatialIndex([span for span in spans if span.angle == angle] if links else [], _line_through)
     for rect, target in links:
@@ -53,7 +52,7 @@ def put_on_words(links: list[tuple[frame.Rect, str]], spans: list[Span], angle: 
         for span in level.meeting(area):
             for word in span.words():
                 if min(area.x1, word.x1) - max(area.x0, word.x0) > min(area.width, word.x1 - word.x0) / 2:
-                    span.link = word.link = target
+                    span.link = word.link = str(target)
 
 
 def _line_through(span: Span) -> Box:

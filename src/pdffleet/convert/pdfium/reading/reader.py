@@ -2,8 +2,6 @@
 
 from collections import Counter
 
-import pypdfium2_raw as pdfium
-
 from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.legibility import garbling
 from pdffleet.convert.marks import Marks, Span, TickBox, words_in
@@ -30,7 +28,7 @@ def read_marks(page: Page, with_links: bool) -> Marks:
     with switched(hidden, on=False):
         glyphs = Glyphs(page.open_text(), page.objects, visible, is_tagged=bool(tags))
     spans, is_garbled = garbling.judge(read_spans(glyphs), lambda own: is_unmapped(own, glyphs))
-    rotation = pdfium.FPDFPage_GetRotation(page.handle) * 90
+    rotation = page.rotation()
     angle = main_angle(spans) if spans else rotation
     drawing = read_drawing(page.objects, visible, angle, set(hidden), with_text=not spans)
     if page.is_annotated and not spans:  # a sketch or a stamp may be all that there is

@@ -3,6 +3,7 @@
 import itertools
 import re
 import unicodedata
+from operator import attrgetter
 from statistics import median_low
 
 from pdffleet.convert.characters import RIGHT_TO_LEFT, UNSPACED, clean
@@ -24,6 +25,7 @@ _NARROWEST_SPACE = 0.05
 _FURTHEST_BACK = 2.0  # a vowel may be drawn after its consonants, and stand before them
 
 _FEWEST_GAPS = 4  # to tell the tracking of a line
+_SETTING = attrgetter("size", "style", "tag", "colour")
 
 
 def words_of(glyphs: list[Glyph], page_has_right_to_left: bool) -> list[Word]:
@@ -101,10 +103,4 @@ def _is_apart(word: Word, space: Word | None, glyph: Word, tracking: float) -> b
 
 
 def _is_set_alike(word: Word, glyph: Word) -> bool:
-    is_level = abs(word.y - glyph.y) < _SAME_BASELINE * word.size
-    return is_level and (word.size, word.style, word.tag, word.colour) == (
-        glyph.size,
-        glyph.style,
-        glyph.tag,
-        glyph.colour,
-    )
+    return abs(word.y - glyph.y) < _SAME_BASELINE * word.size and _SETTING(word) == _SETTING(glyph)

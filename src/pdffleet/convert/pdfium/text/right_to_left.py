@@ -36,11 +36,8 @@ def visual_words(glyphs: list[Glyph]) -> list[Word]:
         else:
             word = words[-1]
             word.text = cluster.text + word.text if kind == "right" else word.text + cluster.text
-            word.x1, word.start, word.end = (
-                max(word.x1, cluster.x1),
-                min(word.start, cluster.start),
-                max(word.end, cluster.end),
-            )
+            word.x1 = max(word.x1, cluster.x1)
+            word.start, word.end = min(word.start, cluster.start), max(word.end, cluster.end)
         space, previous_kind = None, kind
     for word in words:
         word.text = clean(word.text)

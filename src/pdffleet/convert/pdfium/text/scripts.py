@@ -21,13 +21,11 @@ _SHAPED = re.compile(f"{RIGHT_TO_LEFT.pattern[:-1]}{CLUSTERED.pattern[1:]}")
 
 
 def read_spans(maker: WordMaker, is_shattered: bool) -> list[Span]:
-    if not UNSPACED.search(maker.text):
-        return (
-            _by_lines(maker, is_shattered)
-            if is_shattered or _SHAPED.search(maker.text)
-            else SpanReader(maker, maker.text).spans()
-        )
-    return without_ruby(_by_columns(maker) or _by_lines(maker, is_shattered))
+    if UNSPACED.search(maker.text):
+        return without_ruby(_by_columns(maker) or _by_lines(maker, is_shattered))
+    if is_shattered or _SHAPED.search(maker.text):
+        return _by_lines(maker, is_shattered)
+    return SpanReader(maker, maker.text).spans()
 
 
 def _by_columns(maker: WordMaker) -> list[Span]:

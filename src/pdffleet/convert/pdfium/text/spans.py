@@ -20,6 +20,7 @@ from pdffleet.convert.pdfium.text.settings import Setting
 from pdffleet.convert.pdfium.text.words import NEEDS_CARE, WIDTH_ALLOWANCE, WordMaker
 
 _NARROWEST_SPACE = 0.1  # ems: whether less is a space at all is left to layout
+_LOOK = operator.attrgetter("size", "style", "angle", "colour")
 _OTHER_SPACES = re.compile(rf"[^\S ]|{GONE}(?={GONE}{{0,9}}(?!\S))")  # an accent may have been moved to a word's end
 
 
@@ -60,26 +61,9 @@ class SpanReader:
             left, right = boxes[4 * first], self._rights[after - 1]
             is_shown = x0 <= left and right <= x1 and y0 <= boxes[4 * first + 3] and boxes[4 * first + 1] <= y1
             if text and is_regular and is_shown and not angle and not face.signs:
-                spaced = not first or lasts[first - 1] + 1 < start
-                spans.append(
-                    Span(
-                        text,
-                        left,
-                        right,
-                        y,
-                        size,
-                        style,
-                        spaced,
-                        0,
-                        tag,
-                        font,
-                        colour,
-                        start,
-                        end,
-                        self,
-                        after - first > 1,
-                    )
-                )
+                spaced, is_many = not first or lasts[first - 1] + 1 < start, after - first > 1
+                span = Span(text, left, right, y, size, style, spaced, 0, tag, font, colour, start, end, self, is_many)
+                spans.append(span)
                 continue
             for at in range(first, after):
                 spans += maker.words(starts[at], lasts[at], setting, not at or lasts[at - 1] + 1 < starts[at], self)
@@ -175,17 +159,9 @@ class SpanReader:
         if NEEDS_CARE.search(text) or (marks and not marks.keys().isdisjoint(range(start, end))):
             return ""
         cleaned = clean(text)
-        return (
-            cleaned if cleaned == text or len(cleaned.split()) == cleaned.count(" ") + 1 == text.count(" ") + 1 else ""
-        )
+        keeps_its_words = cleaned == text or len(cleaned.split()) == cleaned.count(" ") + 1 == text.count(" ") + 1
+        return cleaned if keeps_its_words else ""
 
 
 def _reads_alike(one: Setting, other: Setting) -> bool:
-    first, second = one.type, other.type
-    is_alike = (first.size, first.style, first.angle, first.colour) == (
-        second.size,
-        second.style,
-        second.angle,
-        second.colour,
-    )
-    return is_alike and one.y == other.y and first.face.signs is second.face.signs
+    return one.y == other.y and _LOOK(one.type) == _LOOK(other.type) and one.type.face.signs is other.type.face.signs

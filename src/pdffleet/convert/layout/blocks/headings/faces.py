@@ -9,7 +9,6 @@ from pdffleet.convert.layout.drafts import Block, Paragraph, paragraphs_in
 
 _MOSTLY = 0.8  # of a paragraph's characters
 _COVER_CHARACTERS = 150  # a page with no more than this may have no body text at all
-_MOST_TITLE_PARAGRAPHS = 2
 # Points.
 _LARGEST_BODY, _USUAL_BODY = 15.0, 11.0
 _SIZE_STEP = 0.5
@@ -62,7 +61,7 @@ def body_face(blocks: list[Block]) -> Face:
     by_use = [face for face, _ in faces.most_common()]
     if smaller := [face for face in by_use if face.size < max(faces).size]:
         return smaller[0]._replace(size=min(smaller[0].size, _LARGEST_BODY), bold=False)
-    is_title_of_a_picture = len(everything) <= _MOST_TITLE_PARAGRAPHS and len(everything) < len(blocks)
+    is_title_of_a_picture = len(everything) < len(blocks)
     return by_use[0]._replace(size=min(by_use[0].size, _USUAL_BODY), bold=False) if is_title_of_a_picture else by_use[0]
 
 

@@ -91,15 +91,12 @@ def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
                 title.lines[0][:0] = above.lines[0]
                 title.printed, title.box = above.printed + title.printed, Box.around([above.box, title.box])
                 kept.pop()
-            elif not above.heading and above.text.count(" ") == 1 and wording.is_chapter(above.text):
-                above.heading = title.heading
         kept.append(title)
     return kept
 
 
 def _is_its_number(above: Paragraph, title: Paragraph, body: Face) -> bool:
-    is_number = above.text.isdecimal() and len(above.text) <= 2
-    return is_number and above.box.x0 < title.box.x1 and above.size >= max(title.size, LARGE * body.size)
+    return above.text.isdecimal() and len(above.text) <= 2 and above.size >= max(title.size, LARGE * body.size)
 
 
 def _is_its_first_line(above: Paragraph, title: Paragraph) -> bool:

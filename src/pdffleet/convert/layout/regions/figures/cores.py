@@ -1,9 +1,8 @@
 """The surest part of each figure: the curves, bars and images that stand together."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Callable
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,9 +22,8 @@ _SHADOW = 15  # around a card
 _SEAM = 0.5  # between the tiles of an image
 _SAME = 0.6  # of two bars' edges
 
-_FEWEST_CARD_WORDS, _LEAST_CARD_TEXT = 4, 0.15  # the second is a share of its area
+_LEAST_CARD_TEXT = 0.15  # of its area
 _FEWEST_BARS = 3
-_WIDEST_BAR_GAP = 9  # thicknesses
 _MOST_TEXT_ON_BARS = 0.3  # of their area; with more they are shaded cells or highlights
 _MOST_STAMPED = 0.2  # of the lines on a scan
 _BACKDROP_WORDS = 30  # a large image with this many words on it is a scan or a backdrop
@@ -73,11 +71,9 @@ def without_cards(drawing: Drawing, text: PageText) -> tuple[Drawing, list[Box]]
 
 
 def _is_card(box: Box, lines: list[Piece]) -> bool:
-    if len(lines) < 2 or sum(line.word_count for line in lines) < _FEWEST_CARD_WORDS:
+    if len(lines) < 2 or max([line.x0 for line in lines]) >= min([line.x1 for line in lines]):  # not one column
         return False
-    whole = Box.around(lines)
-    is_one_column = max([line.x0 for line in lines]) < min([line.x1 for line in lines])
-    return is_one_column and box.holds(whole) and whole.area > _LEAST_CARD_TEXT * box.area
+    return box.holds(whole := Box.around(lines)) and whole.area > _LEAST_CARD_TEXT * box.area
 
 
 def shows_no_text(text: PageText) -> bool:
@@ -135,23 +131,8 @@ def _bar_charts(panels: list[Panel], text: PageText) -> list[Box]:
     for box in {panel.box for panel in panels if panel.colour is not None and panel.box.area}:
         groups[True, round(box.bottom / _SAME), round(box.width)].append(box)
         groups[False, round(box.x0 / _SAME), round(box.height)].append(box)
-    charts = []
-    for (is_upright, _, _), bars in sorted([group for group in groups.items() if len(group[1]) >= _FEWEST_BARS]):
-        bars.sort(key=attrgetter("x0" if is_upright else "top"))
-        for neighbours in _side_by_side(bars, is_upright):
-            if _are_bars(neighbours, is_upright, text):
-                charts.append(Box.around(neighbours))
-    return charts
-
-
-def _side_by_side(bars: list[Box], is_upright: bool) -> list[list[Box]]:
-    groups = [bars[:1]]
-    for one, other in itertools.pairwise(bars):
-        gap = (other.x0 - one.x1) / one.width if is_upright else (other.top - one.bottom) / one.height
-        if not -0.5 < gap < _WIDEST_BAR_GAP:
-            groups.append([])
-        groups[-1].append(other)
-    return groups
+    alike = sorted([group for group in groups.items() if len(group[1]) >= _FEWEST_BARS], key=itemgetter(0))
+    return [Box.around(bars) for (is_upright, _, _), bars in alike if _are_bars(bars, is_upright, text)]
 
 
 def _are_bars(bars: list[Box], is_upright: bool, text: PageText) -> bool:

@@ -2,7 +2,7 @@
 
 import bisect
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from enum import Enum
 from operator import attrgetter
 
@@ -93,11 +93,9 @@ class PageText:
             return self.pieces[start:end]
         return [piece for piece in self._index.meeting(Box(x0, top, x1, bottom)) if piece.y > top]
 
-    def _lines_under(self, line: Piece, step: float) -> Iterator[Piece]:
-        for below in self._between(line.y, line.y + step * line.size, line.x0, line.x1):
-            is_under = below.y - line.y > line.size / 2 and below.x0 < line.x1 and line.x0 < below.x1
-            if is_under and abs(line.size - below.size) < 0.5:
-                yield below
+    def _lines_under(self, line: Piece, step: float) -> list[Piece]:
+        lower = self._between(line.y, line.y + step * line.size, line.x0, line.x1)
+        return [each for each in lower if each.x0 < line.x1 and line.x0 < each.x1 and abs(line.size - each.size) < 0.5]
 
     def _own_kind(self, piece: Piece) -> Kind | None:
         opening = opening_of([piece])
@@ -105,9 +103,8 @@ class PageText:
             return Kind.APART
         if piece.size > _HEADING_SIZE * self.body_size and sum(map(str.isalpha, opening)) > 3:
             return Kind.HEADING
-        is_item = piece.word_count > 2 and opening[0] in "•◦‣"
         is_sentence = piece.text.endswith((".", ":")) and piece.size > self.body_size - 0.5 and _is_long(piece)
-        return Kind.PROSE if is_item or is_sentence else None
+        return Kind.PROSE if is_sentence else None
 
 
 def _is_long(piece: Piece) -> bool:
@@ -118,8 +115,7 @@ def _is_long(piece: Piece) -> bool:
 
 
 def _continues(line: Piece, below: Piece, is_prose: bool) -> bool:
-    is_centred = abs(line.x0 + line.x1 - below.x0 - below.x1) < line.size
-    if abs(line.x0 - below.x0) > _LINE_INDENT * line.size and not is_centred:
+    if abs(line.x0 - below.x0) > _LINE_INDENT * line.size:
         return False
     first = below.first_word
     runs_on = first[0].isalpha() and not first[0].isupper()

@@ -15,7 +15,6 @@ from pdffleet.convert.spatial_index import SpatialIndex
 _SMALLEST_IMAGE = 12  # anything smaller is a bullet or a rule
 _SMALLEST_DRAWING = 24  # anything smaller is an icon, an arrowhead or a letter
 _SMALLEST_CHART = 48  # only so large a thing has labels around it
-_SMALLEST_LETTER = 5
 _TOUCHING = 4
 _LONGEST_CONNECTOR = 200
 _WORD_REACH = 60  # from outlined text to real text on the same line
@@ -116,10 +115,7 @@ class _Grower:
         if _side(box) < _SMALLEST_DRAWING:
             return self._as_it_is(core)
         box = self._framed(self._with_shapes(box))
-        if _side(box) > _SMALLEST_CHART:
-            return self._labelled(box, core)
-        is_ornament_of_a_heading = self._text.prose_in(box) > 0
-        return self._as_it_is(core) if is_ornament_of_a_heading else self._drawn(box, core)
+        return self._labelled(box, core) if _side(box) > _SMALLEST_CHART else self._drawn(box, core)
 
     def _as_it_is(self, core: Core) -> Figure | None:
         """None if it is not worth showing."""
@@ -147,7 +143,7 @@ class _Grower:
 
     def _is_outlined_text(self, box: Box) -> bool:
         """Not a formula within a line of real text, which has no place in the order of blocks."""
-        if box.height < _SMALLEST_LETTER or box.width < max(_SMALLEST_DRAWING, box.height):
+        if box.width < max(_SMALLEST_DRAWING, box.height):
             return False
         if not self._page.grown(0, -_EDGE * self._page.height).meets(box):  # a slide's buttons, say
             return False

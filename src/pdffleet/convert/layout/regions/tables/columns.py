@@ -87,9 +87,7 @@ def _gutters(lines: list[PhraseLine]) -> list[_Gutter]:
         before = {number: phrase for number, phrase in last_before.items() if phrase.x1 < gutter.x}
         after = {number: phrase for number, phrase in first_after.items() if phrase.x1 < right}
         parted = len(before.keys() & after.keys())
-        has_figures = [
-            any(phrase.is_figure and not phrase.is_year for phrase in side.values()) for side in (before, after)
-        ]
+        has_figures = [any(phrase.is_figure for phrase in side.values()) for side in (before, after)]
         if not gutter.crossings and all(has_figures):  # such as debits and credits, which never share a line
             parted += 1
         heads_figures = has_figures == [False, True]  # a heading set flush left, over figures set flush right

@@ -12,7 +12,6 @@ from pdffleet.convert.marks import Word
 
 # Ems.
 _WIDEST_SPACE, _WIDEST_MONO_SPACE = 0.52, 0.9  # half as much again as a space
-_WIDEST_THOUSANDS_GAP = 0.4
 _NARROWEST_FIGURE_GAP = 0.2
 
 _FLUSH = 0.3  # points
@@ -114,5 +113,4 @@ def _starts_phrase(word: Word, so_far: list[Word], size: float) -> bool:
         return is_figure(word.text)
     if not (_NUMBER.fullmatch(word.text) and _NUMBER.fullmatch(previous.text) and _NUMBER.fullmatch(so_far[0].text)):
         return False
-    may_be_thousands = _LEADING_GROUP.fullmatch(previous.text) and _THOUSANDS.fullmatch(word.text)
-    return not may_be_thousands or (gap > _WIDEST_THOUSANDS_GAP and not word.style.mono)
+    return not (_LEADING_GROUP.fullmatch(previous.text) and _THOUSANDS.fullmatch(word.text))

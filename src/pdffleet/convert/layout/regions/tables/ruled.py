@@ -38,9 +38,8 @@ def plan_of_grid(
         return None
     top, bottom = min([slot.row for slot in slots]), max([slot.row + slot.rows for slot in slots])
     box = Box(grid.xs[0], grid.ys[top], grid.xs[-1], grid.ys[bottom])
-    if len(grid.xs) == 2 and 2 * sum(len(pieces_of(slot.words)) > 2 for slot in filled if _is_one_line(slot)) > len(
-        filled
-    ):
+    rows_of_cells = (len(pieces_of(slot.words)) > 2 for slot in filled if _is_one_line(slot))
+    if len(grid.xs) == 2 and sum(rows_of_cells) > len(filled) / 2:
         return None  # a frame around ruled rows, whose columns only the text shows
     inner = ruling.within(box)
     is_level = not any(box.holds_middle_of(place) for _, place in turned)

@@ -130,4 +130,4 @@ def _wraps(row: Row, above: Row, gaps: list[Gap]) -> bool:
     if is_foreign(row) or gaps_in(row) or _crosses(row, gaps) or _step(above, row) > _WIDEST_WRAP_STEP:
         return False
     is_same_type = abs(row[0].size - above[0].size) < 0.5
-    return is_same_type and (row[0].x0 > gaps[0][0] or opening_of(row)[0].islower() or _step(above, row) < 1)
+    return is_same_type and (row[0].x0 > gaps[0][0] or opening_of(row)[0].islower())

@@ -39,9 +39,5 @@ def without_leader(words: list[Word]) -> list[Word]:
     return [*words[: end - 1], replace(last, text=last.text.rstrip(_DOTS)) if _LEADER.search(last.text) else last]
 
 
-def is_leader(piece: Piece) -> bool:
-    return bool(_LEADER.fullmatch(piece.text.replace(" ", "")))
-
-
 def _is_rule(piece: Piece) -> bool:
     return all(_RULE.fullmatch(word) and len(word) > 2 for word in piece.text.split(" "))
