@@ -135,6 +135,7 @@ def test_a_stray_goes_before_what_is_on_it_or_beneath_it_or_else_after_what_is_a
 
     settled, strays = some_boxes(30, 3), some_boxes(100, 4) + [Box(0, 9, 400, 9)] * 70
     blocks = with_strays([Table([], box) for box in settled], [Table([], box) for box in strays])
-    for stray in strays:
-        settled.insert(place_for(stray, settled), stray)
-    assert [block.box for block in blocks] == settled
+    expected = []
+    for at in range(len(settled) + 1):
+        expected += [stray for stray in strays if place_for(stray, settled) == at] + settled[at : at + 1]
+    assert [block.box for block in blocks] == expected

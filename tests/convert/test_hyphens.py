@@ -12,8 +12,7 @@ import pytest
 import pdffleet
 from pdffleet.convert.document import spelling
 from pdffleet.convert.document.survey import Survey
-from pdffleet.convert.layout.blocks.hyphens import Hyphens
-from pdffleet.convert.layout.blocks.paragraphs import join_wrapped
+from pdffleet.convert.layout.blocks.paragraphs import Hyphens, join_wrapped
 from pdffleet.model.page import Run
 from support.models import BOLD, page, paragraph
 from support.pdfs import lines, pdf
@@ -49,7 +48,7 @@ CASES = {
 def joined(text):
     """Each "|" becomes a line's end."""
     printed = re.sub(r"-?\|", "-\n", text).split("\n")
-    hyphens, line = Hyphens(" ".join(printed)), [Run(printed[0])]
+    hyphens, line = Hyphens(" ".join(printed)).seam, [Run(printed[0])]
     for following in printed[1:]:
         join_wrapped(line, [Run(following)], hyphens)
     return "".join(run.text for run in line)

@@ -87,8 +87,9 @@ def test_a_tick_that_opens_an_item_is_kept():
     assert [item.label for item in listing.items] == ["✓", "✗"]
 
 
-def test_an_accent_that_is_raised_over_a_capital():
-    content = "BT /F 11 Tf 72 700 Td (At the ) Tj 35 2.3 Td (´) Tj -1.5 -2.3 Td (Ecole today) Tj ET"
+@pytest.mark.parametrize("turn", ["1 0 0 1", "0 1 -1 0", "-1 0 0 -1", "0 -1 1 0"])
+def test_an_accent_that_is_raised_over_a_capital(turn):
+    content = f"BT /F 11 Tf {turn} 300 400 Tm (At the ) Tj 35 2.3 Td (´) Tj -1.5 -2.3 Td (Ecole today) Tj ET"
     assert said(pdf(content)) == "At the École today"
 
 

@@ -21,10 +21,6 @@ _UNWANTED = re.compile("[\0-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\
 _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]+")
 # Symbol and Wingdings glyphs that word processors use as bullets.
 _PRIVATE_BULLETS = re.compile("[\uf06c\uf06e\uf071\uf075\uf076\uf0a7\uf0a8\uf0b7\uf0d8\uf0fc]")
-ACCENTS = dict(
-    zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328", strict=True)
-)
-LOOSE_ACCENT = re.compile(f"[{''.join(ACCENTS)}]")
 
 
 def mostly_right_to_left(text: str) -> bool:
@@ -46,17 +42,3 @@ def clean(text: str) -> str:
     text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")  # pairs join; lone halves go
     text = _PRESENTATION_FORMS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     return unicodedata.normalize("NFC", _PRIVATE_BULLETS.sub("•", _UNWANTED.sub("", text))).replace("☑", TICKED)
-
-
-def mend(text: str, spans: list[tuple[float, float]]) -> list[str]:
-    """What only the characters' places can tell: an accent set over a letter, and a soft hyphen that shows."""
-    letters = list(text)
-    for index, (letter, (x0, x1)) in enumerate(zip(text, spans, strict=True)):
-        if letter == SOFT_HYPHEN and index < len(text) - 1:
-            letters[index] = "-" if x1 - x0 > 0.1 else ""
-        elif letter in ACCENTS:
-            for base in (index + 1, index - 1):
-                if 0 <= base < len(text) and text[base].isalpha() and spans[base][0] < (x0 + x1) / 2 < spans[base][1]:
-                    letters[base], letters[index] = letters[base].replace("ı", "i") + ACCENTS[letter], ""
-                    break
-    return letters

@@ -15,14 +15,10 @@ _FEW_ITEMS = 16  # so few are looked through as quickly as they are looked up
 _SEARCHES_WORTH_A_GRID = 12  # making one costs about as much as looking through everything so many times
 
 
-def _itself(item: Any) -> Any:
-    return item
-
-
 class SpatialIndex(Generic[T]):
     """Items must not move while they are in it. It costs next to nothing until it is searched often."""
 
-    def __init__(self, items: Iterable[T] = (), box_of: Callable[[T], Extent] = _itself) -> None:
+    def __init__(self, items: Iterable[T] = (), box_of: Callable[[Any], Extent] = lambda item: item) -> None:
         self._box_of = box_of
         self._entries = dict(enumerate([(box_of(item), item) for item in items]))  # by serial number
         self._serials = itertools.count(len(self._entries))

@@ -90,9 +90,8 @@ def _edge_line(index: int, block: Block, page: Page, usual_size: float) -> EdgeL
         return None
     wording = wording_of(text)
     if not isinstance(block, Paragraph):
-        return EdgeLine(
-            index, page.number, side, near, far, usual_size, wording, True, is_prose=not wording.is_number_alone
-        )
+        is_prose = not wording.is_number_alone
+        return EdgeLine(index, page.number, side, near, far, usual_size, wording, True, is_prose=is_prose)
     if block.is_caption or _is_surely_a_heading(block, wording, page, usual_size):
         return None
     is_numbered = wording.is_number_alone or wording.has_number_apart

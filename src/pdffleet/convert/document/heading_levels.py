@@ -46,7 +46,7 @@ class HeadingLevels:
         counts: Counter[Look] = Counter()
         for look, count in self._counts.items():
             counts[ranks[look]] += count
-        top, *lower = sorted(counts, key=_prominence, reverse=True)
+        top, *lower = sorted(counts, key=lambda look: look._replace(depth=-look.depth), reverse=True)
         common = {top, *sorted(lower, key=lambda rank: -counts[rank])[: _MOST_RANKS - 1]}
         level = min(self._highest[look] for look in ranks if ranks[look] == top)  # what is merely bold is no title
         level_of_rank = {}
@@ -69,7 +69,3 @@ class HeadingLevels:
             if look.depth:
                 least_depth[type_] = min(look.depth, least_depth.get(type_, look.depth))
         return {look: type_._replace(depth=look.depth or least_depth.get(type_, 0)) for look, type_ in types.items()}
-
-
-def _prominence(look: Look) -> tuple[float, bool, bool, int]:
-    return look.size, look.is_bold, look.is_upright, -look.depth

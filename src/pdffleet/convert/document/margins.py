@@ -49,11 +49,8 @@ def margin_stamps(page: Page) -> dict[int, str]:
     if not margins or not (body := [block.box for block in page.blocks if block.role == "body"]):
         return {}
     area = box_around(body)
-    return {
-        index: text_of_block(block)
-        for index, block in margins.items()
-        if not _overlap(block.box, area) and _is_at_an_edge(block.box, page)
-    }
+    outside = {index: block for index, block in margins.items() if not _overlap(block.box, area)}
+    return {index: text_of_block(block) for index, block in outside.items() if _is_at_an_edge(block.box, page)}
 
 
 def _is_watermark(block: Block, page: Page, body: list[Block], usual_size: float) -> bool:

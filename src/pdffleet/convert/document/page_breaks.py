@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from pdffleet.convert.characters import HYPHENS
 from pdffleet.convert.document.type_sizes import body_size, is_smaller, same_size
 from pdffleet.convert.layout.blocks import list_labels
-from pdffleet.convert.layout.blocks.hyphens import HyphenJudge
-from pdffleet.convert.layout.blocks.paragraphs import join_wrapped
+from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge, join_wrapped
 from pdffleet.model.page import Block, Listing, Page, Paragraph, Picture, Run, Table
 
 _MOST_PAGES_HELD = 8  # they hold their pictures, so a paragraph that never ends is cut after this many

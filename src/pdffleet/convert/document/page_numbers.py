@@ -35,7 +35,8 @@ class Wording(Struct, frozen=True, gc=False):
 def wording_of(text: str) -> Wording:
     text = _ODD_SPACES.sub(" ", text.lower().replace("#", " ")).strip()
     parts = _NUMBER.split(text)
-    template, numbers = "#".join(parts[::2]), tuple(map(_value, parts[1::2]))
+    template = "#".join(parts[::2])
+    numbers = tuple([int(each) if each.isdecimal() else roman_value(each) for each in parts[1::2]])
     is_alone = bool(numbers and _NUMBER_ALONE.fullmatch(text))
     is_apart = bool(numbers and _NUMBER_APART.search(template))
     first, last = numbers[:1] if template.startswith("#") else (), numbers[-1:] if template.endswith("#") else ()
@@ -43,7 +44,3 @@ def wording_of(text: str) -> Wording:
     pattern, letters = "".join(template.split()), "".join(filter(str.isalpha, template))
     end_numbers = numbers if is_alone else first + last
     return Wording(template, numbers, pattern, letters, is_alone, is_apart, end_numbers, field[1] if field else None)
-
-
-def _value(numeral: str) -> int:
-    return int(numeral) if numeral.isdecimal() else roman_value(numeral)

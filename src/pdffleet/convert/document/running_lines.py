@@ -29,15 +29,12 @@ def _is_running_by_its_looks(line: EdgeLine, page: Edges) -> bool:
     """For a page with none to compare it with."""
     if _is_a_page_number(line, page):
         return True
-    if not line.has_role or line.is_heading or line.is_prose or line.wording.field or not page.has_body:
+    if not _reads_like_a_head(line) or line.wording.field or not page.has_body:
         return False
     if len(line.wording.letters) < _FEWEST_LETTERS:  # a drawing's label, say
         return False
-    is_outermost = all(
-        _is_in_place_of(line, other) or other.near > line.near
-        for other in page.lines
-        if other.side == line.side and not other.is_logo
-    )
+    others = [other for other in page.lines if other.side == line.side and not other.is_logo]
+    is_outermost = all(_is_in_place_of(line, other) or other.near > line.near for other in others)
     return line.is_small or (is_outermost and _is_unlike_the_body(line, page))
 
 
@@ -65,9 +62,8 @@ def _is_proven(line: EdgeLine, page: Edges, neighbours: Sequence[Edges]) -> bool
         return True
     # A line that is all that its pages say is their body.
     others = [other for each in neighbours for other in each.lines if other.has_role or each.has_body or page.has_body]
-    if line.wording.end_numbers and any(
-        _numbers_the_page(line, other) for other in others if other.wording.end_numbers
-    ):
+    numbered = [other for other in others if other.wording.end_numbers] if line.wording.end_numbers else []
+    if any(_numbers_the_page(line, other) for other in numbered):
         return True
     pattern = line.wording.pattern
     repeats = len({other.page for other in others if other.wording.pattern == pattern and _repeats(line, other)})
@@ -100,9 +96,11 @@ def _numbers_the_page(line: EdgeLine, other: EdgeLine) -> bool:
         return False
     if mine.letters and mine.letters == theirs.letters:
         return not line.is_heading or mine.template.startswith("#")
-    return bool(mine.letters) and (
-        mine.has_number_apart or (line.has_role and not line.is_heading and not line.is_prose)
-    )
+    return bool(mine.letters) and (mine.has_number_apart or _reads_like_a_head(line))
+
+
+def _reads_like_a_head(line: EdgeLine) -> bool:
+    return line.has_role and not line.is_heading and not line.is_prose
 
 
 def _is_set_alike(line: EdgeLine, other: EdgeLine) -> bool:
@@ -124,7 +122,7 @@ def _shares_a_row(line: EdgeLine, proven: list[EdgeLine]) -> bool:
 
 def _fills_a_running_slot(line: EdgeLine, neighbours: Sequence[Edges]) -> bool:
     """A short chapter's title shows once, where most pages have a line that repeats."""
-    if not line.has_role or line.is_heading or line.is_prose:
+    if not _reads_like_a_head(line):
         return False
     lines = (other for each in neighbours for other in each.lines)
     slot = [other for other in lines if _is_in_place_of(line, other) and same_size(line.size, other.size)]
@@ -153,6 +151,5 @@ def _stands_apart(line: EdgeLine, gap: float, page: Edges, candidates: list[Edge
         return False
     if line.far <= _OUTER_MARGIN * page.height or line.wording.is_number_alone:
         return gap >= _CLOSE * line.size
-    return gap >= _CLEAR * line.size and (
-        line.is_small or line.wording.has_number_apart or _shares_a_row(line, candidates)
-    )
+    looks_the_part = line.is_small or line.wording.has_number_apart or _shares_a_row(line, candidates)
+    return looks_the_part and gap >= _CLEAR * line.size

@@ -12,8 +12,8 @@ _SECTION_NUMBER = re.compile(
     rf"({_DIVISION} )?(\d{{1,2}}|(?<=\s)\d{{3}}|[IVX]+|[A-Z])((?:\.\d{{1,2}})*)([.:)]?)(?:\s+|$)"
 )
 _CAPITALISED = re.compile("[A-Z][a-zA-Z]{2}")
-_PAGE_NUMBER = re.compile(rf"(?i)\W*(?:{PAGE_NUMBER})\W*")
-_PAGE_OF_PAGES = re.compile(rf"(?i){PAGE_WORD}\.? \d+ ?(?:/|\w{{1,3}}) ?\d")
+is_page_number = re.compile(rf"(?i)\W*(?:{PAGE_NUMBER})\W*").fullmatch  # perhaps between dashes or brackets
+counts_pages = re.compile(rf"(?i){PAGE_WORD}\.? \d+ ?(?:/|\w{{1,3}}) ?\d").match  # as in "Page 7 of 9"
 _FOOTNOTE = re.compile(r"""([*∗†‡§¹²³⁴-⁹]+|\[\d+\]|\(?\d{1,3}[.)]?|[a-z][.)]?(?=\s))\s*[<(“"‘]?[^\W\d]""")
 
 
@@ -32,16 +32,6 @@ def section_number(text: str) -> SectionNumber | None:
     opens_title = first.isdecimal() and not stop and _CAPITALISED.match(text, found.end())
     is_sure = bool(name or lower or stop == "." or opens_title)
     return SectionNumber(1 + lower.count("."), bool(name), is_sure, found.end() == len(text))
-
-
-def is_page_number(word: str) -> bool:
-    """Tells whether it could be one, perhaps between dashes or brackets."""
-    return bool(_PAGE_NUMBER.fullmatch(word))
-
-
-def counts_pages(text: str) -> bool:
-    """Tells whether it opens like "Page 7 of 9"."""
-    return bool(_PAGE_OF_PAGES.match(text))
 
 
 def opens_footnote(text: str) -> bool:

@@ -1,10 +1,11 @@
-"""From coordinates that are upright for some text to those of the page as shown."""
+"""Turns layout's drafts into the page model, with their places on the page as shown."""
 
-from msgspec.structs import astuple
-
+from pdffleet.convert.layout import drafts
+from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.breaks import margins_of
 from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import ASCENT, DESCENT
+from pdffleet.convert.layout.links import with_links
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.text_layer import placed, spelled_as
 from pdffleet.convert.marks import Box, Marks, Word, words_in
@@ -19,20 +20,14 @@ class Placement:
 
     def box_of(self, block: Paragraph | Table | Picture) -> model.Box:
         """Cut to the page."""
-        if not isinstance(block, Paragraph):
-            left, top, right, bottom = astuple(block.box)
-        elif len(block.printed) == 1:  # as in most table cells
-            left, top, right, baseline = astuple(block.box)
-            bottom = baseline + DESCENT * block.size
-        else:
-            left, top, right, bottom = _around_lines(block)
-        angle = block.printed[0].spans[0].angle if isinstance(block, Paragraph) else self._marks.angle
-        if self._marks.slope and angle == self._marks.angle and not isinstance(block, Picture):
-            level = Box(left, top, right, bottom)
-            left, top, right, bottom = astuple(skew.as_printed(level, self._marks.slope, self._marks.box))
-        if turn := (angle - self._marks.rotation) % 360:
-            left, top, right, bottom = astuple(Box(left, top, right, bottom).turned(turn))
-        left, top, right, bottom = left - self._left, top - self._top, right - self._left, bottom - self._top
+        box, angle, marks = block.box, self._marks.angle, self._marks
+        if isinstance(block, Paragraph):
+            box, angle = _around_lines(block), block.printed[0].spans[0].angle
+        if marks.slope and angle == marks.angle and not isinstance(block, Picture):
+            box = skew.as_printed(box, marks.slope, marks.box)
+        if turn := (angle - marks.rotation) % 360:
+            box = box.turned(turn)
+        left, top, right, bottom = box.x0 - self._left, box.top - self._top, box.x1 - self._left, box.bottom - self._top
         if not (0 <= left <= right <= self._width and 0 <= top <= bottom <= self._height):
             left, right = _within(left, right, self._width)
             top, bottom = _within(top, bottom, self._height)
@@ -51,12 +46,45 @@ def upright_box(word: Word, angle: int) -> Box:
     return own if word.angle == angle else own.turned((word.angle - angle) % 360)
 
 
-def _around_lines(paragraph: Paragraph) -> tuple[float, float, float, float]:
+def _around_lines(paragraph: Paragraph) -> Box:
     """A draft's own box ends at its last baseline, and leaves out what runs on in the next column."""
-    (left, right), size = margins_of(paragraph.printed), paragraph.printed[0].size
-    baselines = [line.y for line in paragraph.printed]
-    return left, min(baselines) - size, right, max(baselines) + DESCENT * size
+    first = paragraph.printed[0]
+    if len(paragraph.printed) == 1:  # as in most table cells
+        return Box(first.x0, first.y - first.size, first.x1, first.y + DESCENT * first.size)
+    (left, right), baselines = margins_of(paragraph.printed), [line.y for line in paragraph.printed]
+    return Box(left, min(baselines) - first.size, right, max(baselines) + DESCENT * first.size)
 
 
 def _within(start: float, end: float, length: float) -> list[float]:
     return sorted([min(max(0.0, start), length), min(max(0.0, end), length)])
+
+
+def publish(blocks: list[drafts.Block], places: Placement, has_links: bool) -> list[model.Block]:
+    place = places.box_of
+
+    def published(block: drafts.Block, role: model.Role) -> model.Block:
+        if isinstance(block, drafts.Paragraph):
+            lines = with_links(block) if has_links else block.lines
+            box, words = place(block), places.words_of(block)
+            return model.Paragraph(box, lines, block.heading, role, block.size, block.is_caption, block.open_end, words)
+        if isinstance(block, drafts.Listing):
+            items = [model.Item(item.label, [published(inner, role) for inner in item.blocks]) for item in block.items]
+            return _listing(items, role)
+        if isinstance(block, drafts.Table):
+            return model.Table(place(block), [[cell_of(cell, role) for cell in row] for row in block.rows], role)
+        labels = [label for each in block.labels if isinstance(label := published(each, role), model.Paragraph)]
+        return model.Picture(place(block), block.index, block.angle, block.width, block.alt, labels)
+
+    def cell_of(cell: drafts.Cell, role: model.Role) -> model.Cell:
+        return model.Cell([published(block, role) for block in cell.blocks], cell.columns, cell.rows, cell.header)
+
+    return [published(block, block.role) for block in blocks]
+
+
+def _listing(items: list[model.Item], role: model.Role) -> model.Listing:
+    listing = model.Listing(model.box_around([block.box for item in items for block in item.blocks]), items, role=role)
+    if counted := list_labels.numbering([item.label for item in items]):
+        listing.numbering, numbers = counted
+        for item, number in zip(items, numbers, strict=True):
+            item.number = number
+    return listing

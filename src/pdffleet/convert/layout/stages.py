@@ -15,8 +15,7 @@ from pdffleet.convert.layout.order.insertion import with_strays
 from pdffleet.convert.layout.order.running_text import blocks_of, plain_paragraphs
 from pdffleet.convert.layout.order.tagged import TaggedPage, ids_of_text, reads_in_order
 from pdffleet.convert.layout.order.vertical_pages import level_text_placed
-from pdffleet.convert.layout.placement import Placement
-from pdffleet.convert.layout.publish import publish
+from pdffleet.convert.layout.placement import Placement, publish
 from pdffleet.convert.layout.regions import margins
 from pdffleet.convert.layout.regions.floats import Floats, as_piece
 from pdffleet.convert.layout.regions.tables.rules import Ruling
@@ -29,6 +28,7 @@ from pdffleet.convert.layout.spans.overprints import without_shadows
 from pdffleet.convert.layout.spans.tick_boxes import with_tick_boxes
 from pdffleet.convert.layout.spans.watermarks import watermarks_among
 from pdffleet.convert.marks import Marks, Span, Word, words_in
+from pdffleet.convert.sequences import runs_of
 from pdffleet.model import page as model
 
 _NO_RULES = Ruling([], [])
@@ -96,7 +96,7 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     below = [piece for piece in loose if piece.top > bottom and margins.is_in_margin(piece, marks.box)]
     outside = {*above, *below}
     among = [piece for piece in loose if piece not in outside]
-    strays = [*blocks_of(among, context, _NO_RULES, []), *sorted(floats.blocks, key=lambda block: block.box.x0)]
+    strays = [*blocks_of(among, context, _NO_RULES, []), *_row_by_row(floats.blocks)]
     body = with_strays(body, strays)
     return _Parts(plain_paragraphs(above, context), body, plain_paragraphs(below, context), margin)
 
@@ -108,9 +108,9 @@ def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
     margin = [*floats.take_line_numbers(), *_turned_text(floats.remaining.turned(), context)]
     pieces = with_drawn_bullets(floats.remaining.pieces(), marks.drawing)
     in_flow = [block for block in floats.blocks if _shapes_columns(block)]
-    aside = sorted([block for block in floats.blocks if not _shapes_columns(block)], key=attrgetter("box.x0"))
+    aside = _row_by_row([block for block in floats.blocks if not _shapes_columns(block)])
     header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, in_flow)], marks.box)
-    body = with_strays(blocks_of(rest, context, ruling, floats.panels), [*aside])
+    body = with_strays(blocks_of(rest, context, ruling, floats.panels), aside)
     return _Parts(plain_paragraphs(header, context), body, plain_paragraphs(footer, context), margin)
 
 
@@ -121,6 +121,11 @@ def _word_count(spans: list[Span]) -> int:
 def _shapes_columns(block: Table | Picture) -> bool:
     """An icon or a backdrop would only disturb them."""
     return isinstance(block, Table) or not (block.is_backdrop or (not block.labels and block.box.width < _WIDEST_ICON))
+
+
+def _row_by_row(floats: list[Table | Picture]) -> list[Block]:
+    rows = runs_of(sorted(floats, key=attrgetter("box.top")), lambda row, each: each.box.top < row[0].box.bottom)
+    return [block for row in rows for block in sorted(row, key=attrgetter("box.x0"))]
 
 
 def _turned_text(words: list[Word], context: Context) -> list[Block]:

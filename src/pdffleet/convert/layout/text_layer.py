@@ -56,10 +56,8 @@ def add_stray_words(page: model.Page, marks: Marks) -> None:
         for word in paragraph.words:
             lines[word.angle, round(word.baseline)].append(word)
     taken = {(word.left, word.baseline) for line in lines.values() for word in line}
-    strays = [
-        word for mark in words_in(marks.spans) if ((word := placed(mark, marks)).left, word.baseline) not in taken
-    ]
-
+    words = [placed(word, marks) for word in words_in(marks.spans)]
+    strays = [word for word in words if (word.left, word.baseline) not in taken]
     before: defaultdict[tuple[float, float], list[model.Word]] = defaultdict(list)  # by the place of the next word
     last = []
     for stray in strays:

@@ -32,21 +32,16 @@ def is_garbled(words: list[str], is_unmapped: bool) -> bool:
     judged = [word for word in dict.fromkeys(words[::step]) if len(word) >= SHORTEST_JUDGED]
     if is_unmapped:
         return bool(judged) and not _reads_as_ascii(judged)
-    unusual = _beyond_ascii(words)
+    unusual = " ".join(itertools.filterfalse(str.isascii, words))  # few on most pages, and so quickly searched
     if _SHAPED.search(unusual):
         whole = " ".join(words)
         return _has_loose_vowel_signs(whole) or _has_stray_letters(whole)
     if len(judged) < _FEWEST_WORDS:
         return False
-    if _CODE_PAGE.search(unusual) and _is_mostly(judged, _CODE_PAGE):
+    if _CODE_PAGE.search(unusual) and 2 * len(list(filter(_CODE_PAGE.search, judged))) > len(judged):
         return True
     text = " ".join(judged)
     return (_is_mostly_signs(judged, text) or _is_shuffled(text)) and not _is_in_even_groups(judged)
-
-
-def _beyond_ascii(words: list[str]) -> str:
-    """The words that have other characters. On most pages they are few, and so quickly searched."""
-    return " ".join(itertools.filterfalse(str.isascii, words))
 
 
 def _is_shuffled(text: str) -> bool:
@@ -71,10 +66,6 @@ def _is_mostly_signs(words: list[str], text: str) -> bool:
     if 10 * sum(map(text.count, _SIGNS)) < len(text):
         return False
     return 2 * sum(len(_SIGNS.intersection(word)) >= 2 for word in words) > len(words)
-
-
-def _is_mostly(words: list[str], pattern: re.Pattern[str]) -> bool:
-    return 2 * sum(bool(pattern.search(word)) for word in words) > len(words)
 
 
 def _is_in_even_groups(words: list[str]) -> bool:

@@ -51,10 +51,6 @@ def mended(word: hocr.Word, image: Image.Image) -> hocr.Word:
     box = Box.around(glyphs)
     if not word.text.strip("0Oo") and len(glyphs) == 1 and box.width < _WIDEST_ZERO * box.height:
         word = word._replace(text="0", confidence=100)
-    elif (
-        not word.text.strip("14l")
-        and len(glyphs) <= 2
-        and all(each.width < _WIDEST_ONE * box.height for each in glyphs)
-    ):
+    elif not word.text.strip("14l") and len(glyphs) <= 2 and all(g.width < _WIDEST_ONE * box.height for g in glyphs):
         word = word._replace(text="1" * len(glyphs)) if word.text != "ll" else word  # its flag makes it a 4
     return word._replace(box=box, baseline=box.bottom) if word.text.isdigit() else word

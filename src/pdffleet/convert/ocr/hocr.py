@@ -3,13 +3,13 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator
 from statistics import fmean, median
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from pdffleet.convert.characters import RIGHT_TO_LEFT, UNSPACED, clean
 from pdffleet.convert.marks import Box
+from pdffleet.convert.sequences import runs_of
 
 _WIDEST_SPACE = 1.5  # heights of its line
 _NO_SPACE = re.compile("(?<![A-Za-z0-9,.]) | (?![A-Za-z0-9])")  # but between Latin words
@@ -38,14 +38,9 @@ def pages_of(markup: str) -> list[list[Line]]:
     return [[part for span in page.iterfind(".//{*}p/{*}span") for part in _parts(_line(span))] for page in pages]
 
 
-def _parts(line: Line) -> Iterator[Line]:
-    start = 0
-    for index, (left, right) in enumerate(itertools.pairwise(line.words), 1):
-        if right.box.x0 - left.box.x1 > _WIDEST_SPACE * line.height:
-            yield line._replace(words=line.words[start:index])
-            start = index
-    if line.words:
-        yield line._replace(words=line.words[start:])
+def _parts(line: Line) -> list[Line]:
+    parts = runs_of(line.words, lambda part, word: word.box.x0 - part[-1].box.x1 <= _WIDEST_SPACE * line.height)
+    return [line._replace(words=words) for words in parts]
 
 
 def _line(span: ElementTree.Element) -> Line:

@@ -12,6 +12,7 @@ from pdffleet.convert.ocr import doubts, reading, type_setting
 from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.images import raster
 from pdffleet.convert.pdfium.reading.reader import is_vertical, main_angle
+from pdffleet.convert.sequences import runs_of
 from pdffleet.model.warnings import WarningCase
 
 _DPI = 200
@@ -31,11 +32,8 @@ def with_scanned_words(page: Page, marks: Marks, language: str) -> tuple[Marks, 
     if not scanned:
         return marks, ["garbled_text:unreadable" if marks.is_garbled else "no_text:unreadable"]
 
-    typed = [
-        word
-        for word in words_in(marks.spans)
-        if not word.is_garbled and not (marks.is_scan and word.colour == INVISIBLE)
-    ]
+    sound = [word for word in words_in(marks.spans) if not word.is_garbled]
+    typed = [word for word in sound if not (marks.is_scan and word.colour == INVISIBLE)]
     words = typed + _not_under(scanned, typed)
     if marks.is_scan:
         result = _as_scan(marks, words, read, frame)
@@ -99,10 +97,9 @@ def _not_under(scanned: list[Word], typed: list[Word]) -> list[Word]:
 
 def _in_order_of_lines(words: list[Word]) -> list[Word]:
     """Typed and scanned words may share a line, and layout looks for a line's words side by side."""
-    rows: list[list[Word]] = []
-    for word in sorted(words, key=attrgetter("angle", "y")):
-        if rows and (first := rows[-1][0]).angle == word.angle and word.y - first.y < min(word.size, first.size) / 2:
-            rows[-1].append(word)
-        else:
-            rows.append([word])
+    rows = runs_of(sorted(words, key=attrgetter("angle", "y")), _is_level)
     return [word for row in rows for word in sorted(row, key=attrgetter("x0"))]
+
+
+def _is_level(row: list[Word], word: Word) -> bool:
+    return row[0].angle == word.angle and word.y - row[0].y < min(word.size, row[0].size) / 2

@@ -68,12 +68,8 @@ def _evened(sizes: list[float], counts: list[int]) -> list[float]:
 
 def _bold_among(phrases: list[hocr.Line], sizes: list[float], ink: Image.Image) -> list[bool]:
     strokes = [_stroke_of(phrase, ink) for phrase in phrases]
-    measured = [
-        (size, stroke)
-        for phrase, size, stroke in zip(phrases, sizes, strokes, strict=True)
-        if stroke
-        for _ in phrase.words
-    ]
+    rows = zip(phrases, sizes, strokes, strict=True)
+    measured = [(size, stroke) for phrase, size, stroke in rows if stroke for _ in phrase.words]
     if not measured:
         return [False] * len(phrases)
     usual_size, usual_weight = median(size for size, _ in measured), median(stroke / size for size, stroke in measured)

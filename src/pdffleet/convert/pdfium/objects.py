@@ -17,7 +17,7 @@ from pdffleet.convert.pdfium import calls
 from pdffleet.convert.pdfium.frame import EVERYWHERE, IDENTITY, Matrix, Rect, around, common, transformed
 
 TEXT, PATH, IMAGE = pdfium.FPDF_PAGEOBJ_TEXT, pdfium.FPDF_PAGEOBJ_PATH, pdfium.FPDF_PAGEOBJ_IMAGE
-SHADING, FORM = pdfium.FPDF_PAGEOBJ_SHADING, pdfium.FPDF_PAGEOBJ_FORM
+FORM = pdfium.FPDF_PAGEOBJ_FORM
 
 _MOST_CLIP_SEGMENTS = 2000
 _ROUNDING = 0.1  # points

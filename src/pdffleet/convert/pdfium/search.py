@@ -54,29 +54,23 @@ class InAnyObject:
         self._search = Search(self._find)
 
     def may_be_in(self, source: Source, document: Any) -> bool:
-        found = self._search.found_in(source)
-        return "match" in found or ("object stream" in found and _is_encrypted(document))
+        found, is_encrypted = self._search.found_in(source), pdfium.FPDF_GetSecurityHandlerRevision(document) != -1
+        return "match" in found or ("object stream" in found and is_encrypted)
 
     def _find(self, source: Source, offset: int, window: bytes) -> Iterator[str]:
         if self._pattern.search(window):
             yield "match"
             return
         for stream in _OBJECT_STREAM.finditer(window):
-            yield (
-                "match" if any(map(self._pattern.search, _unpacked(source, offset + stream.end()))) else "object stream"
-            )
-
-
-def _is_encrypted(document: Any) -> bool:
-    return bool(pdfium.FPDF_GetSecurityHandlerRevision(document) != -1)
+            has_match = any(map(self._pattern.search, _unpacked(source, offset + stream.end())))
+            yield "match" if has_match else "object stream"
 
 
 def _unpacked(source: Source, offset: int) -> Iterator[bytes]:
     unpacker, window = isal_zlib.decompressobj(), b""
     with contextlib.suppress(isal_zlib.error):  # type: ignore[arg-type]
         for step in range(_MOST_STEPS):
-            yield (
-                window := window[-OVERLAP:] + unpacker.decompress(source.read(offset + step * _STEP, _STEP), 64 * _STEP)
-            )
+            more = unpacker.decompress(source.read(offset + step * _STEP, _STEP), 64 * _STEP)
+            yield (window := window[-OVERLAP:] + more)
             if unpacker.eof or unpacker.unconsumed_tail:
                 return

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import hashlib
 import os
 from typing import Any, BinaryIO
@@ -33,7 +34,7 @@ class Source:
         self._access = pdfium.FPDF_FILEACCESS(m_FileLen=pdf.size - pdf.start)
         self._access.m_GetBlock = type(self._access.m_GetBlock)(self._get_block)
 
-    @property
+    @functools.cached_property
     def fingerprint(self) -> object:
         """The same only for the same bytes."""
         if self._is_small:  # these come and go within a tick of the file system's clock

@@ -127,9 +127,7 @@ class Writer(HeadedWriter):
             return labels or (picture.alt and f'<p class="notice" dir="auto">{escape(picture.alt)}</p>')
         width = max(1, round(picture.width * _PIXELS_A_POINT))
         source = f"data:{picture.media_type};base64,{b64encode(picture.data).decode()}"
-        alt = " ".join(
-            [word for part in (picture.alt, *[each.text for each in picture.labels]) for word in part.split()]
-        )
+        alt = " ".join(" ".join([picture.alt, *[label.text for label in picture.labels]]).split())
         return f'<img src="{source}" alt="{escape(alt)}" width="{width}">'
 
     def _table(self, table: model.Table) -> str:

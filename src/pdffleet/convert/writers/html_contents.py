@@ -2,6 +2,7 @@
 
 from html import escape
 
+from pdffleet.convert.sequences import runs_of
 from pdffleet.model.outline import Heading, Outline
 
 _FEWEST_PAGES, _FEWEST_HEADINGS = 5, 3  # a shorter document is as quickly scrolled through
@@ -35,12 +36,7 @@ def _entries(headings: list[Heading]) -> list[Heading]:
 
 def _nested(headings: list[Heading]) -> str:
     """Each heading holds the deeper ones that follow it."""
-    families: list[list[Heading]] = []
-    for heading in headings:
-        if families and heading.level > families[-1][0].level:
-            families[-1].append(heading)
-        else:
-            families.append([heading])
+    families = runs_of(headings, lambda family, heading: heading.level > family[0].level)
     items = (
         f'<li><a href="#{anchor(first.page, first.position)}" dir="auto">{escape(first.text, quote=False)}</a>'
         f"{_nested(deeper)}</li>\n"

@@ -128,14 +128,11 @@ def _column_margins(lines: list[Line], margins: Margins) -> list[Margins]:
 
 def _indent(line: Line, above: Line) -> float:
     """In ems, from the line above. 0 where it is too small to be meant, or has another cause."""
-    indent = (above.x1 - line.x1 if line.right_to_left else _start(line) - _start(above)) / line.size
+    start, start_above = line.x0 - line.spans[0].inset, above.x0 - above.spans[0].inset
+    indent = (above.x1 - line.x1 if line.right_to_left else start - start_above) / line.size
     centred = abs(line.x0 + line.x1 - above.x0 - above.x1) / 2 < line.size * _OFF_CENTRE
     in_next_column = line.y < above.y
     return 0 if abs(indent) < _SMALLEST_INDENT or centred or in_next_column else indent
-
-
-def _start(line: Line) -> float:
-    return line.x0 - line.spans[0].inset
 
 
 def _sentence_runs_on(above: Line, below: Line) -> bool:
@@ -151,9 +148,8 @@ def _is_full(line: Line, following: Line, left: float, right: float) -> bool:
     """The next word would not have fitted, or the sentence plainly goes on. The last line follows itself."""
     if len(line.pieces) > 1 and "\t" in line.text and not list_labels.opening(line.text):  # a row of a form
         return False
-    if contents.is_entry(line.text) or (
-        _FIELD.match(line.text) and following is not line and _FIELD.match(following.text)
-    ):
+    are_fields = following is not line and _FIELD.match(line.text) and _FIELD.match(following.text)
+    if are_fields or contents.is_entry(line.text):
         return False
     if following is not line and following.text[0] in (TICKED, UNTICKED):
         return False

@@ -15,29 +15,22 @@ _FIGURE = (
 _NUMBER = r"(?:[A-Z]{0,3}[-.]? ?\d+(?:[-.–]\d+)*[a-zA-Z]?(?:[-–][a-zA-Z])?|[IVX]+|[A-Z])(?![\w,)]|[-.–]\d)"
 # "Table 2 shows" is a sentence.
 _AFTER_NAME = rf"(?:\s*{_NUMBER}(?!\s*[a-z(]|\.\s*$)|\s*{_NUMBER}\.\s*$|\s*:|(?<=[A-Z]{2})\. )"
-_CAPTION = re.compile(rf"[<\[]?(?![a-z])(?i:{_TABLE}|{_FIGURE}){_AFTER_NAME}")
+opens_caption = re.compile(rf"[<\[]?(?![a-z])(?i:{_TABLE}|{_FIGURE}){_AFTER_NAME}").match
 _TABLE_NAME = re.compile(rf"[<\[]?(?i:{_TABLE}|exhibit)")
-_NOTE = re.compile(r"(?i)(?:data )?(?:sources?|notes?|abbreviations?|quelle|fuente|fonte|注|资料来源) ?[:：.]")
-
+_NOTE = "(?:data )?(?:sources?|notes?|abbreviations?|quelle|fuente|fonte|注|资料来源)"
+opens_note = re.compile(rf"(?i){_NOTE} ?[:：.]").match
 _MOST_TITLE_LINES = 3
 _REACH = 4  # ems from a caption to what it is for
 
 
-def opens_caption(text: str) -> bool:
-    return bool(_CAPTION.match(text))
-
-
 def names_table(text: str) -> bool:
-    return bool(_TABLE_NAME.match(text)) and opens_caption(text)
-
-
-def opens_note(text: str) -> bool:
-    return bool(_NOTE.match(text))
+    return bool(_TABLE_NAME.match(text) and opens_caption(text))
 
 
 def mark_captions(blocks: list[Block]) -> list[Block]:
     """Each ends up next to its picture or table, though the order of reading may have parted them."""
-    captions = {at: block for at, block in enumerate(blocks) if isinstance(block, Paragraph) and _is_caption(block)}
+    plain = {at: block for at, block in enumerate(blocks) if isinstance(block, Paragraph) and not block.heading}
+    captions = {at: block for at, block in plain.items() if opens_caption(block.printed[0].text)}
     if not captions:
         return blocks
     subjects = SpatialIndex([block for block in blocks if isinstance(block, Picture | Table)], attrgetter("box"))
@@ -55,10 +48,6 @@ def mark_captions(blocks: list[Block]) -> list[Block]:
             is_over_it = caption.box.bottom <= picture.box.top + caption.size
             instead[picture], instead[caption] = [], [caption, picture] if is_over_it else [picture, caption]
     return [each for block in blocks for each in instead.get(block, [block])]
-
-
-def _is_caption(paragraph: Paragraph) -> bool:
-    return not paragraph.heading and opens_caption(paragraph.printed[0].text)
 
 
 def _is_its_title(title: Paragraph, caption: Paragraph) -> bool:

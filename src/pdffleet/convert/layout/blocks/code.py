@@ -16,9 +16,7 @@ def indent_code(blocks: list[Block]) -> None:
         paragraphs = [block for block in group if isinstance(block, Paragraph)] if is_verbatim else []
         if not any(_CODE.search(paragraph.text) for paragraph in paragraphs):
             continue
-        first = max(
-            [word for each in paragraphs for word in words_in(each.printed[0].spans)], key=lambda word: len(word.text)
-        )
+        first = max(words_in(span for each in paragraphs for span in each.printed[0].spans), key=lambda w: len(w.text))
         width = (first.x1 - first.x0) / len(first.text) or _CHARACTER_WIDTH * first.size
         left = min([paragraph.box.x0 for paragraph in paragraphs])
         for paragraph in paragraphs:

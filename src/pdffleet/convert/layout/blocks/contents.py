@@ -21,7 +21,8 @@ def lists_pages(rows: list[list[Piece]]) -> bool:
         if len(row) == 1:
             continue
         *before, page = [piece.text for piece in row]
-        titles = before[1:] if len(before) > 1 and _is_number(before[0]) else before
+        number = section_number(before[0]) if len(before) > 1 else None
+        titles = before[1:] if number and number.is_alone else before
         titles = [title for title in titles if title.strip(".·…_ ")]
         page = page.lstrip(".·…_ ")
         if re.fullmatch(PAGE_NUMBER, page) and len(titles) == 1 and any(map(str.isalpha, titles[0])):
@@ -29,7 +30,3 @@ def lists_pages(rows: list[list[Piece]]) -> bool:
         elif row is not rows[0] or len(titles) > 1 or not re.match(rf"{PAGE_WORD}s?\b", page.lower()):
             return False
     return len(set(pages)) > 1 and all(page <= following for page, following in itertools.pairwise(pages))
-
-
-def _is_number(text: str) -> bool:
-    return (number := section_number(text)) is not None and number.is_alone

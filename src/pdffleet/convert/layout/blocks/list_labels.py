@@ -1,5 +1,6 @@
 """The bullets and numbers that open list items."""
 
+import itertools
 import re
 
 from pdffleet.model.page import BULLET, Numbering
@@ -60,6 +61,4 @@ def follows(previous: str, label: str) -> bool:
 
 def roman_value(numeral: str) -> int:
     values = [_ROMAN[letter] for letter in numeral]
-    return sum(
-        -value if value < following else value for value, following in zip(values, [*values[1:], 0], strict=False)
-    )
+    return sum(-value if value < following else value for value, following in itertools.pairwise([*values, 0]))

@@ -20,10 +20,6 @@ class _OpenList(Struct):
     listing: Listing
     indent: float  # of its latest item
 
-    @property
-    def last_item(self) -> Item:
-        return self.listing.items[-1]
-
 
 def gather_lists(blocks: list[Block]) -> list[Block]:
     """Nest items by how far in their labels stand."""
@@ -34,7 +30,7 @@ def gather_lists(blocks: list[Block]) -> list[Block]:
     open_lists: list[_OpenList] = []  # from the outermost
 
     def add(block: Block) -> None:
-        (open_lists[-1].last_item.blocks if open_lists else gathered).append(block)
+        (open_lists[-1].listing.items[-1].blocks if open_lists else gathered).append(block)
 
     for index, block in enumerate(blocks):
         if not isinstance(block, Paragraph) or index not in item_indexes:
@@ -44,7 +40,8 @@ def gather_lists(blocks: list[Block]) -> list[Block]:
             continue
         label = take_label(block)
         depth = _depth_for(label, block, open_lists)
-        if depth < len(open_lists) and _same_kind(open_lists[depth].last_item.label, label):
+        previous = open_lists[depth].listing.items[-1].label if depth < len(open_lists) else None
+        if previous is not None and (label == previous or list_labels.follows(previous, label)):
             del open_lists[depth + 1 :]
             open_lists[depth].indent = block.start
         else:
@@ -78,17 +75,13 @@ def _depth_for(label: str, item: Paragraph, open_lists: list[_OpenList]) -> int:
     slack = _ALIGNED * item.size
     for depth, open_list in reversed(list(enumerate(open_lists))):
         edge = open_list.indent
-        if list_labels.numbering([label]) and list_labels.follows(open_list.last_item.label, label):
+        if list_labels.numbering([label]) and list_labels.follows(open_list.listing.items[-1].label, label):
             return depth  # also where the list goes on in the next column
         if item.start > edge + slack:
             return depth + 1 if item.start - edge < _DEEPEST_LABEL * item.size else depth
         if item.start > edge - slack:
             return depth
     return 0
-
-
-def _same_kind(previous: str, label: str) -> bool:
-    return list_labels.follows(previous, label) or previous == label
 
 
 def _believable_items(blocks: list[Block]) -> set[int]:

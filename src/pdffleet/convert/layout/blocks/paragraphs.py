@@ -1,28 +1,49 @@
 """Joins lines into paragraphs."""
 
+import functools
+from collections.abc import Callable
 from typing import Self
 
 from msgspec import Struct
 
-from pdffleet.convert.characters import (
-    HYPHENS,
-    SOFT_HYPHEN,
-    SPACED_BY_PHRASE,
-    UNSPACED,
-    is_caseless,
-    mostly_right_to_left,
-)
+from pdffleet.convert import characters
+from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN, SPACED_BY_PHRASE, UNSPACED, is_caseless
+from pdffleet.convert.hyphenation import judgement
+from pdffleet.convert.hyphenation.vocabulary import Vocabulary, words_of
 from pdffleet.convert.layout.blocks import breaks, list_labels
-from pdffleet.convert.layout.blocks.hyphens import HyphenJudge, Hyphens
 from pdffleet.convert.layout.blocks.justified import close_stretched_spaces
 from pdffleet.convert.layout.drafts import Block, Paragraph
 from pdffleet.convert.layout.lines import Line
 from pdffleet.convert.marks import Box, Span
-from pdffleet.model.page import Run
+from pdffleet.model.page import BrokenWord, Run
 
 _SAME_SIZE = 0.3  # points: sizes that differ by less are one size, rounded differently
 _LONGEST_WORD = 60  # characters; looking no further back keeps a long paragraph cheap
 _REPETITION_MARKS = "ๆໆ"  # Thai and Lao put a space after them
+# Returns what goes between the last word of a line, without its hyphen, and the first word of the next.
+HyphenJudge = Callable[[str, str], str]
+
+
+class Hyphens:
+    """Judges the hyphens at a page's line ends, and remembers the words, since other pages may know better."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._judged: dict[BrokenWord, BrokenWord] = {}  # layout may try a paragraph more than once
+
+    @functools.cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(words_of(self._text))
+
+    def seam(self, before: str, after: str) -> str:
+        if not (word := judgement.broken_word(before, after)):
+            return judgement.seam_of_other(after)
+        if word not in self._judged:
+            self._judged[word] = judgement.judged(word, self._vocabulary)
+        return self._judged[word].seam
+
+    def broken_words(self) -> list[BrokenWord]:
+        return list(self._judged.values())
 
 
 class Context(Struct, frozen=True):
@@ -36,7 +57,7 @@ class Context(Struct, frozen=True):
     @classmethod
     def of(cls, spans: list[Span], angle: int = 0) -> Self:
         text = " ".join([span.text for span in spans])
-        return cls(text, Hyphens(text), mostly_right_to_left(text), angle)
+        return cls(text, Hyphens(text), characters.mostly_right_to_left(text), angle)
 
 
 def paragraphs_of(lines: list[Line], context: Context, cell_margins: breaks.Margins | None = None) -> list[Paragraph]:
@@ -70,7 +91,7 @@ def run_on_in_next_column(paragraph: Block, rest: Block, context: Context) -> bo
     mid_sentence = mid_sentence or (is_caseless(end[-1]) and is_caseless(start[0]) and len(paragraph.printed) > 1)
     if not mid_sentence or abs(paragraph.size - rest.size) >= _SAME_SIZE or list_labels.opening(start):
         return False
-    join_wrapped(paragraph.lines[-1], rest.lines[0], context.hyphens)
+    join_wrapped(paragraph.lines[-1], rest.lines[0], context.hyphens.seam)
     paragraph.lines += rest.lines[1:]
     paragraph.printed = paragraph.printed + rest.printed
     paragraph.open_end = rest.open_end
@@ -85,7 +106,7 @@ def paragraph_of_lines(printed: list[Line], wrapped: list[bool], context: Contex
         left, right = breaks.margins_of(printed)
         for line, joins_previous in zip(printed[1:], wrapped, strict=False):
             if joins_previous:
-                join_wrapped(lines[-1], line.runs, context.hyphens)
+                join_wrapped(lines[-1], line.runs, context.hyphens.seam)
             else:
                 lines.append(line.runs)
     for runs in lines:
@@ -102,7 +123,8 @@ def join_wrapped(line: list[Run], following: list[Run], hyphens: HyphenJudge) ->
     last, first = line[-1], following[0]
     if last.text.endswith(HYPHENS) and (head := _word_before_hyphen(line)):
         tail = first.text.split(None, 1)[0]
-        last.text = last.text[:-1] + _in_place_of_hyphen(head, last.text[-1], tail, hyphens)
+        is_mere_break = last.text[-1] == SOFT_HYPHEN and head[-1].isalpha() and tail[0].islower()
+        last.text = last.text[:-1] + ("" if is_mere_break else hyphens(head, tail))
     elif _needs_space(last.text, first.text):
         last.text = last.text.replace(SOFT_HYPHEN, "-") + " "
     if last.style is first.style or last.style == first.style:
@@ -116,12 +138,6 @@ def _word_before_hyphen(line: list[Run]) -> str:
     """Empty where the line's last hyphen stands alone, as a dash."""
     before = "".join([run.text[-_LONGEST_WORD:] for run in line[-3:]])[-_LONGEST_WORD:-1]
     return before.rsplit(None, 1)[-1] if before and not before[-1].isspace() else ""
-
-
-def _in_place_of_hyphen(head: str, hyphen: str, tail: str, hyphens: HyphenJudge) -> str:
-    if hyphen == SOFT_HYPHEN and head[-1].isalpha() and tail[0].islower():
-        return ""
-    return hyphens.seam(head, tail)
 
 
 def _needs_space(end: str, start: str) -> bool:

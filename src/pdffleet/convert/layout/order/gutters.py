@@ -75,9 +75,8 @@ def _flows(bands: list[Band], right_to_left: bool, judge: _Judge, depth: int) ->
         return [sorted(_pieces(bands), key=attrgetter("y"))] if bands else []
     sides = _sides(bands[split.start : split.end], split.x)[:: -1 if right_to_left else 1]
     columns = [flow for side in sides for flow in flows(side, right_to_left, judge.panels, depth + 1)]
-    above, below = (
-        _flows(part, right_to_left, judge, depth + 1) for part in (bands[: split.start], bands[split.end :])
-    )
+    above = _flows(bands[: split.start], right_to_left, judge, depth + 1)
+    below = _flows(bands[split.end :], right_to_left, judge, depth + 1)
     return above + columns + below
 
 
@@ -126,16 +125,12 @@ def _places(bands: list[Band], panels: list[Box]) -> Iterator[tuple[int, int, fl
         crossed = [-1, *[at for x0, x1, at in extents if x0 < x < x1], len(bands)]
         for after in dict.fromkeys([bisect.bisect_left(crossed, at) for at in on_the_right]):
             start, end = crossed[after - 1] + 1, crossed[after]
-            if _has_any(on_the_left, start, end) and _has_any(on_the_right, start, end):
+            if bisect.bisect_left(on_the_left, start) < bisect.bisect_left(on_the_left, end):
                 yield start, end, x
     for panel in panels:
         start, end = (bisect.bisect(bands, y, key=attrgetter("top")) for y in (panel.top, panel.bottom))
         if end - start > 1 and not any(_crosses(band, panel.x1) for band in bands[start:end]):
             yield start, end, panel.x1
-
-
-def _has_any(numbers: list[int], start: int, end: int) -> bool:
-    return bisect.bisect_left(numbers, start) < bisect.bisect_left(numbers, end)
 
 
 def _crosses(band: Band, x: float) -> bool:
@@ -175,15 +170,12 @@ def _without_strays(bands: list[Band], start: int, end: int, x: float) -> tuple[
     def gap(index: int) -> float:
         return (bands[index].top - bands[index - 1].bottom) / bands[index].size
 
-    def heads_blocks(index: int) -> bool:
-        return any(piece.block for piece in bands[index].pieces) and not one_sided(bands[start:index])
-
     def one_sided(part: list[Band]) -> bool:
         return not all(_sides(part, x))
 
     for index in range(min(start + 3, end - 1), start, -1):
         is_apart = gap(index) > _BETWEEN_PARTS or (gap(index) > _UNDER_A_TITLE and one_sided(bands[start:index]))
-        if is_apart and not heads_blocks(index):
+        if is_apart and (one_sided(bands[start:index]) or not any(piece.block for piece in bands[index].pieces)):
             start = index
             break
     for index in range(max(start + 1, end - 2), end):

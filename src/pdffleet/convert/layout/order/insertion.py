@@ -1,6 +1,7 @@
 """Puts stray blocks among those whose order is settled, by where they stand."""
 
 import bisect
+import itertools
 from operator import attrgetter
 
 from pdffleet.convert.layout.drafts import Block
@@ -14,65 +15,23 @@ _top = attrgetter("box.top")
 
 
 def with_strays(blocks: list[Block], strays: list[Block]) -> list[Block]:
-    """Each goes before what lies on it or beneath it in its column, or else after the last block that starts above."""
+    """Each goes before what lies on it or beneath it in its column, or else after the last block that starts above.
+
+    Those that go to one place keep their order.
+    """
     if not strays:
         return blocks
-    order = _Order(blocks)
-    for stray in strays:
-        order.insert(order.place_for(stray.box), stray)
-    return order.blocks
+    places = {block: at for at, block in enumerate(blocks)}
+    index, by_top = SpatialIndex(blocks, attrgetter("box")), sorted(blocks, key=_top)
+    highest_from_here = list(itertools.accumulate(map(_top, reversed(blocks)), min))[::-1]
 
+    def place_for(box: Box) -> int:
+        if on_it := [places[block] for block in index.meeting(box) if box.holds(block.box)]:
+            return min(on_it)
+        start = bisect.bisect_left(by_top, box.top - _STILL_BENEATH, key=_top)
+        lower = map(by_top.__getitem__, range(start, len(by_top)))
+        beneath = next((places[each] for each in lower if each.box.x0 < box.x1 and box.x0 < each.box.x1), len(blocks))
+        return min(beneath, bisect.bisect_left(highest_from_here, box.top + _STILL_ABOVE))
 
-class _Order:
-    def __init__(self, blocks: list[Block]) -> None:
-        self.blocks = list(blocks)
-        self._ranks = self._whole_ranks()
-        self._index = SpatialIndex(blocks, attrgetter("box"))
-        self._by_top = sorted(blocks, key=_top)
-        self._above_all_later: list[Block] = []  # so these are in the order of their tops, too
-        for block in blocks:
-            self._note_if_above_all_later(block)
-
-    def place_for(self, box: Box) -> int:
-        if on_it := [block for block in self._index.meeting(box) if box.holds(block.box)]:
-            return self._position(min(on_it, key=self._rank))
-        above = bisect.bisect_left(self._above_all_later, box.top + _STILL_ABOVE, key=_top)
-        after_above = self._position(self._above_all_later[above - 1]) + 1 if above else 0
-        return min([after_above, *map(self._position, self._nearest_beneath(box))])
-
-    def insert(self, at: int, block: Block) -> None:
-        self.blocks.insert(at, block)
-        before = self._rank(self.blocks[at - 1]) if at else -1
-        after = self._rank(self.blocks[at + 1]) if at + 1 < len(self.blocks) else before + 2
-        self._ranks[block] = between = (before + after) / 2
-        if not before < between < after:  # no room is left between the two
-            self._ranks = self._whole_ranks()
-        self._index.add(block)
-        bisect.insort(self._by_top, block, key=_top)
-        self._note_if_above_all_later(block)
-
-    def _nearest_beneath(self, box: Box) -> list[Block]:
-        nearest: list[Block] = []
-        for at in range(bisect.bisect_left(self._by_top, box.top - _STILL_BENEATH, key=_top), len(self._by_top)):
-            block = self._by_top[at]
-            if nearest and block.box.top > nearest[0].box.top:
-                break
-            if block.box.x0 < box.x1 and box.x0 < block.box.x1:
-                nearest.append(block)
-        return nearest
-
-    def _note_if_above_all_later(self, block: Block) -> None:
-        known = self._above_all_later
-        at = bisect.bisect(known, self._rank(block), key=self._rank)
-        if at == len(known) or block.box.top < known[at].box.top:
-            known[bisect.bisect_left(known, block.box.top, hi=at, key=_top) : at] = [block]
-
-    def _whole_ranks(self) -> dict[Block, float]:
-        """Unlike positions, ranks stay as they are when a block is inserted."""
-        return {block: at for at, block in enumerate(self.blocks)}
-
-    def _rank(self, block: Block) -> float:
-        return self._ranks[block]
-
-    def _position(self, block: Block) -> int:
-        return bisect.bisect_left(self.blocks, self._rank(block), key=self._rank)
+    places |= {stray: place_for(stray.box) for stray in strays}
+    return sorted([*strays, *blocks], key=places.__getitem__)

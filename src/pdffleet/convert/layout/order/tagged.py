@@ -111,7 +111,8 @@ class TaggedPage:
         """Spreadsheets tag cells in the order of drawing, and few producers say what a cell spans."""
         width = max(sum(cell.columns for cell in row) for row in rows)
         for row in rows:
-            if len(row) == 1 and not _is_figure(row[0]):  # which is a total, in its own column
+            is_total = len(row) == 1 and isinstance(first := row[0].blocks[0], Paragraph) and is_figure(first.text)
+            if len(row) == 1 and not is_total:
                 row[0].columns = width
             elif all(cell.blocks for cell in row):
                 row.sort(key=lambda cell: cell.blocks[0].box.x0, reverse=self._context.right_to_left)
@@ -139,10 +140,6 @@ def _is_layout(rows: list[list[Cell]]) -> bool:
     blocks = [block for row in filled for cell in row for block in cell.blocks]
     has_sections = any(isinstance(block, Table) or (isinstance(block, Paragraph) and block.heading) for block in blocks)
     return len(rows) <= _MOST_ROWS_OF_SECTIONS and has_sections and max(map(sum, lines)) > _FEWEST_LINES_OF_SECTIONS
-
-
-def _is_figure(cell: Cell) -> bool:
-    return isinstance(first := cell.blocks[0], Paragraph) and is_figure(first.text)
 
 
 def _item(blocks: list[Block]) -> Item:

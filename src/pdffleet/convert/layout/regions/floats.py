@@ -9,10 +9,9 @@ from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_line
 from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page, spans_in
 from pdffleet.convert.layout.regions.figures.cores import Core, all_ink, cores_of, shows_no_text, without_cards
-from pdffleet.convert.layout.regions.figures.formula_text import formula_line
-from pdffleet.convert.layout.regions.figures.formulas import RELATION, formulas_of
+from pdffleet.convert.layout.regions.figures.formulas import RELATION, formula_line, formulas_of
 from pdffleet.convert.layout.regions.figures.prose import PageText
-from pdffleet.convert.layout.regions.figures.regions import Figure, Surroundings, figures_of
+from pdffleet.convert.layout.regions.figures.regions import Figure, figures_of
 from pdffleet.convert.layout.regions.line_numbers import line_numbers
 from pdffleet.convert.layout.regions.remaining import RemainingText
 from pdffleet.convert.layout.regions.tables import ruled, stacked
@@ -37,9 +36,8 @@ _AXIS_TITLE_REACH = 4.0  # ems
 class Floats:
     def __init__(self, marks: Marks, spans: list[Span], context: Context) -> None:
         pieces = pieces_of(spans)
-        self.remaining = RemainingText(
-            pieces, words_in([span for span in marks.spans if span.angle != marks.angle]), marks.angle
-        )
+        turned = words_in([span for span in marks.spans if span.angle != marks.angle])
+        self.remaining = RemainingText(pieces, turned, marks.angle)
         self.blocks: list[Table | Picture] = []
         self._marks, self._context = marks, context
         self._text = PageText(pieces)  # before any table or figure is taken
@@ -102,13 +100,11 @@ class Floats:
         self.remaining.take_words([word for slot in plan.slots for word in slot.words], near)
 
     def _take_figures(self, cores: list[Core], text: PageText) -> None:
-        marks = self._marks
-        is_scan = self._is_scan
-        surroundings = Surroundings(marks.box, marks.drawing.rules, self._frames, [block.box for block in self.blocks])
-        figures = figures_of(cores, text, surroundings) if cores and not is_scan else []
-        is_outlined = len(figures) > max(
-            _MOST_FIGURES_WITHOUT_TEXT, sum([piece.word_count for piece in self._text.pieces])
-        )
+        marks, is_scan = self._marks, self._is_scan
+        tables = [block.box for block in self.blocks]
+        figures = figures_of(cores, text, marks, self._frames, tables) if cores and not is_scan else []
+        words = (piece.word_count for piece in self._text.pieces)
+        is_outlined = len(figures) > _MOST_FIGURES_WITHOUT_TEXT and len(figures) > sum(words)
         if (is_scan or is_outlined) and (ink := all_ink(marks.drawing, marks.box)):  # however many layers it has
             self._add_picture(Figure(ink.box, ink.images, ink.shapes > 0 or len(ink.images) != 1), is_backdrop=True)
             return

@@ -34,8 +34,12 @@ def head_body_and_foot(pieces: list[Piece], page: Box) -> tuple[list[Piece], lis
     if len(bands) + len(blocks) < 2:
         return [], pieces, []
     size, margin = min(usual_size(pieces), _LARGEST_BODY), page.height * _MARGIN
-    head = _outermost(bands, lambda band: band.top < page.top + margin * _reach(band))
-    foot = _outermost(bands[len(head) :][::-1], lambda band: band.bottom > page.bottom - margin * _reach(band))
+
+    def reach(band: Band) -> float:
+        return margin * _SPREAD_REACH if _is_spread(sorted(band.pieces, key=attrgetter("x0"))) else margin
+
+    head = _outermost(bands, lambda band: band.top < page.top + reach(band))
+    foot = _outermost(bands[len(head) :][::-1], lambda band: band.bottom > page.bottom - reach(band))
     running_head, footer = ([piece for band in part for piece in band.pieces] for part in (head, foot))
     if running_head and not _is_running_head(running_head, size, page):
         running_head = []
@@ -47,10 +51,6 @@ def head_body_and_foot(pieces: list[Piece], page: Box) -> tuple[list[Piece], lis
 
 def is_in_margin(piece: Piece, page: Box) -> bool:
     return not page.top + page.height * _MARGIN < piece.y < page.bottom - page.height * _MARGIN
-
-
-def _reach(band: Band) -> float:
-    return _SPREAD_REACH if _is_spread(sorted(band.pieces, key=attrgetter("x0"))) else 1
 
 
 def _is_spread(row: list[Piece]) -> bool:

@@ -54,15 +54,9 @@ class RemainingText:
 
     @functools.cached_property
     def _index(self) -> SpatialIndex[Piece]:
-        return SpatialIndex(self._pieces, _reach_of)
+        """Each is filed under a box that holds whatever part of it may be left."""
+        return SpatialIndex(self._pieces, lambda piece: Box.around([upright_box(s, s.angle) for s in piece.spans]))
 
     @functools.cached_property
     def _turned_index(self) -> SpatialIndex[tuple[Word, Box]]:
         return SpatialIndex([(word, upright_box(word, self._angle)) for word in self._turned], itemgetter(1))
-
-
-def _reach_of(piece: Piece) -> Piece | Box:
-    """Returns a box that holds whatever part of the piece may be left."""
-    if len(piece.spans) == 1:
-        return piece
-    return Box.around([upright_box(span, span.angle) for span in piece.spans])

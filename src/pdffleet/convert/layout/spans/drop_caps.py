@@ -88,10 +88,7 @@ def _is_own_word(letter: str, words: list[Word], at: int, edge: float) -> bool:
         return True
     apart, joined = english.rarity(rest) if len(rest) > 1 else None, english.rarity(letter + rest)
     if not joined:
-        spellings = [word.text.lower() for word in words]
-        if (letter + first.text).lower() in spellings:
-            return False
-        return bool(apart and apart <= english.FAMILIAR) or spellings.count(first.text.lower()) > 1
+        return bool(apart and apart <= english.FAMILIAR)
     if not apart or apart > joined:
         return False
     if joined > english.FAMILIAR:

@@ -24,11 +24,7 @@ _baseline = attrgetter("y")
 
 
 def with_inline_rules(spans: list[Span], drawing: Drawing) -> list[Span]:
-    bars = [
-        rule
-        for rule in drawing.dashes + drawing.rules
-        if rule.bottom - rule.top < _THICKEST < rule.x1 - rule.x0 < _LONGEST
-    ]
+    bars = [b for b in drawing.dashes + drawing.rules if b.bottom - b.top < _THICKEST < b.x1 - b.x0 < _LONGEST]
     if not bars:
         return spans
     by_height = sorted(spans, key=_baseline)

@@ -5,14 +5,11 @@ import re
 import unicodedata
 from statistics import median
 
-from msgspec.structs import replace
-
-from pdffleet.convert import english
 from pdffleet.convert.marks import Span, Word
+from pdffleet.convert.sequences import runs_of
 
 # Ems.
 _WIDEST_TRACKING = 0.7
-_WIDEST_IN_ENGLISH = 1.1  # where the letters spell a word, they are no row of a table
 _WIDEST_SPACE = 2.6
 _WIDER = 0.15  # than the gaps between letters: a space
 
@@ -33,20 +30,15 @@ def with_spaced_letters_joined(spans: list[Span]) -> list[Span]:
     done = 0
     for short in _SEVERAL.finditer(bytes([len(word.text) <= _LONGEST_PAIR for word in words])):
         joined += words[done : short.start()]
-        for run in _runs(words[short.start() : short.end()]):
+        for run in runs_of(words[short.start() : short.end()], _goes_on):
             joined += _as_words(run) if _is_letter_spaced(run) else run
         done = short.end()
     return joined + words[done:]
 
 
-def _runs(words: list[Word]) -> list[list[Word]]:
-    runs = [words[:1]]
-    for previous, word in itertools.pairwise(words):
-        is_alike = (word.font, word.size, word.y) == (previous.font, previous.size, previous.y)
-        if not is_alike or not -_WIDER < _gap(previous, word) < _WIDEST_SPACE:
-            runs.append([])
-        runs[-1].append(word)
-    return runs
+def _goes_on(run: list[Word], word: Word) -> bool:
+    is_alike = (word.font, word.size, word.y) == (run[-1].font, run[-1].size, run[-1].y)
+    return is_alike and -_WIDER < _gap(run[-1], word) < _WIDEST_SPACE
 
 
 def _is_letter_spaced(run: list[Word]) -> bool:
@@ -59,13 +51,7 @@ def _is_letter_spaced(run: list[Word]) -> bool:
     is_alphabet = all(ord(one) + 1 == ord(other) for one, other in itertools.pairwise(letters))
     if is_alphabet or _VOWELS.isdisjoint(letters):
         return False
-    singles = sum(len(word.text) == 1 for word in run)
-    if singles < _MOSTLY_SINGLE * len(run) or (tracking := _tracking(run)) >= _WIDEST_IN_ENGLISH:
-        return False
-    if tracking < _WIDEST_TRACKING:
-        return True
-    spelled = _as_words([replace(word) for word in run])
-    return any(len(word.text) >= _FEWEST_LETTERS and english.is_word(word.text) for word in spelled)
+    return sum(len(word.text) == 1 for word in run) >= _MOSTLY_SINGLE * len(run) and _tracking(run) < _WIDEST_TRACKING
 
 
 def _as_words(run: list[Word]) -> list[Word]:

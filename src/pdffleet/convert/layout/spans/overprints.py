@@ -5,17 +5,11 @@ import itertools
 from pdffleet.convert.marks import Span, Word, words_in
 
 _FURTHEST = 0.25  # ems between a glyph and its shadow
-_SAME_BASELINE = 0.02  # ems
 _LOOK_BACK = 3  # words: a shadow may be sorted behind the narrow letters that follow
 
 
 def without_shadows(spans: list[Span]) -> list[Span]:
-    repeats = [
-        (one, other)
-        for one, other in itertools.pairwise(spans)
-        if other.text in one.text and one.text.endswith(other.text)
-    ]
-    if not any(_is_copy(other, one) for one, other in repeats):
+    if not any(one.text.endswith(other.text) and _is_copy(other, one) for one, other in itertools.pairwise(spans)):
         return spans
     kept: list[Word] = []
     for word in words_in(spans):
@@ -27,6 +21,4 @@ def without_shadows(spans: list[Span]) -> list[Span]:
 def _is_copy(word: Word, other: Word) -> bool:
     """Of the other word, or of the ligature at its end. Not the second l of "all", which may be as near."""
     across, down = abs(word.x0 - other.x0 if word.text == other.text else word.x1 - other.x1), abs(word.y - other.y)
-    if word.size != other.size or max(across, down) > _FURTHEST * word.size:
-        return False
-    return across < (word.x1 - word.x0) / 2 or (word.colour != other.colour and down > _SAME_BASELINE * word.size)
+    return word.size == other.size and max(across, down) <= _FURTHEST * word.size and across < (word.x1 - word.x0) / 2

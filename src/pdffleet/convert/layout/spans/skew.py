@@ -16,9 +16,6 @@ def slope_of(spans: list[Span]) -> float:
     if len(spans) < max(_FEWEST_PAIRS, _MOSTLY * " ".join([span.text for span in spans]).count(" ")):
         return 0
     words = words_in(spans)
-    middle = len(words) // 2
-    if not any(one.y != other.y for one, other in itertools.pairwise(words[middle : middle + 3])):
-        return 0
     pairs = [pair for pair in itertools.pairwise(words) if 0 <= pair[1].x0 - pair[0].x1 < _WIDEST_SPACE * pair[0].size]
     slopes = [(other.y - one.y) / (other.x0 - one.x0) for one, other in pairs if other.x0 > one.x0]
     if len(slopes) < _FEWEST_PAIRS or not _LEAST_SLOPE < abs(slope := median(slopes)) < _STEEPEST:

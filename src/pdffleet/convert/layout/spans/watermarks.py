@@ -21,11 +21,8 @@ def _is_crossed(piece: Piece, spans: list[Span]) -> bool:
     if len(piece.text.replace(" ", "")) < 3:  # a drop cap or a quotation mark
         return False
     letters = Box(piece.x0, piece.y - ASCENT * piece.size, piece.x1, piece.y)
-    small = [
-        span
-        for span in spans
-        if letters.top < span.y - span.size / 3 < letters.bottom and span.size * _SIZE < piece.size
-    ]
+    level = [span for span in spans if letters.top < span.y - span.size / 3 < letters.bottom]
+    small = [span for span in level if span.size * _SIZE < piece.size]
     return sum(letters.x0 < word.x0 and word.x1 < letters.x1 for word in words_in(small)) >= _FEWEST_WORDS_ACROSS
 
 

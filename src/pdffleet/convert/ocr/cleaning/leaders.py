@@ -41,7 +41,5 @@ def leaders_in(image: Image.Image, dpi: float) -> list[Box]:
 
 def _is_dotted(strip: Image.Image, row: bytes) -> bool:
     """The middle of a line of small letters is dotted too, but they are taller than their stems are wide."""
-    drawn = strip.getbbox()
-    return (
-        drawn is not None and drawn[3] - drawn[1] <= _ROUNDNESS * median(map(len, row.replace(b"\0", b" ").split())) + 2
-    )
+    drawn, stem = strip.getbbox(), median(map(len, row.replace(b"\0", b" ").split()))
+    return drawn is not None and drawn[3] - drawn[1] <= _ROUNDNESS * stem + 2

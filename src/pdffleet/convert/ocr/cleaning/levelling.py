@@ -29,9 +29,8 @@ def of_sheet(image: Image.Image, survey: Image.Image) -> Level:
     if image.width > image.height > 1:
         halves = _halves(survey)
         left, right = map(slope_of_lines, halves)
-        if abs(left - right) > _LEAST_PARTING and all(
-            len(raster.bands_of_print(each)) > _FEWEST_BANDS for each in halves
-        ):
+        are_sure = (len(raster.bands_of_print(each)) > _FEWEST_BANDS for each in halves)
+        if abs(left - right) > _LEAST_PARTING and all(are_sure):
             sheet = image.copy()
             for half, slope, x in zip(_halves(image), (left, right), (0, image.width // 2), strict=True):
                 level, _, margin = levelled(half, slope)

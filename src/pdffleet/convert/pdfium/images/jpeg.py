@@ -87,9 +87,8 @@ def plain_jpeg(page: Page, original: PageObject) -> Jpeg | None:
 
     from PIL.JpegImagePlugin import JpegImageFile
 
-    data = (
-        stored if stored.startswith(_START_OF_IMAGE) else calls.data(pdfium.FPDFImageObj_GetImageDataDecoded, picture)
-    )
+    is_packed = not stored.startswith(_START_OF_IMAGE)
+    data = calls.data(pdfium.FPDFImageObj_GetImageDataDecoded, picture) if is_packed else stored
     try:
         image = JpegImageFile(io.BytesIO(data))
     except (OSError, SyntaxError, ValueError):

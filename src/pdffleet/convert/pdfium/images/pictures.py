@@ -35,10 +35,7 @@ def encode(page: Page, image: PageObject, angle: int) -> tuple[str, bytes] | Non
     cos, sin = axes(angle)
     a, b, c, d = a * cos + b * sin, b * cos - a * sin, c * cos + d * sin, d * cos - c * sin
     width, height = abs(a) + abs(c), abs(b) + abs(d)
-    area = width * height
-    scale = min(2 if area < _SMALL else _PIXELS_A_POINT, math.sqrt(_MOST_PIXELS / max(area, 1)))
-    scale = min(scale, _LONGEST_SIDE / max(width, height, 1))
-
+    scale = _scale(width, height, 2 if width * height < _SMALL else _PIXELS_A_POINT, _MOST_PIXELS)
     if a > 0 and d > 0 and b == c == 0 and (data := _from_jpeg(page, image, a * scale, d * scale)):
         return "image/jpeg", data
 
@@ -58,9 +55,7 @@ def render(page: Page, picture: model.Picture, sheet: model.Page) -> tuple[str, 
     """The media type and the data of the part of the page that the picture takes."""
     left, top, right, bottom = astuple(picture.box)
     width, height = max(right - left, 1), max(bottom - top, 1)
-    scale = min(
-        _DRAWN_PIXELS_A_POINT, math.sqrt(_MOST_DRAWN_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height)
-    )
+    scale = _scale(width, height, _DRAWN_PIXELS_A_POINT, _MOST_DRAWN_PIXELS)
     place = (-round(left * scale), -round(top * scale), round(sheet.width * scale), round(sheet.height * scale))
     pixels = page.render(math.ceil(width * scale), math.ceil(height * scale), place)
     turn = (page.rotation() - picture.angle) % 360
@@ -71,6 +66,10 @@ def render(page: Page, picture: model.Picture, sheet: model.Page) -> tuple[str, 
     if len(lossless) < _BYTES_A_PIXEL_OF_LINE_ART * pixels.width * pixels.height:
         return "image/png", lossless
     return _jpeg(pixels.image())
+
+
+def _scale(width: float, height: float, wanted: float, most_pixels: int) -> float:
+    return min(wanted, math.sqrt(most_pixels / max(width * height, 1)), _LONGEST_SIDE / max(width, height, 1))
 
 
 def _from_jpeg(page: Page, picture: PageObject, width: float, height: float) -> bytes | None:
@@ -89,8 +88,7 @@ def _from_jpeg(page: Page, picture: PageObject, width: float, height: float) -> 
 
 
 def _jpeg(image: "Image") -> tuple[str, bytes]:
-    data = io.BytesIO()
-    image.save(data, "jpeg", quality=_JPEG_QUALITY)
+    image.save(data := io.BytesIO(), "jpeg", quality=_JPEG_QUALITY)
     return "image/jpeg", data.getvalue()
 
 
@@ -106,6 +104,5 @@ def _compress(bitmap: Any) -> tuple[str, bytes] | None:
     paper.paste(image, mask=image)
     if width * height > _SMALL:
         return _jpeg(paper)
-    data = io.BytesIO()
-    paper.save(data, "png", compress_level=1)
+    paper.save(data := io.BytesIO(), "png", compress_level=1)
     return "image/png", data.getvalue()

@@ -63,9 +63,7 @@ def draws_nothing(page: Page) -> bool:
     width, height, _ = _size(page, SURVEY_DPI)
     with jpeg.reduced(page, width, height, for_a_glance=True):
         part = _grey(page, width, math.ceil(_SLICE_HEIGHT * height), (0, -round(_SLICE_TOP * height), width, height))
-        has_print = any(
-            len(bands(part)) >= _FEWEST_BANDS_OF_PRINT for bands in (bands_of_print, sideways_bands_of_print)
-        )
+        has_print = max(len(bands_of_print(part)), len(sideways_bands_of_print(part))) >= _FEWEST_BANDS_OF_PRINT
         return not has_print and is_blank(_grey(page, width, height))
 
 
@@ -73,7 +71,8 @@ def _size(page: Page, dpi: float) -> tuple[int, int, float]:
     width, height = (max(side, 1) for side in page.size())
     scale = dpi / 72
     if (too_small := _SMALLEST_PAGE * 72 / max(width, height)) > 1:
-        scale *= max(1, min(too_small, _most_pixels(page) * 72 / max(width, height) / _USUAL_SCAN))
+        most_pixels = max([max(image.pixel_size()) for image in page.objects.images], default=0)
+        scale *= max(1, min(too_small, most_pixels * 72 / max(width, height) / _USUAL_SCAN))
     scale = min(scale, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
     return math.ceil(width * scale), math.ceil(height * scale), scale * 72
 
@@ -82,11 +81,6 @@ def _grey(page: Page, width: int, height: int, place: Place | None = None, with_
     pixels = page.draw(width, height, place, GREY, with_notes)
     page.document.source.check()
     return Image.frombytes("L", (width, height), pixels)
-
-
-def _most_pixels(page: Page) -> int:
-    """Returns the length of the longest side of any of its images."""
-    return max([max(image.pixel_size()) for image in page.objects.images], default=0)
 
 
 def survey_of(image: Image.Image, dpi: float) -> Image.Image:

@@ -1,6 +1,6 @@
 """Sorts what a page draws into rules, panels, artwork and images."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from ctypes import byref, c_float, c_int
 
 import pypdfium2_raw as pdfium
@@ -68,9 +68,8 @@ class _Reader:
         if self._page.meets(box := upright(rect, self._angle)) and box.area:
             self.drawing.artwork.append(box := box if self._page.holds(box) else box.cut_to(self._page))
             if shape.kind == PATH:
-                self.drawing.lettering += min(
-                    box.area / _INK_OF_A_LINE, _segment_count(shape.handle) / _SEGMENTS_A_POINT
-                )
+                by_segments = _segment_count(shape.handle) / _SEGMENTS_A_POINT
+                self.drawing.lettering += min(box.area / _INK_OF_A_LINE, by_segments)
 
     def add_image(self, image: PageObject, index: int | None) -> None:
         whole = upright(image.bounds(), self._angle)
@@ -82,13 +81,9 @@ class _Reader:
         if min(whole.width, whole.height) < _CROOKED and max(whole.width, whole.height) > _SHORTEST_RULE:
             self.drawing.rules.append(whole)  # as TeX and some word processors draw them
         if shown.area:
-            most_lines = max(image.pixel_size()) / _PIXELS_A_LINE
-            self.drawing.lettering += min(
-                shown.cut_to(self._page).area / PAPER_A_LINE, most_lines * max(whole.width, whole.height)
-            )
-            self.drawing.images.append(
-                Image(shown.cut_to(self._page), tag_of(image.handle), index if is_whole else None)
-            )
+            box, most_lines = shown.cut_to(self._page), max(image.pixel_size()) / _PIXELS_A_LINE
+            self.drawing.lettering += min(box.area / PAPER_A_LINE, most_lines * max(whole.width, whole.height))
+            self.drawing.images.append(Image(box, tag_of(image.handle), index if is_whole else None))
 
     def add_path(self, path: PageObject) -> None:
         left, bottom, right, top = rect = path.bounds()
@@ -120,7 +115,7 @@ class _Reader:
         if _filled.value and not _stroked.value and path.fill().colour & _PALE == _PALE:
             self.drawing.blanks.append(upright(rect, self._angle))
         elif not _filled.value and _segment_count(path.handle) == 3:
-            points = [upright(_point_of(path, index) * 2, self._angle) for index in range(3)]
+            points = [upright((x, y, x, y), self._angle) for _, x, y in _segments(path)]
             start, foot, end = sorted(points, key=lambda point: point.x0)
             if foot.top > start.top > end.top + _CROOKED:  # the arrow of a menu has equal arms
                 self.drawing.ticks.append(Box.around(points))
@@ -140,10 +135,12 @@ class _Reader:
         self.drawing.rules += [side for side in sides if side.width + side.height > _SHORTEST_RULE]
 
 
-def _point_of(path: PageObject, index: int) -> tuple[float, float]:
+def _segments(path: PageObject) -> Iterator[tuple[int, float, float]]:
+    """Yields the kind of each, and the point on the page that it leads to."""
     a, b, c, d, e, f = path.matrix()
-    _segment_point(_segment(path.handle, index), *_point)
-    return _x.value * a + _y.value * c + e, _x.value * b + _y.value * d + f
+    for index in range(min(_segment_count(path.handle), _MOST_SEGMENTS)):
+        _segment_point(segment := _segment(path.handle, index), *_point)
+        yield _segment_kind(segment), _x.value * a + _y.value * c + e, _x.value * b + _y.value * d + f
 
 
 def _is_hollow(path: PageObject) -> bool:
@@ -151,9 +148,7 @@ def _is_hollow(path: PageObject) -> bool:
     _draw_mode(path.handle, *_mode)
     if not _stroked.value or (_filled.value and path.fill().colour not in (_WHITE, INVISIBLE)):
         return False
-    kinds = [
-        _segment_kind(_segment(path.handle, index)) for index in range(min(_segment_count(path.handle), _MOST_SEGMENTS))
-    ]
+    kinds = [kind for kind, _, _ in _segments(path)]
     return len(kinds) >= 4 and kinds.count(pdfium.FPDF_SEGMENT_MOVETO) == 1
 
 
@@ -161,15 +156,10 @@ def _outlines(path: PageObject, shorter_side: float) -> list[Outline] | None:
     """None unless the path is all level and upright lines, with at most some rounded corners."""
     if (count := _segment_count(path.handle)) > _MOST_SEGMENTS:
         return None
-    a, b, c, d, e, f = path.matrix()
     corner = _ROUNDEST_CORNER * shorter_side if shorter_side > _SMALLEST_ROUND_PANEL and count < 24 else -1
     outlines: list[Outline] = [[]]
     x0 = y0 = 0.0
-    for index in range(count):
-        segment = _segment(path.handle, index)
-        kind = _segment_kind(segment)
-        _segment_point(segment, *_point)
-        x1, y1 = _x.value * a + _y.value * c + e, _x.value * b + _y.value * d + f
+    for kind, x1, y1 in _segments(path):
         if kind == pdfium.FPDF_SEGMENT_MOVETO:
             outlines.append([])
         elif kind == pdfium.FPDF_SEGMENT_BEZIERTO:

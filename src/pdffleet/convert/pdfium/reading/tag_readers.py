@@ -1,6 +1,5 @@
 """Chooses who reads a page's tags: PDFium, or where that would grow with the square of the pages, a lookup."""
 
-import functools
 from typing import TYPE_CHECKING
 
 import pypdfium2_raw as pdfium
@@ -29,14 +28,9 @@ def tags_of(page: Page) -> list[Tag]:
     return read_tags(page.handle)
 
 
-@functools.lru_cache(1)
-def _fingerprint(source: Source) -> object:
-    return source.fingerprint
-
-
-@cached(LRUCache(1), key=lambda source, _: _fingerprint(source))
+@cached(LRUCache(1), key=lambda source, _: source.fingerprint)
 def _lookup(source: Source, page_count: int) -> "TagLookup | None":
-    is_known_again = type(_fingerprint(source)) is not object  # unlike a file of which only parts were fetched
+    is_known_again = type(source.fingerprint) is not object  # unlike a file of which only parts were fetched
     if not is_known_again or source.read(_LARGEST_FILE, 1):
         return None
     from pdffleet.convert.pdfium.reading.tag_lookup import lookup_for  # pikepdf is slow to import

@@ -25,10 +25,8 @@ def read_tags(page: Any) -> list[Tag]:
     if not tree:
         return []
     try:
-        roots = (
-            pdfium.FPDF_StructTree_GetChildAtIndex(tree, at) for at in range(pdfium.FPDF_StructTree_CountChildren(tree))
-        )
-        seen: set[int] = set()
+        count, seen = pdfium.FPDF_StructTree_CountChildren(tree), set[int]()
+        roots = calls.for_each(pdfium.FPDF_StructTree_GetChildAtIndex, tree, range(count))
         return [_read(ctypes.cast(root, c_void_p), 0, seen) for root in roots if root]
     finally:
         pdfium.FPDF_StructTree_Close(tree)

@@ -44,11 +44,7 @@ def layers_of(each: PageObject) -> _Layers:
     layers: _Layers = ()
     for index in range(_mark_count(each.handle)):
         mark = calls.pointer(address := _mark(each.handle, index))
-        if (
-            _mark_name(mark, *_into_buffer)
-            and _length.value == len(_LAYER_MARK)
-            and _buffer.raw.startswith(_LAYER_MARK)
-        ):
+        if _mark_name(mark, *_into_buffer) and _buffer.raw[: _length.value] == _LAYER_MARK:
             # A rule that combines layers has no name.
             layers += (_buffer.raw[: _length.value] if _mark_value(mark, b"Name", *_into_buffer) else address,)
     return layers

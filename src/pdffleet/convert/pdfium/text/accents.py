@@ -5,7 +5,6 @@ import operator
 import re
 import unicodedata
 
-from pdffleet.convert.characters import ACCENTS
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 
 _NEAREST = 120  # characters: PDFium may move a raised accent to the end of its line
@@ -17,7 +16,8 @@ _STROKE_INSET = 0.02  # of the stroke of Ł
 
 GONE = "\u200b"
 _STRUCK_OUT, _DOT_UNDER, _BAR_UNDER, _VECTOR = "\u0338", "\u0323", "\u0331", "\u20d7"
-_MARKS = ACCENTS | {_VECTOR: _VECTOR}
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328" + _VECTOR
+_MARKS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛" + _VECTOR, _COMBINING, strict=True))
 _ACCENT = re.compile(f"[{''.join(_MARKS)}]")
 _STOP_AFTER_LETTER = re.compile(r"\.(?<=[A-Za-z]\.)")
 _SPACE_BEFORE_L = re.compile(" [lL]")
@@ -37,7 +37,7 @@ class Composition:
 
     def __init__(self, text: str, glyphs: Glyphs) -> None:
         self.marks: dict[int, str] = {}
-        self._drawn, self._glyphs, self._rect_of = text, glyphs, glyphs.rect
+        self._drawn, self._glyphs, self._rect_of = text, glyphs, glyphs.upright_rect
         self._changes: dict[int, str] = {}
         self._join_dots()
         self._join_strokes()
@@ -69,7 +69,7 @@ class Composition:
         left, bottom, right, _ = self._rect_of(at)
         for distance in range(1, _NEAREST):
             for index in (at + distance, at - distance):
-                if 0 <= index < len(text) and text[index].isalpha() and text[index] not in ACCENTS:
+                if 0 <= index < len(text) and text[index].isalpha() and text[index] not in _MARKS:
                     x0, y0, x1, y1 = self._rect_of(index)
                     if x0 < (left + right) / 2 < x1 and abs(bottom - y0) < _HIGHEST * (y1 - y0):
                         return index

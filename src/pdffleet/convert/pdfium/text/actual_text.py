@@ -91,9 +91,8 @@ class DrawnText:
         box = frame.upright(rect, previous.word.angle)
         if abs(box.bottom - previous.word.y) > _SAME_LINE * previous.word.size:
             return None
-        return Glyph(
-            -1, replace(previous.word, text=replacement.text if replacement else " ", x0=box.x0, x1=box.x0), rect[:2]
-        )
+        text = replacement.text if replacement else " "
+        return Glyph(-1, replace(previous.word, text=text, x0=box.x0, x1=box.x0), rect[:2])
 
 
 def _actual_text(handle: calls.Pointer) -> tuple[int | None, str] | None:

@@ -10,6 +10,7 @@ from pdffleet.convert.characters import RIGHT_TO_LEFT, UNSPACED, clean
 from pdffleet.convert.marks import Word
 from pdffleet.convert.pdfium.text.actual_text import Glyph
 from pdffleet.convert.pdfium.text.right_to_left import visual_words
+from pdffleet.convert.sequences import runs_of
 
 # The end of a right-to-left sentence, on a line that has only a number or a Latin word: ".2031".
 STOP_ON_THE_LEFT = re.compile(r"[.!:]\w")
@@ -30,7 +31,7 @@ _SETTING = attrgetter("size", "style", "tag", "colour")
 
 def words_of(glyphs: list[Glyph], page_has_right_to_left: bool) -> list[Word]:
     words: list[Word] = []
-    for row in _rows(glyphs):
+    for row in runs_of(glyphs, lambda row, glyph: _is_on_line_of(row[0].word, glyph.word)):
         text = "".join([glyph.word.text for glyph in row])
         if page_has_right_to_left and (RIGHT_TO_LEFT.search(text) or STOP_ON_THE_LEFT.match(text)):
             words += visual_words(row)
@@ -75,15 +76,6 @@ def _add(words: list[Word], space: Word | None, glyph: Word, tracking: float) ->
     if not glyph.spaced:  # or layout would see a space in the gap
         word.x1 = max(word.x1, glyph.x0)
     words.append(glyph)
-
-
-def _rows(glyphs: list[Glyph]) -> list[list[Glyph]]:
-    rows: list[list[Glyph]] = []
-    for glyph in glyphs:
-        if not rows or not _is_on_line_of(rows[-1][0].word, glyph.word):
-            rows.append([])
-        rows[-1].append(glyph)
-    return rows
 
 
 def _is_on_line_of(first: Word, glyph: Word) -> bool:

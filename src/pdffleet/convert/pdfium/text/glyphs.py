@@ -63,6 +63,13 @@ class Glyphs:
         left, top, right, bottom = _four_floats(_box)
         return left, bottom, right, top
 
+    def upright_rect(self, index: int) -> frame.Rect:
+        """Returns the same as if its line were level."""
+        if not (setting := self.setting(index)) or not setting.type.angle:
+            return self.rect(index)
+        box = frame.upright(self.rect(index), setting.type.angle)
+        return box.x0, -box.bottom, box.x1, -box.top
+
     def ink(self, index: int) -> frame.Rect:
         left, right, bottom, top = (c_double() for _ in range(4))
         pdfium.FPDFText_GetCharBox(self._page.handle, index, left, right, bottom, top)

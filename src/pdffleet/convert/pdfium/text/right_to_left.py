@@ -5,6 +5,7 @@ words are rebuilt from where each glyph stands.
 """
 
 import unicodedata
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ from pdffleet.convert.pdfium.text.actual_text import Glyph
 # Ems.
 _WORD_GAP = 0.18
 _NARROWEST_SPACE = 0.05  # a space glyph may lie under a vowel mark, and take no room
+_PLACE = attrgetter("x0", "x1", "y")
 _JOINERS = "\u200c\u200d"
 # A ligature cannot start with a letter that never joins the next.
 _NEVER_JOINED_ONWARDS, _JOINED_ONWARDS = "اأإآٱدذرزژوؤةى", "بتثجحخسشصضطظعغفقكلمنهيئپچکگی"
@@ -64,7 +66,7 @@ def _clusters(glyphs: list[Glyph]) -> list[Word]:
     previous = None
     for glyph in glyphs:
         word = glyph.word
-        if previous and 0 <= previous.position == glyph.position - 1 and _same_box(previous.word, word):
+        if previous and 0 <= previous.position == glyph.position - 1 and _PLACE(previous.word) == _PLACE(word):
             shared = previous.word
             shared.text = word.text + shared.text if RIGHT_TO_LEFT.search(word.text) else shared.text + word.text
             previous = glyph._replace(word=shared)
@@ -89,7 +91,3 @@ def _is_backwards(ligature: str) -> bool:
     if ligature in _WORD_LIGATURES or ligature[::-1] in _WORD_LIGATURES:
         return ligature not in _WORD_LIGATURES
     return len(ligature) <= 3 and ligature[0] in _NEVER_JOINED_ONWARDS and ligature[-1] in _JOINED_ONWARDS
-
-
-def _same_box(one: Word, other: Word) -> bool:
-    return (one.x0, one.x1, one.y) == (other.x0, other.x1, other.y)

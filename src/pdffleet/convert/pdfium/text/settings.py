@@ -92,6 +92,5 @@ def _type_of(text: PageObject, packed: bytes, font: int, mode: int) -> Type:
     face, (colour, opacity) = face_of(font), text.fill()
     is_stroked = mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE  # bold, for a font that has none
     style = replace(face.style, bold=True) if is_stroked else face.style
-    return Type(
-        size, style, angle, font, face, INVISIBLE if mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE else colour, opacity
-    )
+    is_invisible = mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
+    return Type(size, style, angle, font, face, INVISIBLE if is_invisible else colour, opacity)

@@ -135,10 +135,8 @@ class SpanReader:
         openings: list[tuple[int, Setting, bool]] = []
         changes, setting = self._changes, None
         size, narrowest, widest, edge = 0.0, 0.0, 0.0, math.inf
-        words = zip(
-            itertools.count(), self._starts, self._lasts, self._lefts, self._last_lefts, self._rights, strict=False
-        )
-        for at, start, last, left, last_left, right in words:
+        words = zip(self._starts, self._lasts, self._lefts, self._last_lefts, self._rights, strict=False)
+        for at, (start, last, left, last_left, right) in enumerate(words):
             if start in changes:
                 setting, edge = changes[start], math.inf
                 size = setting.type.size

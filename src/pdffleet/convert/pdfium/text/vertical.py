@@ -15,6 +15,7 @@ from pdffleet.convert.marks import Word
 from pdffleet.convert.pdfium.text.actual_text import Glyph
 from pdffleet.convert.pdfium.text.glyph_rows import joined
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
+from pdffleet.convert.sequences import runs_of
 
 DOWNWARDS = 270  # degrees
 
@@ -43,8 +44,7 @@ def may_be_vertical(text: str, glyphs: Glyphs) -> bool:
 
 def columns_and_rest(glyphs: list[Glyph]) -> tuple[list[Word], list[Glyph]]:
     """The words of the columns, and the glyphs of level text. `glyphs` are in the order of drawing."""
-    cells = _cells(glyphs)
-    runs = _runs(cells)
+    runs = runs_of(runs_of(glyphs, _is_beside), _is_under)
     stacked = [_stacked(run) for run in runs]
     is_vertical_page = 2 * sum(stacked) > sum(bool(UNSPACED.match(glyph.word.text)) for glyph in glyphs)
     columns: list[list[Word]] = []
@@ -57,35 +57,16 @@ def columns_and_rest(glyphs: list[Glyph]) -> tuple[list[Word], list[Glyph]]:
     return [word for column in columns for word in joined(column)], rest
 
 
-def _cells(glyphs: list[Glyph]) -> list[list[Glyph]]:
+def _is_beside(cell: list[Glyph], glyph: Glyph) -> bool:
     """Upright glyphs that stand side by side are one cell: a line of level text, or digits across a column."""
-    cells: list[list[Glyph]] = []
-    for glyph in glyphs:
-        if not cells or not _is_beside(cells[-1][-1], glyph):
-            cells.append([])
-        cells[-1].append(glyph)
-    return cells
-
-
-def _is_beside(previous: Glyph, glyph: Glyph) -> bool:
-    one, other = previous.word, glyph.word
+    previous, one, other = cell[-1], cell[-1].word, glyph.word
     across, down = glyph.origin[0] - previous.origin[0], previous.origin[1] - glyph.origin[1]
     is_alike = not one.angle and not other.angle and one.size == other.size
     return is_alike and abs(down) < _OFF_AXIS * one.size and 0 <= across < 2 * one.size
 
 
-def _runs(cells: list[list[Glyph]]) -> list[list[list[Glyph]]]:
-    """Cells that follow one another down one axis."""
-    runs: list[list[list[Glyph]]] = []
-    for cell in cells:
-        if not runs or not _is_under(runs[-1][-1], cell):
-            runs.append([])
-        runs[-1].append(cell)
-    return runs
-
-
-def _is_under(above: list[Glyph], cell: list[Glyph]) -> bool:
-    if not (_fits_a_column(above) and _fits_a_column(cell)):
+def _is_under(run: list[list[Glyph]], cell: list[Glyph]) -> bool:
+    if not (_fits_a_column(above := run[-1]) and _fits_a_column(cell)):
         return False
     size = max(above[0].word.size, cell[0].word.size)
     return abs(_axis(cell) - _axis(above)) < _OFF_AXIS * size and _top(cell) > _top(above) - size / 2

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from pdffleet.convert.characters import LOOSE_ACCENT, LOST, SOFT_HYPHEN, clean, mend
+from pdffleet.convert.characters import LOST, SOFT_HYPHEN, clean
 from pdffleet.convert.marks import Span, SpanSource, Word
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.text.accents import Composition
@@ -16,7 +16,7 @@ from pdffleet.model.page import BULLET
 
 _NO_CHARACTER = re.compile("[\0-\x1f\x7f-\x9f\uffff]")
 _HANGING = frozenset("√∑∏∫")
-NEEDS_CARE = re.compile(f"{_NO_CHARACTER.pattern[:-1]}{SOFT_HYPHEN}{''.join(_HANGING)}{LOOSE_ACCENT.pattern[1:]}")
+NEEDS_CARE = re.compile(f"{_NO_CHARACTER.pattern[:-1]}{SOFT_HYPHEN}{''.join(_HANGING)}]")
 
 # Ems.
 WIDTH_ALLOWANCE = 0.3  # a word may be this much wider than an em a character before it is checked for gaps
@@ -58,13 +58,11 @@ class WordMaker:
             return
         if angle:
             left, right = self._extent(start, last, (left, bottom, right, top), angle)
-        if text := self._tidy(_as_signs(self.text[start : last + 1], type_), start, angle):
+        if text := self._tidy(_as_signs(self.text[start : last + 1], type_), start):
             if text in _HANGING and not angle:
                 y = self._hanging_baseline(start, y, size)
-            style, font, colour = type_.style, type_.font, type_.colour
-            yield Span(
-                text, left, right, y, size, style, spaced, angle, setting.tag, font, colour, start, last + 1, source
-            )
+            style, tag, font, colour = type_.style, setting.tag, type_.font, type_.colour
+            yield Span(text, left, right, y, size, style, spaced, angle, tag, font, colour, start, last + 1, source)
 
     def glyph(self, index: int, source: SpanSource) -> Span | None:
         """Returns None for one that does not show, or that PDFium made up."""
@@ -98,13 +96,13 @@ class WordMaker:
                 cuts.append(index)
         return cuts
 
-    def _tidy(self, text: str, start: int, angle: int) -> str:
+    def _tidy(self, text: str, start: int) -> str:
         if not self.marks and text.isascii() and text.isprintable():
             return text
         letters = list(text)
-        if SOFT_HYPHEN in text or LOOSE_ACCENT.search(text):
-            boxes = [frame.upright(self.glyphs.rect(index), angle) for index in range(start, start + len(text))]
-            letters = mend(text, [(box.x0, box.x1) for box in boxes])
+        for found in re.finditer(f"{SOFT_HYPHEN}(?!$)", text):  # inside a word, it either shows or is nothing
+            left, _, right, _ = self.glyphs.upright_rect(start + found.start())
+            letters[found.start()] = "-" if right - left > 0.1 else ""
         if self.marks:
             letters = [letter + self.marks.get(index, "") for index, letter in enumerate(letters, start)]
         return clean(_NO_CHARACTER.sub(LOST, "".join(letters).replace(BREAK, "-")))

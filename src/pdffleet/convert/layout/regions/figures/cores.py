@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pdffleet.convert.layout.lines import Piece
 from pdffleet.convert.layout.regions.figures.prose import PageText
 from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Panel
+from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
 
 # Points.
@@ -24,6 +25,7 @@ _SAME = 0.6  # of two bars' edges
 
 _LEAST_CARD_TEXT = 0.15  # of its area
 _FEWEST_BARS = 3
+_WIDEST_BAR_GAP = 9  # thicknesses
 _MOST_TEXT_ON_BARS = 0.3  # of their area; with more they are shaded cells or highlights
 _MOST_STAMPED = 0.2  # of the lines on a scan
 _BACKDROP_WORDS = 30  # a large image with this many words on it is a scan or a backdrop
@@ -131,8 +133,16 @@ def _bar_charts(panels: list[Panel], text: PageText) -> list[Box]:
     for box in {panel.box for panel in panels if panel.colour is not None and panel.box.area}:
         groups[True, round(box.bottom / _SAME), round(box.width)].append(box)
         groups[False, round(box.x0 / _SAME), round(box.height)].append(box)
-    alike = sorted([group for group in groups.items() if len(group[1]) >= _FEWEST_BARS], key=itemgetter(0))
-    return [Box.around(bars) for (is_upright, _, _), bars in alike if _are_bars(bars, is_upright, text)]
+    charts = []
+    for (is_upright, _, _), bars in sorted([group for group in groups.items() if len(group[1]) >= _FEWEST_BARS]):
+        runs = runs_of(sorted(bars, key=attrgetter("x0" if is_upright else "top")), _is_next_bar)
+        charts += [Box.around(run) for run in runs if _are_bars(run, is_upright, text)]
+    return charts
+
+
+def _is_next_bar(bars: list[Box], bar: Box) -> bool:
+    last = bars[-1]
+    return -0.5 < max((bar.x0 - last.x1) / last.width, (bar.top - last.bottom) / last.height) < _WIDEST_BAR_GAP
 
 
 def _are_bars(bars: list[Box], is_upright: bool, text: PageText) -> bool:

@@ -1,14 +1,13 @@
 """Grows each core into a whole figure: its axes, its frame and its labels."""
 
 from operator import attrgetter
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from pdffleet.convert.layout.lines import Piece
 from pdffleet.convert.layout.regions.figures.cores import Core
 from pdffleet.convert.layout.regions.figures.prose import Kind, PageText
-from pdffleet.convert.marks import Box, Image
+from pdffleet.convert.marks import Box, Image, Marks
 from pdffleet.convert.spatial_index import SpatialIndex
 
 # Points.
@@ -41,16 +40,9 @@ class Figure(Struct):
     labels: list[Piece] = []
 
 
-class Surroundings(NamedTuple):
-    page: Box
-    rules: list[Box]
-    frames: list[Box]
-    tables: list[Box]
-
-
-def figures_of(cores: list[Core], text: PageText, surroundings: Surroundings) -> list[Figure]:
+def figures_of(cores: list[Core], text: PageText, marks: Marks, frames: list[Box], tables: list[Box]) -> list[Figure]:
     cores = sorted(cores, key=attrgetter("box.area"), reverse=True)[:_MOST_CORES]
-    grower = _Grower(cores, text, surroundings)
+    grower = _Grower(cores, text, marks, frames, tables)
     found: SpatialIndex[Figure] = SpatialIndex([], attrgetter("box"))
     for core in cores:
         if any(figure.is_drawn and figure.box.holds(core.box) for figure in found.meeting(core.box)):
@@ -92,13 +84,13 @@ def _side(box: Box) -> float:
 
 
 class _Grower:
-    def __init__(self, cores: list[Core], text: PageText, surroundings: Surroundings) -> None:
-        self._text, self._page = text, surroundings.page
+    def __init__(self, cores: list[Core], text: PageText, marks: Marks, frames: list[Box], tables: list[Box]) -> None:
+        self._text, self._page = text, marks.box
         self._cores = SpatialIndex([core.box for core in cores])
-        self._tables = SpatialIndex([table.grown(-_TOUCHING, -_TOUCHING) for table in surroundings.tables])
-        panels = sorted(surroundings.frames, key=attrgetter("area"), reverse=True)
+        self._tables = SpatialIndex([table.grown(-_TOUCHING, -_TOUCHING) for table in tables])
+        panels = sorted(frames, key=attrgetter("area"), reverse=True)
         self._panels = SpatialIndex(panels)
-        self._shapes = SpatialIndex([*surroundings.rules, *panels, *[core.box for core in cores if core.shapes]])
+        self._shapes = SpatialIndex([*marks.drawing.rules, *panels, *[core.box for core in cores if core.shapes]])
 
     def figure_of(self, core: Core) -> Figure | None:
         box = core.box

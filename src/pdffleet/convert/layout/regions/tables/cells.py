@@ -2,7 +2,6 @@
 
 import bisect
 import itertools
-from operator import attrgetter
 
 from msgspec import Struct
 
@@ -14,7 +13,7 @@ from pdffleet.convert.layout.regions.tables.typed import without_leader
 from pdffleet.convert.marks import Box, Word
 
 
-class Slot(Struct, gc=False):
+class Slot(Struct, gc=False, eq=False):
     row: int
     column: int
     rows: int
@@ -73,13 +72,9 @@ def _blocks(slot: Slot, context: Context) -> list[Block]:
     words = without_leader(slot.words)
     if len(words) == 1:  # as most cells have
         return [paragraph_of_lines([line_of(pieces_of(words), context.right_to_left)], [False], context)]
-    if all(word.angle == words[0].angle for word in words):
-        groups = [words]
-    else:
-        angle = attrgetter("angle")
-        groups = [list(group) for _, group in itertools.groupby(sorted(words, key=angle), angle)]
     blocks: list[Block] = []
-    for group in groups:
+    for angle in sorted({word.angle for word in words}):
+        group = [word for word in words if word.angle == angle]
         lines = [line_of(row, context.right_to_left) for row in rows_down_the_page(pieces_of(group))]
-        blocks += paragraphs_of(lines, context, slot.margins if group[0].angle == context.angle else None)
+        blocks += paragraphs_of(lines, context, slot.margins if angle == context.angle else None)
     return gather_lists(blocks) if len(blocks) > 1 else blocks

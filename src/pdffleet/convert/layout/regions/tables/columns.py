@@ -61,8 +61,6 @@ def find_columns(lines: list[PhraseLine], walls: list[Rule]) -> list[Column]:
 
 
 def _parted_at(xs: list[float], lines: list[PhraseLine]) -> list[list[PhraseLine]]:
-    if not xs:
-        return [lines]
     parts: list[list[PhraseLine]] = [[] for _ in range(len(xs) + 1)]
     for line in lines:
         for at, phrases in itertools.groupby(line, lambda phrase: bisect.bisect(xs, (phrase.x0 + phrase.x1) / 2)):

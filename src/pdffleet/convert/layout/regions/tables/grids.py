@@ -3,24 +3,16 @@
 import bisect
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from pdffleet.convert.layout.regions.tables.cells import Slot
 from pdffleet.convert.layout.regions.tables.rules import NEAR, Rule, Ruling
 from pdffleet.convert.marks import Box
 from pdffleet.convert.spatial_index import SpatialIndex
 
 _MOST_RULES = 400
 _MOST_CELLS = 10_000
+_PADDING = 4  # points, in a cell
 _MOST_OF_THE_WAY = 0.6
-
-
-class Span(NamedTuple):
-    """A cell, in grid lines."""
-
-    row: int
-    column: int
-    rows: int
-    columns: int
 
 
 class Grid:
@@ -40,11 +32,11 @@ class Grid:
         shortest = _MOST_OF_THE_WAY * self.box.width
         return sum(rule.length > shortest for rule in self._across) > 1
 
-    def spans(self) -> dict[tuple[int, int], Span]:
-        """The cell that covers each row and column. Where a rule is missing, neighbours are one cell."""
+    def slots(self) -> dict[tuple[int, int], Slot]:
+        """Returns the empty cell that covers each row and column. Where a rule is missing, neighbours are one cell."""
         walls, floors = _drawn(self._down, self.xs, self.ys), _drawn(self._across, self.ys, self.xs)
         height, width = len(self.ys) - 1, len(self.xs) - 1
-        cover: dict[tuple[int, int], Span] = {}
+        cover: dict[tuple[int, int], Slot] = {}
         for row, column in itertools.product(range(height), range(width)):
             if (row, column) in cover:
                 continue
@@ -57,10 +49,9 @@ class Grid:
                 and not any((bottom, inner) in floors or (inner, bottom) in walls for inner in range(column + 1, right))
             ):
                 bottom += 1
-            span = Span(row, column, bottom - row, right - column)
-            cover[row, column] = span
-            if span.rows > 1 or span.columns > 1:
-                cover.update(dict.fromkeys(itertools.product(range(row, bottom), range(column, right)), span))
+            slot = Slot(row, column, bottom - row, right - column, [], (self.xs[column], self.xs[right] - _PADDING))
+            for place in itertools.product(range(row, bottom), range(column, right)):
+                cover[place] = slot
         return cover
 
 

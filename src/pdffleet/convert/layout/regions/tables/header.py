@@ -19,7 +19,7 @@ def header_length(bands: list[list[PhraseLine]]) -> int:
     if len(bands) > 1 and len(bands[0]) <= _MOST_LINES and sum(map(_is_data, bands[0])) < 2:
         length = len(bands[0])
         for band in bands[1:-1]:
-            has_subheadings = len(lines[length - 1]) < max(map(len, band)) and _has_wide_heading(lines[length - 1])
+            has_subheadings = len(lines[length - 1]) < max(map(len, band)) and lines[length - 1][-1].last > 0
             if not has_subheadings or length + len(band) > _MOST_LINES or any(map(_is_data, band)):
                 break
             length += len(band)
@@ -73,10 +73,6 @@ def _is_data(line: PhraseLine) -> bool:
     return len(figures) > (len(line) - 1) / 3 and any(p.text[0] != "(" for p in figures) and not counts
 
 
-def _has_wide_heading(line: PhraseLine) -> bool:
-    return any(phrase.first or phrase.last for phrase in line)
-
-
 def _goes_on(slot: Slot, above: Phrase, phrase: Phrase, line: PhraseLine, floors: list[Rule]) -> bool:
     last = slot.column + slot.columns - 1
     if phrase.first < slot.column or phrase.last > last:
@@ -103,9 +99,8 @@ def _widen_to_floors(
     """A rule under a heading is as wide as the columns that it is for. `xs` are walls, which no heading passes."""
     for rule in floors:
         if line[0].y - 1 < rule.at < min(below[-1][0].y, line[0].y + _RULE_REACH * line[0].size):
-            for left, right in itertools.pairwise(
-                [rule.start, *[x for x in xs if rule.start < x < rule.end], rule.end]
-            ):
+            walls = [x for x in xs if rule.start < x < rule.end]
+            for left, right in itertools.pairwise([rule.start, *walls, rule.end]):
                 under = [at for at, column in enumerate(columns) if left < column.middle < right]
                 over = [phrase for phrase in line if left < phrase.middle < right]
                 if under and under[0] and over:

@@ -12,7 +12,6 @@ from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.layout.regions.tables.structure import structure_of
 from pdffleet.convert.marks import Box, Word
 
-_CELL_PADDING = 4  # points
 _LOWEST_BLANK, _NARROWEST_BLANK = 10, 30  # points
 _EMPTIEST = 0.2  # of the cells have text
 _MOST_WORDS_A_CELL = 150  # more than this, in a grid of few cells, is a frame around the page's text
@@ -52,19 +51,14 @@ def plan_of_grid(
 
 
 def _slots(grid: Grid, words: list[Word], turned: list[tuple[Word, Box]]) -> list[Slot]:
-    cover, xs, ys = grid.spans(), grid.xs, grid.ys
-    slots = {
-        span: Slot(*span, [], (xs[span.column], xs[span.column + span.columns] - _CELL_PADDING))
-        for span in dict.fromkeys(cover.values())
-    }
+    cover, xs, ys = grid.slots(), grid.xs, grid.ys
     middles = [(word, (word.x0 + word.x1) / 2, word.y - word.size / 3) for word in words]
-    middles += [
-        (word, (box.x0 + box.x1) / 2, (box.top + box.bottom) / 2) for word, box in turned if not word.angle % 90
-    ]
+    square = [(word, box) for word, box in turned if not word.angle % 90]
+    middles += [(word, (box.x0 + box.x1) / 2, (box.top + box.bottom) / 2) for word, box in square]
     for word, x, y in middles:
-        if span := cover.get((bisect.bisect(ys, y) - 1, bisect.bisect(xs, x) - 1)):
-            slots[span].words.append(word)
-    return list(slots.values())
+        if slot := cover.get((bisect.bisect(ys, y) - 1, bisect.bisect(xs, x) - 1)):
+            slot.words.append(word)
+    return list(dict.fromkeys(cover.values()))
 
 
 def _without_title_and_notes(slots: list[Slot], width: int) -> list[Slot]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pdffleet.convert.marks import Box, Panel
+from pdffleet.convert.sequences import runs_of
 
 NEAR = 3.0  # points: rules this close are one rule, or meet
 
@@ -55,14 +56,9 @@ class Ruling(NamedTuple):
 
 def merged(strokes: Iterable[_Stroke]) -> list[Rule]:
     """Borders are often drawn a cell at a time, or doubled."""
-    lanes: list[tuple[float, list[tuple[float, float]]]] = []
-    for at, start, end in sorted(set(strokes)):
-        if not lanes or at - lanes[-1][0] > NEAR:
-            lanes.append((at, []))
-        lanes[-1][1].append((start, end))
     whole = []
-    for at, extents in lanes:
-        extents.sort()
+    for lane in runs_of(sorted(set(strokes)), lambda lane, stroke: stroke[0] - lane[0][0] <= NEAR):
+        at, extents = lane[0][0], sorted([stroke[1:] for stroke in lane])
         start, end = extents[0]
         for next_start, next_end in extents:
             if next_start > end + NEAR:

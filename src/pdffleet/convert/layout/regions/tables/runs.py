@@ -87,10 +87,6 @@ def share_gaps(row: Row, other: Row) -> bool:
     return _shared(gaps, gaps_in(other)) >= max(1, len(gaps) / 2)
 
 
-def ends_sentence(row: Row) -> bool:
-    return row[-1].text.endswith(".")
-
-
 def _shared(gaps: list[Gap], others: list[Gap]) -> int:
     count = 0
     for start, end in gaps:
@@ -110,7 +106,7 @@ def is_foreign(row: Row) -> bool:
     if any(piece.block for piece in row):
         return True
     opening = opening_of(row)
-    return captions.opens_caption(opening) or captions.opens_note(opening)
+    return bool(captions.opens_caption(opening) or captions.opens_note(opening))
 
 
 def _step(above: Row, row: Row) -> float:

@@ -96,7 +96,7 @@ def _kind(rows: list[Row], band: Box) -> _Band:
     is_long = [not cells and _is_long(row, band) for row, cells in zip(rows, has_cells, strict=True)]
     for _, group in itertools.groupby(range(len(rows)), has_cells.__getitem__):
         lines = list(group)
-        if any(is_long[at] for at in lines) and any(runs.ends_sentence(rows[at]) for at in lines):
+        if any(is_long[at] for at in lines) and any(rows[at][-1].text.endswith(".") for at in lines):
             return _Band.FOREIGN
     if any(map(all, itertools.pairwise(is_long))) or _is_prose_in_columns(rows):
         return _Band.FOREIGN

@@ -20,9 +20,8 @@ def without_typed_rules(pieces: list[Piece]) -> tuple[list[Piece], list[Box]]:
         return pieces, []
     heights = {piece.y for piece in typed if len(piece.text.replace(" ", "")) >= _FEWEST_DASHES}
     heights -= {piece.y for piece in pieces if not _is_rule(piece)}  # there they stand for missing figures
-    rules = [
-        Box(word.x0, y, word.x1, y) for p in typed if p.y in heights for word in p.words() for y in [p.y - p.size / 3]
-    ]
+    words = [word for piece in typed if piece.y in heights for word in piece.words()]
+    rules = [Box(word.x0, word.y - word.size / 3, word.x1, word.y - word.size / 3) for word in words]
     return [piece for piece in pieces if piece.y not in heights], rules
 
 
