@@ -110,6 +110,18 @@ def test_even_a_title_is_garbled_in_a_font_with_no_map(first_glyph):
     assert page_of(data).warnings == ["garbled_text"]
 
 
+@pytest.mark.parametrize(("mapped", "warnings"), [(8, []), (7, ["garbled_text"])])
+def test_one_glyph_with_no_character_among_ideographs_is_noticed(mapped, warnings):
+    pairs = [f"<{0x5000 + at:04x}> <{ord(letter):04x}>" for at, letter in enumerate("港口委员会的报告")][-mapped:]
+    table = "begincmap 1 begincodespacerange <0000> <ffff> endcodespacerange "
+    table += f"{mapped} beginbfchar {' '.join(pairs)} endbfchar endcmap"
+    font = "/Subtype /CIDFontType2 /BaseFont /Body /CIDSystemInfo << /Registry (Adobe) /Ordering (Identity) >>"
+    entries = f"/Subtype /Type0 /BaseFont /Body /Encoding /Identity-H /ToUnicode 3 0 R /DescendantFonts [<< {font} >>]"
+    content = f"BT /U 20 Tf 72 740 Td <{''.join(f'{0x5000 + at:04x}' for at in (1, 2, 0, 3, 4, 5, 6, 7))}> Tj ET"
+    data = pdf(content, fonts=f"/U << /Type /Font {entries} >>", objects=[pdfs.stream(table)])
+    assert page_of(data).warnings == warnings
+
+
 @pytest.mark.parametrize("sample", LANGUAGES, ids=lambda sample: ascii(sample[:8]))
 def test_no_language_is_garbled(sample):
     assert not is_garbled(sample.split(), is_unmapped=False)

@@ -227,4 +227,4 @@ def test_page_numbers_and_footnotes_are_told_from_their_likes():
     ]
     feet = ["* Not counted", "3 See the survey.", "[2] Ibid", "3 Annual report", "3.1 Method", "a wet morning"]
     assert list(filter(conventions.is_footnote, feet)) == feet[:3]
-    assert list(filter(conventions.opens_footnote, feet)) == feet[:4]
+    assert list(filter(conventions.opens_footnote, feet)) == [*feet[:2], feet[3]]

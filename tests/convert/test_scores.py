@@ -20,7 +20,7 @@ SETS = {
     "latex-tables/pdfs": (["score_latex_tables.py", "latex-tables"], {"all": 0.877, "exact": 0.459}),
     "formulas/pdfs": (
         ["score_formulas.py", "formulas"],
-        {"inline exact": 0.841, "display exact": 0.655, "prose": 0.980},
+        {"inline exact": 0.842, "display exact": 0.661, "prose": 0.980},
     ),
 }
 

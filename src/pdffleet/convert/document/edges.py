@@ -86,7 +86,8 @@ def _edge_line(index: int, block: Block, page: Page, usual_size: float) -> EdgeL
     if not has_role and (far > _EDGE_ZONE * page.height or not isinstance(block, Paragraph)):
         return None
     text = text_of_block(block)
-    if len(text) > _MOST_CHARACTERS or (side == "footer" and _is_footnote(block, text)):
+    is_raised = isinstance(block, Paragraph) and any(run.style.shift > 0 for line in block.lines for run in line[:1])
+    if len(text) > _MOST_CHARACTERS or (side == "footer" and (is_raised or conventions.is_footnote(text))):
         return None
     wording = wording_of(text)
     if not isinstance(block, Paragraph):
@@ -99,11 +100,6 @@ def _edge_line(index: int, block: Block, page: Page, usual_size: float) -> EdgeL
     is_prose = not is_numbered and _is_prose(text, side)
     is_small = is_smaller(block.size, usual_size)
     return EdgeLine(index, page.number, side, near, far, block.size, wording, has_role, is_heading, is_prose, is_small)
-
-
-def _is_footnote(block: Block, text: str) -> bool:
-    is_raised = isinstance(block, Paragraph) and any(run.style.shift > 0 for line in block.lines for run in line[:1])
-    return is_raised or conventions.is_footnote(text)
 
 
 def _is_surely_a_heading(paragraph: Paragraph, wording: Wording, page: Page, usual_size: float) -> bool:

@@ -43,7 +43,8 @@ class Spelling:
 
     def _note(self, page: Page) -> int:
         """Returns the length of its text."""
-        text = " ".join([_without_fragment(paragraph.text) for paragraph in page.paragraphs()])
+        texts = [paragraph.text for paragraph in page.paragraphs()]  # one in lower case may open with half a word
+        text = " ".join([each.partition(" ")[2] if each[:1].islower() else each for each in texts])
         self._uncounted.append((text, page.broken_words))
         return len(text)
 
@@ -98,11 +99,6 @@ class Spelling:
             or self._compounds_broken < _FEWEST_COMPOUNDS
             or self._words_broken > _STRAY_SHARE * self._compounds_broken
         )
-
-
-def _without_fragment(text: str) -> str:
-    """A paragraph that starts in lower case may start with the rest of a word."""
-    return text.partition(" ")[2] if text[:1].islower() else text
 
 
 def _holds(compound: str, spellings: set[str]) -> bool:

@@ -9,7 +9,7 @@ PAGE_WORD = r"(?:page|pg|p|seite|p[aá]gina|pág|pag|side|sida|strona|strana|say
 
 _DIVISION = "(?i:chapter|part|section|article|appendix|annex|chapitre|kapitel|capítulo)"
 _SECTION_NUMBER = re.compile(
-    rf"({_DIVISION} )?(\d{{1,2}}|(?<=\s)\d{{3}}|[IVX]+|[A-Z])((?:\.\d{{1,2}})*)([.:)]?)(?:\s+|$)"
+    rf"({_DIVISION} )?(\d{{1,2}}|(?<=\s)\d{{3}}|[IVX]+|[A-Z]|\w{{1,4}}$)((?:\.\d{{1,2}})*)([.:)]?)(?:\s+|$)"
 )
 _CAPITALISED = re.compile("[A-Z][a-zA-Z]{2}")
 is_page_number = re.compile(rf"(?i)\W*(?:{PAGE_NUMBER})\W*").fullmatch  # perhaps between dashes or brackets
@@ -36,7 +36,7 @@ def section_number(text: str) -> SectionNumber | None:
 
 def opens_footnote(text: str) -> bool:
     """Tells whether it opens with a sign or a number, and then a word. So does a running line, with its page number."""
-    return bool(_FOOTNOTE.match(text)) and not text[0].isalpha()
+    return bool(_FOOTNOTE.match(text)) and not text[0].isalpha() and text[0] != "["  # which opens a reference
 
 
 def is_footnote(text: str) -> bool:

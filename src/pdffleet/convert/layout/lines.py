@@ -13,6 +13,7 @@ from pdffleet.convert.characters import BEYOND_EUROPE, RIGHT_TO_LEFT, SOFT_HYPHE
 from pdffleet.convert.layout import bidi
 from pdffleet.convert.layout.drafts import Picture, Table
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span, Word, words_in
+from pdffleet.convert.sequences import runs_of
 from pdffleet.model.page import Run
 
 # Ems.
@@ -214,14 +215,20 @@ def _without_overprints(row: list[Piece]) -> list[Span]:
     if all(left.x1 <= right.x0 for left, right in itertools.pairwise(row)):
         return spans
     kept: list[Word] = []
-    for word in sorted(words_in(spans), key=_left):
+    for word in itertools.chain(*sorted(runs_of(words_in(spans), _is_same_word), key=lambda parts: parts[0].x0)):
         if not any(_repeats(word, other) for other in kept[-2:]):
             kept.append(word)
     return kept
 
 
+def _is_same_word(parts: list[Word], part: Word) -> bool:
+    return part.y == parts[-1].y and not part.spaced and abs(part.x0 - parts[-1].x1) < _SPACE_GAP * part.size
+
+
 def _repeats(word: Word, other: Word) -> bool:
     """Tells whether it is the whole of the other word, or its start or its end."""
+    if word.y != other.y and not any(map(str.isalnum, word.text)):  # two dashes may make a =
+        return False
     hair = _OVERPRINT_OFFSET * min(word.size, word.x1 - word.x0)
     is_end = other.text.endswith(word.text) and abs(word.x1 - other.x1) < hair
     return is_end or (other.text.startswith(word.text) and abs(word.x0 - other.x0) < hair)

@@ -13,7 +13,7 @@ _CHARACTER_WITH_SPACES = re.compile(r"\s*\S(?:\s+$)?")
 
 
 def with_links(paragraph: Paragraph) -> list[list[Run]]:
-    if not any([span.link for line in paragraph.printed for span in line.spans]):  # noqa: C419 (quicker)
+    if not any(span.link for line in paragraph.printed for span in line.spans):
         return paragraph.lines
     targets = iter(_targets(paragraph))
     return [[part for run in line for part in _cut(run, targets)] for line in paragraph.lines]

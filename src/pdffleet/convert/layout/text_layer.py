@@ -73,8 +73,7 @@ def add_stray_words(page: model.Page, marks: Marks) -> None:
         else:
             last.append(stray)
     for paragraph in paragraphs:
-        paragraph.words = [
-            each for word in paragraph.words for each in (*before.pop((word.left, word.baseline), ()), word)
-        ]
+        groups = [(*before.pop((word.left, word.baseline), ()), word) for word in paragraph.words]
+        paragraph.words = [word for group in groups for word in group]
     if paragraphs:
         paragraphs[-1].words += last

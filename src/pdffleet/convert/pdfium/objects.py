@@ -41,18 +41,13 @@ tag_of = calls.quick(pdfium.FPDFPageObj_GetMarkedContentID)
 
 _answer = ctypes.create_string_buffer(24)
 _four_slots = [byref(_answer, offset) for offset in range(0, 16, 4)]
-_two_floats, _four_floats, _six_floats, _four_integers = (
-    struct.Struct(layout).unpack_from for layout in ("2f", "4f", "6f", "4I")
-)
+_two_floats, _four_floats = struct.Struct("2f").unpack_from, struct.Struct("4f").unpack_from
+_six_floats, _four_integers = struct.Struct("6f").unpack_from, struct.Struct("4I").unpack_from
 
 
 class Fill(NamedTuple):
     colour: int  # RGB, or INVISIBLE
     opacity: int  # of 255
-
-    @classmethod
-    def of(cls, red: int, green: int, blue: int, opacity: int) -> "Fill":
-        return cls(red << 16 | green << 8 | blue if opacity else INVISIBLE, opacity)
 
 
 class Clip(NamedTuple):
@@ -105,7 +100,9 @@ class PageObject(Struct, gc=False, eq=False):
         return a * p + b * r, a * q + b * s, c * p + d * r, c * q + d * s, e * p + f * r + t, e * q + f * s + u
 
     def fill(self) -> Fill:
-        return Fill.of(*_four_integers(_answer)) if _fill_colour(self.handle, *_four_slots) else Fill(0, 255)
+        has_fill = _fill_colour(self.handle, *_four_slots)
+        red, green, blue, opacity = _four_integers(_answer) if has_fill else (0, 0, 0, 255)
+        return Fill(red << 16 | green << 8 | blue if opacity else INVISIBLE, opacity)
 
     def pixel_size(self) -> tuple[int, int]:
         """Returns an image's width and height."""

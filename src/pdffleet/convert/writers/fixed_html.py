@@ -163,13 +163,10 @@ def _fit(text: str, word: model.Word) -> str:
     stretch = f' textLength="{max(1, round(width))}" lengthAdjust="spacingAndGlyphs"'
     if _CURSIVE.search(text):
         return ' class="cursive"' + stretch
-    ems = [_ems(character) for character in text if not unicodedata.combining(character)] or [0]
+    kinds = [unicodedata.east_asian_width(character) for character in text if not unicodedata.combining(character)]
+    ems = [1 if kind in "WF" else _CHARACTER_WIDTH for kind in kinds] or [0]
     spacing = f' letter-spacing="{round((width - sum(ems) * _font_size(word)) / len(ems), 1):g}"'
     return spacing if max(text) <= _LAST_COMMON_CHARACTER else spacing + stretch
-
-
-def _ems(character: str) -> float:
-    return 1 if unicodedata.east_asian_width(character) in "WF" else _CHARACTER_WIDTH
 
 
 def _link(link: model.Link) -> str:

@@ -115,11 +115,8 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
 
 def _column_margins(lines: list[Line], margins: Margins) -> list[Margins]:
     """For each line. A tagged paragraph may go on at the top of the next column."""
-    starts = [
-        index
-        for index, (above, line) in enumerate(itertools.pairwise(lines), 1)
-        if line.y < above.y and (line.x0 > above.x1 or line.x1 < above.x0)
-    ]
+    pairs = enumerate(itertools.pairwise(lines), 1)
+    starts = [at for at, (above, line) in pairs if line.y < above.y and (line.x0 > above.x1 or line.x1 < above.x0)]
     if not starts:
         return [margins] * len(lines)
     columns = [lines[start:end] for start, end in itertools.pairwise([0, *starts, len(lines)])]
@@ -174,5 +171,6 @@ def _would_not_fit(opening: Span, room: float) -> bool:
 
 def _is_break_before_code(line: Line, following: Line) -> bool:
     if line.runs[-1].style.mono:
-        return line.x1 - line.x0 < _LONGEST_CODE * line.size
+        is_in_prose = not line.runs[0].style.mono and not following.runs[-1].style.mono  # such as a wrapped address
+        return not is_in_prose and line.x1 - line.x0 < _LONGEST_CODE * line.size
     return " " in following.text and all(run.style.mono for run in following.runs)  # one word may be a wrapped name

@@ -81,12 +81,8 @@ class Floats:
                     self._add_table(*found, pieces)
 
     def _take_stacks(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
-        of_grids = {
-            rule
-            for block in self.blocks
-            for rule in ruling.floors_in(block.box)
-            if rule.length < block.box.width + 2 * NEAR
-        }
+        grid_boxes = [block.box for block in self.blocks]
+        of_grids = {rule for box in grid_boxes for rule in ruling.floors_in(box) if rule.length < box.width + 2 * NEAR}
         pieces: list[Piece] = []
         for stack in stacked.stacks([rule for rule in ruling.floors if rule not in of_grids])[:_MOST_STACKS]:
             pieces = pieces or [*self.remaining.pieces(), *map(as_piece, self.blocks)]

@@ -1,5 +1,6 @@
 """A large first letter that hangs down beside several lines."""
 
+import itertools
 import re
 from operator import attrgetter
 
@@ -61,11 +62,8 @@ def _baseline_of(word: Word) -> Box:
 
 def _large_capitals(spans: list[Span]) -> list[Word]:
     """A browser draws all those of a page together, before or after its text."""
-    capitals = [
-        (span, spans[(at + 1) % len(spans)])
-        for at, span in enumerate(spans)
-        if span.text.isupper() and _CAPITAL.fullmatch(span.text)
-    ]
+    pairs = itertools.pairwise(spans + spans[:1])
+    capitals = [(span, following) for span, following in pairs if span.text.isupper() and _CAPITAL.fullmatch(span.text)]
     if not capitals or max([span.size for span, _ in capitals]) <= _SIZE * min(map(attrgetter("size"), spans)):
         return []
     usual = usual_size(spans)

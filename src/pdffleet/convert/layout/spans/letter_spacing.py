@@ -28,12 +28,19 @@ def with_spaced_letters_joined(spans: list[Span]) -> list[Span]:
     words = [part for span in spans for part in (span.words() if _MAY_BE_SPACED.search(span.text) else (span,))]
     joined: list[Span] = []
     done = 0
-    for short in _SEVERAL.finditer(bytes([len(word.text) <= _LONGEST_PAIR for word in words])):
+    pairs = itertools.pairwise([*words, words[-1]])
+    are_short = [len(word.text) <= _LONGEST_PAIR and not _is_attached(word, following) for word, following in pairs]
+    for short in _SEVERAL.finditer(bytes(are_short)):
         joined += words[done : short.start()]
         for run in runs_of(words[short.start() : short.end()], _goes_on):
             joined += _as_words(run) if _is_letter_spaced(run) else run
         done = short.end()
     return joined + words[done:]
+
+
+def _is_attached(word: Word, following: Word) -> bool:
+    """Tells whether it is only the stop after a word in other type, or the base of a script."""
+    return (not word.spaced and word.text[-1] in ",.;:") or (not following.spaced and following.y != word.y)
 
 
 def _goes_on(run: list[Word], word: Word) -> bool:

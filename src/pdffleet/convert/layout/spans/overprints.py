@@ -9,7 +9,8 @@ _LOOK_BACK = 3  # words: a shadow may be sorted behind the narrow letters that f
 
 
 def without_shadows(spans: list[Span]) -> list[Span]:
-    if not any(one.text.endswith(other.text) and _is_copy(other, one) for one, other in itertools.pairwise(spans)):
+    repeats = (pair for pair in itertools.pairwise(spans) if pair[0].text.endswith(pair[1].text))
+    if not any(other.text.isalnum() and _is_copy(other, one) for one, other in repeats):
         return spans
     kept: list[Word] = []
     for word in words_in(spans):

@@ -94,9 +94,8 @@ class Glyphs:
         text = ctypes.string_at(buffer, 2 * max(0, length - 1)).decode("utf-16-le", "surrogatepass")
         if len(text) != count:
             codes = calls.for_each(_unicode, self._page.pointer, range(count))
-            text = "".join(
-                map(chr, codes if max(codes) <= sys.maxunicode else [min(code, sys.maxunicode) for code in codes])
-            )
+            codes = codes if max(codes) <= sys.maxunicode else [min(code, sys.maxunicode) for code in codes]
+            text = "".join(map(chr, codes))
         if "\x02" in text or BREAK in text:  # the same stand-ins also mean "no character known"
             text = _STAND_IN.sub(lambda found: BREAK if _is_hyphen(self._page.pointer, found.start()) else "\0", text)
         return text

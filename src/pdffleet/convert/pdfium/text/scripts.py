@@ -56,9 +56,8 @@ def _by_lines(maker: WordMaker, is_shattered: bool) -> list[Span]:
             others[indexes.start : indexes.stop] = " " * len(indexes)
     reader = SpanReader(maker, "".join(others))
     parts = [(span.start, [span]) for span in reader.spans()]
-    parts += [
-        (each.start, glyph_rows.words_of(_glyphs(maker, drawn, each, reader), has_right_to_left)) for each in doubted
-    ]
+    for each in doubted:
+        parts.append((each.start, glyph_rows.words_of(_glyphs(maker, drawn, each, reader), has_right_to_left)))
     return [span for _, spans in sorted(parts, key=lambda part: part[0]) for span in spans]
 
 

@@ -9,9 +9,8 @@ _PRIVATE = 0xF000
 def _table(codes: dict[int, str]) -> dict[int, str]:
     """A character that the font can draw is taken to be right already."""
     signs = {*codes.values(), *("µ" if "μ" in codes.values() else "")}  # the glyph "mu" is read as the micro sign
-    return {code: sign for code, sign in codes.items() if chr(code) not in signs} | {
-        _PRIVATE + code: sign for code, sign in codes.items()
-    }
+    private = {_PRIVATE + code: sign for code, sign in codes.items()}
+    return {code: sign for code, sign in codes.items() if chr(code) not in signs} | private
 
 
 def _from(first: int, signs: str) -> dict[int, str]:
@@ -45,10 +44,7 @@ _FONTS = (
     (re.compile(r"(?i)webdings"), _WEBDINGS),
     (re.compile(r"(?i).*dingbats"), _DINGBATS),
     # TeX's font of large signs.
-    (
-        re.compile(r"(?i).*(?:cmex|mathextension|lmex|[tp]xex)"),
-        _from(0x50, "∑∏∫") | _from(0x58, "∑∏∫") | _from(0x70, "√√√√"),
-    ),
+    (re.compile(r"(?i).*(?:cmex|mathextension|lmex|[tp]xex)"), _from(0x50, "∑∏∫     ∑∏∫") | _from(0x70, "√√√√")),
 )
 
 

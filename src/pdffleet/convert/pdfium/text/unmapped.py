@@ -3,6 +3,7 @@
 import itertools
 import re
 
+from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.marks import Span
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 
@@ -35,7 +36,11 @@ _MAY_BE_A_NUMBER = re.compile(f"[{re.escape(''.join(map(chr, _CORK | _KNUTH)))}{
 
 
 def is_unmapped(spans: list[Span], glyphs: Glyphs) -> bool:
-    """Tells whether the font of these spans leaves most of their glyphs unexplained."""
+    """Tells whether their font leaves most of their glyphs unexplained, or any that passes for an ideograph."""
+    others = [span for span in spans if not span.text.isascii()]
+    ideographs = [found.start() for span in others for found in UNSPACED.finditer(glyphs.text, span.start, span.end)]
+    if ideographs and glyphs.count_unmapped(ideographs):
+        return True
     if not glyphs.count_unmapped([span.start for span in spans[:_MOST_ASKED]]):
         return False
     indexes = (at for span in spans for at in range(span.start, span.end, _STEP) if not glyphs.text[at].isspace())

@@ -1,5 +1,6 @@
 """The type that a paragraph is set in, and that of a page's body text."""
 
+import functools
 import itertools
 from collections import Counter, defaultdict
 from operator import attrgetter
@@ -26,7 +27,7 @@ def face_of(paragraph: Paragraph) -> Face:
     """Returns that of most of it."""
     if len(paragraph.printed) == 1 and len(spans := paragraph.printed[0].spans) == 1:
         only = spans[0]
-        return Face(_rounded(only.size), only.style.bold, only.style.italic, only.font, only.colour)
+        return _face(only.size, only.style.bold, only.style.italic, only.font, only.colour)
     fonts: defaultdict[int, int] = defaultdict(int)
     colours: defaultdict[int, int] = defaultdict(int)
     bold = italic = 0
@@ -38,7 +39,7 @@ def face_of(paragraph: Paragraph) -> Face:
         italic += length * span.style.italic
     most = _MOSTLY * sum(fonts.values())
     font, colour = max(fonts, key=fonts.__getitem__), max(colours, key=colours.__getitem__)
-    return Face(_rounded(size_of(paragraph)), bold > most, italic > most, font, colour)
+    return _face(size_of(paragraph), bold > most, italic > most, font, colour)
 
 
 def size_of(paragraph: Paragraph) -> float:
@@ -51,36 +52,29 @@ def size_of(paragraph: Paragraph) -> float:
 def body_face(blocks: list[Block]) -> Face:
     """Tables and notes are set smaller than the text around them, so prose is asked first, and the larger wins."""
     prose = [each for each in blocks if isinstance(each, Paragraph) and len(each.printed) > 1 and not each.is_caption]
-    if face := _largest_usual(_faces_in(prose)):
-        return face
-    everything = list(paragraphs_in(blocks))
-    faces = _faces_in(everything)
-    if face := _largest_usual(faces):
-        return face
+    for paragraphs in (prose, list(paragraphs_in(blocks))):
+        faces, most = _faces_in(paragraphs)
+        if usual := [face for face, count in faces.most_common() if count > max(_COVER_CHARACTERS, most / 2)]:
+            return max(usual, key=attrgetter("size"))
     # With so little text, the largest type is not the body's, even if it has the most letters.
     by_use = [face for face, _ in faces.most_common()]
     if smaller := [face for face in by_use if face.size < max(faces).size]:
         return smaller[0]._replace(size=min(smaller[0].size, _LARGEST_BODY), bold=False)
-    is_title_of_a_picture = len(everything) < len(blocks)
+    is_title_of_a_picture = len(paragraphs) < len(blocks)
     return by_use[0]._replace(size=min(by_use[0].size, _USUAL_BODY), bold=False) if is_title_of_a_picture else by_use[0]
 
 
-def _faces_in(paragraphs: list[Paragraph]) -> Counter[Face]:
-    """Counts the characters in each. A line is taken to be like its longest span."""
-    lengths: defaultdict[tuple[float, bool, bool, int, int], int] = defaultdict(int)
+def _faces_in(paragraphs: list[Paragraph]) -> tuple[Counter[Face], int]:
+    """Returns the characters in each, and the most in any that is not for code. A line is like its longest span."""
+    faces: Counter[Face] = Counter()
+    most = 0
     for line in itertools.chain(*[paragraph.printed for paragraph in paragraphs]):
         span = line.spans[0] if len(line.spans) == 1 else max(line.spans, key=lambda span: len(span.text))
-        lengths[line.size, line.bold, span.style.italic, span.font, span.colour] += len(line.text)
-    faces: Counter[Face] = Counter()
-    for (size, bold, italic, font, colour), length in lengths.items():
-        faces[Face(_rounded(size), bold, italic, font, colour)] += length
-    return faces
+        faces[face := _face(line.size, line.bold, span.style.italic, span.font, span.colour)] += len(line.text)
+        most = most if span.style.mono else max(most, faces[face])
+    return faces, most
 
 
-def _largest_usual(faces: Counter[Face]) -> Face | None:
-    enough = max(_COVER_CHARACTERS, max(faces.values(), default=0) / 2)
-    return max([face for face, count in faces.most_common() if count > enough], key=attrgetter("size"), default=None)
-
-
-def _rounded(size: float) -> float:
-    return max(1, round(size / _SIZE_STEP)) * _SIZE_STEP
+@functools.lru_cache(256)
+def _face(size: float, bold: bool, italic: bool, font: int, colour: int) -> Face:
+    return Face(max(1, round(size / _SIZE_STEP)) * _SIZE_STEP, bold, italic, font, colour)

@@ -96,7 +96,8 @@ def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
 
 
 def _is_its_number(above: Paragraph, title: Paragraph, body: Face) -> bool:
-    return above.text.isdecimal() and len(above.text) <= 2 and above.size >= max(title.size, LARGE * body.size)
+    is_number = above.text.isdecimal() and len(above.text) <= 2
+    return is_number and above.box.x0 < title.box.x1 and above.size >= max(title.size, LARGE * body.size)
 
 
 def _is_its_first_line(above: Paragraph, title: Paragraph) -> bool:

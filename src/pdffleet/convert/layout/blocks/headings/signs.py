@@ -14,6 +14,7 @@ _TITLE = 1.6  # type so large is a heading, whatever it says
 _SMALLEST = 0.75  # for small capitals, and over a section that is itself in small print
 # Type of the body's size is more likely a warning or a summary if it is longer than this.
 _MOST_LINES, _MOST_CHARACTERS = 2, 120
+_MOST_CHARACTERS_BEFORE_A_STOP = 60
 _MOST_SMALL_WORDS = 3
 
 
@@ -38,7 +39,7 @@ class Candidate(NamedTuple):
     def is_set_off(self) -> bool:
         """Bold type is enough, and so are any two lesser signs."""
         text, face, body = self.paragraph.text, self.face, self.body
-        if not self.following or not self._is_brief() or self._is_too_small():
+        if not self.following or not self._is_brief() or self._is_too_small() or self._is_signature():
             return False
         if wording.CONTENTS.fullmatch(text) or (face.bold and not body.bold):
             return True
@@ -60,18 +61,24 @@ class Candidate(NamedTuple):
 
     def _is_brief(self) -> bool:
         text = self.paragraph.text
-        if len(self.paragraph.printed) > _MOST_LINES or len(text) > _MOST_CHARACTERS:
+        is_numbered = wording.is_numbered(text)
+        most_lines = _MOST_LINES + 1 if is_numbered else _MOST_LINES
+        if len(self.paragraph.printed) > most_lines or len(text) > _MOST_CHARACTERS:
             return False
         if text.endswith((".", "!")) and not wording.is_chapter(text):
-            return self.face.bold and wording.is_numbered(text)
+            return is_numbered and self.face.bold and len(text) < _MOST_CHARACTERS_BEFORE_A_STOP
         return not text[0].islower() and text[0] not in '(*[“"'
 
     def _is_too_small(self) -> bool:
         text, below = self.paragraph.text, self.following
         heads_small_print = isinstance(below, Paragraph) and below.size <= self.face.size and len(below.printed) > 1
         is_like_references = self.face.bold and heads_small_print and len(text.split()) <= _MOST_SMALL_WORDS
-        may_be_small = is_like_references or (text.isupper() and self.face.bold)
+        may_be_small = is_like_references or sum([text.isupper(), self.face.bold, wording.is_numbered(text)]) >= 2
         return self.ratio < (_SMALLEST if may_be_small else _BODY_SIZED)
+
+    def _is_signature(self) -> bool:
+        above = self.previous
+        return isinstance(above, Paragraph) and len(above.printed) == 1 and above.text.endswith(",")
 
     def _goes_on_from_a_caption(self) -> bool:
         above = self.previous

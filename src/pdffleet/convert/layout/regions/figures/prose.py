@@ -63,9 +63,7 @@ class PageText:
     def is_backdrop(self, box: Box) -> bool:
         if box.width < _LINE_WIDTH * _SMALLEST_BODY:
             return False
-        lines = [
-            piece for piece in self.inside(box) if self.kind_of(piece) is Kind.PROSE or self._is_tagged_as_text(piece)
-        ]
+        lines = [each for each in self.inside(box) if self.kind_of(each) is Kind.PROSE or self._is_tagged_as_text(each)]
         return sum(1 if line.size > _SMALL_PRINT * self.body_size else 1 / 3 for line in lines) >= _BACKDROP_LINES
 
     @functools.cached_property

@@ -107,7 +107,9 @@ class _Grower:
         if _side(box) < _SMALLEST_DRAWING:
             return self._as_it_is(core)
         box = self._framed(self._with_shapes(box))
-        return self._labelled(box, core) if _side(box) > _SMALLEST_CHART else self._drawn(box, core)
+        if _side(box) > _SMALLEST_CHART:
+            return self._labelled(box, core)
+        return self._as_it_is(core) if self._text.prose_in(box) else self._drawn(box, core)  # it may only adorn a line
 
     def _as_it_is(self, core: Core) -> Figure | None:
         """None if it is not worth showing."""

@@ -20,6 +20,7 @@ _FEWEST_ROWS = 3
 _EMPTIEST = 0.55  # of the cells have text, in rows that have several
 _MOSTLY = 0.7
 _MOST_WORDS_A_CELL = 8  # as a median, in a table with no figures
+_MOST_HEADING_WORDS = 4
 _CAPTION_REACH = 3  # lines
 _MATHEMATICS = re.compile("[=∑∫∂√∈→≤≥]")
 
@@ -67,7 +68,12 @@ def is_table(structure: Structure, is_named: bool) -> bool:
     of_figures = sum(len(each) > 0 and sum(p.is_figure for p in each) >= _MOSTLY * len(each) for each in columns)
     if len(rows) < _FEWEST_ROWS:
         return len(rows) == 2 and of_figures >= _FEWEST_ROWS and bool(structure.header)
-    return of_figures > 0 or (width > 2 and median([len(slot.words) for slot in slots]) <= _MOST_WORDS_A_CELL)
+    if of_figures or (width > 2 and median([len(slot.words) for slot in slots]) <= _MOST_WORDS_A_CELL):
+        return True
+    headings = [slot.words for slot in slots if not slot.row]
+    is_headed = len(headings) == width and all(len(words) <= _MOST_HEADING_WORDS for words in headings)
+    wraps = sum(len(row) > 1 for row in structure.body) > 1
+    return is_headed and (width > 2 or (wraps and all(words[0].style.bold for words in headings)))
 
 
 def _is_list(structure: Structure, labels: list[Phrase]) -> bool:

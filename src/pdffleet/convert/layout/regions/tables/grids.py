@@ -94,9 +94,5 @@ def _distinct(places: list[float], first: float, last: float) -> list[float]:
 def _drawn(rules: list[Rule], lines: list[float], crossings: list[float]) -> set[tuple[int, int]]:
     """Each grid line, with each step along it that a rule covers."""
     middles = [(start + end) / 2 for start, end in itertools.pairwise(crossings)]
-    return {
-        (line, step)
-        for rule in rules
-        for line in [bisect.bisect_left(lines, rule.at)]
-        for step in range(bisect.bisect_left(middles, rule.start), bisect.bisect_right(middles, rule.end))
-    }
+    steps = (range(bisect.bisect_left(middles, rule.start), bisect.bisect(middles, rule.end)) for rule in rules)
+    return {(bisect.bisect_left(lines, rule.at), step) for rule, own in zip(rules, steps, strict=True) for step in own}
