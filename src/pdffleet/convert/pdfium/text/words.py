@@ -8,9 +8,9 @@ from pdffleet.convert.characters import LOST, SOFT_HYPHEN, clean
 from pdffleet.convert.marks import Span, SpanSource, Word
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.text.accents import Composition
+from pdffleet.convert.pdfium.text.faces import is_ornament
 from pdffleet.convert.pdfium.text.glyphs import BREAK, Glyphs
 from pdffleet.convert.pdfium.text.settings import Setting, Type
-from pdffleet.convert.pdfium.text.symbols import is_ornament
 from pdffleet.convert.pdfium.text.unmapped import with_numbers_resolved
 from pdffleet.model.page import BULLET
 
