@@ -57,6 +57,10 @@ class Span(Struct, gc=False, eq=False):
     is_garbled: bool = False  # the page shows something else
     inset: float = 0  # by which a drop cap pushes in the line that it opens
 
+    @property
+    def word_count(self) -> int:
+        return self.text.count(" ") + 1
+
     def words(self) -> list["Word"]:
         """Returns the same objects each time."""
         if not (self.has_spaces and self.source):

@@ -167,7 +167,7 @@ def usual_size(parts: Iterable[Piece | Span]) -> float:
     sizes: defaultdict[float, int] = defaultdict(int)
     for part in parts:
         if part.text:
-            sizes[part.size] += part.text.count(" ") + 1
+            sizes[part.size] += part.word_count
     return max(sizes, key=sizes.__getitem__, default=_USUAL_SIZE)
 
 

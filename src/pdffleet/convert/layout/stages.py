@@ -115,7 +115,7 @@ def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
 
 
 def _word_count(spans: list[Span]) -> int:
-    return sum([span.text.count(" ") + 1 for span in spans])
+    return sum([span.word_count for span in spans])
 
 
 def _shapes_columns(block: Table | Picture) -> bool:

@@ -41,7 +41,7 @@ def at_a_glance(marks: Marks) -> Ink | None:
     room = min(drawing.lettering, marks.box.area / PAPER_A_LINE)
     if room < _LEAST_UNREAD or room < _MOSTLY * _typed(marks):
         return Ink.READ
-    unseen_words = sum([span.text.count(" ") + 1 for span in marks.spans if span.colour == INVISIBLE])
+    unseen_words = sum([span.word_count for span in marks.spans if span.colour == INVISIBLE])
     return Ink.READ if unseen_words >= _FEWEST_IN_A_LAYER else None
 
 

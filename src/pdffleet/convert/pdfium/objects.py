@@ -36,6 +36,8 @@ _clip_path_count = calls.quick(pdfium.FPDFClipPath_CountPaths)
 _clip_segment_count = calls.quick(pdfium.FPDFClipPath_CountPathSegments)
 _clip_segment = calls.quick(pdfium.FPDFClipPath_GetPathSegment, c_void_p)
 _point_of = calls.quick(pdfium.FPDFPathSegment_GetPoint)
+_mark = calls.quick(pdfium.FPDFPageObj_GetMark, calls.Handle)
+mark_count = calls.quick(pdfium.FPDFPageObj_CountMarks)
 render_mode = calls.quick(pdfium.FPDFTextObj_GetTextRenderMode)
 tag_of = calls.quick(pdfium.FPDFPageObj_GetMarkedContentID)
 
@@ -103,6 +105,10 @@ class PageObject(Struct, gc=False, eq=False):
         has_fill = _fill_colour(self.handle, *_four_slots)
         red, green, blue, opacity = _four_integers(_answer) if has_fill else (0, 0, 0, 255)
         return Fill(red << 16 | green << 8 | blue if opacity else INVISIBLE, opacity)
+
+    def content_marks(self) -> list[calls.Handle]:
+        """Returns the marked content that it lies in, such as a layer or a replacement text."""
+        return calls.for_each(_mark, self.handle, range(mark_count(self.handle)))
 
     def pixel_size(self) -> tuple[int, int]:
         """Returns an image's width and height."""

@@ -16,8 +16,9 @@ from typing import TextIO
 from msgspec.structs import replace
 
 from pdffleet.convert.characters import RIGHT_TO_LEFT
+from pdffleet.convert.writers.headed import HeadedWriter
 from pdffleet.convert.writers.html_document import ENDING, head
-from pdffleet.convert.writers.naming import HeadedWriter, Naming
+from pdffleet.convert.writers.naming import Naming
 from pdffleet.model import page as model
 from pdffleet.model.formats import FIXED_HTML
 from pdffleet.model.outline import Outline

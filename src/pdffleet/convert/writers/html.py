@@ -9,9 +9,10 @@ from typing import TextIO
 from pdffleet.convert.characters import mostly_right_to_left
 from pdffleet.convert.writers import html_contents
 from pdffleet.convert.writers.captions import Captioned, with_captions
+from pdffleet.convert.writers.headed import HeadedWriter
 from pdffleet.convert.writers.html_document import ENDING, head
 from pdffleet.convert.writers.html_inline import cell_markup, line_markup
-from pdffleet.convert.writers.naming import HeadedWriter, Naming
+from pdffleet.convert.writers.naming import Naming
 from pdffleet.model import page as model
 from pdffleet.model.outline import Outline
 from pdffleet.model.plain_text import text_of_block

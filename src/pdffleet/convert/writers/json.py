@@ -7,7 +7,8 @@ from typing import Any, TextIO
 
 import msgspec
 
-from pdffleet.convert.writers.naming import HeadedWriter, Naming
+from pdffleet.convert.writers.headed import HeadedWriter
+from pdffleet.convert.writers.naming import Naming
 from pdffleet.model.page import Block, Box, Listing, Page, Paragraph, Picture, Table
 from pdffleet.model.plain_text import text_of_block
 from pdffleet.options.parts import ConvertOptions

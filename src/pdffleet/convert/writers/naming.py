@@ -1,11 +1,10 @@
 """A document's title, language and direction, from what the PDF declares and from its opening paragraphs."""
 
 import re
-from abc import ABC, abstractmethod
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 from pdffleet.convert.characters import BEYOND_EUROPE, clean, mostly_right_to_left
-from pdffleet.model.page import Page, Paragraph
+from pdffleet.model.page import Paragraph
 
 _FILE_NAME_OR_PLACEHOLDER = re.compile(
     r"(?i)^(microsoft \w+ - |untitled|\(?(anonymous|unspecified)|about:)|\.\w{3,4}$|\\"
@@ -52,40 +51,3 @@ def _language(declared: str, text: str) -> str:
             if len(re.findall(letters, text)) > len(text) * (0.01 if language == "fa" else 0.15):
                 return language
     return declared if is_valid else ""
-
-
-class HeadedWriter(ABC):
-    """A writer whose file opens with the document's names, which its first real page decides."""
-
-    ending: str  # of the file
-
-    def __init__(self, file: TextIO, title: str, language: str) -> None:
-        self._file = file
-        self._declared = title, language
-        self._started = False
-        self._opening_gaps: list[Page] = []  # they wait for the head
-
-    def add(self, page: Page) -> None:
-        if not self._started:
-            if page.is_gap:
-                self._opening_gaps.append(page)
-                return
-            self._start(page)
-        self._write_page(page)
-
-    def finish(self) -> None:
-        if not self._started:
-            self._start(None)
-        self._file.write(self.ending)
-
-    def _start(self, first: Page | None) -> None:
-        self._started = True
-        self._write_opening(naming(*self._declared, list(first.paragraphs()) if first else []), first)
-        for gap in self._opening_gaps:
-            self._write_page(gap)
-
-    @abstractmethod
-    def _write_opening(self, named: Naming, first: Page | None) -> None: ...
-
-    @abstractmethod
-    def _write_page(self, page: Page) -> None: ...

@@ -41,6 +41,8 @@ def with_inline_rules(spans: list[Span], drawing: Drawing) -> list[Span]:
         elif found := _underscore(bar, words):
             replacements[found[0]] = list(found)
             changed.update(near)
+    if not changed:
+        return spans
     parts = [part for span in spans for part in (span.words() if span in changed else (span,))]
     return [each for part in parts for each in replacements.get(part, (part,))]
 

@@ -63,5 +63,5 @@ def main_angle(spans: list[Span]) -> int:
         return spans[0].angle
     counts: Counter[int] = Counter()
     for span in spans:
-        counts[span.angle] += span.text.count(" ") + 1 + len(UNSPACED.findall(span.text)) // 2
+        counts[span.angle] += span.word_count + len(UNSPACED.findall(span.text)) // 2
     return counts.most_common(1)[0][0]

@@ -8,14 +8,12 @@ import pypdfium2_raw as pdfium
 from pdffleet.convert.marks import INVISIBLE
 from pdffleet.convert.pdfium import calls, fonts, search
 from pdffleet.convert.pdfium.document import Page
-from pdffleet.convert.pdfium.objects import IMAGE, TEXT, Container, PageObject, render_mode, switched
+from pdffleet.convert.pdfium.objects import IMAGE, TEXT, Container, PageObject, mark_count, render_mode, switched
 
 LAYER_ENTRY = search.InStreamDictionaries(rb"/OC(?:\s+\d+\s+\d+\s+R|\s*<<)")
 _MOST_LAYERS = 200  # on a page, since each costs a drawing
 _PROBE_PIXELS = 400
 
-_mark_count = calls.quick(pdfium.FPDFPageObj_CountMarks)
-_mark = calls.quick(pdfium.FPDFPageObj_GetMark, ctypes.c_void_p)
 _mark_name = calls.quick(pdfium.FPDFPageObjMark_GetName)
 _mark_value = calls.quick(pdfium.FPDFPageObjMark_GetParamStringValue)
 _buffer, _length = ctypes.create_string_buffer(512), ctypes.c_ulong()
@@ -42,11 +40,10 @@ def on_hidden_layers(page: Page) -> list[PageObject]:
 def layers_of(each: PageObject) -> _Layers:
     """Returns the layers that the object itself is marked with."""
     layers: _Layers = ()
-    for index in range(_mark_count(each.handle)):
-        mark = calls.pointer(address := _mark(each.handle, index))
+    for mark in each.content_marks():
         if _mark_name(mark, *_into_buffer) and _buffer.raw[: _length.value] == _LAYER_MARK:
             # A rule that combines layers has no name.
-            layers += (_buffer.raw[: _length.value] if _mark_value(mark, b"Name", *_into_buffer) else address,)
+            layers += (_buffer.raw[: _length.value] if _mark_value(mark, b"Name", *_into_buffer) else mark.value,)
     return layers
 
 
@@ -62,7 +59,7 @@ def _by_layers(page: Page, objects: list[PageObject]) -> list[list[PageObject]]:
         return of_containers[container] + layers_of(each) + ((each.address,) if may_name_one else ())
 
     groups = defaultdict(list)
-    for each, marks in zip(objects, map(_mark_count, [each.handle for each in objects]), strict=True):
+    for each, marks in zip(objects, map(mark_count, [each.handle for each in objects]), strict=True):
         if (marks or each.container.form or each.kind == IMAGE) and (layers := all_layers(each)):
             groups[layers].append(each)
     return list(groups.values())

@@ -27,8 +27,6 @@ _TALLEST_REPLACEMENT = 3  # a taller one runs over a line's end
 _SIDE_BEARING = 0.2  # between a glyph's ink and the next glyph
 _SAME_LINE = 0.6
 
-_mark_count = calls.quick(pdfium.FPDFPageObj_CountMarks)
-_mark = calls.quick(pdfium.FPDFPageObj_GetMark, calls.Handle)
 _mark_value = calls.quick(pdfium.FPDFPageObjMark_GetParamBlobValue)
 _buffer, _length = ctypes.create_string_buffer(2 + 2 * _LONGEST_REPLACEMENT), ctypes.c_ulong()
 _into_buffer = (_buffer, ctypes.c_ulong(len(_buffer)), ctypes.byref(_length))
@@ -53,7 +51,7 @@ class DrawnText:
         self._replacements: dict[int, _Replacement] = {}
         by_mark: dict[int | None, _Replacement] = {}
         for turn, drawn in enumerate(self._objects):
-            if found := _actual_text(drawn.handle):
+            if found := _actual_text(drawn):
                 self._replacements[turn] = replacement = by_mark.setdefault(found[0], _Replacement(found[1], []))
                 replacement.parts.append(drawn)
 
@@ -95,10 +93,9 @@ class DrawnText:
         return Glyph(-1, replace(previous.word, text=text, x0=box.x0, x1=box.x0), rect[:2])
 
 
-def _actual_text(handle: calls.Pointer) -> tuple[int | None, str] | None:
+def _actual_text(drawn: PageObject) -> tuple[int | None, str] | None:
     """The address of the mark, which the objects of one replacement share, and its text."""
-    for index in range(_mark_count(handle)):
-        mark = _mark(handle, index)
+    for mark in drawn.content_marks():
         if _mark_value(mark, b"ActualText", *_into_buffer) and _length.value <= len(_buffer):
             value = _buffer.raw[: _length.value]
             if value.startswith(b"\xfe\xff") and (text := value.decode("utf-16", "ignore")).split() == [text]:

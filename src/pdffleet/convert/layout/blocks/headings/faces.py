@@ -52,16 +52,23 @@ def size_of(paragraph: Paragraph) -> float:
 def body_face(blocks: list[Block]) -> Face:
     """Tables and notes are set smaller than the text around them, so prose is asked first, and the larger wins."""
     prose = [each for each in blocks if isinstance(each, Paragraph) and len(each.printed) > 1 and not each.is_caption]
-    for paragraphs in (prose, list(paragraphs_in(blocks))):
-        faces, most = _faces_in(paragraphs)
-        if usual := [face for face, count in faces.most_common() if count > max(_COVER_CHARACTERS, most / 2)]:
-            return max(usual, key=attrgetter("size"))
+    if face := _largest_usual(*_faces_in(prose)):
+        return face
+    paragraphs = list(paragraphs_in(blocks))
+    faces, most = _faces_in(paragraphs)
+    if face := _largest_usual(faces, most):
+        return face
     # With so little text, the largest type is not the body's, even if it has the most letters.
     by_use = [face for face, _ in faces.most_common()]
     if smaller := [face for face in by_use if face.size < max(faces).size]:
         return smaller[0]._replace(size=min(smaller[0].size, _LARGEST_BODY), bold=False)
     is_title_of_a_picture = len(paragraphs) < len(blocks)
     return by_use[0]._replace(size=min(by_use[0].size, _USUAL_BODY), bold=False) if is_title_of_a_picture else by_use[0]
+
+
+def _largest_usual(faces: Counter[Face], most: int) -> Face | None:
+    enough = max(_COVER_CHARACTERS, most / 2)
+    return max([face for face, count in faces.most_common() if count > enough], key=attrgetter("size"), default=None)
 
 
 def _faces_in(paragraphs: list[Paragraph]) -> tuple[Counter[Face], int]:
