@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Literal
 
 WarningCode = Literal[
-    "no_text", "downscaled", "missing_font", "ocr", "failed_pages", "placeholder", "garbled_text", "outdated"
-]
+    "no_text", "downscaled", "missing_font", "ocr", "failed_pages", "placeholder", "garbled_text", "hidden_text",
+    "outdated",
+]  # fmt: skip
 # A row shows only the code. What follows the colon picks the advice.
 WarningCase = Literal[
     WarningCode, "no_text:blank", "no_text:unreadable", "no_text:in_part", "garbled_text:unreadable", "garbled_text:ocr"
@@ -23,6 +24,10 @@ WARNING_ADVICE: dict[WarningCase, str] = {
     "garbled_text:ocr": (
         "OCR was unsure of much of a page. If it is in another language, name that with --ocr-language, such as "
         "deu or eng+rus. Otherwise it is handwritten, a blank side that print shows through, or too poor a scan."
+    ),
+    "hidden_text": (
+        "A page holds text that it does not show, such as under a box or in the colour of its ground. That text is "
+        "left out of the output, but is still in the PDF."
     ),
     "downscaled": "A page was too large for the pixel cap, so its image was scaled down.",
     "missing_font": (
