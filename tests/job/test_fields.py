@@ -9,6 +9,7 @@ from support import pdfs
 from support.running import write_list
 
 FIELDS = "pdf_size pdf_sha256 pdf_title pdf_author pdf_language pdf_created converted_at failed_pages".split()
+FIELDS += ["warning_pages"]
 TITLE = "<FEFF" + "Gezeiten\n潮 🌊\0".encode("utf-16-be").hex() + ">"
 
 

@@ -32,8 +32,9 @@ def unpack(folder):
 
 
 def released_rows(name="rows.jsonl"):
-    """A signature is the one thing that they may lose."""
-    return list(map(json.loads, Path(name).read_text().replace("=planted", "=***").splitlines()))
+    """A signature is the one thing that they may lose. The fields that came later are unknown."""
+    lines = Path(name).read_text().replace("=planted", "=***").splitlines()
+    return [{"warning_pages": None} | json.loads(line) for line in lines]
 
 
 def stored():

@@ -14,9 +14,9 @@ from pdffleet.fetch import diagnose
 from pdffleet.inputs.entry import EntryMaker, unknown_operation
 from pdffleet.inputs.lists.cells import trim
 from pdffleet.model.formats import FORMATS, ORIGINAL, Operation, operation_named
-from pdffleet.model.outcome import Outcome
+from pdffleet.model.outcome import Outcome, pages_by_code
 from pdffleet.model.task import Task
-from pdffleet.model.warnings import WarningCode, codes_of
+from pdffleet.model.warnings import WarningCode
 from pdffleet.options import loading
 from pdffleet.options.catalogue import OPTIONS
 from pdffleet.options.parts import ListOptions, Options
@@ -44,6 +44,7 @@ class Conversion:
     failed_pages: list[int]  # these are left out
     page_count: int | None  # of the whole PDF
     final_url: str | None  # where a link led
+    warning_pages: dict[WarningCode, list[int]]
 
     @property
     def text(self) -> str:
@@ -71,10 +72,9 @@ def convert_pdf(source: Pdf, operation: str, **options: object) -> Conversion:
     (result,) = outcome.results
     if result.error:
         raise _error(outcome)
-    files, warnings = [single.files[output.name] for output in result.outputs], codes_of(result.warnings)
-    return Conversion(
-        name, files, cast(list[WarningCode], warnings), result.failed_pages, outcome.page_count, outcome.final_url
-    )
+    files = [single.files[output.name] for output in result.outputs]
+    pages = cast(dict[WarningCode, list[int]], pages_by_code(result.warning_pages.items()))
+    return Conversion(name, files, list(pages), result.failed_pages, outcome.page_count, outcome.final_url, pages)
 
 
 def _load(given: Mapping[str, object]) -> Options:

@@ -29,3 +29,4 @@ class Row(TypedDict):
     pdf_created: str | None
     converted_at: str | None
     failed_pages: list[int] | None
+    warning_pages: dict[WarningCode, list[int]] | None

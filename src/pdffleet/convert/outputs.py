@@ -8,6 +8,7 @@ from typing import Any, TextIO
 
 import msgspec
 from isal import isal_zlib
+from msgspec.structs import replace
 
 from pdffleet.convert.pdfium import document
 from pdffleet.errors import Failure
@@ -73,8 +74,8 @@ class ImageOutput(Output):
             file.write(data)
         if page.lacks_a_font():
             warnings.append("missing_font")
-        made = StoredFile(name, len(data), isal_zlib.crc32(data))
-        self._pages[page.number] = Result(self.operation, outputs=[made], warnings=warnings + page.document.warnings)
+        result = Result.of_page(self.operation, page.number, warnings + page.document.warnings)
+        self._pages[page.number] = replace(result, outputs=[StoredFile(name, len(data), isal_zlib.crc32(data))])
 
 
 class DocumentOutput(Output):
@@ -94,7 +95,8 @@ class DocumentOutput(Output):
 
     def add(self, page: Page) -> None:
         self._write(page)
-        self._pages[page.number] = Result(self.operation, warnings=page.warnings, snippet=_snippet(page))
+        result = Result.of_page(self.operation, page.number, page.warnings)
+        self._pages[page.number] = replace(result, snippet=_snippet(page))
 
     def mark_if_failed(self, number: int) -> None:
         if number in self._pages and self._pages[number].error:

@@ -1,13 +1,13 @@
 """What comes back from a worker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 from msgspec import Struct, field, json
 
 from pdffleet.errors import ErrorCode, Failure, HostSign
 from pdffleet.model.cost import Cost
-from pdffleet.model.formats import Operation
+from pdffleet.model.formats import FORMATS, Operation
 from pdffleet.model.task import CutDownload, HeldOriginal, Hop, PageRun, Ranges, Recheck, Task
 from pdffleet.model.version import Version
 from pdffleet.model.warnings import WarningCase, code_of
@@ -36,6 +36,14 @@ def encode_outputs(outputs: list[StoredFile]) -> str:
     return json.encode(outputs).decode()
 
 
+def pages_by_code(by_case: Iterable[tuple[str, list[int]]]) -> dict[str, list[int]]:
+    """Returns each warning's pages as a row shows them, where the cases of one code are not told apart."""
+    pages: dict[str, set[int]] = {}
+    for case, numbers in by_case:
+        pages.setdefault(code_of(case), set()).update(numbers)
+    return {code: sorted(numbers) for code, numbers in pages.items()}
+
+
 class Result(Struct, omit_defaults=True):
     """What became of one operation."""
 
@@ -46,6 +54,13 @@ class Result(Struct, omit_defaults=True):
     warnings: list[WarningCase] = []
     snippet: str = ""
     failed_pages: list[int] = []
+    warning_pages: dict[WarningCase, list[int]] = {}  # lacks the warnings that an earlier release gave
+
+    @classmethod
+    def of_page(cls, operation: Operation, number: int, warnings: Iterable[WarningCase]) -> Self:
+        """Returns one page's result. A placeholder is a fault of the whole document, so it names no page."""
+        pages = {case: [] if case == "placeholder" else [number] for case in warnings}
+        return cls(operation, warnings=list(pages), warning_pages=pages)
 
     @classmethod
     def combine(cls, parts: Sequence[Self]) -> Self:
@@ -54,21 +69,28 @@ class Result(Struct, omit_defaults=True):
         failed_pages = [page for part in parts for page in part.failed_pages]
         if not delivered:
             return cls(operation, parts[0].error, parts[0].message, failed_pages=failed_pages)
-        warnings: list[WarningCase] = [code for part in delivered for code in part.warnings if code != "failed_pages"]
+        pages: dict[WarningCase, list[int]] = {}
+        for part in delivered:
+            for case in part.warnings:
+                pages.setdefault(case, []).extend(part.warning_pages.get(case, ()))
+        unknown = {case for part in delivered for case in part.warnings if case not in part.warning_pages}
+        pages.pop("failed_pages", None)  # so that it comes last
         if failed_pages:
-            warnings.append("failed_pages")
+            pages["failed_pages"] = failed_pages
         return cls(
             operation,
             outputs=[output for part in delivered for output in part.outputs],
-            warnings=list(dict.fromkeys(warnings)),
+            warnings=list(pages),
             snippet=next((part.snippet for part in delivered if part.snippet), ""),
             failed_pages=failed_pages,
+            warning_pages={case: numbers for case, numbers in pages.items() if case not in unknown},
         )
 
     @property
     def depends_on_ocr(self) -> bool:
-        """OCR touches only the pages whose text falls short."""
-        return any(code_of(case) in ("no_text", "garbled_text", "ocr") for case in self.warnings)
+        """OCR touches only the pages whose text falls short, and never an image."""
+        falls_short = any(code_of(case) in ("no_text", "garbled_text", "ocr") for case in self.warnings)
+        return falls_short and not FORMATS[self.operation].is_image
 
 
 class Outcome(Struct, omit_defaults=True, tag=True):

@@ -8,17 +8,19 @@ import msgspec
 from msgspec import Struct
 
 from pdffleet.model.formats import FORMATS
-from pdffleet.model.outcome import decode_outputs
+from pdffleet.model.outcome import decode_outputs, pages_by_code
 from pdffleet.model.warnings import codes_of
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 
 _NAMES = {row.bit: name for name, row in FORMATS.items()}
+_decode_pages = msgspec.json.Decoder(dict[str, list[int]]).decode
 
 # These fields came after the first release, so they stand last, and give way to a --keep column of their name.
 LATER_FIELDS = (
     "pdf_size", "pdf_sha256", "pdf_title", "pdf_author", "pdf_language", "pdf_created", "converted_at", "failed_pages",
+    "warning_pages",
 )  # fmt: skip
 
 
@@ -45,6 +47,7 @@ class Row(Struct, gc=False):
     pdf_created: str | None
     converted_at: str | None
     failed_pages: list[int] | None
+    warning_pages: dict[str, list[int]] | None
 
 
 FIRST_FIELDS = tuple(name for name in Row.__struct_fields__ if name not in LATER_FIELDS)
@@ -55,6 +58,7 @@ class Reading(Struct, gc=False):
     snippet: str | None
     kept: dict[str, object]
     warning_cases: list[str]
+    case_pages: dict[str, list[int]]
     stored_outputs: str | None  # as in the ledger, with their sizes and checksums
 
     def record(self, **more: object) -> dict[str, Any]:
@@ -87,13 +91,16 @@ def readings_of(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iter
     """`lines` have the columns of `reports.lines`."""
     names = kept_names(ledger)
     nothing_kept = dict.fromkeys(names)
-    for line, bit, url, error, message, outputs, warnings, snippet, kept, failed, *as_stored in lines:
+    for line, bit, url, error, message, outputs, warnings, snippet, kept, failed, warned, *as_stored in lines:
         paths = [folder.relative(output.name) for output in decode_outputs(outputs)] if outputs else []
         failed_pages = None if error else list(map(int, failed.split())) if failed else []
         cases = warnings.split() if warnings else []
+        pages = None if warned is None else _decode_pages(warned)
+        if pages is not None and "outdated" in cases:
+            pages["outdated"] = []  # it is of no page
         row = Row(
             line, _NAMES.get(bit), url, "error" if error else "ok", paths, error, message, cases and codes_of(cases),
-            *as_stored, failed_pages,
+            *as_stored, failed_pages, None if pages is None else pages_by_code(pages.items()),
         )  # type: ignore[call-arg]  # fmt: skip
         own = dict(zip(names, msgspec.json.decode(kept), strict=True)) if kept else nothing_kept
-        yield Reading(row, snippet, own, cases, outputs)
+        yield Reading(row, snippet, own, cases, pages or {}, outputs)

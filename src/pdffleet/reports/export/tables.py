@@ -62,6 +62,8 @@ def _records(ledger: Ledger, folder: JobFolder, only_failed: bool, with_text: bo
 
 def _write_csv(file: IO[bytes], records: Iterator[Record], names: list[str]) -> None:
     def cell(value: object) -> object:
+        if isinstance(value, dict):
+            return msgspec.json.encode(value).decode()
         text = "; ".join(map(str, value)) if isinstance(value, list) else value
         is_formula = isinstance(text, str) and (
             text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r"))
@@ -77,9 +79,10 @@ def _write_csv(file: IO[bytes], records: Iterator[Record], names: list[str]) -> 
 
 def _write_parquet(file: IO[bytes], records: Iterator[Record], names: list[str], ledger: Ledger) -> None:
     arrow = parquet()
-    strings = arrow.list_(arrow.string())
+    strings, pages = arrow.list_(arrow.string()), arrow.list_(arrow.int64())
     types = dict.fromkeys(("line", "http_status", "attempts", "page_count", "pdf_size"), arrow.int64())
-    types |= {"outputs": strings, "warnings": strings, "failed_pages": arrow.list_(arrow.int64())}
+    types |= {"outputs": strings, "warnings": strings, "failed_pages": pages}
+    types["warning_pages"] = arrow.map_(arrow.string(), pages)
     nested = []
     for index, name in enumerate(rows.kept_names(ledger)):
         kind = reports.kept_type(ledger, index)

@@ -1,5 +1,6 @@
 """A row as the summary shows it. lines.py and scripts/lines.js both draw from this."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from pdffleet.reports.summary.texts import Copier
 from pdffleet.store.job_folder import JobFolder
 
 _BY_BIT = {row.bit: row for row in FORMATS.values()}
+_MOST_RANGES = 10  # of a warning's pages; results.jsonl has them all
 _decode_others = msgspec.json.Decoder(dict[int, list[StoredFile]]).decode
 
 
@@ -37,7 +39,7 @@ class Entry(Struct, array_like=True, gc=False):
     cause: str
     message: str | None
     warnings: list[str]  # their cases
-    failed_pages: list[int] | None
+    warning_pages: list[str]  # for each of those, such as "pages 2, 5"; empty where there is nothing to tell
     page_count: int | None
     title: str | None
     snippet: str | None
@@ -67,9 +69,24 @@ def of(
         link = None if row.error == "bad_line" else links.to_source(row.url)
         yield Entry(
             place, row.line, row.operation or "", row.url, "" if link == row.url else link, cause_of(row), row.message,
-            [] if row.error else reading.warning_cases, row.failed_pages, row.page_count, row.pdf_title,
+            [] if row.error else reading.warning_cases, _warning_pages(reading), row.page_count, row.pdf_title,
             reading.snippet, list(map(_as_text, reading.kept.values())), made,
         )  # fmt: skip
+
+
+def _warning_pages(reading: Reading) -> list[str]:
+    if not reading.warning_cases or reading.row.error:
+        return []
+    pages = {"failed_pages": reading.row.failed_pages or []} | reading.case_pages  # a release kept only the former
+    return [_as_ranges(pages.get(case, [])) if reading.row.page_count != 1 else "" for case in reading.warning_cases]
+
+
+def _as_ranges(pages: list[int]) -> str:
+    runs = itertools.groupby(enumerate(pages), lambda pair: pair[1] - pair[0])
+    shown = [[page for _, page in run] for _, run in itertools.islice(runs, _MOST_RANGES)]
+    text = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in shown)
+    more = f" and {rest:,} more" if (rest := len(pages) - sum(map(len, shown))) else ""
+    return text and f"{'pages' if len(pages) > 1 else 'page'} {text}{more}"
 
 
 def _as_text(value: object) -> str:

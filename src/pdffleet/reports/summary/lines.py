@@ -14,7 +14,7 @@ from pdffleet.store.sinks.contract import is_remote
 
 _START, _END = b'<ol id="lines">\n', b"</ol>"
 EMPTY_LIST = Markup((_START + _END).decode())
-_MOST_LISTED = 20  # of a line's outputs, and of its failed pages
+_MOST_LISTED = 20  # of a line's outputs
 _BATCH = 50  # rows: their copy stays in the processor's cache, and is gone before the garbage collector looks
 
 
@@ -59,11 +59,9 @@ class _Drawer(NamedTuple):
         links = entry.made[0].links
         more = f"and {len(links) - _MOST_LISTED:,} more, listed in results.jsonl" if len(links) > _MOST_LISTED else ""
         html = f'<span class="made">{"".join(map(self._output, links[:_MOST_LISTED]))}{more}</span>'
-        for case in entry.warnings:
+        for case, pages in zip(entry.warnings, entry.warning_pages, strict=True):
             html += f' <code title="{self.advice[case]}">{code_of(case)}</code>'
-        if pages := entry.failed_pages:
-            more = f" and {len(pages) - _MOST_LISTED:,} more" if len(pages) > _MOST_LISTED else ""
-            html += f' <span class="why">{", ".join(map(str, pages[:_MOST_LISTED]))}{more}</span>'
+            html += pages and f' <span class="quiet">{pages}</span>'
         return html
 
     def _output(self, link: str) -> str:

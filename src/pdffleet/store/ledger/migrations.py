@@ -103,7 +103,7 @@ _LEDGER_2_TO_3 = f"""
     INSERT INTO results
     SELECT min(made.rowid), document, recipe_id, ocr,
            iif(sha256 NOT NULL AND NOT max(stale = 1 OR kind = 'replaced'), destination(outputs, store), NULL),
-           shards.id, outputs, warnings, snippet, failed_pages, page_count
+           shards.id, outputs, warnings, snippet, failed_pages, page_count, NULL
     FROM made JOIN documents ON documents.id = document LEFT JOIN shards ON name = shard_of(outputs)
     WHERE outputs NOT NULL GROUP BY document, recipe_id, outputs;
 

@@ -15,8 +15,8 @@ _HAS_A_ROW = "(redo IS NOT NULL OR lines.source IS NULL)"  # even one that stand
 
 ROW_TABLES = f"{_WITH_RESULTS} LEFT JOIN documents ON documents.id = outcomes.document"
 ROW_COLUMNS = f"""line, lines.operation, url, iif(problem IS NULL, error, 'bad_line'), coalesce(problem, message),
-    outputs, {_WARNINGS}, snippet, kept, failed_pages, http_status, final_url, attempts, outcomes.page_count,
-    size, nullif(lower(hex(sha256)), ''), title, author, language, created,
+    outputs, {_WARNINGS}, snippet, kept, failed_pages, warning_pages, http_status, final_url, attempts,
+    outcomes.page_count, size, nullif(lower(hex(sha256)), ''), title, author, language, created,
     iif(error IS NULL AND size, strftime('%Y-%m-%dT%H:%M:%SZ', finished, 'unixepoch'), NULL)"""
 
 

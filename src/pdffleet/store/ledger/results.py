@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from msgspec import json
+
 from pdffleet.model.formats import Operation
 from pdffleet.model.outcome import Result, StoredFile, decode_outputs, encode_outputs
 from pdffleet.model.version import Version
@@ -36,12 +38,14 @@ class Results:
     ) -> int | None:
         """Returns its id."""
         shard = next((file.container for file in result.outputs if file.is_packed), None)
+        are_pages_known = all(case in result.warning_pages for case in result.warnings)
         return self._execute(
-            "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, (SELECT id FROM shards WHERE name = ?), ?, ?, ?, ?, ?)",
+            "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, (SELECT id FROM shards WHERE name = ?), ?, ?, ?, ?, ?, ?)",
             (
                 document, recipe, ocr if result.depends_on_ocr else None, destination, shard,
                 encode_outputs(result.outputs), " ".join(result.warnings), result.snippet,
                 " ".join(map(str, result.failed_pages)), pages,
+                json.encode(result.warning_pages).decode() if are_pages_known else None,
             ),
         ).lastrowid  # fmt: skip
 

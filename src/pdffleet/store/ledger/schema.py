@@ -89,7 +89,8 @@ TABLES = f"""
         destination TEXT,  -- a duplicate that is to be stored there may share the result; null if none may
         shard INTEGER,
         outputs TEXT NOT NULL,  -- JSON: a StoredFile for each
-        warnings TEXT, snippet TEXT, failed_pages TEXT, page_count INTEGER
+        warnings TEXT, snippet TEXT, failed_pages TEXT, page_count INTEGER,
+        warning_pages TEXT  -- JSON: the pages of each case; null where an earlier release made the result
     );
     CREATE INDEX by_document ON results (document, recipe);
     CREATE INDEX by_shard ON results (shard) WHERE shard IS NOT NULL;

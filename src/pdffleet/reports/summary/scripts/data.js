@@ -39,9 +39,9 @@ const rowsOf = (part) => recentRows(keyOf(part), () => loadPart("rows", part));
 const textAt = async ([name, key], { version }) => (await recentTexts(name + version, () => load(name, version)))[key];
 
 // The fields of Entry and Made, in entries.py.
-function entryOf([place, line, operation, url, link, cause, message, warnings, failedPages, pageCount, title, snippet, kept, made]) {
+function entryOf([place, line, operation, url, link, cause, message, warnings, warningPages, pageCount, title, snippet, kept, made]) {
   made = made.map(([operation, links, textCopy]) => ({ operation, links, textCopy }));
-  return { place, line, operation, url, link, cause, message, warnings, failedPages, pageCount, title, snippet, kept, made };
+  return { place, line, operation, url, link, cause, message, warnings, warningPages, pageCount, title, snippet, kept, made };
 }
 
 // Yields `work(item)` for each item in order, with the next few already under way.

@@ -1,6 +1,6 @@
 // The three views of the lines that were found: a list, a contact sheet, and their hosts.
 
-const LINKS_A_LINE = 3, FAILED_PAGES_A_LINE = 20, TILE_LETTERS = 17;
+const LINKS_A_LINE = 3, TILE_LETTERS = 17;
 
 const number = (count) => count.toLocaleString("en");
 const classOf = (entry) => (entry.cause ? "error" : entry.warnings.length ? "ok warned" : "ok");
@@ -22,13 +22,12 @@ function description(entry) {
 
 function outcome(entry) {
   if (entry.cause) return element("span", { class: "why" }, entry.message, " ", element("code", {}, entry.cause));
-  const { links } = entry.made[0], failed = entry.failedPages ?? [];
-  const more = (all, shown) => all.length > shown && `and ${number(all.length - shown)} more`;
+  const { links } = entry.made[0];
+  const pages = entry.warningPages.map((text) => text && [" ", element("span", { class: "quiet" }, text)]);
   const files = links.slice(0, LINKS_A_LINE).map((link) => [element("a", { href: fileOf(link) }, nameOf(link)), " "]);
   return [
-    element("span", { class: "made" }, files, links.length > LINKS_A_LINE && viewerLink(entry, {}, more(links, LINKS_A_LINE))),
-    entry.warnings.map((warning) => [" ", element("code", { title: job.warnings[warning] }, codeOf(warning))]),
-    failed.length && element("span", { class: "why" }, ` ${failed.slice(0, FAILED_PAGES_A_LINE).join(", ")} `, more(failed, FAILED_PAGES_A_LINE)),
+    element("span", { class: "made" }, files, links.length > LINKS_A_LINE && viewerLink(entry, {}, `and ${number(links.length - LINKS_A_LINE)} more`)),
+    entry.warnings.map((warning, index) => [" ", element("code", { title: job.warnings[warning] }, codeOf(warning)), pages[index]]),
   ];
 }
 
