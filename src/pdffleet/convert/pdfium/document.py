@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium import calls, fonts, search, user_unit
-from pdffleet.convert.pdfium.objects import PageObjects
+from pdffleet.convert.pdfium.objects import FORM, Container, PageObjects
 from pdffleet.convert.pdfium.opening import failures
 from pdffleet.convert.pdfium.opening.choice import choose
 from pdffleet.convert.pdfium.opening.loading import load
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _FEWEST_PAGES_BETWEEN_REOPENINGS = 100
 _SHARE_BETWEEN_REOPENINGS = 0.1
 _STREAM_BYTES_BETWEEN_REOPENINGS = 64_000_000
+_DEEPEST_FORM = 40  # PDFium leaves a form empty that lies inside so many others
 GREY, RGB = 1, 3  # bytes a pixel
 
 _USER_UNIT = search.InAnyObject(b"/UserUnit")
@@ -55,7 +56,7 @@ class Document:
         self.source = self.file = Source(pdf)  # once it is open, `source` may be a repaired copy or a PDF inside
         self.warnings: list[WarningCase] = []  # that hold for every page
         self.has_shown_annotations = False  # reading or drawing those changes the open document
-        self._is_chosen = False
+        self._is_chosen = self._is_unnested = False
         self.known_page_count: int | None = None
         self.handle: Any = None
         self.forms: Any = None
@@ -84,7 +85,7 @@ class Document:
         self._page = Page(self, number)
         self.has_shown_annotations |= self._page.is_annotated
         self.source.check()
-        return self._page
+        return self._unnested_page(number) if self._page.is_nested_too_deep() else self._page
 
     def page_to_draw(self, number: int) -> "Page":
         """Returns the page as a viewer shows it, whether or not it has been read.
@@ -144,6 +145,18 @@ class Document:
             self._page.close()
             self._page = None
 
+    def _unnested_page(self, number: int) -> "Page":
+        """Goes on in a copy of the file that has its deep forms inlined."""
+        from pdffleet.convert.pdfium.opening.nesting import unnested  # pikepdf is slow to import
+
+        self.close_page()
+        if self._is_unnested:
+            raise Failure("corrupt_pdf", f"Page {number} nests too many form objects to be read; print the PDF anew.")
+        self.reset()
+        self.source, self._for_drawing = unnested(self.source, self._password, _DEEPEST_FORM), None
+        self._is_unnested = True
+        return self.page(number)
+
     def _holds_much(self) -> bool:
         many_pages = _SHARE_BETWEEN_REOPENINGS * int(pdfium.FPDF_GetPageCount(self.handle))
         return self._pages_loaded >= many_pages or self.source.stream_bytes_read >= _STREAM_BYTES_BETWEEN_REOPENINGS
@@ -182,6 +195,16 @@ class Page:
     def objects(self) -> PageObjects:
         self._objects = self._objects or PageObjects(self.handle)
         return self._objects
+
+    def is_nested_too_deep(self) -> bool:
+        """Tells whether PDFium has left out the content of a form."""
+        objects = self.objects
+        if len(objects.all) - len(objects.texts) - len(objects.graphics) <= _DEEPEST_FORM:
+            return False
+        depths: dict[Container, int] = {}  # of the forms in each
+        for inside in [each.container for each in objects.all if each.kind == FORM]:
+            depths[inside] = depths[inside.form.container] + 1 if inside.form else 0
+        return max(depths.values()) >= _DEEPEST_FORM
 
     def open_text(self) -> "TextPage":
         """Returns its text page, which stays open as long as this page does."""
@@ -240,6 +263,11 @@ class Page:
         """Make form values and typed notes part of the page's text. The page's links do not survive this."""
         if self._annotations & _ANNOTATIONS_WITH_TEXT:
             self._annotations = set()
+            for index in range(pdfium.FPDFPage_GetAnnotCount(self.handle)):  # PDFium would flatten those only for print
+                note = pdfium.FPDFPage_GetAnnot(self.handle, index)
+                if pdfium.FPDFAnnot_GetFlags(note) & pdfium.FPDF_ANNOT_FLAG_NOVIEW:
+                    pdfium.FPDFAnnot_SetFlags(note, pdfium.FPDF_ANNOT_FLAG_HIDDEN)
+                pdfium.FPDFPage_CloseAnnot(note)
             if pdfium.FPDFPage_Flatten(self.handle, pdfium.FLAT_NORMALDISPLAY) == pdfium.FLATTEN_SUCCESS:
                 self.close()
                 self._load()

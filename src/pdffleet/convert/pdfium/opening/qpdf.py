@@ -5,17 +5,18 @@ import io
 import pikepdf
 
 MOST_UNPACKED_BYTES = 256_000_000  # of one stream, which is held in memory
+DAMAGE = (pikepdf.PdfError, pikepdf.PasswordError, RuntimeError, LookupError, AttributeError, TypeError, ValueError)
 
 pikepdf.settings.set_qpdf_limits(flate_max_memory=MOST_UNPACKED_BYTES, run_length_max_memory=MOST_UNPACKED_BYTES)
 
 
-def read(data: bytes, password: str | None) -> pikepdf.Pdf:
+def read(data: bytes, password: str | None, inherit_page_attributes: bool = False) -> pikepdf.Pdf:
     try:
-        return pikepdf.open(io.BytesIO(data), inherit_page_attributes=False)
+        return pikepdf.open(io.BytesIO(data), inherit_page_attributes=inherit_page_attributes)
     except pikepdf.PasswordError:
         if not password:
             raise
-        return pikepdf.open(io.BytesIO(data), password=password, inherit_page_attributes=False)
+        return pikepdf.open(io.BytesIO(data), password=password, inherit_page_attributes=inherit_page_attributes)
 
 
 def unpacked(stream: pikepdf.Object) -> bytes | None:

@@ -52,13 +52,16 @@ def ticks_of_options(list_box: ListBox, words: list[Word], angle: int) -> list[T
     return ticks
 
 
+def annotations_shown(page: Page) -> Iterator[tuple[pdfium.FPDF_ANNOTATION, frame.Rect]]:
+    """Yields each with its place. It is closed when the next is asked for."""
+    rect = pdfium.FS_RECTF()
+    for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle)):
+        annotation = pdfium.FPDFPage_GetAnnot(page.handle, index)
+        if not pdfium.FPDFAnnot_GetFlags(annotation) & _UNSEEN and pdfium.FPDFAnnot_GetRect(annotation, rect):
+            yield annotation, frame.around((rect.left, rect.right), (rect.bottom, rect.top))
+        pdfium.FPDFPage_CloseAnnot(annotation)
+
+
 def _widgets(page: Page, kinds: tuple[int, ...]) -> Iterator[tuple[pdfium.FPDF_ANNOTATION, frame.Rect]]:
-    """Those that show. Each is closed when the next is asked for."""
-    forms, rect = page.document.forms, pdfium.FS_RECTF()
-    for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle) if forms else 0):
-        widget = pdfium.FPDFPage_GetAnnot(page.handle, index)
-        is_shown = not pdfium.FPDFAnnot_GetFlags(widget) & _UNSEEN
-        if is_shown and pdfium.FPDFAnnot_GetFormFieldType(forms, widget) in kinds:
-            pdfium.FPDFAnnot_GetRect(widget, rect)
-            yield widget, frame.around((rect.left, rect.right), (rect.bottom, rect.top))
-        pdfium.FPDFPage_CloseAnnot(widget)
+    shown = annotations_shown(page) if (forms := page.document.forms) else ()
+    return (each for each in shown if pdfium.FPDFAnnot_GetFormFieldType(forms, each[0]) in kinds)

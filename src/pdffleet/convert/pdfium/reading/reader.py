@@ -11,6 +11,7 @@ from pdffleet.convert.pdfium.objects import switched
 from pdffleet.convert.pdfium.reading import links
 from pdffleet.convert.pdfium.reading.drawing import read_drawing
 from pdffleet.convert.pdfium.reading.fields import read_list_boxes, read_tick_boxes, ticks_of_options
+from pdffleet.convert.pdfium.reading.notes import read_notes, words_of_note
 from pdffleet.convert.pdfium.reading.tag_readers import tags_of
 from pdffleet.convert.pdfium.reading.visibility import on_hidden_layers
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
@@ -23,6 +24,7 @@ def read_marks(page: Page, with_links: bool) -> Marks:
     link_areas = links.read_links(page.document.handle, page.handle) if with_links else []
     fields = read_tick_boxes(page) if page.is_annotated else []
     list_boxes = read_list_boxes(page) if page.is_annotated else []
+    notes = read_notes(page) if page.is_annotated else []
     page.flatten()
     visible, tags, hidden = page.visible_box(), tags_of(page), on_hidden_layers(page)
     with switched(hidden, on=False):
@@ -30,6 +32,7 @@ def read_marks(page: Page, with_links: bool) -> Marks:
     spans, is_garbled = garbling.judge(read_spans(glyphs), lambda own: is_unmapped(own, glyphs))
     rotation = page.rotation()
     angle = main_angle(spans) if spans else rotation
+    spans += [word for note in notes for word in words_of_note(note, angle)]
     drawing = read_drawing(page.objects, visible, angle, set(hidden), with_text=not spans)
     if page.is_annotated and not spans:  # a sketch or a stamp may be all that there is
         drawing.artwork.append(frame.upright(visible, angle))

@@ -17,7 +17,6 @@ _SLOWER = 20  # times: to look an element up, against PDFium passing over one
 _WORTH_KEEPING = 50  # children: an element with fewer is parsed again for each page that it is on
 _PAGES_SAMPLED = 3  # since one may be blank
 _MOST_OBJECTS = 300_000  # qpdf keeps each that it has parsed, at up to a kilobyte
-_DAMAGE = (pikepdf.PdfError, pikepdf.PasswordError, RuntimeError, LookupError, AttributeError, TypeError, ValueError)
 
 _Key = tuple[int, int]  # an object's number and generation
 
@@ -37,7 +36,7 @@ def lookup_for(data: bytes, page_count: int) -> "TagLookup | None":
             return None
         lookup = TagLookup(pdf)
         return lookup if lookup.pays_at(page_count // 2) else None
-    except _DAMAGE:
+    except qpdf.DAMAGE:
         return None
 
 
@@ -56,7 +55,7 @@ class TagLookup:
         page = self._pages[number - 1]
         try:
             children = self._children(self._root, page.objgen, self._elements_on(page), 0)
-        except _DAMAGE:
+        except qpdf.DAMAGE:
             return []
         return [child for child in children if isinstance(child, Tag)]
 
