@@ -50,7 +50,7 @@ def in_an_object_stream():
 )
 def test_an_image_has_the_size_that_a_viewer_shows(convert, data, options, size):
     row = convert(data, "ToImage", **options)
-    assert (image_of(row).size, row["warnings"]) == (size, [])
+    assert image_of(row).size == size and "downscaled" not in row["warnings"]
 
 
 @pytest.mark.parametrize(("content", "mode"), [(text("Grey"), "L"), (text("Grey") + "1 0 0 rg 9 9 1 1 re f", "RGB")])

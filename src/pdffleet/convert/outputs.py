@@ -72,8 +72,6 @@ class ImageOutput(Output):
         name = f"-{page.number}{ending}" if others or first < last else ending
         with _our_write(), open(self._request.prefix + name, "wb") as file:
             file.write(data)
-        if page.lacks_a_font():
-            warnings.append("missing_font")
         result = Result.of_page(self.operation, page.number, warnings + page.document.warnings)
         self._pages[page.number] = replace(result, outputs=[StoredFile(name, len(data), isal_zlib.crc32(data))])
 

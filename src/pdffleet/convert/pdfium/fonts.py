@@ -1,9 +1,12 @@
 """The fonts that PDFium falls back on, and noticing when the lack of one loses text."""
 
+import contextlib
 import ctypes
 import itertools
 import os
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pypdfium2_raw as pdfium
@@ -18,6 +21,15 @@ _CJK_CHARSETS = (
     pdfium.FXFONT_CHINESEBIG5_CHARSET,
 )
 
+_FALLBACK_FOLDER = Path(__file__).parent.with_name("fallback_fonts")
+FALLBACK_FAMILIES = _SANS, _SERIF, _MONO = "Arimo", "Tinos", "Cousine"
+# Many PDFs leave a font's kind out of its flags, so its name is asked too.
+_MONO_NAME = re.compile(rb"(?i)mono(?!type)|courier|consol|menlo|typewriter")
+_SERIF_NAME = re.compile(
+    rb"(?i)(?!.*sans).*(?:serif|times|roman|georgia|garamond|cambria|palatino|antiqua|bookman|minion)"
+)
+_BOLD_NAME, _ITALIC_NAME = re.compile(rb"(?i)bold|black|heavy|demi"), re.compile(rb"(?i)ital|obli")
+_LEAST_BOLD = 600  # a weight, where 400 is regular and 700 is bold
 
 # A page with a letter of no stated width in each of two unknown fonts, one with serifs and one without.
 _UNKNOWN_FONT = b"""<</Type/Font/Subtype/Type1/BaseFont/Unknown/FirstChar 97/LastChar 97/Widths[0]
@@ -39,6 +51,11 @@ class _Library:
         self.folder = folder
         self.lacks_cjk = False
         self.improvised = False  # a font for the present document
+        self.substituted = False  # one of PDFium's own for a font of the present document, be it a standard one
+        self.offers_fallbacks = False
+        self._fallbacks: dict[int, Path] = {}  # by handle
+        self._handles: dict[str, ctypes.c_char] = {}  # each is an address, so that it differs from the system's
+        self._callbacks: list[Any] = []  # kept, or they would be freed
         self._paths = (ctypes.c_char_p * 2)(os.fsencode(folder or ""), None)
         config = pdfium.FPDF_LIBRARY_CONFIG(version=2)
         if folder:
@@ -46,29 +63,95 @@ class _Library:
         pdfium.FPDF_DestroyLibrary()
         pdfium.FPDF_InitLibraryWithConfig(config)
 
-        system = pdfium.FPDF_GetDefaultSystemFontInfo()
-        callback = type(system.contents.MapFont)
-        self._find = callback(ctypes.cast(system.contents.MapFont, ctypes.c_void_p).value)
-        system.contents.MapFont = self._watcher = callback(self._find_and_watch)  # kept, or it would be freed
+        self._system = system = pdfium.FPDF_GetDefaultSystemFontInfo().contents
+        self._find = self._replace("MapFont", self._find_and_watch)
+        self._read = self._replace("GetFontData", self._data_of)
+        self._name = self._replace("GetFaceName", self._name_of)
+        self._delete: Any = self._replace(
+            "DeleteFont", lambda this, font: font in self._fallbacks or self._delete(this, font)
+        )
+        # Only version 1 lists the installed fonts, and only version 2 says that a font is bold by its name.
+        release = self._replace("Release", lambda this: None)
         pdfium.FPDF_SetSystemFontInfo(system)
         _draw_two_letters()
+        system.version = 2
+        pdfium.FPDF_SetSystemFontInfo(system)
+        system.Release = release
 
-    def _find_and_watch(self, this: Any, weight: int, italic: int, charset: int, *rest: Any) -> Any:
-        font = self._find(this, weight, italic, charset, *rest)
-        self.improvised |= not font and not _BUILT_IN.match(ctypes.string_at(rest[1]))
-        self.lacks_cjk |= not font and charset in _CJK_CHARSETS
-        return font
+    def _replace(self, name: str, function: Any) -> Any:
+        """Has PDFium call this function in place of one of the system's, and returns that one."""
+        callback = type(present := getattr(self._system, name))
+        original = callback(ctypes.cast(present, ctypes.c_void_p).value)
+        self._callbacks.append(callback(function))
+        setattr(self._system, name, self._callbacks[-1])
+        return original
+
+    def _find_and_watch(self, this: Any, weight: int, italic: int, charset: int, kind: int, *rest: Any) -> Any:
+        if font := self._find(this, weight, italic, charset, kind, *rest):
+            return font
+        name = ctypes.string_at(rest[0])
+        if self.offers_fallbacks and charset == pdfium.FXFONT_ANSI_CHARSET:
+            return self._system.GetFont(this, name) or self._fallback(name, weight, italic, kind)
+        self.substituted = True
+        self.improvised |= not _BUILT_IN.match(name)
+        self.lacks_cjk |= charset in _CJK_CHARSETS
+        return None
+
+    def _fallback(self, name: bytes, weight: int, italic: int, kind: int) -> int:
+        is_mono = kind & pdfium.FXFONT_FF_FIXEDPITCH or _MONO_NAME.search(name)
+        family = _MONO if is_mono else _SERIF if kind & pdfium.FXFONT_FF_ROMAN or _SERIF_NAME.match(name) else _SANS
+        style = "Bold" if weight >= _LEAST_BOLD or _BOLD_NAME.search(name) else ""
+        style += "Italic" if italic or _ITALIC_NAME.search(name) else ""
+        file = f"{family}-{style or 'Regular'}.ttf"
+        handle = ctypes.addressof(self._handles.setdefault(file, ctypes.c_char()))
+        self._fallbacks[handle] = _FALLBACK_FOLDER / file
+        return handle
+
+    def _data_of(self, this: Any, font: int, table: int, buffer: Any, size: int) -> Any:
+        if font not in self._fallbacks:
+            return self._read(this, font, table, buffer, size)
+        return 0 if table else _copy(self._fallbacks[font].read_bytes(), buffer, size)  # table 0 is the whole file
+
+    def _name_of(self, this: Any, font: int, buffer: Any, size: int) -> Any:
+        if font not in self._fallbacks:
+            return self._name(this, font, buffer, size)
+        return _copy(self._fallbacks[font].stem.encode(), buffer, size)
+
+
+def _copy(data: bytes, buffer: Any, size: int) -> int:
+    """Answers as PDFium's callbacks do: with the length, and with the data if there is room."""
+    if len(data) <= size:
+        ctypes.memmove(buffer, data, len(data))
+    return len(data)
 
 
 _library: _Library | None = None
+after_document = contextlib.ExitStack()  # closes what must not outlive the present document's fonts
 
 
 def use(folder: str | None) -> None:
     """Starts PDFium on these fonts, unless it is ready. Call it before each document."""
     global _library
+    after_document.close()
     if _library is None or _library.folder != folder or _library.lacks_cjk:
         _library = _Library(folder)
-    _library.improvised = False
+    _library.improvised = _library.substituted = False
+
+
+def has_substituted() -> bool:
+    """Tells whether this document has asked for a font that is neither embedded nor installed."""
+    return bool(_library and _library.substituted)
+
+
+@contextlib.contextmanager
+def fallbacks() -> Iterator[None]:
+    """A page that is loaded meanwhile gets the fonts of this package in place of PDFium's, which have few letters."""
+    assert _library
+    _library.offers_fallbacks = True
+    try:
+        yield
+    finally:
+        _library.offers_fallbacks = False
 
 
 def lacks_cjk() -> bool:

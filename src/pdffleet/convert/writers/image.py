@@ -4,8 +4,8 @@ import contextlib
 import io
 import math
 
-from pdffleet.convert.pdfium.document import Page
-from pdffleet.convert.pdfium.images import jpeg, png
+from pdffleet.convert.pdfium.document import Page, Pixels
+from pdffleet.convert.pdfium.images import jpeg, lost_letters, png
 from pdffleet.model.warnings import WarningCase
 from pdffleet.options.parts import ConvertOptions
 
@@ -15,20 +15,43 @@ _ENDINGS = {"png": ".png", "jpeg": ".jpg", "webp": ".webp"}
 _LONGEST_SIDE = {"png": 65_500, "jpeg": 65_500, "webp": 16_383}
 _QUALITY = 85
 _LARGEST_THUMBNAIL = 1200  # pixels. A larger image is for reading, and has exactly PDFium's pixels
+_SAMPLES = 1000  # pixels, which are enough to show that a page of print is not blank
+_STRAY_SHARE = 0.005  # of the samples, at either extreme: dust, and the scanner's lid
+_PAPER_LEVELS = 40  # of 255. The grain and the shadows of an empty sheet stay within it
 
 
 def render(page: Page, options: ConvertOptions) -> tuple[str, bytes, list[WarningCase]]:
     """The file's ending, its bytes, and warnings."""
     width, height, downscaled = _pixel_size(page, options)
     is_thumbnail = max(width, height) <= _LARGEST_THUMBNAIL
-    with jpeg.reduced(page, width, height) if is_thumbnail else contextlib.nullcontext():
-        pixels = page.render(width, height)
+    warnings: list[WarningCase] = ["downscaled"] if downscaled else []
+    with lost_letters.restored(page) as drawn:
+        with jpeg.reduced(drawn, width, height) if is_thumbnail else contextlib.nullcontext():
+            pixels = drawn.render(width, height)
+        if lost_letters.are_in(drawn) or page.lacks_a_font():
+            warnings.append("missing_font")
+    if _is_blank(page, pixels):
+        warnings.append("no_text:blank")
     if options.image_format == "png":
         data = png.encode(pixels)
     else:
         pixels.image().save(file := io.BytesIO(), options.image_format, quality=_QUALITY)
         data = file.getvalue()
-    return _ENDINGS[options.image_format], data, ["downscaled"] if downscaled else []
+    return _ENDINGS[options.image_format], data, warnings
+
+
+def _is_blank(page: Page, pixels: Pixels) -> bool:
+    """Tells whether the image is of one colour, or of an empty sheet that was scanned or tinted."""
+    rgb = pixels.rgb
+    if rgb.startswith(memoryview(rgb)[3:]):  # each pixel is like the next
+        return True
+    greens = sorted(rgb[1 :: 3 * (pixels.width * pixels.height // _SAMPLES | 1)])
+    strays = int(_STRAY_SHARE * len(greens))
+    if greens[-1 - strays] - greens[strays] > _PAPER_LEVELS or page.objects.texts:
+        return False
+    from pdffleet.convert.pdfium.images import raster  # it loads Pillow, which is slow
+
+    return raster.draws_nothing(page)
 
 
 def _pixel_size(page: Page, options: ConvertOptions) -> tuple[int, int, bool]:

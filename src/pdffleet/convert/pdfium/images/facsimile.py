@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import Page, Pixels
+from pdffleet.convert.pdfium.images import lost_letters
 from pdffleet.convert.pdfium.reading.links import read_links
 from pdffleet.model import page as model
 
@@ -26,7 +27,8 @@ def of(page: Page) -> model.Facsimile:
     # Whole CSS pixels, or the browser would blur the picture by stretching it a little.
     width, height = (max(1, round(side * _CSS_PIXELS_A_POINT)) for side in page.size())
     scale = min(_DENSITY, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
-    pixels = page.render(max(1, round(width * scale)), max(1, round(height * scale)))
+    with lost_letters.restored(page) as drawn:
+        pixels = drawn.render(max(1, round(width * scale)), max(1, round(height * scale)))
     return model.Facsimile(width, height, _encode(pixels), _links(page))
 
 

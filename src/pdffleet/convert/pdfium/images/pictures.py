@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from pdffleet.convert.marks import axes
 from pdffleet.convert.pdfium.document import Page, Pixels
-from pdffleet.convert.pdfium.images import jpeg, png
+from pdffleet.convert.pdfium.images import jpeg, lost_letters, png
 from pdffleet.convert.pdfium.objects import PageObject
 from pdffleet.model import page as model
 
@@ -57,7 +57,8 @@ def render(page: Page, picture: model.Picture, sheet: model.Page) -> tuple[str, 
     width, height = max(right - left, 1), max(bottom - top, 1)
     scale = _scale(width, height, _DRAWN_PIXELS_A_POINT, _MOST_DRAWN_PIXELS)
     place = (-round(left * scale), -round(top * scale), round(sheet.width * scale), round(sheet.height * scale))
-    pixels = page.render(math.ceil(width * scale), math.ceil(height * scale), place)
+    with lost_letters.restored(page) as drawn:
+        pixels = drawn.render(math.ceil(width * scale), math.ceil(height * scale), place)
     turn = (page.rotation() - picture.angle) % 360
     if turn in (90, 180, 270):
         image = pixels.image().rotate(turn, expand=True)
