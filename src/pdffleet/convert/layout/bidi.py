@@ -1,7 +1,10 @@
 """From the order in which a mixed-direction line is seen to the order in which it is read."""
 
+import itertools
 import re
 import unicodedata
+
+from msgspec.structs import replace
 
 from pdffleet.convert.marks import Word
 from pdffleet.model.page import Run
@@ -19,15 +22,33 @@ _NUMBER = re.compile(r"%*1(?:[-,]?1)*%*|2(?:,?2)*%?")
 _LATIN = re.compile(r"L(?:[^RA2]*(?:L|1%*))?")
 _LEFT_TO_RIGHT_STRETCH = re.compile(f"{_LATIN.pattern}|{_NUMBER.pattern}")
 _RIGHT_TO_LEFT_STRETCH = re.compile(r"[RA](?:[^L]*[RA])?")
+_WITH_A_SIGN = re.compile(r"[12,]*[-%]")
 _BETWEEN_WORDS = re.compile(r"[^LRA]+")
+# Numbers that are read from left to right as a whole, though the bidirectional algorithm would not draw them so.
+_WHOLE_NUMBER = re.compile(
+    r"""(?<!\S)(?:
+        \+\d+(?:[ -]\d+)+  # a telephone number
+        | (?<!\d[ ])[-−+]?\d{1,3}(?:[ ]\d{3})+(?:[.,]\d+)?(?![ ]\d)  # groups of thousands
+        | [-−+]\d+(?:[.,]\d+)*[%٪]?(?=[ ])  # a sign; but at the line's right end, "-1" labels an item
+        | \d+(?:[.,]\d+)*[ ][A-Za-z]+  # a unit
+    )(?!\S)""",
+    re.VERBOSE,
+)
 
 
 def logical_order(words: list[Word], spaces: list[str], right_to_left: bool) -> tuple[list[Word], list[str]]:
     """Undoes the bidirectional algorithm. `spaces` has what stands before each word."""
-    tokens = [token for pair in zip(spaces, words, strict=True) for token in pair if token]
-    outline = _with_arabic_numbers("".join(map(_kind, tokens)))
+    tokens: list[Word | str] = [token for pair in zip(spaces, words, strict=True) for token in pair if token]
+    whole = _in_whole_numbers(tokens) if right_to_left else {}
+    outline = _with_arabic_numbers("".join([whole.get(at) or _kind(token) for at, token in enumerate(tokens)]))
     if right_to_left:
-        spans = [_with_its_bracket(found) for found in _LEFT_TO_RIGHT_STRETCH.finditer(outline)] + [(0, len(tokens))]
+        spans = [_with_its_bracket(found) for found in _LEFT_TO_RIGHT_STRETCH.finditer(outline)]
+        has_arabic = "A" in outline or "2" in outline
+        for start, end in spans:
+            # After an Arabic word, a browser would turn a range round, and put a percent sign on the left.
+            if whole.keys() & range(start, end) or (has_arabic and _WITH_A_SIGN.match(outline[start:end])):
+                tokens[start:end] = map(_kept_in_order, tokens[start:end])
+        spans.append((0, len(tokens)))
     else:
         outer = [found.span() for found in _RIGHT_TO_LEFT_STRETCH.finditer(outline)]
         spans = [found.span() for span in outer for found in _NUMBER.finditer(outline, *span)] + outer
@@ -60,6 +81,18 @@ def face_brackets_inwards(runs: list[Run]) -> None:
     start = 0
     for run in runs:
         run.text, start = "".join(letters[start : start + len(run.text)]), start + len(run.text)
+
+
+def _in_whole_numbers(tokens: list[Word | str]) -> dict[int, str]:
+    """Returns the indexes of the parts of such numbers, each with a kind that makes one stretch of them."""
+    texts = [token if isinstance(token, str) else token.text for token in tokens]
+    indexes = [*itertools.chain(*[[index] * len(text) for index, text in enumerate(texts)])]
+    numbers = _WHOLE_NUMBER.finditer("".join(texts))
+    return {at: "L" if found[0][-1].isalpha() else "1" for found in numbers for at in indexes[slice(*found.span())]}
+
+
+def _kept_in_order(token: Word | str) -> Word | str:
+    return token if isinstance(token, str) else replace(token, style=replace(token.style, left_to_right=True))
 
 
 def _with_arabic_numbers(outline: str) -> str:

@@ -11,7 +11,13 @@ from pdffleet.convert.writers import html_contents
 from pdffleet.convert.writers.captions import Captioned, with_captions
 from pdffleet.convert.writers.headed import HeadedWriter
 from pdffleet.convert.writers.html_document import ENDING, head
-from pdffleet.convert.writers.html_inline import cell_markup, line_markup
+from pdffleet.convert.writers.html_inline import (
+    cell_markup,
+    directed,
+    is_right_to_left,
+    line_markup,
+    with_direction_tags,
+)
 from pdffleet.convert.writers.naming import Naming
 from pdffleet.model import page as model
 from pdffleet.model.outline import Outline
@@ -59,7 +65,7 @@ class Writer(HeadedWriter):
         super().__init__(file, title, language)
         self._drops_running = options.drop_running
         self._outline = Outline(1, [])
-        self._right_to_left = False
+        self._right_to_left = self._page_is_right_to_left = False
         self._anchors: dict[int, str] = {}  # of the present page's headings, by their id()
 
     def foresee(self, outline: Outline) -> None:
@@ -71,7 +77,7 @@ class Writer(HeadedWriter):
         self._file.write(html_contents.contents(self._outline))
 
     def _write_page(self, page: model.Page) -> None:
-        number = page.number
+        number, self._page_is_right_to_left = page.number, is_right_to_left(page)
         if self._outline.page_count > 1:
             self._file.write(f'<div class="page" lang="en"><a href="#page-{number}">Page {number}</a></div>\n')
             headings = (block for block in page.blocks if block.kind == "heading")
@@ -95,7 +101,7 @@ class Writer(HeadedWriter):
         """The opening text of an item or a cell needs no <p>."""
         if blocks and isinstance(first := blocks[0], model.Paragraph) and not first.level:
             rest = self._blocks(blocks[1:]) if len(blocks) > 1 else ""
-            return _lines(first) + ("\n" + rest if rest else "")
+            return self._lines(first, self._right_to_left) + ("\n" + rest if rest else "")
         return self._blocks(blocks)
 
     def _block(self, block: model.Block | Captioned) -> str:
@@ -115,12 +121,19 @@ class Writer(HeadedWriter):
         return f"<figure{wide}>{first}\n{second}</figure>"
 
     def _paragraph(self, paragraph: model.Paragraph, name: str) -> str:
-        attributes = self._direction(paragraph.text)
+        attributes = direction = self._direction(paragraph.text)
         if anchor := self._anchors.get(id(paragraph)):
             attributes += f' id="{anchor}"'
         elif paragraph.is_caption and name == "p":
             attributes += ' class="caption"'
-        return f"<{name}{attributes}>{_lines(paragraph)}</{name}>"
+        return f"<{name}{attributes}>{self._lines(paragraph, self._right_to_left != bool(direction))}</{name}>"
+
+    def _lines(self, paragraph: model.Paragraph, in_right_to_left: bool) -> str:
+        lines = [directed(line, self._page_is_right_to_left, in_right_to_left) for line in paragraph.lines]
+        markup = "<br>\n".join([line_markup(line, is_bold_already=paragraph.level > 0) for line in lines])
+        markup = with_direction_tags(markup).replace("\t", " &emsp;")
+        is_indented = markup.startswith(" ") or "\n " in markup
+        return _INDENT.sub(lambda found: "&nbsp;" * len(found[0]), markup) if is_indented else markup
 
     def _picture(self, picture: model.Picture) -> str:
         if not picture.data:
@@ -169,13 +182,6 @@ class Writer(HeadedWriter):
 
 def _is_wide(table: model.Table) -> bool:
     return any(sum([cell.columns for cell in row]) >= _WIDE_TABLE for row in table.rows)
-
-
-def _lines(paragraph: model.Paragraph) -> str:
-    lines = [line_markup(line, is_bold_already=paragraph.level > 0) for line in paragraph.lines]
-    markup = "<br>\n".join(lines).replace("\t", " &emsp;")
-    is_indented = markup.startswith(" ") or "\n " in markup
-    return _INDENT.sub(lambda found: "&nbsp;" * len(found[0]), markup) if is_indented else markup
 
 
 def _css_string(text: str) -> str:

@@ -8,7 +8,13 @@ from typing import TextIO
 
 from msgspec.structs import replace
 
-from pdffleet.convert.writers.html_inline import cell_markup, line_markup
+from pdffleet.convert.writers.html_inline import (
+    cell_markup,
+    directed,
+    is_right_to_left,
+    line_markup,
+    with_direction_tags,
+)
 from pdffleet.convert.writers.markdown_inline import inline, without_controls
 from pdffleet.model.outline import Outline
 from pdffleet.model.page import BULLET, Block, Box, Cell, Item, Listing, Page, Paragraph, Picture, Run, Style, Table
@@ -30,16 +36,19 @@ class Writer:
         self._file = file
         self._marks_pages = False
         self._started = False
-        self._is_typewritten = False
+        self._is_typewritten = self._is_right_to_left = False
+        self._around: bool | None = False  # None from the first right-to-left page on: a viewer may then go either way
 
     def foresee(self, outline: Outline) -> None:
         self._marks_pages = outline.page_count > 1
 
     def add(self, page: Page) -> None:
         self._is_typewritten = _is_typewritten(page)
+        self._is_right_to_left = is_right_to_left(page)
+        self._around = None if self._is_right_to_left else self._around
         mark = [f"<!-- page {page.number} -->"] if self._marks_pages else []
         if parts := mark + self._blocks(page.blocks):
-            self._file.write(("\n" if self._started else "") + "\n\n".join(parts) + "\n")
+            self._file.write(("\n" if self._started else "") + with_direction_tags("\n\n".join(parts)) + "\n")
             self._started = True
 
     def finish(self) -> None:
@@ -71,13 +80,17 @@ class Writer:
             lines = _without(block.lines, "italic") if _is_all(block.lines, "italic") else block.lines
             text = inline(self._plainer(lines, is_heading=True), "heading")
             return [text and f"{'#' * block.level} {text}"]
-        return [inline(_without(block.lines, "mono") if self._is_typewritten else block.lines, "paragraph")]
+        lines = _without(block.lines, "mono") if self._is_typewritten else block.lines
+        return [inline(self._directed(lines), "paragraph")]
+
+    def _directed(self, lines: Lines) -> Lines:
+        return [directed(line, self._is_right_to_left, self._around) for line in lines]
 
     def _plainer(self, lines: Lines, is_heading: bool = False) -> Lines:
-        """Without the styles that say nothing in a heading, a cell or a label."""
+        """Without the styles that say nothing in a heading, a cell or a label, and with their directions."""
         if self._is_typewritten or _is_all(lines, "mono"):
             lines = _without(lines, "mono")
-        return _without(lines, "bold") if is_heading else lines
+        return self._directed(_without(lines, "bold") if is_heading else lines)
 
     def _listing(self, listing: Listing) -> list[str]:
         """Markdown counts only in plain numbers. Any other label stays as text, after a bullet."""
