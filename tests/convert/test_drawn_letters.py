@@ -106,6 +106,21 @@ def test_the_fixed_layouts_picture_has_the_letters_and_the_text_is_unchanged():
     assert Path(row["outputs"][0]).read_text() == converted(data, "ToJSON").text
 
 
+def test_every_run_of_a_long_document_has_the_letters():
+    made = converted(spelling("ę", simple_font("ę"), pages=70), pages="all")
+    assert len(made.files) == 70 and len(set(made.files)) == 1 and ink_of(made.files[0]).getbbox() and not made.warnings
+
+
+def test_a_charts_labels_have_the_letters():
+    def chart(label):
+        curves = "".join(f"100 300 m 200 {300 + 20 * n} 300 {500 - 9 * n} 500 600 c S " for n in range(9))
+        data = pdfs.pdf(curves + pdfs.text(label, 120, 560, font="X"), fonts=f"/X {simple_font('ęą')}")
+        (image,) = parse(converted(data, "ToHTML").text).iter("img")
+        return embedded(image)
+
+    assert chart("\1\2\1") != chart("\2\1\2")
+
+
 def test_a_forms_value_is_drawn_with_its_letters():
     look = pdfs.stream(
         "BT /X 24 Tf 4 15 Td <01> Tj ET", f"/BBox [0 0 30 45] /Resources << /Font << /X {simple_font('ę')} >> >>"
