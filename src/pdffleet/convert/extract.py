@@ -27,7 +27,7 @@ def read(
     marks.place_words = "facsimile" in needs
     marks, warnings = _legible(page, marks, ocr_language, survey)
     content = lay_out(marks, page.number)
-    content.warnings = warnings
+    content.warnings = warnings + marks.warnings
     if marks.place_words:
         text_layer.add_stray_words(content, marks)
     return content

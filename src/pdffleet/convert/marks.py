@@ -11,6 +11,7 @@ from typing import Protocol
 from msgspec import Struct, field
 
 from pdffleet.model.page import PLAIN, Style
+from pdffleet.model.warnings import WarningCase
 
 INVISIBLE = -1  # the colour of a scan's text layer
 PAPER_A_LINE = 20  # points from one line to the next, in dense print with its margins
@@ -224,6 +225,7 @@ class Marks(Struct):
     slope: float = 0  # by which the words have been levelled
     place_words: bool = False  # whether the page model is to say where each word stands
     is_garbled: bool = False  # enough of its words are
+    warnings: list[WarningCase] = []  # about text that it does not show
     is_scan: bool = False  # most of its print is in pictures or outlines
 
     @property

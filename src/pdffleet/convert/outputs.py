@@ -17,6 +17,7 @@ from pdffleet.model.formats import Operation
 from pdffleet.model.outcome import Result, StoredFile
 from pdffleet.model.outline import Outline
 from pdffleet.model.page import Page
+from pdffleet.model.plain_text import text_of_block
 from pdffleet.store.sinks.folder import stored_file
 
 SNIPPET_LENGTH = 200
@@ -135,7 +136,7 @@ def _close_quietly(file: TextIO) -> None:
 def _snippet(page: Page) -> str:
     start = ""
     for paragraph in page.paragraphs():
-        start += paragraph.text + " "
+        start += text_of_block(paragraph) + " "
         if len(start) > SNIPPET_LENGTH:
             break
     start = re.sub(r"\s+", " ", start[: 2 * SNIPPET_LENGTH]).strip()

@@ -31,8 +31,8 @@ class Style(Struct, frozen=True, omit_defaults=True, gc=False):
     mono: bool = False
     shift: int = 0  # 1 for a superscript, -1 for a subscript
     pictorial: bool = False  # Wingdings and its like, whose letters are not letters
-    spacer: bool = False  # an unprinted space, so that plain text does not read 10⁶ as 106. Markup leaves it out
     left_to_right: bool = False  # a number in a right-to-left line, whose parts a browser might put in another order
+    struck: bool = False
 
 
 PLAIN = Style()

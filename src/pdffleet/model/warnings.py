@@ -9,7 +9,13 @@ WarningCode = Literal[
 ]  # fmt: skip
 # A row shows only the code. What follows the colon picks the advice.
 WarningCase = Literal[
-    WarningCode, "no_text:blank", "no_text:unreadable", "no_text:in_part", "garbled_text:unreadable", "garbled_text:ocr"
+    WarningCode,
+    "no_text:blank",
+    "no_text:unreadable",
+    "no_text:in_part",
+    "garbled_text:unreadable",
+    "garbled_text:ocr",
+    "hidden_text:unjudged",
 ]
 
 WARNING_ADVICE: dict[WarningCase, str] = {
@@ -28,6 +34,10 @@ WARNING_ADVICE: dict[WarningCase, str] = {
     "hidden_text": (
         "A page holds text that it does not show, such as under a box or in the colour of its ground. That text is "
         "left out of the output, but is still in the PDF."
+    ),
+    "hidden_text:unjudged": (
+        "A page may hold text that it does not show, and was too slow to draw, so all of its text is kept. "
+        "Raise --convert-timeout, then run `pdffleet retry OUTPUT --only hidden_text`."
     ),
     "downscaled": "A page was too large for the pixel cap, so its image was scaled down.",
     "missing_font": (

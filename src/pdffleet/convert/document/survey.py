@@ -14,6 +14,7 @@ from pdffleet.convert.document.running_lines import running_lines
 from pdffleet.convert.document.spelling import Spelling
 from pdffleet.model.outline import Heading, Outline
 from pdffleet.model.page import Block, BrokenWord, Listing, Page, Paragraph, Role, Table
+from pdffleet.model.plain_text import text_of_block
 
 _NEIGHBOURS = 6  # pages on each side that a page is compared with: heads change with the chapter
 _LONGEST_ENTRY = 120  # characters of a heading in the outline
@@ -103,7 +104,7 @@ def _sketch(page: Page) -> _Sketch:
     if page.is_gap:
         return _Sketch(page.number, edges_of(replace(page, blocks=[])), {}, [], False, [])
     headings = [
-        _Candidate(index, look_of(block), block.level, " ".join(block.text.split())[:_LONGEST_ENTRY])
+        _Candidate(index, look_of(block), block.level, " ".join(text_of_block(block).split())[:_LONGEST_ENTRY])
         for index, block in enumerate(page.blocks)
         if isinstance(block, Paragraph) and block.level and block.role != "margin"
     ]

@@ -263,9 +263,6 @@ def _runs(spans: list[Span], spaces: list[str], main: Piece) -> list[Run]:
         if span.size < small and not -_SUBSCRIPT_DROP < (rise := (main.y - span.y) / main.size) < _SUPERSCRIPT_RISE:
             if len(span.text) <= _LONGEST_MARK or main.x0 <= span.x0 <= main.x1:  # not small print beside the line
                 style = replace(style, shift=1 if rise > 0 else -1)
-                if not space and parts and parts[-1][-1].isdigit() and span.text[0].isdigit() and style != current:
-                    runs += [Run("".join(parts), current or style), Run(" ", replace(span.style, spacer=True))]
-                    parts, current = [], style
         if style is not current and style != current:
             if current is not None:
                 runs.append(Run("".join(parts), current))

@@ -37,7 +37,7 @@ class Placement:
         if not self._marks.place_words:
             return []
         words = [placed(word, self._marks) for line in paragraph.printed for word in words_in(line.spans)]
-        return spelled_as(paragraph.text, words)
+        return spelled_as(paragraph.lines, words)
 
 
 def upright_box(word: Word, angle: int) -> Box:

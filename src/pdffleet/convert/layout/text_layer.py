@@ -7,6 +7,7 @@ from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.marks import Marks, Word, axes, words_in
 from pdffleet.model import page as model
+from pdffleet.model.plain_text import spellings
 
 _CHARACTER_WITH_SPACES = re.compile(r"\S\s*")
 _SAME_LINE = 3  # points between baselines: a bullet may sit a little off its line
@@ -26,16 +27,16 @@ def _turned_point(x: float, y: float, angle: int) -> tuple[float, float]:
     return x * cos - y * sin, x * sin + y * cos
 
 
-def spelled_as(text: str, words: list[model.Word]) -> list[model.Word]:
+def spelled_as(lines: list[list[model.Run]], words: list[model.Word]) -> list[model.Word]:
     """Shares out a paragraph's text among its printed words, so that it is found and copied as ToText gives it.
 
     The text lacks a list label at its start, and the hyphens that only broke a word. So it is dealt from its end.
     """
-    remaining = _CHARACTER_WITH_SPACES.findall(text + "\n")
+    remaining = _characters_of(lines)
     for word in reversed(words):
         printed = "".join(word.text.split())
         count = len(printed)
-        if remaining and printed.endswith(HYPHENS) and remaining[-1][0] not in HYPHENS:
+        if remaining and printed.endswith(HYPHENS) and remaining[-1][:1] not in HYPHENS:
             count -= 1
         if not remaining:
             word.text = word.text.replace(SOFT_HYPHEN, "-") + " "
@@ -43,6 +44,20 @@ def spelled_as(text: str, words: list[model.Word]) -> list[model.Word]:
             label = printed[: max(0, count - len(remaining))]
             word.text = label + "".join(reversed([remaining.pop() for _ in range(count - len(label))]))
     return words
+
+
+def _characters_of(lines: list[list[model.Run]]) -> list[str]:
+    """Returns what plain text has for each printed character, with the spaces after it."""
+    characters = [""]
+    for line in lines:
+        for run, spelled in zip(line, spellings(line), strict=True):
+            own, count = _CHARACTER_WITH_SPACES.findall(spelled), len("".join(run.text.split()))
+            shown = next((at for at in reversed(range(len(characters))) if characters[at]), 0)
+            characters[shown] += run.text[: len(run.text) - len(run.text.lstrip())]
+            characters += own if len(own) == count else ["".join(own), *[""] * (count - 1)]
+        shown = next((at for at in reversed(range(len(characters))) if characters[at]), 0)
+        characters[shown] = characters[shown].rstrip() + "\n"
+    return characters[1:]
 
 
 def add_stray_words(page: model.Page, marks: Marks) -> None:

@@ -25,11 +25,11 @@ _FEWEST_PAGES_BETWEEN_REOPENINGS = 100
 _SHARE_BETWEEN_REOPENINGS = 0.1
 _STREAM_BYTES_BETWEEN_REOPENINGS = 64_000_000
 _DEEPEST_FORM = 40  # PDFium leaves a form empty that lies inside so many others
-GREY, RGB = 1, 3  # bytes a pixel
+GREY, RGB, TRANSPARENT = 1, 3, 4  # bytes a pixel
 
 _USER_UNIT = search.InAnyObject(b"/UserUnit")
 _ANNOTATIONS_WITH_TEXT = {pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP}
-_BITMAP_KINDS = {GREY: pdfium.FPDFBitmap_Gray, RGB: pdfium.FPDFBitmap_BGR}
+_BITMAP_KINDS = {GREY: pdfium.FPDFBitmap_Gray, RGB: pdfium.FPDFBitmap_BGR, TRANSPARENT: pdfium.FPDFBitmap_BGRA}
 
 _annotation = calls.quick(pdfium.FPDFPage_GetAnnot, calls.Handle)
 _kind_of_annotation = calls.quick(pdfium.FPDFAnnot_GetSubtype)
@@ -238,7 +238,7 @@ class Page:
     ) -> bytearray:
         """Without its notes and form fields, it leaves the open document as it was."""
         self.is_drawn = True
-        pixels = bytearray(b"\xff") * (width * height * bytes_a_pixel)
+        pixels = bytearray(b"\0" if bytes_a_pixel == TRANSPARENT else b"\xff") * (width * height * bytes_a_pixel)
         address = ctypes.addressof(ctypes.c_char.from_buffer(pixels))
         bitmap = pdfium.FPDFBitmap_CreateEx(width, height, _BITMAP_KINDS[bytes_a_pixel], address, width * bytes_a_pixel)
         if not bitmap:

@@ -39,6 +39,8 @@ _point_of = calls.quick(pdfium.FPDFPathSegment_GetPoint)
 _mark = calls.quick(pdfium.FPDFPageObj_GetMark, calls.Handle)
 mark_count = calls.quick(pdfium.FPDFPageObj_CountMarks)
 render_mode = calls.quick(pdfium.FPDFTextObj_GetTextRenderMode)
+has_transparency = calls.quick(pdfium.FPDFPageObj_HasTransparency)
+_BOUNDS = calls.Records("4f", (pdfium.FPDFPageObj_GetBounds, (0, 4, 8, 12)))
 tag_of = calls.quick(pdfium.FPDFPageObj_GetMarkedContentID)
 
 _answer = ctypes.create_string_buffer(24)
@@ -68,6 +70,7 @@ class Container(Struct, eq=False):
     form: "PageObject | None"
     matrix: Matrix  # from its coordinates to the page's
     clip: Clip | None
+    opacity: int = 255  # the least of its own and of the forms around it
     known_clips: dict[int, Clip | None] = {}  # by the address of a path's first point, which objects share
 
 
@@ -167,7 +170,14 @@ class PageObjects:
             objects.append(each := PageObject(kind, len(objects), address, handle, container))
             if kind == FORM:
                 inside = calls.for_each(_form_object, handle, range(_form_size(handle)))
-                self._walk(inside, Container(each, each.matrix(), each.clip()))
+                opacity = min(container.opacity, each.fill().opacity)
+                self._walk(inside, Container(each, each.matrix(), each.clip(), opacity))
+
+
+def all_bounds(objects: Sequence[PageObject]) -> list[Rect]:
+    """Returns what `bounds` does for each, with far fewer calls."""
+    pairs = zip(objects, _BOUNDS.read([each.handle for each in objects]), strict=True)
+    return [transformed(rect, each.container.matrix) if each.container.form else rect for each, rect in pairs]
 
 
 def own_clip_counts(handles: Sequence[calls.Pointer]) -> Iterator[int]:

@@ -141,7 +141,7 @@ class Writer(HeadedWriter):
             return labels or (picture.alt and f'<p class="notice" dir="auto">{escape(picture.alt)}</p>')
         width = max(1, round(picture.width * _PIXELS_A_POINT))
         source = f"data:{picture.media_type};base64,{b64encode(picture.data).decode()}"
-        alt = " ".join(" ".join([picture.alt, *[label.text for label in picture.labels]]).split())
+        alt = " ".join(" ".join([picture.alt, text_of_block(picture)]).split())
         return f'<img src="{source}" alt="{escape(alt)}" width="{width}">'
 
     def _table(self, table: model.Table) -> str:

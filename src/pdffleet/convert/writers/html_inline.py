@@ -68,7 +68,7 @@ def with_direction_tags(markup: str) -> str:
 def line_markup(line: list[Run], is_bold_already: bool = False) -> str:
     if len(line) == 1 and line[0].style == PLAIN and not line[0].link:
         return escape(line[0].text, quote=False)
-    return "".join([_run(run, is_bold_already) for run in line if not run.style.spacer])
+    return "".join([_run(run, is_bold_already) for run in line])
 
 
 def cell_markup(cell: Cell, inside: str, attributes: str = "") -> str:
@@ -94,6 +94,7 @@ def _run(run: Run, is_bold_already: bool) -> str:
 @functools.cache
 def _tags(style: Style, is_bold_already: bool) -> tuple[str, str]:
     wrappers = {
+        "del": style.struck,
         "strong": style.bold and not is_bold_already,
         "em": style.italic,
         "sub": style.shift < 0,

@@ -67,7 +67,9 @@ class Writer:
     def _is_code(self, block: Block) -> bool:
         if self._is_typewritten or not isinstance(block, Paragraph) or block.kind != "paragraph":
             return False
-        return _is_all(block.lines, "mono") and not any(run.link for line in block.lines for run in line)
+        return _is_all(block.lines, "mono") and not any(
+            run.link or run.style.struck for line in block.lines for run in line
+        )
 
     def _block(self, block: Block) -> list[str]:
         if isinstance(block, Listing):

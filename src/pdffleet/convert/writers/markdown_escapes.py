@@ -109,7 +109,7 @@ def _pairing_places(text: str, delimiter: str, is_in_markup: bool, escaped: set[
     places: set[int] = set()
     for run in _RUN[delimiter].finditer(text):
         start, end = run.span()
-        closes_ours = delimiter == "*" and is_in_markup and closing.match(text, start)
+        closes_ours = delimiter in "*~" and is_in_markup and closing.match(text, start)
         if start in openers or start in escaped or closes_ours or (delimiter == "`" and openers):
             places.update(range(start, end))
     return places

@@ -1,4 +1,4 @@
-"""A paragraph's runs as Markdown: links, with emphasis inside them, and shifts and code inside that."""
+"""A paragraph's runs as Markdown. From the outside in: strikes, links, emphasis, and shifts and code."""
 
 import itertools
 import re
@@ -22,7 +22,8 @@ _EMPHASIS = {
     (False, True): (Markup("*", STARS), Markup("<em>", TAG), Markup("</em>", TAG)),
     (True, True): (Markup("***", STARS), Markup("<strong><em>", TAG), Markup("</em></strong>", TAG)),
 }
-_LINK = attrgetter("link")
+_STRIKE = Markup("~~", STARS), Markup("<del>", TAG), Markup("</del>", TAG)
+_LINK, _STRUCK = attrgetter("link"), attrgetter("style.struck")
 _BOLD_AND_ITALIC = attrgetter("style.bold", "style.italic")
 _SHIFT_AND_MONO = attrgetter("style.shift", "style.mono")
 _LINE_BREAKS: dict[Place, Piece] = {"paragraph": "\n", "heading": " ", "cell": Markup("<br>", TAG)}
@@ -51,13 +52,22 @@ def _line(line: list[Run]) -> list[Piece]:
         return [text] if text else []
     if not _text_of(line).isprintable():
         line = [Run(without_controls(run.text), run.style, run.link) for run in line]
-    runs = _trimmed([run for run in line if not run.style.spacer])
+    runs = _trimmed(line)
+    if not any(map(_STRUCK, runs)):
+        return _with_delimiters(_linked(runs))
+    pieces: list[Piece] = []
+    for is_struck, group in _groups(runs, _STRUCK):
+        pieces += [_STRIKE[1], *_linked(group), _STRIKE[2]] if is_struck else _linked(group)
+    return _with_delimiters(pieces)
+
+
+def _linked(runs: list[Run]) -> list[Piece]:
     if not any(map(_LINK, runs)):
-        return _with_delimiters(_emphasised(runs))
+        return _emphasised(runs)
     pieces: list[Piece] = []
     for target, group in _groups(runs, _LINK):
         pieces += _link(group, target) if target else _emphasised(group)
-    return _with_delimiters(pieces)
+    return pieces
 
 
 def _link(runs: list[Run], target: str) -> list[Piece]:
@@ -110,9 +120,9 @@ def _tagged(name: str, inside: list[Piece]) -> list[Piece]:
 
 
 def _with_delimiters(pieces: list[Piece]) -> list[Piece]:
-    """Turns the tags of emphasis into stars, wherever every parser would take those for emphasis."""
+    """Turns the tags of emphasis into stars, and those of a strike into tildes, wherever every parser heeds those."""
     padded = [" ", *pieces, " "]
-    for stars, opening, closing in _EMPHASIS.values():
+    for stars, opening, closing in (*_EMPHASIS.values(), _STRIKE):
         end = 0
         for _ in range(pieces.count(opening)):
             start = padded.index(opening, end)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pdffleet.convert.characters import BEYOND_EUROPE, clean, mostly_right_to_left
 from pdffleet.model.page import Paragraph
+from pdffleet.model.plain_text import text_of_block
 
 _FILE_NAME_OR_PLACEHOLDER = re.compile(
     r"(?i)^(microsoft \w+ - |untitled|\(?(anonymous|unspecified)|about:)|\.\w{3,4}$|\\"
@@ -38,9 +39,9 @@ def naming(title: str, language: str, paragraphs: list[Paragraph]) -> Naming:
 def _title(declared: str, paragraphs: list[Paragraph]) -> str:
     if not _FILE_NAME_OR_PLACEHOLDER.search(declared) and (title := clean(" ".join(declared.split())).strip()):
         return title
-    worded = (paragraph for paragraph in paragraphs if any(map(str.isalpha, paragraph.text)))
+    worded = (paragraph for paragraph in paragraphs if any(map(str.isalpha, text_of_block(paragraph))))
     leading = min(worded, key=lambda paragraph: (paragraph.level or 7, paragraph.role != "body"), default=None)
-    return " ".join(leading.text.split())[:_TITLE_LENGTH] if leading else ""
+    return " ".join(text_of_block(leading).split())[:_TITLE_LENGTH] if leading else ""
 
 
 def _language(declared: str, text: str) -> str:

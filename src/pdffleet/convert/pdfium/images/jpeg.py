@@ -16,8 +16,8 @@ import pypdfium2_raw as pdfium
 from pdffleet.convert.pdfium import calls, frame, search
 from pdffleet.convert.pdfium.document import Document, Page
 from pdffleet.convert.pdfium.objects import PageObject, switched
-from pdffleet.convert.pdfium.reading.visibility import layers_of
 from pdffleet.convert.pdfium.source import Source
+from pdffleet.convert.pdfium.visibility.layers import layers_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image

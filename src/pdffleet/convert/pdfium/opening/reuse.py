@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pdffleet.convert.pdfium import fonts
 from pdffleet.convert.pdfium.document import Document
 from pdffleet.convert.pdfium.images import jpeg
-from pdffleet.convert.pdfium.reading.visibility import LAYER_ENTRY
+from pdffleet.convert.pdfium.visibility.layers import LAYER_ENTRY
 from pdffleet.model.conversion import PdfFile
 from pdffleet.model.task import PageRun
 from pdffleet.options.parts import ConvertOptions

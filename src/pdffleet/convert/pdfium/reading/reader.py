@@ -1,5 +1,6 @@
 """Gathers everything that is on one page."""
 
+import operator
 from collections import Counter
 
 from pdffleet.convert.characters import UNSPACED
@@ -13,27 +14,31 @@ from pdffleet.convert.pdfium.reading.drawing import read_drawing
 from pdffleet.convert.pdfium.reading.fields import read_list_boxes, read_tick_boxes, ticks_of_options
 from pdffleet.convert.pdfium.reading.notes import read_notes, words_of_note
 from pdffleet.convert.pdfium.reading.tag_readers import tags_of
-from pdffleet.convert.pdfium.reading.visibility import on_hidden_layers
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.convert.pdfium.text.reader import read_spans
 from pdffleet.convert.pdfium.text.unmapped import is_unmapped
 from pdffleet.convert.pdfium.text.vertical import DOWNWARDS
+from pdffleet.convert.pdfium.visibility.layers import on_hidden_layers
+from pdffleet.convert.pdfium.visibility.sight import Attempt, Sight
 
 
-def read_marks(page: Page, with_links: bool) -> Marks:
+def read_marks(page: Page, with_links: bool, attempt: Attempt = operator.call) -> Marks:
     link_areas = links.read_links(page.document.handle, page.handle) if with_links else []
     fields = read_tick_boxes(page) if page.is_annotated else []
     list_boxes = read_list_boxes(page) if page.is_annotated else []
     notes = read_notes(page) if page.is_annotated else []
+    sight = Sight(page, attempt)
     page.flatten()
     visible, tags, hidden = page.visible_box(), tags_of(page), on_hidden_layers(page)
     with switched(hidden, on=False):
         glyphs = Glyphs(page.open_text(), page.objects, visible, is_tagged=bool(tags))
+    sight.take_out_hidden(glyphs)
     spans, is_garbled = garbling.judge(read_spans(glyphs), lambda own: is_unmapped(own, glyphs))
     rotation = page.rotation()
     angle = main_angle(spans) if spans else rotation
     spans += [word for note in notes for word in words_of_note(note, angle)]
-    drawing = read_drawing(page.objects, visible, angle, set(hidden), with_text=not spans)
+    drawing = read_drawing(page.objects, visible, angle, set(hidden), with_text=not spans and not glyphs.hidden)
+    spans = sight.marked(spans, drawing, angle)
     if page.is_annotated and not spans:  # a sketch or a stamp may be all that there is
         drawing.artwork.append(frame.upright(visible, angle))
     links.put_on_words(link_areas, spans, angle)
@@ -50,6 +55,7 @@ def read_marks(page: Page, with_links: bool) -> Marks:
         drawing=drawing,
         tick_boxes=tick_boxes,
         is_garbled=is_garbled,
+        warnings=sight.warnings,
     )
 
 

@@ -39,12 +39,20 @@ class Glyphs:
 
     def __init__(self, text_page: TextPage, objects: PageObjects, visible: frame.Rect, is_tagged: bool) -> None:
         self.objects = objects
-        self.settings, types = settings_of(objects.texts, visible, is_tagged)
-        self.faces = {each.face for each in types}
+        self.settings, self.types = settings_of(objects.texts, visible, is_tagged)
+        self.faces = {each.face for each in self.types}
+        self.hidden: set[int] = set()
         self._page = text_page
         self.text = self._characters()
-        if any(each.size == UNKNOWN_SIZE for each in types):
+        self.has_measured_sizes = any(each.size == UNKNOWN_SIZE for each in self.types)
+        if self.has_measured_sizes:
             self._measure_unknown_sizes()
+
+    def hide(self, indexes: Iterable[int]) -> None:
+        """Puts spaces in the place of glyphs that do not show."""
+        self.hidden = set(indexes)
+        if self.hidden:
+            self.text = "".join([" " if at in self.hidden else letter for at, letter in enumerate(self.text)])
 
     def owners(self, indexes: Iterable[int]) -> list[int | None]:
         """Returns the addresses of their text objects. A line break that PDFium made up has none."""

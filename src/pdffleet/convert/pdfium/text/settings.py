@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pdffleet.convert.marks import INVISIBLE, axes
 from pdffleet.convert.pdfium import calls, frame
-from pdffleet.convert.pdfium.objects import PageObject, own_clip_counts, render_mode, tag_of
+from pdffleet.convert.pdfium.objects import PageObject, has_transparency, own_clip_counts, render_mode, tag_of
 from pdffleet.convert.pdfium.text.faces import Face, face_of
 from pdffleet.model.page import Style
 
@@ -20,6 +20,9 @@ _LEVEL_SLOPE = 0.06  # text on a crooked scan is still level
 _ANGLE_STEP = 5  # degrees, so that the words of one slanted line get one angle
 _SMALLEST_SIZE, _LARGEST_SIZE = 3, 200  # points; beyond these it is a Type 3 font, whose size means nothing by itself
 _SAME_BASELINE = 0.01  # points: less is rounding
+_FAINT = 40  # opacity, of 255
+_SQUEEZED = 0.1  # of the usual width of letters
+_UNFILLED = (pdfium.FPDF_TEXTRENDERMODE_STROKE, pdfium.FPDF_TEXTRENDERMODE_STROKE_CLIP, pdfium.FPDF_TEXTRENDERMODE_CLIP)
 
 _font_of = calls.quick(pdfium.FPDFTextObj_GetFont, c_void_p)
 # A record has the fill, the font size and the matrix. All but the matrix's offset is the same for objects of one type.
@@ -41,7 +44,7 @@ class Type(Struct, gc=False):
     font: int
     face: Face
     colour: int
-    opacity: int
+    is_doubtful: bool  # its colour does not tell whether it shows: it is faint, masked, outlined or squeezed
 
 
 class Setting(Struct, gc=False):
@@ -57,14 +60,16 @@ def settings_of(
     """Returns each object's setting, by its address, and the types that they have."""
     handles = [text.handle for text in texts]
     tags = map(tag_of, handles) if is_tagged else [-1] * len(texts)
-    answers = _RECORDS.read(handles), map(_font_of, handles), map(render_mode, handles), tags, own_clip_counts(handles)
+    answers = _RECORDS.read(handles), map(_font_of, handles), map(render_mode, handles), map(has_transparency, handles)
     types: dict[object, Type] = {}
     settings: dict[int | None, Setting] = {}
     baseline = 0.0
-    for text, (packed, x, y), font, mode, tag, clips in zip(texts, *answers, strict=True):
+    for text, (packed, x, y), font, mode, is_blended, tag, clips in zip(
+        texts, *answers, tags, own_clip_counts(handles), strict=True
+    ):
         container = text.container
-        if not (type_ := types.get(key := (packed, font, mode, container))):
-            type_ = types[key] = _type_of(text, packed, font, mode)
+        if not (type_ := types.get(key := (packed, font, mode, is_blended, container))):
+            type_ = types[key] = _type_of(text, packed, font, mode, is_blended)
         if container.form:
             a, b, c, d, e, f = container.matrix
             x, y = x * a + y * c + e, x * b + y * d + f
@@ -78,7 +83,7 @@ def settings_of(
     return settings, list(types.values())
 
 
-def _type_of(text: PageObject, packed: bytes, font: int, mode: int) -> Type:
+def _type_of(text: PageObject, packed: bytes, font: int, mode: int, is_blended: bool) -> Type:
     size, along_x, along_y, up_x, up_y = _unpack_type(packed)
     if text.container.form:
         along_x, along_y, up_x, up_y, _, _ = text.matrix()
@@ -93,4 +98,7 @@ def _type_of(text: PageObject, packed: bytes, font: int, mode: int) -> Type:
     is_stroked = mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE  # bold, for a font that has none
     style = replace(face.style, bold=True) if is_stroked else face.style
     is_invisible = mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
-    return Type(size, style, angle, font, face, INVISIBLE if is_invisible else colour, opacity)
+    is_faint = min(opacity, text.container.opacity) < _FAINT or (is_blended and opacity == 255)
+    is_squeezed = math.hypot(along_x, along_y) < _SQUEEZED * math.hypot(up_x, up_y)
+    is_doubtful = not is_invisible and (mode in _UNFILLED or (colour != INVISIBLE and (is_faint or is_squeezed)))
+    return Type(size, style, angle, font, face, INVISIBLE if is_invisible else colour, is_doubtful)

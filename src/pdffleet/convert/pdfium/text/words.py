@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from pdffleet.convert.characters import LOST, SOFT_HYPHEN, clean
-from pdffleet.convert.marks import Span, SpanSource, Word
+from pdffleet.convert.marks import NARROWEST_GUTTER, Span, SpanSource, Word
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.text.accents import Composition
 from pdffleet.convert.pdfium.text.faces import is_ornament
@@ -24,6 +24,7 @@ _WIDEST_GAP = 0.5  # inside a word
 _NEXT_BELOW = 0.7  # a word whose last character is this far under its first is written downwards
 _DOWNWARD_BASELINE = 0.2  # from the left edge of such a word
 _HANGING_DEPTH = 0.2  # below the line
+_CUT_OFF = 0.2  # of a word, by its clip. Less is the overhang of a letter
 
 _LEAST_SHOWN = 0.3  # of a word's width and of its height
 
@@ -56,6 +57,9 @@ class WordMaker:
                 left, top, bottom = min(left, last_left), max(top, last_top), min(bottom, last_bottom)
         if not _shows((left, bottom, right, top), setting.shown_in):
             return
+        x0, _, x1, _ = setting.shown_in
+        if not angle and (left < x0 - _CUT_OFF * size or right > x1 + _CUT_OFF * size):
+            left, right = _kept_in_cell(left, right, x0, x1, size)
         if angle:
             left, right = self._extent(start, last, (left, bottom, right, top), angle)
         if text := self._tidy(_as_signs(self.text[start : last + 1], type_), start):
@@ -67,7 +71,7 @@ class WordMaker:
     def glyph(self, index: int, source: SpanSource) -> Span | None:
         """Returns None for one that does not show, or that PDFium made up."""
         letter, setting = self.text[index].replace(BREAK, "-"), self.glyphs.setting(index)
-        if not setting or (letter.isspace() and self.glyphs.is_generated(index)):
+        if not setting or index in self.glyphs.hidden or (letter.isspace() and self.glyphs.is_generated(index)):
             return None
         if not _shows(rect := self.glyphs.rect(index), setting.shown_in):
             return None
@@ -118,6 +122,12 @@ def _as_signs(text: str, type_: Type) -> str:
         return text
     text = text.translate(type_.face.signs)
     return BULLET if type_.style.pictorial and is_ornament(text) else text
+
+
+def _kept_in_cell(left: float, right: float, x0: float, x1: float, size: float) -> tuple[float, float]:
+    """Returns the ends of a word that its cell cuts off, drawn back so that it cannot join the next cell's text."""
+    gutter = min(NARROWEST_GUTTER * size, (min(right, x1) - max(left, x0)) * (1 - _LEAST_SHOWN))
+    return x0 + gutter / 2 if left < x0 else left, x1 - gutter / (1 + (left < x0)) if right > x1 else right
 
 
 def _shows(rect: frame.Rect, area: frame.Rect) -> bool:

@@ -6,8 +6,8 @@ from collections import defaultdict
 import pypdfium2_raw as pdfium
 
 from pdffleet.convert.marks import INVISIBLE
-from pdffleet.convert.pdfium import calls, fonts, search
-from pdffleet.convert.pdfium.document import Page
+from pdffleet.convert.pdfium import calls, search
+from pdffleet.convert.pdfium.document import TRANSPARENT, Page
 from pdffleet.convert.pdfium.objects import IMAGE, TEXT, Container, PageObject, mark_count, render_mode, switched
 
 LAYER_ENTRY = search.InStreamDictionaries(rb"/OC(?:\s+\d+\s+\d+\s+R|\s*<<)")
@@ -32,7 +32,6 @@ def on_hidden_layers(page: Page) -> list[PageObject]:
     texts = [layer for layer in texts if not any(map(_is_inkless, layer))]  # nor does a scan's, on or off
     if not (layers := texts[:_MOST_LAYERS] + images[:_MOST_LAYERS]):
         return []
-    page.is_drawn |= bool(images)
     with switched(objects.texts + objects.graphics, on=False):
         return [each for layer in layers if _draws_nothing(page, layer) for each in layer]
 
@@ -66,13 +65,8 @@ def _by_layers(page: Page, objects: list[PageObject]) -> list[list[PageObject]]:
 
 
 def _draws_nothing(page: Page, objects: list[PageObject]) -> bool:
-    bitmap = pdfium.FPDFBitmap_Create(_PROBE_PIXELS, _PROBE_PIXELS, 1)
-    pdfium.FPDFBitmap_FillRect(bitmap, 0, 0, _PROBE_PIXELS, _PROBE_PIXELS, 0)
     with switched(objects, on=True):
-        pdfium.FPDF_RenderPageBitmap(bitmap, page.handle, 0, 0, _PROBE_PIXELS, _PROBE_PIXELS, 0, 0)
-    fonts.straighten()
-    pixels = ctypes.string_at(pdfium.FPDFBitmap_GetBuffer(bitmap), 4 * _PROBE_PIXELS**2)
-    pdfium.FPDFBitmap_Destroy(bitmap)
+        pixels = page.draw(_PROBE_PIXELS, _PROBE_PIXELS, None, TRANSPARENT, with_notes=False)
     return pixels == bytes(len(pixels))
 
 

@@ -1,0 +1,55 @@
+"""Makes the text that is read from a page what a reader sees there."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+from pdffleet.convert.marks import Drawing, Span
+from pdffleet.convert.pdfium import frame
+from pdffleet.convert.pdfium.document import Page
+from pdffleet.convert.pdfium.text.glyphs import Glyphs
+from pdffleet.convert.pdfium.visibility import holes, strikes
+from pdffleet.convert.pdfium.visibility.annotations import read_annotations
+from pdffleet.convert.pdfium.visibility.suspects import Suspects
+from pdffleet.model.warnings import WarningCase
+
+Found = TypeVar("Found")
+
+
+class Attempt(Protocol):
+    """Does work that draws the page. It returns None where that has hung or crashed before."""
+
+    def __call__(self, work: Callable[[], Found], /) -> Found | None: ...
+
+
+class Sight:
+    """Make it before the page is flattened, and call its two methods in turn."""
+
+    def __init__(self, page: Page, attempt: Attempt) -> None:
+        self.warnings: list[WarningCase] = []
+        self._page, self._attempt = page, attempt
+        self._annotations = read_annotations(page)
+        self._holes: list[holes.Hole] = []
+
+    def take_out_hidden(self, glyphs: Glyphs) -> None:
+        suspects = Suspects(glyphs, self._page.visible_box(), self._annotations.covers)
+        if not (texts := suspects.find()):
+            return
+        from pdffleet.convert.pdfium.visibility.hidden_text import find_hidden  # it loads Pillow, which is slow
+
+        if not (hidden := self._attempt(lambda: find_hidden(self._page, glyphs, suspects, texts))):
+            self.warnings = ["hidden_text:unjudged"]
+            return
+        self.warnings = ["hidden_text"] if hidden.has_words else []
+        self._holes = holes.holes_of(hidden, glyphs)
+        glyphs.hide(hidden.glyphs)
+
+    def marked(self, spans: list[Span], drawing: Drawing, angle: int) -> list[Span]:
+        """Returns the spans with their redactions marked, and those that are struck out."""
+        spans = holes.mended(spans, self._holes, drawing)
+        spans = holes.mended(spans, holes.black_bars(drawing, spans, angle), drawing)
+        level = [span for span in spans if span.angle == angle]
+        strokes = [frame.upright(rect, angle) for rect in self._annotations.strokes]
+        if found := strikes.drawn_strikes(drawing, strokes, level):
+            found = self._attempt(lambda: strikes.shown_among(found, self._page, angle, bool(strokes))) or []
+        found += strikes.marked_strikes([frame.upright(rect, angle) for rect in self._annotations.struck], level)
+        return strikes.with_strikes(spans, found, drawing)
