@@ -197,6 +197,20 @@ def switched(objects: Sequence[PageObject], on: bool) -> Iterator[None]:
             _set_active(each.handle, not on)
 
 
+@contextlib.contextmanager
+def set_aside(texts: Sequence[PageObject]) -> Iterator[None]:
+    """Switches texts off and moves them away for a while. PDFium skips a copy even of a text that is off."""
+    matrices = [text.own_matrix() for text in texts]
+    for text, matrix in zip(texts, matrices, strict=True):
+        pdfium.FPDFPageObj_SetMatrix(text.typed, pdfium.FS_MATRIX(*matrix[:4], *EVERYWHERE[:2]))
+    try:
+        with switched(texts, on=False):
+            yield
+    finally:
+        for text, matrix in zip(texts, matrices, strict=True):
+            pdfium.FPDFPageObj_SetMatrix(text.typed, pdfium.FS_MATRIX(*matrix))
+
+
 def _clip_by(paths: calls.Pointer, number: int, matrix: Matrix) -> Clip | None:
     if not (count := _clip_segment_count(paths, number)):
         return None

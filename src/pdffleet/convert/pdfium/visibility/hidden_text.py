@@ -1,17 +1,19 @@
 """Decides, by drawing the page, which glyphs of the suspect texts do not show. In doubt, a glyph stays."""
 
 import contextlib
-import itertools
+import functools
+import re
 from collections import defaultdict
+from collections.abc import Collection, Container
 from operator import attrgetter
 
 from pdffleet.convert.marks import INVISIBLE, Box
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import Page, TextPage
-from pdffleet.convert.pdfium.objects import PageObject, switched
+from pdffleet.convert.pdfium.objects import PageObject, set_aside
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.convert.pdfium.visibility.holes import HiddenText
-from pdffleet.convert.pdfium.visibility.proofs import Proofs
+from pdffleet.convert.pdfium.visibility.proofs import Proof, Proofs
 from pdffleet.convert.pdfium.visibility.suspects import Shape, Suspects
 from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
@@ -20,10 +22,12 @@ _MOST_ROUNDS = 4  # of drawing texts that overlap
 _MOSTLY_LOST = 0.7  # of a glyph's ink. Half a letter can still be read
 _MOST_GUESSED = 2  # letters that a reader supplies where something lies on part of a word
 _TALLEST_BAR = 3  # times its text's height. A taller ground of the text's colour is a panel, and no redaction
+_DARK_BAR, _BLACK = 90, 32  # levels of 255, below which a bar and a larger box black their text out
 
 # The share of the unseen words on a picture that lie on print, if they are its text layer.
 _ON_A_SCAN, _ON_A_PICTURE = 0.25, 0.5
 _UNDER_A_PICTURE, _FEWEST_UNDER_A_PICTURE = 0.9, 12  # it may as well be pasted over them, to replace them
+_LETTER = re.compile("[^\\W_\u0640]")  # not the stroke that stretches an Arabic word
 
 Word = list[int]  # the indexes of its glyphs
 
@@ -37,40 +41,49 @@ class _Judge:
         self._page, self._glyphs, self._suspects, self._texts = page, glyphs, suspects, texts
         area = Box.around(list(map(suspects.box_of, texts)))
         self._proofs = Proofs(page, area, with_notes=any(not each.drawn for each in suspects.shapes.meeting(area)))
+        self._blank: set[PageObject] = set()  # the texts that have no ink, or too little
+        self._doubts: dict[PageObject, Proof] = {}  # those that lose some of their ink
         self._owners: dict[int, PageObject] = {}  # of the glyphs that do not show
 
     def verdict(self) -> HiddenText:
-        unseen = self._unseen()
-        words = runs_of(sorted(unseen), lambda word, index: index == word[-1] + 1)
+        self._draw()
+        self._owners = self._unseen_among(self._glyphs)
+        unseen = filter(self._is_in_view, self._owners)
+        words = runs_of(unseen, lambda word, index: index == word[-1] + 1)
         words = [word for word in self._outside_text_layers(words) if not self._can_be_guessed(word)]
         lost = [index for word in words for index in word]
         copies, merged = self._copies(lost) if lost else (set(), set())
         covered = {index for word in words if self._covers(word) for index in word}
         redacted = {index for word in words if self._is_blacked_out(word) for index in word}
-        has_words = any(self._glyphs.text[index].isalnum() for index in lost if index not in copies)
+        has_words = any(_LETTER.match(self._glyphs.text[index]) for index in lost if index not in copies)
         return HiddenText([index for index in lost if index not in merged], covered, redacted, has_words)
 
-    def _unseen(self) -> list[int]:
-        glyphs, proofs, suspects = self._glyphs, self._proofs, self._suspects
-        types = {text: glyphs.settings[text.address].type for text in self._texts}
-        blank = {
-            t for t in self._texts if suspects.is_tiny(t) or (types[t].colour == INVISIBLE and not types[t].is_doubtful)
-        }
-        rounds = self._rounds([text for text in self._texts if text not in blank])
-        partial = {}
-        for texts, proof in zip(rounds, proofs.of(rounds) if rounds else (), strict=True):
+    def _draw(self) -> None:
+        for text in self._texts:
+            type_ = self._glyphs.settings[text.address].type
+            if self._suspects.is_tiny(text) or (type_.colour == INVISIBLE and not type_.is_doubtful):
+                self._blank.add(text)
+        rounds = self._rounds([text for text in self._texts if text not in self._blank])
+        for texts, proof in zip(rounds, self._proofs.of(rounds) if rounds else (), strict=True):
             for text in texts:
-                if (share := proofs.share_lost(proof, suspects.box_of(text))) is None and types[text].is_doubtful:
-                    blank.add(text)
+                share = self._proofs.share_lost(proof, self._suspects.box_of(text))
+                if share is None and self._is_unpainted(text):  # any other has a font with blank glyphs
+                    self._blank.add(text)
                 elif share:
-                    partial[text] = proof
-        by_address: dict[int | None, PageObject] = {text.address: text for text in [*blank, *partial]}
+                    self._doubts[text] = proof
+
+    def _unseen_among(self, glyphs: Glyphs) -> dict[int, PageObject]:
+        """Returns the glyphs that do not show, with their texts."""
+        by_address: dict[int | None, PageObject] = {text.address: text for text in [*self._blank, *self._doubts]}
+        unseen = {}
         for index, address in enumerate(glyphs.owners(range(len(glyphs.text))) if by_address else ()):
             if (owner := by_address.get(address)) and not glyphs.text[index].isspace():
-                box = frame.upright(glyphs.ink(index), 0)
-                if owner in blank or (proofs.share_lost(partial[owner], box) or 0) > _MOSTLY_LOST:
-                    self._owners[index] = owner
-        return [index for index in self._owners if self._is_in_view(index)]
+                if self._is_lost(owner, frame.upright(glyphs.ink(index), 0)):
+                    unseen[index] = owner
+        return unseen
+
+    def _is_lost(self, text: PageObject, part: Box) -> bool:
+        return text in self._blank or (self._proofs.share_lost(self._doubts[text], part) or 0) > _MOSTLY_LOST
 
     def _is_in_view(self, index: int) -> bool:
         """Text that is clipped or off the page is left out in any case."""
@@ -125,35 +138,43 @@ class _Judge:
         return 2 * sum(map(self._proofs.is_flat, under_shapes)) >= len(word)
 
     def _can_be_guessed(self, part: Word) -> bool:
-        """Tells whether it is a letter or two of a word that shows, with nothing typed in their place."""
+        """Tells whether it is part of a word that shows: one that runs off its ground, or has a letter covered."""
         text, owner, first, last = self._glyphs.text, self._owners[part[0]], part[0], part[-1]
-        if len(part) > _MOST_GUESSED or not text[first : last + 1].isalpha() or self._is_blacked_out(part):
+        around = [at for at in (first - 1, last + 1) if text[at : at + 1].strip() and at not in self._owners]
+        if owner.address not in self._glyphs.owners(around) or self._is_blacked_out(part):
             return False
-        around = [at for at in (first - 1, last + 1) if text[at : at + 1].isalpha() and at not in self._owners]
-        if owner.address not in self._glyphs.owners(around):
+        if not self._covers(part):
+            return True
+        if len(part) > _MOST_GUESSED or not all(text[at].isalpha() for at in [*part, *around]):
             return False
-        box, later = _core(self._box(part)), itertools.dropwhile(lambda t: t is not owner, self._glyphs.objects.texts)
-        return not any(self._suspects.box_of(text).meets(box) for text in later if text is not owner)
+        typed_over = self._all_texts.meeting(_core(self._box(part)))
+        return not any(other.order > owner.order for other in typed_over)
+
+    @functools.cached_property
+    def _all_texts(self) -> SpatialIndex[PageObject]:
+        return SpatialIndex(self._glyphs.objects.texts, self._suspects.box_of)
 
     def _copies(self, lost: Word) -> tuple[set[int], set[int]]:
         """Returns the glyphs that are drawn again where they show, and those that stand for that second drawing.
 
         Of two glyphs that are alike and in one place, PDFium reads only the first.
         """
-        glyphs, others = self._glyphs, defaultdict(list)
-        with switched(list({self._owners[index] for index in lost}), on=False):
+        gone = [text for text in [*self._blank, *self._doubts] if self._is_lost(text, self._suspects.box_of(text))]
+        with set_aside(list({*gone, *map(self._owners.__getitem__, lost)})):
             text_page = TextPage(self._page.handle)
         with contextlib.closing(text_page):
-            rest = Glyphs(text_page, glyphs.objects, self._page.visible_box(), is_tagged=False)
-            for index, letter in enumerate(rest.text):
-                others[letter].append(frame.upright(rest.rect(index), 0))
-        places = {letter: SpatialIndex(boxes) for letter, boxes in others.items()}
-        copies = {at for at in lost if (same := places.get(glyphs.text[at])) and same.meeting(_core(self._box([at])))}
-        letters, kept = {glyphs.text[at] for at in copies}, defaultdict[str, SpatialIndex[Box]](SpatialIndex)
-        for at, letter in enumerate(glyphs.text):
-            if letter in letters and at not in self._owners:
-                kept[letter].add(self._box([at]))
-        return copies, {at for at in copies if not kept[glyphs.text[at]].meeting(_core(self._box([at])))}
+            rest = Glyphs(text_page, self._glyphs.objects, self._page.visible_box(), is_tagged=False)
+            copies = self._repeated(lost, rest, self._unseen_among(rest))
+        return copies, copies - self._repeated(copies, self._glyphs, self._owners)
+
+    def _repeated(self, lost: Collection[int], glyphs: Glyphs, unseen: Container[int]) -> set[int]:
+        """Returns those lost glyphs in whose place some others show the same letter."""
+        text = self._glyphs.text
+        places = {text[index]: SpatialIndex[Box]() for index in lost}
+        for index, letter in enumerate(glyphs.text):
+            if letter in places and index not in unseen:
+                places[letter].add(_core(frame.upright(glyphs.rect(index), 0)))
+        return {index for index in lost if places[text[index]].meeting(_core(self._box([index])))}
 
     def _covers(self, word: Word) -> list[Shape]:
         owner = self._owners[word[0]]
@@ -167,7 +188,8 @@ class _Judge:
         thickness = self._glyphs.settings[self._owners[word[0]].address].type.size * _TALLEST_BAR
         bars = [shape for shape in self._shapes_at(box) if min(shape.box.width, shape.box.height) < thickness]
         boxes = [shape for shape in self._covers(word) if shape.box.area < page.area / 2]
-        return bool(bars or boxes) and self._proofs.is_black(_core(box))
+        darkest = _DARK_BAR if bars else _BLACK if boxes else 0
+        return darkest > 0 and self._proofs.lightest_in(_core(box)) < darkest and self._proofs.is_flat(_core(box))
 
     def _shapes_at(self, box: Box) -> list[Shape]:
         shapes = [shape for shape in self._suspects.shapes.meeting(box) if shape.box.holds_middle_of(box)]

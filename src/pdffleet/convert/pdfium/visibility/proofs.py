@@ -1,6 +1,5 @@
 """Drawings of part of a page, with and without some of its text, and what they show at a place."""
 
-import contextlib
 import functools
 import math
 from collections.abc import Sequence
@@ -8,19 +7,16 @@ from collections.abc import Sequence
 from PIL import Image, ImageChops
 
 from pdffleet.convert.marks import Box
-from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import RGB, TRANSPARENT, Page
-from pdffleet.convert.pdfium.images import jpeg, raster
+from pdffleet.convert.pdfium.images import raster
 from pdffleet.convert.pdfium.objects import PageObject, switched
+from pdffleet.convert.pdfium.visibility.window import Window
 
 _PIXELS_A_POINT = 2
-_MOST_PIXELS = 2_000_000  # all of an A4 page fits
-_MARGIN = 4  # points around the area
 
 # Levels of 255.
-_FAINTEST = 12  # the contrast or the opacity at which text just fails to show
+_FAINTEST = 8  # the contrast or the opacity at which text just fails to show
 _FLAT = 24  # by which plain paper or a plain box varies
-_DARKEST_GREY = 90  # a darker box blacks its text out
 
 _LEAST_PAPER = 0.35  # of a printed word's box
 _EDGES_A_LETTER = 0.6  # in each row of pixels of a printed word, at least
@@ -43,13 +39,8 @@ class Proofs:
     """All boxes are upright for level text, whatever the page's rotation."""
 
     def __init__(self, page: Page, area: Box, with_notes: bool) -> None:
-        self._page, self._with_notes, self._rotation = page, with_notes, page.rotation()
-        shown = frame.upright(page.visible_box(), self._rotation)
-        self._area = area = area.grown(_MARGIN, _MARGIN).turned(-self._rotation).cut_to(shown)
-        self._scale = scale = min(_PIXELS_A_POINT, math.sqrt(_MOST_PIXELS / max(area.area, 1)))
-        self._size = math.ceil(area.width * scale) or 1, math.ceil(area.height * scale) or 1
-        left, top, right, bottom = (round(side) for side in self._in_pixels(shown))
-        self._place = left, top, right - left, bottom - top
+        self._page, self._with_notes = page, with_notes
+        self._window = Window(page, area, _PIXELS_A_POINT)
 
     def of(self, rounds: Sequence[list[PageObject]]) -> list[Proof]:
         """Adds the texts to the page round by round, so that one that is drawn twice does not hide itself."""
@@ -58,8 +49,8 @@ class Proofs:
         with switched(objects.texts + objects.graphics, on=False):
             for texts, before, after in zip(rounds, pages, pages[1:], strict=False):
                 with switched(texts, on=True):
-                    pixels = self._page.draw(*self._size, self._place, TRANSPARENT, with_notes=False)
-                proofs.append(Proof(Image.frombytes("L", self._size, pixels[3::4]), before, after))
+                    pixels = self._window.drawn(TRANSPARENT)
+                proofs.append(Proof(Image.frombytes("L", self._window.size, pixels[3::4]), before, after))
         return proofs
 
     def share_lost(self, proof: Proof, box: Box) -> float | None:
@@ -71,8 +62,8 @@ class Proofs:
         darkest, lightest = self._levels(box)
         return lightest - darkest <= _FLAT
 
-    def is_black(self, box: Box) -> bool:
-        return self.is_flat(box) and self._levels(box)[1] < _DARKEST_GREY
+    def lightest_in(self, box: Box) -> int:
+        return self._levels(box)[1]
 
     def has_print(self, word: Box, letters: int) -> bool:
         """Tells whether the graphics show strokes on paper there, and not a photograph, a rule or nothing."""
@@ -97,19 +88,7 @@ class Proofs:
         return min(levels), max(levels)
 
     def _without(self, texts: list[PageObject]) -> Image.Image:
-        with contextlib.ExitStack() as changes:
-            changes.enter_context(switched(texts, on=False))
-            changes.enter_context(jpeg.reduced(self._page, *self._place[2:]))
-            pixels = self._page.draw(*self._size, self._place, RGB, self._with_notes)
-        self._page.document.source.check()
-        return Image.frombytes("RGB", self._size, pixels)
+        return Image.frombytes("RGB", self._window.size, self._window.without(texts, RGB, self._with_notes))
 
     def _crop(self, image: Image.Image, box: Box) -> Image.Image:
-        """Returns at least one pixel, and none from outside the image."""
-        left, top, right, bottom = map(round, self._in_pixels(box.turned(-self._rotation) if self._rotation else box))
-        left, top = min(max(left, 0), image.width - 1), min(max(top, 0), image.height - 1)
-        return image.crop((left, top, min(max(right, left + 1), image.width), min(max(bottom, top + 1), image.height)))
-
-    def _in_pixels(self, box: Box) -> tuple[float, float, float, float]:
-        box = box.moved(-self._area.x0, -self._area.top).scaled(self._scale)
-        return box.x0, box.top, box.x1, box.bottom
+        return image.crop(self._window.pixels_of(box))

@@ -1,11 +1,13 @@
 """Makes the text that is read from a page what a reader sees there."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Protocol, TypeVar
 
 from pdffleet.convert.marks import Drawing, Span
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import Page
+from pdffleet.convert.pdfium.objects import PageObject
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.convert.pdfium.visibility import holes, strikes
 from pdffleet.convert.pdfium.visibility.annotations import read_annotations
@@ -32,11 +34,10 @@ class Sight:
 
     def take_out_hidden(self, glyphs: Glyphs) -> None:
         suspects = Suspects(glyphs, self._page.visible_box(), self._annotations.covers)
-        if not (texts := suspects.find()):
+        doubted, faded = suspects.find()
+        if not doubted and not faded:
             return
-        from pdffleet.convert.pdfium.visibility.hidden_text import find_hidden  # it loads Pillow, which is slow
-
-        if not (hidden := self._attempt(lambda: find_hidden(self._page, glyphs, suspects, texts))):
+        if not (hidden := self._attempt(lambda: self._judged(glyphs, suspects, doubted, faded))):
             self.warnings = ["hidden_text:unjudged"]
             return
         self.warnings = ["hidden_text"] if hidden.has_words else []
@@ -53,3 +54,13 @@ class Sight:
             found = self._attempt(lambda: strikes.shown_among(found, self._page, angle, bool(strokes))) or []
         found += strikes.marked_strikes([frame.upright(rect, angle) for rect in self._annotations.struck], level)
         return strikes.with_strikes(spans, found, drawing)
+
+    def _judged(
+        self, glyphs: Glyphs, suspects: Suspects, doubted: set[PageObject], faded: list[PageObject]
+    ) -> holes.HiddenText:
+        texts = [*doubted, *(faded and suspects.on_own_colour(faded, self._page))]
+        if not texts:
+            return holes.HiddenText()
+        from pdffleet.convert.pdfium.visibility.hidden_text import find_hidden  # it loads Pillow, which is slow
+
+        return find_hidden(self._page, glyphs, suspects, sorted(texts, key=attrgetter("order")))

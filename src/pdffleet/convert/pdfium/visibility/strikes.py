@@ -3,12 +3,11 @@
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Callable
 from operator import attrgetter
 
 from msgspec.structs import replace
 
-from pdffleet.convert.characters import clean
+from pdffleet.convert.characters import RIGHT_TO_LEFT, clean
 from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Span, Word, words_in
 from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.sequences import runs_of
@@ -23,8 +22,10 @@ _BESIDE = 0.45  # from a line to clear paper
 # Points.
 _TALLEST_LINE = 6
 _LARGEST_TYPE = 80
-_JOINED = 1.5  # lines whose ends are this near are one
+_JOINED = 4  # lines whose ends are this near are one, as the dashes of a border are
+_TOUCHING = 1.5
 
+_LONGEST_NUMERAL = 3  # letters. Arabic ones that count have a bar over them, which is low
 _LEAST_TEXT = 0.4  # of a line's length runs through text
 
 _baseline = attrgetter("y")
@@ -105,20 +106,30 @@ def with_strikes(spans: list[Span], strikes: list[Strike], drawing: Drawing) -> 
 
 def _is_strike(line: Box, words: list[Word], drawing: Drawing) -> bool:
     words = [word for word in words if word.x0 < line.x1 and line.x0 < word.x1]
-    if not any(character.isalnum() for word in words for character in word.text):
+    text = "".join([word.text for word in words])
+    if not any(map(str.isalnum, text)) or (len(text) <= _LONGEST_NUMERAL and RIGHT_TO_LEFT.search(text)):
         return False
     size, left, right = words[0].size, min(word.x0 for word in words), max(word.x1 for word in words)
     length = sum(min(word.x1, line.x1) - max(word.x0, line.x0) for word in words)
     if max(left - line.x0, line.x1 - right) > _MOST_OVERHANG * size or length < _LEAST_TEXT * line.width:
         return False
-    ends = [Box(x, line.top, x, line.bottom).grown(_JOINED, 0) for x in (line.x0, line.x1)]
-    walls = [rule for rule in drawing.rules if rule.height > rule.width and rule.meets(line.grown(_JOINED, 0))]
-    return line.height < _THICKEST * size and not all(any(map(end.meets, walls)) for end in ends)
+    return line.height < _THICKEST * size and not _is_border(line, drawing)
+
+
+def _is_border(line: Box, drawing: Drawing) -> bool:
+    """Tells whether it runs from one upright rule to another, or makes a corner with one."""
+    reach = line.grown(_TOUCHING, _TOUCHING)
+    walls = [rule for rule in drawing.rules if rule.meets(reach) and rule.height > rule.width]
+    left, right = ([wall for wall in walls if abs(wall.x0 - x) < 2 * _TOUCHING] for x in (line.x0, line.x1))
+    return bool(left and right) or any(reach.top < wall.top or wall.bottom < reach.bottom for wall in left + right)
 
 
 def _parts(word: Word, lines: list[Box]) -> list[Word]:
     """Returns the word, marked if it is struck, or its parts if only some of its letters are."""
-    is_struck: Callable[[Span], bool] = lambda part: any(line.x0 < (part.x0 + part.x1) / 2 < line.x1 for line in lines)  # noqa: E731
+
+    def is_struck(part: Span) -> bool:
+        return any(line.x0 < (part.x0 + part.x1) / 2 < line.x1 for line in lines)
+
     glyphs = word.glyphs()
     groups = [list(group) for _, group in itertools.groupby(glyphs, is_struck)]
     parts = [word]

@@ -1,4 +1,4 @@
-"""Finds the text objects that may not show, without drawing anything. Most pages have none."""
+"""Finds the text objects that may not show. Most pages have none."""
 
 import bisect
 import functools
@@ -11,8 +11,10 @@ from msgspec import Struct
 
 from pdffleet.convert.marks import INVISIBLE, Box
 from pdffleet.convert.pdfium import calls, frame
-from pdffleet.convert.pdfium.objects import IMAGE, PATH, PageObject, PageObjects, all_bounds, has_transparency
+from pdffleet.convert.pdfium.document import GREY, Page
+from pdffleet.convert.pdfium.objects import IMAGE, PATH, PageObject, PageObjects, all_bounds
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
+from pdffleet.convert.pdfium.visibility.window import Window
 from pdffleet.convert.spatial_index import SpatialIndex
 
 _PAPER = 0xFFFFFF
@@ -23,13 +25,12 @@ _USUAL_SIDE = 600  # points
 _HALF = 0.5  # of the page: pictures that take this much may be a scan
 _MOSTLY_UNPAINTED = 0.8  # of the text's length, on a scan with a text layer and perhaps a stamp
 _MOST_SHADINGS = 1000  # more are a mesh of artwork, which may take minutes to draw
-_MOST_RECTANGLE_SEGMENTS = 5
+_GLANCE = 0.5  # pixels a point
 _MOST_PAIRS = 200_000  # of a shape and a text to compare. Beyond this, it is quicker to draw all the text
 _FAX_CODECS = ("CCITTFaxDecode", "JBIG2Decode")  # a layered scan keeps its print in many such images
 
 _draw_mode = calls.quick(pdfium.FPDFPath_GetDrawMode)
 _stroke_width = calls.quick(pdfium.FPDFPageObj_GetStrokeWidth)
-_segment_count = calls.quick(pdfium.FPDFPath_CountSegments)
 _filled, _stroked, _width = c_int(), c_int(), c_float()
 
 
@@ -57,17 +58,35 @@ class Suspects:
         self.sheets = [shape for shape in pictures if is_scan and self._is_sheet(shape.box)]  # a scan, or its strips
         self._smallest = _SMALLEST_TEXT * min(1, max(self.page.width, self.page.height) / _USUAL_SIDE)
 
-    def find(self) -> list[PageObject]:
-        """Returns them in drawing order."""
-        types = self._glyphs.types
-        has_odd_type = any(t.is_doubtful or t.colour == INVISIBLE or _are_alike(t.colour, _PAPER) for t in types)
-        if not (self._shapes or has_odd_type or self._glyphs.has_measured_sizes):
-            return []
+    def find(self) -> tuple[set[PageObject], list[PageObject]]:
+        """Returns the texts that are covered, unpainted or tiny, and those that may have their ground's colour."""
+        glyphs = self._glyphs
+        is_odd = any(t.is_doubtful or t.colour == INVISIBLE or _are_alike(t.colour, _PAPER) for t in glyphs.types)
+        if not (is_odd or self._shapes or glyphs.has_measured_sizes):
+            return set(), []
         layer = self._text_layer()
-        covered, grounds = self._covers_and_grounds(layer)
-        if has_odd_type or grounds or self._glyphs.has_measured_sizes:
-            covered.update([text for text in self._texts if text not in layer and self._may_fade(text, grounds)])
-        return sorted(covered, key=attrgetter("order"))
+        doubted, faded = self._covered_and_faded(layer)
+        for text in self._texts if is_odd or glyphs.has_measured_sizes else ():
+            type_ = glyphs.settings[text.address].type
+            if text not in layer and (type_.is_doubtful or type_.colour == INVISIBLE or self.is_tiny(text)):
+                doubted.add(text)
+            elif text not in layer and _are_alike(type_.colour, _PAPER):
+                faded.add(text)
+        spaces = {text for text in doubted | faded if not self.box_of(text).area}
+        return doubted - spaces, list(faded - doubted - spaces)
+
+    def on_own_colour(self, texts: list[PageObject], page: Page) -> list[PageObject]:
+        """Returns those with a stretch of their own shade under them, in a small grey drawing of the graphics."""
+        window = Window(page, Box.around(list(map(self.box_of, texts))), _GLANCE)
+        pixels, width, found = window.without(self._texts, GREY), window.size[0], []
+        for text in texts:
+            left, top, right, bottom = window.pixels_of(self.box_of(text))
+            row, column = (top + bottom) // 2 * width, (left + right) // 2
+            across, down = pixels[row + left : row + right], pixels[top * width + column : bottom * width : width]
+            under = max(across, down, key=len).translate(_near(self._glyphs.settings[text.address].type.colour))
+            if b"\1" * min(2, len(under)) in under:
+                found.append(text)
+        return found
 
     def is_tiny(self, text: PageObject) -> bool:
         if self._glyphs.settings[text.address].type.size >= self._smallest:
@@ -98,40 +117,28 @@ class Suspects:
         lengths = {text: max(rect[2] - rect[0], rect[3] - rect[1]) for text, rect in self._bounds.items()}
         return layer if sum(map(lengths.__getitem__, layer)) >= _MOSTLY_UNPAINTED * sum(lengths.values()) else set()
 
-    def _covers_and_grounds(self, layer: set[PageObject]) -> tuple[set[PageObject], dict[PageObject, list[Shape]]]:
-        """Returns the texts that a later shape reaches into, and the shapes under each text that they may match."""
-        covered: set[PageObject] = set()
-        grounds: dict[PageObject, list[Shape]] = {}
+    def _covered_and_faded(self, layer: set[PageObject]) -> tuple[set[PageObject], set[PageObject]]:
+        """Returns the texts that a later shape reaches into, and those over a shape that may have their colour."""
+        covered, faded, settings = set[PageObject](), set[PageObject](), self._glyphs.settings
+        if not self._shapes:
+            return covered, faded
         rows = sorted([((r[1] + r[3]) / -2, text.order, r[0], r[2], text) for text, r in self._bounds.items()])
-        turned = [text for text in self._texts if self._glyphs.settings[text.address].type.angle % 180]
+        turned = [text for text in self._texts if settings[text.address].type.angle % 180]
         middles, pairs = [row[0] for row in rows], 0
         for shape in self._shapes:
-            box = shape.box
+            box, colour = shape.box, shape.colour
             level = rows[bisect.bisect(middles, box.top) : bisect.bisect(middles, box.bottom)]
             if (pairs := pairs + len(level) + len(turned)) > _MOST_PAIRS:
-                return set(self._texts), {}
+                return set(self._texts), faded
             met = [text for _, _, left, right, text in level if left + 1 < box.x1 and box.x0 < right - 1]
             met += [text for text in turned if box.grown(-1, -1).meets(self.box_of(text))]
             is_box = bool(met and layer) and self.is_box_on_scan(shape)
             for text in met:
                 if is_box if text in layer else text.order < shape.order:
                     covered.add(text)
-                elif text not in layer:
-                    grounds.setdefault(text, []).append(shape)
-        return covered, grounds
-
-    def _may_fade(self, text: PageObject, grounds: dict[PageObject, list[Shape]]) -> bool:
-        """Tells whether it may be unpainted, too small, or the colour of what lies under it."""
-        type_ = self._glyphs.settings[text.address].type
-        if type_.is_doubtful or type_.colour == INVISIBLE or self.is_tiny(text):
-            return True
-        under = grounds.get(text, [])
-        for at in reversed(range(len(under))):
-            if (colour := under[at].colour) is None or _are_alike(colour, type_.colour):
-                return True
-            if (at or _are_alike(type_.colour, _PAPER)) and _lies_on(self.box_of(text), under[at]):
-                return False
-        return _are_alike(type_.colour, _PAPER)
+                elif text not in layer and (colour is None or _are_alike(colour, settings[text.address].type.colour)):
+                    faded.add(text)
+        return covered, faded
 
 
 def _shapes_of(objects: PageObjects) -> list[Shape]:
@@ -155,13 +162,11 @@ def _is_marker_pen(path: PageObject) -> bool:
     return _width.value * math.hypot(*path.matrix()[:2]) > _THINNEST_COVER
 
 
-def _lies_on(text: Box, shape: Shape) -> bool:
-    """Tells whether the shape is an opaque rectangle under all of the text, so that nothing deeper matters."""
-    path, core = shape.drawn, text.grown(-1, -text.height / 4)
-    if not path or not shape.box.holds(core) or _segment_count(path.handle) > _MOST_RECTANGLE_SEGMENTS:
-        return False
-    clip = path.clip()
-    return not has_transparency(path.handle) and (not clip or frame.upright(clip.rect, 0).holds(core))
+@functools.lru_cache(1024)
+def _near(colour: int) -> bytes:
+    """Returns a table that gives 1 for the greys that a ground of about this colour is drawn in."""
+    grey = (30 * (colour >> 16) + 59 * (colour >> 8 & 0xFF) + 11 * (colour & 0xFF)) // 100
+    return bytes(abs(level - grey) <= _ALIKE for level in range(256))
 
 
 @functools.lru_cache(1024)
