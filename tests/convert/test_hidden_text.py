@@ -1,13 +1,15 @@
 """Text that a page does not show is left out, and all that it shows is kept."""
 
+import io
 import random
 
 import pytest
-from PIL import ImageDraw
+from PIL import Image, ImageDraw
 
 import pdffleet
 from pdffleet.model.plain_text import text_of_blocks
 from support.layout import blocks_of, cells, grid, level, page_of, upright
+from support.pages import embedded, parse
 from support.pdfs import HARBOUR, image_of, lines, pdf, picture, scanned, stream, text
 
 # In Courier at 10 points, each character is 6 points wide.
@@ -181,10 +183,10 @@ def test_a_picture_does_not_show_what_a_box_covers(is_annotation):
     ImageDraw.Draw(face).ellipse((20, 20, 150, 200), fill=128)
     content = lines(HARBOUR) + "q 170 0 0 220 72 300 cm /P Do Q " + ("" if is_annotation else "120 400 70 30 re f")
     note = "/Annots [<< /Subtype /Square /F 4 /Rect [120 400 190 430] /IC [0 0 0] >>]" if is_annotation else ""
-    [shown] = [
-        each for each in blocks_of(picture(face.tobytes(), *face.size, content, page=note)) if each.kind == "picture"
-    ]
-    assert shown.index is None  # so that part of the page is drawn, and the image is not copied
+    markup = pdffleet.convert_pdf(picture(face.tobytes(), *face.size, content, page=note), "ToHTML").files[0]
+    [shown] = parse(markup.decode()).iterfind(".//img")
+    shown = Image.open(io.BytesIO(embedded(shown))).convert("L")
+    assert shown.getpixel((shown.width // 2, shown.height * 48 // 100)) < 30
 
 
 @pytest.mark.parametrize("is_ruled", [True, False])

@@ -27,7 +27,7 @@ def test_two_dashes_one_over_the_other_are_no_shadow():
 def test_a_superscript_and_a_subscript_in_two_fonts_are_not_mixed():
     upper, lower = (f"/I 7 Tf ({a}) Tj /F 7 Tf (+) Tj /I 7 Tf ({b}) Tj " for a, b in ("pk", "qn"))
     content = f"BT /F 10 Tf 72 600 Td (The sum S) Tj 48 4 Td {upper} 0.2 -7 Td {lower} /F 10 Tf 16 3 Td (is 0.) Tj ET"
-    assert "p+k q+n" in said(pdf(content))[0]
+    assert "S^(p+k) q+n" in said(pdf(content))[0]
 
 
 def test_an_address_that_wraps_in_prose_is_no_code():

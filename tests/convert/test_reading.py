@@ -185,12 +185,13 @@ def test_a_page_is_drawn_only_where_its_objects_leave_a_doubt(make, drawings, wa
 
 def test_the_background_of_slides_is_looked_at_once():
     background = stream(
-        bytes(range(200)) * 300, "/Subtype /Image /Width 200 /Height 300 /BitsPerComponent 8 /ColorSpace /DeviceGray"
+        bytes(range(55, 255)) * 300,
+        "/Subtype /Image /Width 200 /Height 300 /BitsPerComponent 8 /ColorSpace /DeviceGray",
     )
     slides = ["q 612 0 0 792 0 0 cm /P Do Q " + text(f"Slide {number}") for number in range(5)]
     with counting(Page, "draw") as draw:
         made = converted(pdf(*slides, objects=[background], resources="/XObject << /P 3 0 R >>"), "ToText")
-    assert (draw.call_count, made["ToText"][0]) == (1, [])
+    assert (draw.call_count, made["ToText"][0]) == (2, [])  # for print in it, and for text of its colour
 
 
 @pytest.mark.parametrize("turn", [0, 90, 180, 270])

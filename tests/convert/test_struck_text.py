@@ -38,7 +38,7 @@ def test_a_struck_figure_does_not_join_the_new_one(drawn, page):
     data = pdf(lines(HARBOUR, y=600) + LINE + drawn, page=page)
     assert said(data)[0] == "Allow 21 days."
     assert "~~14~~21" in converted(
-        pdf(lines(HARBOUR, y=600) + text("Allow 1421 days.", 78.6) + drawn, page=page), "ToMarkdown"
+        pdf(lines(HARBOUR, y=600) + text("Allow 1421 days.", 76) + drawn, page=page), "ToMarkdown"
     )
 
 

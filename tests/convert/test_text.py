@@ -58,7 +58,7 @@ CASES = {
         ),
         f"{' '.join(LEFT[:2])} ends.\n\nNext paragraph starts here and goes on too.",
     ),
-    "footnote mark on a number": (pdf(text("In 1990") + text("2", 112.2, 705, 7)), "In 1990 2"),
+    "footnote mark on a number": (pdf(text("In 1990") + text("2", 112.2, 705, 7)), "In 1990²"),
 }
 
 BREAKS = {

@@ -9,6 +9,7 @@ from pdffleet.convert.marks import Marks
 from pdffleet.convert.pdfium import document
 from pdffleet.convert.pdfium.images import pictures
 from pdffleet.convert.pdfium.reading.reader import read_marks
+from pdffleet.convert.pdfium.visibility.suspects import is_covered
 from pdffleet.model import page as model
 from pdffleet.model.formats import Need
 from pdffleet.model.warnings import WarningCase
@@ -61,7 +62,9 @@ def load_pictures(content: model.Page, pdf: document.Document) -> None:
         page = pdf.page(content.number)
         page.forget_drawing()
         for picture in wanted:
-            if picture.index is not None:
+            if picture.index is not None and is_covered(page, page.objects.images[picture.index]):
+                picture.index = None  # the image itself would show what the page hides
+            elif picture.index is not None:
                 encoded = pictures.encode(page, page.objects.images[picture.index], picture.angle)
                 picture.media_type, picture.data = encoded or ("", b"")
     if regions := [picture for picture in wanted if picture.index is None]:

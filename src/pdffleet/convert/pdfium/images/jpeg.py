@@ -8,7 +8,7 @@ import ctypes
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pypdfium2_raw as pdfium
@@ -113,13 +113,17 @@ def decoded(jpeg: Jpeg, width: float, height: float, for_a_glance: bool = False)
 
 
 @contextlib.contextmanager
-def reduced(page: Page, width: int, height: int, for_a_glance: bool = False) -> Iterator[None]:
+def reduced(
+    page: Page, width: int, height: int, for_a_glance: bool = False, but_for: Container[PageObject] = ()
+) -> Iterator[None]:
     """While it lasts, smaller copies stand in for the large JPEGs of a page that is drawn at that size."""
     scale = max(width, height) / max(pdfium.FPDF_GetPageWidthF(page.handle), pdfium.FPDF_GetPageHeightF(page.handle), 1)
     images = page.objects.images if pdfium.FPDFPage_CountObjects(page.handle) <= _MOST_OBJECTS else []
     with contextlib.ExitStack() as stand_ins:
         for original in images[:_MOST_IMAGES][::-1]:  # backwards, so that an insertion moves none that is to come
-            if not original.container.form and (image := _smaller_copy(page, original, scale, for_a_glance)):
+            if original.container.form or original in but_for:
+                continue
+            if image := _smaller_copy(page, original, scale, for_a_glance):
                 stand_ins.enter_context(_standing_in(image, page, original))
         yield
 

@@ -22,7 +22,7 @@ _MOST_ROUNDS = 4  # of drawing texts that overlap
 _MOSTLY_LOST = 0.7  # of a glyph's ink. Half a letter can still be read
 _MOST_GUESSED = 2  # letters that a reader supplies where something lies on part of a word
 _TALLEST_BAR = 3  # times its text's height. A taller ground of the text's colour is a panel, and no redaction
-_DARK_BAR, _BLACK = 90, 32  # levels of 255, below which a bar and a larger box black their text out
+_DARK_BAR, _BLACK = 72, 32  # levels of 255, below which a bar and a larger box black their text out
 
 # The share of the unseen words on a picture that lie on print, if they are its text layer.
 _ON_A_SCAN, _ON_A_PICTURE = 0.25, 0.5

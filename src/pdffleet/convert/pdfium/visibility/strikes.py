@@ -13,10 +13,11 @@ from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.sequences import runs_of
 
 # Ems.
-_LOWEST, _HIGHEST = 0.14, 0.52  # above the baseline. An underline is below it, and a bar over a letter is higher
+_LOWEST, _HIGHEST = 0.17, 0.52  # above the baseline. An underline is below it, and a bar over a letter is higher
 _MIDDLE = 0.3
 _THICKEST = 0.45  # with the slant of a line that was drawn by hand
 _MOST_OVERHANG = 1.5  # beyond the text at either end. A grid line or a table's rule runs on
+_MOST_OVERHANG_OF_A_ROW = 6  # a line through several cells may run on to the table's edge
 _BESIDE = 0.45  # from a line to clear paper
 
 # Points.
@@ -26,7 +27,8 @@ _JOINED = 4  # lines whose ends are this near are one, as the dashes of a border
 _TOUCHING = 1.5
 
 _LONGEST_NUMERAL = 3  # letters. Arabic ones that count have a bar over them, which is low
-_LEAST_TEXT = 0.4  # of a line's length runs through text
+_FEWEST_CELLS = 3
+_LEAST_TEXT = 0.2  # of a line's length runs through text
 
 _baseline = attrgetter("y")
 
@@ -111,7 +113,9 @@ def _is_strike(line: Box, words: list[Word], drawing: Drawing) -> bool:
         return False
     size, left, right = words[0].size, min(word.x0 for word in words), max(word.x1 for word in words)
     length = sum(min(word.x1, line.x1) - max(word.x0, line.x0) for word in words)
-    if max(left - line.x0, line.x1 - right) > _MOST_OVERHANG * size or length < _LEAST_TEXT * line.width:
+    cells = runs_of(sorted(words, key=attrgetter("x0")), lambda cell, word: word.x0 - cell[-1].x1 < size)
+    overhang = _MOST_OVERHANG_OF_A_ROW if len(cells) >= _FEWEST_CELLS else _MOST_OVERHANG
+    if max(left - line.x0, line.x1 - right) > overhang * size or length < _LEAST_TEXT * line.width:
         return False
     return line.height < _THICKEST * size and not _is_border(line, drawing)
 

@@ -5,14 +5,16 @@ import functools
 import math
 from ctypes import byref, c_float, c_int
 from operator import attrgetter
+from weakref import WeakKeyDictionary
 
 import pypdfium2_raw as pdfium
+from cachetools import LRUCache
 from msgspec import Struct
 
 from pdffleet.convert.marks import INVISIBLE, Box
 from pdffleet.convert.pdfium import calls, frame
-from pdffleet.convert.pdfium.document import GREY, Page
-from pdffleet.convert.pdfium.objects import IMAGE, PATH, PageObject, PageObjects, all_bounds
+from pdffleet.convert.pdfium.document import GREY, Document, Page
+from pdffleet.convert.pdfium.objects import IMAGE, PATH, PageObject, all_bounds
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.convert.pdfium.visibility.window import Window
 from pdffleet.convert.spatial_index import SpatialIndex
@@ -26,11 +28,13 @@ _HALF = 0.5  # of the page: pictures that take this much may be a scan
 _MOSTLY_UNPAINTED = 0.8  # of the text's length, on a scan with a text layer and perhaps a stamp
 _MOST_SHADINGS = 1000  # more are a mesh of artwork, which may take minutes to draw
 _GLANCE = 0.5  # pixels a point
+_KEPT = 8  # drawings of a document's backgrounds
 _MOST_PAIRS = 200_000  # of a shape and a text to compare. Beyond this, it is quicker to draw all the text
 _FAX_CODECS = ("CCITTFaxDecode", "JBIG2Decode")  # a layered scan keeps its print in many such images
 
 _draw_mode = calls.quick(pdfium.FPDFPath_GetDrawMode)
 _stroke_width = calls.quick(pdfium.FPDFPageObj_GetStrokeWidth)
+_backgrounds: "WeakKeyDictionary[Document, LRUCache[object, bytearray]]" = WeakKeyDictionary()
 _filled, _stroked, _width = c_int(), c_int(), c_float()
 
 
@@ -51,7 +55,9 @@ class Suspects:
     def __init__(self, glyphs: Glyphs, visible: frame.Rect, covers: list[frame.Rect]) -> None:
         self._glyphs, self._texts = glyphs, glyphs.objects.texts
         self.page = frame.upright(visible, 0)
-        self._shapes = _shapes_of(glyphs.objects) + [Shape(frame.upright(rect, 0), math.inf) for rect in covers]
+        self._shapes = _shapes_of(glyphs.objects.graphics) + [
+            Shape(frame.upright(rect, 0), math.inf) for rect in covers
+        ]
         self.shapes = SpatialIndex(self._shapes, attrgetter("box"))
         pictures = [shape for shape in self._shapes if shape.is_picture]
         is_scan = sum([shape.box.cut_to(self.page).area for shape in pictures]) > _HALF * self.page.area
@@ -77,8 +83,8 @@ class Suspects:
 
     def on_own_colour(self, texts: list[PageObject], page: Page) -> list[PageObject]:
         """Returns those with a stretch of their own shade under them, in a small grey drawing of the graphics."""
-        window = Window(page, Box.around(list(map(self.box_of, texts))), _GLANCE)
-        pixels, width, found = window.without(self._texts, GREY), window.size[0], []
+        window, pixels = self._glance_at(list(map(self.box_of, texts)), page)
+        width, found = window.size[0], []
         for text in texts:
             left, top, right, bottom = window.pixels_of(self.box_of(text))
             row, column = (top + bottom) // 2 * width, (left + right) // 2
@@ -87,6 +93,18 @@ class Suspects:
             if b"\1" * min(2, len(under)) in under:
                 found.append(text)
         return found
+
+    def _glance_at(self, places: list[Box], page: Page) -> tuple[Window, bytearray]:
+        """Draws only the shapes at these places. Slides share a background picture, which is drawn once."""
+        grounds = {shape.drawn: shape for box in places for shape in self.shapes.meeting(box) if shape.drawn}
+        others = self._texts + [each for each in page.objects.graphics if each not in grounds]
+        if grounds.keys().isdisjoint([sheet.drawn for sheet in self.sheets]):
+            return (window := Window(page, Box.around(places), _GLANCE)), window.without(others, GREY)
+        window, known = Window(page, self.page, _GLANCE), _backgrounds.setdefault(page.document, LRUCache(_KEPT))
+        key = self.page, page.rotation(), *[_fingerprint(*pair, page.number) for pair in grounds.items()]
+        if key not in known:
+            known[key] = window.without(others, GREY)
+        return window, known[key]
 
     def is_tiny(self, text: PageObject) -> bool:
         if self._glyphs.settings[text.address].type.size >= self._smallest:
@@ -141,9 +159,16 @@ class Suspects:
         return covered, faded
 
 
-def _shapes_of(objects: PageObjects) -> list[Shape]:
+def is_covered(page: Page, image: PageObject) -> bool:
+    """Tells whether a later shape or an annotation may hide part of an image."""
+    inner = frame.upright(image.bounds(), 0).grown(-_THINNEST_COVER, -_THINNEST_COVER)
+    later = page.objects.graphics[bisect.bisect(page.objects.graphics, image.order, key=attrgetter("order")) :]
+    return page.is_annotated or any(shape.box.meets(inner) for shape in _shapes_of(later))
+
+
+def _shapes_of(graphics: list[PageObject]) -> list[Shape]:
     shapes = []
-    for drawn, (left, bottom, right, top) in zip(objects.graphics, all_bounds(objects.graphics), strict=True):
+    for drawn, (left, bottom, right, top) in zip(graphics, all_bounds(graphics), strict=True):
         if right - left > _THINNEST_COVER < top - bottom:
             colour = None
             if drawn.kind == PATH:
@@ -155,6 +180,12 @@ def _shapes_of(objects: PageObjects) -> list[Shape]:
             shapes.append(Shape(Box(left, -top, right, -bottom), drawn.order, drawn, colour))
     unshaded = [shape for shape in shapes if shape.drawn and shape.drawn.kind in (PATH, IMAGE)]
     return unshaded if len(shapes) - len(unshaded) > _MOST_SHADINGS else shapes
+
+
+def _fingerprint(drawn: PageObject, shape: Shape, page: int) -> object:
+    """Returns the same for shapes that look the same. PDFium does not tell what a shading looks like."""
+    look = hash(drawn.stored_bytes()) if shape.is_picture else shape.colour if drawn.kind == PATH else page
+    return drawn.kind, shape.box, drawn.clip(), look
 
 
 def _is_marker_pen(path: PageObject) -> bool:

@@ -26,7 +26,7 @@ class Window:
 
     def without(self, objects: list[PageObject], bytes_a_pixel: int, with_notes: bool = False) -> bytearray:
         """Returns its pixels, with these objects left out."""
-        with switched(objects, on=False), jpeg.reduced(self.page, *self._place[2:]):
+        with jpeg.reduced(self.page, *self._place[2:], but_for=objects), switched(objects, on=False):
             return self.drawn(bytes_a_pixel, with_notes)
 
     def drawn(self, bytes_a_pixel: int, with_notes: bool = False) -> bytearray:
