@@ -59,7 +59,7 @@ def settings_of(
 ) -> tuple[dict[int | None, Setting], list[Type]]:
     """Returns each object's setting, by its address, and the types that they have."""
     handles = [text.handle for text in texts]
-    tags = map(tag_of, handles) if is_tagged else [-1] * len(texts)
+    tags = _tags_of(texts) if is_tagged else [-1] * len(texts)
     answers = _RECORDS.read(handles), map(_font_of, handles), map(render_mode, handles), map(has_transparency, handles)
     types: dict[object, Type] = {}
     settings: dict[int | None, Setting] = {}
@@ -81,6 +81,13 @@ def settings_of(
         clip = text.clip() if clips > 0 else container.clip
         settings[text.address] = Setting(type_, baseline, tag, frame.common(clip.rect, visible) if clip else visible)
     return settings, list(types.values())
+
+
+def _tags_of(texts: list[PageObject]) -> list[int]:
+    """A form may number its marked content anew. Where the page's own numbers reach as high, the form's text is untagged."""
+    tags = list(map(tag_of, [text.handle for text in texts]))
+    highest = max([tag for text, tag in zip(texts, tags, strict=True) if not text.container.form], default=-1)
+    return [-1 if text.container.form and tag <= highest else tag for text, tag in zip(texts, tags, strict=True)]
 
 
 def _type_of(text: PageObject, packed: bytes, font: int, mode: int, is_blended: bool) -> Type:

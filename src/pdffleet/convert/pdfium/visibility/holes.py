@@ -3,6 +3,7 @@
 import bisect
 from collections import defaultdict
 from collections.abc import Collection
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -19,12 +20,15 @@ REDACTED = "[redacted]"
 # Ems.
 _SAME_LINE = 0.5
 _MIDDLE = 0.3  # from the baseline up to the middle of small letters
-_WIDEST_SPACE = 0.6
+_NARROWEST_SPACE, _WIDEST_SPACE = 0.15, 0.6
 _MOST_STRETCH = 4  # by which a replacement may be shorter than what it replaces, and leave no gap
 _LOWEST_BAR, _TALLEST_BAR, _SHORTEST_BAR = 0.8, 1.7, 1.6
 
+_SMALLEST_SIZE = 8  # points. Tiny text stands in a line of ordinary text, whose measures count
 _NOT_BLACK = 0xE0E0E0  # the bits that black and the darkest greys lack
 _FEWEST_WORDS_BESIDE_A_BAR = 6  # where it has text on one side only. A chart's label has fewer
+
+_left = attrgetter("x0")
 
 
 class HiddenText(NamedTuple):
@@ -48,17 +52,19 @@ def holes_of(hidden: HiddenText, glyphs: Glyphs) -> list[Hole]:
             type_, box = setting.type, frame.upright(glyphs.rect(index), setting.type.angle)
             mark, is_spaced = REDACTED if index in hidden.redacted else "", not text[index - 1 : index].strip()
             rest = type_.angle, setting.tag, type_.font, type_.colour, index, index + 1
-            letters.append(Span(mark, box.x0, box.x1, setting.y, type_.size, PLAIN, is_spaced, *rest))
+            letters.append(
+                Span(mark, box.x0, box.x1, setting.y, max(type_.size, _SMALLEST_SIZE), PLAIN, is_spaced, *rest)
+            )
 
     def goes_on(run: list[Span], letter: Span) -> bool:
         last = run[-1]
-        is_near = max(letter.x0 - last.x1, last.x0 - letter.x1) < 2 * NARROWEST_GUTTER * last.size
-        is_alike = letter.text == last.text and abs(letter.y - last.y) < _SAME_LINE * last.size
-        return is_near and is_alike and not text[last.end : letter.start].strip()
+        widest = _WIDEST_SPACE if text[last.end : letter.start].strip() else 2 * NARROWEST_GUTTER
+        return letter.text == last.text and letter.x0 - last.x1 < widest * last.size
 
     holes = []
-    for run in runs_of(letters, goes_on):
-        span = replace(run[0], x0=min(each.x0 for each in run), x1=max(each.x1 for each in run), end=run[-1].end)
+    lines = runs_of(letters, lambda line, letter: abs(letter.y - line[-1].y) < _SAME_LINE * letter.size)
+    for run in [run for line in lines for run in runs_of(sorted(line, key=_left), goes_on)]:
+        span = replace(run[0], x1=max(each.x1 for each in run), end=run[-1].end)
         holes.append(Hole(span, span.start in hidden.covered, not text[span.end : span.end + 1].strip()))
     return holes
 
@@ -106,6 +112,9 @@ def mended(spans: list[Span], holes: list[Hole], drawing: Drawing) -> list[Span]
         moved.update(filling)
         if filling := _fitted(gap, filling):
             (after[left] if left else before[right or gap]).extend(filling)
+        elif left and right:  # or the gap would pass for a gutter
+            space = gap.x0 - left.x1 + right.x0 - gap.x1
+            left.x1, right.spaced = right.x0 - min(space, _MIDDLE * gap.size), space > _NARROWEST_SPACE * gap.size
     parts = [part for span in spans for part in (span.words() if span in cut else (span,))]
     starts = [part.start for part in parts]
     for gap in alone:
@@ -124,9 +133,9 @@ def _around(hole: Hole, words: list[Word]) -> tuple[Word | None, list[Word], Wor
     level = [word for word in words if abs(word.y - gap.y) < slack]
     left = [word for word in level if -slack < gap.x0 - word.x1 < reach and word.x0 < gap.x0 - slack / 2]
     right = [word for word in level if -slack < word.x0 - gap.x1 < reach and word.x1 > gap.x1 + slack / 2]
-    sides = max(left, key=lambda word: word.x1, default=None), min(right, key=lambda word: word.x0, default=None)
+    sides = max(left, key=lambda word: word.x1, default=None), min(right, key=_left, default=None)
     over = [word for word in words if hole.is_covered and word not in sides and gap.x0 < word.x1 - slack / 2]
-    return sides[0], sorted([word for word in over if word.x0 < gap.x1 - slack / 2], key=lambda word: word.x0), sides[1]
+    return sides[0], sorted([word for word in over if word.x0 < gap.x1 - slack / 2], key=_left), sides[1]
 
 
 def _fitted(gap: Span, filling: list[Word]) -> list[Word]:

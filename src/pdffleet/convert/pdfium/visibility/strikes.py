@@ -21,7 +21,7 @@ _MOST_OVERHANG_OF_A_ROW = 6  # a line through several cells may run on to the ta
 _BESIDE = 0.45  # from a line to clear paper
 
 # Points.
-_TALLEST_LINE = 6
+_TALLEST_LINE = 7
 _LARGEST_TYPE = 80
 _JOINED = 4  # lines whose ends are this near are one, as the dashes of a border are
 _TOUCHING = 1.5
@@ -47,7 +47,8 @@ def marked_strikes(areas: list[Box], spans: list[Span]) -> list[Strike]:
 
 def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> list[Strike]:
     """Returns the lines that lie as strikes do. `strokes` are the boxes of annotations, with their margins."""
-    thin = [b for b in drawing.rules + drawing.dashes + drawing.artwork if b.bottom - b.top < _TALLEST_LINE]
+    shapes = [*drawing.rules, *drawing.dashes, *drawing.artwork, *[panel.box for panel in drawing.panels]]
+    thin = [box for box in shapes if box.bottom - box.top < _TALLEST_LINE]
     lines = [box for box in thin if box.x1 - box.x0 > 2 * (box.bottom - box.top)]
     lines += [box.grown(0, 0.5 - box.height / 2) for box in strokes if box.width > box.height]
     if not lines:
