@@ -84,7 +84,7 @@ def settings_of(
 
 
 def _tags_of(texts: list[PageObject]) -> list[int]:
-    """A form may number its marked content anew. Where the page's own numbers reach as high, the form's text is untagged."""
+    """A form may number its marked content anew, so its text is untagged where the page may use the same number."""
     tags = list(map(tag_of, [text.handle for text in texts]))
     highest = max([tag for text, tag in zip(texts, tags, strict=True) if not text.container.form], default=-1)
     return [-1 if text.container.form and tag <= highest else tag for text, tag in zip(texts, tags, strict=True)]

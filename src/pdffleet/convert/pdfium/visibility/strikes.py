@@ -110,7 +110,7 @@ def with_strikes(spans: list[Span], strikes: list[Strike], drawing: Drawing) -> 
 def _is_strike(line: Box, words: list[Word], drawing: Drawing) -> bool:
     words = [word for word in words if word.x0 < line.x1 and line.x0 < word.x1]
     text = "".join([word.text for word in words])
-    if not any(map(str.isalnum, text)) or (len(text) <= _LONGEST_NUMERAL and RIGHT_TO_LEFT.search(text)):
+    if 3 * sum(map(str.isalnum, text)) < len(text) or (len(text) <= _LONGEST_NUMERAL and RIGHT_TO_LEFT.search(text)):
         return False
     size, left, right = words[0].size, min(word.x0 for word in words), max(word.x1 for word in words)
     length = sum(min(word.x1, line.x1) - max(word.x0, line.x0) for word in words)
