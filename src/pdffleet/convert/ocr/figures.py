@@ -1,56 +1,143 @@
-"""A figure that stands alone. With no words around it, Tesseract misreads its sign and its point, a 0 and a 1."""
+"""Checks each number against its ink, and reads a doubtful one again, more closely.
 
+Tesseract scales a line by the height of its small letters. A line of figures has none, so it guesses, and then reads
+4.4 as 44 or 7.5 as 15 at any resolution. Set on a line after a word, the same pixels are read right.
+"""
+
+import functools
 import re
+from collections.abc import Callable
+from itertools import pairwise
+from operator import attrgetter
+from statistics import median_low
 
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from pdffleet.convert.marks import Box
 from pdffleet.convert.ocr import hocr
-from pdffleet.convert.ocr.runs import pixels_of
+from pdffleet.convert.ocr.runs import pixels_of, runs_in
+from pdffleet.convert.sequences import runs_of
 
-FIGURE = re.compile(r"[-+(]?[$€£.]?\d[-\d.,:]*[%)]?")
+FIGURE = re.compile(r"[-+(]?[$€£]?\.?\d[-\d.,:/]*%?\)?")
+CERTAIN = 90  # Tesseract's confidence
 
-_INK = 160  # darker than this, of 255
-# Shares of the figure's height.
-_WIDEST_ZERO, _WIDEST_ONE = 0.85, 0.5  # an O and a 4 are wider
-_TALLEST_SIGN = 0.3
-_HIGHEST_POINT = 0.7  # from the top
-_HIGHEST_MINUS = 0.3
+_LIKE_A_FIGURE = re.compile(r"(?!.*[^\W\d]{2}).*\d.*")  # such as "7A" for 7.4, but not "4th"
+_PARTED = re.compile(r"[.,(] \d|\d [-.,%)]")
+_EVEN_PITCH = 1.4  # times the shortest step from glyph to glyph. A space after a comma makes it 1.6 or more
+_INK = 170  # darker than this, of 255
+_GUIDE = "by"  # it shows the height of small letters, ascenders and descenders
+_HEIGHT, _GUIDE_SIZE, _GUIDE_WIDTH = 28, 40, 76  # pixels: of a figure, of an em, and up to the end of a space
+_STRETCHES = (1.15, 1.35)  # for each further reading, so that it does not repeat a mistake
+_WORTH_OF_A_SIGN = 20  # points of confidence
+# Shares of a figure's height.
+_TALLEST_SIGN = 0.55  # a comma
+_HIGHEST_POINT = 0.12  # from the baseline up to the foot of a point. A minus is higher
+_DEEPEST_POINT = 0.08  # below the baseline. A comma is deeper
 
-
-def glyphs_in(box: Box, image: Image.Image) -> list[Box]:
-    """From left to right. Those that touch are one."""
-    ink = image.crop(pixels_of(box)).point(lambda level: level < _INK)
-    glyphs = []
-    for found in re.finditer(b"\1+", bytes(ink.getprojection()[0])):
-        _, top, _, bottom = ink.crop((found.start(), 0, found.end(), ink.height)).getbbox() or (0, 0, 0, 0)
-        glyphs.append(Box(found.start(), top, found.end(), bottom).moved(round(box.x0), round(box.top)))
-    return glyphs
-
-
-def without_sign(box: Box, image: Image.Image) -> tuple[str, Box]:
-    """The minus or the point that opens it, and the rest."""
-    glyphs, sign = glyphs_in(box, image), ""
-    while len(glyphs) > 1 and len(sign) < len("-.") and (first := _sign(glyphs[0], Box.around(glyphs[1:]))):
-        sign += first
-        box = Box((glyphs.pop(0).x1 + glyphs[0].x0) // 2, box.top, box.x1, box.bottom)
-    return sign, box
+Reader = Callable[[list[Image.Image]], list[list[hocr.Line]]]
 
 
-def _sign(glyph: Box, rest: Box) -> str:
-    depth = (glyph.top - rest.top) / rest.height
-    if glyph.height > _TALLEST_SIGN * rest.height or depth < _HIGHEST_MINUS:
-        return ""
-    return "." if depth > _HIGHEST_POINT else "-" if glyph.width > glyph.height else ""
+def check(lines: list[hocr.Line], image: Image.Image, read: Reader) -> None:
+    """Gives each number its best reading, in place."""
+    places = []
+    for words in [line.words for line in lines if not line.angle]:
+        words[:] = [word for run in runs_of(words, _meets_at_a_sign) for word in _joined(run, image)]
+        places += [(words, at) for at, word in enumerate(words) if _LIKE_A_FIGURE.fullmatch(word.text)]
+    for stretch in _STRETCHES:
+        places = [
+            (words, at)
+            for words, at in places
+            if not (words[at].confidence > CERTAIN and all(_merit(words[at], image)))
+        ]
+        boxes = [words[at].box.grown(2, 2).cut_to(Box(0, 0, *image.size)) for words, at in places]
+        for (words, at), parts in zip(places, read_closely(boxes, image, read, stretch=stretch), strict=True):
+            if _is_a_figure(text := "".join(part.text for part in parts)):
+                other = words[at]._replace(text=text, confidence=min(part.confidence for part in parts))
+                words[at] = max(words[at], other, key=lambda word: _merit(word, image))
 
 
-def mended(word: hocr.Word, image: Image.Image) -> hocr.Word:
-    """A word of one or two characters. Its box and its baseline become those of its ink."""
-    if not (glyphs := glyphs_in(word.box, image)):
-        return word
-    box = Box.around(glyphs)
-    if not word.text.strip("0Oo") and len(glyphs) == 1 and box.width < _WIDEST_ZERO * box.height:
-        word = word._replace(text="0", confidence=100)
-    elif not word.text.strip("14l") and len(glyphs) <= 2 and all(g.width < _WIDEST_ONE * box.height for g in glyphs):
-        word = word._replace(text="1" * len(glyphs)) if word.text != "ll" else word  # its flag makes it a 4
-    return word._replace(box=box, baseline=box.bottom) if word.text.isdigit() else word
+def read_closely(
+    boxes: list[Box], image: Image.Image, read: Reader, least_height: float = 1, stretch: float = 1
+) -> list[list[hocr.Word]]:
+    """Returns the words in each box, which is enlarged and set after a guide word on a line of its own."""
+    strips, places = [], []
+    for box in boxes:
+        baseline, height = _baseline_and_height(_glyphs_in(box, image) or [box])
+        scale = _HEIGHT / max(height, least_height)
+        size = max(1, round(box.width * scale * stretch)), max(1, round(box.height * scale))
+        cutting = ImageOps.autocontrast(image.crop(pixels_of(box))).resize(size, Image.Resampling.BICUBIC)
+        strips.append(strip := Image.new("L", (_GUIDE_WIDTH + cutting.width + _HEIGHT, 3 * _HEIGHT), 255))
+        strip.paste(_guide())
+        strip.paste(cutting, (_GUIDE_WIDTH, round(2 * _HEIGHT - (baseline - box.top) * scale)))
+        places.append((box, baseline, scale))
+
+    def put_back(word: hocr.Word, box: Box, baseline: float, scale: float) -> hocr.Word:
+        x0, x1 = (box.x0 + (x - _GUIDE_WIDTH) / scale / stretch for x in (word.box.x0, word.box.x1))
+        place = Box(x0, box.top, x1, box.bottom).cut_to(box)
+        return word._replace(box=Box.around(_glyphs_in(place, image) or [place]), baseline=baseline)
+
+    return [
+        [put_back(word, *place) for line in lines for word in line.words if word.box.x0 > _GUIDE_WIDTH - _HEIGHT]
+        for place, lines in zip(places, read(strips), strict=True)
+    ]
+
+
+def _meets_at_a_sign(run: list[hocr.Word], word: hocr.Word) -> bool:
+    is_near = word.box.x0 - run[-1].box.x1 < max(word.box.height, run[-1].box.height)
+    return is_near and bool(_PARTED.search(f"{run[-1].text} {word.text}"))
+
+
+def _joined(run: list[hocr.Word], image: Image.Image) -> list[hocr.Word]:
+    """A typewriter's point is as wide as a figure, so Tesseract sees a space beside it. A real one breaks the pitch."""
+    if len(run) == 1 or not _is_a_figure(text := "".join(word.text for word in run)):
+        return run
+    box = Box.around([word.box for word in run])
+    steps = [right.x0 + right.x1 - left.x0 - left.x1 for left, right in pairwise(_glyphs_in(box, image))]
+    is_even = steps and max(steps) < _EVEN_PITCH * min(steps)
+    return [run[0]._replace(text=text, box=box, confidence=min(word.confidence for word in run))] if is_even else run
+
+
+@functools.cache
+def _guide() -> Image.Image:
+    guide = Image.new("L", (_GUIDE_WIDTH, 3 * _HEIGHT), 255)
+    ImageDraw.Draw(guide).text((12, 2 * _HEIGHT), _GUIDE, 0, ImageFont.load_default(_GUIDE_SIZE), "ls")
+    return guide
+
+
+def _is_a_figure(text: str) -> bool:
+    """It may end a clause, and its minus may be a dash."""
+    return bool(FIGURE.fullmatch(re.sub("^[–—]", "-", text.rstrip(".,;"))))
+
+
+def _merit(word: hocr.Word, image: Image.Image) -> tuple[bool, bool, float]:
+    """A reading is better if it is a number, then if it has the signs that the ink has, and then if it is sure."""
+    glyphs = _glyphs_in(word.box.grown(1, 1).cut_to(Box(0, 0, *image.size)), image) or [word.box]
+    baseline, height = _baseline_and_height(glyphs)
+    shown = "".join(_shape_of(glyph, baseline, height) for glyph in glyphs)
+    spelled = re.sub("[^-.,]", "0", re.sub("[–—]", "-", word.text))
+    # A sign that touches its neighbour shows no shape of its own, and Tesseract drops signs more often than it adds any.
+    agrees = re.fullmatch(re.sub("[.,]", r"[\g<0>]?", spelled).replace("-", "-?"), shown)
+    return _is_a_figure(word.text), bool(agrees), word.confidence + _WORTH_OF_A_SIGN * len(spelled.replace("0", ""))
+
+
+def _shape_of(glyph: Box, baseline: float, height: float) -> str:
+    """Returns a minus, a point, a comma, or 0 for anything tall."""
+    if glyph.height > _TALLEST_SIGN * height:
+        return "0"
+    depth = (glyph.bottom - baseline) / height
+    return "-" if depth < -_HIGHEST_POINT else "," if depth > _DEEPEST_POINT else "."
+
+
+def _baseline_and_height(glyphs: list[Box]) -> tuple[float, float]:
+    tallest = max(glyph.height for glyph in glyphs)
+    tall = [glyph for glyph in glyphs if glyph.height >= _TALLEST_SIGN * tallest]
+    baseline = median_low(glyph.bottom for glyph in tall)
+    return baseline, max(1, baseline - min(glyph.top for glyph in tall))
+
+
+def _glyphs_in(box: Box, image: Image.Image) -> list[Box]:
+    """Returns them from left to right. Tracing them from the foot up keeps a point apart from a 4 that overhangs it."""
+    left, _, _, bottom = pixels = pixels_of(box)
+    blots = runs_in(ImageOps.flip(ImageOps.autocontrast(image.crop(pixels))), _INK, 1, 0)
+    glyphs = [Box(left + each.x0, bottom - each.bottom, left + each.x1, bottom - each.top) for each in blots]
+    return sorted([glyph for glyph in glyphs if glyph.area > 1], key=attrgetter("x0"))

@@ -1,72 +1,52 @@
 """Reads what Tesseract's search for text passes over: a lone figure in a cell, a page number, now and then a line."""
 
 import math
-from collections.abc import Callable
 from itertools import compress, pairwise
 from statistics import median
 
-from msgspec.structs import replace
-from PIL import Image, ImageOps
+from PIL import Image
 
 from pdffleet.convert.marks import Box
 from pdffleet.convert.ocr import figures, hocr
-from pdffleet.convert.ocr.figures import FIGURE
+from pdffleet.convert.ocr.figures import CERTAIN, FIGURE
 from pdffleet.convert.ocr.runs import pixels_of, runs_in
 from pdffleet.convert.spatial_index import SpatialIndex
 
 # Heights of the page's usual line.
 _LOWEST, _TALLEST, _TALLEST_INITIAL = 0.5, 2.0, 7.0
+_LOWEST_CAPITAL = 0.65  # what is lower may be a word of small letters
 _WORD_GAP, _WIDEST_SPACE = 0.8, 1.3
 _THICKEST_DASH, _WIDEST_DASH = 0.25, 1.3
 
-# Pixels.
-_COARSE = 3  # at a time, in the search for ink
-_BEST_HEIGHT = 26  # of a line, for the padding
-_PADDING = 10  # with less around it, a lone 0 is read as O
+_COARSE = 3  # pixels at a time, in the search for ink
 
 # Of 255: a pixel of a sign, one of faint print, and a coarse one with some print in it.
 _DASH, _DARK, _TOUCHED = 150, 210, 220
-_DOUBTFUL, _CERTAIN = 60, 90  # Tesseract's confidence
+_DOUBTFUL = 60  # Tesseract's confidence
 _LONE, _SHORT, _CELL = 2, 4, 12  # characters
 _TALLEST_PAIR = 2  # times its width. A taller pair of figures stands in two rows
 _MOST_SCRAPS = 500
-_DESCENDING = frozenset("gjpqyQ,;()[]/")
-
-Reader = Callable[[list[Image.Image]], list[list[hocr.Line]]]
 
 
-def completed(phrases: list[hocr.Line], image: Image.Image, read: Reader) -> list[hocr.Line]:
+def completed(phrases: list[hocr.Line], image: Image.Image, read: figures.Reader) -> list[hocr.Line]:
     """Each scrap of ink that no sure phrase accounts for is read by itself."""
     if not (heights := [each.height for each in phrases for word in each.words if word.confidence > _DOUBTFUL]):
         return phrases
     usual = median(heights)
-    verdicts = [_is_sure(phrase, usual) and not _has_lost_a_sign(phrase, image) for phrase in phrases]
+    verdicts = [_is_sure(phrase, usual) and not _is_part_of_a_figure(phrase, image) for phrase in phrases]
     sure = list(compress(phrases, verdicts))
     unsure = [phrase for phrase, is_sure in zip(phrases, verdicts, strict=True) if not is_sure and not phrase.angle]
     runs = _unread_ink(sure, image, usual)
     likely = [box for box in runs if _may_be_text(box, sure, usual)][:_MOST_SCRAPS]
     scraps = [box.grown(2, 2).cut_to(Box(0, 0, *image.size)) for box in likely]
-    signs, bodies = zip(*[figures.without_sign(scrap, image) for scrap in scraps], strict=True) if scraps else ((), ())
-    shrink = max(1, round(usual / _BEST_HEIGHT))
-    cuttings = [ImageOps.autocontrast(image.crop(pixels_of(body))).reduce(shrink) for body in bodies]
-    cuttings = [ImageOps.expand(cutting, _PADDING, 255) for cutting in cuttings]
     found = []
-    for scrap, sign, body, lines in zip(scraps, signs, bodies, read(cuttings), strict=True):
-        words = [_put_back(word, body, shrink) for line in lines for word in line.words]
-        line = _with_figure_mended(hocr.Line(words, max(usual, scrap.height), 0), image)
-        if len(lines) == 1 and _is_text(line, scrap, usual):
-            if FIGURE.fullmatch((first := line.words[0]).text):
-                line.words[0] = first._replace(text=sign + first.text, box=replace(first.box, x0=scrap.x0))
+    for scrap, words in zip(scraps, figures.read_closely(scraps, image, read, _LOWEST_CAPITAL * usual), strict=True):
+        if words and _is_text(line := hocr.Line(words, max(usual, scrap.height), 0), scrap, usual):
             found.append(line)
     read_again = SpatialIndex([line.box for line in found])
     standing = [each for each in unsure if not read_again.meeting(each.box)]
-    kept = [_with_figure_mended(phrase, image) for phrase in sure + standing]
-    return kept + found + _dashes(runs, kept + found, usual)
-
-
-def _with_figure_mended(phrase: hocr.Line, image: Image.Image) -> hocr.Line:
-    is_lone = not phrase.angle and len(phrase.words) == 1 and len(phrase.words[0].text) <= _LONE
-    return phrase._replace(words=[figures.mended(phrase.words[0], image)]) if is_lone else phrase
+    kept = sure + standing + found
+    return kept + _dashes(runs, kept, usual)
 
 
 def _is_text(phrase: hocr.Line, scrap: Box, usual: float) -> bool:
@@ -76,13 +56,17 @@ def _is_text(phrase: hocr.Line, scrap: Box, usual: float) -> bool:
     return len(text) == 1 and text.isupper() if scrap.height > _TALLEST * usual else any(map(str.isalnum, text))
 
 
-def _has_lost_a_sign(phrase: hocr.Line, image: Image.Image) -> bool:
-    """A figure with ink just before it, such as a minus or a point."""
-    first, em = phrase.words[0], phrase.height
-    if phrase.angle or not FIGURE.fullmatch(first.text) or first.box.x0 < em:
+def _is_part_of_a_figure(phrase: hocr.Line, image: Image.Image) -> bool:
+    """Ink just beside a figure may be its minus, or the rest of it: aligned points can pass for a column's edge."""
+    if phrase.angle or not FIGURE.fullmatch(phrase.words[0].text.replace(".", "0")):
         return False
-    before = Box(first.box.x0 - _WORD_GAP * em, first.box.top, first.box.x0 - 2, first.box.bottom)
-    return before.area > 0 and any(image.crop(pixels_of(before)).histogram()[:_DASH])
+    box, gap = phrase.box, _WORD_GAP * phrase.height
+    before, after = (
+        Box(box.x0 - gap, box.top, box.x0 - 2, box.bottom),
+        Box(box.x1 + 2, box.top, box.x1 + gap, box.bottom),
+    )
+    sides = [side.cut_to(Box(0, 0, *image.size)) for side in ([before, after] if len(phrase.words) == 1 else [before])]
+    return any(any(image.crop(pixels_of(side)).histogram()[:_DASH]) for side in sides)
 
 
 def _dashes(runs: list[Box], phrases: list[hocr.Line], usual: float) -> list[hocr.Line]:
@@ -106,9 +90,9 @@ def _is_sure(phrase: hocr.Line, usual: float) -> bool:
         box = phrase.words[0].box
         is_sign = box.height < _LOWEST * usual  # a dash or a bullet, too low to be a scrap
         is_stacked = length == _LONE and box.height > _TALLEST_PAIR * box.width
-        return is_sign or (confidence > _CERTAIN and not is_stacked)
+        return is_sign or (confidence > CERTAIN and not is_stacked)
     if all(FIGURE.fullmatch(word.text) for word in phrase.words):
-        return min(word.confidence for word in phrase.words) > _CERTAIN
+        return min(word.confidence for word in phrase.words) > CERTAIN
     return confidence > _DOUBTFUL or length > _CELL
 
 
@@ -133,10 +117,3 @@ def _may_be_an_initial(box: Box, phrases: list[hocr.Line], usual: float) -> bool
         return False
     beside = Box(box.x1 - usual / 2, box.top, box.x1 + 2 * usual, box.bottom)
     return sum(beside.meets(each.words[0].box) and each.words[0].box.x0 > beside.x0 for each in phrases) > 1
-
-
-def _put_back(word: hocr.Word, scrap: Box, shrink: int) -> hocr.Word:
-    across, down = scrap.x0 - _PADDING * shrink, scrap.top - _PADDING * shrink
-    box = word.box.scaled(shrink).moved(across, down).cut_to(scrap)
-    hangs = not _DESCENDING.isdisjoint(word.text)  # in so short a line, Tesseract's baseline is a guess
-    return word._replace(box=box, baseline=min(word.baseline * shrink + down, box.bottom) if hangs else box.bottom)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from pdffleet.convert.marks import Box
-from pdffleet.convert.ocr import hocr, leftovers
+from pdffleet.convert.ocr import figures, hocr, leftovers
 from pdffleet.convert.ocr.cleaning import leaders, levelling, paper, rules
 from pdffleet.convert.ocr.tesseract import Segmentation, is_for_columns, recognise
 from pdffleet.convert.pdfium.images import raster
@@ -77,11 +77,12 @@ class _Scan:
         [lines] = recognise([level.image], self._dpi, self._language, Segmentation.PAGE)
         confidence = confidence_of(lines)
         if confidence >= _SURE and not is_for_columns(self._language):
-            lines = leftovers.completed(lines, level.image, self._read_blocks)
+            lines = leftovers.completed(lines, level.image, self._read_lines)
+            figures.check(lines, level.image, self._read_lines)
         return Reading(self._dpi, turn, level, ruled, panels, lines, confidence)
 
-    def _read_blocks(self, images: list[Image.Image]) -> list[list[hocr.Line]]:
-        return recognise(images, self._dpi, self._language, Segmentation.BLOCK)
+    def _read_lines(self, images: list[Image.Image]) -> list[list[hocr.Line]]:
+        return recognise(images, self._dpi, self._language, Segmentation.LINE)
 
     def _confidence_in_sample(self, turn: int) -> float:
         survey, image = _turned(self._survey, turn), _turned(self._image, turn)
@@ -94,7 +95,8 @@ class _Scan:
             return 0
         sample = levelling.levelled(image, levelling.slope_of_lines(survey)).image
         sample = paper.whitened(sample, self._dpi)
-        return confidence_of(self._read_blocks([rules.without(sample, rules.rules_in(sample, self._dpi))])[0])
+        sample = rules.without(sample, rules.rules_in(sample, self._dpi))
+        return confidence_of(recognise([sample], self._dpi, self._language, Segmentation.BLOCK)[0])
 
 
 def _turned(image: Image.Image, turn: int) -> Image.Image:

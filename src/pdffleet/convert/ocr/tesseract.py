@@ -27,6 +27,7 @@ class Segmentation(IntEnum):
 
     PAGE = 3
     BLOCK = 6
+    LINE = 7
 
 
 def recognise(images: list[Image], dpi: float, language: str, segmentation: Segmentation) -> list[list[hocr.Line]]:
