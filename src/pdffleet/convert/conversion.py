@@ -1,13 +1,12 @@
 """Carries out a request: goes through the wanted pages, reads each once, and then writes every output."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Generator, Sequence
 from typing import TypeVar
 
 from pdffleet import filesystem
 from pdffleet.convert import extract, outputs
-from pdffleet.convert.legibility import ink
-from pdffleet.convert.marks import Marks
 from pdffleet.convert.ocr import installation
 from pdffleet.convert.outputs import DocumentOutput, ImageOutput, Output
 from pdffleet.convert.pdfium import metadata
@@ -119,7 +118,9 @@ class _Conversion:
         with self._step(number, readers):
             lost_text = page.lacks_a_font()
             needs = {need for output in readers for need in output.format.needs}
-            content = extract.read(page, options.ocr_language if options.ocr == "auto" else None, needs, self._survey)
+            language = None if options.ocr == "off" else options.ocr_language
+            attempt = functools.partial(self._steps.optional, number)  # a page too slow to draw still has its text
+            content = extract.read(page, language, needs, attempt, options.ocr == "force")
             if lost_text:
                 content.warnings.append("missing_font")
             content.warnings += self._document.warnings
@@ -137,10 +138,6 @@ class _Conversion:
             outputs.append_page(self._spool, content)
         for output in _open_for(number, readers) if self._request.stage else ():
             output.add(content)  # only noted, since the join writes it
-
-    def _survey(self, page: Page, marks: Marks) -> ink.Ink | None:
-        """A page that is too slow to draw still has its text."""
-        return self._steps.optional(page.number, lambda: ink.as_drawn(page, marks))
 
     def _step(self, number: int, blamed: Sequence[Output]) -> contextlib.AbstractContextManager[None]:
         return self._steps.step(number, blamed, lambda: self._document.source.check())

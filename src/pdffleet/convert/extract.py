@@ -1,32 +1,36 @@
 """From a page of an open PDF to the page model."""
 
-from collections.abc import Callable, Collection
+import operator
+from collections.abc import Collection
 
 from pdffleet.convert.layout import text_layer
 from pdffleet.convert.layout.stages import lay_out
-from pdffleet.convert.legibility import ink
+from pdffleet.convert.legibility import ink, text_layers
 from pdffleet.convert.marks import Marks
 from pdffleet.convert.pdfium import document
 from pdffleet.convert.pdfium.images import pictures
 from pdffleet.convert.pdfium.reading.reader import read_marks
+from pdffleet.convert.pdfium.visibility.sight import Attempt
 from pdffleet.convert.pdfium.visibility.suspects import is_covered
 from pdffleet.model import page as model
 from pdffleet.model.formats import Need
 from pdffleet.model.warnings import WarningCase
 
-Survey = Callable[[document.Page, Marks], ink.Ink | None]  # None where the page cannot be drawn
-
 
 def read(
-    page: document.Page, ocr_language: str | None, needs: Collection[Need], survey: Survey = ink.as_drawn
+    page: document.Page,
+    ocr_language: str | None,
+    needs: Collection[Need],
+    attempt: Attempt = operator.call,
+    force_ocr: bool = False,
 ) -> model.Page:
     """The text and the places of pictures are the same whatever the `needs`.
 
     It flattens the page, so a second reading in the same open document may find no links.
     """
-    marks = read_marks(page, with_links="links" in needs)
+    marks = read_marks(page, "links" in needs, attempt)
     marks.place_words = "facsimile" in needs
-    marks, warnings = _legible(page, marks, ocr_language, survey)
+    marks, warnings = _legible(page, marks, ocr_language, attempt, force_ocr)
     content = lay_out(marks, page.number)
     content.warnings = warnings + marks.warnings
     if marks.place_words:
@@ -35,24 +39,38 @@ def read(
 
 
 def _legible(
-    page: document.Page, marks: Marks, ocr_language: str | None, survey: Survey
+    page: document.Page, marks: Marks, ocr_language: str | None, attempt: Attempt, force_ocr: bool
 ) -> tuple[Marks, list[WarningCase]]:
     """The marks, with what OCR reads where their text falls short, and the warnings that the page has earned."""
     shown = ink.at_a_glance(marks)
     if shown is ink.Ink.NONE:
         return marks, ["no_text:blank"]
-    if shown is ink.Ink.READ and not (marks.is_garbled and ocr_language):
-        return marks, ["garbled_text"] if marks.is_garbled else []
-    if marks.spans or not ocr_language:  # a page with none goes straight to OCR, which draws it anyway
-        shown = shown or survey(page, marks) or (ink.Ink.READ if marks.spans else ink.Ink.UNREAD)
+    if marks.drawing.images and text_layers.is_nonsense(text_layers.text_of(marks)):
+        if not ocr_language:
+            return marks, ["garbled_text:layer"]
+        shown, marks.is_garbled = ink.Ink.UNREAD, True
+        force_ocr |= not text_layers.is_unseen(marks)  # under its scan, it cannot be told from a typed stamp
+    elif force_ocr and text_layers.is_unseen(marks):
+        shown = ink.Ink.UNREAD
+    if not shown and (marks.spans or not ocr_language):  # a page with none goes straight to OCR, which draws it anyway
+        shown = attempt(lambda: ink.as_drawn(page, marks)) or (ink.Ink.READ if marks.spans else ink.Ink.UNREAD)
     marks.is_scan = shown is not ink.Ink.READ
-    if ocr_language and (marks.is_scan or marks.is_garbled):
+    if ocr_language and (marks.is_scan or marks.is_garbled or force_ocr):
         from pdffleet.convert.ocr.merging import with_scanned_words
 
-        return with_scanned_words(page.document.page_to_draw(page.number), marks, ocr_language)
+        return with_scanned_words(page.document.page_to_draw(page.number), marks, ocr_language, force_ocr)
     if shown is ink.Ink.NONE:
         return marks, ["no_text:blank"]
-    return marks, ["garbled_text"] if marks.is_garbled else ["no_text"] if marks.is_scan else []
+    if marks.is_garbled or marks.is_scan:
+        return marks, ["garbled_text" if marks.is_garbled else "no_text"]
+    pictures = ink.pictures_with_room(marks)
+    if pictures and (pictures := attempt(lambda: ink.pictures_of_print(page, marks, pictures))):
+        if not ocr_language:
+            return marks, ["no_text:picture"]
+        from pdffleet.convert.ocr.merging import with_pictures_read
+
+        return with_pictures_read(page.document.page_to_draw(page.number), marks, pictures, ocr_language)
+    return marks, []
 
 
 def load_pictures(content: model.Page, pdf: document.Document) -> None:

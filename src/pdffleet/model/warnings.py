@@ -9,23 +9,20 @@ WarningCode = Literal[
 ]  # fmt: skip
 # A row shows only the code. What follows the colon picks the advice.
 WarningCase = Literal[
-    WarningCode,
-    "no_text:blank",
-    "no_text:unreadable",
-    "no_text:in_part",
-    "garbled_text:unreadable",
-    "garbled_text:ocr",
-    "hidden_text:unjudged",
-]
+    WarningCode, "no_text:blank", "no_text:unreadable", "no_text:in_part", "no_text:picture",
+    "garbled_text:unreadable", "garbled_text:ocr", "garbled_text:layer", "hidden_text:unjudged",
+]  # fmt: skip
 
 WARNING_ADVICE: dict[WarningCase, str] = {
     "no_text": "A page has no text, or has most of it in a picture or in outlines. Read it with --ocr auto.",
     "no_text:blank": "A page is blank.",
     "no_text:unreadable": "A page has no text, and OCR found none. It may be a picture, handwriting or too faint.",
     "no_text:in_part": "OCR could not read part of a page, which may be faint, warped or turned another way.",
+    "no_text:picture": "A page has a table or some text as a picture, beside its own text. Read it with --ocr auto.",
     "garbled_text": (
         "A page's text is not what it shows, because a font does not say what its letters are. Read it with --ocr auto."
     ),
+    "garbled_text:layer": "A scan has a text layer that is full of misread words. Read it anew with --ocr auto.",
     "garbled_text:unreadable": "A page's text is not what it shows, and OCR could not read the page either.",
     "garbled_text:ocr": (
         "OCR was unsure of much of a page. If it is in another language, name that with --ocr-language, such as "

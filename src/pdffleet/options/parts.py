@@ -108,8 +108,14 @@ class ConvertOptions(_Part, frozen=True):
             shapes=Shapes(("page_breaks",), lambda o: "page-marks" if o.page_marks else ""),
         ),
     ] = False
-    # These two shape only the results that met a page whose text falls short: see `ocr_mode`.
-    ocr: Annotated[Literal["off", "auto"], About("read scans and garbled pages, with Tesseract")] = "off"
+    # Unless it is forced, OCR shapes only the results that met a page whose text falls short: see `ocr_mode`.
+    ocr: Annotated[
+        Literal["off", "auto", "force"],
+        About(
+            "read scans and garbled pages, or every page, with Tesseract",
+            shapes=Shapes(("text",), lambda o: f"ocr-force-{o.ocr_language}" if o.ocr == "force" else ""),
+        ),
+    ] = "off"
     ocr_language: Annotated[str, Meta(pattern=r"^\w[\w+/]*$"), About("such as deu or eng+fra", "CODE")] = "eng"
     password: Annotated[
         str | None, About("for locked PDFs", "TEXT", remedies=("password_required",), remembered=False, secret=True)
@@ -156,7 +162,7 @@ class ConvertOptions(_Part, frozen=True):
     @property
     def ocr_mode(self) -> str:
         """Returns the language of OCR, or "off"."""
-        return self.ocr_language if self.ocr == "auto" else "off"
+        return "off" if self.ocr == "off" else self.ocr_language
 
 
 class FetchOptions(_Part, frozen=True):

@@ -11,6 +11,7 @@ from cachetools import LRUCache
 from pdffleet.convert.marks import INVISIBLE, PAPER_A_LINE, Box, Marks
 from pdffleet.convert.pdfium.document import Document, Page
 from pdffleet.convert.pdfium.objects import PageObject
+from pdffleet.convert.sequences import runs_of
 
 _FEW_RULES = 4  # such as those under a running head and round the page
 _MOSTLY = 1.8  # times as much print as the text accounts for
@@ -21,6 +22,9 @@ _BLANK_BYTES = 10_000  # that the specks and the edges of a blank scan may take
 _BEST_DEFLATION = 500  # times, of a blank image
 _BYTES_A_GRAINY_PIXEL = 0.1  # at least
 _BACKGROUNDS_KEPT = 16
+_NARROWEST_PICTURE, _LOWEST_PICTURE = 120, 24  # points, of a small table and of two lines
+_LETTERHEAD = 0.14  # of the page's height, at its top and its foot
+_MOST_PICTURES = 12  # on a page. More are a gallery
 
 _measured: "WeakKeyDictionary[Document, LRUCache[int, float]]" = WeakKeyDictionary()  # points of print, by fingerprint
 
@@ -55,10 +59,40 @@ def as_drawn(page: Page, marks: Marks) -> Ink:
         return Ink.NONE if raster.draws_nothing(page.document.page_to_draw(page.number)) else Ink.UNREAD
     measured, graphics = _measured.setdefault(page.document, LRUCache(_BACKGROUNDS_KEPT)), _fingerprint(page, marks)
     if graphics not in measured:
-        survey, dpi = raster.render_graphics(page, _area_of_graphics(marks))
+        survey, dpi = raster.render_graphics(page, in_shares(_area_of_graphics(marks), marks))
         bands = raster.bands_of_print(survey), raster.sideways_bands_of_print(survey)
         measured[graphics] = max(_as_prose(each, raster.STRIP) for each in bands) * raster.STRIP * 72 / dpi
     return Ink.UNREAD if measured[graphics] > max(_LEAST_UNREAD, _MOSTLY * _typed(marks)) else Ink.READ
+
+
+def pictures_with_room(marks: Marks) -> list[Box]:
+    """Returns the places of the pictures that could hold a table or a paragraph, and have no text of their own."""
+    if not marks.drawing.images:
+        return []
+    # A printer driver cuts a picture into strips.
+    strips = sorted([image.box for image in marks.drawing.images], key=lambda box: (round(box.x0), box.top))
+    runs = runs_of(strips, lambda run, box: abs(box.x0 - run[-1].x0) < 1 and box.top < run[-1].bottom + 1)
+    body = marks.box.grown(0, -_LETTERHEAD * marks.box.height)
+    large = [box for box in map(Box.around, runs) if box.width > _NARROWEST_PICTURE and box.height > _LOWEST_PICTURE]
+
+    def is_bare(box: Box) -> bool:
+        on_it = [span for span in marks.spans if box.top < span.y < box.bottom and box.x0 < span.x0 < box.x1]
+        return sum([span.x1 - span.x0 for span in on_it]) < box.width
+
+    return list(filter(is_bare, [box for box in large if body.meets(box)][:_MOST_PICTURES]))
+
+
+def pictures_of_print(page: Page, marks: Marks, pictures: list[Box]) -> list[Box]:
+    """Returns those that show a table or text."""
+    from pdffleet.convert.ocr import pasted
+    from pdffleet.convert.pdfium.images import raster
+
+    surveys = raster.render_parts(page, [in_shares(box, marks) for box in pictures], raster.SURVEY_DPI, True)
+    return [
+        box
+        for box, (survey, _) in zip(pictures, surveys, strict=True)
+        if pasted.is_print(survey.rotate(marks.angle - marks.rotation, expand=True))
+    ]
 
 
 def _is_too_full_to_be_blank(image: PageObject, page: Page) -> bool:
@@ -78,9 +112,12 @@ def _fingerprint(page: Page, marks: Marks) -> int:
 
 
 def _area_of_graphics(marks: Marks) -> Box:
-    """Returns it in shares of the page as shown."""
-    graphics = Box.around([*marks.drawing.artwork, *[image.box for image in marks.drawing.images]] or [marks.box])
-    box = graphics.turned(marks.angle - marks.rotation).cut_to(marks.shown).moved(-marks.shown.x0, -marks.shown.top)
+    return Box.around([*marks.drawing.artwork, *[image.box for image in marks.drawing.images]] or [marks.box])
+
+
+def in_shares(area: Box, marks: Marks) -> Box:
+    """Returns part of a page in shares of the page as shown."""
+    box = area.turned(marks.angle - marks.rotation).cut_to(marks.shown).moved(-marks.shown.x0, -marks.shown.top)
     width, height = marks.size
     return Box(box.x0 / width, box.top / height, box.x1 / width, box.bottom / height)
 

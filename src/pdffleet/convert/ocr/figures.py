@@ -115,7 +115,7 @@ def _merit(word: hocr.Word, image: Image.Image) -> tuple[bool, bool, float]:
     baseline, height = _baseline_and_height(glyphs)
     shown = "".join(_shape_of(glyph, baseline, height) for glyph in glyphs)
     spelled = re.sub("[^-.,]", "0", re.sub("[–—]", "-", word.text))
-    # A sign that touches its neighbour shows no shape of its own, and Tesseract drops signs more often than it adds any.
+    # A sign that touches its neighbour has no shape of its own, and Tesseract drops signs more often than it adds any.
     agrees = re.fullmatch(re.sub("[.,]", r"[\g<0>]?", spelled).replace("-", "-?"), shown)
     return _is_a_figure(word.text), bool(agrees), word.confidence + _WORTH_OF_A_SIGN * len(spelled.replace("0", ""))
 

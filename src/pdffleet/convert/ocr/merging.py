@@ -4,9 +4,11 @@ import bisect
 from operator import attrgetter
 
 from msgspec.structs import replace
+from PIL import ImageOps
 
 from pdffleet.convert.layout.regions.figures.cores import all_ink
 from pdffleet.convert.layout.spans import skew
+from pdffleet.convert.legibility.ink import in_shares
 from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Marks, Panel, Word, words_in
 from pdffleet.convert.ocr import doubts, reading, type_setting
 from pdffleet.convert.pdfium.document import Page
@@ -16,23 +18,27 @@ from pdffleet.convert.sequences import runs_of
 from pdffleet.model.warnings import WarningCase
 
 _DPI = 200
+_PICTURE_DPI = 300  # a pasted picture has often been shrunk
+_PICTURE_MARGIN = 0.1  # inches of paper that are added, since Tesseract misses print at the very edge
 _SHADED = 0x808080
 _SAME_WORD = 0.5  # of a scanned word's width lies under a typed one
 
 
-def with_scanned_words(page: Page, marks: Marks, language: str) -> tuple[Marks, list[WarningCase]]:
-    """They take the place of garbled words. In a scan, they join those that are typed over it."""
-    image, dpi = raster.render(page, _DPI, with_text=marks.is_garbled or not marks.spans)
+def with_scanned_words(page: Page, marks: Marks, language: str, is_forced: bool) -> tuple[Marks, list[WarningCase]]:
+    """They take the place of garbled words, or if forced of all. In a scan, they join those that are typed over it."""
+    image, dpi = raster.render(page, _DPI, with_text=is_forced or marks.is_garbled or not marks.spans)
     if not marks.spans and raster.is_blank(raster.survey_of(image, _DPI)):
         return marks, ["no_text:blank"]
     read = reading.read(image, min(dpi, 2 * _DPI), language)
-    frame = _Frame(marks, read, marks.shown.width / image.width)
+    frame = _Frame(marks, read, marks.shown, image.width)
     colour = INVISIBLE if marks.is_scan else 0
     scanned = [frame.placed(word, colour) for word in type_setting.words_of(read.lines, read.level.image)]
+    if not scanned and is_forced and not (marks.is_scan or marks.is_garbled):
+        return marks, []
     if not scanned:
         return marks, ["garbled_text:unreadable" if marks.is_garbled else "no_text:unreadable"]
 
-    sound = [word for word in words_in(marks.spans) if not word.is_garbled]
+    sound = [word for word in words_in(marks.spans) if not (is_forced or word.is_garbled)]
     typed = [word for word in sound if not (marks.is_scan and word.colour == INVISIBLE)]
     words = typed + _not_under(scanned, typed)
     if marks.is_scan:
@@ -44,15 +50,38 @@ def with_scanned_words(page: Page, marks: Marks, language: str) -> tuple[Marks, 
     return result, ["ocr", "no_text:in_part"] if marks.is_scan and doubts.has_unread_print(read) else ["ocr"]
 
 
+def with_pictures_read(page: Page, marks: Marks, pictures: list[Box], language: str) -> tuple[Marks, list[WarningCase]]:
+    """The words and rules in each picture take its place. One that reads badly stays, and so do all typed words."""
+    warnings: list[WarningCase] = []
+    parts = raster.render_parts(page, [in_shares(box, marks) for box in pictures], _PICTURE_DPI, for_a_glance=False)
+    for box, (part, dpi) in zip(pictures, parts, strict=True):
+        margin = round(_PICTURE_MARGIN * dpi)
+        image, points = ImageOps.expand(part, margin, 255), box.turned(marks.angle - marks.rotation)
+        read = reading.read(image, dpi, language)
+        frame = _Frame(marks, read, points.grown(*[margin * points.width / part.width] * 2), image.width, is_level=True)
+        if not (words := [frame.placed(word, 0) for word in type_setting.words_of(read.lines, read.level.image)]):
+            warnings.append("no_text:in_part")
+            continue
+        marks.spans += _not_under(words, words_in(marks.spans))
+        if doubts.is_unsure(read, language):
+            warnings += ["ocr", "garbled_text:ocr"]
+            continue
+        warnings.append("ocr")
+        drawn = frame.drawing(marks.angle)
+        marks.drawing.images = [each for each in marks.drawing.images if not box.holds(each.box)]
+        marks.drawing.rules += drawn.rules
+        marks.drawing.panels += drawn.panels
+        if drawn.rules:  # tables are not sought by their rules on a page that is read by its tags
+            marks.tags = []
+    return marks, list(dict.fromkeys(warnings))
+
+
 def _as_scan(marks: Marks, words: list[Word], read: reading.Reading, frame: "_Frame") -> Marks:
     """Upright and level. Whatever it draws is one picture."""
     angle, slope = main_angle(words), read.level.slope
     box = marks.box.turned(marks.angle - angle)
     skew.turn([word for word in words if word.angle == angle], slope, box)
-    rules, panels = (
-        [frame.level_box(box).turned(frame.angle - angle) for box in each] for each in (read.rules, read.panels)
-    )
-    drawing = Drawing(rules, [Panel(box, _SHADED) for box in panels])
+    drawing = frame.drawing(angle)
     if ink := all_ink(marks.drawing, marks.box):
         index = ink.images[0].index if len(ink.images) == 1 and not ink.shapes else None
         drawing.images.append(Image(ink.box.turned(marks.angle - angle), -1, index))
@@ -64,19 +93,28 @@ def _as_scan(marks: Marks, words: list[Word], read: reading.Reading, frame: "_Fr
 class _Frame:
     """From the pixels of the level image to the page's points."""
 
-    def __init__(self, marks: Marks, read: reading.Reading, scale: float) -> None:
+    def __init__(self, marks: Marks, read: reading.Reading, shown: Box, pixels: int, is_level: bool = False) -> None:
+        """`shown` is the part of the page that was drawn, so many `pixels` wide. `is_level` leaves its words level."""
         self.angle = (marks.rotation + read.turn) % 360
-        self._page = marks.shown.turned(-read.turn)
-        self._level, self._scale = read.level, scale
+        self._page = shown.turned(-read.turn)
+        self._read, self._scale = read, shown.width / pixels
+        self._slope = 0 if is_level else read.level.slope
+
+    def drawing(self, angle: int) -> Drawing:
+        rules, panels = (
+            [self.level_box(box).turned(self.angle - angle) for box in each]
+            for each in (self._read.rules, self._read.panels)
+        )
+        return Drawing(rules, [Panel(box, _SHADED) for box in panels])
 
     def level_box(self, box: Box) -> Box:
-        margin = self._level.margin
+        margin = self._read.level.margin
         return box.moved(-margin, -margin).scaled(self._scale).moved(self._page.x0, self._page.top)
 
     def placed(self, word: Word, colour: int) -> Word:
         """Where it is printed, as a crooked scan's own text layer would have it."""
         line = self.level_box(Box(word.x0, word.y, word.x1, word.y).turned(word.angle))
-        across, down = skew.shift(line.x0, line.top, self._level.slope, self._page)
+        across, down = skew.shift(line.x0, line.top, self._slope, self._page)
         line = line.moved(across, down).turned(-word.angle)
         angle, size = (self.angle + word.angle) % 360, word.size * self._scale
         return replace(word, x0=line.x0, x1=line.x1, y=line.top, size=size, angle=angle, colour=colour)

@@ -1,7 +1,10 @@
-"""What Tesseract takes for letters, though it is a bullet, a box, a faint rule or a speck."""
+"""What Tesseract takes for letters, though it is a bullet, a box, a faint rule, a speck or a logo."""
+
+import re
 
 from PIL import Image
 
+from pdffleet.convert import english
 from pdffleet.convert.marks import Box
 from pdffleet.convert.ocr import hocr
 from pdffleet.convert.ocr.runs import pixels_of
@@ -17,6 +20,9 @@ _ROUNDNESS = 1.35  # a dot's longer side to its shorter
 _SOLID = 0.68  # of a dot's box is ink
 _DOUBTFUL = 35  # Tesseract's confidence. A phrase of short words below it is a speck, or part of a picture
 _SHORT = 4  # characters
+_SURE = 85  # large print that is plain reads better than this
+_SMALLEST_LOGO, _MOST_WORDS_IN_A_LOGO = 1.3, 5  # the first is times the size of the body's type
+_IN_A_HEADING = re.compile(r"[\dIVXl.]+[):]?|[A-Z][.)]|[-–—&:]|(?i:a[nst]?|i[nst]|o[fnr]|to|by)")
 
 
 def mended(line: hocr.Line, em: float, ink: Image.Image) -> hocr.Line:
@@ -27,13 +33,24 @@ def mended(line: hocr.Line, em: float, ink: Image.Image) -> hocr.Line:
         if opens and not line.angle and _is_dot(word, em, ink):
             words.append(word._replace(text=BULLET, confidence=100))
         elif text := _without_rules(word, em, opens, following):
-            words.append(word._replace(text=text))
+            is_lone = len(line.words) == 1 and not line.angle  # Tesseract may box such a word far above its ink
+            words.append(word._replace(text=text, box=_inked(word.box, ink) if is_lone else word.box))
     return line._replace(words=words)
 
 
 def is_noise(phrase: hocr.Line) -> bool:
     is_doubtful = all(word.confidence < _DOUBTFUL for word in phrase.words)
     return is_doubtful and all(len(word.text) <= _SHORT and not word.text.isdigit() for word in phrase.words)
+
+
+def is_logo(phrase: hocr.Line, size: float) -> bool:
+    """Tells whether a few large words were partly guessed from an emblem. `size` is in ems of the body."""
+    if size < _SMALLEST_LOGO or len(phrase.words) > _MOST_WORDS_IN_A_LOGO:
+        return False
+    sound = [word for word in phrase.words if len(word.text) > 2 and english.is_word(word.text.strip(".,:!?"))]
+    guessed = [word.text for word in phrase.words if word.confidence < _SURE and word not in sound]
+    guessed = [text for text in guessed if not _IN_A_HEADING.fullmatch(text)]
+    return any(len(text) < _SHORT or not sound for text in guessed)
 
 
 def _is_dot(word: hocr.Word, em: float, ink: Image.Image) -> bool:

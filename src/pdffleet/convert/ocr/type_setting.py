@@ -15,6 +15,7 @@ from pdffleet.convert.ocr.runs import pixels_of
 from pdffleet.model.page import PLAIN, Style
 
 _BOLD = Style(bold=True)
+_LOGO = Style(pictorial=True)  # at the body's size, so that it is neither a heading nor the title
 _TALL = re.compile("[A-Zbdfhkl0-9А-Я]")
 _TALLER = re.compile(r"[(){}\[\]|/À-ÞĀ-žЁЙ$]")
 _FULL_WIDTH = "()?!:"  # among ideographs, though Tesseract gives their narrow forms
@@ -37,6 +38,10 @@ def words_of(lines: list[hocr.Line], image: Image.Image) -> list[Word]:
     phrases = [phrase for phrase in mended if not misreadings.is_noise(phrase)]
     sizes = _evened([_size_of(phrase) for phrase in phrases], [len(phrase.words) for phrase in phrases])
     styles = [_BOLD if is_bold else PLAIN for is_bold in _bold_among(phrases, sizes, ink)]
+    usual = median([size for phrase, size in zip(phrases, sizes, strict=True) for _ in phrase.words] or [1])
+    for at, phrase in enumerate(phrases):
+        if misreadings.is_logo(phrase, sizes[at] / usual):
+            sizes[at], styles[at] = usual, _LOGO
     return list(itertools.chain(*map(_set, phrases, sizes, styles)))
 
 

@@ -39,9 +39,15 @@ def naming(title: str, language: str, paragraphs: list[Paragraph]) -> Naming:
 def _title(declared: str, paragraphs: list[Paragraph]) -> str:
     if not _FILE_NAME_OR_PLACEHOLDER.search(declared) and (title := clean(" ".join(declared.split())).strip()):
         return title
-    worded = (paragraph for paragraph in paragraphs if any(map(str.isalpha, text_of_block(paragraph))))
+    worded = (paragraph for paragraph in paragraphs if _has_letters(paragraph))
     leading = min(worded, key=lambda paragraph: (paragraph.level or 7, paragraph.role != "body"), default=None)
     return " ".join(text_of_block(leading).split())[:_TITLE_LENGTH] if leading else ""
+
+
+def _has_letters(paragraph: Paragraph) -> bool:
+    """Those that are struck do not count, nor do those of an ornament or of a logo that OCR has guessed at."""
+    runs = [run for line in paragraph.lines for run in line if not (run.style.struck or run.style.pictorial)]
+    return any(letter.isalpha() for run in runs for letter in run.text)
 
 
 def _language(declared: str, text: str) -> str:

@@ -58,6 +58,18 @@ def render_graphics(page: Page, area: Box) -> tuple[Image.Image, float]:
         return _grey(page, *size, (-left, -top, width, height), with_notes=False), dpi
 
 
+def render_parts(page: Page, areas: list[Box], dpi: float, for_a_glance: bool) -> list[tuple[Image.Image, float]]:
+    """Returns what is not text in each area, and the resolution. The areas are in shares of the page as shown."""
+    width, height, dpi = _size(page, dpi)
+    parts = []
+    with switched(page.objects.texts, on=False), jpeg.reduced(page, width, height, for_a_glance):
+        for area in areas:
+            place = -round(area.x0 * width), -round(area.top * height), width, height
+            size = math.ceil(area.width * width) or 1, math.ceil(area.height * height) or 1
+            parts.append((_grey(page, *size, place, with_notes=not for_a_glance), dpi))
+    return parts
+
+
 def draws_nothing(page: Page) -> bool:
     """Most scans show print in one slice of the page, which is drawn far sooner than all of it."""
     width, height, _ = _size(page, SURVEY_DPI)

@@ -1,0 +1,67 @@
+"""Tells a picture of a table or of text from a photograph, a logo or a chart, without reading it."""
+
+from operator import attrgetter
+from statistics import mode
+
+from PIL import Image, ImageChops, ImageFilter, ImageOps
+
+from pdffleet.convert.marks import Box
+from pdffleet.convert.ocr.cleaning import levelling, rules
+from pdffleet.convert.ocr.runs import pixels_of, runs_in
+from pdffleet.convert.pdfium.images import raster
+from pdffleet.convert.sequences import runs_of
+
+# Pixels of the survey.
+_SMALLEST_WORD, _TALLEST_WORD = 4, 30  # what is smaller is a speck or a rule
+_TALLEST_LETTER = 20  # what is taller and as narrow is more likely a piece of a curve
+_LETTER_GAP = 4
+_THINNEST_STRIPE = 11
+_MARGIN = 12  # beside a shaded row, it differs from that row's ground
+_LEAST_PRINT, _LEAST_IN_FEWER_LINES = 250, 700  # of line. Less is a logo or a label
+
+_FEWEST_LINES = 3
+_MOST_BLACKED_OUT = 1  # bars as low as a word. More are a chart
+_SAMPLES_A_ROW = 64
+_GRAIN = 15  # levels that count as one shade, as a mask of bits
+_INK = 195  # darker than this, of 255, once the ground is white
+_MOST_INK = 0.3  # of a picture of print. Most photographs have more
+_LEAST_EDGES = 0.25  # of a word's box are the sides of strokes. A bar or a piece of a curve has fewer
+_MOST_OTHER = 0.15  # of the words' area may be anything else, such as a signature or a few icons
+_LEAST_FILLED = 0.025  # of the area that the words span. A chart's labels only line its edges
+
+
+def is_print(survey: Image.Image) -> bool:
+    """Tells whether the picture holds some lines of words, and next to nothing else but rules and shading."""
+    if len(raster.bands_of_print(survey)) < _FEWEST_LINES or _share(_on_white(survey), 0, _INK) > _MOST_INK:
+        return False
+    level = levelling.levelled(survey, levelling.slope_of_lines(survey)).image
+    image = _on_white(level)
+    image = rules.without(image, [box for each in (level, image) for box in rules.rules_in(each, raster.SURVEY_DPI)])
+    edges, inner = raster.edges_of(image), Box(0, 0, *image.size).grown(-_MARGIN, 0)
+    words: list[Box] = []
+    low: list[Box] = []
+    tall: list[Box] = []
+    for box in runs_in(image, _INK, 1, _LETTER_GAP):
+        if box.height > _TALLEST_WORD or _TALLEST_LETTER < box.height > box.width / 2:
+            tall.append(box)
+        elif box.height >= _SMALLEST_WORD:
+            (words if _share(edges.crop(pixels_of(box)), 255, 256) > _LEAST_EDGES else low).append(box)
+    lines = runs_of(sorted(words, key=attrgetter("top")), lambda line, box: box.top < line[0].bottom)
+    if sum(box.width for box in words) < (_LEAST_PRINT if len(lines) >= _FEWEST_LINES else _LEAST_IN_FEWER_LINES):
+        return False
+    others = tall + sorted(low, key=attrgetter("area"))[:-_MOST_BLACKED_OUT]
+    area, other = sum(box.area for box in words), sum(box.cut_to(inner).area for box in others)
+    return other < _MOST_OTHER * area and area > _LEAST_FILLED * Box.around(words).area
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    """Each row has its own ground, since a table may have a dark header and shaded stripes."""
+    narrow = image.resize((_SAMPLES_A_ROW, image.height), Image.Resampling.NEAREST)
+    samples = narrow.point(lambda level: level | _GRAIN).tobytes()
+    grounds = bytes(mode(samples[at : at + _SAMPLES_A_ROW]) for at in range(0, len(samples), _SAMPLES_A_ROW))
+    ground = Image.frombytes("L", (1, image.height), grounds).filter(ImageFilter.MedianFilter(_THINNEST_STRIPE))
+    return ImageOps.invert(ImageChops.difference(image, ground.resize(image.size, Image.Resampling.NEAREST)))
+
+
+def _share(image: Image.Image, darkest: int, too_light: int) -> float:
+    return sum(image.histogram()[darkest:too_light]) / (image.width * image.height)
