@@ -64,12 +64,12 @@ def _legible(
     if marks.is_garbled or marks.is_scan:
         return marks, ["garbled_text" if marks.is_garbled else "no_text"]
     pictures = ink.pictures_with_room(marks)
-    if pictures and (pictures := attempt(lambda: ink.pictures_of_print(page, marks, pictures))):
+    if pictures and (printed := attempt(lambda: ink.pictures_of_print(page, marks, pictures))):
         if not ocr_language:
             return marks, ["no_text:picture"]
         from pdffleet.convert.ocr.merging import with_pictures_read
 
-        return with_pictures_read(page.document.page_to_draw(page.number), marks, pictures, ocr_language)
+        return with_pictures_read(page.document.page_to_draw(page.number), marks, printed, ocr_language)
     return marks, []
 
 
