@@ -79,6 +79,19 @@ def test_a_wrapped_paragraph_has_its_own_letters_and_spaces(printed, script, fam
     assert said(data) == normal([PROSE[script]])
 
 
+@pytest.mark.parametrize(
+    "sentence", ["كانت القيمة < 0.05 في كل الحالات والعدد ≥ 30 دائما", "הערך > 0.05 בכל המקרים וגם p < 0.01 תמיד"]
+)
+def test_a_comparison_in_right_to_left_text_keeps_its_sense(printed, sentence):
+    assert said(printed(f"<p dir=rtl>{sentence.replace('<', '&lt;')}</p>")) == [sentence]
+
+
+def test_narrow_cells_with_comparisons_are_no_fraction(printed):
+    rows = "<tr><th>Set<th>p<th>n<tr><td>One<td>&lt; 0.05<td>≥ 30<tr><td>Two<td>&lt; 0.01<td>12"
+    [table] = blocks_of(printed(f"<table border=1>{rows}</table>"))
+    assert cells(table) == ["Set|p|n", "One|< 0.05|≥ 30", "Two|< 0.01|12"]
+
+
 def test_clusters_stay_whole_in_lists_and_tables(printed):
     rows = "<tr><td>किसान<td>15<tr><td>ผู้ใหญ่<td>25<tr><td>வயலில்<td>35"
     markup = (

@@ -6,6 +6,7 @@ import unicodedata
 SOFT_HYPHEN = "\xad"
 LOST = "\ufffd"  # stands for a glyph that has no character, until the page has been judged
 TICKED, UNTICKED = "☒", "☐"
+COMPARISONS = str.maketrans("<>≤≥⩽⩾≪≫", "><≥≤⩾⩽≫≪")  # each to its mirror image
 HYPHENS = ("-", "\u2010", SOFT_HYPHEN)
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # Chinese and Japanese put no space where a line wraps.

@@ -6,6 +6,7 @@ import unicodedata
 
 from msgspec.structs import replace
 
+from pdffleet.convert.characters import COMPARISONS
 from pdffleet.convert.marks import Word
 from pdffleet.model.page import Run
 
@@ -53,7 +54,7 @@ def logical_order(words: list[Word], spaces: list[str], right_to_left: bool) -> 
         outer = [found.span() for found in _RIGHT_TO_LEFT_STRETCH.finditer(outline)]
         spans = [found.span() for span in outer for found in _NUMBER.finditer(outline, *span)] + outer
     for start, end in spans:
-        tokens[start:end] = tokens[start:end][::-1]
+        tokens[start:end] = map(_mirrored, tokens[start:end][::-1])
     places = [index for index, token in enumerate(tokens) if isinstance(token, Word)]
     before = [tokens[index - 1] if index else "" for index in places]
     return [token for token in tokens if isinstance(token, Word)], [s if isinstance(s, str) else "" for s in before]
@@ -89,6 +90,13 @@ def _in_whole_numbers(tokens: list[Word | str]) -> dict[int, str]:
     indexes = [*itertools.chain(*[[index] * len(text) for index, text in enumerate(texts)])]
     numbers = _WHOLE_NUMBER.finditer("".join(texts))
     return {at: "L" if found[0][-1].isalpha() else "1" for found in numbers for at in indexes[slice(*found.span())]}
+
+
+def _mirrored(token: Word | str) -> Word | str:
+    """A sign such as < is drawn the other way round where it is read from right to left."""
+    if isinstance(token, str) or len(token.text) > 1 or ord(token.text) not in COMPARISONS:
+        return token
+    return replace(token, text=token.text.translate(COMPARISONS))
 
 
 def _kept_in_order(token: Word | str) -> Word | str:

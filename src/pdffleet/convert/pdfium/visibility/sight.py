@@ -9,7 +9,7 @@ from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.objects import PageObject
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
-from pdffleet.convert.pdfium.visibility import holes, strikes
+from pdffleet.convert.pdfium.visibility import comparisons, holes, strikes
 from pdffleet.convert.pdfium.visibility.annotations import read_annotations
 from pdffleet.convert.pdfium.visibility.suspects import Suspects
 from pdffleet.model.warnings import WarningCase
@@ -48,6 +48,8 @@ class Sight:
         """Returns the spans with their redactions marked, and those that are struck out."""
         spans = holes.mended(spans, self._holes, drawing)
         spans = holes.mended(spans, holes.black_bars(drawing, spans, angle), drawing)
+        if signs := comparisons.signs_in_doubt(spans):
+            self._attempt(lambda: comparisons.set_as_drawn(signs, self._page))
         level = [span for span in spans if span.angle == angle]
         strokes = [frame.upright(rect, angle) for rect in self._annotations.strokes]
         if found := strikes.drawn_strikes(drawing, strokes, level):

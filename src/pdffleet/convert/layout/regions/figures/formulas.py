@@ -37,6 +37,8 @@ def formulas_of(rules: list[Box], text: PageText, page_text: str) -> list[Formul
     has_operators = _LARGE_OPERATOR.search(page_text)
     operators = [piece for piece in text.pieces if _LARGE_OPERATOR.search(piece.text)] if has_operators else []
     bars = [bar for bar in bars[:_MOST_SEEDS] if _is_fraction(bar, text)]
+    walls = SpatialIndex([rule for rule in rules if rule.height > rule.width] if bars else [])
+    bars = [bar for bar in bars if not _is_between_walls(bar, walls)]
     seeds = bars + [Box.around([each]) for each in operators]
     formulas: SpatialIndex[Formula] = SpatialIndex([], attrgetter("box"))
     bars_by_place = SpatialIndex(bars)
@@ -61,6 +63,11 @@ def _is_fraction(bar: Box, text: PageText) -> bool:
         return False
     left, right = min([word.x0 for word in over + under]), max([word.x1 for word in over + under])
     return abs(left - bar.x0) < text.body_size / 2 and abs(right - bar.x1) < text.body_size / 2
+
+
+def _is_between_walls(bar: Box, walls: SpatialIndex[Box]) -> bool:
+    """Tells whether upright rules touch both its ends, as at the side of a narrow cell."""
+    return all(walls.meeting(Box(x, bar.top, x, bar.bottom).grown(0.5, 0.5)) for x in (bar.x0, bar.x1))
 
 
 def _parts(box: Box, text: PageText) -> list[Piece]:
