@@ -5,6 +5,7 @@ import pytest
 
 import pdffleet
 from support import pdfs
+from support.layout import said
 from support.pdfs import CHINESE, lines, mapped, pdf, text
 from support.running import output_of, write_list
 
@@ -132,3 +133,10 @@ def test_chinese_is_whole_where_there_is_a_font(convert, need):
     need(any(Path("/usr/share/fonts").rglob("*CJK*")), "a Noto CJK font")
     row = convert(CHINESE)
     assert (output_of(row), row["warnings"]) == ("中文测试文本\n", [])
+
+
+def test_a_letter_that_stands_alone_in_a_font_that_lacks_it_is_kept():
+    encoding = "/Encoding << /BaseEncoding /WinAnsiEncoding /Differences [49 /eogonek /aogonek] >>"
+    font = f"/P << /Type /Font /Subtype /Type1 /BaseFont /Helvetica {encoding} /FirstChar 49 /LastChar 100 "
+    font += f"/Widths [{'556 ' * 52}] >>"
+    assert said(pdf("BT /P 12 Tf 72 700 Td (b) Tj (1) Tj (d) Tj (2) Tj ET", fonts=font)) == ["będą"]

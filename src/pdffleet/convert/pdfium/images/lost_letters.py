@@ -11,7 +11,7 @@ import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium import calls, fonts, search
 from pdffleet.convert.pdfium.document import Document, Page, TextPage
-from pdffleet.convert.pdfium.objects import PageObject, render_mode
+from pdffleet.convert.pdfium.objects import PageObject, all_bounds, render_mode
 from pdffleet.convert.pdfium.source import Source
 
 _WESTERN = bytes(range(32, 256)).decode("cp1252", "ignore")
@@ -57,6 +57,13 @@ def restored(page: Page) -> Iterator[Page]:
         yield copy
 
 
+def open_text(page: Page) -> TextPage:
+    """Returns the page's text, with the blank letters that are text objects of their own."""
+    blank = _in_stand_ins(_blank_among(page.objects.texts)) if fonts.has_substituted() else {}
+    with _given_bounds(list(blank) if blank and _lost_characters(page) else []):
+        return page.open_text()
+
+
 def are_in(page: Page) -> bool:
     """Tells whether letters or digits of the page cannot be drawn."""
     return any(each.isalnum() or each == _NUMBERED_SPACE for each in _lost_characters(page))
@@ -70,26 +77,43 @@ def _lost_characters(page: Page) -> set[str]:
 
 
 def _without_glyphs(page: Page) -> set[str]:
-    texts = page.objects.texts
-    font_of = {text.address: _font_of(text.handle) for text in texts}
-    stand_ins = set(filter(_is_stand_in, set(font_of.values())))
-    shown = [text for text in texts if font_of[text.address] in stand_ins and render_mode(text.handle) != _UNPAINTED]
-    if not shown:
+    if not (font_of := _in_stand_ins(page.objects.texts)):
         return set()
-    with contextlib.ExitStack() as undoing:
-        for text in shown:
-            if (bounds := text.bounds())[0] == bounds[2] or bounds[1] == bounds[3]:  # so a text page would omit it
-                undoing.callback(_set_mode, text, render_mode(text.handle))
-                _set_mode(text, pdfium.FPDF_TEXTRENDERMODE_STROKE)  # a stroke's width counts among the bounds
-        own = undoing.enter_context(contextlib.closing(TextPage(page.handle)))
+    with _given_bounds(_blank_among(list(font_of))), contextlib.closing(TextPage(page.handle)) as own:
         characters = _characters(own)
         places = [found.start() for found in _FOREIGN.finditer(characters)]
-        owners, addresses = calls.for_each(_object_of, own.pointer, places), {text.address for text in shown}
-    used = {(font_of[owner], characters[at]) for at, owner in zip(places, owners, strict=True) if owner in addresses}
+        owners = calls.for_each(_object_of, own.pointer, places)
+    known = {text.address: font for text, font in font_of.items()}
+    used = {(known[owner], characters[at]) for at, owner in zip(places, owners, strict=True) if owner in known}
     lost = {character for font, character in used if not _has_glyph(font, character)}
     if used:
         fonts.straighten()
     return lost
+
+
+def _in_stand_ins(texts: list[PageObject]) -> dict[PageObject, int]:
+    """Returns the painted texts whose font is not the PDF's own, each with that font."""
+    font_of = {text: _font_of(text.handle) for text in texts}
+    stand_ins = set(filter(_is_stand_in, set(font_of.values())))
+    return {
+        text: font for text, font in font_of.items() if font in stand_ins and render_mode(text.handle) != _UNPAINTED
+    }
+
+
+def _blank_among(texts: list[PageObject]) -> list[PageObject]:
+    return [
+        text for text, rect in zip(texts, all_bounds(texts), strict=True) if rect[0] == rect[2] or rect[1] == rect[3]
+    ]
+
+
+@contextlib.contextmanager
+def _given_bounds(texts: list[PageObject]) -> Iterator[None]:
+    """A text page omits a text that has no ink. So these are stroked for a while: a stroke counts among the bounds."""
+    with contextlib.ExitStack() as undoing:
+        for text in texts:
+            undoing.callback(_set_mode, text, render_mode(text.handle))
+            _set_mode(text, pdfium.FPDF_TEXTRENDERMODE_STROKE)
+        yield
 
 
 def _set_mode(text: PageObject, mode: int) -> None:

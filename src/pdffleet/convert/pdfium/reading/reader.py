@@ -8,6 +8,7 @@ from pdffleet.convert.legibility import garbling
 from pdffleet.convert.marks import Marks, Span, TickBox, words_in
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import Page
+from pdffleet.convert.pdfium.images import lost_letters
 from pdffleet.convert.pdfium.objects import switched
 from pdffleet.convert.pdfium.reading import links
 from pdffleet.convert.pdfium.reading.drawing import read_drawing
@@ -31,7 +32,7 @@ def read_marks(page: Page, with_links: bool, attempt: Attempt = operator.call) -
     page.flatten()
     visible, tags, hidden = page.visible_box(), tags_of(page), on_hidden_layers(page)
     with switched(hidden, on=False):
-        glyphs = Glyphs(page.open_text(), page.objects, visible, is_tagged=bool(tags))
+        glyphs = Glyphs(lost_letters.open_text(page), page.objects, visible, is_tagged=bool(tags))
     sight.take_out_hidden(glyphs)
     spans, is_garbled = garbling.judge(read_spans(glyphs), lambda own: is_unmapped(own, glyphs))
     rotation = page.rotation()
