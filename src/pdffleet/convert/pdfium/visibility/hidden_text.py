@@ -141,7 +141,8 @@ class _Judge:
         """Tells whether it is part of a word that shows: one that runs off its ground, or has a letter covered."""
         text, owner, first, last = self._glyphs.text, self._owners[part[0]], part[0], part[-1]
         around = [at for at in (first - 1, last + 1) if text[at : at + 1].strip() and at not in self._owners]
-        if owner.address not in self._glyphs.owners(around) or self._is_blacked_out(part):
+        types = [setting.type for setting in map(self._glyphs.setting, around) if setting]
+        if self._glyphs.settings[owner.address].type not in types or self._is_blacked_out(part):
             return False
         if not self._covers(part):
             return True

@@ -22,6 +22,7 @@ _BESIDE = 0.45  # from a line to clear paper
 
 # Points.
 _TALLEST_LINE = 7
+_SHORTEST_SLANTED = 12  # a shorter curve is part of an icon
 _LARGEST_TYPE = 80
 _JOINED = 4  # lines whose ends are this near are one, as the dashes of a border are
 _TOUCHING = 1.5
@@ -47,7 +48,8 @@ def marked_strikes(areas: list[Box], spans: list[Span]) -> list[Strike]:
 
 def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> list[Strike]:
     """Returns the lines that lie as strikes do. `strokes` are the boxes of annotations, with their margins."""
-    shapes = [*drawing.rules, *drawing.dashes, *drawing.artwork, *[panel.box for panel in drawing.panels]]
+    slanted = [box for box in drawing.artwork if box.x1 - box.x0 > _SHORTEST_SLANTED]
+    shapes = [*drawing.rules, *drawing.dashes, *slanted, *[panel.box for panel in drawing.panels]]
     thin = [box for box in shapes if box.bottom - box.top < _TALLEST_LINE]
     lines = [box for box in thin if box.x1 - box.x0 > 2 * (box.bottom - box.top)]
     lines += [box.grown(0, 0.5 - box.height / 2) for box in strokes if box.width > box.height]
