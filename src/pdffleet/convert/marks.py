@@ -5,7 +5,7 @@ Coordinates are upright for the text that they describe: x grows along a line, a
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from msgspec import Struct, field
@@ -183,6 +183,9 @@ class Panel(Struct, gc=False):
     colour: int | None  # None if it is only outlined, or white
 
 
+Pixels = tuple[tuple[tuple[int, ...], ...], ...]  # rows of colours, each as red, green and blue
+
+
 class Drawing(Struct):
     """All that is not text."""
 
@@ -192,9 +195,10 @@ class Drawing(Struct):
     images: list[Image] = []
     rings: list[Box] = []  # small hollow squares and circles, which are also among the above
     blanks: list[Box] = []  # the artwork of that size that is filled in white, or nearly
-    ticks: list[Box] = []  # the artwork that is one stroke in the shape of ✓
+    patches: list[Box] = []  # white squares and discs of that size, with no outline, which show only on a tint
     dashes: list[Box] = []  # level lines that are too short to be rules
     lettering: float = 0  # points of line that the images and the artwork could hold, if they were all print
+    pixels_in: Callable[[Box], Pixels] | None = None  # draws a small part of the page, for as long as that is open
 
 
 class TickBox(Struct):

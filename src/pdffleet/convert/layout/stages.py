@@ -5,6 +5,8 @@ from collections import defaultdict
 from operator import attrgetter
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pdffleet.convert.layout.blocks import captions, lists
 from pdffleet.convert.layout.blocks.code import indent_code
 from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_title
@@ -22,10 +24,13 @@ from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.spans.drawn_bullets import with_drawn_bullets
 from pdffleet.convert.layout.spans.drop_caps import with_drop_caps_joined
+from pdffleet.convert.layout.spans.icons import Icon, icons_among, icons_that_stay, without_icons
 from pdffleet.convert.layout.spans.inline_rules import with_inline_rules
 from pdffleet.convert.layout.spans.letter_spacing import with_spaced_letters_joined
 from pdffleet.convert.layout.spans.overprints import without_shadows
+from pdffleet.convert.layout.spans.signs import with_signs
 from pdffleet.convert.layout.spans.tick_boxes import with_tick_boxes
+from pdffleet.convert.layout.spans.typed_ticks import with_typed_ticks
 from pdffleet.convert.layout.spans.watermarks import watermarks_among
 from pdffleet.convert.marks import Marks, Span, Word, words_in
 from pdffleet.convert.sequences import runs_of
@@ -45,8 +50,9 @@ class _Parts(NamedTuple):
 def lay_out(marks: Marks, number: int) -> model.Page:
     angle = marks.angle
     spans, watermarks = _mended([span for span in marks.spans if span.angle == angle], marks)
-    context = Context.of(spans, angle)
-    parts = (marks.tags and _by_tags(marks, spans, context)) or _by_geometry(marks, spans, context)
+    parts, context = _parts(marks, spans, icons := icons_among(spans, marks))
+    if icons and len(staying := icons_that_stay(icons, parts.body)) < len(icons):
+        parts, context = _parts(marks, spans, staying)
     if marks.is_vertical:  # what stands at its right and left edges is its first and last column
         head, opening, foot, rest = level_text_placed(parts.margin, marks)
         parts = _Parts(head, [*opening, *parts.header, *parts.body, *parts.footer], foot, rest)
@@ -74,7 +80,15 @@ def _mended(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
     if watermarks := watermarks_among(spans):
         apart = set(watermarks)
         spans = [span for span in spans if span not in apart]
-    return with_tick_boxes(with_drop_caps_joined(spans), marks), watermarks
+    return with_typed_ticks(with_tick_boxes(with_drop_caps_joined(spans), marks), marks.drawing), watermarks
+
+
+def _parts(marks: Marks, spans: list[Span], icons: list[Icon]) -> tuple[_Parts, Context]:
+    if icons:
+        marks = replace(marks, drawing=without_icons(marks.drawing, icons))
+        spans = with_signs(spans, [(icon.sign, icon.label) for icon in icons])
+    context = Context.of(spans, marks.angle)
+    return (marks.tags and _by_tags(marks, spans, context)) or _by_geometry(marks, spans, context), context
 
 
 def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None:
@@ -84,7 +98,7 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     floats.take_figures(lambda piece: piece.spans[0].tag in of_text)
     margin = [*floats.take_line_numbers(), *_turned_text(floats.remaining.turned(), context)]
     spans = spans_in(floats.remaining.pieces())
-    page = TaggedPage(spans, context)
+    page = TaggedPage(spans, marks.drawing.rules, context)
     body = page.blocks([*marks.tags])
     untagged = page.untagged()
     if not body or _word_count(untagged) > _word_count(spans) / 2 or not reads_in_order(body):

@@ -9,10 +9,16 @@ from pdffleet.convert.layout.blocks.headings.wording import MOST_LINES
 from pdffleet.convert.layout.blocks.lists import take_label
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
 from pdffleet.convert.layout.drafts import Block, Cell, Item, Listing, Paragraph, Table, paragraphs_in
-from pdffleet.convert.layout.lines import line_of, pieces_of, rows_of
+from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page, rows_of, spans_in
+from pdffleet.convert.layout.regions.tables.cells import Plan, table_of
+from pdffleet.convert.layout.regions.tables.grids import grids
 from pdffleet.convert.layout.regions.tables.phrases import is_figure
 from pdffleet.convert.layout.regions.tables.realign import realigned
-from pdffleet.convert.marks import Box, Span, Tag
+from pdffleet.convert.layout.regions.tables.ruled import plan_of_grid
+from pdffleet.convert.layout.regions.tables.rules import Ruling
+from pdffleet.convert.layout.regions.tables.structure import structure_of
+from pdffleet.convert.layout.spans.signs import CellSign
+from pdffleet.convert.marks import Box, Span, Tag, words_in
 
 _HEADINGS = {"Title": 1, "H": 2} | {f"H{level}": level for level in range(1, 7)}
 _FIGURES = ("Figure", "Formula", "Chart", "Diagram")
@@ -27,8 +33,9 @@ _BLOCKS = {
 class TaggedPage:
     """Each span is handed out once. Those that no tag asks for are left in `untagged`."""
 
-    def __init__(self, spans: list[Span], context: Context) -> None:
-        self._context = context
+    def __init__(self, spans: list[Span], rules: list[Box], context: Context) -> None:
+        self._context, self._rules = context, rules
+        self._ids_with_signs = {span.tag for span in spans if type(span) is CellSign}
         self._spans = spans
         self._by_id: defaultdict[int, list[Span]] = defaultdict(list)
         for span in spans:
@@ -66,7 +73,7 @@ class TaggedPage:
         if tag.kind == "L":
             return self._listing(tag)
         if tag.kind == "Table":
-            return self._table(tag)
+            return (self._ids_with_signs and self._table_with_signs(tag)) or self._table(tag)
         blocks = self.blocks(tag.children)
         if level := _HEADINGS.get(tag.kind):
             for block in blocks:
@@ -107,6 +114,27 @@ class TaggedPage:
             self._straighten(rows)
         return [*loose, Table(realigned(rows), Box.around([block.box for block in inside]))]
 
+    def _table_with_signs(self, tag: Tag) -> list[Block]:
+        """The tags leave out a cell that has only a drawing, so the cells of such a table are found by geometry."""
+        rows = [row for row in self._flattened(tag.children) if isinstance(row, Tag) and row.kind == "TR"]
+        if len(rows) < 2 or self._ids_with_signs.isdisjoint(ids := ids_of_text(rows)) or _holds_sections(rows):
+            return []
+        if not (pieces := pieces_of([span for each in sorted(ids) for span in self._by_id.pop(each, ())])):
+            return []
+        plan = self._plan_of(pieces, box := Box.around(pieces), len(rows))
+        if any(isinstance(cell, Tag) and cell.kind == "TH" for cell in rows[0].children[1:]):
+            plan.header_rows = plan.header_rows or 1
+        return [*self.blocks(tag.children), table_of(plan, box, self._context)]
+
+    def _plan_of(self, pieces: list[Piece], box: Box, row_count: int) -> Plan:
+        ruling, words = Ruling.of(self._rules), words_in(spans_in(pieces))
+        for grid in grids(ruling):
+            is_whole = grid.box.holds_middle_of(box) and len(grid.ys) > row_count and len(grid.xs) > 3
+            found = is_whole and plan_of_grid(grid, words, [], Ruling([], []))  # no rule is missing from it
+            if found and sum([len(slot.words) for slot in found[0].slots]) == len(words):
+                return found[0]
+        return structure_of(rows_down_the_page(pieces), ruling.within(box)).plan
+
     def _straighten(self, rows: list[list[Cell]]) -> None:
         """Spreadsheets tag cells in the order of drawing, and few producers say what a cell spans."""
         width = max(sum(cell.columns for cell in row) for row in rows)
@@ -129,6 +157,11 @@ def reads_in_order(blocks: list[Block]) -> bool:
     pairs = itertools.pairwise(block.box for block in blocks)
     jumps = [below for above, below in pairs if (below.top + below.bottom) / 2 < above.bottom]
     return len(jumps) < max(_MOST_JUMPS, len(blocks) / 4)
+
+
+def _holds_sections(tags: Sequence[Tag | int]) -> bool:
+    inner = [tag for tag in tags if isinstance(tag, Tag)]
+    return any(tag.kind == "Table" or tag.kind in _HEADINGS or _holds_sections(tag.children) for tag in inner)
 
 
 def _is_layout(rows: list[list[Cell]]) -> bool:

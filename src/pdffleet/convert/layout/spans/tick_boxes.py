@@ -1,15 +1,14 @@
 """Tick boxes and radio buttons, as fields or as drawn shapes, become ☒ and ☐ beside their labels."""
 
-import bisect
 import itertools
 import math
-from collections import defaultdict
-from operator import attrgetter
 
 from msgspec.structs import astuple
 
 from pdffleet.convert.characters import TICKED, UNTICKED
-from pdffleet.convert.marks import Box, Drawing, Marks, Span, TickBox, Word, words_in
+from pdffleet.convert.icon_shapes import CROSS, TICK, shape_of
+from pdffleet.convert.layout.spans.signs import Surroundings, sign_for, with_signs
+from pdffleet.convert.marks import Box, Drawing, Marks, Span, TickBox, Word
 from pdffleet.convert.spatial_index import SpatialIndex
 
 # Ems of the label.
@@ -17,7 +16,7 @@ _SMALLEST, _LARGEST = 0.58, 1.9  # a smaller ring is a bullet
 _LABEL_REACH = 3
 
 _SMALLEST_MARK, _LARGEST_MARK = 0.25, 1.6  # of the box's width: a tick may stick out
-_SQUARE = 0.03  # of its width, by which its height may differ
+_NARROWEST_TINT = 50  # points: a narrower shape round a white patch is an icon
 _SAME_SIZE = 1.5  # points
 _SAME_PATH = 0.1  # points
 _RAISED = 4  # points, by which a box may stand above its label's baseline
@@ -26,45 +25,40 @@ _MOST_STROKES = 3
 _MOST_BOXES = 500
 _MARKS = frozenset("Xx×✓✔✕✖✗✘√•●")
 
-_y = attrgetter("y")
-
 
 def with_tick_boxes(spans: list[Span], marks: Marks) -> list[Span]:
     """Also takes their shapes out of the drawing, where they would pass for a figure."""
-    if not marks.tick_boxes and not marks.drawing.rings and not marks.drawing.ticks:
+    rings = marks.drawing.rings + _patches_on_a_tint(marks.drawing)
+    if not marks.tick_boxes and not rings:
         return spans
-    by_height = sorted(spans, key=_y)
-    fields = marks.tick_boxes[:_MOST_BOXES]
-    outlined = _outlined_boxes(marks.drawing)
-    drawn = _apart_from(fields, outlined + _apart_from(outlined, _solid_boxes(marks.drawing)))
+    around, fields = Surroundings(spans, marks.drawing), marks.tick_boxes[:_MOST_BOXES]
+    outlined = _outlined_boxes(rings, marks.drawing)
+    drawn = _apart_from(fields, outlined + _apart_from(outlined, _solid_boxes(outlined, marks.drawing)))
     outlines: SpatialIndex[Box] = SpatialIndex()
-    signs: defaultdict[Word, list[Word]] = defaultdict(list)  # by their label
-    replaced: set[Word] = set()
+    signs, replaced = [], set()
     for each, is_field in [*[(field, True) for field in fields], *[(shape, False) for shape in drawn]]:
         box = each.box
-        first, last = (bisect.bisect(by_height, y, key=_y) for y in (box.top + box.height / 3, box.bottom + _RAISED))
-        line = words_in(by_height[first:last])
+        line = around.words_between(box.top + box.height / 3, box.bottom + _RAISED)
         own = [word for word in line if box.x0 - 1 < (word.x0 + word.x1) / 2 < box.x1 + 1 and len(word.text) == 1]
-        label = _label_of(box, [word for word in line if word not in own] if own else line)
+        label, is_beside = _label_of(box, [word for word in line if word not in own] if own else line, around)
         if label and (is_field or _is_believable(box, label, own, drawn)):
-            sign = TICKED if each.is_ticked or (own and not is_field) else UNTICKED
-            signs[label].append(label.sign(sign, box.x0, box.x1))
-            label.spaced |= box.x0 < label.x0
+            text = TICKED if each.is_ticked or (own and not is_field) else UNTICKED
+            signs.append((sign_for(label, text, box, is_beside), label))
             replaced.update(own)
             outlines.add(box.grown(2, 2))
     if not signs:
         return spans
     artwork = marks.drawing.artwork
     artwork[:] = [shape for shape in artwork if not any(outline.holds(shape) for outline in outlines.meeting(shape))]
-    groups = [sorted([word, *signs.get(word, ())], key=attrgetter("x0")) for word in words_in(spans)]
-    return [word for group in groups for word in group if word not in replaced]
+    return [word for word in with_signs(spans, signs) if word not in replaced]
 
 
-def _label_of(box: Box, line: list[Word]) -> Word | None:
-    """The next word if it is near, or else the one before."""
+def _label_of(box: Box, line: list[Word], around: Surroundings) -> tuple[Word | None, bool]:
+    """Returns the next word if it is beside the box, or else the one before, and whether that word is beside it."""
     after = min([word for word in line if word.x0 > box.x0], key=lambda word: word.x0, default=None)
     before = max([word for word in line if word.x1 < box.x1], key=lambda word: word.x1, default=None)
-    return after if after and (after.x0 - box.x1 < _LABEL_REACH * after.size or not before) else before
+    beside = next((word for word in (after, before) if word and around.is_beside(box, word, _LABEL_REACH)), None)
+    return beside or before or after, bool(beside)
 
 
 def _is_believable(box: Box, label: Word, own: list[Word], drawn: list[TickBox]) -> bool:
@@ -89,21 +83,31 @@ def _apart_from(known: list[TickBox], others: list[TickBox]) -> list[TickBox]:
     return [each for each in others if not index.meeting(each.box)]
 
 
-def _solid_boxes(drawing: Drawing) -> list[TickBox]:
-    """Browsers draw a ticked box as a solid shape with the tick on it, and a page may have no empty one."""
-    if not drawing.ticks:
+def _patches_on_a_tint(drawing: Drawing) -> list[Box]:
+    if not drawing.patches:
         return []
-    squares = [box for box in _filled_shapes(drawing) if abs(box.width - box.height) < _SQUARE * box.width]
-    boxes, index = [], SpatialIndex(squares[: 4 * _MOST_BOXES])
-    for tick in drawing.ticks[:_MOST_BOXES]:
-        under = [box for box in index.meeting(tick) if box.holds(tick) and tick.width > _SMALLEST_MARK * box.width]
-        if under:
-            boxes.append(TickBox(max(under, key=attrgetter("area")), is_ticked=True))
-    return boxes
+    grounds = SpatialIndex([box for box in _filled_shapes(drawing) if box.width > _NARROWEST_TINT])
+    return [box for box in drawing.patches[:_MOST_BOXES] if any(ground.holds(box) for ground in grounds.meeting(box))]
 
 
-def _outlined_boxes(drawing: Drawing) -> list[TickBox]:
-    if not (rings := _outermost(drawing.rings[:_MOST_BOXES])):
+def _solid_boxes(outlined: list[TickBox], drawing: Drawing) -> list[TickBox]:
+    """Returns the filled squares in line with an empty one. A legend's differ in colour, or have bars of theirs."""
+    empty = [each.box for each in outlined if not each.is_ticked]
+    filled = [panel for panel in drawing.panels if panel.colour is not None] if empty else []
+    small = [panel for panel in filled if panel.box.width < _NARROWEST_TINT][:_MOST_BOXES]
+    solid = [panel for panel in small if any(_are_alike_and_in_line(panel.box, box) for box in empty)]
+    colours = {panel.colour for panel in solid}
+    is_legend = len(colours) > 1 or sum(panel.colour in colours for panel in filled) > len(solid) + 1
+    return [] if is_legend else [TickBox(panel.box, is_ticked=True) for panel in solid]
+
+
+def _are_alike_and_in_line(one: Box, other: Box) -> bool:
+    is_alike = abs(one.width - other.width) < 2 * _SAME_SIZE > abs(one.height - other.height)
+    return is_alike and min(abs(one.x0 - other.x0), abs(one.top - other.top)) < 2 * _SAME_SIZE and not one.meets(other)
+
+
+def _outlined_boxes(rings: list[Box], drawing: Drawing) -> list[TickBox]:
+    if not (rings := _outermost(rings[:_MOST_BOXES])):
         return []
     largest, rings_by_place = _LARGEST_MARK * max([ring.width for ring in rings]), SpatialIndex(rings)
     blanks = drawing.blanks[: 4 * _MOST_BOXES]
@@ -114,12 +118,16 @@ def _outlined_boxes(drawing: Drawing) -> list[TickBox]:
     fills = SpatialIndex([panel.box for panel in drawing.panels if panel.colour is not None])
     hollow = [ring for ring in rings if not _is_swatch(ring, fills, frames, shapes)]
     boxes = [each for ring in hollow if (each := _as_tick_box(ring, shapes.meeting(ring)))]
+    marked = [drawing.pixels_in(each.box) for each in boxes if each.is_ticked and drawing.pixels_in]
+    if {shape_of(pixels).sign for pixels in marked} >= {TICK, CROSS}:  # they are icons for yes and no
+        return [each for each in boxes if not each.is_ticked]
     curved = set(drawing.artwork) if all(each.is_ticked for each in boxes) else ()  # a radio button is never alone
     return [each for each in boxes if each.box not in curved]
 
 
 def _filled_shapes(drawing: Drawing) -> list[Box]:
-    return [*drawing.artwork, *[panel.box for panel in drawing.panels if panel.colour is not None]]
+    panels = [panel.box for panel in drawing.panels if panel.colour is not None]
+    return [*drawing.artwork, *panels, *[image.box for image in drawing.images]]
 
 
 def _is_swatch(ring: Box, fills: SpatialIndex[Box], frames: SpatialIndex[Box], shapes: SpatialIndex[Box]) -> bool:

@@ -1,5 +1,6 @@
 """Sorts what a page draws into rules, panels, artwork and images."""
 
+import math
 from collections.abc import Container, Iterator
 from ctypes import byref, c_float, c_int
 
@@ -30,6 +31,7 @@ _MOST_SEGMENTS = 2000  # of one path, and...
 _MOST_PATHS = 10_000  # ...of a page: beyond these it is a map or a plot, and not worth taking apart
 _WHITE = 0xFFFFFF
 _PALE = 0xE0E0E0  # the bits that white and the lightest greys share
+_NEARLY_WHITE = 0xF8F8F8
 
 _draw_mode = calls.quick(pdfium.FPDFPath_GetDrawMode)
 _segment_count = calls.quick(pdfium.FPDFPath_CountSegments)
@@ -96,13 +98,11 @@ class _Reader:
                 if (box := upright(rect, self._angle)).width > 2 * box.height:
                     self.drawing.dashes.append(box)
                 return
-        if _WIDEST_DOT <= width <= _WIDEST_RING and abs(width - height) < _ROUND * width and _is_hollow(path):
-            self.drawing.rings.append(upright(rect, self._angle))
+        if _WIDEST_DOT <= width <= _WIDEST_RING and abs(width - height) < _ROUND * width:
+            self._add_part_of_tick_box(path, upright(rect, self._angle))
         outlines = _outlines(path, min(width, height)) if width + height > 2 * _WIDEST_DOT else None
         if outlines is None:
             self.add_artwork(path, rect)
-            if _WIDEST_DOT <= width <= _WIDEST_RING:
-                self._add_part_of_tick_box(path, rect)
             return
         _draw_mode(path.handle, *_mode)
         is_stroked = bool(_stroked.value)
@@ -110,15 +110,15 @@ class _Reader:
         for edges in outlines:
             self._add_outline(edges, is_stroked, None if colour in (_WHITE, INVISIBLE) else colour, len(outlines) == 1)
 
-    def _add_part_of_tick_box(self, path: PageObject, rect: Rect) -> None:
+    def _add_part_of_tick_box(self, path: PageObject, box: Box) -> None:
         _draw_mode(path.handle, *_mode)
-        if _filled.value and not _stroked.value and path.fill().colour & _PALE == _PALE:
-            self.drawing.blanks.append(upright(rect, self._angle))
-        elif not _filled.value and _segment_count(path.handle) == 3:
-            points = [upright((x, y, x, y), self._angle) for _, x, y in _segments(path)]
-            start, foot, end = sorted(points, key=lambda point: point.x0)
-            if foot.top > start.top > end.top + _CROOKED:  # the arrow of a menu has equal arms
-                self.drawing.ticks.append(Box.around(points))
+        colour = path.fill().colour if _filled.value else INVISIBLE
+        if _stroked.value and colour in (_WHITE, INVISIBLE) and _is_one_loop(path):
+            self.drawing.rings.append(box)
+        elif not _stroked.value and colour != INVISIBLE and colour & _PALE == _PALE:
+            self.drawing.blanks.append(box)
+            if colour & _NEARLY_WHITE == _NEARLY_WHITE and _is_one_loop(path):
+                self.drawing.patches.append(box)
 
     def _add_outline(self, edges: Outline, is_stroked: bool, colour: int | None, is_alone: bool) -> None:
         sides = [upright(edge, self._angle) for edge in edges]
@@ -143,13 +143,12 @@ def _segments(path: PageObject) -> Iterator[tuple[int, float, float]]:
         yield _segment_kind(segment), _x.value * a + _y.value * c + e, _x.value * b + _y.value * d + f
 
 
-def _is_hollow(path: PageObject) -> bool:
-    """An outline, and not the strokes of a cross or a tick."""
-    _draw_mode(path.handle, *_mode)
-    if not _stroked.value or (_filled.value and path.fill().colour not in (_WHITE, INVISIBLE)):
-        return False
-    kinds = [kind for kind, _, _ in _segments(path)]
-    return len(kinds) >= 4 and kinds.count(pdfium.FPDF_SEGMENT_MOVETO) == 1
+def _is_one_loop(path: PageObject) -> bool:
+    """Tells whether it is a single outline that ends where it starts, and not the strokes of a cross or a tick."""
+    segments = list(_segments(path))
+    kinds = [kind for kind, _, _ in segments]
+    is_closed = len(kinds) > 3 and math.dist(segments[0][1:], segments[-1][1:]) < _CROOKED
+    return is_closed and kinds.count(pdfium.FPDF_SEGMENT_MOVETO) == 1
 
 
 def _outlines(path: PageObject, shorter_side: float) -> list[Outline] | None:

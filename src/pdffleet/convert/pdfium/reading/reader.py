@@ -1,5 +1,6 @@
 """Gathers everything that is on one page."""
 
+import functools
 import operator
 from collections import Counter
 
@@ -9,10 +10,12 @@ from pdffleet.convert.marks import Marks, Span, TickBox, words_in
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.images import lost_letters
+from pdffleet.convert.pdfium.images.close_up import close_up
 from pdffleet.convert.pdfium.objects import switched
 from pdffleet.convert.pdfium.reading import links
 from pdffleet.convert.pdfium.reading.drawing import read_drawing
 from pdffleet.convert.pdfium.reading.fields import read_list_boxes, read_tick_boxes, ticks_of_options
+from pdffleet.convert.pdfium.reading.icon_fonts import name_icons
 from pdffleet.convert.pdfium.reading.notes import read_notes, words_of_note
 from pdffleet.convert.pdfium.reading.tag_readers import tags_of
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
@@ -34,11 +37,13 @@ def read_marks(page: Page, with_links: bool, attempt: Attempt = operator.call) -
     with switched(hidden, on=False):
         glyphs = Glyphs(lost_letters.open_text(page), page.objects, visible, is_tagged=bool(tags))
     sight.take_out_hidden(glyphs)
-    spans, is_garbled = garbling.judge(read_spans(glyphs), lambda own: is_unmapped(own, glyphs))
+    spans = name_icons(read_spans(glyphs), functools.partial(close_up, page, attempt))
+    spans, is_garbled = garbling.judge(spans, lambda own: is_unmapped(own, glyphs))
     rotation = page.rotation()
     angle = main_angle(spans) if spans else rotation
     spans += [word for note in notes for word in words_of_note(note, angle)]
     drawing = read_drawing(page.objects, visible, angle, set(hidden), with_text=not spans and not glyphs.hidden)
+    drawing.pixels_in = functools.partial(close_up, page, attempt, angle)
     spans = sight.marked(spans, drawing, angle)
     if page.is_annotated and not spans:  # a sketch or a stamp may be all that there is
         drawing.artwork.append(frame.upright(visible, angle))

@@ -45,7 +45,7 @@ def cores_of(drawing: Drawing, text: PageText, page: Box) -> list[Core]:
     shapes += _bar_charts(drawing.panels, text)
     drawn = _drawings(shapes, drawing, text) if shapes else []
     pictures, behind_text = [], []
-    for core in _clusters([Core(image.box, [image], 0) for image in drawing.images], _SEAM, _SEAM):
+    for core in clusters([Core(image.box, [image], 0) for image in drawing.images], _SEAM, _SEAM):
         if core.box.area < _BACKDROP_AREA * page.area and not text.is_backdrop(core.box):
             pictures.append(core)
         elif sum(piece.word_count for piece in text.inside(core.box)) < _BACKDROP_WORDS:
@@ -53,8 +53,8 @@ def cores_of(drawing: Drawing, text: PageText, page: Box) -> list[Core]:
         else:  # what lies on a backdrop may still be a picture
             images = [image for image in core.images if not text.is_backdrop(image.box)]
             images = [image for image in images if image.box.width < core.box.width - _SEAM]
-            pictures += _clusters([Core(image.box, [image], 0) for image in images], _SEAM, _SEAM)
-    return _clusters(drawn + pictures, 0, 0) + behind_text
+            pictures += clusters([Core(image.box, [image], 0) for image in images], _SEAM, _SEAM)
+    return clusters(drawn + pictures, 0, 0) + behind_text
 
 
 def without_cards(drawing: Drawing, text: PageText) -> tuple[Drawing, list[Box]]:
@@ -94,13 +94,13 @@ def _drawings(shapes: list[Box], drawing: Drawing, text: PageText) -> list[Core]
     """Outlined text has signs that are all straight lines, and wider spaces than the parts of a drawing."""
     straight = [*drawing.rules, *[panel.box for panel in drawing.panels]]
     signs = [Core(box, [], 0) for box in straight if box.x1 - box.x0 < _LARGEST_SIGN > box.bottom - box.top]
-    clusters = _clusters([Core(box, [], 1) for box in shapes] + signs, _REACH_ACROSS, _REACH_DOWN)
-    words = [core for core in clusters if core.shapes and core.box.height < _TALLEST_FORMULA]
-    others = [core for core in clusters if core.shapes and core.box.height >= _TALLEST_FORMULA]
-    return others + _clusters(words, _WIDEST_SPACE, _WIDEST_LEADING, lambda box: not text.inside(box))
+    near = clusters([Core(box, [], 1) for box in shapes] + signs, _REACH_ACROSS, _REACH_DOWN)
+    words = [core for core in near if core.shapes and core.box.height < _TALLEST_FORMULA]
+    others = [core for core in near if core.shapes and core.box.height >= _TALLEST_FORMULA]
+    return others + clusters(words, _WIDEST_SPACE, _WIDEST_LEADING, lambda box: not text.inside(box))
 
 
-def _clusters(
+def clusters(
     cores: list[Core], across: float, down: float, may_be_one: Callable[[Box], bool] = lambda box: True
 ) -> list[Core]:
     """A sweep down the page, again until no two touch."""

@@ -1,0 +1,119 @@
+"""Tells from a few pixels whether an icon is a tick or a cross, however it was drawn, and on whatever it lies."""
+
+import functools
+import math
+from collections.abc import Iterator
+from statistics import median_low
+from typing import NamedTuple
+
+from pdffleet.convert.characters import UNTICKED
+from pdffleet.convert.marks import Pixels
+
+TICK, CROSS, DOT, RING, OTHER = "✓", "✗", "●", "○", "[icon]"
+
+_FAINTEST = 40  # of 255, in any of red, green and blue, against the ground
+_SMALLEST_MARK = 0.2  # of the icon's side
+_FULLEST_MARK, _EMPTIEST_DOT = 0.78, 0.72  # of their bounds; a disc fills 0.785
+# Shares of the mark's width and height.
+_THICKEST_ARM = 0.24  # from its middle line
+_SHORTEST_ARM = 0.15  # in height; the arms of a tick differ by as much, and those of a menu's arrow do not
+
+_Point = complex  # across, and down
+
+
+class Shape(NamedTuple):
+    sign: str  # empty where nothing shows
+    is_on_a_square: bool = False
+
+
+@functools.lru_cache(256)
+def shape_of(rows: Pixels) -> Shape:
+    colours = {complex(x, y): colour for y, row in enumerate(rows) for x, colour in enumerate(row)}
+    rim = [colour for row in (*rows[:1], *rows[-1:]) for colour in row] + [row[end] for row in rows for end in (0, -1)]
+    if not rows or not (ink := _unlike(rim, colours)):
+        return Shape("")
+    if sign := _sign_in(ink, len(rows)):
+        return Shape(sign)
+    corner, size = _bounds(ink)
+    is_square = any(corner + step in ink for step in (1 + 1j, 2 + 2j))
+    on_plate = _unlike([colours[point] for point in ink], colours)
+    if sign := _sign_in(on_plate, len(rows)):
+        return Shape(sign, is_square)
+    centre = {point for point in colours if abs(point - corner - size / 2) < abs(size) / 4}
+    if len(ink) > _EMPTIEST_DOT * size.real * size.imag and centre.isdisjoint(on_plate):
+        is_white = all(min(colours[point]) > 255 - _FAINTEST for point in centre)
+        return Shape(UNTICKED if is_white else DOT)
+    return Shape(OTHER if centre & ink else UNTICKED if is_square else RING)
+
+
+def _unlike(ground: list[tuple[int, ...]], colours: dict[_Point, tuple[int, ...]]) -> set[_Point]:
+    """Returns the pixels that stand out from the ground's usual colour."""
+    usual = list(map(median_low, zip(*ground, strict=True)))
+    contrasts = {colour: math.dist(colour, usual) for colour in set(colours.values())}
+    least = max(_FAINTEST, max(contrasts.values()) * 0.4)
+    return {point for point, colour in colours.items() if contrasts[colour] > least}
+
+
+def _sign_in(ink: set[_Point], side: int) -> str:
+    """Looks at each blot that lies about the middle, so a ring round the mark does not matter."""
+    for blot in _blots(ink):
+        corner, size = _bounds(blot)
+        is_central = corner.real < side / 2 < (corner + size).real and corner.imag < side / 2 < (corner + size).imag
+        if is_central and min(size.real, size.imag) >= _SMALLEST_MARK * side:
+            points = [
+                complex((at.real + 0.5) / size.real, (at.imag + 0.5) / size.imag) for at in (p - corner for p in blot)
+            ]
+            if len(blot) < _FULLEST_MARK * size.real * size.imag and (sign := _sign_of(points)):
+                return sign
+    return ""
+
+
+def _sign_of(points: list[_Point]) -> str:
+    def tip(towards: complex) -> _Point:
+        """Returns the middle of the points that lie furthest that way."""
+        ends = sorted(points, key=lambda point: -(point / towards).real)[: len(points) // 12 + 1]
+        return sum(ends) / len(ends)
+
+    def has_ink(place: _Point) -> bool:
+        return any(abs(point - place) < 0.08 for point in points)
+
+    def is_made_of(*arms: tuple[_Point, _Point]) -> bool:
+        strays = sum(min([_distance(point, *arm) for arm in arms]) > _THICKEST_ARM for point in points)
+        steps = [start + (end - start) * step / 6 for start, end in arms for step in range(1, 6)]
+        return strays < len(points) / 20 and all(map(has_ink, steps))
+
+    corners = one, two, three, four = list(map(tip, (-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)))
+    notches = [(corner + following) / 2 for corner, following in zip(corners, (two, three, four, one), strict=True)]
+    if sum(map(has_ink, notches)) == 0 and is_made_of((one, three), (two, four)):
+        return CROSS
+    left, foot = tip(-1 - 0.3j), tip(1j)
+    is_bent = foot.imag - _SHORTEST_ARM > left.imag > two.imag + _SHORTEST_ARM and left.real + 0.1 < foot.real < 0.55
+    return (
+        TICK
+        if is_bent and not has_ink((3 * left + 2 * two) / 5 - 0.05j) and is_made_of((left, foot), (foot, two))
+        else ""
+    )
+
+
+def _distance(point: _Point, start: _Point, end: _Point) -> float:
+    along = ((point - start) / (end - start)).real if end != start else 0
+    return abs(point - start - (end - start) * min(1, max(0, along)))
+
+
+def _bounds(points: set[_Point]) -> tuple[_Point, complex]:
+    """Returns their top left corner, and their width and height."""
+    xs, ys = [point.real for point in points], [point.imag for point in points]
+    return complex(min(xs), min(ys)), complex(max(xs) - min(xs) + 1, max(ys) - min(ys) + 1)
+
+
+def _blots(ink: set[_Point]) -> Iterator[set[_Point]]:
+    left = set(ink)
+    while left:
+        blot, edge = set(), {left.pop()}
+        while edge:
+            blot |= edge
+            edge = left & {
+                point + step for point in edge for step in (1, -1, 1j, -1j, 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)
+            }
+            left -= edge
+        yield blot

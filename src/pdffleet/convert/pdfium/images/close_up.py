@@ -1,0 +1,23 @@
+"""Draws a small part of a page, for layout to tell what an icon shows."""
+
+from pdffleet.convert.marks import Box, Pixels
+from pdffleet.convert.pdfium import frame
+from pdffleet.convert.pdfium.document import RGB, Page
+from pdffleet.convert.pdfium.visibility.sight import Attempt
+
+_SIDE, _RIM = 32, 2  # pixels: in all, and around the box, where its ground shows
+
+
+def close_up(page: Page, attempt: Attempt, angle: int, box: Box) -> Pixels:
+    """Returns the box as a square, upright for text at that angle. It is empty if the page is too slow to draw."""
+    turn = (angle - (rotation := page.rotation())) % 360
+    shown, box = frame.upright(page.visible_box(), rotation), box.turned(turn)
+    across, down = (_SIDE - 2 * _RIM) / box.width, (_SIDE - 2 * _RIM) / box.height
+    left, top = _RIM + round((shown.x0 - box.x0) * across), _RIM + round((shown.top - box.top) * down)
+    place = left, top, round(shown.width * across), round(shown.height * down)
+    rgb = attempt(lambda: page.draw(_SIDE, _SIDE, place, RGB, with_notes=False)) or b""
+    colours = tuple(zip(rgb[::3], rgb[1::3], rgb[2::3], strict=True))
+    rows: Pixels = tuple(colours[start : start + _SIDE] for start in range(0, len(colours), _SIDE))
+    for _ in range(turn // 90):
+        rows = tuple(zip(*rows[::-1], strict=True))
+    return rows
