@@ -21,39 +21,47 @@ from pdffleet.convert.sequences import runs_of
 FIGURE = re.compile(r"[-+(]?[$€£]?\.?\d[-\d.,:/]*%?\)?")
 CERTAIN = 90  # Tesseract's confidence
 
-_LIKE_A_FIGURE = re.compile(r"(?!.*[^\W\d]{2}).*\d.*")  # such as "7A" for 7.4, but not "4th"
+_LIKE_A_FIGURE = re.compile(r"(?!.*(?:[^\W\d]{2}|\*)).*\d.*")  # such as "7A" for 7.4, but not "4th" or "4*"
 _PARTED = re.compile(r"[.,(] \d|\d [-.,%)]")
 _EVEN_PITCH = 1.4  # times the shortest step from glyph to glyph. A space after a comma makes it 1.6 or more
 _INK = 170  # darker than this, of 255
 _GUIDE = "by"  # it shows the height of small letters, ascenders and descenders
 _HEIGHT, _GUIDE_SIZE, _GUIDE_WIDTH = 28, 40, 76  # pixels: of a figure, of an em, and up to the end of a space
 _STRETCHES = (1.15, 1.35)  # for each further reading, so that it does not repeat a mistake
-_WORTH_OF_A_SIGN = 20  # points of confidence
+_WORTH_OF_A_SIGN, _TRUST_IN_PROSE = 20, 15  # points of confidence. Among words, the first reading had its guide
 # Shares of a figure's height.
+_WIDEST_GAP = 0.25  # within a number, and narrower than a space
 _TALLEST_SIGN = 0.55  # a comma
 _HIGHEST_POINT = 0.12  # from the baseline up to the foot of a point. A minus is higher
 _DEEPEST_POINT = 0.08  # below the baseline. A comma is deeper
 
+_Merit = tuple[bool, bool, float]
 Reader = Callable[[list[Image.Image]], list[list[hocr.Line]]]
 
 
 def check(lines: list[hocr.Line], image: Image.Image, read: Reader) -> None:
     """Gives each number its best reading, in place."""
-    places = []
+    doubtful: list[tuple[list[hocr.Word], int, Box, _Merit]] = []
     for words in [line.words for line in lines if not line.angle]:
         words[:] = [word for run in runs_of(words, _meets_at_a_sign) for word in _joined(run, image)]
-        places += [(words, at) for at, word in enumerate(words) if _LIKE_A_FIGURE.fullmatch(word.text)]
+        trust = _TRUST_IN_PROSE if sum(word.text.isalpha() for word in words) > 1 else 0
+        for at, word in enumerate(words):
+            if _LIKE_A_FIGURE.fullmatch(word.text):
+                box = _whole(word.box, image)
+                merit = _merit(word.text, word.confidence + trust, _shapes_in(box, image))
+                if not (all(merit) and word.confidence + trust > CERTAIN):
+                    doubtful.append((words, at, box, merit))
     for stretch in _STRETCHES:
-        places = [
-            (words, at)
-            for words, at in places
-            if not (words[at].confidence > CERTAIN and all(_merit(words[at], image)))
-        ]
-        boxes = [words[at].box.grown(2, 2).cut_to(Box(0, 0, *image.size)) for words, at in places]
-        for (words, at), parts in zip(places, read_closely(boxes, image, read, stretch=stretch), strict=True):
-            if _is_a_figure(text := "".join(part.text for part in parts)):
-                other = words[at]._replace(text=text, confidence=min(part.confidence for part in parts))
-                words[at] = max(words[at], other, key=lambda word: _merit(word, image))
+        readings = read_closely([box for _, _, box, _ in doubtful], image, read, stretch=stretch)
+        rest = []
+        for (words, at, box, best), parts in zip(doubtful, readings, strict=True):
+            text, confidence = "".join(part.text for part in parts), min([part.confidence for part in parts] or [0])
+            merit = _merit(text, confidence, _shapes_in(box, image))
+            if _is_a_figure(text) and merit > best and len(runs_of(parts, _meets_at_a_sign)) == 1:
+                words[at], best = words[at]._replace(text=text, confidence=confidence), merit
+            if not (all(best) and text == words[at].text):
+                rest.append((words, at, box, best))
+        doubtful = rest
 
 
 def read_closely(
@@ -109,23 +117,33 @@ def _is_a_figure(text: str) -> bool:
     return bool(FIGURE.fullmatch(re.sub("^[–—]", "-", text.rstrip(".,;"))))
 
 
-def _merit(word: hocr.Word, image: Image.Image) -> tuple[bool, bool, float]:
-    """A reading is better if it is a number, then if it has the signs that the ink has, and then if it is sure."""
-    glyphs = _glyphs_in(word.box.grown(1, 1).cut_to(Box(0, 0, *image.size)), image) or [word.box]
-    baseline, height = _baseline_and_height(glyphs)
-    shown = "".join(_shape_of(glyph, baseline, height) for glyph in glyphs)
-    spelled = re.sub("[^-.,]", "0", re.sub("[–—]", "-", word.text))
+def _whole(box: Box, image: Image.Image) -> Box:
+    """Returns a word's box with a margin, and with any glyph that Tesseract has left outside it."""
+    page = Box(0, 0, *image.size)
+    glyphs = _glyphs_in(box.grown(box.height, 1).cut_to(page), image)
+    runs = runs_of(glyphs, lambda run, glyph: glyph.x0 - run[-1].x1 < _WIDEST_GAP * box.height)
+    own = [glyph for run in runs if any(map(box.holds_middle_of, run)) for glyph in run]
+    return Box.around(own or [box]).grown(2, 2).cut_to(page)
+
+
+def _merit(text: str, confidence: float, shown: str) -> _Merit:
+    """A reading is better if it is a number, then if it has the shapes that are `shown`, and then if it is sure."""
+    spelled = re.sub("[^-.,]", "0", re.sub("[–—]", "-", text))
     # A sign that touches its neighbour has no shape of its own, and Tesseract drops signs more often than it adds any.
     agrees = re.fullmatch(re.sub("[.,]", r"[\g<0>]?", spelled).replace("-", "-?"), shown)
-    return _is_a_figure(word.text), bool(agrees), word.confidence + _WORTH_OF_A_SIGN * len(spelled.replace("0", ""))
+    return _is_a_figure(text), bool(agrees), confidence + _WORTH_OF_A_SIGN * len(spelled.replace("0", ""))
 
 
-def _shape_of(glyph: Box, baseline: float, height: float) -> str:
-    """Returns a minus, a point, a comma, or 0 for anything tall."""
-    if glyph.height > _TALLEST_SIGN * height:
-        return "0"
-    depth = (glyph.bottom - baseline) / height
-    return "-" if depth < -_HIGHEST_POINT else "," if depth > _DEEPEST_POINT else "."
+def _shapes_in(box: Box, image: Image.Image) -> str:
+    """Returns a minus, a point or a comma for each low glyph, and 0 for each tall one."""
+    glyphs = _glyphs_in(box, image) or [box]
+    baseline, height = _baseline_and_height(glyphs)
+    shapes = ""
+    for glyph in glyphs:
+        depth = (glyph.bottom - baseline) / height
+        sign = "-" if depth < -_HIGHEST_POINT else "," if depth > _DEEPEST_POINT else "."
+        shapes += "0" if glyph.height > _TALLEST_SIGN * height else sign
+    return shapes
 
 
 def _baseline_and_height(glyphs: list[Box]) -> tuple[float, float]:
