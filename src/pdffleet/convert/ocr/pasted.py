@@ -21,10 +21,11 @@ _LEAST_PRINT, _LEAST_IN_FEWER_LINES = 250, 700  # of line. Less is a logo or a l
 
 _FEWEST_LINES = 3
 _MOST_BLACKED_OUT = 1  # bars as low as a word. More are a chart
-_SAMPLES_A_ROW = 64
+_SAMPLES_A_ROW = 40
 _GRAIN = 15  # levels that count as one shade, as a mask of bits
 _INK = 195  # darker than this, of 255, once the ground is white
-_MOST_INK = 0.3  # of a picture of print. Most photographs have more
+_MOST_EDGES_A_BAND = 1200  # pixels at the sides of strokes. Print has about 250, and a sparse grid more
+_MOST_INK = 3  # pixels for each of those. Bars and photographs have more
 _LEAST_EDGES = 0.25  # of a word's box are the sides of strokes. A bar or a piece of a curve has fewer
 _MOST_OTHER = 0.15  # of the words' area may be anything else, such as a signature or a few icons
 _LEAST_FILLED = 0.025  # of the area that the words span. A chart's labels only line its edges
@@ -32,10 +33,13 @@ _LEAST_FILLED = 0.025  # of the area that the words span. A chart's labels only 
 
 def is_print(survey: Image.Image) -> bool:
     """Tells whether the picture holds some lines of words, and next to nothing else but rules and shading."""
-    if len(raster.bands_of_print(survey)) < _FEWEST_LINES or _share(_on_white(survey), 0, _INK) > _MOST_INK:
+    bands, strokes = len(raster.bands_of_print(survey)), raster.edges_of(survey).histogram()[255]
+    if bands < max(_FEWEST_LINES, strokes / _MOST_EDGES_A_BAND):
         return False
     level = levelling.levelled(survey, levelling.slope_of_lines(survey)).image
     image = _on_white(level)
+    if sum(image.histogram()[:_INK]) > _MOST_INK * strokes:
+        return False
     image = rules.without(image, [box for each in (level, image) for box in rules.rules_in(each, raster.SURVEY_DPI)])
     edges, inner = raster.edges_of(image), Box(0, 0, *image.size).grown(-_MARGIN, 0)
     words: list[Box] = []
@@ -45,7 +49,7 @@ def is_print(survey: Image.Image) -> bool:
         if box.height > _TALLEST_WORD or _TALLEST_LETTER < box.height > box.width / 2:
             tall.append(box)
         elif box.height >= _SMALLEST_WORD:
-            (words if _share(edges.crop(pixels_of(box)), 255, 256) > _LEAST_EDGES else low).append(box)
+            (words if edges.crop(pixels_of(box)).histogram()[255] > _LEAST_EDGES * box.area else low).append(box)
     lines = runs_of(sorted(words, key=attrgetter("top")), lambda line, box: box.top < line[0].bottom)
     if sum(box.width for box in words) < (_LEAST_PRINT if len(lines) >= _FEWEST_LINES else _LEAST_IN_FEWER_LINES):
         return False
@@ -61,7 +65,3 @@ def _on_white(image: Image.Image) -> Image.Image:
     grounds = bytes(mode(samples[at : at + _SAMPLES_A_ROW]) for at in range(0, len(samples), _SAMPLES_A_ROW))
     ground = Image.frombytes("L", (1, image.height), grounds).filter(ImageFilter.MedianFilter(_THINNEST_STRIPE))
     return ImageOps.invert(ImageChops.difference(image, ground.resize(image.size, Image.Resampling.NEAREST)))
-
-
-def _share(image: Image.Image, darkest: int, too_light: int) -> float:
-    return sum(image.histogram()[darkest:too_light]) / (image.width * image.height)
