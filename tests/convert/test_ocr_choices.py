@@ -140,10 +140,10 @@ def test_a_good_layer_is_kept(words):
 
 
 def test_force_reads_what_a_page_shows_whatever_its_text_says(site):
-    site.files["/swapped"] = pdfs.mapped(text("The fee is 17 pounds a year.", font="U"), {"1": "9"})
+    site.files["/swapped"] = pdfs.mapped(text("The fee is 17 pounds a year.", font="U"), {"1": "£"})
     site.files["/layered"] = scanned(image_of(pdf(lines(HARBOUR))), "3 Tr " + lines(HARBOUR).replace("wet", "dry"))
     links = [f"ToText\t{site.url}/swapped", f"ToText\t{site.url}/layered", f"ToImage\t{site.url}/pdf/image"]
-    typed = [("The fee is 97 pounds a year.\n", []), (PARAGRAPH.replace("wet", "dry") + "\n", [])]
+    typed = [("The fee is £7 pounds a year.\n", []), (PARAGRAPH.replace("wet", "dry") + "\n", [])]
     shown = [("The fee is 17 pounds a year.\n", ["ocr"]), (PARAGRAPH + "\n", ["ocr"])]
     for ocr, expected in [("auto", typed), ("force", shown), ("off", typed), ("force", shown)]:
         rows = list(pdffleet.run(links, "out", ocr=ocr))

@@ -5,6 +5,7 @@ import unicodedata
 
 SOFT_HYPHEN = "\xad"
 LOST = "\ufffd"  # stands for a glyph that has no character, until the page has been judged
+UNNAMED = "\U0010fffd"  # the same, for one that is known to carry text
 TICKED, UNTICKED = "☒", "☐"
 COMPARISONS = str.maketrans("<>≤≥⩽⩾≪≫", "><≥≤⩾⩽≫≪")  # each to its mirror image
 HYPHENS = ("-", "\u2010", SOFT_HYPHEN)
@@ -16,12 +17,19 @@ SPACED_BY_PHRASE = re.compile("[\u0e01-\u0e4e\u0e81-\u0ece\u0edc-\u0edf\u1000-\u
 # The scripts of South and Southeast Asia, whose letters and marks are drawn as clusters.
 CLUSTERED = re.compile("[\u0900-\u109f\u1780-\u17ff]")
 BEYOND_EUROPE = re.compile("[^\0-\u058f\u1d00-\u2e7f]")  # neither Latin, Greek, Cyrillic nor a symbol
+PRIVATE = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")  # what these mean, only their font knows
 
 _UNWANTED = re.compile("[\0-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufdd0-\ufdef\ufeff\ufffe\uffff]")
 # Ligatures, Arabic letter shapes, and the radicals that fonts give for the ideographs of the same shape.
 _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]+")
 # Symbol and Wingdings glyphs that word processors use as bullets.
 _PRIVATE_BULLETS = re.compile("[\uf06c\uf06e\uf071\uf075\uf076\uf0a7\uf0a8\uf0b7\uf0d8\uf0fc]")
+# Adobe's private numbers for the parts of tall brackets and signs, and Hancom's for the brackets of a title.
+_KNOWN_PRIVATE = dict(enumerate("‾⏐⎯®©™⎛⎜⎝⎡⎢⎣⎧⎨⎩⎪⎮⎞⎟⎠⎤⎥⎦⎫⎬⎭", 0xF8E5)) | {0xF0854: "『", 0xF0855: "』"}
+
+
+def script_of(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 def mostly_right_to_left(text: str) -> bool:
@@ -41,5 +49,6 @@ def clean(text: str) -> str:
     if text.isprintable() and (text.isascii() or (unicodedata.is_normalized("NFKC", text) and "☑" not in text)):
         return text
     text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")  # pairs join; lone halves go
+    text = PRIVATE.sub(lambda found: found[0].translate(_KNOWN_PRIVATE), text)
     text = _PRESENTATION_FORMS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     return unicodedata.normalize("NFC", _PRIVATE_BULLETS.sub("•", _UNWANTED.sub("", text))).replace("☑", TICKED)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
-from pdffleet.convert.hyphenation import judgement
+from pdffleet.convert.hyphenation import judgement, korean
 from pdffleet.convert.hyphenation.vocabulary import LETTER, Vocabulary, words_of
 from pdffleet.model.page import BrokenWord, Page, Run, Word
 
@@ -67,6 +67,8 @@ class Spelling:
 
     def seam(self, before: str, after: str) -> str:
         """For a break between pages."""
+        if korean.is_between_syllables(before, after):
+            return " " * korean.Wraps([]).has_space(before, after)
         word = judgement.broken_word(before, after)
         return self._judged(word).seam if word else judgement.seam_of_other(after)
 

@@ -1,11 +1,11 @@
 """What stands in place of a hyphen at a line's end. The surest evidence comes first."""
 
 import re
-import unicodedata
 
 from msgspec.structs import replace
 
 from pdffleet.convert import english
+from pdffleet.convert.characters import script_of
 from pdffleet.convert.hyphenation import english_compounds
 from pdffleet.convert.hyphenation.languages import ENGLISH
 from pdffleet.convert.hyphenation.vocabulary import LETTER, LONGEST_WORD, Vocabulary, with_plain_hyphens
@@ -62,7 +62,7 @@ def _is_no_syllable_break(word: BrokenWord, vocabulary: Vocabulary) -> bool:
     head, tail = word.head, word.tail
     if head in ("Mc", "Mac"):
         return False
-    if len(tail) == 1 or _script(head[-1]) != _script(tail[0]):  # type-A, web-сервер
+    if len(tail) == 1 or script_of(head[-1]) != script_of(tail[0]):  # type-A, web-сервер
         return True
     if head.isupper() and tail.isupper():  # CD-ROM, but INFOR-MATION
         is_acronym = len(head) <= _LONGEST_ACRONYM and vocabulary.count(head.lower()) > 0
@@ -71,10 +71,6 @@ def _is_no_syllable_break(word: BrokenWord, vocabulary: Vocabulary) -> bool:
     elif head.isupper() or tail[0].isupper():  # NATO-led, Soekarno-Hatta
         return True
     return bool(_NO_VOWEL.fullmatch(head)) and not english.is_word(head + tail)
-
-
-def _script(letter: str) -> str:
-    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 def _is_suspended(word: BrokenWord, vocabulary: Vocabulary) -> bool:

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
-from pdffleet.convert.characters import LOST
+from pdffleet.convert.characters import LOST, PRIVATE, UNNAMED
 from pdffleet.convert.legibility import ligatures, plausibility
 from pdffleet.convert.marks import Span, Word, words_in
+from pdffleet.model.page import BULLET
 
 _GAP = f"[{LOST}\ue000-\uf8ff]"
 _LETTER = r"[\w\u0300-\u036f\u0591-\u17ff]"  # or a mark on one
@@ -15,11 +16,13 @@ _DAMAGED = re.compile(rf"{_LETTER}{_GAP}+{_LETTER}|{_GAP}[.,]{_GAP}|{LOST}{{3}}|
 _AT_AN_EDGE = re.compile(rf"{_GAP}(?![A-Z\d]){_LETTER}{{2}}|{_LETTER}{_GAP}")
 # Adobe's private numbers for small capitals and old-style figures.
 _EXPERT_SET = {0xF700 + code: chr(code) for code in (*range(0x21, 0x40), *range(0x61, 0x7B), *range(0xE0, 0x100))}
+_EXPERT_SET |= dict(enumerate("0123456789", 0xF643)) | {0xF6BE: "ȷ"}
 
 _MOST_DAMAGED = 0.25  # of a font's words. With more, the others have probably lost a glyph too
 _FEWEST_IN_PROSE = 8  # words in one font, of over two characters each
 _FEWEST_GARBLED = 12  # characters. Fewer are an ornament or a formula's signs, unless they are much of the page
 _MUCH = 0.1
+_SAME_LINE, _NARROWEST_SPACE = 0.6, 0.1  # ems
 
 
 def judge(spans: list[Span], is_unmapped: Callable[[list[Span]], bool]) -> tuple[list[Span], bool]:
@@ -35,7 +38,7 @@ def judge(spans: list[Span], is_unmapped: Callable[[list[Span]], bool]) -> tuple
     for font, own in fonts.items():
         text = " ".join([span.text for span in own])
         has_gaps = not text.isascii() and bool(ligatures.MAY_LACK_ONE.search(text))
-        if has_gaps:
+        if has_gaps or (not text.isascii() and PRIVATE.search(text)):
             doubted.add(font)
         if not own[0].style.pictorial and (found := _garbled_among(own, text, has_gaps, is_unmapped)):
             doubted.add(font)
@@ -47,9 +50,34 @@ def judge(spans: list[Span], is_unmapped: Callable[[list[Span]], bool]) -> tuple
         return spans, False
     is_much = garbled > _MUCH * sum([len(span.text) - span.text.count(" ") for span in spans])
     spans = [part for span in spans for part in (span.words() if span.font in doubted else (span,))]
+    is_garbled = _has_private_text(spans) or is_in_prose or is_much or garbled >= _FEWEST_GARBLED
     for span in spans:
-        span.text = span.text.replace(LOST, "")
-    return [span for span in spans if span.text], is_in_prose or is_much or garbled >= _FEWEST_GARBLED
+        span.text = span.text.replace(LOST, "").replace(UNNAMED, "")
+    return [span for span in spans if span.text], is_garbled
+
+
+def _has_private_text(spans: list[Span]) -> bool:
+    """Marks the words that have a private character. One that only ever opens a line, by itself, becomes a bullet."""
+    openers: list[Span] = []
+    private: list[Span] = []
+    for before, span, after in zip([None, *spans], spans, [*spans[1:], None], strict=False):
+        if PRIVATE.search(span.text):
+            opens = len(span.text) == 1 and not _is_beside(before, span) and _is_beside(span, after)
+            is_apart = after and max(after.x0 - span.x1, span.x0 - after.x1) > _NARROWEST_SPACE * span.size
+            (openers if opens and is_apart else private).append(span)
+    signs = {(span.font, span.text) for span in private}
+    for span in openers:
+        if (span.font, span.text) in signs:
+            private.append(span)
+        else:
+            span.text = BULLET
+    for span in private:
+        span.is_garbled = True
+    return bool(private)
+
+
+def _is_beside(one: Span | None, other: Span | None) -> bool:
+    return bool(one and other and abs(one.y - other.y) < max(one.size, other.size) * _SAME_LINE)
 
 
 def _garbled_among(

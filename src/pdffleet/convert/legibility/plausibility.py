@@ -19,6 +19,15 @@ _CODE_PAGE = re.compile("[À-ÿ]{4}")  # Cyrillic, Greek or Hebrew, read as West
 _INDIC_LETTER = re.compile("[\u0900-\u0d7f\u200c\u200d]")
 _SHAPED = re.compile("[\u0590-\u06ff\u0900-\u0eff]")
 _ACCENTED = re.compile("[À-ÖØ-öø-ɏ]")
+_ABJAD_WORD = re.compile("[א-תء-يٱ-ۓە]{3,}")
+_POINTS = re.compile("[\u0591-\u05c7\u0640\u064b-\u065f\u0670\u06d6-\u06ed]")  # and the stroke that stretches a word
+_ARTICLE = re.compile(".?.?[اٱل]ل")
+_MISSPELT = re.compile(r"[ةךםןףץ]\w|^[ةؤ]|(\w)\1\1")  # a final letter that is not last, or one letter three times
+_ABJAD_COMMONEST = "األيىیمونرتدهبةہےەھۇېيויהלמםארתבש"
+_MOST_MISSPELT = 0.06  # of the words. Typing errors and lost spaces spoil a few
+_FEWEST_ABJAD_WORDS = 24  # different ones
+_FEWEST_ARTICLES = 0.08  # of Arabic words. About a third have one
+_LEAST_COMMON = 0.56  # of the letters: a language has over 0.7, and shuffled letters have under a half
 _MOST_LOOSE = 0.08  # of Indic vowel signs, which always follow a letter
 _MOST_STRAY = 0.15  # accented Latin letters to a letter of such a script
 _MOSTLY_ALIKE = 0.7  # of the words have one length, in a protein's sequence or a key
@@ -35,13 +44,17 @@ def is_garbled(words: list[str], is_unmapped: bool) -> bool:
     unusual = " ".join(itertools.filterfalse(str.isascii, words))  # few on most pages, and so quickly searched
     if _SHAPED.search(unusual):
         whole = " ".join(words)
-        return _has_loose_vowel_signs(whole) or _has_stray_letters(whole)
+        return _has_loose_vowel_signs(whole) or _has_stray_letters(whole) or _is_misspelt(whole)
     if len(judged) < _FEWEST_WORDS:
         return False
     if _CODE_PAGE.search(unusual) and 2 * len(list(filter(_CODE_PAGE.search, judged))) > len(judged):
         return True
     text = " ".join(judged)
     return (_is_mostly_signs(judged, text) or _is_shuffled(text)) and not _is_in_even_groups(judged)
+
+
+def is_wordy(words: list[str]) -> bool:
+    return 2 * sum(map(str.isalpha, words)) > len(words)
 
 
 def _is_shuffled(text: str) -> bool:
@@ -76,6 +89,19 @@ def _has_loose_vowel_signs(text: str) -> bool:
     signs = [found.start() for found in _INDIC_LETTER.finditer(text) if unicodedata.category(found[0])[0] == "M"]
     loose = sum(not (at and _INDIC_LETTER.match(text[at - 1])) for at in signs)
     return loose > max(2, _MOST_LOOSE * len(signs))
+
+
+def _is_misspelt(text: str) -> bool:
+    """Tells whether Arabic or Hebrew has its letters where they cannot stand, or has too few of the commonest."""
+    words = set(_ABJAD_WORD.findall(_POINTS.sub("", text)))
+    if sum(map(bool, map(_MISSPELT.search, words))) > max(2, _MOST_MISSPELT * len(words)):
+        return True
+    if len(words) < _FEWEST_ABJAD_WORDS:
+        return False
+    letters = "".join(words)
+    if min(letters) >= "ء" and max(letters) <= "ي":  # Persian and Urdu have more letters, and no article
+        return sum(map(bool, map(_ARTICLE.match, words))) < _FEWEST_ARTICLES * len(words)
+    return sum(map(letters.count, _ABJAD_COMMONEST)) < _LEAST_COMMON * len(letters)
 
 
 def _has_stray_letters(text: str) -> bool:

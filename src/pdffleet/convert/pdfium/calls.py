@@ -57,8 +57,8 @@ class Records:
             parts.append(self._buffer[: len(some) * self._layout.size])
         return b"".join(parts)  # type: ignore[arg-type]
 
-    def read(self, things: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
-        return self._layout.iter_unpack(self.packed(things))
+    def read(self, things: Sequence[Any], *common: Pointer) -> Iterator[tuple[Any, ...]]:
+        return self._layout.iter_unpack(self.packed(things, *common))
 
     def _slots(self, offset: int) -> list[Any]:
         return [ctypes.byref(self._buffer, at) for at in range(offset, len(self._buffer), self._layout.size)]

@@ -1,14 +1,14 @@
 """Joins lines into paragraphs."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from msgspec import Struct
 
 from pdffleet.convert import characters
 from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN, SPACED_BY_PHRASE, UNSPACED, is_caseless
-from pdffleet.convert.hyphenation import judgement
+from pdffleet.convert.hyphenation import judgement, korean
 from pdffleet.convert.hyphenation.vocabulary import Vocabulary, words_of
 from pdffleet.convert.layout.blocks import breaks, list_labels
 from pdffleet.convert.layout.blocks.justified import close_stretched_spaces
@@ -27,15 +27,21 @@ HyphenJudge = Callable[[str, str], str]
 class Hyphens:
     """Judges the hyphens at a page's line ends, and remembers the words, since other pages may know better."""
 
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, text: str, spans: Sequence[Span] = ()) -> None:
+        self._text, self._spans = text, spans
         self._judged: dict[BrokenWord, BrokenWord] = {}  # layout may try a paragraph more than once
 
     @functools.cached_property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(words_of(self._text))
 
+    @functools.cached_property
+    def _wraps(self) -> korean.Wraps:
+        return korean.Wraps(self._spans)
+
     def seam(self, before: str, after: str) -> str:
+        if korean.is_between_syllables(before, after):
+            return " " * self._wraps.has_space(before, after)
         if not (word := judgement.broken_word(before, after)):
             return judgement.seam_of_other(after)
         if word not in self._judged:
@@ -57,7 +63,7 @@ class Context(Struct, frozen=True):
     @classmethod
     def of(cls, spans: list[Span], angle: int = 0) -> Self:
         text = " ".join([span.text for span in spans])
-        return cls(text, Hyphens(text), characters.mostly_right_to_left(text), angle)
+        return cls(text, Hyphens(text, spans), characters.mostly_right_to_left(text), angle)
 
 
 def paragraphs_of(lines: list[Line], context: Context, cell_margins: breaks.Margins | None = None) -> list[Paragraph]:
@@ -124,7 +130,10 @@ def join_wrapped(line: list[Run], following: list[Run], hyphens: HyphenJudge) ->
     if last.text.endswith(HYPHENS) and (head := _word_before_hyphen(line)):
         tail = first.text.split(None, 1)[0]
         is_mere_break = last.text[-1] == SOFT_HYPHEN and head[-1].isalpha() and tail[0].islower()
-        last.text = last.text[:-1] + ("" if is_mere_break else hyphens(head, tail))
+        is_korean = korean.is_between_syllables(head, tail)  # which no hyphen breaks
+        last.text = last.text[:-1] + ("-" if is_korean else "" if is_mere_break else hyphens(head, tail))
+    elif korean.is_between_syllables(last.text, first.text):
+        last.text += hyphens(last.text, first.text)
     elif _needs_space(last.text, first.text):
         last.text = last.text.replace(SOFT_HYPHEN, "-") + " "
     if last.style is first.style or last.style == first.style:

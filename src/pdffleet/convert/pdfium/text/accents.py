@@ -26,7 +26,8 @@ _RELATIONS = "=<>∈∋≡∼≃≈≅≤≥⩽⩾⊂⊃⊆⊇≺≻⪯⪰∃|�
 # In TeX's font of signs, the stroke of ≠ has the code of 6, the bar of ↦ that of 7, and the hook of ↪ that of a comma.
 _NEGATION = re.compile(f"[{_STRUCK_OUT}/6] ?[{_RELATIONS}]|[{_RELATIONS}][{_STRUCK_OUT}/]")
 _ARROWS = {"7−→": "⟼", "7→": "↦", ",→": "↪", "−→": "⟶", "←−": "⟵", "←→": "⟷", "=⇒": "⟹", "⇐=": "⟸", "⇐⇒": "⟺"}
-_ARROW = re.compile("|".join(_ARROWS))
+_NAMED_ARROWS = {"↦−→": "⟼", "↦→": "↦", "↦ →": "↦", "↪→": "↪", "←↩": "↩"}  # whose parts are known by their names
+_ARROW = re.compile("|".join(_NAMED_ARROWS | _ARROWS))
 
 
 class Composition:
@@ -111,7 +112,8 @@ class Composition:
             first, last = found.start(), found.end() - 1
             base, stroke = (first, last) if found[0][0] in _RELATIONS else (last, first)
             (left, _, right, _), (x0, _, x1, _) = self._rect_of(stroke), self._rect_of(base)
-            if x0 <= (left + right) / 2 < x1 and abs(self._depth(stroke, base)) < _HIGHEST / 2:
+            is_over = x0 <= (left + right) / 2 < x1
+            if is_over and (self._drawn[stroke] == _STRUCK_OUT or abs(self._depth(stroke, base)) < _HIGHEST / 2):
                 self._changes[base] = self._drawn[base].replace("|", "∣")
                 self._join(base, stroke, _STRUCK_OUT)
 
@@ -120,8 +122,8 @@ class Composition:
             first, last = found.start(), found.end() - 1
             (left, _, right, _), (x0, y0, _, y1) = self._rect_of(first), self._rect_of(first + 1)
             overlaps = right - x0 > _LEAST_OVERLAP * (y1 - y0) or abs(x0 - left) < _LEAST_OVERLAP * (y1 - y0)
-            if overlaps and abs(self._depth(first, last)) < _HIGHEST / 2:
-                self._changes |= dict.fromkeys(range(first, last), GONE) | {last: _ARROWS[found[0]]}
+            if found[0] in _NAMED_ARROWS or (overlaps and abs(self._depth(first, last)) < _HIGHEST / 2):
+                self._changes |= dict.fromkeys(range(first, last), GONE) | {last: (_NAMED_ARROWS | _ARROWS)[found[0]]}
 
     def _depth(self, part: int, base: int) -> float:
         """By how much of the height of `base` the part is lowered."""

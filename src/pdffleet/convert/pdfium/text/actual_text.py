@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from pdffleet.convert.marks import Word
 from pdffleet.convert.pdfium import calls, frame
 from pdffleet.convert.pdfium.objects import PageObject
+from pdffleet.convert.pdfium.text.glyphs import Glyphs
 
 _NO_WIDTH = 0.01  # points: PDFium skips a text object that is narrower
 _LONGEST_REPLACEMENT = 40  # characters; a longer one is a phrase, and is left to PDFium
@@ -45,9 +46,8 @@ class _Replacement(Struct):
 
 
 class DrawnText:
-    def __init__(self, texts: list[PageObject]) -> None:
-        self._objects = texts
-        self._turns = {drawn.address: turn for turn, drawn in enumerate(self._objects)}
+    def __init__(self, glyphs: Glyphs) -> None:
+        self._objects, self._turns = glyphs.objects.texts, glyphs.turns
         self._replacements: dict[int, _Replacement] = {}
         by_mark: dict[int | None, _Replacement] = {}
         for turn, drawn in enumerate(self._objects):
@@ -91,6 +91,10 @@ class DrawnText:
             return None
         text = replacement.text if replacement else " "
         return Glyph(-1, replace(previous.word, text=text, x0=box.x0, x1=box.x0), rect[:2])
+
+
+def is_replaced(drawn: PageObject) -> bool:
+    return any(_mark_value(mark, b"ActualText", *_into_buffer) for mark in drawn.content_marks())
 
 
 def _actual_text(drawn: PageObject) -> tuple[int | None, str] | None:

@@ -15,6 +15,7 @@ _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi(?!um)|-bd|-blk|cmbx|cmssbx|
 _ITALIC = re.compile(r"(?i)ital|obli|slant|-(bold)?it\b|cmti|cmsl|cmmi|sfti|sfsl|cmbxti")
 _MONO = re.compile(r"(?i)mono(?!type)|courier|consol|menlo|cmtt|sftt|nimbusmon")
 _PICTORIAL = re.compile(r"(?i)wingdings|webdings|dingbats")
+_LARGE_SIGNS = re.compile(r"(?i).*(?:cmex|euex|lmex|[tp]xex|extension|-M-Ex)")  # TeX's
 _ITALIC_FLAG, _BOLD_FLAG = 1 << 6, 1 << 18
 
 _name_of = calls.quick(pdfium.FPDFFont_GetBaseFontName)
@@ -62,8 +63,9 @@ _SYMBOL_FONTS = (
     (re.compile(r"(?i)wingdings"), _WINGDINGS),
     (re.compile(r"(?i)webdings"), _WEBDINGS),
     (re.compile(r"(?i).*dingbats"), _DINGBATS),
-    # TeX's font of large signs.
     (re.compile(r"(?i).*(?:cmex|mathextension|lmex|[tp]xex)"), _from(0x50, "∑∏∫     ∑∏∫") | _from(0x70, "√√√√")),
+    (re.compile(r"(?i)stix.*cal"), _from(0xE22D, "𝒜ℬ𝒞𝒟ℰℱ𝒢ℋℐ𝒥𝒦ℒℳ𝒩𝒪𝒫𝒬ℛ𝒮𝒯𝒰𝒱𝒲𝒳𝒴𝒵")),
+    (re.compile(r"(?i)font ?awesome"), {0xF00C: "✓", 0xF00D: "✗", 0xF046: "☒", 0xF096: "☐", 0xF14A: "☒"}),
 )
 
 
@@ -71,6 +73,7 @@ class Face(Struct, gc=False, eq=False):
     name: str
     style: Style
     signs: dict[int, str] | None  # for `str.translate`, in a font of symbols
+    has_large_signs: bool
 
 
 def face_of(font: int) -> Face:
@@ -88,7 +91,7 @@ def _face(name: str, flags: int) -> Face:
         pictorial=bool(_PICTORIAL.search(name)),
     )
     signs = next((table for pattern, table in _SYMBOL_FONTS if pattern.match(name)), None)
-    return Face(name, PLAIN if style == PLAIN else style, signs)
+    return Face(name, PLAIN if style == PLAIN else style, signs, bool(_LARGE_SIGNS.match(name)))
 
 
 def is_ornament(text: str) -> bool:

@@ -1,6 +1,9 @@
 """A page's glyphs as PDFium has put them in order: their characters, their places and their settings."""
 
 import ctypes
+import functools
+import itertools
+import math
 import re
 import struct
 import sys
@@ -17,11 +20,16 @@ from pdffleet.convert.pdfium.objects import PageObjects
 from pdffleet.convert.pdfium.text.settings import UNKNOWN_SIZE, Setting, settings_of
 
 BREAK = "\ufffe"  # PDFium's stand-in for a hyphen at a line's end, and the line break after it
+Shape = tuple[int, int, int, int]  # of a glyph's ink: left, bottom, right and top, in thousandths of an em
 
 _SIZE_TO_WIDTH = 1.5  # of an average character
+_GRAIN = 0.0073  # points: less than a unit of a font, and no round number, so that rounding seldom matters
 _STAND_IN = re.compile(f"[\x02{BREAK}]")
 
 _BOXES = calls.Records("4f", (pdfium.FPDFText_GetLooseCharBox, (0,)))
+_INKS = calls.Records("6d", (pdfium.FPDFText_GetCharBox, (0, 8, 16, 24)), (pdfium.FPDFText_GetCharOrigin, (32, 40)))
+_MATRICES = calls.Records("6f", (pdfium.FPDFText_GetMatrix, (0,)))
+_font_size = calls.quick(pdfium.FPDFText_GetFontSize, c_double)
 _loose_box = calls.quick(pdfium.FPDFText_GetLooseCharBox)
 _origin = calls.quick(pdfium.FPDFText_GetCharOrigin)
 _unicode = calls.quick(pdfium.FPDFText_GetUnicode, ctypes.c_uint)
@@ -42,6 +50,7 @@ class Glyphs:
         self.settings, self.types = settings_of(objects.texts, visible, is_tagged)
         self.faces = {each.face for each in self.types}
         self.hidden: set[int] = set()
+        self.corrected: dict[int, str] = {}  # the text of the glyphs for which PDFium's was wrong
         self._page = text_page
         self.text = self._characters()
         self.has_measured_sizes = any(each.size == UNKNOWN_SIZE for each in self.types)
@@ -53,6 +62,11 @@ class Glyphs:
         self.hidden = set(indexes)
         if self.hidden:
             self.text = "".join([" " if at in self.hidden else letter for at, letter in enumerate(self.text)])
+
+    @functools.cached_property
+    def turns(self) -> dict[int | None, int]:
+        """The place of each text object in the order of drawing, by its address."""
+        return {each.address: turn for turn, each in enumerate(self.objects.texts)}
 
     def owners(self, indexes: Iterable[int]) -> list[int | None]:
         """Returns the addresses of their text objects. A line break that PDFium made up has none."""
@@ -83,6 +97,33 @@ class Glyphs:
         pdfium.FPDFText_GetCharBox(self._page.handle, index, left, right, bottom, top)
         return left.value, bottom.value, right.value, top.value
 
+    def inks(self, indexes: Sequence[int]) -> Iterable[object]:
+        """Returns for each a value that is quicker to get than its shape, and differs where its shape or size does."""
+        boxes = _INKS.read(indexes, self._page.pointer)
+        return [((x0 - x) // _GRAIN, (x1 - x) // _GRAIN, (y1 - y) // _GRAIN) for x0, x1, _, y1, x, y in boxes]
+
+    def shapes(self, indexes: Sequence[int]) -> list[Shape]:
+        """Returns them as their fonts have them, unless they are slanted or turned by an odd angle."""
+        shapes: list[Shape] = []
+        page = self._page.pointer
+        inks, matrices = _INKS.read(indexes, page), _MATRICES.read(indexes, page)
+        for ink, matrix, size in zip(inks, matrices, calls.for_each(_font_size, page, indexes), strict=True):
+            (left, right, bottom, top, x, y), (a, b, c, d, _, _) = ink, matrix
+            if abs(b) > abs(a):
+                left, right, bottom, top, x, y, a, d = bottom, top, left, right, y, x, b, c
+            across, up = 1000 / (a * size or 1), 1000 / (d * size or 1)
+            x0, x1, y0, y1 = (left - x) * across, (right - x) * across, (bottom - y) * up, (top - y) * up
+            if across < 0 or up < 0:
+                (x0, x1), (y0, y1) = sorted((x0, x1)), sorted((y0, y1))
+            is_finite = math.isfinite(x0 + x1 + y0 + y1)
+            shapes.append((round(x0), round(y0), round(x1), round(y1)) if is_finite else (0, 0, 0, 0))
+        return shapes
+
+    def correct(self, texts: dict[int, str]) -> None:
+        """`text` takes the first character of each, so that the indexes still hold."""
+        self.corrected = texts
+        self.text = "".join([texts[at][0] if at in texts else each for at, each in enumerate(self.text)])
+
     def origin(self, index: int) -> tuple[float, float]:
         _origin(self._page.pointer, index, *_point)
         return _x.value, _y.value
@@ -93,6 +134,7 @@ class Glyphs:
 
     def count_unmapped(self, indexes: Iterable[int]) -> int:
         """Counts the glyphs whose font does not say what they mean. PDFium gives their numbers as characters."""
+        indexes = itertools.filterfalse(self.corrected.__contains__, indexes)
         return calls.for_each(_is_unmapped, self._page.pointer, indexes).count(1)
 
     def _characters(self) -> str:

@@ -4,6 +4,7 @@ import re
 
 from pdffleet.convert.characters import BEYOND_EUROPE
 from pdffleet.convert.marks import Span
+from pdffleet.convert.pdfium.letters import recovery
 from pdffleet.convert.pdfium.text.glyphs import BREAK, Glyphs
 from pdffleet.convert.pdfium.text.spans import SpanReader
 from pdffleet.convert.pdfium.text.words import WordMaker
@@ -14,6 +15,14 @@ _TOUCHING = 0.1  # ems
 
 
 def read_spans(glyphs: Glyphs) -> list[Span]:
+    spans = _read(glyphs)
+    if corrected := recovery.corrections(glyphs, spans):
+        glyphs.correct(corrected)
+        return _read(glyphs)
+    return spans
+
+
+def _read(glyphs: Glyphs) -> list[Span]:
     maker = WordMaker(glyphs)
     text, is_shattered = maker.text, _is_shattered(maker)
     if not is_shattered and (text.isascii() or not BEYOND_EUROPE.search(text.replace(BREAK, ""))):

@@ -14,7 +14,7 @@ from pdffleet.convert.marks import Word
 from pdffleet.convert.pdfium.text.actual_text import Glyph
 
 # Ems.
-_WORD_GAP = 0.18
+_WORD_GAP = 0.15
 _NARROWEST_SPACE = 0.05  # a space glyph may lie under a vowel mark, and take no room
 _PLACE = attrgetter("x0", "x1", "y")
 _JOINERS = "\u200c\u200d"

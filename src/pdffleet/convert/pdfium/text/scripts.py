@@ -32,13 +32,13 @@ def _by_columns(maker: WordMaker) -> list[Span]:
     """Returns nothing unless some of the text is written downwards."""
     if not vertical.may_be_vertical(maker.text, maker.glyphs):
         return []
-    drawn = DrawnText(maker.glyphs.objects.texts)
+    drawn = DrawnText(maker.glyphs)
     columns, rest = vertical.columns_and_rest(_glyphs(maker, drawn, range(len(maker.text)), SpanReader(maker, "")))
     return columns and columns + glyph_rows.words_of(rest, bool(RIGHT_TO_LEFT.search(maker.text)))
 
 
 def _by_lines(maker: WordMaker, is_shattered: bool) -> list[Span]:
-    drawn, has_right_to_left = DrawnText(maker.glyphs.objects.texts), bool(RIGHT_TO_LEFT.search(maker.text))
+    drawn, has_right_to_left = DrawnText(maker.glyphs), bool(RIGHT_TO_LEFT.search(maker.text))
 
     def needs_glyphs(line: str) -> bool:
         if is_shattered or _SHAPED.search(line) or (drawn.has_replacements and UNSPACED.search(line)):

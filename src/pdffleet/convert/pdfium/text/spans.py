@@ -14,6 +14,7 @@ from msgspec.structs import astuple
 
 from pdffleet.convert.characters import clean
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span, Word
+from pdffleet.convert.pdfium.letters.spaces import TIGHT_SPACE, after_blanks, missed_spaces
 from pdffleet.convert.pdfium.text.accents import GONE
 from pdffleet.convert.pdfium.text.glyphs import BREAK
 from pdffleet.convert.pdfium.text.settings import Setting
@@ -40,11 +41,28 @@ class SpanReader:
         if BREAK in text:
             breaks = (found.end() for found in re.finditer(BREAK, text))
             self._cut_before([at for at in breaks if self._text[at : at + 1].strip()])
+        self._tight: set[float] = set()  # the baselines of the lines in which PDFium may have missed a space
+        self._after_gaps: set[int] = set()  # the indexes of the glyphs before which it has missed one
         self._changes = self._changes_of_setting()
-        self._first_boxes, last_boxes = maker.glyphs.boxes(self._starts), maker.glyphs.boxes(self._lasts)
-        self._lefts, self._last_lefts, self._rights = self._first_boxes[::4], last_boxes[::4], last_boxes[2::4]
+        self._measure()
 
     def spans(self) -> list[Span]:
+        spans = self._spans()
+        if missed := missed_spaces(spans, self._tight, self._maker.glyphs, self._text):
+            self._after_gaps.update(missed)
+            self._cut_before(missed)
+            self._measure()
+            return self._spans()
+        return spans
+
+    def _measure(self) -> None:
+        self._first_boxes, last_boxes = self._maker.glyphs.boxes(self._starts), self._maker.glyphs.boxes(self._lasts)
+        self._lefts, self._last_lefts, self._rights = self._first_boxes[::4], last_boxes[::4], last_boxes[2::4]
+
+    def _is_spaced(self, word: int) -> bool:
+        return not word or self._lasts[word - 1] + 1 < self._starts[word] or self._starts[word] in self._after_gaps
+
+    def _spans(self) -> list[Span]:
         spans: list[Span] = []
         starts, lasts, boxes, maker = self._starts, self._lasts, self._first_boxes, self._maker
         openings = self._openings()
@@ -61,12 +79,12 @@ class SpanReader:
             left, right = boxes[4 * first], self._rights[after - 1]
             is_shown = x0 <= left and right <= x1 and y0 <= boxes[4 * first + 3] and boxes[4 * first + 1] <= y1
             if text and is_regular and is_shown and not angle and not face.signs:
-                spaced, is_many = not first or lasts[first - 1] + 1 < start, after - first > 1
+                spaced, is_many = self._is_spaced(first), after - first > 1
                 span = Span(text, left, right, y, size, style, spaced, 0, tag, font, colour, start, end, self, is_many)
                 spans.append(span)
                 continue
             for at in range(first, after):
-                spans += maker.words(starts[at], lasts[at], setting, not at or lasts[at - 1] + 1 < starts[at], self)
+                spans += maker.words(starts[at], lasts[at], setting, self._is_spaced(at), self)
         return spans
 
     def end_of_first_word(self, span: Span) -> float:
@@ -88,7 +106,7 @@ class SpanReader:
 
     def _cut_before(self, indexes: list[int]) -> None:
         """Each of these lies inside a word, and becomes the start of another."""
-        if indexes:
+        if indexes := list(set(indexes).difference(self._starts) if indexes else ()):
             self._starts = sorted(self._starts + indexes)
             self._lasts = sorted(self._lasts + [index - 1 for index in indexes])
 
@@ -112,15 +130,16 @@ class SpanReader:
                     changes[index] = current = setting
                     if index > starts[at]:
                         cuts.append(index)
-        self._cut_before(cuts)
+        self._cut_before([*cuts, *self._after_gaps])
         return changes
 
     def _parts(self, start: int, last: int) -> list[tuple[int, Setting]]:
         """Returns where each part of a word begins, with its setting: a footnote mark, say, or the 1 of H₁,H₂."""
         glyphs, text = self._maker.glyphs, self._text
         parts: list[tuple[int, Setting]] = []
-        current = None
-        for index, setting in enumerate(map(glyphs.settings.get, glyphs.owners(range(start, last + 1))), start):
+        current, owners = None, glyphs.owners(range(start, last + 1))
+        self._after_gaps.update(after_blanks(glyphs, owners, start))
+        for index, setting in enumerate(map(glyphs.settings.get, owners), start):
             if setting is not current and setting and text[index] != GONE:
                 if setting != current:
                     parts.append((index if parts else start, setting))
@@ -134,20 +153,23 @@ class SpanReader:
         """Returns the number of each span's first word, its setting, and whether its glyphs simply run to the right."""
         openings: list[tuple[int, Setting, bool]] = []
         changes, setting = self._changes, None
-        size, narrowest, widest, edge = 0.0, 0.0, 0.0, math.inf
+        size, narrowest, tight, widest, edge, after_gaps = 0.0, 0.0, 0.0, 0.0, math.inf, self._after_gaps
         words = zip(self._starts, self._lasts, self._lefts, self._last_lefts, self._rights, strict=False)
         for at, (start, last, left, last_left, right) in enumerate(words):
             if start in changes:
                 setting, edge = changes[start], math.inf
                 size = setting.type.size
-                narrowest, widest = _NARROWEST_SPACE * size, NARROWEST_GUTTER * size
+                narrowest, tight, widest = _NARROWEST_SPACE * size, TIGHT_SPACE * size, NARROWEST_GUTTER * size
             if not setting:
                 continue
             if not 0.0 <= last_left - left < (last - start + WIDTH_ALLOWANCE) * size:
                 openings.append((at, setting, False))
                 right = math.inf
-            elif not narrowest < left - edge < widest:
-                openings.append((at, setting, True))
+            elif not tight < left - edge < widest or start in after_gaps:
+                if not narrowest < left - edge < widest or start in after_gaps:
+                    openings.append((at, setting, True))
+                if 0 < left - edge <= tight and self._text[start - 1] == " ":
+                    self._tight.add(setting.y)
             edge = right
         return openings
 

@@ -35,6 +35,7 @@ class WordMaker:
     def __init__(self, glyphs: Glyphs) -> None:
         composed = Composition(with_numbers_resolved(glyphs), glyphs)
         self.text, self.marks = composed.text, composed.marks
+        self.marks |= {index: text[1:] for index, text in glyphs.corrected.items() if len(text) > 1}
         self.glyphs = glyphs
 
     def words(self, start: int, last: int, setting: Setting, spaced: bool, source: SpanSource) -> Iterator[Word]:
@@ -63,7 +64,7 @@ class WordMaker:
         if angle:
             left, right = self._extent(start, last, (left, bottom, right, top), angle)
         if text := self._tidy(_as_signs(self.text[start : last + 1], type_), start):
-            if text in _HANGING and not angle:
+            if (text in _HANGING or type_.face.has_large_signs) and not angle:
                 y = self._hanging_baseline(start, y, size)
             style, tag, font, colour = type_.style, setting.tag, type_.font, type_.colour
             yield Span(text, left, right, y, size, style, spaced, angle, tag, font, colour, start, last + 1, source)

@@ -77,7 +77,7 @@ class _Judge:
         by_address: dict[int | None, PageObject] = {text.address: text for text in [*self._blank, *self._doubts]}
         unseen = {}
         for index, address in enumerate(glyphs.owners(range(len(glyphs.text))) if by_address else ()):
-            if (owner := by_address.get(address)) and not glyphs.text[index].isspace():
+            if (owner := by_address.get(address)) and (glyphs.text[index].strip() or glyphs.count_unmapped([index])):
                 if self._is_lost(owner, frame.upright(glyphs.ink(index), 0)):
                     unseen[index] = owner
         return unseen

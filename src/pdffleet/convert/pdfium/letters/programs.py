@@ -1,0 +1,138 @@
+"""A font's own file, which knows the outline of each glyph and often what it means.
+
+PDFium does not tell which glyph it draws, but it tells the box of the ink. That finds the glyph in the file, even where
+the PDF is encrypted or has been fetched only in part.
+"""
+
+import contextlib
+import ctypes
+import functools
+import io
+import re
+from collections import defaultdict
+
+import freetype
+import pypdfium2_raw as pdfium
+from cachetools import LRUCache, cached
+from isal import isal_zlib
+
+from pdffleet.convert.characters import PRIVATE, UNNAMED
+from pdffleet.convert.pdfium import calls
+from pdffleet.convert.pdfium.text.glyphs import Shape
+
+_KEPT_BYTES = 32_000_000  # of the files of recent fonts
+_LEAST_BYTES = 200_000  # that FreeType is reckoned to hold for each
+_WORDY = re.compile("[A-Za-z]{5,}")  # such a name is more than a number
+_is_embedded = calls.quick(pdfium.FPDFFont_GetIsEmbedded)
+_font_data = calls.quick(pdfium.FPDFFont_GetFontData)
+
+
+class Program:
+    def __init__(self, data: bytes, is_embedded: bool) -> None:
+        self.data, self.is_embedded = data, is_embedded
+        self._face = freetype.Face(io.BytesIO(data))
+        self._box = self._face._FT_Face.contents.glyph.contents.metrics  # of the glyph that was loaded last
+        self._units = self._face.units_per_EM or 1000
+        self._shapes: dict[str, tuple[int, ...]] = {}
+        self._has_cmap = any(each.encoding == freetype.FT_ENCODING_UNICODE for each in self._face.charmaps)
+        self.knows_letters: bool = self._has_cmap or self._face.has_glyph_names
+        self.sound: set[tuple[str, object]] = set()  # characters that had the right ink, with its measures
+
+    def shape_of(self, character: str) -> tuple[int, ...]:
+        """Returns the left, bottom and right of the glyph that the font has for it, if any."""
+        if character not in self._shapes:
+            glyph = self._face.get_char_index(character) if self._has_cmap else 0
+            self._shapes[character] = self._measure(glyph)[:3] if glyph else ()
+        return self._shapes[character]
+
+    def meanings(self, shape: Shape, deeply: bool = True) -> dict[int, str]:
+        """Returns the text of each glyph of this shape, by its number. It is empty where the font does not say.
+
+        Only `deeply` is the GSUB table read, which is slow.
+        """
+        # In a composite font, PDFium adds a 64th to the top.
+        found = [glyph for glyph, top in self._glyphs.get(shape[:3], ()) if shape[3] in (top, top + int(top / 64))]
+        return {glyph: self._meaning(glyph) or (self._substitutes.get(glyph, "") if deeply else "") for glyph in found}
+
+    def glyphs_for(self, character: str) -> list[int]:
+        """Returns those that a character from PDFium may stand for: by the font's own encodings, or as a number."""
+        glyphs, current = [], self._face.charmap if self._has_cmap else None
+        for charmap in [*self._face.charmaps[::-1], *filter(None, [current])]:
+            with contextlib.suppress(freetype.FT_Exception):
+                self._face.set_charmap(charmap)
+                glyphs.append(self._face.get_char_index(ord(character)))
+        return [*glyphs, ord(character)]
+
+    def _measure(self, glyph: int) -> Shape:
+        """It is rounded as PDFium rounds it."""
+        if freetype.FT_Load_Glyph(self._face._FT_Face, glyph, freetype.FT_LOAD_NO_SCALE):
+            return 0, 0, 0, 0
+        box, units, half = self._box, self._units, self._units // 2
+        left, top = box.horiBearingX * 1000 + half, box.horiBearingY * 1000 + half
+        bottom, right = top - box.height * 1000, left + box.width * 1000
+        return int(left / units), int(bottom / units), int(right / units), int(top / units)
+
+    @functools.cached_property
+    def _glyphs(self) -> dict[tuple[int, ...], list[tuple[int, int]]]:
+        glyphs: dict[tuple[int, ...], list[tuple[int, int]]] = defaultdict(list)
+        for glyph in range(1, self._face.num_glyphs) if self.knows_letters else ():
+            if any(shape := self._measure(glyph)):
+                glyphs[shape[:3]].append((glyph, shape[3]))
+        return glyphs
+
+    @functools.cached_property
+    def _cmap(self) -> dict[int, str]:
+        pairs = sorted(self._face.get_chars(), reverse=True) if self._has_cmap else []
+        return {glyph: chr(code) for code, glyph in pairs if 0x20 < code < 0x30000 and not PRIVATE.match(chr(code))}
+
+    def _meaning(self, glyph: int) -> str:
+        if not self._face.has_glyph_names:
+            return self._cmap.get(glyph, "")
+        from pdffleet.convert.pdfium.letters.names import meaning_of  # slow to load
+
+        name = self._face.get_glyph_name(glyph).decode("latin-1")
+        return meaning_of(name) or self._cmap.get(glyph, UNNAMED if _WORDY.fullmatch(name) else "")
+
+    @functools.cached_property
+    def _substitutes(self) -> dict[int, str]:
+        """The ligatures and the forms of letters, as in Arabic, that the GSUB table makes from known glyphs."""
+        if b"GSUB" not in self.data[:1024]:
+            return {}
+        from fontTools.ttLib import TTFont  # slow to load
+
+        rules: list[tuple[int, list[int]]] = []  # each glyph, with those that it stands for
+        with contextlib.suppress(Exception):  # fontTools raises errors of any kind for a damaged table
+            font = TTFont(io.BytesIO(self.data), fontNumber=0, lazy=True)
+            font.setGlyphOrder(list(map(str, range(self._face.num_glyphs))))
+            for table in (table for lookup in font["GSUB"].table.LookupList.Lookup for table in lookup.SubTable):
+                table = getattr(table, "ExtSubTable", table)
+                if table.LookupType == 1:
+                    rules += [(int(new), [int(old)]) for old, new in table.mapping.items()]
+                for first, ligatures in getattr(table, "ligatures", {}).items():
+                    rules += [(int(each.LigGlyph), list(map(int, [first, *each.Component]))) for each in ligatures]
+        found: dict[int, str] = {}
+        for glyph, parts in sorted(rules, key=lambda rule: len(rule[1])) * 2:  # one rule may build on another
+            if all(texts := [self._meaning(part) or found.get(part, "") for part in parts]):
+                found.setdefault(glyph, "".join(texts))
+        return found
+
+
+def program_of(font: int) -> Program | None:
+    """Returns None for a Type 3 font or a damaged one. Of one that is not embedded, it is the font that is drawn."""
+    handle, length = calls.pointer(font), ctypes.c_size_t()
+    _font_data(handle, None, length, ctypes.byref(length))
+    _font_data(handle, data := calls.buffer(length.value), length, ctypes.byref(length))
+    return _program(memoryview(data)[: length.value], _is_embedded(handle) == 1) if length.value else None
+
+
+@cached(
+    LRUCache(
+        _KEPT_BYTES, getsizeof=lambda program: min(_KEPT_BYTES, _LEAST_BYTES + len(program.data if program else b""))
+    ),
+    key=lambda data, is_embedded: (is_embedded, len(data), isal_zlib.crc32(data)),
+)
+def _program(data: memoryview, is_embedded: bool) -> Program | None:
+    try:
+        return Program(bytes(data), is_embedded)
+    except freetype.FT_Exception:
+        return None

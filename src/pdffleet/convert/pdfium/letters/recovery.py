@@ -1,0 +1,113 @@
+"""Checks a sample of each font's glyphs against the font's own file, and corrects the text where that knows better."""
+
+import bisect
+import itertools
+import re
+import string
+from collections import defaultdict
+from collections.abc import Iterable
+from operator import itemgetter
+
+from pdffleet.convert.characters import PRIVATE
+from pdffleet.convert.marks import INVISIBLE, Span
+from pdffleet.convert.pdfium.letters import evidence, shapes
+from pdffleet.convert.pdfium.letters.programs import Program, program_of
+from pdffleet.convert.pdfium.text.accents import GONE
+from pdffleet.convert.pdfium.text.actual_text import is_replaced
+from pdffleet.convert.pdfium.text.glyphs import Glyphs, Shape
+
+_CHECKED = re.compile(f"{evidence.PLAIN.pattern[:-1]}\0{PRIVATE.pattern[1:]}")
+_SPELLED_OUT = re.compile("f[filt]+|t[ti]+|Th|لا|ال")  # whose letters may rightly have the ink of a ligature
+# Where a font's text lacks the one, a map may have cut its ligature down to what the other finds.
+_LIGATURES = {"ff": re.compile("f"), "fi": re.compile("[fi]"), "ti": re.compile("t"), "Th": re.compile("T|h(?<= h)")}
+_DIGIT = re.compile("[0-9]")
+_PIECE_TOP = 100  # thousandths of an em: the pieces of a tall sign hang from their origins
+
+
+def corrections(glyphs: Glyphs, spans: list[Span]) -> dict[int, str]:
+    """Returns the right text of the glyphs that have none or a wrong one, by their indexes."""
+    fonts: defaultdict[int, list[Span]] = defaultdict(list)
+    for span in spans:
+        fonts[span.font].append(span)
+    doubted: dict[int, Program] = {}
+    for font, face in {each.font: each.face for each in glyphs.types if each.colour != INVISIBLE}.items():
+        # The name of a font of symbols tells more than its file. Large signs may have the numbers of spaces.
+        if (face.has_large_signs or (font in fonts and not face.signs)) and (program := program_of(font)):
+            if face.has_large_signs or _is_doubted(glyphs, fonts[font], program):
+                doubted[font] = program
+    if not doubted:
+        return {}
+    texts = [(text, glyphs.settings.get(text.address)) for text in glyphs.objects.texts]
+    owners = {
+        text.address: own.type.font for text, own in texts if own and own.type.font in doubted and not is_replaced(text)
+    }
+    places = defaultdict(list)
+    for index, owner in enumerate(glyphs.owners(range(len(glyphs.text)))):
+        # What passes for a space has not been checked for whether it shows.
+        may_be_hidden = glyphs.hidden and (index in glyphs.hidden or glyphs.text[index] == " ")
+        if owner in owners and not may_be_hidden and not glyphs.is_generated(index):
+            places[owners[owner]].append(index)
+    return {at: text for font, own in places.items() for at, text in _corrected(glyphs, own, doubted[font]).items()}
+
+
+def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program) -> bool:
+    """Looks once at each digit and small letter, and more often at those that may stand for several glyphs."""
+    parts = [glyphs.text[span.start : span.end] for span in spans]
+    text, ends = "".join(parts), [0, *itertools.accumulate(map(len, parts))]
+    characters, is_mono = set(text) - {" "}, spans[0].style.mono
+    patterns = [pattern for ligature, pattern in _LIGATURES.items() if ligature not in text and not is_mono]
+    patterns += [] if characters.issuperset(string.digits) else [_DIGIT]  # two digits may be given as one
+
+    def indexes(offsets: Iterable[int]) -> list[int]:
+        return [spans[(at := bisect.bisect(ends, offset) - 1)].start + offset - ends[at] for offset in offsets]
+
+    lasts = dict(zip(characters, indexes(map(text.rfind, characters)), strict=True))
+    if glyphs.count_unmapped(lasts.values()):
+        return True
+    checked = characters.difference(string.ascii_uppercase) if "e" in characters else characters
+    sample = [lasts[each] for each in _CHECKED.findall("".join(checked))]
+    sample += indexes({found.start() for pattern in patterns for found in pattern.finditer(text)})
+    inks = dict(zip(zip(map(glyphs.text.__getitem__, sample), glyphs.inks(sample), strict=True), sample, strict=True))
+    new = {ink: at for ink, at in inks.items() if ink not in program.sound and not _is_spelled_out(glyphs.text, at)}
+    if new and not program.knows_letters:  # its letters are judged by one another
+        new |= {ink: at for ink, at in inks.items() if ink in program.sound}
+    if not new:
+        return False
+    drawn = zip([said for said, _ in new], glyphs.shapes(list(new.values())), strict=True)
+    odd = [(said, shape) for said, shape in drawn if program.shape_of(said) != shape[:3]]
+    if any(evidence.differs(said, program.meanings(shape, deeply=False).values()) for said, shape in odd):
+        return True
+    if shapes.misshapen(odd) or (not is_mono and any(itertools.starmap(shapes.is_wide, odd))):
+        return True
+    program.sound.update(new)
+    return False
+
+
+def _is_spelled_out(text: str, index: int) -> bool:
+    if text[index] not in "filtThلا":
+        return False
+    return any(found.start() <= index < found.end() for found in _SPELLED_OUT.finditer(text, index - 2, index + 2))
+
+
+def _corrected(glyphs: Glyphs, indexes: list[int], program: Program) -> dict[int, str]:
+    """Neighbours of one shape in one place are the characters of one glyph, or the parts of one tall sign."""
+    rests: dict[int, list[int]] = {}
+    alike: defaultdict[tuple[str, Shape], list[int]] = defaultdict(list)
+    for shape, pairs in itertools.groupby(zip(indexes, glyphs.shapes(indexes), strict=True), itemgetter(1)):
+        run = [index for index, _ in pairs]
+        is_piece = shape[3] < _PIECE_TOP and shape[1] < -_PIECE_TOP
+        place = (lambda index: glyphs.origin(index)[0]) if is_piece else glyphs.origin
+        for first, *rest in [list(each) for _, each in itertools.groupby(run, place)] if run[1:] else [run]:
+            rests[first] = rest
+            alike[glyphs.text[first] + "".join([glyphs.text[index] for index in rest]), shape].append(first)
+    places = {}
+    for (said, shape), own in alike.items():  # among right-to-left letters, PDFium forgets that a glyph is unmapped
+        is_number = not said.isascii() and ord(said[0]) in program.meanings(shape, deeply=False)
+        places[evidence.Drawn(said, shape, is_number or bool(glyphs.count_unmapped(own[:1])))] = own
+    texts = evidence.texts_of(places, program, glyphs.text)
+    texts |= shapes.texts_of({drawn: own for drawn, own in places.items() if drawn not in texts}, program, glyphs.text)
+    found: dict[int, str] = {}
+    for drawn, text in texts.items():
+        for first in places[drawn]:
+            found |= dict.fromkeys(rests[first], GONE) | {first: text}
+    return found

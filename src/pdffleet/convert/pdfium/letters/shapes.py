@@ -1,0 +1,69 @@
+"""What the size of a Latin letter's ink tells, in a font that does not name its glyphs."""
+
+import re
+from collections.abc import Collection
+from statistics import median
+
+from pdffleet.convert import english
+from pdffleet.convert.characters import UNNAMED
+from pdffleet.convert.pdfium.letters.evidence import Drawn
+from pdffleet.convert.pdfium.letters.programs import Program
+from pdffleet.convert.pdfium.text.glyphs import Shape
+
+# Thousandths of an em.
+_WIDEST = {"f": 400, "i": 400, "l": 400, "t": 420, "T": 850, "h": 850}  # wider ink may be a ligature's
+_LEAST_STEM = 80  # by which t rises above the small letters, and p reaches below them
+
+_ITALIC = 1.8  # times as wide, where the ink reaches back under the letter before
+_WIDER = 1.5  # times its own letter: a ligature for sure
+_LIGATURES = ("ff", "fi", "fl", "ffi", "ffl", "ti", "tt", "ft", "Th")
+_SMALL, _STEMMED = set("acemnorsuvwx"), set("bdfghiklpqty")
+_FEWEST_SMALL = 7  # letters, to tell their usual height
+_HEAD, _TAIL = re.compile(r"[^\W\d_]*$"), re.compile(r"[^\W\d_]*")
+_LONGEST_WORD = 30  # characters
+
+
+def is_wide(said: str, shape: Shape) -> bool:
+    left, _, right, _ = shape
+    return said in _WIDEST and right - left > _WIDEST[said] * (_ITALIC if left < -_LEAST_STEM else 1)
+
+
+def misshapen(glyphs: Collection[tuple[str, Shape]]) -> set[str]:
+    """Returns the small letters that have a stem but should not, where another letter lacks its own."""
+    small = [shape for said, shape in glyphs if said in _SMALL]
+    if len(small) < _FEWEST_SMALL:
+        return set()
+    bottom, top = median(shape[1] for shape in small), median(shape[3] for shape in small)
+    stemless = {said for said, shape in glyphs if max(bottom - shape[1], shape[3] - top) < _LEAST_STEM}
+    stemmed = {said for said, shape in glyphs if max(bottom - shape[1], shape[3] - top) >= _LEAST_STEM}
+    return _SMALL & stemmed - stemless if _STEMMED & stemless - stemmed else set()
+
+
+def texts_of(places: dict[Drawn, list[int]], program: Program, page: str) -> dict[Drawn, str]:
+    """Returns the ligatures that were cut short, and marks the letters that cannot be right."""
+    nameless = [drawn for drawn in places if not drawn.is_unmapped and not any(program.meanings(drawn.shape).values())]
+    wrong = misshapen([(drawn.said, drawn.shape) for drawn in nameless])
+    texts = {drawn: drawn.said + UNNAMED for drawn in nameless if drawn.said in wrong}
+    for drawn in nameless:
+        if is_wide(drawn.said, drawn.shape):
+            others = [other.shape for other in nameless if other.said == drawn.said]
+            if ligature := _ligature(drawn, places[drawn], page, others):
+                texts[drawn] = ligature
+    return texts
+
+
+def _ligature(drawn: Drawn, indexes: list[int], page: str, others: list[Shape]) -> str:
+    """Returns the one that makes most of the glyph's words English. In another language it can only be noticed."""
+    heads = [_HEAD.findall(page[max(0, at - _LONGEST_WORD) : at])[0] for at in indexes]
+    tails = [_TAIL.findall(page[at + 1 : at + _LONGEST_WORD])[0] for at in indexes]
+    words = set(zip(heads, tails, strict=True))
+    choices = [drawn.said, *[each for each in _LIGATURES if drawn.said in (each[0], each[-1])]]
+    rarities = {each: [english.rarity(head + each + tail) for head, tail in words] for each in choices}
+    scores = {each: sum(1 - rarity / 1000 for rarity in own if rarity) for each, own in rarities.items()}
+    left, _, right, top = drawn.shape
+    is_wider = any(right - left > _WIDER * (other[2] - other[0]) and top >= other[3] - 20 for other in others)
+    best = max(choices[is_wider:], key=scores.__getitem__)
+    is_evident = is_wider or any(len(head + tail) > 3 for head, tail in words)
+    if is_evident and 3 * scores[best] > len(words) and scores[best] > scores[drawn.said] - is_wider / 2:
+        return best if best != drawn.said else ""
+    return drawn.said + UNNAMED if is_wider and 2 * scores[drawn.said] < len(words) else ""
