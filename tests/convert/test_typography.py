@@ -4,6 +4,7 @@ import pytest
 
 from pdffleet.convert.writers.html_inline import line_markup
 from support import pdfs
+from pdffleet.model.plain_text import text_of_block
 from support.layout import blocks_of, said
 from support.pdfs import HARBOUR, pdf, stream, text
 
@@ -54,9 +55,10 @@ def test_stretched_spaces_are_no_tabs(printed):
     assert said(printed(f"<p style='width: 230px; text-align: justify'>{prose}")) == [prose]
 
 
-def test_a_power_is_set_apart_in_plain_text_alone(printed):
+def test_a_power_is_raised_in_plain_text_and_in_markup(printed):
     (block,) = blocks_of(printed("<p>It weighs 10<sup>6</sup> tonnes."))
-    assert (block.text, line_markup(block.lines[0])) == ("It weighs 10 6 tonnes.", "It weighs 10<sup>6</sup> tonnes.")
+    assert text_of_block(block) == "It weighs 10⁶ tonnes."
+    assert line_markup(block.lines[0]) == "It weighs 10<sup>6</sup> tonnes."
 
 
 def test_a_list_box_shows_what_is_chosen():

@@ -37,11 +37,11 @@ def with_drop_caps_joined(spans: list[Span]) -> list[Span]:
     for capital in capitals:
         near = index.meeting(_baseline_of(capital).grown(_REACH * capital.size, _REACH * capital.size))
         beside = [word for word in near if _stands_beside(word, capital)]
-        first = min(beside, key=lambda word: (round(word.y), word.x0), default=None)
+        first = min(beside, key=_in_reading_order, default=None)
         if not first or first.y > capital.y - first.size / 2:
             continue
         lower = [word for word in beside if word.y > first.y + first.size / 2]
-        edge = min([word.x0 for word in lower], default=first.x0)
+        edge = min(lower, key=_in_reading_order, default=first).x0
         for word in lower:
             word.inset = edge - capital.x0
         words.remove(capital)
@@ -54,6 +54,10 @@ def with_drop_caps_joined(spans: list[Span]) -> list[Span]:
         words.insert(at, capital)
         index.add(capital)
     return words
+
+
+def _in_reading_order(word: Word) -> tuple[int, float]:
+    return round(word.y), word.x0
 
 
 def _baseline_of(word: Word) -> Box:

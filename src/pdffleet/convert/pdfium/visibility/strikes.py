@@ -28,6 +28,7 @@ _JOINED = 4  # lines whose ends are this near are one, as the dashes of a border
 _TOUCHING = 1.5
 
 _LONGEST_NUMERAL = 3  # letters. Arabic ones that count have a bar over them, which is low
+_LEAST_ELONGATION = 2.5
 _FEWEST_CELLS = 3
 _LEAST_TEXT = 0.2  # of a line's length runs through text
 
@@ -51,7 +52,7 @@ def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> li
     slanted = [box for box in drawing.artwork if box.x1 - box.x0 > _SHORTEST_SLANTED]
     shapes = [*drawing.rules, *drawing.dashes, *slanted, *[panel.box for panel in drawing.panels]]
     thin = [box for box in shapes if box.bottom - box.top < _TALLEST_LINE]
-    lines = [box for box in thin if box.x1 - box.x0 > 2 * (box.bottom - box.top)]
+    lines = [box for box in thin if box.x1 - box.x0 > _LEAST_ELONGATION * (box.bottom - box.top)]
     lines += [box.grown(0, 0.5 - box.height / 2) for box in strokes if box.width > box.height]
     if not lines:
         return []
