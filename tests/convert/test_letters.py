@@ -156,6 +156,10 @@ def test_a_map_that_cannot_be_mended_is_flagged(fault):
     assert read(typeset(SENTENCE, fault, knows=[]))[1] == ["garbled_text"]
 
 
+def test_a_glyph_that_has_the_text_of_its_whole_word_does_not_repeat_the_others():
+    assert read(typeset("brown", {"b": "brown"}.get)) == ("brown", [])
+
+
 def test_arabic_letters_are_mended():
     words = "تضع صوب أعينها خلال المرحلة"
     assert read(typeset(words[::-1], swapping("بعل", "ويع"), knows=["cmap"])) == (words, [])

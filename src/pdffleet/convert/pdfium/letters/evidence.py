@@ -17,7 +17,7 @@ from pdffleet.convert.pdfium.text.glyphs import Shape
 # Fonts often put other letters in the places of accented ones, so only these are taken at the font's word.
 PLAIN = re.compile("[0-9A-Za-zΑ-ωА-яא-תء-غف-ي]")
 _WITHOUT_DOTS = str.maketrans("تثنيىجخذزشضظغقة", "بببببححدرسصطعفه")  # which a font may draw apart
-_LONGEST_LIGATURE = 4  # characters
+LONGEST_LIGATURE = 4  # characters
 _EMPTY_TOPS = 0, 1, 1000  # that PDFium gives a glyph with no ink
 
 
@@ -54,7 +54,7 @@ def texts_of(places: dict[Drawn, list[int]], program: Program, page: str) -> dic
                 lacking[drawn] = text
         elif drawn.said.isalpha() and (text == LOST or (text.isalpha() and _bare(drawn.said) in _bare(text))):
             lacking[drawn] = text  # a ligature that was cut short
-        elif program.is_embedded and len(drawn.said) > _LONGEST_LIGATURE and len(text) == 1 and text in drawn.said:
+        elif program.is_embedded and len(drawn.said) > LONGEST_LIGATURE and _bare(text) in set(_bare(drawn.said)):
             lacking[drawn] = text  # it was given the text of a whole word, and the other glyphs none
         else:
             disputed[drawn] = text

@@ -6,7 +6,6 @@ import re
 import string
 from collections import defaultdict
 from collections.abc import Iterable
-from operator import itemgetter
 
 from pdffleet.convert.characters import PRIVATE
 from pdffleet.convert.marks import INVISIBLE, Span
@@ -54,6 +53,8 @@ def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program) -> bool:
     """Looks once at each digit and small letter, and more often at those that may stand for several glyphs."""
     parts = [glyphs.text[span.start : span.end] for span in spans]
     text, ends = "".join(parts), [0, *itertools.accumulate(map(len, parts))]
+    if any(len(span.text) > len(part) + evidence.LONGEST_LIGATURE for span, part in zip(spans, parts, strict=True)):
+        return True  # one glyph has the text of a whole word
     characters, is_mono = set(text) - {" "}, spans[0].style.mono
     patterns = [pattern for ligature, pattern in _LIGATURES.items() if ligature not in text and not is_mono]
     patterns += [] if characters.issuperset(string.digits) else [_DIGIT]  # two digits may be given as one
@@ -90,16 +91,17 @@ def _is_spelled_out(text: str, index: int) -> bool:
 
 
 def _corrected(glyphs: Glyphs, indexes: list[int], program: Program) -> dict[int, str]:
-    """Neighbours of one shape in one place are the characters of one glyph, or the parts of one tall sign."""
-    rests: dict[int, list[int]] = {}
+    """Those of one shape in one place are the characters of one glyph, or the pieces of one tall sign."""
+    together: defaultdict[tuple[Shape, float, float], list[int]] = defaultdict(list)
+    place = (0, 0, 0, 0), 0.0, 0.0
+    for index, shape, (x, y) in zip(indexes, glyphs.shapes(indexes), map(glyphs.origin, indexes), strict=True):
+        is_next_piece = shape[3] < _PIECE_TOP and shape[1] < -_PIECE_TOP and place[:2] == (shape, x)
+        place = place if is_next_piece else (shape, x, y)
+        together[place].append(index)
+    rests = {first: rest for first, *rest in together.values()}
     alike: defaultdict[tuple[str, Shape], list[int]] = defaultdict(list)
-    for shape, pairs in itertools.groupby(zip(indexes, glyphs.shapes(indexes), strict=True), itemgetter(1)):
-        run = [index for index, _ in pairs]
-        is_piece = shape[3] < _PIECE_TOP and shape[1] < -_PIECE_TOP
-        place = (lambda index: glyphs.origin(index)[0]) if is_piece else glyphs.origin
-        for first, *rest in [list(each) for _, each in itertools.groupby(run, place)] if run[1:] else [run]:
-            rests[first] = rest
-            alike[glyphs.text[first] + "".join([glyphs.text[index] for index in rest]), shape].append(first)
+    for (shape, _, _), own in together.items():
+        alike["".join(map(glyphs.text.__getitem__, own)), shape].append(own[0])
     places = {}
     for (said, shape), own in alike.items():  # among right-to-left letters, PDFium forgets that a glyph is unmapped
         is_number = not said.isascii() and ord(said[0]) in program.meanings(shape, deeply=False)
