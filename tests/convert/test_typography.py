@@ -3,8 +3,8 @@
 import pytest
 
 from pdffleet.convert.writers.html_inline import line_markup
-from support import pdfs
 from pdffleet.model.plain_text import text_of_block
+from support import pdfs
 from support.layout import blocks_of, said
 from support.pdfs import HARBOUR, pdf, stream, text
 
