@@ -23,12 +23,16 @@ CERTAIN = 90  # Tesseract's confidence
 
 _LIKE_A_FIGURE = re.compile(r"(?!.*(?:[^\W\d]{2}|\*)).*\d.*")  # such as "7A" for 7.4, but not "4th" or "4*"
 _PARTED = re.compile(r"[.,(] \d|\d [-.,%)]")
+# A sign that touches its neighbour has no shape of its own, and a small comma may have lost its tail.
+_MAY_SHOW_AS = str.maketrans({"-": "-?", ".": "[.]?", ",": "[,.]?"})
 _EVEN_PITCH = 1.4  # times the shortest step from glyph to glyph. A space after a comma makes it 1.6 or more
 _INK = 170  # darker than this, of 255
 _GUIDE = "by"  # it shows the height of small letters, ascenders and descenders
 _HEIGHT, _GUIDE_SIZE, _GUIDE_WIDTH = 28, 40, 76  # pixels: of a figure, of an em, and up to the end of a space
 _STRETCHES = (1.15, 1.35)  # for each further reading, so that it does not repeat a mistake
-_WORTH_OF_A_SIGN, _TRUST_IN_PROSE = 20, 15  # points of confidence. Among words, the first reading had its guide
+# Points of confidence.
+_WORTH_OF_A_SIGN = 20  # Tesseract drops signs far more often than it adds any
+_TRUST_IN_PROSE = 15  # among words, the first reading had its guide
 # Shares of a figure's height.
 _WIDEST_GAP = 0.25  # within a number, and narrower than a space
 _TALLEST_SIGN = 0.55  # a comma
@@ -44,6 +48,8 @@ def check(lines: list[hocr.Line], image: Image.Image, read: Reader) -> None:
     doubtful: list[tuple[list[hocr.Word], int, Box, _Merit]] = []
     for words in [line.words for line in lines if not line.angle]:
         words[:] = [word for run in runs_of(words, _meets_at_a_sign) for word in _joined(run, image)]
+        if [word.text for word in words] == ["]"]:  # alone in a cell, it is a 1 that has a flag and no foot
+            words[0] = words[0]._replace(text="1")
         trust = _TRUST_IN_PROSE if sum(word.text.isalpha() for word in words) > 1 else 0
         for at, word in enumerate(words):
             if _LIKE_A_FIGURE.fullmatch(word.text):
@@ -129,8 +135,7 @@ def _whole(box: Box, image: Image.Image) -> Box:
 def _merit(text: str, confidence: float, shown: str) -> _Merit:
     """A reading is better if it is a number, then if it has the shapes that are `shown`, and then if it is sure."""
     spelled = re.sub("[^-.,]", "0", re.sub("[–—]", "-", text))
-    # A sign that touches its neighbour has no shape of its own, and Tesseract drops signs more often than it adds any.
-    agrees = re.fullmatch(re.sub("[.,]", r"[\g<0>]?", spelled).replace("-", "-?"), shown)
+    agrees = re.fullmatch(spelled.translate(_MAY_SHOW_AS), shown)
     return _is_a_figure(text), bool(agrees), confidence + _WORTH_OF_A_SIGN * len(spelled.replace("0", ""))
 
 
