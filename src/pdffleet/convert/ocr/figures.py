@@ -53,9 +53,11 @@ def check(lines: list[hocr.Line], image: Image.Image, read: Reader) -> None:
         trust = _TRUST_IN_PROSE if sum(word.text.isalpha() for word in words) > 1 else 0
         for at, word in enumerate(words):
             if _LIKE_A_FIGURE.fullmatch(word.text):
-                box = _whole(word.box, image)
-                merit = _merit(word.text, word.confidence + trust, _shapes_in(box, image))
-                if not (all(merit) and word.confidence + trust > CERTAIN):
+                shown = _shapes_in(box := _whole(word.box, image), image)
+                confidence = word.confidence + trust
+                if "," in word.text and "," not in shown:  # it may be a point
+                    confidence = min(word.confidence, CERTAIN)
+                if not (all(merit := _merit(word.text, confidence, shown)) and confidence > CERTAIN):
                     doubtful.append((words, at, box, merit))
     for stretch in _STRETCHES:
         readings = read_closely([box for _, _, box, _ in doubtful], image, read, stretch=stretch)
