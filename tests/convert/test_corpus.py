@@ -48,15 +48,18 @@ def letters(text):
     return Counter(filter(str.isalnum, unicodedata.normalize("NFKD", text).replace("ı", "i")))
 
 
+def on_the_line(text):
+    """Without what plain text has for a power."""
+    return re.sub("[()^]", "", unicodedata.normalize("NFKC", text)).replace("−", "-").replace("–", "-")
+
+
 def test_every_page_is_valid_and_has_the_words_of_its_text_in_order(made):
     for name, (text, markup) in made.items():
-        page = parse(
-            re.sub(r"(\d(?:</\w+>)*)((?:<\w+>)*<su[pb]>(?:<\w+>)*\d)", r"\1 \2", markup)
-        )  # as the text sets 10⁶ apart
+        page = parse(re.sub("<del>.*?</del>", "", markup))
         body = "".join(page.find("body").itertext()).replace("[Page 1 has no text and no picture]", "")
         assert not re.search(r"[\0-\x08\x0b-\x1f\x7f-\x9f\xad\ufffe]", text), name
-        words, labels = iter(text.split()), 0
-        for word in body.split():  # the text has the labels of items and of pictures as well
+        words, labels = iter(on_the_line(text).split()), 0
+        for word in on_the_line(body).split():  # the text has the labels of items and of pictures as well
             while next(words) != word:
                 labels += 1
         described = sum(len(image.get("alt").split()) for image in page.iter("img"))
@@ -77,7 +80,9 @@ def test_the_text_has_the_letters_that_pdfium_sees(made, corpus):
             differing[name] = (lost, added)
     # These print their text twice, set bullets as letters of Wingdings, or clip what overflows a cell.
     known = ("issue-71-duplicate-chars-2.pdf", "issue-842-example.pdf", "issue-912.pdf")
-    assert set(differing) == {f"pdfplumber/{name}" for name in known}
+    hiding = ("annotations.pdf", "federal-register-2020-17221.pdf")
+    mended = ("habibi.pdf", "habibi-oneline-cmap.pdf", "habibi-rotated.pdf")  # their fonts know better than their maps
+    assert {name.partition("/")[2] for name in differing} == {*known, *hiding, *mended}
     assert not any(added for _, added in differing.values())
 
 

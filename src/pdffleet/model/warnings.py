@@ -39,7 +39,7 @@ WARNING_ADVICE: dict[WarningCase, str] = {
     "downscaled": "A page was too large for the pixel cap, so its image was scaled down.",
     "missing_font": (
         "A font is neither in the PDF nor on the machine, so letters are missing. Install one for their script "
-        "(fonts-noto-cjk or fonts-noto-core on Debian and Ubuntu), then run `pdffleet retry OUTPUT --only missing_font`."
+        "(fonts-noto-cjk or fonts-noto-core on Debian), then run `pdffleet retry OUTPUT --only missing_font`."
     ),
     "ocr": "The text was read from the page's image, and may hold mistakes.",
     "failed_pages": (
