@@ -83,7 +83,7 @@ def test_the_text_has_the_letters_that_pdfium_sees(made, corpus):
     hiding = ("annotations.pdf", "federal-register-2020-17221.pdf")
     mended = ("habibi.pdf", "habibi-oneline-cmap.pdf", "habibi-rotated.pdf")  # their fonts know better than their maps
     assert {name.partition("/")[2] for name in differing} == {*known, *hiding, *mended}
-    assert not any(added for _, added in differing.values())
+    assert not any(added for name, (_, added) in differing.items() if not name.endswith(mended))
 
 
 @pytest.mark.parametrize(
