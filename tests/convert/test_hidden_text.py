@@ -50,6 +50,23 @@ def test_an_annotation_blacks_out_too(kind, entries):
     assert read(annotated(LINE, kind, entries)) == ("Paid to [redacted], of the mill.", ["hidden_text"])
 
 
+def test_a_grey_bar_redacts_too():
+    assert read(pdf(f"{LINE} 0.5 g {NAME} re f")) == ("Paid to [redacted], of the mill.", ["hidden_text"])
+
+
+@pytest.mark.parametrize("options", [{}, {"html_layout": "fixed"}])
+def test_a_link_does_not_give_away_what_is_blacked_out(options):
+    link = "<< /Subtype /Link /Rect [{} 696 {} 709] /A << /S /URI /URI (mailto:{}@example.invalid) >> >>"
+    links = f"/Annots [{link.format(119, 193, 'fenwick')} {link.format(245, 276, 'mill')}]"
+    markup = pdffleet.convert_pdf(pdf(f"{LINE} {NAME} re f", page=links), "ToHTML", **options).files[0]
+    assert b"mailto:mill@" in markup and b"fenwick" not in markup
+
+
+def test_a_watermark_behind_a_box_stays_whole():
+    mark = "q 0.8 g 0.8 0.6 -0.6 0.8 100 200 cm " + text("Unpublished draft", 0, 0, 60) + "Q "
+    assert read(pdf(mark + "1 g 200 250 150 150 re f 0 g " + LINE))[0].endswith("Unpublished draft")
+
+
 def test_a_bar_with_nothing_left_under_it_is_marked_without_a_warning():
     content = text("Paid to", size=10, font="C") + text(", of the mill.", 193, size=10, font="C") + f"{NAME} re f"
     assert read(pdf(content)) == ("Paid to [redacted], of the mill.", [])

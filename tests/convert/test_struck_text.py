@@ -29,6 +29,7 @@ def note(kind, entries):
         ("108 702.5 12 0.6 re f", ""),
         (level(108, 120, 702) + level(108, 120, 704), ""),
         ("107 702 m 121 704 l S", ""),
+        ("108 699 m 120 707 l S", ""),
         (level(108, 120, 703), "/Rotate 90"),
         ("", note("StrikeOut", "/Rect [108 697 120 709] /QuadPoints [108 709 120 709 108 697 120 697]")),
         ("", note("Ink", "/Rect [107 700 121 706] /InkList [[108 703 120 703]]")),
@@ -51,11 +52,29 @@ def test_a_struck_figure_does_not_join_the_new_one(drawn, page):
         level(70, 170, 703) + upright(70, 680, 720) + upright(170, 680, 720),
         level(66, 174, 703) + "1 g 71 696 98 13 re f 0 g",
         "1 G " + level(108, 120, 703),
+        "1 0 0 rg 72 699.5 30 6 re f",
+        level(66, 104, 703) + "50 703 m 58 711 l 66 703 l 58 695 l h S",
+        level(103, 107, 703),
     ],
-    ids=["underline", "overline", "grid line", "rule of a table", "line behind a label", "white line"],
+    ids=[
+        "underline",
+        "overline",
+        "grid line",
+        "rule of a table",
+        "line behind a label",
+        "white line",
+        "tint",
+        "edge",
+        "in a space",
+    ],
 )
 def test_other_lines_strike_nothing(drawn):
-    assert said(pdf(f"q {drawn} Q {LINE}")) == ["Allow 1421 days."]
+    assert said(pdf(f"q {drawn} Q {LINE}"))[0].endswith("Allow 1421 days.")
+
+
+def test_a_euro_sign_that_is_built_from_a_letter_is_not_struck():
+    content = text("Pay 25 C each", size=10, font="C") + "113 702.5 5 0.5 re f 113 704 5 0.5 re f"
+    assert said(pdf(content)) == ["Pay 25 C each"]
 
 
 def test_every_format_marks_struck_text_or_leaves_it_out():

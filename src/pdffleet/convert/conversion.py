@@ -131,7 +131,7 @@ class _Conversion:
                 extract.load_pictures(content, self._document)
         if with_facsimile := [output for output in readers if "facsimile" in output.format.needs]:
             with self._step(number, with_facsimile):
-                content.facsimile = facsimile.of(self._document.page_to_draw(number))
+                content.facsimile = facsimile.of(self._document.page_to_draw(number), content)
         if self._has_one_page:
             self._in_memory.append(content)
         else:

@@ -68,7 +68,7 @@ def _text_of_line(line: list[Run]) -> str:
 def _as_script(texts: list[str], shift: int, before: str) -> list[str]:
     """A subscript stays on the line, as in CO2, unless its figures would run into others."""
     script = "".join(texts).strip()
-    if _FIGURES.fullmatch(script) and (shift > 0 or before[-1:].isdigit()):
+    if _FIGURES.fullmatch(script) and (shift > 0 or before[-1:].isdigit() or before.endswith(("/", "⁄"))):
         return [text.translate(_RAISED if shift > 0 else _LOWERED) for text in texts]
     if shift < 0 or texts[0][:1].isspace() or not any(map(str.isalnum, script)):
         return texts

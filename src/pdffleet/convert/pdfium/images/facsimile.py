@@ -9,6 +9,7 @@ from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import Page, Pixels
 from pdffleet.convert.pdfium.images import lost_letters
 from pdffleet.convert.pdfium.reading.links import read_links
+from pdffleet.convert.pdfium.visibility.holes import REDACTED
 from pdffleet.model import page as model
 
 _CSS_PIXELS_A_POINT = 4 / 3
@@ -23,13 +24,13 @@ _LOSSY_QUALITY = 75
 _LOSSY_SHARE = 0.6  # of the lossless bytes. Photographs and scans fall below it, and print does not
 
 
-def of(page: Page) -> model.Facsimile:
+def of(page: Page, content: model.Page) -> model.Facsimile:
     # Whole CSS pixels, or the browser would blur the picture by stretching it a little.
     width, height = (max(1, round(side * _CSS_PIXELS_A_POINT)) for side in page.size())
     scale = min(_DENSITY, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
     with lost_letters.restored(page) as drawn:
         pixels = drawn.render(max(1, round(width * scale)), max(1, round(height * scale)))
-    return model.Facsimile(width, height, _encode(pixels), _links(page))
+    return model.Facsimile(width, height, _encode(pixels), _links(page, content))
 
 
 def _encode(pixels: Pixels) -> bytes:
@@ -52,8 +53,13 @@ def _encode(pixels: Pixels) -> bytes:
     return lossless.getvalue()
 
 
-def _links(page: Page) -> list[model.Link]:
+def _links(page: Page, content: model.Page) -> list[model.Link]:
+    """Where the page hides something, only the addresses on text that shows are kept."""
     shown = frame.upright(page.visible_box(), rotation := page.rotation())
     links = read_links(page.document.handle, page.handle, to_pages=True)
+    runs = [run for paragraph in content.paragraphs() for line in paragraph.lines for run in line] if links else []
+    if "hidden_text" in content.warnings or any(REDACTED in run.text for run in runs):
+        kept = {run.link for run in runs}
+        links = [(rect, target) for rect, target in links if isinstance(target, int) or target in kept]
     boxes = [frame.upright(rect, rotation).moved(-shown.x0, -shown.top) for rect, _ in links]
     return [model.Link(model.Box(*astuple(box)), target) for box, (_, target) in zip(boxes, links, strict=True)]

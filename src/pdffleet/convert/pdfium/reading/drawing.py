@@ -103,6 +103,8 @@ class _Reader:
         outlines = _outlines(path, min(width, height)) if width + height > 2 * _WIDEST_DOT else None
         if outlines is None:
             self.add_artwork(path, rect)
+            if _segment_count(path.handle) == 2:
+                self.drawing.slashes.append(upright(rect, self._angle))
             return
         _draw_mode(path.handle, *_mode)
         is_stroked = bool(_stroked.value)

@@ -7,13 +7,13 @@ from urllib.parse import quote
 
 import pypdfium2_raw as pdfium
 
-from pdffleet.convert.marks import Box, Span
+from pdffleet.convert.marks import Span
 from pdffleet.convert.pdfium import calls, frame
+from pdffleet.convert.pdfium.visibility.holes import line_through
 from pdffleet.convert.spatial_index import SpatialIndex
 
 _SAFE = re.compile(r"(?i)(https?://|ftp://|mailto:)\S")
 _MOST_LINKS = 2000
-_MIDDLE = 0.3  # ems from the baseline up to the middle of small letters
 
 
 def read_links(document: Any, page: Any, to_pages: bool = False) -> list[tuple[frame.Rect, str | int]]:
@@ -46,15 +46,10 @@ def _areas(link: Any) -> list[frame.Rect]:
 
 def put_on_words(links: list[tuple[frame.Rect, str | int]], spans: list[Span], angle: int) -> None:
     """Gives each word that a link covers its target."""
-    level = SpatialIndex([span for span in spans if span.angle == angle] if links else [], _line_through)
+    level = SpatialIndex([span for span in spans if span.angle == angle] if links else [], line_through)
     for rect, target in links:
         area = frame.upright(rect, angle)
         for span in level.meeting(area):
             for word in span.words():
                 if min(area.x1, word.x1) - max(area.x0, word.x0) > min(area.width, word.x1 - word.x0) / 2:
                     span.link = word.link = str(target)
-
-
-def _line_through(span: Span) -> Box:
-    y = span.y - _MIDDLE * span.size
-    return Box(span.x0, y, span.x1, y)

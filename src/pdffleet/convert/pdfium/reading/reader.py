@@ -47,7 +47,7 @@ def read_marks(page: Page, with_links: bool, attempt: Attempt = operator.call) -
     spans = sight.marked(spans, drawing, angle)
     if page.is_annotated and not spans:  # a sketch or a stamp may be all that there is
         drawing.artwork.append(frame.upright(visible, angle))
-    links.put_on_words(link_areas, spans, angle)
+    links.put_on_words(sight.links_that_show(link_areas), spans, angle)
     tick_boxes = [TickBox(frame.upright(rect, angle), is_ticked) for rect, is_ticked in fields]
     tick_boxes += [tick for list_box in list_boxes for tick in ticks_of_options(list_box, words_in(spans), angle)]
     return Marks(

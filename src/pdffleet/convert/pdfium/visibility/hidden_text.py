@@ -22,7 +22,8 @@ _MOST_ROUNDS = 4  # of drawing texts that overlap
 _MOSTLY_LOST = 0.7  # of a glyph's ink. Half a letter can still be read
 _MOST_GUESSED = 2  # letters that a reader supplies where something lies on part of a word
 _TALLEST_BAR = 3  # times its text's height. A taller ground of the text's colour is a panel, and no redaction
-_DARK_BAR, _BLACK = 72, 32  # levels of 255, below which a bar and a larger box black their text out
+_PALE, _DARK, _BLACK = 200, 72, 32  # levels of 255
+_SMALLEST_WATERMARK = 24  # points
 
 # The share of the unseen words on a picture that lie on print, if they are its text layer.
 _ON_A_SCAN, _ON_A_PICTURE = 0.25, 0.5
@@ -55,6 +56,7 @@ class _Judge:
         copies, merged = self._copies(lost) if lost else (set(), set())
         covered = {index for word in words if self._covers(word) for index in word}
         redacted = {index for word in words if self._is_blacked_out(word) for index in word}
+        redacted |= {index for index in covered if not redacted.isdisjoint(range(index - 2, index + 3))}
         has_words = any(_LETTER.match(self._glyphs.text[index]) for index in lost if index not in copies)
         return HiddenText([index for index in lost if index not in merged], covered, redacted, has_words)
 
@@ -138,11 +140,14 @@ class _Judge:
         return 2 * sum(map(self._proofs.is_flat, under_shapes)) >= len(word)
 
     def _can_be_guessed(self, part: Word) -> bool:
-        """Tells whether it is part of a word that shows: one that runs off its ground, or has a letter covered."""
+        """Tells whether it is part of a watermark, or of a word that runs off its ground or has a letter covered."""
         text, owner, first, last = self._glyphs.text, self._owners[part[0]], part[0], part[-1]
+        type_ = self._glyphs.settings[owner.address].type
+        if type_.angle % 90 and type_.size >= _SMALLEST_WATERMARK and self._covers(part):
+            return True
         around = [at for at in (first - 1, last + 1) if text[at : at + 1].strip() and at not in self._owners]
         types = [setting.type for setting in map(self._glyphs.setting, around) if setting]
-        if self._glyphs.settings[owner.address].type not in types or self._is_blacked_out(part):
+        if type_ not in types or self._is_blacked_out(part):
             return False
         if not self._covers(part):
             return True
@@ -185,12 +190,15 @@ class _Judge:
         return [shape for shape in shapes if shape.order > owner.order]
 
     def _is_blacked_out(self, word: Word) -> bool:
-        box, page = self._box(word), self._suspects.page
+        """Tells whether it is under a plain bar that is not pale or a black box, or is black on a dark bar."""
+        box, text = self._box(word), self._glyphs.text[word[0] : word[-1] + 1]
+        if len(text) == 1 and not text.isdigit():  # a speck of a drawing may lie on it
+            return False
         thickness = self._glyphs.settings[self._owners[word[0]].address].type.size * _TALLEST_BAR
-        bars = [shape for shape in self._shapes_at(box) if min(shape.box.width, shape.box.height) < thickness]
-        boxes = [shape for shape in self._covers(word) if shape.box.area < page.area / 2]
-        darkest = _DARK_BAR if bars else _BLACK if boxes else 0
-        return darkest > 0 and self._proofs.lightest_in(_core(box)) < darkest and self._proofs.is_flat(_core(box))
+        bars = {shape for shape in self._shapes_at(box) if min(shape.box.width, shape.box.height) < thickness}
+        boxes = {shape for shape in self._covers(word) if shape.box.area < self._suspects.page.area / 2}
+        lightest = _PALE if bars & boxes else _DARK if bars else _BLACK if boxes else 0
+        return lightest > 0 and self._proofs.lightest_in(_core(box)) < lightest and self._proofs.is_flat(_core(box))
 
     def _shapes_at(self, box: Box) -> list[Shape]:
         shapes = [shape for shape in self._suspects.shapes.meeting(box) if shape.box.holds_middle_of(box)]

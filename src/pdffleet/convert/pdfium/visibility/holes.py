@@ -22,7 +22,7 @@ _SAME_LINE = 0.5
 _MIDDLE = 0.3  # from the baseline up to the middle of small letters
 _NARROWEST_SPACE, _WIDEST_SPACE = 0.15, 0.6
 _MOST_STRETCH = 4  # by which a replacement may be shorter than what it replaces, and leave no gap
-_LOWEST_BAR, _TALLEST_BAR, _SHORTEST_BAR = 0.8, 1.7, 1.6
+_LOWEST_BAR, _TALLEST_BAR, _SHORTEST_BAR = 0.8, 1.7, 2.2
 
 _SMALLEST_SIZE = 8  # points. Tiny text stands in a line of ordinary text, whose measures count
 _NOT_BLACK = 0xE0E0E0  # the bits that black and the darkest greys lack
@@ -72,7 +72,8 @@ def holes_of(hidden: HiddenText, glyphs: Glyphs) -> list[Hole]:
 def black_bars(drawing: Drawing, spans: list[Span], angle: int) -> list[Hole]:
     """Returns the redactions that have no text left under them: black bars in a line of prose."""
     bars = [panel.box for panel in drawing.panels if panel.colour is not None and not panel.colour & _NOT_BLACK]
-    level, holes = SpatialIndex([span for span in spans if span.angle == angle] if bars else [], _line_through), []
+    level, holes = SpatialIndex([span for span in spans if span.angle == angle] if bars else [], line_through), []
+    artwork = SpatialIndex(drawing.artwork if bars else [])  # a badge has some
     for bar in bars:
         beside = level.meeting(bar.grown(_WIDEST_SPACE * bar.height, 0))
         if not beside or not _LOWEST_BAR < bar.height / (size := beside[0].size) < _TALLEST_BAR:
@@ -81,7 +82,7 @@ def black_bars(drawing: Drawing, spans: list[Span], angle: int) -> list[Hole]:
         is_between = any(word.x0 < bar.x0 for word in words) and any(word.x1 > bar.x1 for word in words)
         is_in_prose = len(words) >= _FEWEST_WORDS_BESIDE_A_BAR or (is_between and len(words) > 2)
         is_bare = not any(bar.x0 < (word.x0 + word.x1) / 2 < bar.x1 for word in words_in(beside))
-        if is_in_prose and is_bare and bar.width > _SHORTEST_BAR * size:
+        if is_in_prose and is_bare and bar.width > _SHORTEST_BAR * size and not artwork.meeting(bar):
             ends_clause = any(word.x0 > bar.x0 and word.text[0] in ".,;:)" for word in words_in(beside))
             holes.append(Hole(beside[0].sign(REDACTED, bar.x0, bar.x1), False, not ends_clause))
     return holes
@@ -91,13 +92,13 @@ def mended(spans: list[Span], holes: list[Hole], drawing: Drawing) -> list[Span]
     """Also takes the black boxes out of the drawing, where they would pass for a figure or for cells."""
     if not holes:
         return spans
-    index, cut = SpatialIndex(spans, _line_through), set[Span]()
+    index, cut = SpatialIndex(spans, line_through), set[Span]()
     before: defaultdict[Word, list[Word]] = defaultdict(list)
     after: defaultdict[Word, list[Word]] = defaultdict(list)
     moved, alone = set[Word](), []
     for hole in holes:
         gap = hole.span
-        near = index.meeting(_line_through(gap).grown(NARROWEST_GUTTER * gap.size, _SAME_LINE * gap.size))
+        near = index.meeting(line_through(gap).grown(NARROWEST_GUTTER * gap.size, _SAME_LINE * gap.size))
         near = [span for span in near if span.angle == gap.angle]
         words = [word for word in words_in(near) if word not in moved]
         left, filling, right = _around(hole, words)
@@ -120,7 +121,7 @@ def mended(spans: list[Span], holes: list[Hole], drawing: Drawing) -> list[Span]
     for gap in alone:
         at = bisect.bisect(starts, gap.start)
         (before[parts[at]] if at < len(parts) else after[gap]).append(gap)
-    marks = SpatialIndex([_line_through(hole.span) for hole in holes if hole.span.text])
+    marks = SpatialIndex([line_through(hole.span) for hole in holes if hole.span.text])
     drawing.panels[:] = [panel for panel in drawing.panels if not _is_bar_of(panel.box, panel.colour, marks)]
     kept = [(*before.get(part, ()), *(() if part in moved else (part,)), *after.get(part, ())) for part in parts]
     return [span for group in kept for span in group] + [gap for gap in alone if gap in after]
@@ -155,6 +156,6 @@ def _is_bar_of(box: Box, colour: int | None, marks: SpatialIndex[Box]) -> bool:
     return colour is not None and not colour & _NOT_BLACK and any(map(box.holds_middle_of, marks.meeting(box)))
 
 
-def _line_through(span: Span) -> Box:
+def line_through(span: Span) -> Box:
     y = span.y - _MIDDLE * span.size
     return Box(span.x0, y, span.x1, y)

@@ -1,7 +1,6 @@
 """Drawings of part of a page, with and without some of its text, and what they show at a place."""
 
 import functools
-import math
 from collections.abc import Sequence
 
 from PIL import Image, ImageChops
@@ -49,8 +48,7 @@ class Proofs:
         with switched(objects.texts + objects.graphics, on=False):
             for texts, before, after in zip(rounds, pages, pages[1:], strict=False):
                 with switched(texts, on=True):
-                    pixels = self._window.drawn(TRANSPARENT)
-                proofs.append(Proof(Image.frombytes("L", self._window.size, pixels[3::4]), before, after))
+                    proofs.append(Proof(self._ink(), before, after))
         return proofs
 
     def share_lost(self, proof: Proof, box: Box) -> float | None:
@@ -74,14 +72,21 @@ class Proofs:
         paper = max(sum(levels[level : level + 2 * _FLAT]) for level in range(0, 256, _FLAT // 2))
         return paper > _LEAST_PAPER * sum(levels) and edges > _EDGES_A_LETTER * letters * image.height
 
-    def differ(self, one: Box, other: Box) -> bool:
-        """Tells whether the graphics have a mark in one of two places that the other lacks."""
-        return math.dist(self._levels(one), self._levels(other)) > _FLAT
+    def has_text(self, box: Box) -> bool:
+        return self._crop(self._all_ink, box).getbbox() is not None
 
     @functools.cached_property
     def _ground(self) -> Image.Image:
         """The page with no text, in grey."""
         return self._without(self._page.objects.texts).convert("L")
+
+    @functools.cached_property
+    def _all_ink(self) -> Image.Image:
+        with switched(self._page.objects.graphics, on=False):
+            return self._ink().point(_IS_INK)
+
+    def _ink(self) -> Image.Image:
+        return Image.frombytes("L", self._window.size, self._window.drawn(TRANSPARENT)[3::4])
 
     def _levels(self, box: Box) -> tuple[int, int]:
         levels = self._crop(self._ground, box).tobytes()

@@ -12,6 +12,7 @@ from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.convert.pdfium.visibility import comparisons, holes, strikes
 from pdffleet.convert.pdfium.visibility.annotations import read_annotations
 from pdffleet.convert.pdfium.visibility.suspects import Suspects
+from pdffleet.convert.spatial_index import SpatialIndex
 from pdffleet.model.warnings import WarningCase
 
 Found = TypeVar("Found")
@@ -24,7 +25,7 @@ class Attempt(Protocol):
 
 
 class Sight:
-    """Make it before the page is flattened, and call its two methods in turn."""
+    """Make it before the page is flattened, and call its methods in turn."""
 
     def __init__(self, page: Page, attempt: Attempt) -> None:
         self.warnings: list[WarningCase] = []
@@ -47,7 +48,8 @@ class Sight:
     def marked(self, spans: list[Span], drawing: Drawing, angle: int) -> list[Span]:
         """Returns the spans with their redactions marked, and those that are struck out."""
         spans = holes.mended(spans, self._holes, drawing)
-        spans = holes.mended(spans, holes.black_bars(drawing, spans, angle), drawing)
+        spans = holes.mended(spans, bars := holes.black_bars(drawing, spans, angle), drawing)
+        self._holes += bars
         if signs := comparisons.signs_in_doubt(spans):
             self._attempt(lambda: comparisons.set_as_drawn(signs, self._page))
         level = [span for span in spans if span.angle == angle]
@@ -56,6 +58,11 @@ class Sight:
             found = self._attempt(lambda: strikes.shown_among(found, self._page, angle, bool(strokes))) or []
         found += strikes.marked_strikes([frame.upright(rect, angle) for rect in self._annotations.struck], level)
         return strikes.with_strikes(spans, found, drawing)
+
+    def links_that_show(self, links: list[tuple[frame.Rect, str | int]]) -> list[tuple[frame.Rect, str | int]]:
+        """An address would give away the text that its link lies on."""
+        places = SpatialIndex([holes.line_through(hole.span).turned(hole.span.angle) for hole in self._holes])
+        return [link for link in links if not places.meeting(frame.upright(link[0], 0).grown(-2, 0))]
 
     def _judged(
         self, glyphs: Glyphs, suspects: Suspects, doubted: set[PageObject], faded: list[PageObject]

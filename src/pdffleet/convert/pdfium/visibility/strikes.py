@@ -2,36 +2,38 @@
 
 import bisect
 import itertools
+import re
 from collections import defaultdict
 from operator import attrgetter
 
 from msgspec.structs import replace
 
-from pdffleet.convert.characters import RIGHT_TO_LEFT, clean
+from pdffleet.convert.characters import clean
 from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Span, Word, words_in
 from pdffleet.convert.pdfium.document import Page
+from pdffleet.convert.pdfium.visibility.holes import REDACTED
 from pdffleet.convert.sequences import runs_of
 
 # Ems.
 _LOWEST, _HIGHEST = 0.17, 0.52  # above the baseline. An underline is below it, and a bar over a letter is higher
 _MIDDLE = 0.3
-_THICKEST = 0.45  # with the slant of a line that was drawn by hand
+_THICKEST = 0.3  # PDFium counts a stroke's width twice
+_STEEPEST = 1.6  # the height of a line that runs through its text from corner to corner
 _MOST_OVERHANG = 1.5  # beyond the text at either end. A grid line or a table's rule runs on
 _MOST_OVERHANG_OF_A_ROW = 6  # a line through several cells may run on to the table's edge
-_BESIDE = 0.45  # from a line to clear paper
+_BESIDE = 0.18  # from a line's middle to clear paper
 
 # Points.
-_TALLEST_LINE = 7
-_SHORTEST_SLANTED = 12  # a shorter curve is part of an icon
+_TALLEST_LINE, _THICKEST_RULE = 7, 3.5
 _LARGEST_TYPE = 80
 _JOINED = 4  # lines whose ends are this near are one, as the dashes of a border are
 _TOUCHING = 1.5
 
-_LONGEST_NUMERAL = 3  # letters. Arabic ones that count have a bar over them, which is low
 _LEAST_ELONGATION = 2.5
 _FEWEST_CELLS = 3
 _LEAST_TEXT = 0.2  # of a line's length runs through text
 
+_LETTER = re.compile(r"[^\W_]")
 _baseline = attrgetter("y")
 
 Strike = tuple[Box, list[Span]]  # a line, and the spans that it runs through
@@ -49,11 +51,11 @@ def marked_strikes(areas: list[Box], spans: list[Span]) -> list[Strike]:
 
 def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> list[Strike]:
     """Returns the lines that lie as strikes do. `strokes` are the boxes of annotations, with their margins."""
-    slanted = [box for box in drawing.artwork if box.x1 - box.x0 > _SHORTEST_SLANTED]
-    shapes = [*drawing.rules, *drawing.dashes, *slanted, *[panel.box for panel in drawing.panels]]
+    shapes = [*drawing.rules, *drawing.dashes, *drawing.artwork, *[panel.box for panel in drawing.panels]]
     thin = [box for box in shapes if box.bottom - box.top < _TALLEST_LINE]
     lines = [box for box in thin if box.x1 - box.x0 > _LEAST_ELONGATION * (box.bottom - box.top)]
-    lines += [box.grown(0, 0.5 - box.height / 2) for box in strokes if box.width > box.height]
+    heights = {_midline(box): box.height for box in [*strokes, *drawing.slashes] if box.width > box.height}
+    lines = [*{*lines}.difference(drawing.slashes), *heights]
     if not lines:
         return []
     by_height = sorted([span for span in spans if span.size < _LARGEST_TYPE], key=_baseline)
@@ -64,33 +66,38 @@ def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> li
     strikes = []
     for twice, row in rows.items():
         y = twice / 2
-        near = by_height[
-            bisect.bisect(by_height, y, key=_baseline) : bisect.bisect(by_height, y + _HIGHEST * largest, key=_baseline)
-        ]
-        if level := [span for span in near if _LOWEST * span.size < span.y - y < _HIGHEST * span.size]:
+        first, last = (bisect.bisect(by_height, y + reach, key=_baseline) for reach in (0, _HIGHEST * largest))
+        if level := [span for span in by_height[first:last] if _LOWEST * span.size < span.y - y < _HIGHEST * span.size]:
             for parts in runs_of(sorted(row, key=attrgetter("x0")), lambda run, box: box.x0 < run[-1].x1 + _JOINED):
-                line = Box.around(parts)
+                line, height = Box.around(parts), max([heights.get(part, 0) for part in parts])
                 crossed = [span for span in level if span.x0 + 1 < line.x1 and line.x0 < span.x1 - 1]
-                if crossed and _is_strike(line, words_in(crossed), drawing):
+                words = [word for word in words_in(crossed) if word.x0 + 1 < line.x1 and line.x0 < word.x1 - 1]
+                if words and _fits(line, height, words) and not _is_attached(line, drawing):
                     strikes.append((line, crossed))
     return strikes
 
 
 def shown_among(strikes: list[Strike], page: Page, angle: int, with_notes: bool) -> list[Strike]:
-    """Returns those whose line shows at the text. A diagram's label often stands on a white box, over its line."""
+    """Returns those whose line shows, and has the letters' ink on both its sides.
+
+    A diagram's label often stands on a white box over its line, and a bar may be set low over a short letter.
+    """
     from pdffleet.convert.pdfium.visibility.proofs import Proofs  # loading Pillow would slow every small job
 
     area = Box.around([line.grown(0, spans[0].size) for line, spans in strikes])
     proofs = Proofs(page, area.turned(angle), with_notes)
 
     def shows(line: Box, span: Span) -> bool:
-        left, right = max(line.x0, span.x0), min(line.x1, span.x1)
-        middle = Box(left, line.top, right, line.bottom).grown((left - right) / 4, 0.5)
-        beside = (middle.moved(0, way * _BESIDE * span.size).grown(0, -middle.height / 2) for way in (-1, 1))
-        is_on_scan = span.colour == INVISIBLE  # whose print is among the graphics
-        return is_on_scan or any(proofs.differ(middle.turned(angle), place.turned(angle)) for place in beside)
+        left, right, y = max(line.x0, span.x0), min(line.x1, span.x1), (line.top + line.bottom) / 2
+        middle = Box(left, y, right, y).grown((left - right) / 4, _BESIDE * span.size)
+        if proofs.is_flat(middle.turned(angle)):  # there is no line, or a broad band
+            return False
+        sides = Box(span.x0, y - _MIDDLE * span.size, span.x1, y), Box(span.x0, y, span.x1, span.y)
+        has_no_letters = span.colour == INVISIBLE or not span.text[0].isalnum()
+        return has_no_letters or all(proofs.has_text(side.turned(angle)) for side in sides)
 
-    return [(line, [span for span in spans if shows(line, span)]) for line, spans in strikes]
+    shown = [(line, [span for span in spans if shows(line, span)]) for line, spans in strikes]
+    return [(line, spans) for line, spans in shown if any(_LETTER.search(span.text) for span in spans)]
 
 
 def with_strikes(spans: list[Span], strikes: list[Strike], drawing: Drawing) -> list[Span]:
@@ -110,10 +117,15 @@ def with_strikes(spans: list[Span], strikes: list[Strike], drawing: Drawing) -> 
     return marked
 
 
-def _is_strike(line: Box, words: list[Word], drawing: Drawing) -> bool:
-    words = [word for word in words if word.x0 < line.x1 and line.x0 < word.x1]
+def _midline(box: Box) -> Box:
+    return box.grown(0, 0.5 - box.height / 2)
+
+
+def _fits(line: Box, slant: float, words: list[Word]) -> bool:
+    """Tells whether a line, which rises by `slant`, is thin and about as long as the words that it runs through."""
     text = "".join([word.text for word in words])
-    if 3 * sum(map(str.isalnum, text)) < len(text) or (len(text) <= _LONGEST_NUMERAL and RIGHT_TO_LEFT.search(text)):
+    letters = "".join(_LETTER.findall(text))
+    if 3 * len(letters) < len(text) or (len(letters) == 1 and letters.isupper()) or REDACTED in text:
         return False
     size, left, right = words[0].size, min(word.x0 for word in words), max(word.x1 for word in words)
     length = sum(min(word.x1, line.x1) - max(word.x0, line.x0) for word in words)
@@ -121,11 +133,17 @@ def _is_strike(line: Box, words: list[Word], drawing: Drawing) -> bool:
     overhang = _MOST_OVERHANG_OF_A_ROW if len(cells) >= _FEWEST_CELLS else _MOST_OVERHANG
     if max(left - line.x0, line.x1 - right) > overhang * size or length < _LEAST_TEXT * line.width:
         return False
-    return line.height < _THICKEST * size and not _is_border(line, drawing)
+    return (
+        line.height < max(min(_THICKEST * size + 1, _THICKEST_RULE), _THICKEST * size / 2) and slant < _STEEPEST * size
+    )
 
 
-def _is_border(line: Box, drawing: Drawing) -> bool:
-    """Tells whether it runs from one upright rule to another, or makes a corner with one."""
+def _is_attached(line: Box, drawing: Drawing) -> bool:
+    """Tells whether it ends on a diagram's shape, runs from one upright rule to another, or makes a corner with one."""
+    ends = [Box(x, line.top, x, line.bottom).grown(_TOUCHING, 0) for x in (line.x0, line.x1)]
+    shapes = [box for box in drawing.artwork if box.height > _TALLEST_LINE and any(map(box.meets, ends))]
+    if not all(box.holds_middle_of(line) for box in shapes):
+        return True
     reach = line.grown(_TOUCHING, _TOUCHING)
     walls = [rule for rule in drawing.rules if rule.meets(reach) and rule.height > rule.width]
     left, right = ([wall for wall in walls if abs(wall.x0 - x) < 2 * _TOUCHING] for x in (line.x0, line.x1))
@@ -148,5 +166,5 @@ def _parts(word: Word, lines: list[Box]) -> list[Word]:
             for group in groups
         ]  # fmt: skip
     for part in filter(is_struck, parts):
-        part.style = replace(part.style, struck=True)
+        part.style = replace(part.style, struck=part.text != "C")  # TeX draws € as a C with two bars
     return [part for part in parts if part.text]
