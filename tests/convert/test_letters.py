@@ -1,6 +1,7 @@
 """Letters and spaces come out as the page shows them, whatever its fonts' maps say, or else the page is flagged."""
 
 import io
+import math
 import random
 import string
 
@@ -42,12 +43,13 @@ def glyphs_of(words):
         words = words[len(glyph) :]
 
 
-def font_file(texts, names, has_names, has_cmap, features):
+def font_file(texts, names, has_names, has_cmap, features, width=330):
     """Each glyph is a block of its own size, with a stem where its letter has one."""
     outlines, metrics = {".notdef": TTGlyphPen(None).glyph()}, {".notdef": (500, 0)}
     for number, (each, name) in enumerate(zip(texts, names, strict=True)):
-        pen, right = TTGlyphPen(None), 330 * len(each) + number
+        pen, right = TTGlyphPen(None), width * len(each) + number
         bottom, top = -200 if each in "gpqy" else 0, 500 if each in "acegmnopqrsuvwxyz" else 700
+        bottom, top = {"integraldisplay": (-1000, 0), "Aring": (-2000, 40)}.get(name, (bottom, top))
         if each != " ":
             pen.moveTo((20, bottom))
             for point in ((20, top), (right, top), (right, bottom)):
@@ -69,12 +71,21 @@ def font_file(texts, names, has_names, has_cmap, features):
     return file.getvalue()
 
 
-def typeset(words, mapped=lambda each: each, names=LIGATURES, knows=("names",), features="", over=""):
+def typeset(
+    words,
+    mapped=lambda each: each,
+    names=LIGATURES,
+    knows=("names",),
+    features="",
+    over="",
+    width=330,
+    matrix="1 0 0 1",
+):
     """In an embedded font. `mapped` gives what its map says for a glyph's text, or None to leave that out."""
     drawn = list(glyphs_of(words))
     texts = sorted(set(drawn))
     own_names = [names.get(each) or agl.UV2AGL.get(ord(each), f"uni{ord(each):04X}") for each in texts]
-    program = font_file(texts, own_names, "names" in knows, "cmap" in knows, features)
+    program = font_file(texts, own_names, "names" in knows, "cmap" in knows, features, width)
     said = {number: mapped(each) for number, each in enumerate(texts, 1)}
     pairs = [f"<{number:04x}> <{each.encode('utf-16-be').hex()}>" for number, each in said.items() if each]
     table = (
@@ -87,7 +98,7 @@ def typeset(words, mapped=lambda each: each, names=LIGATURES, knows=("names",), 
     )
     codes = "".join(f"{texts.index(each) + 1:04x}" for each in drawn)
     objects = [pdfs.stream(table), pdfs.stream(program.hex() + ">", "/Filter /ASCIIHexDecode")]
-    return pdf(f"BT /U 10 Tf 72 700 Td <{codes}> Tj ET {over}", fonts=font, objects=objects)
+    return pdf(f"BT /U 10 Tf {matrix} 72 700 Tm <{codes}> Tj ET {over}", fonts=font, objects=objects)
 
 
 def swapping(one, other):
@@ -252,3 +263,80 @@ def test_korean_words_are_joined_by_their_spelling_where_no_space_is_drawn():
         "습니다.",
     ]
     assert korean(rows) == f"{rows[0]}{rows[1]} {rows[2]}{rows[3]}"
+
+
+def test_a_wide_letter_is_no_ligature_for_the_sake_of_one_word():
+    assert read(typeset("see def and run", knows=[], width=440)) == ("see def and run", [])
+
+
+@pytest.mark.parametrize("degrees", [10, 30, 45, 60])
+def test_the_letters_of_a_turned_line_are_not_judged_by_their_boxes(degrees):
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    data = typeset("git let sot", knows=[], matrix=f"{cos:.4f} {sin:.4f} {-sin:.4f} {cos:.4f}")
+    assert read(data) == ("git let sot", [])
+
+
+@pytest.mark.parametrize(("knows", "fault"), [([], "none"), (["names"], "two digits swapped")])
+def test_a_slant_does_not_hide_the_shapes_of_letters(knows, fault):
+    words = "git let sot 69 tons"
+    assert read(typeset(words, FAULTS[fault], knows=knows, matrix="1 0 .3 1")) == (words, [])
+
+
+def named(content, names, metrics=""):
+    """In a simple font with no map, whose glyphs have these names at the codes of these characters."""
+    program = font_file(list(names), list(names.values()), True, False, "")
+    differences = " ".join(f"{ord(code)} /{name}" for code, name in names.items())
+    font = (
+        f"/U << /Type /Font /Subtype /Type1 /BaseFont /Signs /Encoding << /Differences [{differences}] >> "
+        f"/FontDescriptor << /Flags 4 {metrics} /FontFile2 3 0 R >> >>"
+    )
+    objects = [pdfs.stream(program.hex() + ">", "/Filter /ASCIIHexDecode")]
+    return pdf(f"BT /F 10 Tf 72 700 Td {content} ET", fonts=font, objects=objects)
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "sign", "warnings"),
+    [
+        ("+", "plusmath", "+", []),
+        ("*", "asteriskcentered", "*", []),
+        ("9", "axisshort", "−", []),
+        ("9", "harbourmark", "\ufffd", ["garbled_text"]),
+    ],
+)
+def test_a_sign_with_an_unusual_name_does_not_vanish(code, name, sign, warnings):
+    data = named(f"(It was ) Tj /U 10 Tf ({code}) Tj /F 10 Tf (40 degrees) Tj", {code: name})
+    assert read(data) == (f"It was {sign}40 degrees", warnings)
+
+
+def test_a_sign_with_no_name_does_not_vanish_before_a_figure():
+    assert read(pdfs.mapped(text("It was #40 degrees", font="U"), {"#": "\1"})) == (
+        "It was \ufffd40 degrees",
+        ["garbled_text"],
+    )
+
+
+@pytest.mark.parametrize(("step", "count"), [(10, 1), (30, 2)])
+def test_a_sign_under_its_like_is_a_piece_of_it_only_if_they_touch(step, count):
+    data = named(f"/U 10 Tf (Z) Tj 0 -{step} Td (Z) Tj", {"Z": "integraldisplay"})
+    assert read(data)[0].count("∫") == count
+
+
+def test_a_letter_that_hangs_like_a_tall_bracket_is_none():
+    data = named("(Sum ) Tj /U 10 Tf (Z) Tj /F 10 Tf ( of all) Tj", {"Z": "Aring"})
+    said, warnings = read(data.replace(b"/Signs", b"/Acmex"))
+    assert "\ufffd" in said and warnings == ["garbled_text"]
+    said, warnings = read(data.replace(b"/BaseFont /Signs ", b"/BaseFont/Yhcmex "))
+    assert "(" in said and warnings == []
+
+
+def test_a_wide_accent_stays_on_its_own_line():
+    content = "/U 10 Tf (b) Tj /F 10 Tf 0 0 Td (x is wide) Tj 0 -12 Td (accents reach) Tj"
+    assert (
+        read(named(content, {"b": "hatwide"}, "/Ascent 40 /Descent -1200"))[0].split()
+        == "x̂ is wide accents reach".split()
+    )
+
+
+def test_code_in_a_font_with_no_map_is_known_by_its_english_words():
+    assert not is_garbled(["$\\begin{system}", "x=1+2t", "y=2-t", "\\end{system}$"], True)
+    assert is_garbled([">Anaparagwg", "k+tw#", "t$n%&", "P#mpth,"], True)

@@ -5,7 +5,8 @@ import unicodedata
 
 SOFT_HYPHEN = "\xad"
 LOST = "\ufffd"  # stands for a glyph that has no character, until the page has been judged
-UNNAMED = "\U0010fffd"  # the same, for one that is known to carry text
+UNNAMED = "\U0010fffd"  # the same, for one that is known to carry text. It ends as a replacement character
+DOUBTED = "\U0010fffc"  # follows a letter that is probably wrong, until the page has been judged
 TICKED, UNTICKED = "☒", "☐"
 COMPARISONS = str.maketrans("<>≤≥⩽⩾≪≫", "><≥≤⩾⩽≫≪")  # each to its mirror image
 HYPHENS = ("-", "\u2010", SOFT_HYPHEN)

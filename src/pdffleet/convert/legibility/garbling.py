@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
-from pdffleet.convert.characters import LOST, PRIVATE, UNNAMED
+from pdffleet.convert.characters import DOUBTED, LOST, PRIVATE, UNNAMED
 from pdffleet.convert.legibility import ligatures, plausibility
 from pdffleet.convert.marks import Span, Word, words_in
 from pdffleet.model.page import BULLET
@@ -14,6 +14,7 @@ _LETTER = r"[\w\u0300-\u036f\u0591-\u17ff]"  # or a mark on one
 # A glyph that is lost at a word's edge is more often a bullet or a footnote's mark. Three alike are a row of dots.
 _DAMAGED = re.compile(rf"{_LETTER}{_GAP}+{_LETTER}|{_GAP}[.,]{_GAP}|{LOST}{{3}}|({_GAP})(?!\1){_GAP}{{2}}")
 _AT_AN_EDGE = re.compile(rf"{_GAP}(?![A-Z\d]){_LETTER}{{2}}|{_LETTER}{_GAP}")
+_SIGN_OF_FIGURE = re.compile(rf"{LOST}(?=\d)")  # without it, −5 would pass for 5
 # Adobe's private numbers for small capitals and old-style figures.
 _EXPERT_SET = {0xF700 + code: chr(code) for code in (*range(0x21, 0x40), *range(0x61, 0x7B), *range(0xE0, 0x100))}
 _EXPERT_SET |= dict(enumerate("0123456789", 0xF643)) | {0xF6BE: "ȷ"}
@@ -26,7 +27,7 @@ _SAME_LINE, _NARROWEST_SPACE = 0.6, 0.1  # ems
 
 
 def judge(spans: list[Span], is_unmapped: Callable[[list[Span]], bool]) -> tuple[list[Span], bool]:
-    """Returns the spans, mended and marked, with no trace of lost glyphs, and whether the page counts as garbled.
+    """Returns the spans, mended and marked, and whether the page counts as garbled.
 
     `is_unmapped` tells whether the font of some spans leaves its glyphs unexplained.
     """
@@ -50,9 +51,13 @@ def judge(spans: list[Span], is_unmapped: Callable[[list[Span]], bool]) -> tuple
         return spans, False
     is_much = garbled > _MUCH * sum([len(span.text) - span.text.count(" ") for span in spans])
     spans = [part for span in spans for part in (span.words() if span.font in doubted else (span,))]
+    for span, after in zip(spans, [*spans[1:], None], strict=False):
+        if LOST in span.text:
+            following = after.text[:1] if after and not after.spaced else ""
+            span.text = _SIGN_OF_FIGURE.sub(UNNAMED, span.text + following)[: len(span.text)]
     is_garbled = _has_private_text(spans) or is_in_prose or is_much or garbled >= _FEWEST_GARBLED
     for span in spans:
-        span.text = span.text.replace(LOST, "").replace(UNNAMED, "")
+        span.text = span.text.replace(LOST, "").replace(DOUBTED, "").replace(UNNAMED, LOST)
     return [span for span in spans if span.text], is_garbled
 
 

@@ -1,9 +1,11 @@
-"""Whether the words of one font could be a language. It knows none, so it holds for any."""
+"""Whether the words of one font could be a language. It holds for any, not only for English."""
 
 import itertools
 import re
 import unicodedata
 from collections import Counter
+
+from pdffleet.convert import english
 
 # By the first two shares of its letters, less the third, any Latin or Cyrillic language scores about 1.1. Letters that
 # a font has shuffled score about 0.5.
@@ -11,6 +13,7 @@ _VOWELS, _COMMONEST, _RAREST = "aeiouyаеиіоуыэюяъәөү", "aeilnorstu
 _LEAST_SCORE = 0.78
 _LONG_WORD = re.compile(r"[a-zа-яіәөү]{6,}")  # shorter ones may all be abbreviations
 _FEWEST_WORDS, _FEWEST_LETTERS = 8, 14  # different ones. A gene has only four letters
+_PART = re.compile("[A-Za-z][a-z]{3,}")  # of a name in a program. Shorter ones are often words by chance
 _MARKS = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = dict(zip("ıłøæœðđþßəɛɔ", "iloaoddtseeo", strict=True))
 
@@ -67,11 +70,13 @@ def _is_shuffled(text: str) -> bool:
 
 
 def _reads_as_ascii(words: list[str]) -> bool:
-    """Figures, or words of a language."""
+    """Figures, words of a language, or code that has English words in it."""
     rest = "".join(word for word in words if not re.fullmatch(r"[-+(\[$]*\d[-–\d.,:/]*[%)\].,;]*", word))
     letters = re.sub("[^a-z]", "", _folded(rest))
     is_mostly_figures = 2 * len(rest) < sum(map(len, words))
-    return is_mostly_figures or (3 * len(letters) > 2 * len(rest) and _score(letters) >= _LEAST_SCORE)
+    if is_mostly_figures or (3 * len(letters) > 2 * len(rest) and _score(letters) >= _LEAST_SCORE):
+        return True
+    return rest.isascii() and 5 * sum(map(len, filter(english.is_word, _PART.findall(" ".join(words))))) > len(rest)
 
 
 def _is_mostly_signs(words: list[str], text: str) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from pdffleet.convert import english
-from pdffleet.convert.characters import CLUSTERED, LOST, PRIVATE, UNNAMED, script_of
+from pdffleet.convert.characters import CLUSTERED, DOUBTED, LOST, PRIVATE, UNNAMED, script_of
 from pdffleet.convert.legibility import ligatures, plausibility
 from pdffleet.convert.pdfium.letters.programs import Program
 from pdffleet.convert.pdfium.text.accents import GONE
@@ -49,7 +49,7 @@ def texts_of(places: dict[Drawn, list[int]], program: Program, page: str) -> dic
         text = _only(drawn, own.values(), script)
         if drawn.is_unmapped or drawn.said == "\0" or PRIVATE.match(drawn.said):
             text = next(filter(None, map(own.get, program.glyphs_for(drawn.said[0]))), text)
-            is_kept = text == UNNAMED and PRIVATE.match(drawn.said)
+            is_kept = text == UNNAMED and (PRIVATE.match(drawn.said) or program.is_named_after(drawn.said, own))
             if not is_kept and (program.is_embedded or (text.isalnum() and drawn.said != "\0")):
                 lacking[drawn] = text
         elif drawn.said.isalpha() and (text == LOST or (text.isalpha() and _bare(drawn.said) in _bare(text))):
@@ -69,7 +69,7 @@ def texts_of(places: dict[Drawn, list[int]], program: Program, page: str) -> dic
         lacking |= swapped
     wrong = {letter for drawn in swapped if drawn in lacking for letter in drawn.said}  # perhaps in other forms too
     unproven = [drawn for drawn, own in meanings.items() if wrong.intersection(drawn.said) and not any(own.values())]
-    lacking |= {drawn: drawn.said + UNNAMED for drawn in unproven}
+    lacking |= {drawn: drawn.said + DOUBTED for drawn in unproven}
     return lacking | _unexplained(places, lacking, agreed) if program.is_embedded else lacking
 
 

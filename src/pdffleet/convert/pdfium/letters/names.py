@@ -12,7 +12,7 @@ from pdffleet.convert.characters import PRIVATE, clean
 
 # The names in TeX's fonts of signs that Adobe's list lacks. A part that means nothing alone is a zero-width space.
 _TEX: dict[str, str] = json.loads(Path(__file__).with_name("tex_names.json").read_bytes())
-_VARIANT = re.compile(r"(.+?)(?:[bB]igg*|text|display|low|wide(?:r|st)?|small|oldstyle|fitted|serif|sans)\d?")
+_VARIANT = re.compile(r"(.+?)([bB]igg*|text|display|low|wide(r|st)?|small|oldstyle|fitted|serif|sans|math|ex)\d?")
 _NEGATED = re.compile(r"(?:not|n)([a-z]{4,})")
 _ALPHABETS = {"SCRIPT": re.compile("([A-Z])cal"), "DOUBLE-STRUCK": re.compile("([A-Z])bbb|bb([A-Z])")}
 

@@ -10,6 +10,7 @@ import functools
 import io
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 import freetype
 import pypdfium2_raw as pdfium
@@ -62,6 +63,14 @@ class Program:
                 self._face.set_charmap(charmap)
                 glyphs.append(self._face.get_char_index(ord(character)))
         return [*glyphs, ord(character)]
+
+    def is_named_after(self, character: str, glyphs: Iterable[int]) -> bool:
+        """Tells whether a name that is not understood, such as plusmath, still bears the character out."""
+        from fontTools.agl import UV2AGL  # slow to load
+
+        usual = UV2AGL.get(ord(character[0]), "").encode()
+        names = map(self._face.get_glyph_name, glyphs) if self._face.has_glyph_names else ()
+        return any(usual in name if len(usual) > 1 else name[-1:] == usual for name in names)
 
     def _measure(self, glyph: int) -> Shape:
         """It is rounded as PDFium rounds it."""

@@ -7,7 +7,7 @@ import string
 from collections import defaultdict
 from collections.abc import Iterable
 
-from pdffleet.convert.characters import PRIVATE
+from pdffleet.convert.characters import PRIVATE, UNNAMED
 from pdffleet.convert.marks import INVISIBLE, Span
 from pdffleet.convert.pdfium.letters import evidence, shapes
 from pdffleet.convert.pdfium.letters.programs import Program, program_of
@@ -21,6 +21,7 @@ _SPELLED_OUT = re.compile("f[filt]+|t[ti]+|Th|لا|ال")  # whose letters may r
 _LIGATURES = {"ff": re.compile("f"), "fi": re.compile("[fi]"), "ti": re.compile("t"), "Th": re.compile("T|h(?<= h)")}
 _DIGIT = re.compile("[0-9]")
 _PIECE_TOP = 100  # thousandths of an em: the pieces of a tall sign hang from their origins
+_PIECE_GAP = 0.1  # points: they touch, unlike the same sign on two lines
 
 
 def corrections(glyphs: Glyphs, spans: list[Span]) -> dict[int, str]:
@@ -93,10 +94,11 @@ def _is_spelled_out(text: str, index: int) -> bool:
 def _corrected(glyphs: Glyphs, indexes: list[int], program: Program) -> dict[int, str]:
     """Those of one shape in one place are the characters of one glyph, or the pieces of one tall sign."""
     together: defaultdict[tuple[Shape, float, float], list[int]] = defaultdict(list)
-    place = (0, 0, 0, 0), 0.0, 0.0
+    place, last = ((0, 0, 0, 0), 0.0, 0.0), 0
     for index, shape, (x, y) in zip(indexes, glyphs.shapes(indexes), map(glyphs.origin, indexes), strict=True):
         is_next_piece = shape[3] < _PIECE_TOP and shape[1] < -_PIECE_TOP and place[:2] == (shape, x)
-        place = place if is_next_piece else (shape, x, y)
+        is_next_piece = is_next_piece and glyphs.ink(last)[1] < glyphs.ink(index)[3] + _PIECE_GAP
+        place, last = place if is_next_piece else (shape, x, y), index
         together[place].append(index)
     rests = {first: rest for first, *rest in together.values()}
     alike: defaultdict[tuple[str, Shape], list[int]] = defaultdict(list)
@@ -109,7 +111,8 @@ def _corrected(glyphs: Glyphs, indexes: list[int], program: Program) -> dict[int
     texts = evidence.texts_of(places, program, glyphs.text)
     texts |= shapes.texts_of({drawn: own for drawn, own in places.items() if drawn not in texts}, program, glyphs.text)
     found: dict[int, str] = {}
+    signs = ((setting := glyphs.setting(indexes[0])) and setting.type.face.signs) or {}  # known by the font's name
     for drawn, text in texts.items():
-        for first in places[drawn]:
+        for first in places[drawn] if text != UNNAMED or ord(drawn.said[0]) not in signs else ():
             found |= dict.fromkeys(rests[first], GONE) | {first: text}
     return found

@@ -66,14 +66,16 @@ class Composition:
                 self._join(base, at, _BAR_UNDER if is_bar_under else _MARKS[found[0]])
 
     def _letter_under(self, at: int) -> int | None:
-        text = self._drawn
-        left, bottom, right, _ = self._rect_of(at)
+        """Baselines tell the line, because the box of a wide accent reaches far down, like that of a tall bracket."""
+        text, setting_of = self._drawn, self._glyphs.setting
+        (left, _, right, _), accent = self._rect_of(at), setting_of(at)
         for distance in range(1, _NEAREST):
             for index in (at + distance, at - distance):
                 if 0 <= index < len(text) and text[index].isalpha() and text[index] not in _MARKS:
-                    x0, y0, x1, y1 = self._rect_of(index)
-                    if x0 < (left + right) / 2 < x1 and abs(bottom - y0) < _HIGHEST * (y1 - y0):
-                        return index
+                    x0, _, x1, _ = self._rect_of(index)
+                    if x0 < (left + right) / 2 < x1 and accent and (letter := setting_of(index)):
+                        if abs(accent.y - letter.y) < _HIGHEST * max(letter.type.size, accent.type.size):
+                            return index
         return None
 
     def _join_dots(self) -> None:

@@ -55,6 +55,8 @@ _WINGDINGS = _table(
 _WINGDINGS_2 = _table(_from(0x4F, "✗✓☒☒☒☒") | {0x2A: "☐", 0x99: "○", 0xA3: "☐"})
 _WEBDINGS = _table({0x61: "✓", 0x63: "☐", 0x72: "✗"})
 _DINGBATS = _table(_from(0x33, "✓✔✕✖✗✘") | _from(0x6F, "❏❐❑❒") | {0x48: "★"})
+# The yhmath package's font names its large brackets and wide accents after Mac OS Roman's letters.
+_YHMATH = str.maketrans("ÄÅÇÉÑÖÜáàâäãåçéèêëíì“‹", "(" * 10 + ")" * 10 + "ˆ˜")
 
 _SYMBOL_FONTS = (
     (re.compile(r"(?i)(?:symbol(?:mt|ps|std)?|standardsym\w*)\b"), _SYMBOL),
@@ -63,6 +65,7 @@ _SYMBOL_FONTS = (
     (re.compile(r"(?i)wingdings"), _WINGDINGS),
     (re.compile(r"(?i)webdings"), _WEBDINGS),
     (re.compile(r"(?i).*dingbats"), _DINGBATS),
+    (re.compile(r"(?i)yhcmex"), _YHMATH),
     (re.compile(r"(?i).*(?:cmex|mathextension|lmex|[tp]xex)"), _from(0x50, "∑∏∫     ∑∏∫") | _from(0x70, "√√√√")),
     (re.compile(r"(?i)stix.*cal"), _from(0xE22D, "𝒜ℬ𝒞𝒟ℰℱ𝒢ℋℐ𝒥𝒦ℒℳ𝒩𝒪𝒫𝒬ℛ𝒮𝒯𝒰𝒱𝒲𝒳𝒴𝒵")),
     (re.compile(r"(?i)font ?awesome"), {0xF00C: "✓", 0xF00D: "✗", 0xF046: "☒", 0xF096: "☐", 0xF14A: "☒"}),

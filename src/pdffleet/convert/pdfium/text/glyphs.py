@@ -21,7 +21,9 @@ from pdffleet.convert.pdfium.text.settings import UNKNOWN_SIZE, Setting, setting
 
 BREAK = "\ufffe"  # PDFium's stand-in for a hyphen at a line's end, and the line break after it
 Shape = tuple[int, int, int, int]  # of a glyph's ink: left, bottom, right and top, in thousandths of an em
+NO_SHAPE = 1, 1, 1, 1
 
+_LEVEL = 0.001  # the steepest slope that leaves a glyph's box as it is
 _SIZE_TO_WIDTH = 1.5  # of an average character
 _GRAIN = 0.0073  # points: less than a unit of a font, and no round number, so that rounding seldom matters
 _STAND_IN = re.compile(f"[\x02{BREAK}]")
@@ -103,20 +105,23 @@ class Glyphs:
         return [((x0 - x) // _GRAIN, (x1 - x) // _GRAIN, (y1 - y) // _GRAIN) for x0, x1, _, y1, x, y in boxes]
 
     def shapes(self, indexes: Sequence[int]) -> list[Shape]:
-        """Returns them as their fonts have them, unless they are slanted or turned by an odd angle."""
+        """Returns them as their fonts have them, and one that fits no glyph where they are turned by an odd angle."""
         shapes: list[Shape] = []
         page = self._page.pointer
         inks, matrices = _INKS.read(indexes, page), _MATRICES.read(indexes, page)
         for ink, matrix, size in zip(inks, matrices, calls.for_each(_font_size, page, indexes), strict=True):
             (left, right, bottom, top, x, y), (a, b, c, d, _, _) = ink, matrix
             if abs(b) > abs(a):
-                left, right, bottom, top, x, y, a, d = bottom, top, left, right, y, x, b, c
+                left, right, bottom, top, x, y, a, b, c, d = bottom, top, left, right, y, x, b, a, d, c
+            if c and d:  # a slant has widened the box
+                low, high = sorted(((bottom - y) * c / d, (top - y) * c / d))
+                left, right = left - low, right - high
             across, up = 1000 / (a * size or 1), 1000 / (d * size or 1)
             x0, x1, y0, y1 = (left - x) * across, (right - x) * across, (bottom - y) * up, (top - y) * up
             if across < 0 or up < 0:
                 (x0, x1), (y0, y1) = sorted((x0, x1)), sorted((y0, y1))
-            is_finite = math.isfinite(x0 + x1 + y0 + y1)
-            shapes.append((round(x0), round(y0), round(x1), round(y1)) if is_finite else (0, 0, 0, 0))
+            is_known = math.isfinite(x0 + x1 + y0 + y1) and abs(b) <= _LEVEL * abs(a)
+            shapes.append((round(x0), round(y0), round(x1), round(y1)) if is_known else NO_SHAPE)
         return shapes
 
     def correct(self, texts: dict[int, str]) -> None:

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from pdffleet.convert.characters import RIGHT_TO_LEFT, clean
+from pdffleet.convert.characters import RIGHT_TO_LEFT, UNNAMED, clean
 from pdffleet.convert.marks import Word
 from pdffleet.convert.pdfium.text.actual_text import Glyph
 
@@ -54,7 +54,7 @@ def _is_apart(word: Word, space: Word | None, cluster: Word) -> bool:
 
 
 def _kind(text: str) -> str:
-    if RIGHT_TO_LEFT.search(text) and text != "،":  # the Arabic comma takes the direction of its neighbours
+    if text == UNNAMED or (RIGHT_TO_LEFT.search(text) and text != "،"):  # the comma goes with its neighbours
         return "right"
     return "left" if text[0].isalnum() else "sign"
 
