@@ -52,7 +52,8 @@ def test_a_struck_figure_does_not_join_the_new_one(drawn, page):
         level(70, 170, 703) + upright(70, 680, 720) + upright(170, 680, 720),
         level(66, 174, 703) + "1 g 71 696 98 13 re f 0 g",
         "1 G " + level(108, 120, 703),
-        "1 0 0 rg 72 699.5 30 6 re f",
+        "1 0 0 rg 72 699.5 30 6 re f 108 699 24 5 re B",
+        "1 0 0 RG 6 w " + level(72, 102, 703),
         level(66, 104, 703) + "50 703 m 58 711 l 66 703 l 58 695 l h S",
         level(103, 107, 703),
     ],
@@ -64,6 +65,7 @@ def test_a_struck_figure_does_not_join_the_new_one(drawn, page):
         "line behind a label",
         "white line",
         "tint",
+        "broad stroke",
         "edge",
         "in a space",
     ],
@@ -73,8 +75,8 @@ def test_other_lines_strike_nothing(drawn):
 
 
 def test_a_euro_sign_that_is_built_from_a_letter_is_not_struck():
-    content = text("Pay 25 C each", size=10, font="C") + "113 702.5 5 0.5 re f 113 704 5 0.5 re f"
-    assert said(pdf(content)) == ["Pay 25 C each"]
+    content = text("Pay 25 Ceach", size=10, font="C") + "113 702.5 5 0.5 re f 113 704 5 0.5 re f"
+    assert said(pdf(content)) == ["Pay 25 Ceach"]
 
 
 def test_every_format_marks_struck_text_or_leaves_it_out():

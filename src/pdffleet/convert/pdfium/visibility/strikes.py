@@ -58,7 +58,7 @@ def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> li
     lines = [*{*lines}.difference(drawing.slashes), *heights]
     if not lines:
         return []
-    by_height = sorted([span for span in spans if span.size < _LARGEST_TYPE], key=_baseline)
+    by_height = sorted([span for span in spans if span.size < _LARGEST_TYPE and not span.is_garbled], key=_baseline)
     largest = max([span.size for span in by_height], default=0)
     rows: defaultdict[int, list[Box]] = defaultdict(list)
     for line in lines:
@@ -139,12 +139,14 @@ def _fits(line: Box, slant: float, words: list[Word]) -> bool:
 
 
 def _is_attached(line: Box, drawing: Drawing) -> bool:
-    """Tells whether it ends on a diagram's shape, runs from one upright rule to another, or makes a corner with one."""
+    """Tells whether it ends on a shape, is a panel's top, runs between upright rules, or makes a corner with one."""
     ends = [Box(x, line.top, x, line.bottom).grown(_TOUCHING, 0) for x in (line.x0, line.x1)]
     shapes = [box for box in drawing.artwork if box.height > _TALLEST_LINE and any(map(box.meets, ends))]
     if not all(box.holds_middle_of(line) for box in shapes):
         return True
     reach = line.grown(_TOUCHING, _TOUCHING)
+    if any(reach.holds(replace(each.box, bottom=each.box.top)) for each in drawing.panels if not reach.holds(each.box)):
+        return True
     walls = [rule for rule in drawing.rules if rule.meets(reach) and rule.height > rule.width]
     left, right = ([wall for wall in walls if abs(wall.x0 - x) < 2 * _TOUCHING] for x in (line.x0, line.x1))
     return bool(left and right) or any(reach.top < wall.top or wall.bottom < reach.bottom for wall in left + right)
