@@ -266,14 +266,14 @@ def test_korean_words_are_joined_by_their_spelling_where_no_space_is_drawn():
 
 
 def test_a_wide_letter_is_no_ligature_for_the_sake_of_one_word():
-    assert read(typeset("see def and run", knows=[], width=440)) == ("see def and run", [])
+    assert read(typeset("see def fontsize", knows=[], width=440)) == ("see def fontsize", [])
 
 
 @pytest.mark.parametrize("degrees", [10, 30, 45, 60])
 def test_the_letters_of_a_turned_line_are_not_judged_by_their_boxes(degrees):
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    data = typeset("git let sot", knows=[], matrix=f"{cos:.4f} {sin:.4f} {-sin:.4f} {cos:.4f}")
-    assert read(data) == ("git let sot", [])
+    data = typeset("git gitted lotier", knows=[], matrix=f"{cos:.4f} {sin:.4f} {-sin:.4f} {cos:.4f}")
+    assert read(data) == ("git gitted lotier", [])
 
 
 @pytest.mark.parametrize(("knows", "fault"), [([], "none"), (["names"], "two digits swapped")])
@@ -285,9 +285,10 @@ def test_a_slant_does_not_hide_the_shapes_of_letters(knows, fault):
 def named(content, names, metrics=""):
     """In a simple font with no map, whose glyphs have these names at the codes of these characters."""
     program = font_file(list(names), list(names.values()), True, False, "")
+    widths = "500 " * 127 + "250"
     differences = " ".join(f"{ord(code)} /{name}" for code, name in names.items())
     font = (
-        f"/U << /Type /Font /Subtype /Type1 /BaseFont /Signs /Encoding << /Differences [{differences}] >> "
+        f"/U << /Type /Font /Subtype /Type1 /BaseFont /Signs /FirstChar 0 /Widths [{widths}] /Encoding << /Differences [{differences}] >> "
         f"/FontDescriptor << /Flags 4 {metrics} /FontFile2 3 0 R >> >>"
     )
     objects = [pdfs.stream(program.hex() + ">", "/Filter /ASCIIHexDecode")]
@@ -330,9 +331,9 @@ def test_a_letter_that_hangs_like_a_tall_bracket_is_none():
 
 
 def test_a_wide_accent_stays_on_its_own_line():
-    content = "/U 10 Tf (b) Tj /F 10 Tf 0 0 Td (x is wide) Tj 0 -12 Td (accents reach) Tj"
+    content = "(x is wide) Tj /U 10 Tf 0 1 Td (b) Tj /F 10 Tf 0 -13 Td (accents reach) Tj"
     assert (
-        read(named(content, {"b": "hatwide"}, "/Ascent 40 /Descent -1200"))[0].split()
+        read(named(content, {"b": "hatwide"}, "/Ascent 40 /Descent -1400 /FontBBox [0 -1400 900 800]"))[0].split()
         == "x̂ is wide accents reach".split()
     )
 

@@ -14,7 +14,7 @@ _LETTER = r"[\w\u0300-\u036f\u0591-\u17ff]"  # or a mark on one
 # A glyph that is lost at a word's edge is more often a bullet or a footnote's mark. Three alike are a row of dots.
 _DAMAGED = re.compile(rf"{_LETTER}{_GAP}+{_LETTER}|{_GAP}[.,]{_GAP}|{LOST}{{3}}|({_GAP})(?!\1){_GAP}{{2}}")
 _AT_AN_EDGE = re.compile(rf"{_GAP}(?![A-Z\d]){_LETTER}{{2}}|{_LETTER}{_GAP}")
-_SIGN_OF_FIGURE = re.compile(rf"{LOST}(?=\d)")  # without it, −5 would pass for 5
+_SIGN_OF_FIGURE = re.compile(rf"{LOST}(?=\d)")  # it may be a minus
 # Adobe's private numbers for small capitals and old-style figures.
 _EXPERT_SET = {0xF700 + code: chr(code) for code in (*range(0x21, 0x40), *range(0x61, 0x7B), *range(0xE0, 0x100))}
 _EXPERT_SET |= dict(enumerate("0123456789", 0xF643)) | {0xF6BE: "ȷ"}

@@ -56,7 +56,7 @@ _WINGDINGS_2 = _table(_from(0x4F, "✗✓☒☒☒☒") | {0x2A: "☐", 0x99: "�
 _WEBDINGS = _table({0x61: "✓", 0x63: "☐", 0x72: "✗"})
 _DINGBATS = _table(_from(0x33, "✓✔✕✖✗✘") | _from(0x6F, "❏❐❑❒") | {0x48: "★"})
 # The yhmath package's font names its large brackets and wide accents after Mac OS Roman's letters.
-_YHMATH = str.maketrans("ÄÅÇÉÑÖÜáàâäãåçéèêëíì“‹", "(" * 10 + ")" * 10 + "ˆ˜")
+_YHMATH = dict(zip(map(ord, "ÄÅÇÉÑÖÜáàâäãåçéèêëíì“‹"), "(" * 10 + ")" * 10 + "ˆ˜", strict=True))
 
 _SYMBOL_FONTS = (
     (re.compile(r"(?i)(?:symbol(?:mt|ps|std)?|standardsym\w*)\b"), _SYMBOL),
