@@ -194,6 +194,16 @@ def test_the_background_of_slides_is_looked_at_once():
     assert (draw.call_count, made["ToText"][0]) == (2, [])  # for print in it, and for text of its colour
 
 
+def test_a_picture_that_every_page_repeats_is_looked_at_once():
+    image = pdfs.image_of(pdf(lines(HARBOUR, 10, 60), media="0 0 450 80"), 150).convert("L")
+    size = f"/Width {image.width} /Height {image.height}"
+    picture = stream(image.tobytes(), f"/Subtype /Image {size} /BitsPerComponent 8 /ColorSpace /DeviceGray")
+    pages = [lines(HARBOUR * 3) + f"q 450 0 0 80 72 300 cm /P Do Q 72 {90 + at} 50 50 re f" for at in range(4)]
+    with counting(Page, "draw") as draw:
+        made = converted(pdf(*pages, objects=[picture], resources="/XObject << /P 3 0 R >>"), "ToText")
+    assert (draw.call_count, made["ToText"][0]) == (1, ["no_text:picture"])
+
+
 @pytest.mark.parametrize("turn", [0, 90, 180, 270])
 def test_print_in_a_picture_is_found_in_any_corner_of_a_turned_page(turn):
     image = pdfs.image_of(pdf(lines(HARBOUR * 5, 10, 280), media="0 0 450 300"), 150)

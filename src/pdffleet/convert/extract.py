@@ -63,7 +63,7 @@ def _legible(
         return marks, ["no_text:blank"]
     if marks.is_garbled or marks.is_scan:
         return marks, ["garbled_text" if marks.is_garbled else "no_text"]
-    pictures = ink.pictures_with_room(marks)
+    pictures = ink.pictures_with_room(page, marks)
     if pictures and (printed := attempt(lambda: ink.pictures_of_print(page, marks, pictures))):
         if not ocr_language:
             return marks, ["no_text:picture"]

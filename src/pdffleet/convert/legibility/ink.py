@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from pdffleet.convert.marks import INVISIBLE, PAPER_A_LINE, Box, Marks
 from pdffleet.convert.pdfium.document import Document, Page
+from pdffleet.convert.pdfium.frame import upright
 from pdffleet.convert.pdfium.objects import PageObject
 from pdffleet.convert.sequences import runs_of
 
@@ -21,12 +22,14 @@ _DRIFT = 4  # pixels of the survey from strip to strip, on a crooked scan
 _BLANK_BYTES = 10_000  # that the specks and the edges of a blank scan may take
 _BEST_DEFLATION = 500  # times, of a blank image
 _BYTES_A_GRAINY_PIXEL = 0.1  # at least
-_BACKGROUNDS_KEPT = 16
+_BACKGROUNDS_KEPT = 64
 _NARROWEST_PICTURE, _LOWEST_PICTURE = 120, 24  # points, of a small table and of two lines
 _LETTERHEAD = 0.14  # of the page's height, at its top and its foot
 _MOST_PICTURES = 12  # on a page. More are a gallery
+_COARSEST_PICTURE = 0.3  # pixels a point. With fewer, even a heading is a blur
 
-_measured: "WeakKeyDictionary[Document, LRUCache[int, float]]" = WeakKeyDictionary()  # points of print, by fingerprint
+_measured = WeakKeyDictionary[Document, LRUCache[int, float]]()  # points of print, by fingerprint
+_judged = WeakKeyDictionary[Document, LRUCache[int, bool]]()  # whether a picture is of print
 
 
 class Ink(Enum):
@@ -57,7 +60,8 @@ def as_drawn(page: Page, marks: Marks) -> Ink:
         if any(_is_too_full_to_be_blank(image, page) for image in page.objects.images):
             return Ink.UNREAD
         return Ink.NONE if raster.draws_nothing(page.document.page_to_draw(page.number)) else Ink.UNREAD
-    measured, graphics = _measured.setdefault(page.document, LRUCache(_BACKGROUNDS_KEPT)), _fingerprint(page, marks)
+    measured = _measured.setdefault(page.document, LRUCache(_BACKGROUNDS_KEPT))
+    graphics = _fingerprint(page, marks, marks.box)
     if graphics not in measured:
         survey, dpi = raster.render_graphics(page, in_shares(_area_of_graphics(marks), marks))
         bands = raster.bands_of_print(survey), raster.sideways_bands_of_print(survey)
@@ -65,7 +69,7 @@ def as_drawn(page: Page, marks: Marks) -> Ink:
     return Ink.UNREAD if measured[graphics] > max(_LEAST_UNREAD, _MOSTLY * _typed(marks)) else Ink.READ
 
 
-def pictures_with_room(marks: Marks) -> list[Box]:
+def pictures_with_room(page: Page, marks: Marks) -> list[Box]:
     """Returns the places of the pictures that could hold a table or a paragraph, and have no text of their own."""
     if not marks.drawing.images:
         return []
@@ -79,7 +83,11 @@ def pictures_with_room(marks: Marks) -> list[Box]:
         on_it = [span for span in marks.spans if box.top < span.y < box.bottom and box.x0 < span.x0 < box.x1]
         return sum([span.x1 - span.x0 for span in on_it]) < box.width
 
-    return list(filter(is_bare, [box for box in large if body.meets(box)][:_MOST_PICTURES]))
+    def is_sharp(box: Box) -> bool:
+        pixels = sum(math.prod(image.pixel_size()) for image in _images_in(box, page, marks))
+        return pixels > _COARSEST_PICTURE**2 * box.area
+
+    return [box for box in list(filter(body.meets, large))[:_MOST_PICTURES] if is_bare(box) and is_sharp(box)]
 
 
 def pictures_of_print(page: Page, marks: Marks, pictures: list[Box]) -> list[Box]:
@@ -87,12 +95,13 @@ def pictures_of_print(page: Page, marks: Marks, pictures: list[Box]) -> list[Box
     from pdffleet.convert.ocr import pasted
     from pdffleet.convert.pdfium.images import raster
 
-    surveys = raster.render_parts(page, [in_shares(box, marks) for box in pictures], raster.SURVEY_DPI, True)
-    return [
-        box
-        for box, (survey, _) in zip(pictures, surveys, strict=True)
-        if pasted.is_print(survey.rotate(marks.angle - marks.rotation, expand=True))
-    ]
+    judged = _judged.setdefault(page.document, LRUCache(_BACKGROUNDS_KEPT))
+    keys = {box: _fingerprint(page, marks, box) for box in pictures}
+    if new := [box for box in pictures if judged.get(keys[box]) is None]:
+        surveys = raster.render_parts(page, [in_shares(box, marks) for box in new], raster.SURVEY_DPI, True)
+        for box, (survey, _) in zip(new, surveys, strict=True):
+            judged[keys[box]] = pasted.is_print(survey.rotate(marks.angle - marks.rotation, expand=True))
+    return [box for box in pictures if judged[keys[box]]]
 
 
 def _is_too_full_to_be_blank(image: PageObject, page: Page) -> bool:
@@ -104,11 +113,15 @@ def _is_too_full_to_be_blank(image: PageObject, page: Page) -> bool:
     return _BLANK_BYTES + deflated < len(image.stored_bytes()) < pixels * _BYTES_A_GRAINY_PIXEL
 
 
-def _fingerprint(page: Page, marks: Marks) -> int:
-    """Returns the same for pages that have the same graphics, such as slides with only their background."""
+def _fingerprint(page: Page, marks: Marks, area: Box) -> int:
+    """Returns the same for pages that have the same graphics in the area, such as slides with their background."""
     drawing = marks.drawing
-    boxes = [marks.box, *drawing.artwork, *map(attrgetter("box"), [*drawing.images, *drawing.panels])]
-    return hash((*boxes, *[image.stored_bytes() for image in page.objects.images]))
+    boxes = filter(area.meets, [*drawing.artwork, *map(attrgetter("box"), [*drawing.images, *drawing.panels])])
+    return hash((area, marks.angle, *boxes, *[image.stored_bytes() for image in _images_in(area, page, marks)]))
+
+
+def _images_in(area: Box, page: Page, marks: Marks) -> list[PageObject]:
+    return [image for image in page.objects.images if area.meets(upright(image.bounds(), marks.angle))]
 
 
 def _area_of_graphics(marks: Marks) -> Box:

@@ -1,7 +1,6 @@
 """Tells a picture of a table or of text from a photograph, a logo or a chart, without reading it."""
 
 from operator import attrgetter
-from statistics import mode
 
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 
@@ -16,6 +15,7 @@ _SMALLEST_WORD, _TALLEST_WORD = 4, 30  # what is smaller is a speck or a rule
 _TALLEST_LETTER = 20  # what is taller and as narrow is more likely a piece of a curve
 _LETTER_GAP = 4
 _THINNEST_STRIPE = 11
+_ALONG_A_RULE = (8, 16)  # an edge that is there again this far up is taken for an upright rule
 _MARGIN = 12  # beside a shaded row, it differs from that row's ground
 _LEAST_PRINT, _LEAST_IN_FEWER_LINES = 250, 700  # of line. Less is a logo or a label
 
@@ -24,7 +24,7 @@ _MOST_BLACKED_OUT = 1  # bars as low as a word. More are a chart
 _SAMPLES_A_ROW = 40
 _GRAIN = 15  # levels that count as one shade, as a mask of bits
 _INK = 195  # darker than this, of 255, once the ground is white
-_MOST_EDGES_A_BAND = 1200  # pixels at the sides of strokes. Print has about 250, and a sparse grid more
+_MOST_EDGES_A_BAND, _SPARE_BANDS = 400, 2  # pixels at the sides of strokes, but for rules. Print has 100 to 300
 _MOST_INK = 3  # pixels for each of those. Bars and photographs have more
 _LEAST_EDGES = 0.25  # of a word's box are the sides of strokes. A bar or a piece of a curve has fewer
 _MOST_OTHER = 0.15  # of the words' area may be anything else, such as a signature or a few icons
@@ -33,12 +33,15 @@ _LEAST_FILLED = 0.025  # of the area that the words span. A chart's labels only 
 
 def is_print(survey: Image.Image) -> bool:
     """Tells whether the picture holds some lines of words, and next to nothing else but rules and shading."""
-    bands, strokes = len(raster.bands_of_print(survey)), raster.edges_of(survey).histogram()[255]
-    if bands < max(_FEWEST_LINES, strokes / _MOST_EDGES_A_BAND):
+    if (bands := len(raster.bands_of_print(survey))) < _FEWEST_LINES:
+        return False
+    edges = raster.edges_of(survey)
+    unruled = ImageChops.subtract(edges, ImageChops.darker(*(ImageChops.offset(edges, 0, y) for y in _ALONG_A_RULE)))
+    if unruled.histogram()[255] > _MOST_EDGES_A_BAND * (bands + _SPARE_BANDS):
         return False
     level = levelling.levelled(survey, levelling.slope_of_lines(survey)).image
     image = _on_white(level)
-    if sum(image.histogram()[:_INK]) > _MOST_INK * strokes:
+    if sum(image.histogram()[:_INK]) > _MOST_INK * edges.histogram()[255]:
         return False
     image = rules.without(image, [box for each in (level, image) for box in rules.rules_in(each, raster.SURVEY_DPI)])
     edges, inner = raster.edges_of(image), Box(0, 0, *image.size).grown(-_MARGIN, 0)
@@ -62,6 +65,7 @@ def _on_white(image: Image.Image) -> Image.Image:
     """Each row has its own ground, since a table may have a dark header and shaded stripes."""
     narrow = image.resize((_SAMPLES_A_ROW, image.height), Image.Resampling.NEAREST)
     samples = narrow.point(lambda level: level | _GRAIN).tobytes()
-    grounds = bytes(mode(samples[at : at + _SAMPLES_A_ROW]) for at in range(0, len(samples), _SAMPLES_A_ROW))
+    rows = (samples[at : at + _SAMPLES_A_ROW] for at in range(0, len(samples), _SAMPLES_A_ROW))
+    grounds = bytes(max(set(row), key=row.count) for row in rows)
     ground = Image.frombytes("L", (1, image.height), grounds).filter(ImageFilter.MedianFilter(_THINNEST_STRIPE))
     return ImageOps.invert(ImageChops.difference(image, ground.resize(image.size, Image.Resampling.NEAREST)))

@@ -1,14 +1,16 @@
 """A page as a grey image, and where lines of print run in one."""
 
+import contextlib
 import math
 import re
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from pdffleet.convert.marks import Box
 from pdffleet.convert.pdfium.document import GREY, Page, Place
-from pdffleet.convert.pdfium.images import jpeg
+from pdffleet.convert.pdfium.images import jpeg, lost_letters
 from pdffleet.convert.pdfium.objects import switched
 
 _MOST_PIXELS = 16_000_000
@@ -33,6 +35,8 @@ _FEWEST_BANDS_OF_PRINT = 6  # fewer may be the holes or the staples of a blank s
 _IS_EDGE = [255 * (step > _CONTRAST) for step in range(256)]
 _BAND = re.compile(rb"[\x%02x-\xff]{%d,}" % (round(255 * _LEAST_EDGES), _LOWEST_BAND))
 
+_surveys = WeakKeyDictionary[Page, tuple[Image.Image, int, int]]()  # of graphics, each with its left and its top
+
 
 class Band(NamedTuple):
     """A strip's width of a line of print."""
@@ -45,8 +49,10 @@ class Band(NamedTuple):
 def render(page: Page, dpi: float, with_text: bool) -> tuple[Image.Image, float]:
     """Returns the page as a viewer shows it, and the resolution, which differs for a very large or small page."""
     width, height, dpi = _size(page, dpi)
-    with switched([] if with_text else page.objects.texts, on=False), jpeg.reduced(page, width, height):
-        return _grey(page, width, height), dpi
+    lettered = lost_letters.restored(page) if with_text else contextlib.nullcontext(page)
+    unseen = [] if with_text else page.objects.texts
+    with lettered as drawn, switched(unseen, on=False), jpeg.reduced(drawn, width, height):
+        return _grey(drawn, width, height), dpi
 
 
 def render_graphics(page: Page, area: Box) -> tuple[Image.Image, float]:
@@ -55,19 +61,22 @@ def render_graphics(page: Page, area: Box) -> tuple[Image.Image, float]:
     left, top = math.floor(area.x0 * width / STRIP) * STRIP, math.floor(area.top * height / STRIP) * STRIP
     size = max(1, math.ceil(area.x1 * width) - left), max(1, math.ceil(area.bottom * height) - top)
     with switched(page.objects.texts, on=False), jpeg.reduced(page, width, height, for_a_glance=True):
-        return _grey(page, *size, (-left, -top, width, height), with_notes=False), dpi
+        _surveys[page] = _grey(page, *size, (-left, -top, width, height), with_notes=False), left, top
+    return _surveys[page][0], dpi
 
 
 def render_parts(page: Page, areas: list[Box], dpi: float, for_a_glance: bool) -> list[tuple[Image.Image, float]]:
     """Returns what is not text in each area, and the resolution. The areas are in shares of the page as shown."""
     width, height, dpi = _size(page, dpi)
-    parts = []
+    corners = [(round(area.x0 * width), round(area.top * height)) for area in areas]
+    sizes = [(math.ceil(area.width * width) or 1, math.ceil(area.height * height) or 1) for area in areas]
+    places = zip(corners, sizes, strict=True)
+    if for_a_glance and page in _surveys:
+        survey, left, top = _surveys[page]
+        parts = [Box(0, 0, *size).moved(x - left, y - top).cut_to(Box(0, 0, *survey.size)) for (x, y), size in places]
+        return [(survey.crop((part.x0, part.top, part.x1, part.bottom)), dpi) for part in parts]
     with switched(page.objects.texts, on=False), jpeg.reduced(page, width, height, for_a_glance):
-        for area in areas:
-            place = -round(area.x0 * width), -round(area.top * height), width, height
-            size = math.ceil(area.width * width) or 1, math.ceil(area.height * height) or 1
-            parts.append((_grey(page, *size, place, with_notes=not for_a_glance), dpi))
-    return parts
+        return [(_grey(page, *size, (-x, -y, width, height), not for_a_glance), dpi) for (x, y), size in places]
 
 
 def draws_nothing(page: Page) -> bool:
