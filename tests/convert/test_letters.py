@@ -288,7 +288,8 @@ def named(content, names, metrics=""):
     widths = "500 " * 127 + "250"
     differences = " ".join(f"{ord(code)} /{name}" for code, name in names.items())
     font = (
-        f"/U << /Type /Font /Subtype /Type1 /BaseFont /Signs /FirstChar 0 /Widths [{widths}] /Encoding << /Differences [{differences}] >> "
+        f"/U << /Type /Font /Subtype /Type1 /BaseFont /Signs /FirstChar 0 /Widths [{widths}] "
+        f"/Encoding << /Differences [{differences}] >> "
         f"/FontDescriptor << /Flags 4 {metrics} /FontFile2 3 0 R >> >>"
     )
     objects = [pdfs.stream(program.hex() + ">", "/Filter /ASCIIHexDecode")]

@@ -56,10 +56,6 @@ def is_garbled(words: list[str], is_unmapped: bool) -> bool:
     return (_is_mostly_signs(judged, text) or _is_shuffled(text)) and not _is_in_even_groups(judged)
 
 
-def is_wordy(words: list[str]) -> bool:
-    return 2 * sum(map(str.isalpha, words)) > len(words)
-
-
 def _is_shuffled(text: str) -> bool:
     text = _folded(text)
     long_words = set(_LONG_WORD.findall(text))

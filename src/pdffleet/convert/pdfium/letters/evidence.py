@@ -113,20 +113,14 @@ def _reads_better(places: dict[Drawn, list[int]], one: dict[Drawn, str], other: 
 
     def words(texts: dict[Drawn, str]) -> list[str]:
         letters = {at: texts.get(drawn, drawn.said) for drawn, own in places.items() for at in own}
-        text = "".join(
-            [letters.get(at, "" if page[at].isalpha() else " ") for at in range(min(letters), max(letters) + 1)]
-        )
+        extent = range(min(letters), max(letters) + 1)
+        text = "".join([letters.get(at, "" if page[at].isalpha() else " ") for at in extent])
         return unicodedata.normalize("NFKC", text).split()
 
     before, after = words(one), words(other)
-    known_before, known_after = (
-        sum(len(word) > 3 and english.is_word(word) for word in each) for each in (before, after)
-    )
-    if plausibility.is_garbled(after, False):
-        return False
-    return known_after > 2 * known_before + 1 or (
-        plausibility.is_garbled(before, False) and plausibility.is_wordy(after)
-    )
+    known = [sum(len(word) > 3 and english.is_word(word) for word in each) for each in (before, after)]
+    is_mended = plausibility.is_garbled(before, False) and 2 * sum(map(str.isalpha, after)) > len(after)
+    return (known[1] > 2 * known[0] + 1 or is_mended) and not plausibility.is_garbled(after, False)
 
 
 @functools.lru_cache(4096)

@@ -19,7 +19,7 @@ from isal import isal_zlib
 
 from pdffleet.convert.characters import PRIVATE, UNNAMED
 from pdffleet.convert.pdfium import calls
-from pdffleet.convert.pdfium.text.glyphs import Shape
+from pdffleet.convert.pdfium.text.glyphs import Ink, Shape
 
 _KEPT_BYTES = 32_000_000  # of the files of recent fonts
 _LEAST_BYTES = 200_000  # that FreeType is reckoned to hold for each
@@ -35,9 +35,10 @@ class Program:
         self._box = self._face._FT_Face.contents.glyph.contents.metrics  # of the glyph that was loaded last
         self._units = self._face.units_per_EM or 1000
         self._shapes: dict[str, tuple[int, ...]] = {}
+        self._texts: dict[int, str] = {}
         self._has_cmap = any(each.encoding == freetype.FT_ENCODING_UNICODE for each in self._face.charmaps)
         self.knows_letters: bool = self._has_cmap or self._face.has_glyph_names
-        self.sound: set[tuple[str, object]] = set()  # characters that had the right ink, with its measures
+        self.sound: set[Ink] = set()  # those that were right for their characters
 
     def shape_of(self, character: str) -> tuple[int, ...]:
         """Returns the left, bottom and right of the glyph that the font has for it, if any."""
@@ -95,12 +96,13 @@ class Program:
         return {glyph: chr(code) for code, glyph in pairs if 0x20 < code < 0x30000 and not PRIVATE.match(chr(code))}
 
     def _meaning(self, glyph: int) -> str:
-        if not self._face.has_glyph_names:
-            return self._cmap.get(glyph, "")
+        if glyph in self._texts or not self._face.has_glyph_names:
+            return self._texts.get(glyph) or self._cmap.get(glyph, "")
         from pdffleet.convert.pdfium.letters.names import meaning_of  # slow to load
 
         name = self._face.get_glyph_name(glyph).decode("latin-1")
-        return meaning_of(name) or self._cmap.get(glyph, UNNAMED if _WORDY.fullmatch(name) else "")
+        self._texts[glyph] = meaning_of(name) or self._cmap.get(glyph, UNNAMED if _WORDY.fullmatch(name) else "")
+        return self._texts[glyph]
 
     @functools.cached_property
     def _substitutes(self) -> dict[int, str]:

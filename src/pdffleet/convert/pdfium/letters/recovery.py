@@ -1,11 +1,10 @@
 """Checks a sample of each font's glyphs against the font's own file, and corrects the text where that knows better."""
 
-import bisect
 import itertools
+import operator
 import re
 import string
 from collections import defaultdict
-from collections.abc import Iterable
 
 from pdffleet.convert.characters import PRIVATE, UNNAMED
 from pdffleet.convert.marks import INVISIBLE, Span
@@ -37,45 +36,41 @@ def corrections(glyphs: Glyphs, spans: list[Span]) -> dict[int, str]:
                 doubted[font] = program
     if not doubted:
         return {}
-    texts = [(text, glyphs.settings.get(text.address)) for text in glyphs.objects.texts]
-    owners = {
-        text.address: own.type.font for text, own in texts if own and own.type.font in doubted and not is_replaced(text)
-    }
     places = defaultdict(list)
-    for index, owner in enumerate(glyphs.owners(range(len(glyphs.text)))):
+    fonts_of = {address: own.type.font for address, own in glyphs.settings.items() if own.type.font in doubted}
+    owners = {each.address for each in glyphs.objects.texts if each.address in fonts_of and not is_replaced(each)}
+    drawers = glyphs.owners(range(len(glyphs.text)))
+    for index in itertools.compress(itertools.count(), map(owners.__contains__, drawers)):
         # What passes for a space has not been checked for whether it shows.
         may_be_hidden = glyphs.hidden and (index in glyphs.hidden or glyphs.text[index] == " ")
-        if owner in owners and not may_be_hidden and not glyphs.is_generated(index):
-            places[owners[owner]].append(index)
+        if not may_be_hidden and not (glyphs.text[index].isspace() and glyphs.is_generated(index)):
+            places[fonts_of[drawers[index]]].append(index)
     return {at: text for font, own in places.items() for at, text in _corrected(glyphs, own, doubted[font]).items()}
 
 
 def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program) -> bool:
     """Looks once at each digit and small letter, and more often at those that may stand for several glyphs."""
     parts = [glyphs.text[span.start : span.end] for span in spans]
-    text, ends = "".join(parts), [0, *itertools.accumulate(map(len, parts))]
-    if any(len(span.text) > len(part) + evidence.LONGEST_LIGATURE for span, part in zip(spans, parts, strict=True)):
+    text, lengths = "".join(parts), [len(span.text) for span in spans]
+    if max(map(operator.sub, lengths, map(len, parts))) > evidence.LONGEST_LIGATURE:
         return True  # one glyph has the text of a whole word
     characters, is_mono = set(text) - {" "}, spans[0].style.mono
     patterns = [pattern for ligature, pattern in _LIGATURES.items() if ligature not in text and not is_mono]
     patterns += [] if characters.issuperset(string.digits) else [_DIGIT]  # two digits may be given as one
-
-    def indexes(offsets: Iterable[int]) -> list[int]:
-        return [spans[(at := bisect.bisect(ends, offset) - 1)].start + offset - ends[at] for offset in offsets]
-
-    lasts = dict(zip(characters, indexes(map(text.rfind, characters)), strict=True))
+    indexes = list(itertools.chain.from_iterable([range(span.start, span.end) for span in spans]))
+    lasts = {each: indexes[text.rfind(each)] for each in characters}
     if glyphs.count_unmapped(lasts.values()):
         return True
     checked = characters.difference(string.ascii_uppercase) if "e" in characters else characters
     sample = [lasts[each] for each in _CHECKED.findall("".join(checked))]
-    sample += indexes({found.start() for pattern in patterns for found in pattern.finditer(text)})
-    inks = dict(zip(zip(map(glyphs.text.__getitem__, sample), glyphs.inks(sample), strict=True), sample, strict=True))
+    sample += [indexes[found.start()] for pattern in patterns for found in pattern.finditer(text)]
+    inks = dict(zip(glyphs.inks(sample), sample, strict=True))
     new = {ink: at for ink, at in inks.items() if ink not in program.sound and not _is_spelled_out(glyphs.text, at)}
     if new and not program.knows_letters:  # its letters are judged by one another
         new |= {ink: at for ink, at in inks.items() if ink in program.sound}
     if not new:
         return False
-    drawn = zip([said for said, _ in new], glyphs.shapes(list(new.values())), strict=True)
+    drawn = zip([ink[0] for ink in new], glyphs.shapes(list(new.values())), strict=True)
     odd = [(said, shape) for said, shape in drawn if program.shape_of(said) != shape[:3]]
     if any(evidence.differs(said, program.meanings(shape, deeply=False).values()) for said, shape in odd):
         return True
@@ -86,9 +81,8 @@ def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program) -> bool:
 
 
 def _is_spelled_out(text: str, index: int) -> bool:
-    if text[index] not in "filtThلا":
-        return False
-    return any(found.start() <= index < found.end() for found in _SPELLED_OUT.finditer(text, index - 2, index + 2))
+    near = _SPELLED_OUT.finditer(text, index - 2, index + 2)
+    return text[index] in "filtThلا" and any(found.start() <= index < found.end() for found in near)
 
 
 def _corrected(glyphs: Glyphs, indexes: list[int], program: Program) -> dict[int, str]:
@@ -100,19 +94,16 @@ def _corrected(glyphs: Glyphs, indexes: list[int], program: Program) -> dict[int
         is_next_piece = is_next_piece and glyphs.ink(last)[1] < glyphs.ink(index)[3] + _PIECE_GAP
         place, last = place if is_next_piece else (shape, x, y), index
         together[place].append(index)
-    rests = {first: rest for first, *rest in together.values()}
     alike: defaultdict[tuple[str, Shape], list[int]] = defaultdict(list)
     for (shape, _, _), own in together.items():
-        alike["".join(map(glyphs.text.__getitem__, own)), shape].append(own[0])
+        alike["".join(map(glyphs.text.__getitem__, own)) if own[1:] else glyphs.text[own[0]], shape].append(own[0])
     places = {}
     for (said, shape), own in alike.items():  # among right-to-left letters, PDFium forgets that a glyph is unmapped
         is_number = not said.isascii() and ord(said[0]) in program.meanings(shape, deeply=False)
         places[evidence.Drawn(said, shape, is_number or bool(glyphs.count_unmapped(own[:1])))] = own
     texts = evidence.texts_of(places, program, glyphs.text)
     texts |= shapes.texts_of({drawn: own for drawn, own in places.items() if drawn not in texts}, program, glyphs.text)
-    found: dict[int, str] = {}
     signs = ((setting := glyphs.setting(indexes[0])) and setting.type.face.signs) or {}  # known by the font's name
-    for drawn, text in texts.items():
-        for first in places[drawn] if text != UNNAMED or ord(drawn.said[0]) not in signs else ():
-            found |= dict.fromkeys(rests[first], GONE) | {first: text}
-    return found
+    texts = {drawn: text for drawn, text in texts.items() if text != UNNAMED or ord(drawn.said[0]) not in signs}
+    found = {first: text for drawn, text in texts.items() for first in places[drawn]}
+    return found | {at: GONE for own in together.values() if own[0] in found for at in own[1:]}

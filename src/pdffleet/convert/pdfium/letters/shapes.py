@@ -44,20 +44,18 @@ def misshapen(glyphs: Collection[tuple[str, Shape]]) -> set[str]:
 
 def texts_of(places: dict[Drawn, list[int]], program: Program, page: str) -> dict[Drawn, str]:
     """Returns the ligatures that were cut short, and marks the letters that cannot be right."""
-    nameless = [drawn for drawn in places if not drawn.is_unmapped and not any(program.meanings(drawn.shape).values())]
-    nameless = [drawn for drawn in nameless if drawn.shape != NO_SHAPE]
+    nameless = [drawn for drawn in places if not drawn.is_unmapped and drawn.shape != NO_SHAPE]
+    nameless = [drawn for drawn in nameless if not any(program.meanings(drawn.shape).values())]
     wrong = misshapen([(drawn.said, drawn.shape) for drawn in nameless])
     texts = {drawn: drawn.said + DOUBTED for drawn in nameless if drawn.said in wrong}
     texts |= {drawn: UNNAMED for drawn in places if "À" <= drawn.said <= "ÿ" and drawn.shape[1] < -_DEEPEST}
     for drawn in nameless:
-        if is_wide(drawn.said, drawn.shape):
-            others = [other.shape for other in nameless if other.said == drawn.said]
-            if ligature := _ligature(drawn, places[drawn], page, others):
-                texts[drawn] = ligature
+        if is_wide(drawn.said, drawn.shape) and (ligature := _ligature(drawn, places[drawn], page, nameless)):
+            texts[drawn] = ligature
     return texts
 
 
-def _ligature(drawn: Drawn, indexes: list[int], page: str, others: list[Shape]) -> str:
+def _ligature(drawn: Drawn, indexes: list[int], page: str, glyphs: list[Drawn]) -> str:
     """Returns the one that makes the glyph's words English. In another language it can only be noticed."""
     heads = [_HEAD.findall(page[max(0, at - _LONGEST_WORD) : at])[0] for at in indexes]
     tails = [_TAIL.findall(page[at + 1 : at + _LONGEST_WORD])[0] for at in indexes]
@@ -66,7 +64,7 @@ def _ligature(drawn: Drawn, indexes: list[int], page: str, others: list[Shape]) 
     rarities = {each: [english.rarity(head + each + tail) for head, tail in words] for each in choices}
     best = max(choices, key=lambda each: sum(1 - rarity / 1000 for rarity in rarities[each] if rarity))
     changes = Counter(bool(new) - bool(old) for old, new in zip(rarities[drawn.said], rarities[best], strict=True))
-    left, _, right, top = drawn.shape
+    (left, _, right, top), others = drawn.shape, [other.shape for other in glyphs if other.said == drawn.said]
     is_wider = any(right - left > _WIDER * (other[2] - other[0]) and top >= other[3] - 20 for other in others)
     if not changes[-1] and 3 * changes[1] > len(words) and (is_wider or changes[1] >= _FEWEST_MENDED):
         return best

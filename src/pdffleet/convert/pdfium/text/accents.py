@@ -26,6 +26,7 @@ _RELATIONS = "=<>∈∋≡∼≃≈≅≤≥⩽⩾⊂⊃⊆⊇≺≻⪯⪰∃|�
 # In TeX's font of signs, the stroke of ≠ has the code of 6, the bar of ↦ that of 7, and the hook of ↪ that of a comma.
 _NEGATION = re.compile(f"[{_STRUCK_OUT}/6] ?[{_RELATIONS}]|[{_RELATIONS}][{_STRUCK_OUT}/]")
 _ARROWS = {"7−→": "⟼", "7→": "↦", ",→": "↪", "−→": "⟶", "←−": "⟵", "←→": "⟷", "=⇒": "⟹", "⇐=": "⟸", "⇐⇒": "⟺"}
+_ARROWS |= {"c◯": "©", "◯c": "©"}  # no arrow, but made of two signs in the same way
 _NAMED_ARROWS = {"↦−→": "⟼", "↦→": "↦", "↦ →": "↦", "↪→": "↪", "←↩": "↩"}  # whose parts are known by their names
 _ARROW = re.compile("|".join(_NAMED_ARROWS | _ARROWS))
 
@@ -46,7 +47,7 @@ class Composition:
             self._join_negations()
         if any(map(text.__contains__, _MARKS)):
             self._join_accents()
-        if any(map(text.__contains__, "→←⇒⇐")):
+        if any(map(text.__contains__, "→←⇒⇐◯")):
             self._join_arrows()
         self.text = text
         if self._changes:

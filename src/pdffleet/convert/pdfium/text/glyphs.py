@@ -21,6 +21,7 @@ from pdffleet.convert.pdfium.text.settings import UNKNOWN_SIZE, Setting, setting
 
 BREAK = "\ufffe"  # PDFium's stand-in for a hyphen at a line's end, and the line break after it
 Shape = tuple[int, int, int, int]  # of a glyph's ink: left, bottom, right and top, in thousandths of an em
+Ink = tuple[str, float, float, float]  # a character, with the left, right and top of its ink from its origin
 NO_SHAPE = 1, 1, 1, 1
 
 _LEVEL = 0.001  # the steepest slope that leaves a glyph's box as it is
@@ -95,14 +96,13 @@ class Glyphs:
         return box.x0, -box.bottom, box.x1, -box.top
 
     def ink(self, index: int) -> frame.Rect:
-        left, right, bottom, top = (c_double() for _ in range(4))
-        pdfium.FPDFText_GetCharBox(self._page.handle, index, left, right, bottom, top)
-        return left.value, bottom.value, right.value, top.value
+        left, right, bottom, top, _, _ = next(_INKS.read([index], self._page.pointer))
+        return left, bottom, right, top
 
-    def inks(self, indexes: Sequence[int]) -> Iterable[object]:
-        """Returns for each a value that is quicker to get than its shape, and differs where its shape or size does."""
-        boxes = _INKS.read(indexes, self._page.pointer)
-        return [((x0 - x) // _GRAIN, (x1 - x) // _GRAIN, (y1 - y) // _GRAIN) for x0, x1, _, y1, x, y in boxes]
+    def inks(self, indexes: Sequence[int]) -> list[Ink]:
+        """These are quicker to get than shapes, and differ where the characters, their shapes or their sizes do."""
+        boxes = zip(map(self.text.__getitem__, indexes), _INKS.read(indexes, self._page.pointer), strict=True)
+        return [(c, (x0 - x) // _GRAIN, (x1 - x) // _GRAIN, (y1 - y) // _GRAIN) for c, (x0, x1, _, y1, x, y) in boxes]
 
     def shapes(self, indexes: Sequence[int]) -> list[Shape]:
         """Returns them as their fonts have them, and one that fits no glyph where they are turned by an odd angle."""
@@ -126,8 +126,8 @@ class Glyphs:
 
     def correct(self, texts: dict[int, str]) -> None:
         """`text` takes the first character of each, so that the indexes still hold."""
-        self.corrected = texts
-        self.text = "".join([texts[at][0] if at in texts else each for at, each in enumerate(self.text)])
+        self.corrected, firsts = texts, {at: text[0] for at, text in texts.items()}
+        self.text = "".join(map(firsts.get, itertools.count(), self.text))
 
     def origin(self, index: int) -> tuple[float, float]:
         _origin(self._page.pointer, index, *_point)
