@@ -339,6 +339,8 @@ def test_a_wide_accent_stays_on_its_own_line():
     )
 
 
-def test_code_in_a_font_with_no_map_is_known_by_its_english_words():
+def test_code_is_known_by_its_english_words():
+    code = [f"\\my@{name}@{{%" for name in "first second minus point sign digit comma number".split()] + ["\\@ne%"]
+    assert not is_garbled(code, False) and is_garbled([swapping("eiton", "qxzjk")(each) for each in code], False)
     assert not is_garbled(["$\\begin{system}", "x=1+2t", "y=2-t", "\\end{system}$"], True)
     assert is_garbled([">Anaparagwg", "k+tw#", "t$n%&", "P#mpth,"], True)

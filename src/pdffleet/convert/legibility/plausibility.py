@@ -14,6 +14,7 @@ _LEAST_SCORE = 0.78
 _LONG_WORD = re.compile(r"[a-zа-яіәөү]{6,}")  # shorter ones may all be abbreviations
 _FEWEST_WORDS, _FEWEST_LETTERS = 8, 14  # different ones. A gene has only four letters
 _PART = re.compile("[A-Za-z][a-z]{3,}")  # of a name in a program. Shorter ones are often words by chance
+_LEAST_ENGLISH = 0.08  # of the characters of code are in English words. Shuffled letters make hardly any
 _MARKS = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = dict(zip("ıłøæœðđþßəɛɔ", "iloaoddtseeo", strict=True))
 
@@ -43,7 +44,7 @@ def is_garbled(words: list[str], is_unmapped: bool) -> bool:
     step = 1 + len(words) // _MOST_JUDGED
     judged = [word for word in dict.fromkeys(words[::step]) if len(word) >= SHORTEST_JUDGED]
     if is_unmapped:
-        return bool(judged) and not _reads_as_ascii(judged)
+        return bool(judged) and not (_reads_as_ascii(judged) or _is_code(" ".join(judged)))
     unusual = " ".join(itertools.filterfalse(str.isascii, words))  # few on most pages, and so quickly searched
     if _SHAPED.search(unusual):
         whole = " ".join(words)
@@ -53,7 +54,8 @@ def is_garbled(words: list[str], is_unmapped: bool) -> bool:
     if _CODE_PAGE.search(unusual) and 2 * len(list(filter(_CODE_PAGE.search, judged))) > len(judged):
         return True
     text = " ".join(judged)
-    return (_is_mostly_signs(judged, text) or _is_shuffled(text)) and not _is_in_even_groups(judged)
+    is_odd = (_is_mostly_signs(judged, text) or _is_shuffled(text)) and not _is_code(text)
+    return is_odd and max(Counter(map(len, judged)).values()) <= _MOSTLY_ALIKE * len(judged)
 
 
 def _is_shuffled(text: str) -> bool:
@@ -66,13 +68,15 @@ def _is_shuffled(text: str) -> bool:
 
 
 def _reads_as_ascii(words: list[str]) -> bool:
-    """Figures, words of a language, or code that has English words in it."""
+    """Figures, or words of a language."""
     rest = "".join(word for word in words if not re.fullmatch(r"[-+(\[$]*\d[-–\d.,:/]*[%)\].,;]*", word))
     letters = re.sub("[^a-z]", "", _folded(rest))
     is_mostly_figures = 2 * len(rest) < sum(map(len, words))
-    if is_mostly_figures or (3 * len(letters) > 2 * len(rest) and _score(letters) >= _LEAST_SCORE):
-        return True
-    return rest.isascii() and 5 * sum(map(len, filter(english.is_word, _PART.findall(" ".join(words))))) > len(rest)
+    return is_mostly_figures or (3 * len(letters) > 2 * len(rest) and _score(letters) >= _LEAST_SCORE)
+
+
+def _is_code(text: str) -> bool:
+    return text.isascii() and sum(map(len, filter(english.is_word, _PART.findall(text)))) > _LEAST_ENGLISH * len(text)
 
 
 def _is_mostly_signs(words: list[str], text: str) -> bool:
@@ -80,10 +84,6 @@ def _is_mostly_signs(words: list[str], text: str) -> bool:
     if 10 * sum(map(text.count, _SIGNS)) < len(text):
         return False
     return 2 * sum(len(_SIGNS.intersection(word)) >= 2 for word in words) > len(words)
-
-
-def _is_in_even_groups(words: list[str]) -> bool:
-    return Counter(map(len, words)).most_common(1)[0][1] > _MOSTLY_ALIKE * len(words)
 
 
 def _has_loose_vowel_signs(text: str) -> bool:

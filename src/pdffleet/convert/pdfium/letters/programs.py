@@ -35,7 +35,6 @@ class Program:
         self._box = self._face._FT_Face.contents.glyph.contents.metrics  # of the glyph that was loaded last
         self._units = self._face.units_per_EM or 1000
         self._shapes: dict[str, tuple[int, ...]] = {}
-        self._texts: dict[int, str] = {}
         self._has_cmap = any(each.encoding == freetype.FT_ENCODING_UNICODE for each in self._face.charmaps)
         self.knows_letters: bool = self._has_cmap or self._face.has_glyph_names
         self.sound: set[Ink] = set()  # those that were right for their characters
@@ -96,13 +95,12 @@ class Program:
         return {glyph: chr(code) for code, glyph in pairs if 0x20 < code < 0x30000 and not PRIVATE.match(chr(code))}
 
     def _meaning(self, glyph: int) -> str:
-        if glyph in self._texts or not self._face.has_glyph_names:
-            return self._texts.get(glyph) or self._cmap.get(glyph, "")
+        if not self._face.has_glyph_names:
+            return self._cmap.get(glyph, "")
         from pdffleet.convert.pdfium.letters.names import meaning_of  # slow to load
 
         name = self._face.get_glyph_name(glyph).decode("latin-1")
-        self._texts[glyph] = meaning_of(name) or self._cmap.get(glyph, UNNAMED if _WORDY.fullmatch(name) else "")
-        return self._texts[glyph]
+        return meaning_of(name) or self._cmap.get(glyph, UNNAMED if _WORDY.fullmatch(name) else "")
 
     @functools.cached_property
     def _substitutes(self) -> dict[int, str]:
@@ -137,9 +135,7 @@ def program_of(font: int) -> Program | None:
 
 
 @cached(
-    LRUCache(
-        _KEPT_BYTES, getsizeof=lambda program: min(_KEPT_BYTES, _LEAST_BYTES + len(program.data if program else b""))
-    ),
+    LRUCache(_KEPT_BYTES, lambda program: min(_KEPT_BYTES, _LEAST_BYTES + len(program.data if program else b""))),
     key=lambda data, is_embedded: (is_embedded, len(data), isal_zlib.crc32(data)),
 )
 def _program(data: memoryview, is_embedded: bool) -> Program | None:

@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import re
-import unicodedata
 
 import pypdfium2_raw as pdfium
 from msgspec import Struct
@@ -95,8 +94,3 @@ def _face(name: str, flags: int) -> Face:
     )
     signs = next((table for pattern, table in _SYMBOL_FONTS if pattern.match(name)), None)
     return Face(name, PLAIN if style == PLAIN else style, signs, bool(_LARGE_SIGNS.match(name)))
-
-
-def is_ornament(text: str) -> bool:
-    """What is left of a font of pictures once its known signs are translated."""
-    return len(text) == 1 and (" " < text <= "\xff" or unicodedata.category(text) == "Co")

@@ -4,17 +4,17 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from pdffleet.convert.characters import LOST, SOFT_HYPHEN, clean
+from pdffleet.convert.characters import LOST, PRIVATE, SOFT_HYPHEN, clean
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span, SpanSource, Word
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.text.accents import Composition
-from pdffleet.convert.pdfium.text.faces import is_ornament
 from pdffleet.convert.pdfium.text.glyphs import BREAK, Glyphs
 from pdffleet.convert.pdfium.text.settings import Setting, Type
 from pdffleet.convert.pdfium.text.unmapped import with_numbers_resolved
 from pdffleet.model.page import BULLET
 
 _NO_CHARACTER = re.compile("[\0-\x1f\x7f-\x9f\uffff]")
+_ORNAMENT = re.compile(f"[!-\xff]|{PRIVATE.pattern}")  # what is left of a font of pictures but its known signs
 _HANGING = frozenset("√∑∏∫")
 NEEDS_CARE = re.compile(f"{_NO_CHARACTER.pattern[:-1]}{SOFT_HYPHEN}{''.join(_HANGING)}]")
 
@@ -122,7 +122,7 @@ def _as_signs(text: str, type_: Type) -> str:
     if not type_.face.signs:
         return text
     text = text.translate(type_.face.signs)
-    return BULLET if type_.style.pictorial and is_ornament(text) else text
+    return BULLET if type_.style.pictorial and _ORNAMENT.fullmatch(text) else text
 
 
 def _kept_in_cell(left: float, right: float, x0: float, x1: float, size: float) -> tuple[float, float]:
