@@ -25,6 +25,7 @@ import pdffleet
 
 FEWEST_WORDS = 100
 FACES = "Liberation Serif,Nimbus Roman,DejaVu Serif,C059,Liberation Sans,DejaVu Sans,Carlito"
+FACES += ",EB Garamond 12,Liberation Mono"  # old-style figures, and a typewriter's
 LABELS = "Leek Kale Chard Beet Swede Onion Carrot Turnip Radish Marrow Celery Fennel Endive Garlic Potato".split()
 SENTENCES = [
     "The yield of the northern beds came to {} in the spring, against {} a year before.",

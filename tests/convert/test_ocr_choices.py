@@ -3,13 +3,18 @@
 import json
 import random
 import shutil
+import subprocess
+import sys
 import zlib
+from pathlib import Path
 
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 import pdffleet
 from pdffleet.convert.legibility import text_layers
+from pdffleet.convert.marks import Box
+from pdffleet.convert.ocr import figures, hocr
 from pdffleet.model.plain_text import text_of_blocks
 from support import pdfs
 from support.layout import cells, grid, level, page_of, upright
@@ -45,6 +50,35 @@ def test_decimals_keep_their_points(face, dpi):
     image = image_of(set_in(face, lines(HARBOUR, size=8) + grid(rows, (72, 172, 252, 332), y=560, step=18)), dpi)
     page = page_of(scanned(image.point(lambda shade: 255 * (shade > 150))), "eng")
     assert cells(page.blocks[-1]) == ["|".join(row) for row in rows]
+
+
+def scan_of_rows(face, rows, dpi, need):
+    file = subprocess.run(["fc-match", "-f", "%{family}\n%{file}", face], capture_output=True, text=True).stdout
+    need(face in file, f"the font {face}")
+    draw = ImageDraw.Draw(image := Image.new("L", (5100, 6600), 255))
+    draw.font = ImageFont.truetype(file.splitlines()[1], 88)
+    for row, cells_of_row in enumerate(rows):
+        for column, cell in enumerate(cells_of_row):
+            draw.text((1000 + 660 * column, 900 + 150 * row), cell, 0, anchor="rs")
+    return scanned(image.reduce(600 // dpi))
+
+
+@pytest.mark.parametrize("face, dpi", [("EB Garamond 12", 300), ("Liberation Mono", 200)])
+def test_old_style_and_typewritten_figures_are_read(face, dpi, need):
+    rows = ["Region Rate Change Total Share Count", "North 4.4 5.4 7,891 15.3% 0", "South 6.9 -7.4 48,659 4.5% 10"]
+    rows += ["Coast 4.5 5.5 48,731 19.5% 1", "Valley 7.9 9.5 26,578 67.5% 12", "North 9.4 -7.3 63,966 3.8% 8"]
+    page = page_of(scan_of_rows(face, [row.split() for row in rows], dpi, need), "eng")
+    assert (text_of_blocks(page.blocks, " ").split(), page.warnings) == (" ".join(rows).split(), ["ocr"])
+
+
+def test_figures_that_stay_in_doubt_flag_the_page():
+    image = Image.new("L", (400, 200), 255)
+    words = [hocr.Word("44", Box(20, top, 75, top + 24), top + 24, 60) for top in (20, 70, 120)]
+    for word in words:
+        ImageDraw.Draw(image).text((20, word.baseline), "4.4", 0, ImageFont.load_default(34), "ls")
+    for reading, is_settled in [("44", False), ("4.4", True)]:
+        found = [hocr.Line([word._replace(text=reading)], 30, 0) for word in words]
+        assert figures.check(found, image, lambda strips: [[] for _ in strips]) == is_settled
 
 
 def test_the_numbers_of_a_list_stay_apart():
@@ -149,6 +183,67 @@ def test_force_reads_what_a_page_shows_whatever_its_text_says(site):
         rows = list(pdffleet.run(links, "out", ocr=ocr))
         assert [(output_of(row), row["warnings"]) for row in rows[:2]] == expected
     assert (site.count("/swapped"), site.count("/pdf/image")) == (2, 1)
+
+
+def forced(data, operation="ToText"):
+    return pdffleet.convert_pdf(data, operation, ocr="force").text.strip()
+
+
+def with_a_name(mark="", before=""):
+    """Returns a paragraph whose last line has a name from 166 to 220, at a height of 650."""
+    last = (
+        text("It was attended by", 72, 650, 11) + text("Mortimer", 169, 650, 11) + text("and two others.", 224, 650, 11)
+    )
+    return before + lines(HARBOUR) + last + mark
+
+
+BAR, STRIKE = "0 g 166 647 54 12 re f ", "0.7 w 169 653.5 m 213 653.5 l S "
+
+
+def test_force_keeps_redactions_and_strikes():
+    assert forced(pdf(with_a_name(BAR))).endswith("It was attended by [redacted] and two others.")
+    assert "attended by ~~Mortimer~~ and two others." in forced(pdf(with_a_name(STRIKE)), "ToMarkdown")
+    amended = text("Pay within 1421 days of the date of this letter.", 72, 650, 11) + "0.7 w 126 653.5 m 138 653.5 l S"
+    assert forced(pdf(lines(HARBOUR) + amended)).endswith("Pay within 21 days of the date of this letter.")
+
+
+@pytest.mark.parametrize("layer", ["", "3 Tr " + lines(MISREAD)], ids=["bare", "under nonsense"])
+def test_a_black_bar_in_a_scanned_line_is_a_redaction(layer):
+    page = page_of(scanned(image_of(pdf(with_a_name(BAR))), layer), "eng")
+    assert text_of_blocks(page.blocks, " ").endswith("It was attended by [redacted] and two others.")
+
+
+def test_the_bars_of_a_chart_and_the_arms_of_large_letters_are_not_redactions():
+    chart = text("Spring tides", 72, 500) + "0 g 140 498 90 11 re f " + text("THE FLEET", 72, 400, 56, "B")
+    words = text_of_blocks(page_of(scanned(image_of(pdf(lines(HARBOUR) + chart))), "eng").blocks, " ")
+    assert "THE FLEET" in words and "redacted" not in words
+
+
+def test_ocr_adds_nothing_to_a_typed_page_but_its_garbled_words():
+    private = {letter: chr(0xE100 + ord(letter)) for letter in "abcdefghijklmnopqrstuvwxyz"}
+    chance = random.Random(0)
+    loops = [
+        " ".join(f"{x + chance.uniform(0, 9):.1f} {500 + chance.uniform(0, 10):.1f}" for _ in range(3))
+        for x in range(80, 300, 8)
+    ]
+    scribble = "72 500 m " + " c ".join(loops) + " c S "
+    content = lines(HARBOUR) + text("signed by the master", y=600, size=11, font="U") + scribble
+    page = page_of(pdfs.mapped(content, private), "eng")
+    assert (text_of_blocks(page.blocks, " ").split(), page.warnings) == (
+        f"{PARAGRAPH} signed by the master".split(),
+        ["ocr"],
+    )
+
+
+def test_force_sees_the_letters_of_a_font_that_is_not_embedded(need):
+    need(sys.platform == "linux", "Linux, where --font-dir hides the system's fonts")
+    Path("fonts").mkdir()
+    names = "".join(f"/uni{ord(letter):04X}" for letter in "Гаваньзкрыт")
+    font = f"/X << /Type /Font /Subtype /TrueType /BaseFont /Arial /Encoding << /Differences [1 {names}] >> "
+    font += f"/FirstChar 1 /LastChar 12 /Widths [{'600 ' * 11} 250] /FontDescriptor << /Flags 32 /StemV 80 >> >>"
+    data = pdf("BT /X 14 Tf 72 700 Td <010203040506> Tj 62 0 Td <070208090a0b02> Tj ET", fonts=font)
+    read = pdffleet.convert_pdf(data, "ToText", ocr="force", ocr_language="rus", font_dir="fonts")
+    assert (read.text.split(), read.warnings) == (["Гавань", "закрыта"], ["ocr"])
 
 
 def test_the_command_takes_force(site):

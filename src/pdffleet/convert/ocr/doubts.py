@@ -4,6 +4,7 @@ import re
 
 from pdffleet.convert import english
 from pdffleet.convert.ocr import hocr
+from pdffleet.convert.ocr.figures import CERTAIN
 from pdffleet.convert.ocr.reading import Reading, confidence_of
 from pdffleet.convert.ocr.runs import pixels_of
 from pdffleet.convert.pdfium.images import raster
@@ -23,9 +24,10 @@ _FEWEST_UNREAD, _MOST_UNREAD = 20, 0.25  # bands of print, and their share of th
 def is_unsure(reading: Reading, language: str) -> bool:
     long_lines = [line for line in reading.lines if sum(len(word.text) for word in line.words) >= _LONG_LINE]
     poor = sum(_is_poor(line, language) for line in long_lines)
-    if reading.confidence < _LEAST_CONFIDENCE or poor >= max(_FEWEST_POOR_LINES, _MOST_POOR_LINES * len(long_lines)):
+    is_poor = reading.confidence < _LEAST_CONFIDENCE and confidence_of(reading.lines) < CERTAIN  # even when read again
+    if is_poor or poor >= max(_FEWEST_POOR_LINES, _MOST_POOR_LINES * len(long_lines)):
         return True
-    return language == "eng" and _is_not_english(reading)
+    return reading.has_doubtful_figures or (language == "eng" and _is_not_english(reading))
 
 
 def _is_poor(line: hocr.Line, language: str) -> bool:

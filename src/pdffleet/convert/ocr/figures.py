@@ -22,7 +22,11 @@ FIGURE = re.compile(r"[-+(]?[$€£]?\.?\d[-\d.,:/]*%?\)?")
 CERTAIN = 90  # Tesseract's confidence
 
 _LIKE_A_FIGURE = re.compile(r"(?!.*(?:[^\W\d]{2}|\*)).*\d.*")  # such as "7A" for 7.4, but not "4th" or "4*"
-_PARTED = re.compile(r"[.,(] \d|\d [-.,%)]")
+_WELL_FORMED = re.compile(r"[-(]?[$€£]?(?:\d+|\d{1,3}(?:,\d{3})+)(?:[.,]\d+)?%?\)?")
+_MISTAKEN = re.compile(r"[-:·][.]|[-:;5],|[“~]-")  # what Tesseract reads, and then the shape that it was
+_PARTED = re.compile(r"[-.,(] \d|\d [-.,%)]")
+# Old-style figures are as low as small letters. A 1 that has a flag and no foot is read as a bracket.
+_MEANT, _LONGEST_MEANT = str.maketrans("oO°©Il]", "0000111"), 2  # characters
 # A sign that touches its neighbour has no shape of its own, and a small comma may have lost its tail.
 _MAY_SHOW_AS = str.maketrans({"-": "-?", ".": "[.]?", ",": "[,.]?"})
 _EVEN_PITCH = 1.4  # times the shortest step from glyph to glyph. A space after a comma makes it 1.6 or more
@@ -37,24 +41,32 @@ _TRUST_IN_PROSE = 15  # among words, the first reading had its guide
 _WIDEST_GAP = 0.25  # within a number, and narrower than a space
 _TALLEST_SIGN = 0.55  # a comma
 _HIGHEST_POINT = 0.12  # from the baseline up to the foot of a point. A minus is higher
+_DEEPEST_FIGURE = 0.4  # below the baseline, in old style
+_LOWEST_FIGURE = 0.4  # in old style, or a ring of a per cent sign
 _DEEPEST_POINT = 0.08  # below the baseline. A comma is deeper
+_OBLONG = 1.5  # a minus is this much wider than tall
+_FEWEST_IN_A_COLUMN, _REACH_IN_A_COLUMN = 2, 15  # numbers, within so many of their heights
+_FEWEST_IN_DOUBT, _MOST_IN_DOUBT = 3, 0.04  # numbers, and their share of a page's
 
 _Merit = tuple[bool, bool, float]
 Reader = Callable[[list[Image.Image]], list[list[hocr.Line]]]
 
 
-def check(lines: list[hocr.Line], image: Image.Image, read: Reader) -> None:
-    """Gives each number its best reading, in place."""
+def check(lines: list[hocr.Line], image: Image.Image, read: Reader) -> bool:
+    """Gives each number its best reading, in place. Tells whether nearly all of them then agree with their ink."""
+    count, numbers = 0, [word.box for line in lines for word in line.words if _is_a_figure(word.text)]
     doubtful: list[tuple[list[hocr.Word], int, Box, _Merit]] = []
     for words in [line.words for line in lines if not line.angle]:
         words[:] = [word for run in runs_of(words, _meets_at_a_sign) for word in _joined(run, image)]
-        if [word.text for word in words] == ["]"]:  # alone in a cell, it is a 1 that has a flag and no foot
-            words[0] = words[0]._replace(text="1")
+        if len(words) == 1 and (meant := words[0].text.translate(_MEANT)) != words[0].text:
+            is_meant = meant.isdigit() and len(meant) <= _LONGEST_MEANT and _is_among_figures(words[0], numbers)
+            words[0] = words[0]._replace(text=meant, confidence=100) if is_meant else words[0]
         trust = _TRUST_IN_PROSE if sum(word.text.isalpha() for word in words) > 1 else 0
         for at, word in enumerate(words):
             if _LIKE_A_FIGURE.fullmatch(word.text):
                 shown = _shapes_in(box := _whole(word.box, image), image)
-                confidence = word.confidence + trust
+                words[at] = word = word._replace(text=_respelled(word.text, shown))
+                confidence, count = word.confidence + trust, count + 1
                 if "," in word.text and "," not in shown:  # it may be a point
                     confidence = min(word.confidence, CERTAIN)
                 if not (all(merit := _merit(word.text, confidence, shown)) and confidence > CERTAIN):
@@ -64,12 +76,31 @@ def check(lines: list[hocr.Line], image: Image.Image, read: Reader) -> None:
         rest = []
         for (words, at, box, best), parts in zip(doubtful, readings, strict=True):
             text, confidence = "".join(part.text for part in parts), min([part.confidence for part in parts] or [0])
-            merit = _merit(text, confidence, _shapes_in(box, image))
+            text = _respelled(text, shown := _shapes_in(box, image))
+            merit = _merit(text, confidence, shown)
             if _is_a_figure(text) and merit > best and len(runs_of(parts, _meets_at_a_sign)) == 1:
                 words[at], best = words[at]._replace(text=text, confidence=confidence), merit
             if not (all(best) and text == words[at].text):
                 rest.append((words, at, box, best))
         doubtful = rest
+    unsettled = sum(not best[1] and words[at].confidence < CERTAIN for words, at, _, best in doubtful)
+    return unsettled < max(_FEWEST_IN_DOUBT, _MOST_IN_DOUBT * count)
+
+
+def _is_among_figures(word: hocr.Word, numbers: list[Box]) -> bool:
+    """Tells whether it is a cell of a column of numbers, in a row that has others."""
+    column = sum(box.grown(0, _REACH_IN_A_COLUMN * box.height).meets(word.box) for box in numbers)
+    is_in_row = any(box.top < word.box.bottom and word.box.top < box.bottom for box in numbers)
+    return word.text == "]" or (is_in_row and column >= _FEWEST_IN_A_COLUMN)
+
+
+def _respelled(text: str, shown: str) -> str:
+    """Where each character has its glyph, the ink tells the signs better than Tesseract does."""
+    if len(text) != len(shown):
+        return text
+    signs = [shape if _MISTAKEN.fullmatch(was + shape) else was for was, shape in zip(text, shown, strict=True)]
+    respelled = "".join(signs).replace("o", "0")
+    return respelled if _WELL_FORMED.fullmatch(respelled) else text
 
 
 def read_closely(
@@ -109,7 +140,8 @@ def _joined(run: list[hocr.Word], image: Image.Image) -> list[hocr.Word]:
         return run
     box = Box.around([word.box for word in run])
     steps = [right.x0 + right.x1 - left.x0 - left.x1 for left, right in pairwise(_glyphs_in(box, image))]
-    is_even = steps and max(steps) < _EVEN_PITCH * min(steps)
+    is_range = any(word.text.endswith("-") for word in run[:-1]) and "-" in _shapes_in(box, image)[1:]
+    is_even = steps and max(steps) < _EVEN_PITCH * min(steps) and not is_range
     return [run[0]._replace(text=text, box=box, confidence=min(word.confidence for word in run))] if is_even else run
 
 
@@ -147,16 +179,19 @@ def _shapes_in(box: Box, image: Image.Image) -> str:
     baseline, height = _baseline_and_height(glyphs)
     shapes = ""
     for glyph in glyphs:
-        depth = (glyph.bottom - baseline) / height
+        depth = (glyph.bottom - baseline) / max(each.height for each in glyphs)
         sign = "-" if depth < -_HIGHEST_POINT else "," if depth > _DEEPEST_POINT else "."
-        shapes += "0" if glyph.height > _TALLEST_SIGN * height else sign
+        if sign == "-" and depth > -_DEEPEST_FIGURE and glyph.width < _OBLONG * glyph.height:
+            sign = "."  # between figures that both hang below the line
+        shapes += "0" if min(glyph.height, baseline - glyph.top) > _TALLEST_SIGN * height else sign
     return shapes
 
 
 def _baseline_and_height(glyphs: list[Box]) -> tuple[float, float]:
     tallest = max(glyph.height for glyph in glyphs)
-    tall = [glyph for glyph in glyphs if glyph.height >= _TALLEST_SIGN * tallest]
-    baseline = median_low(glyph.bottom for glyph in tall)
+    tall = [glyph for glyph in glyphs if glyph.height >= _LOWEST_FIGURE * tallest]
+    feet = [glyph.bottom for glyph in tall if tall[0].bottom - glyph.bottom < _DEEPEST_FIGURE * tallest]
+    baseline = median_low(foot for foot in feet if foot - min(feet) < _HIGHEST_POINT * tallest)
     return baseline, max(1, baseline - min(glyph.top for glyph in tall))
 
 
@@ -165,4 +200,12 @@ def _glyphs_in(box: Box, image: Image.Image) -> list[Box]:
     left, _, _, bottom = pixels = pixels_of(box)
     blots = runs_in(ImageOps.flip(ImageOps.autocontrast(image.crop(pixels))), _INK, 1, 0)
     glyphs = [Box(left + each.x0, bottom - each.bottom, left + each.x1, bottom - each.top) for each in blots]
-    return sorted([glyph for glyph in glyphs if glyph.area > 1], key=attrgetter("x0"))
+    glyphs = sorted([glyph for glyph in glyphs if glyph.area > 1], key=attrgetter("x0"))
+    least = _LOWEST_FIGURE * max([glyph.height for glyph in glyphs], default=0)
+
+    def is_part(parts: list[Box], glyph: Box) -> bool:
+        """A per cent sign has three, which overlap."""
+        whole = Box.around(parts)
+        return min(whole.height, glyph.height) > least and whole.x1 - glyph.x0 > min(whole.width, glyph.width) / 4
+
+    return list(map(Box.around, runs_of(glyphs, is_part)))

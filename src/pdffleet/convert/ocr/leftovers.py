@@ -13,7 +13,7 @@ from pdffleet.convert.ocr.runs import pixels_of, runs_in
 from pdffleet.convert.spatial_index import SpatialIndex
 
 # Heights of the page's usual line.
-_LOWEST, _TALLEST, _TALLEST_INITIAL = 0.5, 2.0, 7.0
+_LOWEST, _TALLEST, _TALLEST_INITIAL = 0.42, 2.0, 7.0
 _LOWEST_CAPITAL = 0.65  # what is lower may be a word of small letters
 _WORD_GAP, _WIDEST_SPACE = 0.8, 1.3
 _THICKEST_DASH, _WIDEST_DASH = 0.25, 1.3
@@ -58,7 +58,8 @@ def _is_text(phrase: hocr.Line, scrap: Box, usual: float) -> bool:
 
 def _is_part_of_a_figure(phrase: hocr.Line, image: Image.Image) -> bool:
     """Ink just beside a figure may be its minus, or the rest of it: aligned points can pass for a column's edge."""
-    if phrase.angle or not FIGURE.fullmatch(phrase.words[0].text.replace(".", "0")):
+    first = "".join(word.text for word in phrase.words[: 2 if phrase.words[0].text == "-" else 1])  # a point, perhaps
+    if phrase.angle or not FIGURE.fullmatch(first.replace(".", "0")):
         return False
     box, gap = phrase.box, _WORD_GAP * phrase.height
     before, after = (

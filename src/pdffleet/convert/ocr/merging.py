@@ -10,11 +10,15 @@ from pdffleet.convert.layout.regions.figures.cores import all_ink
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.legibility.ink import in_shares
 from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Marks, Panel, Word, words_in
-from pdffleet.convert.ocr import doubts, reading, type_setting
+from pdffleet.convert.ocr import doubts, hocr, reading, redactions, type_setting
+from pdffleet.convert.ocr.cleaning.rules import without
 from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.images import raster
 from pdffleet.convert.pdfium.reading.reader import is_vertical, main_angle
+from pdffleet.convert.pdfium.visibility.holes import REDACTED
 from pdffleet.convert.sequences import runs_of
+from pdffleet.convert.spatial_index import SpatialIndex
+from pdffleet.model.page import PLAIN
 from pdffleet.model.warnings import WarningCase
 
 _DPI = 200
@@ -22,6 +26,8 @@ _PICTURE_DPI = 300  # a pasted picture has often been shrunk
 _PICTURE_MARGIN = 0.1  # inches of paper that are added, since Tesseract misses print at the very edge
 _SHADED = 0x808080
 _SAME_WORD = 0.5  # of a scanned word's width lies under a typed one
+_ASCENT, _DESCENT, _OVERHANG = 0.8, 0.22, 0.18  # ems. The last is that of a strike or a box, beyond its word
+_SURE_IN_PLACE, _SURE_ELSEWHERE = 70, 88  # Tesseract's confidence in a phrase: for garbled words, and for other print
 
 
 def with_scanned_words(page: Page, marks: Marks, language: str, is_forced: bool) -> tuple[Marks, list[WarningCase]]:
@@ -29,8 +35,24 @@ def with_scanned_words(page: Page, marks: Marks, language: str, is_forced: bool)
     image, dpi = raster.render(page, _DPI, with_text=is_forced or marks.is_garbled or not marks.spans)
     if not marks.spans and raster.is_blank(raster.survey_of(image, _DPI)):
         return marks, ["no_text:blank"]
+    own = words_in(marks.spans)
+    cancelled = _cancelled_among(own)
+    if cancelled:
+        width, height = image.size
+        shares = [in_shares(_body_of(word, _OVERHANG).turned(-marks.angle), marks) for word in cancelled]
+        places = [Box(box.x0 * width, box.top * height, box.x1 * width, box.bottom * height) for box in shares]
+        bars = [bar for bar in redactions.bars_in(image, dpi) if any(map(bar.holds_middle_of, places))]
+        image = without(image, places + bars)
     read = reading.read(image, min(dpi, 2 * _DPI), language)
     frame = _Frame(marks, read, marks.shown, image.width)
+    sound = [word for word in own if not (is_forced or word.is_garbled or (marks.is_scan and word.colour == INVISIBLE))]
+    typed = list(dict.fromkeys(sound + cancelled))
+    # On a page that is typed, OCR only fills in, and what it cannot read stays as it is.
+    garbled = (
+        [word for word in own if word.is_garbled and word not in cancelled] if sound and not marks.is_scan else None
+    )
+    if garbled is not None:
+        read = read._replace(lines=_wanted(read.lines, frame, typed, garbled))
     colour = INVISIBLE if marks.is_scan else 0
     scanned = [frame.placed(word, colour) for word in type_setting.words_of(read.lines, read.level.image)]
     if not scanned and is_forced and not (marks.is_scan or marks.is_garbled):
@@ -38,14 +60,13 @@ def with_scanned_words(page: Page, marks: Marks, language: str, is_forced: bool)
     if not scanned:
         return marks, ["garbled_text:unreadable" if marks.is_garbled else "no_text:unreadable"]
 
-    sound = [word for word in words_in(marks.spans) if not (is_forced or word.is_garbled)]
-    typed = [word for word in sound if not (marks.is_scan and word.colour == INVISIBLE)]
-    words = typed + _not_under(scanned, typed)
-    if marks.is_scan:
-        result = _as_scan(marks, words, read, frame)
-    else:
-        result = replace(marks, spans=_in_order_of_lines(words), tags=[])
-    if doubts.is_unsure(read, language):
+    read_anew = SpatialIndex(scanned, _body_of)
+    unread = [word for word in garbled or [] if not read_anew.meeting(_core_of(word))]
+    words = typed + unread + _not_under(scanned, typed)
+    result = _as_scan(marks, words, read, frame) if marks.is_scan else replace(marks, spans=words, tags=[])
+    if cancelled or not marks.is_scan:
+        result.spans = _in_order_of_lines(words)
+    if doubts.is_unsure(read, language) or any(len(word.text) > 2 for word in unread):
         return result, ["ocr", "garbled_text:ocr"]
     return result, ["ocr", "no_text:in_part"] if marks.is_scan and doubts.has_unread_print(read) else ["ocr"]
 
@@ -120,6 +141,43 @@ class _Frame:
         return replace(word, x0=line.x0, x1=line.x1, y=line.top, size=size, angle=angle, colour=colour)
 
 
+def _cancelled_among(words: list[Word]) -> list[Word]:
+    """Returns those that are redacted or struck, and the sound print that touches them, which OCR would tear off."""
+    runs = runs_of(
+        words, lambda run, word: _is_level(run, word) and abs(word.x0 - run[-1].x1) < _OVERHANG * word.size / 2
+    )
+    marked = {word for word in words if word.text == REDACTED or word.style.struck}
+    touching = [word for run in runs if not marked.isdisjoint(run) for word in run]
+    return [word for word in touching if word in marked or not (word.is_garbled or word.colour == INVISIBLE)]
+
+
+def _wanted(lines: list[hocr.Line], frame: _Frame, typed: list[Word], garbled: list[Word]) -> list[hocr.Line]:
+    """Returns the phrases that are clear of typed words and read well. Only a garbled word vouches for a lone sign."""
+    taken, places, wanted = SpatialIndex(typed, _body_of), SpatialIndex(garbled, _body_of), []
+    for line in lines:
+        bare = [Word("", box.x0, box.x1, y, line.height, PLAIN, True, line.angle) for _, box, y, _ in line.words]
+        cores = {word: _core_of(frame.placed(each, 0)) for word, each in zip(line.words, bare, strict=True)}
+        free = [word for word in line.words if not taken.meeting(cores[word])]
+        has_words = any(sum(map(str.isalnum, word.text)) > 1 for word in free)
+        if not has_words or reading.confidence_of([line._replace(words=free)]) < _SURE_ELSEWHERE:
+            free = [word for word in free if places.meeting(cores[word])]
+        if reading.confidence_of([phrase := line._replace(words=free)]) >= _SURE_IN_PLACE:
+            wanted.append(phrase)
+    return wanted
+
+
+def _body_of(word: Word, margin: float = 0) -> Box:
+    """Returns its place on the unturned page, whatever its angle."""
+    box = Box(word.x0, word.y - _ASCENT * word.size, word.x1, word.y + _DESCENT * word.size)
+    return box.grown(margin * word.size, 0).turned(word.angle)
+
+
+def _core_of(word: Word) -> Box:
+    """Returns the middle of its place, which its neighbours do not reach."""
+    body = _body_of(word)
+    return body.grown(-body.width / 3, -body.height / 3)
+
+
 def _not_under(scanned: list[Word], typed: list[Word]) -> list[Word]:
     """Typed text is exact, so it stands wherever OCR has read it again."""
     typed = sorted(typed, key=attrgetter("y"))
@@ -140,4 +198,4 @@ def _in_order_of_lines(words: list[Word]) -> list[Word]:
 
 
 def _is_level(row: list[Word], word: Word) -> bool:
-    return row[0].angle == word.angle and word.y - row[0].y < min(word.size, row[0].size) / 2
+    return row[0].angle == word.angle and abs(word.y - row[0].y) < min(word.size, row[0].size) / 2

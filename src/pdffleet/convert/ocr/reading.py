@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from pdffleet.convert.marks import Box
-from pdffleet.convert.ocr import figures, hocr, leftovers
+from pdffleet.convert.ocr import figures, hocr, leftovers, redactions
 from pdffleet.convert.ocr.cleaning import leaders, levelling, paper, rules
 from pdffleet.convert.ocr.tesseract import Segmentation, is_for_columns, recognise
 from pdffleet.convert.pdfium.images import raster
@@ -27,6 +27,7 @@ class Reading(NamedTuple):
     panels: list[Box]
     lines: list[hocr.Line]
     confidence: float  # the mean for a character, of 100
+    has_doubtful_figures: bool
 
 
 def read(image: Image.Image, dpi: float, language: str) -> Reading:
@@ -72,14 +73,15 @@ class _Scan:
         level = levelling.of_sheet(_turned(self._image, turn), _turned(self._survey, turn))
         panels = paper.clear_panels(level.image, self._dpi)
         image = paper.whitened(level.image, self._dpi)
-        ruled = rules.rules_in(image, self._dpi)
-        level = level._replace(image=rules.without(image, ruled + leaders.leaders_in(image, self._dpi)))
+        ruled, bars = rules.rules_in(image, self._dpi), redactions.bars_in(image, self._dpi)
+        level = level._replace(image=rules.without(image, ruled + bars + leaders.leaders_in(image, self._dpi)))
         [lines] = recognise([level.image], self._dpi, self._language, Segmentation.PAGE)
-        confidence = confidence_of(lines)
+        confidence, has_doubtful_figures = confidence_of(lines), False
         if confidence >= _SURE and not is_for_columns(self._language):
             lines = leftovers.completed(lines, level.image, self._read_lines)
-            figures.check(lines, level.image, self._read_lines)
-        return Reading(self._dpi, turn, level, ruled, panels, lines, confidence)
+            has_doubtful_figures = not figures.check(lines, level.image, self._read_lines)
+        lines = redactions.marked(lines, bars)
+        return Reading(self._dpi, turn, level, ruled, panels, lines, confidence, has_doubtful_figures)
 
     def _read_lines(self, images: list[Image.Image]) -> list[list[hocr.Line]]:
         return recognise(images, self._dpi, self._language, Segmentation.LINE)
