@@ -56,7 +56,8 @@ def _unlike(ground: list[tuple[int, ...]], colours: dict[_Point, tuple[int, ...]
 
 def _sign_in(ink: set[_Point], side: int) -> str:
     """Looks at each blot that lies about the middle, so a ring round the mark does not matter."""
-    for blot in _blots(ink):
+    _, whole = _bounds(ink) if ink else (0, 0j)
+    for blot in _blots(ink) if len(ink) < _FULLEST_MARK * whole.real * whole.imag else ():
         corner, size = _bounds(blot)
         is_central = corner.real < side / 2 < (corner + size).real and corner.imag < side / 2 < (corner + size).imag
         if is_central and min(size.real, size.imag) >= _SMALLEST_MARK * side:

@@ -28,6 +28,7 @@ _DEEPEST_FORM = 40  # PDFium leaves a form empty that lies inside so many others
 GREY, RGB, TRANSPARENT = 1, 3, 4  # bytes a pixel
 
 _USER_UNIT = search.InAnyObject(b"/UserUnit")
+_MAPS = search.InAnyObject(rb"/(?:ToUnicode|TrueType|Type0)")
 _ANNOTATIONS_WITH_TEXT = {pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP}
 _BITMAP_KINDS = {GREY: pdfium.FPDFBitmap_Gray, RGB: pdfium.FPDFBitmap_BGR, TRANSPARENT: pdfium.FPDFBitmap_BGRA}
 
@@ -110,6 +111,11 @@ class Document:
     @property
     def may_have_user_unit(self) -> bool:
         return _USER_UNIT.may_be_in(self.source, self.handle)
+
+    @property
+    def may_have_maps(self) -> bool:
+        """Tells whether a font may have a table of its own for what its glyphs mean."""
+        return _MAPS.may_be_in(self.source, self.handle)
 
     def start_forms(self) -> None:
         self.forms = pdfium.FPDFDOC_InitFormFillEnvironment(self.handle, self._form_config)

@@ -1,5 +1,6 @@
 """Checks a sample of each font's glyphs against the font's own file, and corrects the text where that knows better."""
 
+import bisect
 import itertools
 import operator
 import re
@@ -18,20 +19,25 @@ _CHECKED = re.compile(f"{evidence.PLAIN.pattern[:-1]}\0{PRIVATE.pattern[1:]}")
 _SPELLED_OUT = re.compile("f[filt]+|t[ti]+|Th|لا|ال")  # whose letters may rightly have the ink of a ligature
 # Where a font's text lacks the one, a map may have cut its ligature down to what the other finds.
 _LIGATURES = {"ff": re.compile("f"), "fi": re.compile("[fi]"), "ti": re.compile("t"), "Th": re.compile("T|h(?<= h)")}
+_NO_LETTER = re.compile(f"[\0{PRIVATE.pattern[1:]}")
 _DIGIT = re.compile("[0-9]")
 _PIECE_TOP = 100  # thousandths of an em: the pieces of a tall sign hang from their origins
 _PIECE_GAP = 0.1  # points: they touch, unlike the same sign on two lines
 
 
-def corrections(glyphs: Glyphs, spans: list[Span]) -> dict[int, str]:
-    """Returns the right text of the glyphs that have none or a wrong one, by their indexes."""
+def corrections(glyphs: Glyphs, spans: list[Span], has_maps: bool) -> dict[int, str]:
+    """Returns the right text of the glyphs that have none or a wrong one, by their indexes.
+
+    In a PDF without maps, the characters come from the glyphs' names, and only those that have none are in doubt.
+    """
     fonts: defaultdict[int, list[Span]] = defaultdict(list)
     for span in spans:
         fonts[span.font].append(span)
     doubted: dict[int, Program] = {}
     for font, face in {each.font: each.face for each in glyphs.types if each.colour != INVISIBLE}.items():
         # The name of a font of symbols tells more than its file. Large signs may have the numbers of spaces.
-        if (face.has_large_signs or (font in fonts and not face.signs)) and (program := program_of(font)):
+        is_checked = font in fonts and not face.signs and (has_maps or _has_unnamed(glyphs, fonts[font]))
+        if (face.has_large_signs or is_checked) and (program := program_of(font)):
             if face.has_large_signs or _is_doubted(glyphs, fonts[font], program):
                 doubted[font] = program
     if not doubted:
@@ -46,6 +52,15 @@ def corrections(glyphs: Glyphs, spans: list[Span]) -> dict[int, str]:
         if not may_be_hidden and not (glyphs.text[index].isspace() and glyphs.is_generated(index)):
             places[fonts_of[drawers[index]]].append(index)
     return {at: text for font, own in places.items() for at, text in _corrected(glyphs, own, doubted[font]).items()}
+
+
+def _has_unnamed(glyphs: Glyphs, spans: list[Span]) -> bool:
+    text = "".join([glyphs.text[span.start : span.end] for span in spans])
+    if not (text.isascii() and text.isprintable()) and _NO_LETTER.search(text):
+        return True
+    ends = [0, *itertools.accumulate([span.end - span.start for span in spans])]
+    places = [(bisect.bisect(ends, offset) - 1, offset) for offset in map(text.rfind, set(text) - {" "})]
+    return bool(glyphs.count_unmapped([spans[at].start + offset - ends[at] for at, offset in places]))
 
 
 def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program) -> bool:

@@ -37,7 +37,7 @@ def read_marks(page: Page, with_links: bool, attempt: Attempt = operator.call) -
     with switched(hidden, on=False):
         glyphs = Glyphs(lost_letters.open_text(page), page.objects, visible, is_tagged=bool(tags))
     sight.take_out_hidden(glyphs)
-    spans = name_icons(read_spans(glyphs), functools.partial(close_up, page, attempt))
+    spans = name_icons(read_spans(glyphs, page.document.may_have_maps), functools.partial(close_up, page, attempt))
     spans, is_garbled = garbling.judge(spans, lambda own: is_unmapped(own, glyphs))
     rotation = page.rotation()
     angle = main_angle(spans) if spans else rotation

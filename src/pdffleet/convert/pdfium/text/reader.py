@@ -14,9 +14,9 @@ _SHATTERED = re.compile(r"\n\w\r\n\w\r\n")
 _TOUCHING = 0.1  # ems
 
 
-def read_spans(glyphs: Glyphs) -> list[Span]:
+def read_spans(glyphs: Glyphs, has_maps: bool) -> list[Span]:
     spans = _read(glyphs)
-    if corrected := recovery.corrections(glyphs, spans):
+    if corrected := recovery.corrections(glyphs, spans, has_maps):
         glyphs.correct(corrected)
         return _read(glyphs)
     return spans
