@@ -104,7 +104,7 @@ def test_dead_links_keep_their_outputs_failures_are_tried_again_and_all_are_coun
     }
     said = cli(write_list(lines), "out", "--refresh", "--retries", 0, "--patience", 0, "--prune").stdout
     assert "2 new, 1 changed, 1 unchanged, 2 gone, 1 that could not be checked" in said and "/strong/dies" in said
-    assert rows_of()[:5] == [*before[:4], before[4] | {"warnings": ["outdated"]}]
+    assert rows_of()[:5] == [*before[:4], before[4] | {"warnings": ["outdated"], "warning_pages": {"outdated": []}}]
     assert [output_of(row).strip() for row in rows_of()[:6]] == [*names[:5], "Back"]
     assert changes() == [
         (2, "gone", "http_error"), (3, "gone", "not_pdf"), (4, "unchecked", "http_error"),
