@@ -1,3 +1,4 @@
+import fnmatch
 import hashlib
 import io
 import itertools
@@ -22,6 +23,11 @@ from support.running import cli, files_of, output_of, rows_of, until, write_list
 pytestmark = pytest.mark.slow
 
 ALL = ("ToImage", "ToText", "ToHTML")
+
+
+def is_written(pattern):
+    """Unlike `Path.rglob`, `os.walk` passes over a folder that the running job deletes meanwhile."""
+    return any(fnmatch.filter(names, pattern) for _, _, names in os.walk("out_files"))
 
 
 def each_page(count, gaps=()):
@@ -116,7 +122,7 @@ def test_a_suspended_job_times_nothing_out(site, start):
     write_list(["ToImage\ta.pdf", *(f"ToText\t{site.url}/held/{number}" for number in range(2))])
     limits = ("--convert-timeout", 5, "--timeout", 6, "--retries", 0, "--patience", 0)
     process = start("links.txt", "out", "--pages", "all", "--dpi", 400, *limits)
-    until(lambda: len(site.hits) == 2 and list(Path("out_files").rglob("*out-2.png")))
+    until(lambda: len(site.hits) == 2 and is_written("*out-2.png"))
     family = [psutil.Process(process.pid), *psutil.Process(process.pid).children()]
     for member in family:
         member.send_signal(signal.SIGSTOP)
@@ -131,11 +137,11 @@ def test_a_longer_time_limit_at_a_resume_also_redoes_the_failed_pages_of_finishe
     Path("a.pdf").write_bytes(pdfs.numbered_pages(100, slow_to_draw=[5]))
     command = (write_list(["ToImage\ta.pdf"]), "out", "--pages", "all", "--width", 2000, "--cores", 1)
     process = start(*command, "--convert-timeout", 1)
-    until(lambda: list(Path("out_files").rglob("page-0064.png")))
+    until(lambda: is_written("page-0064.png"))
     process.kill()
     process.wait()
     process = start(*command, "--convert-timeout", 300)
-    until(lambda: list(Path("out_files").rglob("*out-4.png")) or process.poll() is not None)
+    until(lambda: is_written("*out-4.png") or process.poll() is not None)
     assert process.poll() is None
 
 
