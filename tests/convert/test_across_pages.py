@@ -83,7 +83,7 @@ CONTENT = {
     "a raised footnote": lambda n: [foot(Run(str(n), RAISED), "Ibid")],
     "a plain footnote": lambda n: [foot(f"{n} Ibid., p. 4.")],
     "a starred footnote": lambda n: [foot("* Provisional figures")],
-    "a caption": lambda n: [foot(f"Figure {n}: Depth", is_caption=True)],
+    "a caption": lambda n: [foot(f"Figure {n}: Depth", purpose="caption")],
     "a total": lambda n: [foot(f"Total {n * 17}.50")],
     "a table's row": lambda n: [head(f"{1990 + n}\t{n * 7}\t{n * 9}\t{n * 11}")],
     "a letter's opening": lambda n: [paragraph("Dear resident", top=105)],

@@ -18,7 +18,7 @@ def section(*blocks, **options):
 
 
 def caption(text, **fields):
-    return paragraph(text, is_caption=True, **fields)
+    return paragraph(text, purpose="caption", **fields)
 
 
 def test_a_long_document_has_labelled_pages_and_contents_that_lead_to_its_headings(convert):

@@ -12,7 +12,8 @@ from msgspec import Struct
 from pdffleet.model.warnings import WarningCase
 
 Role = Literal["body", "header", "footer", "margin"]  # margin: text at another angle than the rest, such as a stamp
-Kind = Literal["heading", "paragraph", "list", "table", "picture", "caption", "header", "footer", "margin"]
+Purpose = Literal["paragraph", "caption", "code", "footnote", "reference"]  # reference: an entry of a bibliography
+Kind = Literal["heading", "list", "table", "picture", "header", "footer", "margin"] | Purpose
 Numbering = Literal["1", "a", "A", "i", "I"]
 
 BULLET = "•"
@@ -23,6 +24,11 @@ class Box(Struct, frozen=True, array_like=True, gc=False):
     top: float
     right: float
     bottom: float
+
+
+class Place(Struct, frozen=True, array_like=True, gc=False):
+    page: int
+    box: Box
 
 
 class Style(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -41,7 +47,7 @@ PLAIN = Style()
 class Run(Struct, omit_defaults=True, gc=False):
     text: str
     style: Style = PLAIN
-    link: str | None = None
+    link: str | None = None  # an address, or "#" and the name of a place in the document
 
 
 class Word(Struct, array_like=True, gc=False):
@@ -61,7 +67,8 @@ class Word(Struct, array_like=True, gc=False):
 class Paragraph(Struct, tag="paragraph", omit_defaults=True, gc=False):
     """Its lines are those that the author broke; lines that merely wrapped are joined.
 
-    Where it runs on in the next column, its box is around both parts.
+    Where it runs on in the next column, its box is around both parts. Code has a line for each printed one, which
+    opens with its indentation, and an empty run for a blank one.
     """
 
     box: Box
@@ -69,15 +76,18 @@ class Paragraph(Struct, tag="paragraph", omit_defaults=True, gc=False):
     level: int = 0  # of a heading, from 1. A running head may have one too
     role: Role = "body"
     size: float = 0  # of its type
-    is_caption: bool = False  # of the picture or the table next to it
+    purpose: Purpose = "paragraph"  # a caption stands next to its picture or table
     open_end: bool = False  # its last line is full and ends no sentence, so it may go on overleaf
     words: list[Word] = []  # only for a facsimile. A list item's label is among them
+    label: str = ""  # of a footnote, as printed. It is not part of the lines
+    anchor: str = ""  # the name by which links lead to it, unique in the document
+    places: list[Place] = []  # see `places_of`
 
     @property
     def kind(self) -> Kind:
         if self.role != "body":
             return self.role
-        return "heading" if self.level else "caption" if self.is_caption else "paragraph"
+        return "heading" if self.level else self.purpose
 
     @property
     def text(self) -> str:
@@ -95,6 +105,7 @@ class Listing(Struct, tag="list", omit_defaults=True):
     items: list[Item]
     numbering: Numbering | None = None
     role: Role = "body"
+    places: list[Place] = []
 
     @property
     def kind(self) -> Kind:
@@ -112,6 +123,7 @@ class Table(Struct, tag="table", omit_defaults=True):
     box: Box
     rows: list[list[Cell]]
     role: Role = "body"
+    places: list[Place] = []
 
     @property
     def kind(self) -> Kind:
@@ -133,6 +145,7 @@ class Picture(Struct, tag="picture", omit_defaults=True):
     media_type: str = ""
     data: bytes = b""
     role: Role = "body"
+    places: list[Place] = []
 
     @property
     def kind(self) -> Kind:
@@ -190,6 +203,14 @@ class Page(Struct):
     def paragraphs(self) -> Iterator[Paragraph]:
         """Those in lists, tables and pictures too."""
         return paragraphs_in(self.blocks)
+
+
+def places_of(block: Block, page: int) -> list[Place]:
+    """Returns where each part of a block on this page is printed.
+
+    A block lists its places only if it goes on in another column or overleaf, or has been moved to an earlier page.
+    """
+    return block.places or [Place(page, block.box)]
 
 
 def box_around(boxes: list[Box]) -> Box:

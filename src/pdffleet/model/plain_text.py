@@ -22,7 +22,8 @@ def text_of_blocks(blocks: list[Block], separator: str) -> str:
 
 def text_of_block(block: Block) -> str:
     if isinstance(block, Paragraph):
-        return _text_of_lines(block.lines)
+        text = block.text if block.purpose == "code" else _text_of_lines(block.lines)
+        return f"{block.label} {text}" if block.label else text
     if isinstance(block, Listing):
         items = (f"{item.label} {text_of_blocks(item.blocks, chr(10))}".strip() for item in block.items)
         return "\n".join(item.replace("\n", "\n  ") for item in items)

@@ -93,7 +93,7 @@ def _edge_line(index: int, block: Block, page: Page, usual_size: float) -> EdgeL
     if not isinstance(block, Paragraph):
         is_prose = not wording.is_number_alone
         return EdgeLine(index, page.number, side, near, far, usual_size, wording, True, is_prose=is_prose)
-    if block.is_caption or _is_surely_a_heading(block, wording, page, usual_size):
+    if block.purpose != "paragraph" or _is_surely_a_heading(block, wording, page, usual_size):
         return None
     is_numbered = wording.is_number_alone or wording.has_number_apart
     is_heading = not is_numbered and bool(block.level or (is_on_top and _NAME_AND_NUMBER.fullmatch(wording.template)))

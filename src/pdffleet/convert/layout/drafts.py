@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from pdffleet.convert.marks import Box
-from pdffleet.model.page import Role, Run, text_of
+from pdffleet.model.page import Purpose, Role, Run, text_of
 
 if TYPE_CHECKING:
     from pdffleet.convert.layout.lines import Line
@@ -21,7 +21,8 @@ class Paragraph(Struct, gc=False, eq=False):
     open_end: bool  # its last line is full, so it may go on in the next column
     heading: int = 0  # the level, from 1
     role: Role = "body"
-    is_caption: bool = False
+    purpose: Purpose = "paragraph"
+    label: str = ""  # of a footnote
 
     @property
     def text(self) -> str:

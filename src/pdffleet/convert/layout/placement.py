@@ -66,7 +66,9 @@ def publish(blocks: list[drafts.Block], places: Placement, has_links: bool) -> l
         if isinstance(block, drafts.Paragraph):
             lines = with_links(block) if has_links else block.lines
             box, words = place(block), places.words_of(block)
-            return model.Paragraph(box, lines, block.heading, role, block.size, block.is_caption, block.open_end, words)
+            return model.Paragraph(
+                box, lines, block.heading, role, block.size, block.purpose, block.open_end, words, block.label
+            )
         if isinstance(block, drafts.Listing):
             items = [model.Item(item.label, [published(inner, role) for inner in item.blocks]) for item in block.items]
             return _listing(items, role)

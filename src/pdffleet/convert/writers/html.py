@@ -124,7 +124,7 @@ class Writer(HeadedWriter):
         attributes = direction = self._direction(paragraph.text)
         if anchor := self._anchors.get(id(paragraph)):
             attributes += f' id="{anchor}"'
-        elif paragraph.is_caption and name == "p":
+        elif paragraph.purpose == "caption" and name == "p":
             attributes += ' class="caption"'
         return f"<{name}{attributes}>{self._lines(paragraph, self._right_to_left != bool(direction))}</{name}>"
 

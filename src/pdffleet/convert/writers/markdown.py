@@ -65,6 +65,8 @@ class Writer:
         return parts
 
     def _is_code(self, block: Block) -> bool:
+        if block.kind == "code":
+            return True
         if self._is_typewritten or not isinstance(block, Paragraph) or block.kind != "paragraph":
             return False
         return _is_all(block.lines, "mono") and not any(

@@ -30,13 +30,15 @@ def names_table(text: str) -> bool:
 def mark_captions(blocks: list[Block]) -> list[Block]:
     """Each ends up next to its picture or table, though the order of reading may have parted them."""
     plain = {at: block for at, block in enumerate(blocks) if isinstance(block, Paragraph) and not block.heading}
-    captions = {at: block for at, block in plain.items() if opens_caption(block.printed[0].text)}
+    captions = {
+        at: block for at, block in plain.items() if block.purpose != "code" and opens_caption(block.printed[0].text)
+    }
     if not captions:
         return blocks
     subjects = SpatialIndex([block for block in blocks if isinstance(block, Picture | Table)], attrgetter("box"))
     instead: dict[Block, list[Block]] = {}  # what takes the place of a block
     for at, caption in captions.items():
-        caption.is_caption = True
+        caption.purpose = "caption"
         later = (blocks[index] for index in range(at + 1, len(blocks)))
         title = next((block for block in later if block not in instead), None)
         if isinstance(title, Paragraph) and _is_its_title(title, caption):

@@ -51,7 +51,9 @@ def size_of(paragraph: Paragraph) -> float:
 
 def body_face(blocks: list[Block]) -> Face:
     """Tables and notes are set smaller than the text around them, so prose is asked first, and the larger wins."""
-    prose = [each for each in blocks if isinstance(each, Paragraph) and len(each.printed) > 1 and not each.is_caption]
+    prose = [
+        each for each in blocks if isinstance(each, Paragraph) and len(each.printed) > 1 and each.purpose == "paragraph"
+    ]
     if face := _largest_usual(*_faces_in(prose)):
         return face
     paragraphs = list(paragraphs_in(blocks))

@@ -82,12 +82,17 @@ class Candidate(NamedTuple):
 
     def _goes_on_from_a_caption(self) -> bool:
         above = self.previous
-        return isinstance(above, Paragraph) and above.is_caption and _touch(above, self.paragraph)
+        return isinstance(above, Paragraph) and above.purpose == "caption" and _touch(above, self.paragraph)
 
     def _heads_smaller_text(self) -> bool:
         """As on a slide. What follows an author's name is not plain, but an address or an affiliation."""
         face, below = self.face, self.following
-        if not isinstance(below, Paragraph) or below.is_caption or below.size >= face.size / LARGER or face.italic:
+        if (
+            not isinstance(below, Paragraph)
+            or below.purpose == "caption"
+            or below.size >= face.size / LARGER
+            or face.italic
+        ):
             return False
         span = below.printed[0].spans[0]
         has_own_font = span.font != face.font and (face != self.body or _touch(self.paragraph, below))

@@ -17,7 +17,7 @@ _FORMULA_ADDRESS_OR_FIELD = re.compile("[=@☐☒]")
 
 
 def may_be_heading(paragraph: Paragraph) -> bool:
-    if len(paragraph.printed) > MOST_LINES or paragraph.is_caption:
+    if len(paragraph.printed) > MOST_LINES or paragraph.purpose != "paragraph":
         return False
     text = paragraph.text
     if len(text) > _MOST_CHARACTERS or text.endswith((",", ";")) or _FORMULA_ADDRESS_OR_FIELD.search(text):
