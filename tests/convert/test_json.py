@@ -6,7 +6,7 @@ import pytest
 
 import pdffleet
 from pdffleet.convert.writers import json as to_json
-from pdffleet.model.page import BULLET, Box, Page, Run
+from pdffleet.model.page import BULLET, Box, Page, Place, Run
 from support import pdfs
 from support.models import cell, listing, page, paragraph, picture, table, written
 from support.running import ROOT, output_of
@@ -34,13 +34,14 @@ def block_of(block):
 
 def test_a_pdf_gives_its_pages_and_their_blocks(convert):
     document = valid(output_of(convert(pdfs.report(3, damaged=[1]), "ToJSON", pages="all")))
-    assert (document["format"], document["title"], document["language"]) == (1, "Berth c", None)
+    assert (document["format"], document["title"], document["language"]) == (2, "Berth c", None)
     failed, second, _ = document["pages"]
     assert failed == {"number": 1, "width": 0, "height": 0, "failed": True, "blocks": []}
     assert (second["number"], second["width"], second["height"]) == (2, 612, 792)
     assert [block["kind"] for block in second["blocks"]] == "header paragraph heading paragraph footer".split()
     box = pytest.approx([72, 140, 122, 153], abs=4)
-    assert second["blocks"][2] == {"kind": "heading", "text": "Berth c", "box": box, "level": 1}
+    places = [{"page": 2, "box": box}]
+    assert second["blocks"][2] == {"kind": "heading", "text": "Berth c", "box": box, "places": places, "level": 1}
 
 
 def test_cells_have_their_places_in_the_grid():
@@ -68,9 +69,24 @@ def test_lists_nest_and_links_are_named():
     assert (inner["ordered"], inner["items"][0]["text"]) == (False, "Inner")
 
 
+def test_a_block_that_goes_on_overleaf_has_each_of_its_places():
+    cut = paragraph("Cut", places=[Place(1, Box(72, 700, 540, 800)), Place(2, Box(72, 72, 770, 90))])
+    inner = block_of(listing((BULLET, cut)))["items"][0]["blocks"][0]
+    assert inner["places"] == [{"page": 1, "box": [72, 700, 540, 792]}, {"page": 2, "box": [72, 72, 770, 90]}]
+
+
+def test_links_within_the_document_name_a_page_or_a_footnote():
+    text = paragraph(Run("Tides", link="#page-7"), " rise", Run("1", link="#note-1-1"))
+    note = paragraph("Twice a day.", purpose="footnote", label="1", anchor="note-1-1")
+    first, second = valid(written(to_json, page(text, note)))["pages"][0]["blocks"]
+    assert first["links"] == [{"text": "Tides", "page": 7}, {"text": "1", "footnote": "note-1-1"}]
+    assert [second[key] for key in ("kind", "text", "label", "id")] == ["footnote", "1 Twice a day.", "1", "note-1-1"]
+
+
 def test_a_picture_is_cut_to_the_page_and_the_same_with_its_data():
     fields = {"box": Box(-20, 700, 100.126, 900), "alt": "A chart"}
     expected = {"kind": "picture", "text": "10k\n20k", "box": [0, 700, 100.13, 792], "alt": "A chart"}
+    expected["places"] = [{"page": 1, "box": expected["box"]}]
     assert block_of(picture("10k", "20k", **fields)) == expected
     assert block_of(picture("10k", "20k", data=b"x", media_type="image/png", **fields)) == expected
 

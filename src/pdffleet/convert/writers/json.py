@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
@@ -9,11 +10,13 @@ import msgspec
 
 from pdffleet.convert.writers.headed import HeadedWriter
 from pdffleet.convert.writers.naming import Naming
-from pdffleet.model.page import Block, Box, Listing, Page, Paragraph, Picture, Table
+from pdffleet.model.page import Block, Box, Listing, Page, Paragraph, Picture, Place, Table
 from pdffleet.model.plain_text import text_of_block
 from pdffleet.options.parts import ConvertOptions
 
-FORMAT = 1  # rises only when a key changes its meaning or goes
+FORMAT = 2  # rises only when a kind is added, or a key changes its meaning or goes
+
+_LINK_TO_PAGE = re.compile(r"#page-(\d+)")
 
 Json = dict[str, Any]
 
@@ -51,12 +54,16 @@ def _blocks(blocks: list[Block], page: Page) -> list[Json]:
 
 def _block(block: Block, page: Page) -> Json:
     kind = block.kind
-    fields: Json = {"kind": kind, "text": text_of_block(block), "box": _box(block.box, page)}
+    box = _box(block.box, page.width, page.height)
+    places = [_place(place, page) for place in block.places] or [{"page": page.number, "box": box}]
+    fields: Json = {"kind": kind, "text": text_of_block(block), "box": box, "places": places}
     if isinstance(block, Paragraph):
         if kind == "heading":
             fields["level"] = block.level
-        if [run for line in block.lines for run in line if run.link]:
-            fields["links"] = list(_links(block))
+        elif kind == "footnote":
+            fields |= {"label": block.label} | ({"id": block.anchor} if block.anchor else {})
+        if [run for line in block.lines for run in line if run.link] and (links := list(_links(block))):
+            fields["links"] = links
     elif isinstance(block, Listing):
         fields["ordered"] = block.numbering is not None
         fields["items"] = [{"label": item.label} | _contents(item.blocks, page) for item in block.items]
@@ -92,14 +99,26 @@ def _grid(table: Table, page: Page) -> Json:
 def _links(paragraph: Paragraph) -> Iterator[Json]:
     for line in paragraph.lines:
         for target, runs in itertools.groupby(line, lambda run: run.link):
-            if target:
-                yield {"text": "".join([run.text for run in runs]).strip(), "url": target}
+            if not target:
+                continue
+            text = "".join([run.text for run in runs]).strip()
+            if not target.startswith("#"):
+                yield {"text": text, "url": target}
+            elif target.startswith("#note-"):
+                yield {"text": text, "footnote": target[1:]}
+            elif found := _LINK_TO_PAGE.match(target):
+                yield {"text": text, "page": int(found[1])}
 
 
-def _box(box: Box, page: Page) -> list[float]:
+def _place(place: Place, page: Page) -> Json:
+    size = (page.width, page.height) if place.page == page.number else (math.inf, math.inf)
+    return {"page": place.page, "box": _box(place.box, *size)}
+
+
+def _box(box: Box, width: float, height: float) -> list[float]:
     """Cut to the page, since a picture or a line may hang over its edge."""
-    left, right = sorted([_length(box.left, page.width), _length(box.right, page.width)])
-    top, bottom = sorted([_length(box.top, page.height), _length(box.bottom, page.height)])
+    left, right = sorted([_length(box.left, width), _length(box.right, width)])
+    top, bottom = sorted([_length(box.top, height), _length(box.bottom, height)])
     return [left, top, right, bottom]
 
 

@@ -15,7 +15,7 @@ from pdffleet.convert.writers.html_inline import (
     line_markup,
     with_direction_tags,
 )
-from pdffleet.convert.writers.markdown_inline import inline, without_controls
+from pdffleet.convert.writers.markdown_inline import Footnotes, inline, without_controls
 from pdffleet.model.outline import Outline
 from pdffleet.model.page import BULLET, Block, Box, Cell, Item, Listing, Page, Paragraph, Picture, Run, Style, Table
 from pdffleet.options.parts import ConvertOptions
@@ -36,6 +36,7 @@ class Writer:
         self._file = file
         self._marks_pages = False
         self._started = False
+        self._notes = Footnotes()
         self._is_typewritten = self._is_right_to_left = False
         self._around: bool | None = False  # None from the first right-to-left page on: a viewer may then go either way
 
@@ -70,7 +71,7 @@ class Writer:
         if self._is_typewritten or not isinstance(block, Paragraph) or block.kind != "paragraph":
             return False
         return _is_all(block.lines, "mono") and not any(
-            run.link or run.style.struck for line in block.lines for run in line
+            _without_inner_link(run).link or run.style.struck for line in block.lines for run in line
         )
 
     def _block(self, block: Block) -> list[str]:
@@ -79,13 +80,23 @@ class Writer:
         if isinstance(block, Table):
             return [self._pipe_table(block) if _fits_pipes(block) else self._html_table(block, "\n")]
         if isinstance(block, Picture):
-            return ["<!-- picture -->", *(inline(self._plainer(label.lines), "paragraph") for label in block.labels)]
+            labels = [inline(self._plainer(label.lines), "paragraph", self._notes) for label in block.labels]
+            return ["<!-- picture -->", *labels]
         if block.level:
             lines = _without(block.lines, "italic") if _is_all(block.lines, "italic") else block.lines
-            text = inline(self._plainer(lines, is_heading=True), "heading")
+            text = inline(self._plainer(lines, is_heading=True), "heading", self._notes)
             return [text and f"{'#' * block.level} {text}"]
         lines = _without(block.lines, "mono") if self._is_typewritten else block.lines
-        return [inline(self._directed(lines), "paragraph")]
+        if block.purpose == "footnote":
+            return [self._footnote(block, self._directed(lines))]
+        return [inline(self._directed(lines), "paragraph", self._notes)]
+
+    def _footnote(self, note: Paragraph, lines: Lines) -> str:
+        """GitHub hides a definition that nothing refers to, so such a note is written as it is printed."""
+        runs = [run for line in lines for run in (Run(" "), *line)]
+        if name := self._notes.take_name(note.anchor):
+            return f"[^{name}]: {inline([runs], 'paragraph', self._notes)}"
+        return inline([[Run(note.label, Style(shift=1)), *runs]], "paragraph", self._notes)
 
     def _directed(self, lines: Lines) -> Lines:
         return [directed(line, self._is_right_to_left, self._around) for line in lines]
@@ -117,7 +128,7 @@ class Writer:
     def _pipe_table(self, table: Table) -> str:
         """Such a table must have a header, so its first row is that."""
         rows = [
-            [inline(self._plainer(_lines_of(cell.blocks), is_heading=index == 0), "cell") for cell in row]
+            [inline(self._plainer(_lines_of(cell.blocks), is_heading=index == 0), "cell", self._notes) for cell in row]
             for index, row in enumerate(filter(None, table.rows))
         ]
         if not any(map(any, rows)):
@@ -136,8 +147,13 @@ class Writer:
             if isinstance(block, Table):
                 parts.append(self._html_table(block, ""))
             else:
-                parts += map(line_markup, self._plainer(_lines_of([block]), is_heading=cell.header))
+                lines = self._plainer(_lines_of([block]), is_heading=cell.header)
+                parts += [line_markup(list(map(_without_inner_link, line))) for line in lines]
         return cell_markup(cell, without_controls("<br>".join(parts)))
+
+
+def _without_inner_link(run: Run) -> Run:
+    return Run(run.text, run.style) if run.link and run.link.startswith("#") else run
 
 
 def _is_typewritten(page: Page) -> bool:

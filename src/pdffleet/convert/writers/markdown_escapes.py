@@ -16,6 +16,7 @@ Place = Literal["paragraph", "heading", "cell"]
 STARS = "\x01"  # the delimiter of emphasis
 TAG = "\x02"  # an HTML tag or a link's end, at which a bare address ends too
 OTHER = "\x03"  # a code span, a link's start, or an escaped character
+NOTE = "\x04"  # a footnote's mark
 
 
 class Markup(Struct, frozen=True, gc=False):
@@ -25,17 +26,18 @@ class Markup(Struct, frozen=True, gc=False):
 
 Piece = str | Markup
 
-_STAND_IN = re.compile("[\x01-\x03]")
+_STAND_IN = re.compile("[\x01-\x04]")
 _MAY_BE_SPECIAL = re.compile(r"[\\<&\]^$*_~`|#/]")  # all but the start of a block, and "www.", needs one of these
 # Each choice starts with its character, and looks behind only then: `re` is quick to skip to one of those.
 _ALWAYS = re.compile(
     r"""
-      \\(?=[!-/:-@\[-`{-~\x01-\x03]|$)            # an escape, or a line break
-    | <(?=[A-Za-z/!?]|[^\s<]*[@\x03])             # a tag, or an address in angle brackets
+      \\(?=[!-/:-@\[-`{-~\x01-\x04]|$)            # an escape, or a line break
+    | <(?=[A-Za-z/!?]|[^\s<]*[@\x03\x04])         # a tag, or an address in angle brackets
     | &(?=\#?\w+;)                                # an entity
-    | \((?<=\].)                                  # a link
+    | \((?<=[\]\x04].)                            # a link
     | \[(?=\^) | \[(?<=\^.)                       # a footnote
     | !(?=\x03) | \^(?=\x03) | \^(?<=\x03.)       # each makes an image or a footnote of our own link
+    | !(?=\x04) | \^(?=\x04) | \[(?<=\x04.)       # or of our own footnote's mark
     | \$(?=\$) | \$(?<=\$.)                       # display math
     """,
     re.VERBOSE | re.MULTILINE,
@@ -49,6 +51,7 @@ _OPENS_A_BLOCK = re.compile(
       | (?=(?:[*_][\ \t]*){3,}$)                  # a rule
       | (?=\[[\ \txX]\](?:\s|$))                  # a task's box
       | (?<=\A\n)(?=\[(?s:.*)\]:)                 # a link's definition
+      | \x04(?=:)                                 # a footnote's
       | [0-9]{1,9}(?=[.)](?:\s|$))
     )""",
     re.VERBOSE | re.MULTILINE,
@@ -64,7 +67,7 @@ _PAIRED = {
 }
 _RUN = {delimiter: re.compile(re.escape(delimiter) + "+") for delimiter in _PAIRED}
 _BARE_ADDRESS = re.compile(r"(?i)(?:://|www\.)[^ \t\n\x02]*")
-_WHOLE_ADDRESS = re.compile(r"[^\\\x01\x03]*(?:\x01[.,:!?]*)?")
+_WHOLE_ADDRESS = re.compile(r"[^\\\x01\x03\x04]*(?:\x01[.,:!?]*)?")
 _STARTS_AN_ADDRESS = re.compile(r"(?i)(?=://)|(?<=www)(?=\.)")
 
 

@@ -9,13 +9,24 @@ from operator import attrgetter
 from typing import TypeVar
 from urllib.parse import quote
 
-from pdffleet.convert.writers.markdown_escapes import OTHER, STARS, TAG, Markup, Piece, Place, is_ordinary, source_of
+from pdffleet.convert.writers.markdown_escapes import (
+    NOTE,
+    OTHER,
+    STARS,
+    TAG,
+    Markup,
+    Piece,
+    Place,
+    is_ordinary,
+    source_of,
+)
 from pdffleet.model.page import PLAIN, Run
 
 Key = TypeVar("Key", bound=Hashable)
 
 _CONTROLS = re.compile("[\0-\x08\n-\x1f\x85\u2028\u2029]")
 _UNFIT_FOR_BACKTICKS = re.compile(r"[`|]|\]:")  # these act even inside a code span
+_NOT_IN_A_NAME = re.compile(r"[!-/:-@\[-`{-~\s]")
 _ENTITY_START = re.compile(r"&(?=#?\w+;)")
 _EMPHASIS = {
     (True, False): (Markup("**", STARS), Markup("<strong>", TAG), Markup("</strong>", TAG)),
@@ -29,10 +40,28 @@ _SHIFT_AND_MONO = attrgetter("style.shift", "style.mono")
 _LINE_BREAKS: dict[Place, Piece] = {"paragraph": "\n", "heading": " ", "cell": Markup("<br>", TAG)}
 
 
-def inline(lines: list[list[Run]], place: Place) -> str:
+class Footnotes:
+    """Names each footnote for the file: by its printed label, or by its page and place there if that is taken."""
+
+    def __init__(self) -> None:
+        self._owners: dict[str, str] = {}  # for each printed label, the anchor of the first note that had it
+        self._awaited: dict[str, str] = {}  # by anchor, the names of those whose marks have been written
+
+    def mark(self, printed: str, anchor: str) -> Markup:
+        label = _NOT_IN_A_NAME.sub("", printed.replace("*", "∗"))  # a star could pair with one of emphasis
+        is_free = label and self._owners.setdefault(label.casefold(), anchor) == anchor
+        name = self._awaited.setdefault(anchor, label if is_free else anchor.removeprefix("note-"))
+        return Markup(f"[^{name}]", NOTE)
+
+    def take_name(self, anchor: str) -> str | None:
+        """Returns None if no mark has been written for the note."""
+        return self._awaited.pop(anchor, None)
+
+
+def inline(lines: list[list[Run]], place: Place, notes: Footnotes) -> str:
     pieces: list[Piece] = []
     for line in lines:
-        if written := _line(line):
+        if written := _line(line, notes):
             pieces += [_LINE_BREAKS[place], *written] if pieces else written
     if not pieces:
         return ""
@@ -46,7 +75,7 @@ def without_controls(text: str) -> str:
     return text if text.isprintable() else _CONTROLS.sub(" ", text)
 
 
-def _line(line: list[Run]) -> list[Piece]:
+def _line(line: list[Run], notes: Footnotes) -> list[Piece]:
     if len(line) == 1 and line[0].style == PLAIN and not line[0].link:
         text = without_controls(line[0].text).strip()
         return [text] if text else []
@@ -54,20 +83,30 @@ def _line(line: list[Run]) -> list[Piece]:
         line = [Run(without_controls(run.text), run.style, run.link) for run in line]
     runs = _trimmed(line)
     if not any(map(_STRUCK, runs)):
-        return _with_delimiters(_linked(runs))
+        return _with_delimiters(_linked(runs, notes))
     pieces: list[Piece] = []
     for is_struck, group in _groups(runs, _STRUCK):
-        pieces += [_STRIKE[1], *_linked(group), _STRIKE[2]] if is_struck else _linked(group)
+        pieces += [_STRIKE[1], *_linked(group, notes), _STRIKE[2]] if is_struck else _linked(group, notes)
     return _with_delimiters(pieces)
 
 
-def _linked(runs: list[Run]) -> list[Piece]:
+def _linked(runs: list[Run], notes: Footnotes) -> list[Piece]:
     if not any(map(_LINK, runs)):
         return _emphasised(runs)
     pieces: list[Piece] = []
-    for target, group in _groups(runs, _LINK):
-        pieces += _link(group, target) if target else _emphasised(group)
+    for target, group in _groups(runs, _target):
+        if not target:
+            pieces += _emphasised(group)
+        elif target.startswith("#"):
+            pieces.append(notes.mark(_text_of(group), target[1:]))
+        else:
+            pieces += _link(group, target)
     return pieces
+
+
+def _target(run: Run) -> str | None:
+    """Markdown has no anchors, so of the places in the document only a footnote can be linked to."""
+    return None if run.link and run.link.startswith("#") and not run.link.startswith("#note-") else run.link
 
 
 def _link(runs: list[Run], target: str) -> list[Piece]:
