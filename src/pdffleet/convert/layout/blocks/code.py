@@ -1,30 +1,62 @@
-"""The indentation of a program, which is part of its meaning."""
+"""Sets lines of code on their grid of characters, which gives their indentation, spaces and blank lines."""
 
 import itertools
-import re
+from statistics import median
 
-from pdffleet.convert.layout.drafts import Block, Paragraph
-from pdffleet.convert.marks import words_in
+from msgspec.structs import replace
 
-_CODE = re.compile(r"(?m)[{}=]|[:;]$|\w\(")
-_CHARACTER_WIDTH = 0.6  # ems, in nearly every font of fixed width
-_DEEPEST = 40  # characters
+from pdffleet.convert.layout.drafts import Paragraph
+from pdffleet.convert.layout.lines import Line
+from pdffleet.convert.marks import Box, Word, words_in
+from pdffleet.model.page import Run, Style
 
+# Ems.
+_USUAL_PITCH, _USUAL_LEADING = 0.6, 1.2
+_LOOSEST_LEADING = 2.1  # a longer step has a blank line in it
+_NARROWEST_SPACE = 0.2  # in proportional type
 
-def indent_code(blocks: list[Block]) -> None:
-    for is_verbatim, group in itertools.groupby(blocks, _is_verbatim):
-        paragraphs = [block for block in group if isinstance(block, Paragraph)] if is_verbatim else []
-        if not any(_CODE.search(paragraph.text) for paragraph in paragraphs):
-            continue
-        first = max(words_in(span for each in paragraphs for span in each.printed[0].spans), key=lambda w: len(w.text))
-        width = (first.x1 - first.x0) / len(first.text) or _CHARACTER_WIDTH * first.size
-        left = min([paragraph.box.x0 for paragraph in paragraphs])
-        for paragraph in paragraphs:
-            for runs, line in zip(paragraph.lines, paragraph.printed, strict=True):
-                runs[0].text = " " * min(_DEEPEST, round((line.x0 - left) / width)) + runs[0].text
+_MOST_SPACES = 120
+_CODE = Style(mono=True)
+_AS_TYPED = str.maketrans("−∗˜∼ˆ␣", "-*~~^ ")  # TeX prints these in their place
+_STRAIGHT_QUOTES = str.maketrans("‘’", "`'")
 
 
-def _is_verbatim(block: Block) -> bool:
-    if not isinstance(block, Paragraph) or block.heading or len(block.lines) != len(block.printed):
-        return False
-    return all(run.style.mono for line in block.lines for run in line)
+def code_of(printed: list[Line]) -> Paragraph:
+    """Its box starts at the first column of its lines."""
+    text, size = "".join([line.text for line in printed]), printed[0].size
+    # TeX prints ` and ' as curly quotes. Those that an author meant come in pairs.
+    table = _AS_TYPED if text.count("‘") == text.count("’") else _AS_TYPED | _STRAIGHT_QUOTES
+    for line in printed:
+        line.spans = [replace(word, text=word.text.translate(table)) for word in words_in(line.spans)]
+    pitch, left = pitch_of(printed), min([line.x0 for line in printed])
+    steps = [below.y - above.y for above, below in itertools.pairwise(printed)]
+    leading = min(steps) if steps and min(steps) < _LOOSEST_LEADING * size else _USUAL_LEADING * size
+    lines: list[list[Run]] = []
+    for line, step in zip(printed, [0, *steps], strict=True):
+        lines += [[Run("")] for _ in range(round(step / leading - 0.1) - 1)]
+        lines.append(_runs(line.spans, left, pitch))
+    box = Box(left, printed[0].y - size, max([line.x1 for line in printed]), printed[-1].y)
+    return Paragraph(lines, printed, box, size, left, open_end=False, purpose="code")
+
+
+def pitch_of(lines: list[Line]) -> float:
+    """Returns the width of a column of characters. The `listings` package makes it wider than the font's own."""
+    rows = [[word for word in words_in(line.spans) if word.style.mono] for line in lines]
+    longest = sorted(itertools.chain(*rows), key=lambda word: len(word.text))[-5:]
+    return median([(word.x1 - word.x0) / len(word.text) for word in longest] or [0]) or _USUAL_PITCH * lines[0].size
+
+
+def _runs(words: list[Word], left: float, pitch: float) -> list[Run]:
+    """Highlighting is dropped, but not a strike."""
+    runs: list[Run] = []
+    edge = left
+    for word in words:
+        spaces = max(0, min(_MOST_SPACES, round((word.x0 - edge) / pitch)))
+        if runs and not spaces and not word.style.mono and word.x0 - edge > _NARROWEST_SPACE * word.size:
+            spaces = 1
+        style = replace(_CODE, struck=True) if word.style.struck else _CODE
+        if not runs or runs[-1].style != style:
+            runs.append(Run("", style))
+        runs[-1].text += " " * spaces + word.text
+        edge = word.x1
+    return runs

@@ -12,7 +12,8 @@ from pdffleet.model.page import PLAIN, Style
 
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi(?!um)|-bd|-blk|cmbx|cmssbx|sfsx|cmb\d|sfbx|-w[6-9]\b")
 _ITALIC = re.compile(r"(?i)ital|obli|slant|-(bold)?it\b|cmti|cmsl|cmmi|sfti|sfsl|cmbxti")
-_MONO = re.compile(r"(?i)mono(?!type)|courier|consol|menlo|cmtt|sftt|nimbusmon")
+# Other fonts of fixed width are found by measuring, for which a page must have a few of their letters.
+_MONO = re.compile(r"(?i)mono(?!type)|courier|consol|menlo|cm(?:sl|i)?tt|sftt|nimbusmon")
 _PICTORIAL = re.compile(r"(?i)wingdings|webdings|dingbats")
 _LARGE_SIGNS = re.compile(r"(?i).*(?:cmex|euex|lmex|[tp]xex|extension|-M-Ex)")  # TeX's
 _ITALIC_FLAG, _BOLD_FLAG = 1 << 6, 1 << 18

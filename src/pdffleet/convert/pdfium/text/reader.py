@@ -4,7 +4,7 @@ import re
 
 from pdffleet.convert.characters import BEYOND_EUROPE
 from pdffleet.convert.marks import Span
-from pdffleet.convert.pdfium.letters import recovery
+from pdffleet.convert.pdfium.letters import pitch, recovery
 from pdffleet.convert.pdfium.text.glyphs import BREAK, Glyphs
 from pdffleet.convert.pdfium.text.spans import SpanReader
 from pdffleet.convert.pdfium.text.words import WordMaker
@@ -16,6 +16,7 @@ _TOUCHING = 0.1  # ems
 
 def read_spans(glyphs: Glyphs, has_maps: bool) -> list[Span]:
     spans = _read(glyphs)
+    pitch.mark_fixed_width(spans, glyphs)
     if corrected := recovery.corrections(glyphs, spans, has_maps):
         glyphs.correct(corrected)
         return _read(glyphs)

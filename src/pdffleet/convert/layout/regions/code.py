@@ -1,0 +1,238 @@
+"""Finds blocks of code: lines in fixed width that are drawn one after another, and stand apart from the prose."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from pdffleet.convert.layout.blocks.code import code_of, pitch_of
+from pdffleet.convert.layout.drafts import Paragraph
+from pdffleet.convert.layout.lines import Line, Piece, line_of, pieces_of, rows_of, spans_in, usual_size
+from pdffleet.convert.layout.regions.margins import is_in_margin
+from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Marks, Span, words_in
+from pdffleet.convert.sequences import runs_of
+
+# Ems.
+_WIDEST_STEP = 4.6  # from one line of a block to the next, over two blank lines
+_USUAL_LEADING = 1.2
+_FRAME_REACH = 1.6
+_NUMBER_REACH = 5
+_CELL_REACH = 6  # by which the cell before may end below a cell's first line
+# Ratios.
+_TIGHT = 1.12  # to the leading of prose: a longer step parts two paragraphs
+_OTHER_SIZE = 1.13
+_TYPEWRITTEN = 0.6  # of a page's characters: with more in fixed width, that may be its ordinary type
+_SIGN_SHARE = 0.01  # of the characters: programs have several times as many signs, and prose next to none
+_OFF_GRID = 0.2  # of a character's width
+
+_PROSE_WORDS = 8  # in a line
+_SIGNS = re.compile(r"[{}\[\]=<>\\|]|\w[_(]\w|\(\)|;$|^[$#%] | --?[a-z]", re.MULTILINE)
+_COMMENT = re.compile(r"(?:^|\s)(?:#|/ ?/|/ ?[*∗]|\( ?[*∗]|[-−] ?[-−]|%|;|!)")
+_OF_PROSE = re.compile(r"[A-Za-z0-9.,()•]")
+_ADDRESS = re.compile(r"[<(]?(?:\w+://|www\.|doi:|\S+@\w[\w-]*\.\w)\S*|\W*\d+\W*")  # or a page's number
+
+Row = list[Piece]
+
+
+class Code(NamedTuple):
+    paragraph: Paragraph
+    pieces: list[Piece]  # with its line numbers
+    is_sure: bool  # otherwise it is code only if no table or figure takes it
+
+
+class _CodeLine(NamedTuple):
+    at: int  # among the page's rows
+    line: Line  # without its number
+    pieces: list[Piece]
+
+
+def code_among(pieces: list[Piece], marks: Marks) -> list[Code]:
+    if not any(map(attrgetter("style.mono"), marks.spans)):
+        return []
+    return list(_Finder(pieces, marks).blocks())
+
+
+def without_frames(drawing: Drawing, code: list[Paragraph]) -> Drawing:
+    """The rules and corners around code would make a table or a figure of what lies between two blocks."""
+    bands = [each.box.grown(_FRAME_REACH * each.size, _FRAME_REACH * each.size) for each in code]
+
+    def kept(boxes: list[Box]) -> list[Box]:
+        return [
+            box for box in boxes if not any(b.top < box.top and box.bottom < b.bottom and b.meets(box) for b in bands)
+        ]
+
+    return replace(drawing, rules=kept(drawing.rules), artwork=kept(drawing.artwork))
+
+
+class _Finder:
+    def __init__(self, pieces: list[Piece], marks: Marks) -> None:
+        self._marks = marks
+        self._rows: list[Row] = []
+        self._numbers: list[Piece] = []  # those of blank lines, or drawn apart from their lines
+        for row in rows_of(pieces):
+            if len(row) == 1 and row[0].text.isdecimal() and not row[0].spans[0].style.mono:
+                self._numbers += row
+            else:
+                self._rows.append(row)
+
+    def blocks(self) -> Iterator[Code]:
+        lines = [line for at, row in enumerate(self._rows) if (line := _code_line(at, row))]
+        if not lines:
+            return
+        taken = {line.at for line in lines}
+        prose = [row[0] for at, row in enumerate(self._rows) if at not in taken]
+        text = "\n".join([each.line.text for each in lines])
+        self._has_prose = sum(piece.word_count >= _PROSE_WORDS for piece in prose) > 1
+        if (
+            not self._has_prose
+            and len(text) > _TYPEWRITTEN * sum([len(p.text) for r in self._rows for p in r])
+            and not _has_signs(text)
+        ):
+            return
+        self._size = usual_size(prose) if prose else lines[0].line.size
+        steps = sorted(
+            [
+                b.y - a.y
+                for a, b in itertools.pairwise(prose)
+                if a.size < b.y - a.y < 2.5 * a.size and a.word_count >= _PROSE_WORDS
+            ]
+        )
+        self._tight = _TIGHT * (steps[len(steps) // 3] if steps else _USUAL_LEADING * self._size)
+        for run in runs_of(lines, self._goes_on):
+            if (run := self._without_prose(run)) and (code := self._judged(run)):
+                yield code
+
+    def _goes_on(self, run: list[_CodeLine], following: _CodeLine) -> bool:
+        above, line = run[-1].line, following.line
+        if following.at > run[-1].at + 1 or not 1 / _OTHER_SIZE < line.size / above.size < _OTHER_SIZE:
+            return False
+        step = (line.y - above.y) / line.size
+        if step > 2 * _USUAL_LEADING - 0.3:
+            between = Box(line.x0, above.y + line.size / 3, line.x1, line.y - line.size)
+            return step < _WIDEST_STEP and not any(
+                r.width > r.height and between.meets(r) for r in self._marks.drawing.rules
+            )
+        return step > 0
+
+    def _neighbours(self, run: list[_CodeLine]) -> tuple[Row, Row]:
+        before, after = run[0].at - 1, run[-1].at + 1
+        return self._rows[before] if before >= 0 else [], self._rows[after] if after < len(self._rows) else []
+
+    def _without_prose(self, run: list[_CodeLine]) -> list[_CodeLine]:
+        """Leaves out inline code that fills a line of a paragraph, and terms that are defined below."""
+        above, below = self._neighbours(run)
+        parts = runs_of(run, lambda part, each: each.line.y - part[-1].line.y < self._tight)
+        first, last = run[0].line, run[-1].line
+        is_introduced = bool(above) and above[-1].text.endswith(":")
+        if below and 0 < below[0].y - last.y < self._tight + below[0].size / 6:
+            is_term = below[0].x0 > last.x0 + last.size and len({round(each.line.x0) for each in parts[-1]}) == 1
+            if is_term or (len(parts[-1]) == 1 and not is_introduced and below[0].y - last.y < self._tight):
+                parts.pop()
+        if parts and above and 0 < first.y - above[0].y < self._tight and len(parts[0]) == 1 and not is_introduced:
+            del parts[0]
+        return [each for part in parts for each in part]
+
+    def _judged(self, run: list[_CodeLine]) -> Code | None:
+        (above, below), lines = self._neighbours(run), [each.line for each in run]
+        first, last, text = lines[0], lines[-1], "\n".join([line.text for line in lines])
+        size, has_signs = first.size, _has_signs(text)
+        is_beside = bool(above and -size / 2 < above[0].y - first.y < _CELL_REACH * size)
+        is_beside |= bool(below and first.y - _CELL_REACH * size < below[0].y < last.y + size / 2)
+        if all(_ADDRESS.fullmatch(line.text) for line in lines) or _is_table(lines, above):
+            return None
+        if is_beside and not (has_signs and len(lines) > 1):
+            return None
+        is_introduced = bool(above) and above[-1].text.endswith(":") and above[-1].word_count > 2
+        if len(lines) == 1 and not is_introduced:
+            is_heading = size > _OTHER_SIZE * self._size or (first.bold and " " not in text)
+            if is_heading or (is_in_margin(first.pieces[0], self._marks.box) and not has_signs):
+                return None
+        if not has_signs:
+            is_prose = text.count(" ") > _PROSE_WORDS * len(lines) and text[0].isupper() and "." in text
+            if is_prose or (text[0].isupper() and not is_introduced and len(lines) < 5):
+                return None
+        box = Box(min([line.x0 for line in lines]), first.y - size, max([line.x1 for line in lines]), last.y)
+        inner = box.grown(-size, 0)
+        is_ruled = any(rule.height > rule.width and inner.meets(rule) for rule in self._marks.drawing.rules)
+        beside = Box(box.x0 - _NUMBER_REACH * size, box.top - size, box.x0, box.bottom + size)
+        pieces = [piece for each in run for piece in each.pieces] + list(filter(beside.meets, self._numbers))
+        return Code(code_of(_without_count(lines)), pieces, len(lines) > 1 and not (is_beside or is_ruled))
+
+
+def _code_line(at: int, row: Row) -> _CodeLine | None:
+    opening = row[0].spans[0]
+    if (not opening.style.mono and opening.text[0].isalpha()) or opening.colour == INVISIBLE:
+        return None
+    row = sorted(row, key=attrgetter("x0"))
+    spans = spans_in(row)
+    for index in range(len(row[:2])):  # a name in the margin may stand before the number
+        own = spans_in(row[index:])
+        if (
+            len(own) > 1
+            and own[0].text.rstrip(":").isdecimal()
+            and (not own[0].style.mono or own[0].size * _OTHER_SIZE < own[1].size)
+        ):
+            if not index or own[0].size < opening.size:
+                row, spans = row[index:], own[1:]
+                break
+    if not _is_code(spans):
+        return None
+    line = line_of(pieces_of(spans), page_right_to_left=False)
+    return _CodeLine(at, line, row)
+
+
+def _is_code(spans: list[Span]) -> bool:
+    """Other type may stand for a sign, a placeholder in italics, or a comment."""
+    fixed, other, text = 0, 0, ""
+    for span in spans:
+        text += " " + span.text
+        if span.style.mono:
+            fixed += len(span.text)
+        elif _COMMENT.search(text) and (fixed or span.style.italic):
+            return True
+        elif not span.style.italic and _OF_PROSE.search(span.text):
+            return False
+        else:
+            other += len(span.text)
+    return fixed > other or (not any(map(str.isalnum, text)) and text.strip() in "{}")
+
+
+def _has_signs(text: str) -> bool:
+    return len(_SIGNS.findall(text)) > _SIGN_SHARE * len(text)
+
+
+def _without_count(lines: list[Line]) -> list[Line]:
+    """Returns the lines without numbers in the code's own type, if each opens with one and they count up."""
+    numbers = [line.text.split(None, 1)[0].rstrip(":") for line in lines]
+    if len(lines) < 2 or not all(number.isdecimal() and len(number) < 6 for number in numbers):
+        return lines
+    if any(int(below) != int(above) + 1 for above, below in itertools.pairwise(numbers)):
+        return lines
+    rests = [words_in(line.spans)[1:] for line in lines]
+    return [line_of(pieces_of(rest), page_right_to_left=False) for rest in rests if rest] or lines
+
+
+def _is_table(lines: list[Line], above: Row) -> bool:
+    """Tells whether most lines have cells, which stand under headings in other type, or off the grid of characters."""
+    split = [
+        line
+        for line in lines
+        if len(line.pieces) > 1 and not _COMMENT.search(line.text) and not line.pieces[0].text.isdecimal()
+    ]
+    if len(split) <= len(lines) / 2:
+        return False
+    if (
+        len(above) > 1
+        and 0 < lines[0].y - above[0].y < 3 * lines[0].size
+        and len(above) >= len(split[0].pieces)
+        and above[0].word_count < 5
+    ):
+        return True
+    pitch = pitch_of(lines)
+    gaps = [(right.x0 - left.x1) / pitch for line in split for left, right in itertools.pairwise(line.pieces)]
+    return sum(abs(gap - round(gap)) > _OFF_GRID for gap in gaps) > len(gaps) / 2 and not _has_signs(
+        "\n".join([line.text for line in lines])
+    )
