@@ -103,7 +103,7 @@ def test_hostile_text_stays_text_and_keeps_its_styles(place, parser):
         shown = [("".join(link.itertext()), link.get("href")) for link in tree.iter("a")]
         bare = {href for words, href in shown if parser is by_github and is_same_address(words, href)}
         for (character, tags), (_, styles) in zip(found, wanted, strict=True):
-            assert tags - bare <= styles | containers | ({"pre"} if is_all_mono else set()), text
+            assert tags - bare <= styles | containers, text
             if character.isalnum() and not is_all_mono:
                 assert styles - ({"strong", "em"} if place == "heading" else set()) <= tags, text
 
@@ -175,8 +175,8 @@ def test_a_table_has_pipes_unless_a_cell_spans():
 
 
 def test_code_is_fenced_but_a_typewritten_page_is_not():
-    code = [paragraph("if (a) {", "\n", "```", style=MONO), paragraph("}", style=MONO)]
-    assert source(*code) == "````\nif (a) {\n```\n\n}\n````\n"
+    code = paragraph("if (a) {", "\n", "```", "\n", "", "\n", "}", style=MONO, purpose="code")
+    assert source(code) == "````\nif (a) {\n```\n\n}\n````\n"
     assert source(paragraph("We will hear argument", "\n", "this morning.", style=MONO)) == (
         "We will hear argument  \nthis morning.\n"
     )

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from pdffleet.convert.characters import BEYOND_EUROPE, RIGHT_TO_LEFT, SOFT_HYPHEN, UNSPACED, mostly_right_to_left
 from pdffleet.convert.layout import bidi
-from pdffleet.convert.layout.drafts import Picture, Table
+from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span, Word, words_in
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.page import Run
@@ -36,7 +36,7 @@ _left, _baseline = attrgetter("x0"), attrgetter("y")
 
 
 class Piece(Struct, gc=False, eq=False):
-    """Spans on one baseline with no wide gap between them, or a whole table or picture."""
+    """Spans on one baseline with no wide gap between them, or a whole table, picture or block of code."""
 
     spans: list[Span]
     text: str  # its words, with one space between them even where none is printed
@@ -46,7 +46,7 @@ class Piece(Struct, gc=False, eq=False):
     size: float
     top: float
     bottom: float
-    block: Table | Picture | None = None
+    block: Table | Picture | Paragraph | None = None
 
     @property
     def word_count(self) -> int:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks import captions, lists
-from pdffleet.convert.layout.blocks.code import indent_code
 from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_title
 from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
@@ -61,7 +60,6 @@ def lay_out(marks: Marks, number: int) -> model.Page:
     if has_tagged_headings:
         mark_title(body)
     body = lists.gather_lists(body if has_tagged_headings else mark_headings(body))
-    indent_code(body)
     margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
     blocks = [*_as("header", parts.header), *body, *_as("footer", parts.footer), *_as("margin", margin)]
     # The text and its order are settled. Links come only now, and so cannot change them.
@@ -98,7 +96,7 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     floats.take_figures(lambda piece: piece.spans[0].tag in of_text)
     margin = [*floats.take_line_numbers(), *_turned_text(floats.remaining.turned(), context)]
     spans = spans_in(floats.remaining.pieces())
-    page = TaggedPage(spans, marks.drawing.rules, context)
+    page = TaggedPage(spans, marks.drawing.rules, context, floats.code)
     body = page.blocks([*marks.tags])
     untagged = page.untagged()
     if not body or _word_count(untagged) > _word_count(spans) / 2 or not reads_in_order(body):
@@ -110,20 +108,20 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     below = [piece for piece in loose if piece.top > bottom and margins.is_in_margin(piece, marks.box)]
     outside = {*above, *below}
     among = [piece for piece in loose if piece not in outside]
-    strays = [*blocks_of(among, context, _NO_RULES, []), *_row_by_row(floats.blocks)]
+    strays = [*blocks_of(among, context, _NO_RULES, []), *_row_by_row(floats.blocks), *page.untagged_code()]
     body = with_strays(body, strays)
     return _Parts(plain_paragraphs(above, context), body, plain_paragraphs(below, context), margin)
 
 
 def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
     floats = Floats(marks, spans, context)
-    ruling = Ruling.of(marks.drawing.rules + floats.take_typed_rules())
+    ruling = Ruling.of(floats.rules + floats.take_typed_rules())
     floats.take_tables_and_figures(ruling)
     margin = [*floats.take_line_numbers(), *_turned_text(floats.remaining.turned(), context)]
     pieces = with_drawn_bullets(floats.remaining.pieces(), marks.drawing)
     in_flow = [block for block in floats.blocks if _shapes_columns(block)]
     aside = _row_by_row([block for block in floats.blocks if not _shapes_columns(block)])
-    header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, in_flow)], marks.box)
+    header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, [*in_flow, *floats.code])], marks.box)
     body = with_strays(blocks_of(rest, context, ruling, floats.panels), aside)
     return _Parts(plain_paragraphs(header, context), body, plain_paragraphs(footer, context), margin)
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TextIO
 
 from msgspec.structs import replace
@@ -24,8 +24,6 @@ Lines = list[list[Run]]
 
 _NOWHERE = Box(0, 0, 0, 0)
 _TYPEWRITTEN_SHARE = 0.6  # of a page's characters: with more in fixed width, that is its ordinary type
-_CODE_SIGNS = re.compile(r"[{}\[\]=<>\\|]|\w[_(]\w|\(\)|;$", re.MULTILINE)
-_CODE_SIGN_SHARE = 0.01  # of the characters: programs have several times as many, and prose next to none
 _NUMBER = re.compile(r"([1-9][0-9]{0,7}|0)([.)])")
 _STARTS_NUMBERED = re.compile(r"[0-9]+[.)](\s|$)")
 _MAY_FOLLOW_A_LINE = re.compile(r"(-|1[.)]) \S")  # any other list needs a blank line before it
@@ -57,22 +55,13 @@ class Writer:
 
     def _blocks(self, blocks: Sequence[Block]) -> list[str]:
         parts: list[str] = []
-        for is_code, group in itertools.groupby(blocks, self._is_code):
-            for part in [_fenced(group)] if is_code else [part for block in group for part in self._block(block)]:
+        for block in blocks:
+            for part in self._block(block):
                 if parts and _STARTS_NUMBERED.match(parts[-1]) and _STARTS_NUMBERED.match(part):
                     parts.append("<!-- -->")  # or the second list would be numbered on from the first
                 if part:
                     parts.append(part)
         return parts
-
-    def _is_code(self, block: Block) -> bool:
-        if block.kind == "code":
-            return True
-        if self._is_typewritten or not isinstance(block, Paragraph) or block.kind != "paragraph":
-            return False
-        return _is_all(block.lines, "mono") and not any(
-            _without_inner_link(run).link or run.style.struck for line in block.lines for run in line
-        )
 
     def _block(self, block: Block) -> list[str]:
         if isinstance(block, Listing):
@@ -82,6 +71,8 @@ class Writer:
         if isinstance(block, Picture):
             labels = [inline(self._plainer(label.lines), "paragraph", self._notes) for label in block.labels]
             return ["<!-- picture -->", *labels]
+        if block.kind == "code":
+            return [_fenced(block)]
         if block.level:
             lines = _without(block.lines, "italic") if _is_all(block.lines, "italic") else block.lines
             text = inline(self._plainer(lines, is_heading=True), "heading", self._notes)
@@ -157,13 +148,10 @@ def _without_inner_link(run: Run) -> Run:
 
 
 def _is_typewritten(page: Page) -> bool:
-    """Prose in fixed width, such as a transcript, is not code."""
-    paragraphs = list(page.paragraphs())
-    runs = [run for paragraph in paragraphs for line in paragraph.lines for run in line]
+    """Tells whether fixed width is the type of its prose, as in a transcript, and so marks no inline code."""
+    runs = [run for each in page.paragraphs() if each.purpose != "code" for line in each.lines for run in line]
     mono = sum([len(run.text) for run in runs if run.style.mono])
-    if not mono or mono <= _TYPEWRITTEN_SHARE * sum([len(run.text) for run in runs]):
-        return False
-    return sum(len(_CODE_SIGNS.findall(paragraph.text)) for paragraph in paragraphs) < _CODE_SIGN_SHARE * mono
+    return mono > 0 and mono > _TYPEWRITTEN_SHARE * sum([len(run.text) for run in runs])
 
 
 def _is_all(lines: Lines, style: str) -> bool:
@@ -183,9 +171,8 @@ def _style_without(style: Style, name: str) -> Style:
     return replace(style, **{name: False})
 
 
-def _fenced(blocks: Iterable[Block]) -> str:
-    texts = (block.text for block in blocks if isinstance(block, Paragraph))
-    code = "\n\n".join("\n".join(map(without_controls, text.split("\n"))) for text in texts)
+def _fenced(block: Paragraph) -> str:
+    code = "\n".join(map(without_controls, block.text.split("\n")))
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
     return f"{fence}\n{code}\n{fence}" if code.strip() else ""
 

@@ -54,7 +54,7 @@ def mark_captions(blocks: list[Block]) -> list[Block]:
 
 def _is_its_title(title: Paragraph, caption: Paragraph) -> bool:
     """The number may stand on a line of its own, in other type than the title under it."""
-    if caption.text.count(" ") > 1 or opens_caption(title.text):
+    if caption.text.count(" ") > 1 or title.purpose == "code" or opens_caption(title.text):
         return False
     return len(title.printed) <= _MOST_TITLE_LINES and -1 < (title.box.top - caption.box.bottom) / title.size < 1
 

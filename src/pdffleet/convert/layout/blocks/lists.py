@@ -91,6 +91,7 @@ def _believable_items(blocks: list[Block]) -> set[int]:
         for index, block in enumerate(blocks)
         if isinstance(block, Paragraph)
         and not block.heading
+        and block.purpose != "code"
         and (opening := list_labels.opening("".join([run.text for run in block.lines[0][:3]])))
     ]
     believed = {index for index, label, _ in labelled if list_labels.is_bullet(label)}

@@ -92,6 +92,8 @@ def run_on_in_next_column(paragraph: Block, rest: Block, context: Context) -> bo
     """Adds `rest` to `paragraph` if they are one paragraph, and says whether it did."""
     if not (isinstance(paragraph, Paragraph) and isinstance(rest, Paragraph) and paragraph.open_end):
         return False
+    if rest.purpose == "code":
+        return False
     end, start = paragraph.lines[-1][-1].text, rest.lines[0][0].text
     mid_sentence = start[0].islower() or (end.endswith(HYPHENS) and start[0].isalpha())
     mid_sentence = mid_sentence or (is_caseless(end[-1]) and is_caseless(start[0]) and len(paragraph.printed) > 1)

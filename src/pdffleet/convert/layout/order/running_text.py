@@ -59,7 +59,9 @@ def _footnotes_under(column: list[Block], floors: list[Rule]) -> list[Block]:
     size = max([paragraph.size for paragraph in prose])
 
     def is_small(block: Block) -> bool:
-        return isinstance(block, Paragraph) and max([line.size for line in block.printed]) < _SMALLER * size
+        if not isinstance(block, Paragraph) or block.purpose == "code":
+            return False
+        return max([line.size for line in block.printed]) < _SMALLER * size
 
     notes = list(itertools.takewhile(is_small, reversed(column)))[::-1]
     if not notes or not isinstance(first := notes[0], Paragraph):

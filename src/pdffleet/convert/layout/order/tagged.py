@@ -10,6 +10,7 @@ from pdffleet.convert.layout.blocks.lists import take_label
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
 from pdffleet.convert.layout.drafts import Block, Cell, Item, Listing, Paragraph, Table, paragraphs_in
 from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page, rows_of, spans_in
+from pdffleet.convert.layout.order.insertion import with_strays
 from pdffleet.convert.layout.regions.tables.cells import Plan, table_of
 from pdffleet.convert.layout.regions.tables.grids import grids
 from pdffleet.convert.layout.regions.tables.phrases import is_figure
@@ -33,13 +34,19 @@ _BLOCKS = {
 class TaggedPage:
     """Each span is handed out once. Those that no tag asks for are left in `untagged`."""
 
-    def __init__(self, spans: list[Span], rules: list[Box], context: Context) -> None:
+    def __init__(self, spans: list[Span], rules: list[Box], context: Context, code: list[Paragraph]) -> None:
         self._context, self._rules = context, rules
         self._ids_with_signs = {span.tag for span in spans if type(span) is CellSign}
         self._spans = spans
         self._by_id: defaultdict[int, list[Span]] = defaultdict(list)
         for span in spans:
             self._by_id[span.tag].append(span)
+        self._code: defaultdict[int, list[Block]] = defaultdict(list)  # each stands where its first span is tagged
+        for block in code:
+            self._code[block.printed[0].spans[0].tag].append(block)
+
+    def untagged_code(self) -> list[Block]:
+        return list(itertools.chain(*self._code.values()))
 
     def untagged(self) -> list[Span]:
         return [span for span in self._spans if span.tag in self._by_id]
@@ -50,6 +57,9 @@ class TaggedPage:
         for child in self._flattened(children):
             if isinstance(child, int):
                 pending += self._by_id.pop(child, ())
+                if child in self._code:
+                    blocks += with_strays(self._paragraphs(pending), self._code.pop(child))
+                    pending = []
             else:
                 blocks += self._paragraphs(pending) + self._block(child)
                 pending = []
@@ -177,7 +187,7 @@ def _is_layout(rows: list[list[Cell]]) -> bool:
 
 def _item(blocks: list[Block]) -> Item:
     first = blocks[0]
-    if not isinstance(first, Paragraph) or first.heading:
+    if not isinstance(first, Paragraph) or first.heading or first.purpose == "code":
         return Item("", blocks)
     if len(blocks) > 1 and list_labels.is_label(label := first.text):  # the label was tagged apart from the text
         return Item(list_labels.as_listed(label), blocks[1:])

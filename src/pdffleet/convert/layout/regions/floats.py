@@ -1,13 +1,16 @@
-"""Takes a page's ruled tables and figures out of its text, before the rest is put in order."""
+"""Takes a page's code, ruled tables and figures out of its text, before the rest is put in order."""
 
 import functools
 from collections.abc import Callable, Iterator
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from pdffleet.convert.characters import TICKED, UNTICKED
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
 from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page, spans_in
+from pdffleet.convert.layout.regions.code import code_among, without_frames
 from pdffleet.convert.layout.regions.figures.cores import Core, all_ink, cores_of, shows_no_text, without_cards
 from pdffleet.convert.layout.regions.figures.formulas import RELATION, formula_line, formulas_of
 from pdffleet.convert.layout.regions.figures.prose import PageText
@@ -36,12 +39,20 @@ _AXIS_TITLE_REACH = 4.0  # ems
 class Floats:
     def __init__(self, marks: Marks, spans: list[Span], context: Context) -> None:
         pieces = pieces_of(spans)
+        found = code_among(pieces, marks)
+        self.code = [each.paragraph for each in found if each.is_sure]
+        self._doubtful_code = [each for each in found if not each.is_sure]
+        if self.code:
+            taken = {piece for each in found if each.is_sure for piece in each.pieces}
+            pieces = [piece for piece in pieces if piece not in taken]
+            marks = replace(marks, drawing=without_frames(marks.drawing, self.code))
+        self.rules = marks.drawing.rules
         turned = words_in([span for span in marks.spans if span.angle != marks.angle])
         self.remaining = RemainingText(pieces, turned, marks.angle)
         self.blocks: list[Table | Picture] = []
         self._marks, self._context = marks, context
         self._text = PageText(pieces)  # before any table or figure is taken
-        self._is_scan = marks.is_scan or shows_no_text(self._text)
+        self._is_scan = marks.is_scan or (shows_no_text(self._text) and not self.code)
         self._drawing, cards = without_cards(marks.drawing, self._text)
         self._frames = [panel.box for panel in marks.drawing.panels] + cards
         self.panels = [box for box in self._frames if box.height > _LOWEST_SIDEBAR][-_MOST_SIDEBARS:]
@@ -62,15 +73,24 @@ class Floats:
             self._take_grids(ruling, charts)
             self._take_stacks(ruling.with_shading(self._marks.drawing.panels), charts)
         self._take_figures(cores, PageText(self.remaining.pieces()) if self.blocks else text)
+        self._take_doubtful_code()
 
     def take_figures(self, is_tagged_as_text: Callable[[Piece], bool]) -> None:
         text = PageText(self.remaining.pieces(), is_tagged_as_text)
         self._take_figures(cores_of(self._drawing, text, self._marks.box), text)
+        self._take_doubtful_code()
 
     def take_line_numbers(self) -> list[Paragraph]:
         numbers = line_numbers(self.remaining.pieces())
         self.remaining.take(numbers)
         return [self._paragraph(numbers)] if numbers else []
+
+    def _take_doubtful_code(self) -> None:
+        left = set(self.remaining.pieces() if self._doubtful_code else ())
+        for code in self._doubtful_code:
+            if left.issuperset(code.pieces):
+                self.code.append(code.paragraph)
+                self.remaining.take(code.pieces)
 
     def _take_grids(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
         for grid in grids(ruling):
@@ -85,7 +105,7 @@ class Floats:
         of_grids = {rule for box in grid_boxes for rule in ruling.floors_in(box) if rule.length < box.width + 2 * NEAR}
         pieces: list[Piece] = []
         for stack in stacked.stacks([rule for rule in ruling.floors if rule not in of_grids])[:_MOST_STACKS]:
-            pieces = pieces or [*self.remaining.pieces(), *map(as_piece, self.blocks)]
+            pieces = pieces or [*self.remaining.pieces(), *map(as_piece, [*self.blocks, *self.code])]
             for plan, box in list(stacked.plans_in_stack(stack, pieces, ruling)):
                 if not _is_mostly_pictures(box, charts):
                     self._add_table(plan, box, self.remaining.pieces_meeting(box))
@@ -149,7 +169,7 @@ class Floats:
         return paragraph_of_lines(lines, [False] * len(lines), self._context)
 
 
-def as_piece(block: Table | Picture) -> Piece:
+def as_piece(block: Table | Picture | Paragraph) -> Piece:
     """Gaps around it are judged as if it were body text, and what merely touches it is not beside it."""
     size, inner = 10, block.box.grown(-min(2, block.box.width / 3), -min(2, block.box.height / 3))
     return Piece([], "", inner.x0, inner.x1, block.box.top, size, inner.top, inner.bottom, block)
