@@ -6,7 +6,7 @@ import cmarkgfm
 import pytest
 
 import pdffleet
-from support.layout import grid, level, said, upright
+from support.layout import grid, level, page_of, said, upright
 from support.pages import parse, texts
 from support.pdfs import HARBOUR, lines, pdf, text
 
@@ -118,3 +118,9 @@ def test_plain_text_keeps_a_script_from_running_into_its_base(base, script, rise
     data = pdf(f"BT /F 12 Tf 72 700 Td (It is {base}) Tj /F 8 Tf {rise} Ts ({script}) Tj /F 12 Tf 0 Ts ( in all) Tj ET")
     assert said(data) == [f"It is {expected} in all"]
     assert texts(parse(converted(data, "ToHTML", html_layout="fixed")), "{*}text") == [f"It is {expected} in all"]
+
+
+def test_a_page_too_slow_to_confirm_a_strike_keeps_its_text_and_says_so():
+    page = page_of(pdf(lines(HARBOUR, y=600) + LINE + level(108, 120, 703)), attempt=lambda work: None)
+    assert page.blocks[0].text == "Allow 1421 days."
+    assert page.warnings == ["hidden_text:unjudged"]

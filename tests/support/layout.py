@@ -18,13 +18,13 @@ def blocks_of(data):
     return page_of(data).blocks
 
 
-def page_of(data, ocr_language=None):
+def page_of(data, ocr_language=None, **options):
     fonts.use(None)
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "page.pdf")).write_bytes(data)
         with contextlib.closing(Document(PdfFile(str(path), len(data)), None)) as document:
             document.page_count()
-            return extract.read(document.page(1), ocr_language, ())
+            return extract.read(document.page(1), ocr_language, (), **options)
 
 
 def kinds(data):

@@ -33,7 +33,7 @@ WARNING_ADVICE: dict[WarningCase, str] = {
         "left out of the output, but is still in the PDF."
     ),
     "hidden_text:unjudged": (
-        "A page may hold text that it does not show, and was too slow to draw, so all of its text is kept. "
+        "A page may hold hidden or struck text, and was too slow to draw, so all of its text is kept. "
         "Raise --convert-timeout, then run `pdffleet retry OUTPUT --only hidden_text`."
     ),
     "downscaled": "A page was too large for the pixel cap, so its image was scaled down.",

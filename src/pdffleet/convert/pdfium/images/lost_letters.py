@@ -12,6 +12,7 @@ import pypdfium2_raw as pdfium
 from pdffleet.convert.pdfium import calls, fonts, search
 from pdffleet.convert.pdfium.document import Document, Page, TextPage
 from pdffleet.convert.pdfium.objects import PageObject, all_bounds, render_mode
+from pdffleet.convert.pdfium.reading.fields import annotations_shown
 from pdffleet.convert.pdfium.source import Source
 
 _WESTERN = bytes(range(32, 256)).decode("cp1252", "ignore")
@@ -143,11 +144,9 @@ def _has_glyph(font: int, character: str) -> bool:
 def _has_foreign_annotation(page: Page) -> bool:
     """PDFium does not tell the fonts of a form's values and of typed notes, so their letters alone decide."""
     texts = []
-    for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle) if page.is_annotated else 0):
-        annotation = pdfium.FPDFPage_GetAnnot(page.handle, index)
+    for annotation, _ in annotations_shown(page) if page.is_annotated else ():
         if (kind := pdfium.FPDFAnnot_GetSubtype(annotation)) == pdfium.FPDF_ANNOT_WIDGET:
             texts.append(calls.string(pdfium.FPDFAnnot_GetFormFieldValue, page.document.forms, annotation))
         elif kind == pdfium.FPDF_ANNOT_FREETEXT:
             texts.append(calls.string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents"))
-        pdfium.FPDFPage_CloseAnnot(annotation)
     return any(map(_FOREIGN.search, texts))

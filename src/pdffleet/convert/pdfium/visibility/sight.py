@@ -55,7 +55,10 @@ class Sight:
         level = [span for span in spans if span.angle == angle]
         strokes = [frame.upright(rect, angle) for rect in self._annotations.strokes]
         if found := strikes.drawn_strikes(drawing, strokes, level):
-            found = self._attempt(lambda: strikes.shown_among(found, self._page, angle, bool(strokes))) or []
+            shown = self._attempt(lambda: strikes.shown_among(found, self._page, angle, bool(strokes)))
+            if shown is None:
+                self.warnings = ["hidden_text:unjudged"]
+            found = shown or []
         found += strikes.marked_strikes([frame.upright(rect, angle) for rect in self._annotations.struck], level)
         return strikes.with_strikes(spans, found, drawing)
 
