@@ -58,8 +58,8 @@ def test_headings_span_the_columns_that_their_rules_do():
     content = text("Women", 215, 715, 10) + text("Men", 325, 715, 10) + grid(rows, (75, 200, 250, 300, 350))
     content += level(70, 400, 727) + level(198, 280, 711) + level(298, 400, 711) + rules_under(1, 3)
     assert table_in(content) == [
-        "Age<1x2>|Women<2x1>|Men<2x1>",
-        "No.|Rate|No.|Rate",
+        "|Women<2x1>|Men<2x1>",
+        "Age|No.|Rate|No.|Rate",
         "45-54|345|15.5|1,205|52.7",
         "55-64|806|60.9|1,906|156.5",
     ]

@@ -36,8 +36,8 @@ def with_tables(rows: list[Row], ruling: Ruling, context: Context) -> Iterator[R
         run, near = rows[start:end], rows[max(done, start - _CAPTION_REACH) : start] + rows[end : end + 1]
         if sum(bool(runs.gaps_in(row)) for row in run) > 1 and not contents.lists_pages(run):
             box = Box.around([piece for row in run for piece in row])
-            structure = structure_of(run, Ruling(ruling.floors_in(box), []))
-            if is_table(structure, is_named=any(captions.names_table(opening_of(row)) for row in near)):
+            structure = structure_of(run, inner := ruling.within(box))
+            if is_table(structure, inner.has_crossing or any(captions.names_table(opening_of(row)) for row in near)):
                 yield from rows[done:start]
                 yield table_of(structure.plan, box, context)
                 done = end

@@ -4,11 +4,12 @@ import bisect
 import itertools
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks.lists import gather_lists
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines, paragraphs_of
 from pdffleet.convert.layout.drafts import Block, Cell, Table
-from pdffleet.convert.layout.lines import line_of, pieces_of, rows_down_the_page
+from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page
 from pdffleet.convert.layout.regions.tables.typed import without_leader
 from pdffleet.convert.marks import Box, Word
 
@@ -66,6 +67,19 @@ def _bold_rows(filled: list[Slot], rows: list[int]) -> int:
     return len(_kept(rows, rows[0], max([slot.rows for slot in filled if slot.row == rows[0]], default=0)))
 
 
+def _with_scripts(pieces: list[Piece]) -> list[Piece]:
+    """Joins a script that stands under or over another to the text before both."""
+    joined = pieces[:1]
+    for piece in pieces[1:]:
+        base, script = joined[-1], piece.spans[0]
+        if script.size < base.size and base.x0 < script.x0 < base.x1 and abs(script.y - base.y) < base.size / 2:
+            text, x1 = f"{base.text} {piece.text}", max(base.x1, piece.x1)
+            joined[-1] = replace(base, spans=base.spans + piece.spans, text=text, x1=x1)
+        else:
+            joined.append(piece)
+    return joined
+
+
 def _blocks(slot: Slot, context: Context) -> list[Block]:
     if not slot.words:
         return []
@@ -75,6 +89,6 @@ def _blocks(slot: Slot, context: Context) -> list[Block]:
     blocks: list[Block] = []
     for angle in sorted({word.angle for word in words}):
         group = [word for word in words if word.angle == angle]
-        lines = [line_of(row, context.right_to_left) for row in rows_down_the_page(pieces_of(group))]
+        lines = [line_of(row, context.right_to_left) for row in rows_down_the_page(_with_scripts(pieces_of(group)))]
         blocks += paragraphs_of(lines, context, slot.margins if angle == context.angle else None)
     return gather_lists(blocks) if len(blocks) > 1 else blocks

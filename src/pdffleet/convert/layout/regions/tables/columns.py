@@ -7,13 +7,16 @@ from collections import defaultdict
 from statistics import median
 from typing import NamedTuple
 
-from pdffleet.convert.layout.regions.tables.phrases import Phrase, PhraseLine, phrase_of
+from pdffleet.convert.layout.regions.tables.phrases import INTERLEAVED, Phrase, PhraseLine, phrase_of
 from pdffleet.convert.layout.regions.tables.rules import Rule
+from pdffleet.convert.sequences import runs_of
 
 _NARROWEST_GUTTER = 1.0  # points
 _SPLIT_FOR_EACH_CROSSING = 2  # lines: a gutter may be crossed by headings, but by few
 _PLAIN_GUTTER = 2.0  # ems: too wide to be a space, even in justified text
 _FEWEST_LINES_OF_FIGURES = 3  # before a ruled column is taken for several
+_NARROWEST_PADDING = 0.8  # ems between the texts of two cells
+_OFF_CENTRE = 0.6  # ems
 _OVERHANG = 0.25  # of what a phrase has in its main column: less than this does not make it span the next
 
 
@@ -52,12 +55,25 @@ def find_columns(lines: list[PhraseLine], walls: list[Rule]) -> list[Column]:
             gutters = _gutters(between)
             borders += [each.x for each in gutters if not ruled or _parts_ruled_column(each, between)]
     borders.sort()
-    lines[:] = [_cut_at(borders, line, below) for line, below in itertools.zip_longest(lines, lines[1:])]
+    lines[:] = [_cut_at(borders, line, lines[at + 1 : at + 3]) for at, line in enumerate(lines)]
     columns = _extents(lines, borders)
     starts, ends = [column.x0 for column in columns], [column.x1 for column in columns]
     for line in lines:
         _assign(line, starts, ends)
     return columns
+
+
+def widen_around(phrase: Phrase, line: PhraseLine, columns: list[Column], first: int) -> None:
+    """Gives it the most columns, from `first` on, over which it is centred and that the rest of its line leaves free."""
+    first = max([other.last + 1 for other in line if other.last < phrase.first], default=min(first, phrase.first))
+    end = min([other.first for other in line if other.first > phrase.last], default=len(columns))
+    fits = []
+    for start, last in itertools.product(range(first, phrase.first + 1), range(phrase.last, end)):
+        offset = abs((columns[start].x0 + columns[last].x1) / 2 - phrase.middle) / phrase.size
+        if offset < _OFF_CENTRE:
+            fits.append((offset > _OFF_CENTRE / 3, start - last, start, last))
+    if fits:
+        *_, phrase.first, phrase.last = min(fits)
 
 
 def _parted_at(xs: list[float], lines: list[PhraseLine]) -> list[list[PhraseLine]]:
@@ -71,7 +87,8 @@ def _parted_at(xs: list[float], lines: list[PhraseLine]) -> list[list[PhraseLine
 def _gutters(lines: list[PhraseLine]) -> list[_Gutter]:
     if not (gutters := _valleys(lines)):
         return []
-    placed = [(phrase, number) for number, line in enumerate(lines) for phrase in line]
+    levels = runs_of(lines, lambda level, line: line[0].y - level[0][0].y < INTERLEAVED * line[0].size)
+    placed = [(phrase, number) for number, level in enumerate(levels) for line in level for phrase in line]
     placed.sort(key=lambda pair: pair[0].x0)
     starts = [phrase.x0 for phrase, _ in placed]
 
@@ -84,7 +101,8 @@ def _gutters(lines: list[PhraseLine]) -> list[_Gutter]:
         first_after = {number: phrase for phrase, number in reversed(placed[middle:last])}
         before = {number: phrase for number, phrase in last_before.items() if phrase.x1 < gutter.x}
         after = {number: phrase for number, phrase in first_after.items() if phrase.x1 < right}
-        parted = len(before.keys() & after.keys())
+        gaps = [(after[at].x0 - before[at].x1) / after[at].size for at in before.keys() & after.keys()]
+        parted = 0 if len(gaps) == 1 and gutter.crossings and gaps[0] < _NARROWEST_PADDING else len(gaps)
         has_figures = [any(phrase.is_figure for phrase in side.values()) for side in (before, after)]
         if not gutter.crossings and all(has_figures):  # such as debits and credits, which never share a line
             parted += 1
@@ -135,17 +153,23 @@ def _parts_ruled_column(gutter: _Gutter, lines: list[PhraseLine]) -> bool:
         is_flush = all(abs(right.x0 - pairs[0][1].x0) < _NARROWEST_GUTTER for _, right in pairs)
         if gap > (_PLAIN_GUTTER / 2 if is_flush else _PLAIN_GUTTER) and any(len(left.text) > 4 for left, _ in pairs):
             return True
+    if pairs and all(right.x0 - left.x1 > _NARROWEST_PADDING * left.size for left, right in pairs):
+        if len(pairs) > 1 and len(pairs) >= len(lines) / 2 and gutter.crossings <= 1 and pairs[0][0].y <= lines[1][0].y:
+            return True
     figures = sum(right.is_figure and not right.text.startswith("(") for _, right in pairs)
     has_headings = any(not left.is_figure and not right.is_figure for left, right in pairs)
     return figures + has_headings >= max(_FEWEST_LINES_OF_FIGURES, len(lines) / 4)
 
 
-def _cut_at(borders: list[float], line: PhraseLine, below: PhraseLine | None) -> PhraseLine:
+def _cut_at(borders: list[float], line: PhraseLine, below: list[PhraseLine]) -> PhraseLine:
     """Headings may be a mere space apart. It shows in a line whose every border falls between two words."""
     crossed = [borders[bisect.bisect(borders, p.x0) : bisect.bisect(borders, p.x1)] for p in line]
     if not any(crossed) or len(line) + sum(map(len, crossed)) < max(3, len(borders)):
         return line
-    if below and len(below) > len(line) and not any(phrase.is_figure for phrase in below):  # they are its subheadings
+    under = next((each for each in below if len(each) > 1), [])
+    if len(under) > len(line) and (under[0].x0 > borders[0] or not any(phrase.is_figure for phrase in under)):
+        return line  # they are its subheadings
+    if len(line) == 1 and not line[0].words[0].style.mono:
         return line
     cut = [part for phrase, xs in zip(line, crossed, strict=True) for part in _parts(phrase, xs)]
     return line if any(_crosses(phrase, borders) for phrase in cut) else cut

@@ -27,6 +27,11 @@ class Grid:
         return Box(self.xs[0], self.ys[0], self.xs[-1], self.ys[-1])
 
     @property
+    def is_open(self) -> bool:
+        """Tells whether it has no wall at either side."""
+        return all(self.xs[0] < rule.at < self.xs[-1] for rule in self._down)
+
+    @property
     def is_whole(self) -> bool:
         """Unlike the boxes and connectors of a diagram, its rules run most of the way across."""
         shortest = _MOST_OF_THE_WAY * self.box.width

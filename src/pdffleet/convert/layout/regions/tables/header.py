@@ -3,11 +3,13 @@
 import itertools
 
 from pdffleet.convert.layout.regions.tables.cells import Slot
-from pdffleet.convert.layout.regions.tables.columns import Column
+from pdffleet.convert.layout.regions.tables.columns import Column, widen_around
 from pdffleet.convert.layout.regions.tables.phrases import Phrase, PhraseLine
 from pdffleet.convert.layout.regions.tables.rules import NEAR, Rule, Ruling
 
 _MOST_LINES = 9
+_LABEL_COLUMNS = 2  # at most, before the figures
+_SAME_BASELINE = 0.5  # points
 _MANY_COLUMNS = 5  # over so many, a lone heading in the middle is for them all
 _OFF_CENTRE = 0.15  # of the width of the columns that a heading is centred over
 _RULE_REACH = 1.3  # ems from a heading's baseline down to the rule that shows its width
@@ -16,17 +18,17 @@ _RULE_REACH = 1.3  # ems from a heading's baseline down to the rule that shows i
 def header_length(bands: list[list[PhraseLine]]) -> int:
     """In lines. `bands` lie between the rules that cross the whole table."""
     lines = [line for band in bands for line in band]
-    if len(bands) > 1 and len(bands[0]) <= _MOST_LINES and sum(map(_is_data, bands[0])) < 2:
+    if len(bands) > 1 and len(bands[0]) <= _MOST_LINES and sum(map(is_data, bands[0])) < 2:
         length = len(bands[0])
         for band in bands[1:-1]:
             has_subheadings = len(lines[length - 1]) < max(map(len, band)) and lines[length - 1][-1].last > 0
-            if not has_subheadings or length + len(band) > _MOST_LINES or any(map(_is_data, band)):
+            if not has_subheadings or length + len(band) > _MOST_LINES or any(map(is_data, band)):
                 break
             length += len(band)
         return length
     figures = [sum(phrase.is_figure for phrase in line[1:]) for line in lines[:2]]
     heads_years = int(figures[0] == 0 < figures[-1])
-    length = next((at for at, line in enumerate(lines[: _MOST_LINES + 1]) if _is_data(line)), heads_years)
+    length = next((at for at, line in enumerate(lines[: _MOST_LINES + 1]) if is_data(line)), heads_years)
     while length and len(lines[length - 1]) == 1 and not lines[length - 1][0].first:  # it heads the first rows
         length -= 1
     return 1 if sum(len(line) > 1 and not line[0].first for line in lines[:length]) > 2 else length
@@ -39,8 +41,8 @@ def header_slots(lines: list[PhraseLine], columns: list[Column], ruling: Ruling)
         if ruling.walls:
             _widen_to_walls(line, columns, xs)
         if later < len(lines):
-            _widen_to_floors(line, lines[later:], columns, ruling.floors, xs)
-            if not xs:
+            is_underlined = _widen_to_floors(line, lines[later:], columns, ruling.floors, xs)
+            if not xs and not is_underlined:
                 _widen_by_centres(line, lines[later:], columns)
     slots: list[Slot] = []
     lowest: dict[int, tuple[Slot, Phrase]] = {}  # in each column
@@ -58,7 +60,12 @@ def header_slots(lines: list[PhraseLine], columns: list[Column], ruling: Ruling)
     depth = max([slot.row + 1 for slot in slots], default=0)
     for slot in slots:
         if _is_lowest(slot, lowest):
-            slot.rows = depth - slot.row
+            phrase = lowest[slot.column][1]
+            is_on_last_line = slot.words == phrase.words and abs(phrase.y - lines[-1][0].y) < _SAME_BASELINE
+            if is_on_last_line and len(lines[-1]) > 1 and not slot.row and slot.column < _LABEL_COLUMNS:
+                slot.row = depth - 1
+            else:
+                slot.rows = depth - slot.row
     return slots
 
 
@@ -66,7 +73,7 @@ def _is_lowest(slot: Slot, lowest: dict[int, tuple[Slot, Phrase]]) -> bool:
     return all(lowest[column][0] is slot for column in range(slot.column, slot.column + slot.columns))
 
 
-def _is_data(line: PhraseLine) -> bool:
+def is_data(line: PhraseLine) -> bool:
     """Years, and columns that are counted from 1, are headings."""
     figures = [phrase for phrase in line if phrase.first and phrase.is_figure and not phrase.is_year]
     counts = [phrase.text.strip("()") for phrase in figures] == [str(n + 1) for n in range(max(2, len(figures)))]
@@ -95,8 +102,9 @@ def _widen_to_walls(line: PhraseLine, columns: list[Column], xs: list[float]) ->
 
 def _widen_to_floors(
     line: PhraseLine, below: list[PhraseLine], columns: list[Column], floors: list[Rule], xs: list[float]
-) -> None:
-    """A rule under a heading is as wide as the columns that it is for. `xs` are walls, which no heading passes."""
+) -> bool:
+    """Widens headings to the rules under them, and tells whether there are any. No heading passes the walls at `xs`."""
+    is_underlined = False
     for rule in floors:
         if line[0].y - 1 < rule.at < min(below[-1][0].y, line[0].y + _RULE_REACH * line[0].size):
             walls = [x for x in xs if rule.start < x < rule.end]
@@ -105,6 +113,8 @@ def _widen_to_floors(
                 over = [phrase for phrase in line if left < phrase.middle < right]
                 if under and under[0] and over:
                     _share(over, under, columns)
+                    is_underlined = True
+    return is_underlined
 
 
 def _widen_by_centres(line: PhraseLine, below: list[PhraseLine], columns: list[Column]) -> None:
@@ -121,6 +131,9 @@ def _widen_by_centres(line: PhraseLine, below: list[PhraseLine], columns: list[C
             for phrase, span in zip(headings, spans, strict=True):
                 phrase.first, phrase.last = span
             return
+    for phrase in headings:
+        if phrase.first < phrase.last:
+            widen_around(phrase, line, columns, 1)
 
 
 def _is_centred(phrase: Phrase, first: int, last: int, columns: list[Column]) -> bool:

@@ -13,6 +13,8 @@ from pdffleet.convert.marks import Word
 # Ems.
 _WIDEST_SPACE, _WIDEST_MONO_SPACE = 0.52, 0.9  # half as much again as a space
 _NARROWEST_FIGURE_GAP = 0.2
+INTERLEAVED = 0.85  # closer than lines can stand: cells of different heights are centred on their row
+_WIDEST_INDENT = 3  # after a bullet
 
 _FLUSH = 0.3  # points
 
@@ -22,6 +24,8 @@ _PLACEHOLDER = re.compile(r"(?i)\(?(?:[^\w\s]{1,3}|n[./]?[ads]\.?|x)\)?")
 _YEAR = re.compile(r"(?:FY ?)?(?:19|20)\d\d(?:[-–/]\d{2,4})?\W*\w?\W*")
 _LEADER = re.compile(r"[.·…_]{3,}|[.·…]")
 _CURRENCIES = ("$", "€", "£", "¥")
+_TICKS = "✓✔"  # in a table they are cells, not bullets
+_MOST_SCRIPTS = 6  # words that may stand over and under each other
 _MOST_UNIT_LETTERS = 2  # as in "24 ml" and "52K"
 
 
@@ -72,7 +76,8 @@ def phrase_of(words: list[Word], y: float, size: float) -> Phrase:
     while end > 1 and _LEADER.fullmatch(words[end - 1].text):
         end -= 1
     text = words[0].text if end == 1 else " ".join([word.text for word in words[:end]])
-    return Phrase(words, text, words[0].x0, words[end - 1].x1, y, size, is_figure(text))
+    x1 = words[0].x1 if end == 1 else max([word.x1 for word in words[:end]])
+    return Phrase(words, text, words[0].x0, x1, y, size, is_figure(text))
 
 
 def is_figure(text: str) -> bool:
@@ -83,7 +88,9 @@ def is_figure(text: str) -> bool:
 
 def _phrases(row: list[Piece], walls: list[Rule], heading_starts: list[float]) -> PhraseLine:
     main = max(row, key=attrgetter("size"))
-    words = sorted([word for piece in row for word in piece.words()], key=attrgetter("x0"))
+    words = [word for piece in row for word in piece.words()]
+    if all(word.size == main.size for word in words):  # else scripts may be stacked, and keep their order
+        words.sort(key=attrgetter("x0"))
     height = main.y - main.size / 3
     xs = [wall.at for wall in walls if wall.start < height < wall.end]
     groups = [[words[0]]]
@@ -102,10 +109,18 @@ def _phrases(row: list[Piece], walls: list[Rule], heading_starts: list[float]) -
 
 def _starts_phrase(word: Word, so_far: list[Word], size: float) -> bool:
     previous = so_far[-1]
-    gap = (word.x0 - previous.x1) / size
+    gap = (
+        word.x0 - (previous.x1 if previous.size == size else max([each.x1 for each in so_far[-_MOST_SCRIPTS:]]))
+    ) / size
     if gap < _NARROWEST_FIGURE_GAP:
         return False
-    if len(so_far) == 1 and (previous.text in _CURRENCIES or list_labels.is_bullet(previous.text)):
+    is_bullet = (
+        gap < _WIDEST_INDENT
+        and list_labels.is_bullet(previous.text)
+        and not is_figure(word.text)
+        and previous.text not in _TICKS
+    )
+    if len(so_far) == 1 and (is_bullet or previous.text in _CURRENCIES):
         return not (word.text[0].isalnum() or word.text[0] in '(“"')  # these are often set well to the left
     if gap > (_WIDEST_MONO_SPACE if word.style.mono else _WIDEST_SPACE):
         return not _LEADER.fullmatch(word.text) or not _LEADER.search(previous.text)

@@ -8,11 +8,12 @@ from pdffleet.convert.layout.blocks import captions
 from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page
 from pdffleet.convert.layout.regions.tables.cells import Plan, Slot
 from pdffleet.convert.layout.regions.tables.grids import Grid
-from pdffleet.convert.layout.regions.tables.rules import Ruling
+from pdffleet.convert.layout.regions.tables.rules import NEAR, Ruling
 from pdffleet.convert.layout.regions.tables.structure import structure_of
 from pdffleet.convert.marks import Box, Word
 
 _LOWEST_BLANK, _NARROWEST_BLANK = 10, 30  # points
+_TALLEST_ROW = 24  # points, of one line
 _EMPTIEST = 0.2  # of the cells have text
 _MOST_WORDS_A_CELL = 150  # more than this, in a grid of few cells, is a frame around the page's text
 _FEW_CELLS = 8
@@ -28,7 +29,7 @@ def plan_of_grid(
 
     A title or a note that is ruled into the grid is left out of the table.
     """
-    if len(words) + len(turned) < 2:
+    if len(words) + len(turned) < 2 or _is_part_of_stack(grid, ruling):
         return None
     slots = _without_title_and_notes(_slots(grid, words, turned), len(grid.xs) - 1)
     plan = Plan(slots, 0, *_blanks(slots, grid))
@@ -40,14 +41,20 @@ def plan_of_grid(
     rows_of_cells = (len(pieces_of(slot.words)) > 2 for slot in filled if _is_one_line(slot))
     if len(grid.xs) == 2 and sum(rows_of_cells) > len(filled) / 2:
         return None  # a frame around ruled rows, whose columns only the text shows
-    inner = ruling.within(box)
-    is_level = not any(box.holds_middle_of(place) for _, place in turned)
-    if inner.walls and is_level and (len(grid.ys) <= _FEWEST_BOXED_ROWS or any(map(_may_be_several, filled))):
-        rows = rows_down_the_page(pieces_of([word for slot in filled for word in slot.words]))
-        by_text = structure_of(rows, inner)
+    inner, apart = ruling.within(box), {word for word, _ in turned}
+    level = [word for slot in filled for word in slot.words if word not in apart]
+    if inner.walls and level and (len(grid.ys) <= _FEWEST_BOXED_ROWS or any(map(_may_be_several, filled))):
+        by_text = structure_of(rows_down_the_page(pieces_of(level)), inner)
         if len(by_text.plan.slots) > _MORE_CELLS * len(filled) + 1 or len(by_text.columns) >= len(grid.xs):
             plan = by_text.plan
     return (plan, box) if _holds_data(plan, len(grid.xs) - 1) else None
+
+
+def _is_part_of_stack(grid: Grid, ruling: Ruling) -> bool:
+    """Tells whether its sides are open, and like rules follow that its walls do not reach, as in LaTeX's booktabs."""
+    box = grid.box
+    beyond = [rule for rule in ruling.floors_in(box.grown(0, _TALLEST_ROW)) if not box.top <= rule.at <= box.bottom]
+    return grid.is_open and any(abs(rule.start - box.x0) + abs(rule.end - box.x1) < NEAR for rule in beyond)
 
 
 def _slots(grid: Grid, words: list[Word], turned: list[tuple[Word, Box]]) -> list[Slot]:

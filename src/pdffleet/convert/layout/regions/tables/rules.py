@@ -1,6 +1,7 @@
 """A page's rules, each as one line however it was drawn."""
 
 import bisect
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from pdffleet.convert.sequences import runs_of
 NEAR = 3.0  # points: rules this close are one rule, or meet
 
 _BEYOND_EDGE = 0.3  # points: less than the hairline that is left between shaded cells
+_FIRST_RULES = 4  # of each kind: enough to reach a table's first crossing
 _STRIP = 20  # points of the page's height, by which panels are looked up
 
 _Stroke = tuple[float, float, float]  # as a rule has them, but far quicker to make
@@ -37,6 +39,15 @@ class Ruling(NamedTuple):
         level = [((b.top + b.bottom) / 2, b.x0, b.x1) for b in rules if b.x1 - b.x0 > b.bottom - b.top]
         upright = [((b.x0 + b.x1) / 2, b.top, b.bottom) for b in rules if b.x1 - b.x0 <= b.bottom - b.top]
         return Ruling(merged(level), merged(upright))
+
+    @property
+    def has_crossing(self) -> bool:
+        """Tells whether a floor passes right through a wall."""
+        pairs = itertools.product(self.floors[:_FIRST_RULES], self.walls[:_FIRST_RULES])
+        return any(
+            one.start + NEAR < other.at < one.end - NEAR and other.start - NEAR < one.at < other.end + NEAR
+            for one, other in pairs
+        )
 
     def floors_in(self, box: Box) -> list[Rule]:
         first, last = bisect.bisect(self.floors, (box.top - NEAR,)), bisect.bisect(self.floors, (box.bottom + NEAR,))

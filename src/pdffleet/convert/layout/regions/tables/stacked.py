@@ -78,9 +78,9 @@ def plans_in_stack(stack: list[Rule], pieces: list[Piece], ruling: Ruling) -> It
         start, end = _with_open_ends(rows, start, end, frame, max(done, _under_wider_rule(rows, frame, ruling)))
         box = Box.around([frame, *itertools.chain(rows[start], rows[end - 1])])
         if not contents.lists_pages(rows[start:end]):
-            structure = structure_of(rows[start:end], ruling.within(box))
+            structure = structure_of(rows[start:end], inner := ruling.within(box))
             has_header = len(bands) > 1 and bool(structure.header) and len(structure.header[-1]) > 1
-            if is_table(structure, is_named or has_header):
+            if is_table(structure, is_named or has_header or inner.has_crossing):
                 yield structure.plan, box
                 done = end
 
