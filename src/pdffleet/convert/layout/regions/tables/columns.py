@@ -64,7 +64,7 @@ def find_columns(lines: list[PhraseLine], walls: list[Rule]) -> list[Column]:
 
 
 def widen_around(phrase: Phrase, line: PhraseLine, columns: list[Column], first: int) -> None:
-    """Gives it the most columns, from `first` on, over which it is centred and that the rest of its line leaves free."""
+    """Gives it the most columns, from `first` on, that it is centred over and that its line leaves free."""
     first = max([other.last + 1 for other in line if other.last < phrase.first], default=min(first, phrase.first))
     end = min([other.first for other in line if other.first > phrase.last], default=len(columns))
     fits = []
