@@ -1,0 +1,1 @@
+"""The measure of whole documents. See __main__.py for its commands."""
