@@ -204,7 +204,7 @@ def _are_plainly_spaced(piece: Piece) -> bool:
     first = piece.spans[0]
     style, y = first.style, first.y
     for span in piece.spans:
-        if span.style is not style or span.y != y or not (span.spaced or span is first):
+        if span.style is not style or span.y != y or span.angle or not (span.spaced or span is first):
             return False
     return "fi " not in piece.text and "fl " not in piece.text
 
@@ -245,7 +245,7 @@ def _spaces(spans: list[Span]) -> list[str]:
             spaces.append(" ")
         elif span.spaced:  # PDFium also puts spaces between ideographs, and breaks the line at a superscript
             tight = gap < 0.1 and (abs(span.y - previous.y) > 0.15 * span.size or UNSPACED.match(span.text))
-            slanted = gap < 0.1 and span.angle % 90  # and between slanted letters that are drawn one by one
+            slanted = gap < 0.1 and span.angle  # and between turned letters that are drawn one by one
             under_ligature = gap < 0.06 and previous.text.endswith(("fi", "fl"))
             spaces.append("" if tight or slanted or under_ligature else " ")
         else:

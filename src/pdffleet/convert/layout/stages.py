@@ -19,7 +19,9 @@ from pdffleet.convert.layout.order.vertical_pages import level_text_placed
 from pdffleet.convert.layout.placement import Placement, publish
 from pdffleet.convert.layout.regions import margins
 from pdffleet.convert.layout.regions.floats import Floats, as_piece
+from pdffleet.convert.layout.regions.tables.cells import mark_styled_headers
 from pdffleet.convert.layout.regions.tables.rules import Ruling
+from pdffleet.convert.layout.regions.turned_tables import sideways_tables, without_headings
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.spans.drawn_bullets import with_drawn_bullets
 from pdffleet.convert.layout.spans.drop_caps import with_drop_caps_joined
@@ -86,7 +88,16 @@ def _parts(marks: Marks, spans: list[Span], icons: list[Icon]) -> tuple[_Parts, 
         marks = replace(marks, drawing=without_icons(marks.drawing, icons))
         spans = with_signs(spans, [(icon.sign, icon.label) for icon in icons])
     context = Context.of(spans, marks.angle)
-    return (marks.tags and _by_tags(marks, spans, context)) or _by_geometry(marks, spans, context), context
+    sideways, marks = sideways_tables(marks, _all_blocks)
+    parts = (marks.tags and _by_tags(marks, spans, context)) or _by_geometry(marks, spans, context)
+    mark_styled_headers(parts.body, marks.drawing.panels)
+    return parts._replace(body=with_strays(parts.body, sideways)), context
+
+
+def _all_blocks(marks: Marks) -> list[Block]:
+    parts = _by_geometry(marks, marks.spans, Context.of(marks.spans, marks.angle))
+    mark_styled_headers(parts.body, [])
+    return [*parts.header, *parts.body, *parts.footer]
 
 
 def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None:
@@ -94,7 +105,7 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     of_text = ids_of_text(marks.tags)
     floats = Floats(marks, spans, context)
     floats.take_figures(lambda piece: piece.spans[0].tag in of_text)
-    margin = [*floats.take_line_numbers(), *_turned_text(floats.remaining.turned(), context)]
+    numbers = floats.take_line_numbers()
     spans = spans_in(floats.remaining.pieces())
     page = TaggedPage(spans, marks.drawing.rules, context, floats.code)
     body = page.blocks([*marks.tags])
@@ -110,6 +121,7 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     among = [piece for piece in loose if piece not in outside]
     strays = [*blocks_of(among, context, _NO_RULES, []), *_row_by_row(floats.blocks), *page.untagged_code()]
     body = with_strays(body, strays)
+    margin = [*numbers, *_turned_text(without_headings(floats.remaining.turned(), body, context), context)]
     return _Parts(plain_paragraphs(above, context), body, plain_paragraphs(below, context), margin)
 
 
@@ -117,12 +129,13 @@ def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
     floats = Floats(marks, spans, context)
     ruling = Ruling.of(floats.rules + floats.take_typed_rules())
     floats.take_tables_and_figures(ruling)
-    margin = [*floats.take_line_numbers(), *_turned_text(floats.remaining.turned(), context)]
+    numbers = floats.take_line_numbers()
     pieces = with_drawn_bullets(floats.remaining.pieces(), marks.drawing)
     in_flow = [block for block in floats.blocks if _shapes_columns(block)]
     aside = _row_by_row([block for block in floats.blocks if not _shapes_columns(block)])
     header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, [*in_flow, *floats.code])], marks.box)
     body = with_strays(blocks_of(rest, context, ruling, floats.panels), aside)
+    margin = [*numbers, *_turned_text(without_headings(floats.remaining.turned(), body, context), context)]
     return _Parts(plain_paragraphs(header, context), body, plain_paragraphs(footer, context), margin)
 
 

@@ -2,16 +2,20 @@
 
 import bisect
 import itertools
+import re
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks.lists import gather_lists
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines, paragraphs_of
-from pdffleet.convert.layout.drafts import Block, Cell, Table
+from pdffleet.convert.layout.drafts import Block, Cell, Table, paragraphs_in
 from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page
 from pdffleet.convert.layout.regions.tables.typed import without_leader
-from pdffleet.convert.marks import Box, Word
+from pdffleet.convert.marks import Box, Panel, Word
+
+_AMOUNT = re.compile(r"\W*\d+[.,]\d[\d.,]*\W*")
+_ROWS_COMPARED = 4  # under the first: enough to tell a header's shade from stripes
 
 
 class Slot(Struct, gc=False, eq=False):
@@ -27,7 +31,7 @@ class Plan(Struct):
     """Slots never overlap. A place that none covers is an empty cell."""
 
     slots: list[Slot]
-    header_rows: int = 0  # where the header is not known, bold type decides
+    header_rows: int = 0
     blank_rows: list[int] = []  # those that are there to be filled in
     blank_columns: list[int] = []
 
@@ -47,24 +51,42 @@ def table_of(plan: Plan, box: Box, context: Context) -> Table:
         if down and across:
             if len(down) > 1 or len(across) > 1:
                 cells.update(dict.fromkeys(itertools.product(down, across)))
-            cells[down[0], across[0]] = Cell(_blocks(slot, context), len(across), len(down))
+            cells[down[0], across[0]] = Cell(blocks_in_cell(slot.words, slot.margins, context), len(across), len(down))
     order = range(len(columns))[:: -1 if context.right_to_left else 1]
     table = [[cell for at in order if (cell := cells.get((row, at), Cell([])))] for row in range(len(rows))]
-    header_rows = bisect.bisect_left(rows, plan.header_rows) or _bold_rows(filled, rows)
-    for cell in itertools.chain(*table[:header_rows]):
-        cell.header = True
+    mark_header(table, bisect.bisect_left(rows, plan.header_rows))
     return Table(table, box)
+
+
+def mark_header(rows: list[list[Cell]], length: int) -> None:
+    for number, row in enumerate(rows):
+        for cell in row:
+            cell.header = number < length
+
+
+def mark_styled_headers(blocks: list[Block], panels: list[Panel]) -> None:
+    """Gives a header to each table that has none, if its first row stands out."""
+    for rows in [block.rows for block in blocks if isinstance(block, Table) and block.rows]:
+        if not any(cell.header for cell in rows[0][1:]) and _stands_out(rows[: _ROWS_COMPARED + 1], panels):
+            mark_header(rows, max([cell.rows for cell in rows[0]]))
+
+
+def _stands_out(rows: list[list[Cell]], panels: list[Panel]) -> bool:
+    """Tells whether the first has no amounts, and is bolder than the others or has a shade of its own."""
+    first, *rest = [[each.printed[0] for cell in row for each in paragraphs_in(cell.blocks)] for row in rows]
+    if not first or not (rest := [lines for lines in rest if lines]) or any(_AMOUNT.fullmatch(e.text) for e in first):
+        return False
+    if all(line.spans[0].style.bold for line in first) and not all(line.bold for lines in rest for line in lines):
+        return True
+    own, *others = [
+        [panel.colour for panel in panels if panel.colour is not None and panel.box.holds_middle_of(piece)][-1:]
+        for piece in [lines[-1].pieces[0] for lines in [first, *rest]]
+    ]
+    return bool(own) and own not in others
 
 
 def _kept(used: list[int], start: int, length: int) -> range:
     return range(bisect.bisect_left(used, start), bisect.bisect_left(used, start + length))
-
-
-def _bold_rows(filled: list[Slot], rows: list[int]) -> int:
-    plain = {slot.row for slot in filled if not slot.words[0].style.bold}
-    if not plain or rows[0] in plain:
-        return 0
-    return len(_kept(rows, rows[0], max([slot.rows for slot in filled if slot.row == rows[0]], default=0)))
 
 
 def _with_scripts(pieces: list[Piece]) -> list[Piece]:
@@ -80,15 +102,15 @@ def _with_scripts(pieces: list[Piece]) -> list[Piece]:
     return joined
 
 
-def _blocks(slot: Slot, context: Context) -> list[Block]:
-    if not slot.words:
+def blocks_in_cell(words: list[Word], margins: tuple[float, float] | None, context: Context) -> list[Block]:
+    if not words:
         return []
-    words = without_leader(slot.words)
+    words = without_leader(words)
     if len(words) == 1:  # as most cells have
         return [paragraph_of_lines([line_of(pieces_of(words), context.right_to_left)], [False], context)]
     blocks: list[Block] = []
     for angle in sorted({word.angle for word in words}):
         group = [word for word in words if word.angle == angle]
         lines = [line_of(row, context.right_to_left) for row in rows_down_the_page(_with_scripts(pieces_of(group)))]
-        blocks += paragraphs_of(lines, context, slot.margins if angle == context.angle else None)
+        blocks += paragraphs_of(lines, context, margins if angle == context.angle else None)
     return gather_lists(blocks) if len(blocks) > 1 else blocks

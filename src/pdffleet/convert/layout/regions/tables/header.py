@@ -26,6 +26,10 @@ def header_length(bands: list[list[PhraseLine]]) -> int:
                 break
             length += len(band)
         return length
+    bold = len(list(itertools.takewhile(lambda line: line[0].is_bold and line[-1].is_bold, lines)))
+    if 0 < bold < min(len(lines), _MOST_LINES) and not lines[bold][0].first and len(lines[bold - 1]) > 1:
+        if not any(map(is_data, lines[:bold])):
+            return bold
     figures = [sum(phrase.is_figure for phrase in line[1:]) for line in lines[:2]]
     heads_years = int(figures[0] == 0 < figures[-1])
     length = next((at for at, line in enumerate(lines[: _MOST_LINES + 1]) if is_data(line)), heads_years)

@@ -44,7 +44,7 @@ def _span_band(rows: list[list[Slot]], column: int, is_ruled: bool) -> None:
         labels = [own]
     if len(labels) == 1 and not (is_ruled or is_between_rows):
         return
-    ends = _centred_on(labels, middles, size)
+    ends = centred_shares([_middle(label) for label in labels], middles, _OFF_CENTRE * size)
     if not ends and len(labels) == 1 and not column and middles[0] + size / 2 < _middle(own) < middles[-1] - size / 2:
         ends = [len(beside)]  # LaTeX centres it on as many lines as its author counted
     for (first, *rest), start, end in zip(labels, [0, *ends], ends, strict=False):
@@ -59,18 +59,16 @@ def _are_one_label(slots: list[Slot]) -> bool:
     return len(slots) <= _MOST_LINES and all(b.y - a.y < _WIDEST_LINE_STEP * a.size for a, b in pairs)
 
 
-def _centred_on(labels: list[list[Slot]], middles: list[float], size: float) -> list[int]:
-    """Returns where each label's rows end, if the labels share out all the rows so that each is centred on its own."""
+def centred_shares(centres: list[float], heights: list[float], slack: float) -> list[int]:
+    """Shares out all the heights so that each share lies around one centre. Returns the shares' ends, if it can."""
     ends = [0]
-    for label in labels:
-        if (start := ends[-1]) == len(middles):
-            return []
-        mirrored = 2 * _middle(label) - middles[start]
-        last = bisect.bisect(middles, mirrored - _OFF_CENTRE * size, lo=start)
-        if last == len(middles) or middles[last] > mirrored + _OFF_CENTRE * size:
+    for centre in centres:
+        mirrored = 2 * centre - heights[min(ends[-1], len(heights) - 1)]
+        last = bisect.bisect(heights, mirrored - slack, lo=ends[-1])
+        if last >= len(heights) or heights[last] > mirrored + slack:
             return []
         ends.append(last + 1)
-    return ends[1:] if ends[-1] == len(middles) else []
+    return ends[1:] if ends[-1] == len(heights) else []
 
 
 def _middle(slots: list[Slot]) -> float:

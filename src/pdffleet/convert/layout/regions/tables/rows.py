@@ -8,11 +8,12 @@ from statistics import median
 
 from pdffleet.convert.layout.regions.tables.columns import Column
 from pdffleet.convert.layout.regions.tables.phrases import INTERLEAVED, Phrase, PhraseLine
+from pdffleet.convert.layout.regions.tables.row_spans import centred_shares
+from pdffleet.convert.layout.regions.tables.runs import LEAST_PADDING
 from pdffleet.convert.sequences import runs_of
 
 # Ems, from one baseline to the next.
 _LOOSEST_WRAP = 1.75
-_LEAST_PADDING = 0.12  # more than the step between the lines of a cell
 _TIGHTER = 0.88  # of the step from row to row
 
 _FEWEST_BANDS = 3  # where a body has this many bands between rules, each is expected to be one row
@@ -39,7 +40,11 @@ def rows_in(bands: list[list[PhraseLine]], columns: list[Column], has_walls: boo
         several = [True] * len(bands)
     rows: list[Row] = []
     for band, holds_several in zip(bands, several, strict=True):
-        rows += (judge.rows_by_spacing(band) or judge.rows_by_text(band)) if holds_several else [band]
+        rows += (
+            (judge.rows_by_spacing(band) or judge.rows_by_centring(band) or judge.rows_by_text(band))
+            if holds_several
+            else [band]
+        )
     return rows
 
 
@@ -80,8 +85,19 @@ class _Judge:
             if (above := last.get(phrase.first)) and (step := _step([above], [phrase])) > INTERLEAVED:
                 leading = min(leading, step)
             last[phrase.first] = phrase
-        rows = runs_of(band, lambda row, line: _step(row[-1], line) < leading + _LEAST_PADDING)
+        rows = runs_of(band, lambda row, line: _step(row[-1], line) < leading + LEAST_PADDING)
         return rows if leading < _LOOSEST_WRAP and len(rows) > 1 and all(map(self._may_be_one, rows)) else []
+
+    def rows_by_centring(self, band: list[PhraseLine]) -> list[Row]:
+        """Returns the rows if the first column or the last has one line in the middle of each, and otherwise none."""
+        if any(_step(*pair) < INTERLEAVED for pair in itertools.pairwise(band)):
+            for column in (0, len(self._columns) - 1):
+                centres = [line[0].y for line in band if column in (line[0].first, line[-1].first)]
+                ends = centred_shares(centres, [line[0].y for line in band], band[0][0].size / 4)
+                rows = [band[start:end] for start, end in itertools.pairwise([0, *ends])]
+                if rows and all(map(self._may_be_one, rows)):
+                    return rows
+        return []
 
     def _may_be_one(self, row: Row) -> bool:
         if len(row) == 1 == len(row[0]):

@@ -13,6 +13,7 @@ from pdffleet.convert.layout.lines import Piece, opening_of
 _WIDEST_STEP = 3.2  # from one line of a table to the next
 _WIDEST_SPACE = 2.0  # in justified text, or after a typewritten sentence
 _WIDEST_WRAP_STEP = 1.45
+LEAST_PADDING = 0.12  # by which the step to the next row exceeds that between the lines of a cell
 _LARGER = 1.15  # than the table's type: a heading
 
 _MOST_LINES_BETWEEN = 4  # of labels and subheadings, between two lines with several cells
@@ -62,7 +63,8 @@ def end_of_run(rows: list[Row], start: int) -> int:
                 break
         elif row[0].x0 < most_gaps[0][0] and index - end >= _MOST_LINES_BETWEEN:
             break
-    while end < len(rows) and _wraps(rows[end], rows[end - 1], most_gaps):
+    row_step = max([_step(*pair) for pair in itertools.pairwise(rows[max(start + 1, end - 4) : end])], default=0)
+    while end < len(rows) and _wraps(rows[end], rows[end - 1], most_gaps, row_step):
         end += 1
     return end
 
@@ -121,9 +123,10 @@ def _crosses(row: Row, gaps: list[Gap]) -> bool:
     return False
 
 
-def _wraps(row: Row, above: Row, gaps: list[Gap]) -> bool:
+def _wraps(row: Row, above: Row, gaps: list[Gap], row_step: float) -> bool:
     """It is the rest of a cell in the last row."""
     if is_foreign(row) or gaps_in(row) or _crosses(row, gaps) or _step(above, row) > _WIDEST_WRAP_STEP:
         return False
     is_same_type = abs(row[0].size - above[0].size) < 0.5
-    return is_same_type and (row[0].x0 > gaps[0][0] or opening_of(row)[0].islower())
+    is_tight = _step(above, row) < row_step - LEAST_PADDING
+    return is_same_type and (is_tight or row[0].x0 > gaps[0][0] or opening_of(row)[0].islower())

@@ -93,12 +93,15 @@ def _kind(rows: list[Row], band: Box) -> _Band:
         if row[0].x0 < band.x0 - slack or row[-1].x1 > band.x1 + slack or runs.is_foreign(row):
             return _Band.FOREIGN
     has_cells = [bool(runs.gaps_in(row)) for row in rows]
-    is_long = [not cells and _is_long(row, band) for row, cells in zip(rows, has_cells, strict=True)]
+    labels_end = min([row[1].x0 - 1 for row in rows if len(row) > 2], default=band.x1)
+    is_long = [
+        not cells and row[0].x0 < labels_end and _is_long(row, band) for row, cells in zip(rows, has_cells, strict=True)
+    ]
     for _, group in itertools.groupby(range(len(rows)), has_cells.__getitem__):
         lines = list(group)
         if any(is_long[at] for at in lines) and any(rows[at][-1].text.endswith(".") for at in lines):
             return _Band.FOREIGN
-    if any(map(all, itertools.pairwise(is_long))) or _is_prose_in_columns(rows):
+    if any(map(all, itertools.pairwise(is_long))) or _is_prose_in_columns(rows, labels_end):
         return _Band.FOREIGN
     if any(has_cells):
         return _Band.CELLS if rows[0][0].top - band.top < _WIDEST_BLANK * rows[0][0].size else _Band.FOREIGN
@@ -113,9 +116,9 @@ def _is_long(row: Row, band: Box) -> bool:
     return row[-1].x1 - row[0].x0 > _LONG_LINE * band.width and len(opening_of(row).split()) != 1
 
 
-def _is_prose_in_columns(rows: list[Row]) -> bool:
+def _is_prose_in_columns(rows: list[Row], labels_end: float) -> bool:
     def runs_on(piece: Piece) -> bool:
-        return piece.x1 - piece.x0 > _PROSE_LINE * piece.size and piece.text[0].islower()
+        return piece.x0 < labels_end and piece.x1 - piece.x0 > _PROSE_LINE * piece.size and piece.text[0].islower()
 
     return sum(runs_on(row[0]) for row in rows) >= max(_FEWEST_LINES_OF_PROSE, len(rows) * 0.3)
 
@@ -144,7 +147,7 @@ def _with_open_ends(rows: list[Row], start: int, end: int, frame: Box, earliest:
         return is_within and is_same_type and abs(row[0].y - y) < _NEXT_LINE * size and not runs.is_foreign(row)
 
     own_size = rows[start][0].size
-    first, model = start, next(row for row in rows[start:end] if runs.gaps_in(row))
+    first, model = start, max(rows[start:end], key=lambda row: len(runs.gaps_in(row)))
     while start > earliest and runs.share_gaps(above := rows[start - 1], model):
         if not fits(above, frame.top if start == first else rows[start][0].y):
             break
@@ -153,7 +156,7 @@ def _with_open_ends(rows: list[Row], start: int, end: int, frame: Box, earliest:
         start = runs.start_of_run(rows, start, earliest)
     last = next(at for at in reversed(range(start, end)) if runs.gaps_in(rows[at]))
     further = runs.end_of_run(rows, last)
-    while further > end and not runs.gaps_in(rows[further - 1]):
+    while further > end and not runs.gaps_in(rows[further - 1]) and rows[further - 1][0].x0 < model[0].x1:
         further -= 1
     if all(fits(rows[at], rows[at - 1][0].y) for at in range(end, further)):
         end = max(end, further)

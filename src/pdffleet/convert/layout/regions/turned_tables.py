@@ -1,0 +1,85 @@
+"""Tables with text at another angle than the page's: those that lie sideways, and those with turned headings."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from pdffleet.convert.layout.blocks.paragraphs import Context
+from pdffleet.convert.layout.drafts import Block, Cell, Paragraph, Table
+from pdffleet.convert.layout.lines import Piece, pieces_of, rows_down_the_page
+from pdffleet.convert.layout.placement import upright_box
+from pdffleet.convert.layout.regions.tables.cells import blocks_in_cell, mark_header
+from pdffleet.convert.marks import Box, Drawing, Marks, Word
+from pdffleet.convert.sequences import runs_of
+
+_FEWEST_CELLS = 6  # of a sideways table
+_CAPTION_REACH = 30  # points
+_HEADING_REACH = 2.5  # ems from the foot of a turned heading down to its table
+
+
+def sideways_tables(marks: Marks, body_of: Callable[[Marks], list[Block]]) -> tuple[list[Block], Marks]:
+    """Returns those tables with their captions, and the other marks. `body_of` lays out a page."""
+    found: list[Block] = []
+    for turn in () if marks.is_vertical else (90, 270):
+        angle, back, drawing = (marks.angle + turn) % 360, 360 - turn, marks.drawing
+        if len(spans := [span for span in marks.spans if span.angle == angle]) < _FEWEST_CELLS:
+            continue
+        if sum(len(row) for row in rows_down_the_page(pieces_of(spans)) if len(row) > 1) < _FEWEST_CELLS:
+            continue
+        turned = Drawing([box.turned(back) for box in drawing.rules], [], [box.turned(back) for box in drawing.artwork])
+        blocks = body_of(replace(marks, box=marks.box.turned(back), angle=angle, spans=spans, drawing=turned))
+        level = [upright_box(span, angle) for span in marks.spans if span.angle == marks.angle]
+        tables = [each for each in blocks if isinstance(each, Table) and not any(map(each.box.holds_middle_of, level))]
+        near = [table.box.grown(0, _CAPTION_REACH) for table in tables]
+        blocks = [b for b in blocks if b in tables or (isinstance(b, Paragraph) and any(map(b.box.meets, near)))]
+        taken = {span for span in spans if any(b.box.holds_middle_of(upright_box(span, angle)) for b in blocks)}
+        for block in blocks:
+            block.box = block.box.turned(turn)
+        rules = [rule for rule in drawing.rules if not any(table.box.grown(3, 3).holds(rule) for table in tables)]
+        panels = [each for each in drawing.panels if not any(table.box.holds_middle_of(each.box) for table in tables)]
+        spans = [span for span in marks.spans if span not in taken]
+        marks, found = replace(marks, spans=spans, drawing=replace(drawing, rules=rules, panels=panels)), found + blocks
+    return found, marks
+
+
+def without_headings(turned: list[Word], blocks: list[Block], context: Context) -> list[Word]:
+    """Puts the turned words that head columns into their tables, and returns the rest."""
+    for table in blocks:
+        if turned and isinstance(table, Table):
+            groups = runs_of(turned, lambda run, word: word.angle == run[0].angle)
+            taken = _add_headings(table, [piece for words in groups for piece in pieces_of(words)], context)
+            turned = [word for word in turned if word not in taken]
+    return turned
+
+
+def _add_headings(table: Table, pieces: list[Piece], context: Context) -> set[Word]:
+    feet = {piece: _foot(piece, context.angle) for piece in pieces}
+    near = [piece for piece in pieces if table.box.grown(piece.size, _HEADING_REACH * piece.size).holds(feet[piece])]
+    width = max(map(len, table.rows))
+    full = [row for row in table.rows if len(row) == width]
+    places = {at: cell.blocks[0].box for row in full[::-1] for at, cell in enumerate(row) if cell.blocks}
+    if len(near) < 2 or not places:
+        return set()
+    headings: defaultdict[int, list[Word]] = defaultdict(list)
+    is_one_each = width - 1 <= len(near) <= width and not context.right_to_left
+    for number, piece in enumerate(sorted(near, key=lambda piece: feet[piece].x0), width - len(near)):
+        distances = [(abs(box.x0 + box.x1 - 2 * feet[piece].x0), at) for at, box in places.items()]
+        headings[number if is_one_each else min(distances)[1]] += piece.spans
+    if max([feet[piece].top for piece in near]) > min([places.get(at, table.box).bottom for at in headings]):
+        return set()
+    if any(full[0][at].blocks for at in headings):
+        table.rows.insert(0, header := [Cell([]) for _ in range(width)])
+        full.insert(0, header)
+    for at, words in headings.items():
+        full[0][at].blocks = blocks_in_cell(words, None, context)
+    mark_header(table.rows, next(at for at, row in enumerate(table.rows, 1) if row is full[0]))
+    taken = [word for words in headings.values() for word in words]
+    table.box = Box.around([table.box, *[upright_box(word, context.angle) for word in taken]])
+    return set(taken)
+
+
+def _foot(piece: Piece, angle: int) -> Box:
+    """Returns the point where its lower end is, among text at that angle."""
+    y, turn = piece.y - piece.size / 3, (piece.spans[0].angle - angle) % 360
+    return max([Box(x, y, x, y).turned(turn) for x in (piece.x0, piece.x1)], key=lambda point: point.top)
