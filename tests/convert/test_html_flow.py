@@ -54,10 +54,10 @@ def test_a_caption_goes_with_its_own_figure():
         return [[each.tag if each.tag != "figcaption" else each.text for each in part] for part in section(*blocks)]
 
     chart, grid = picture(box=Box(72, 100, 540, 200), **LOADED), table(["a"])
-    assert pairs(chart, caption("1"), grid, caption("2")) == [["img", "1"], ["div", "2"]]
-    assert pairs(caption("1"), chart, caption("2"), grid) == [["1", "img"], ["2", "div"]]
-    assert pairs(chart, caption("1", top=285), grid) == [["img"], ["1", "div"]]
-    assert pairs(chart, caption("1", top=205), grid) == [["img", "1"], ["table"]]
+    over, under = caption("Over", describes="next"), caption("Under", describes="previous")
+    assert pairs(chart, under, over, grid) == [["img", "Under"], ["Over", "div"]]
+    assert pairs(chart, over, grid) == [["img"], ["Over", "div"]]
+    assert pairs(chart, under, grid) == [["img", "Under"], ["table"]]
     assert texts(section(caption("Alone")), "p") == ["Alone"]
 
 

@@ -14,6 +14,7 @@ from pdffleet.model.warnings import WarningCase
 Role = Literal["body", "header", "footer", "margin"]  # margin: text at another angle than the rest, such as a stamp
 Purpose = Literal["paragraph", "caption", "code", "footnote", "reference"]  # reference: an entry of a bibliography
 Kind = Literal["heading", "list", "table", "picture", "header", "footer", "margin"] | Purpose
+Neighbour = Literal["previous", "next"]
 Numbering = Literal["1", "a", "A", "i", "I"]
 
 BULLET = "•"
@@ -76,12 +77,13 @@ class Paragraph(Struct, tag="paragraph", omit_defaults=True, gc=False):
     level: int = 0  # of a heading, from 1. A running head may have one too
     role: Role = "body"
     size: float = 0  # of its type
-    purpose: Purpose = "paragraph"  # a caption stands next to its picture or table
+    purpose: Purpose = "paragraph"
     open_end: bool = False  # its last line is full and ends no sentence, so it may go on overleaf
     words: list[Word] = []  # only for a facsimile. A list item's label is among them
     label: str = ""  # of a footnote, as printed. It is not part of the lines
     anchor: str = ""  # the name by which links lead to it, unique in the document
     places: list[Place] = []  # see `places_of`
+    describes: Neighbour | None = None  # of a caption: which block beside it is its picture or table
 
     @property
     def kind(self) -> Kind:

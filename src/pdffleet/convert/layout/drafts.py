@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from pdffleet.convert.marks import Box
-from pdffleet.model.page import Purpose, Role, Run, text_of
+from pdffleet.model.page import Neighbour, Purpose, Role, Run, text_of
 
 if TYPE_CHECKING:
     from pdffleet.convert.layout.lines import Line
@@ -23,6 +23,7 @@ class Paragraph(Struct, gc=False, eq=False):
     role: Role = "body"
     purpose: Purpose = "paragraph"
     label: str = ""  # of a footnote
+    describes: Neighbour | None = None
 
     @property
     def text(self) -> str:

@@ -67,7 +67,16 @@ def publish(blocks: list[drafts.Block], places: Placement, has_links: bool) -> l
             lines = with_links(block) if has_links else block.lines
             box, words = place(block), places.words_of(block)
             return model.Paragraph(
-                box, lines, block.heading, role, block.size, block.purpose, block.open_end, words, block.label
+                box,
+                lines,
+                block.heading,
+                role,
+                block.size,
+                block.purpose,
+                block.open_end,
+                words,
+                block.label,
+                describes=block.describes,
             )
         if isinstance(block, drafts.Listing):
             items = [model.Item(item.label, [published(inner, role) for inner in item.blocks]) for item in block.items]

@@ -7,17 +7,16 @@ from typing import Self
 from msgspec import Struct
 
 from pdffleet.convert import characters
-from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN, SPACED_BY_PHRASE, UNSPACED, is_caseless
+from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN, SPACED_BY_PHRASE, UNSPACED
 from pdffleet.convert.hyphenation import judgement, korean
 from pdffleet.convert.hyphenation.vocabulary import Vocabulary, words_of
-from pdffleet.convert.layout.blocks import breaks, list_labels
+from pdffleet.convert.layout.blocks import breaks
 from pdffleet.convert.layout.blocks.justified import close_stretched_spaces
-from pdffleet.convert.layout.drafts import Block, Paragraph
+from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Line
 from pdffleet.convert.marks import Box, Span
 from pdffleet.model.page import BrokenWord, Run
 
-_SAME_SIZE = 0.3  # points: sizes that differ by less are one size, rounded differently
 _LONGEST_WORD = 60  # characters; looking no further back keeps a long paragraph cheap
 _REPETITION_MARKS = "ๆໆ"  # Thai and Lao put a space after them
 # Returns what goes between the last word of a line, without its hyphen, and the first word of the next.
@@ -86,24 +85,6 @@ def paragraphs_of(lines: list[Line], context: Context, cell_margins: breaks.Marg
             so_far.append(group[index])
         paragraphs.append(paragraph_of_lines(so_far, wrapped[start:], context))
     return paragraphs
-
-
-def run_on_in_next_column(paragraph: Block, rest: Block, context: Context) -> bool:
-    """Adds `rest` to `paragraph` if they are one paragraph, and says whether it did."""
-    if not (isinstance(paragraph, Paragraph) and isinstance(rest, Paragraph) and paragraph.open_end):
-        return False
-    if rest.purpose == "code":
-        return False
-    end, start = paragraph.lines[-1][-1].text, rest.lines[0][0].text
-    mid_sentence = start[0].islower() or (end.endswith(HYPHENS) and start[0].isalpha())
-    mid_sentence = mid_sentence or (is_caseless(end[-1]) and is_caseless(start[0]) and len(paragraph.printed) > 1)
-    if not mid_sentence or abs(paragraph.size - rest.size) >= _SAME_SIZE or list_labels.opening(start):
-        return False
-    join_wrapped(paragraph.lines[-1], rest.lines[0], context.hyphens.seam)
-    paragraph.lines += rest.lines[1:]
-    paragraph.printed = paragraph.printed + rest.printed
-    paragraph.open_end = rest.open_end
-    return True
 
 
 def paragraph_of_lines(printed: list[Line], wrapped: list[bool], context: Context) -> Paragraph:

@@ -4,11 +4,11 @@ import bisect
 import itertools
 from operator import attrgetter
 
-from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of, run_on_in_next_column
+from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
 from pdffleet.convert.layout.conventions import opens_footnote
 from pdffleet.convert.layout.drafts import Block, Paragraph, Table
 from pdffleet.convert.layout.lines import Line, Piece, line_of, rows_down_the_page
-from pdffleet.convert.layout.order import gutters
+from pdffleet.convert.layout.order import gutters, run_on
 from pdffleet.convert.layout.regions.tables import aligned
 from pdffleet.convert.layout.regions.tables.rules import Rule, Ruling
 from pdffleet.convert.marks import Box
@@ -19,19 +19,16 @@ _LONGEST_SEPARATOR = 0.7  # of the column's width
 
 def blocks_of(pieces: list[Piece], context: Context, ruling: Ruling, panels: list[Box]) -> list[Block]:
     columns = [_column(flow, ruling, context) for flow in gutters.flows(pieces, context.right_to_left, panels)]
-    blocks: list[Block] = []
+    ordered: list[list[Block]] = []
     notes: list[Block] = []
     for column, following in itertools.zip_longest(columns, columns[1:]):
         stands_beside = following and following[0].box.top < column[-1].box.top
         if (stands_beside or notes) and (own := _footnotes_under(column, ruling.floors)):
             column, notes = column[: -len(own)], notes + own
-        if blocks and run_on_in_next_column(blocks[-1], column[0], context):
-            del column[0]
-        blocks += column
-        if not stands_beside:
-            blocks += notes
-            notes = []
-    return blocks
+        if notes and not stands_beside:
+            column, notes = column + notes, []
+        ordered.append(column)
+    return run_on.joined(ordered, context)
 
 
 def plain_paragraphs(pieces: list[Piece], context: Context) -> list[Block]:

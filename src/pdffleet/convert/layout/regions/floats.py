@@ -11,6 +11,7 @@ from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_line
 from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page, spans_in
 from pdffleet.convert.layout.regions.code import code_among, without_frames
+from pdffleet.convert.layout.regions.figures.captioned import captioned_figures, without_ink_in
 from pdffleet.convert.layout.regions.figures.cores import Core, all_ink, cores_of, shows_no_text, without_cards
 from pdffleet.convert.layout.regions.figures.formulas import RELATION, formula_line, formulas_of
 from pdffleet.convert.layout.regions.figures.prose import PageText
@@ -65,7 +66,7 @@ class Floats:
         return rules
 
     def take_tables_and_figures(self, ruling: Ruling) -> None:
-        text = self._text
+        text = self._without_captioned_figures(self._text)
         cores = cores_of(self._drawing, text, self._marks.box)
         if text.pieces:
             large = [core for core in cores if max(core.box.width, core.box.height) > _SMALLEST_CHART]
@@ -76,7 +77,7 @@ class Floats:
         self._take_doubtful_code()
 
     def take_figures(self, is_tagged_as_text: Callable[[Piece], bool]) -> None:
-        text = PageText(self.remaining.pieces(), is_tagged_as_text)
+        text = self._without_captioned_figures(PageText(self.remaining.pieces(), is_tagged_as_text))
         self._take_figures(cores_of(self._drawing, text, self._marks.box), text)
         self._take_doubtful_code()
 
@@ -91,6 +92,15 @@ class Floats:
             if left.issuperset(code.pieces):
                 self.code.append(code.paragraph)
                 self.remaining.take(code.pieces)
+
+    def _without_captioned_figures(self, text: PageText) -> PageText:
+        """Takes them before the tables, since their boxes and axes look like a table's rules."""
+        code = [block.box for block in self.code]
+        figures = [] if self._is_scan else captioned_figures(self._drawing, text, code, self._marks.box)
+        for figure in figures:
+            self._add_picture(figure, is_backdrop=False)
+            self._drawing = without_ink_in(figure.box, self._drawing)
+        return PageText(self.remaining.pieces(), text.is_tagged_as_text) if figures else text
 
     def _take_grids(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
         for grid in grids(ruling):

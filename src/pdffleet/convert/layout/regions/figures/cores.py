@@ -33,7 +33,7 @@ _BACKGROUND_AREA = 0.85  # of the page: one shape so large is the paper's tint
 _BACKDROP_AREA = 0.5  # of the page
 
 
-class Core(Struct):
+class Core(Struct, eq=False):
     box: Box
     images: list[Image]
     shapes: int  # other than images

@@ -38,7 +38,7 @@ class Kind(Enum):
 class PageText:
     def __init__(self, pieces: list[Piece], is_tagged_as_text: Callable[[Piece], bool] = lambda piece: False) -> None:
         self.pieces = sorted(pieces, key=_y)
-        self._is_tagged_as_text = is_tagged_as_text
+        self.is_tagged_as_text = is_tagged_as_text
 
     @functools.cached_property
     def body_size(self) -> float:
@@ -63,8 +63,21 @@ class PageText:
     def is_backdrop(self, box: Box) -> bool:
         if box.width < _LINE_WIDTH * _SMALLEST_BODY:
             return False
-        lines = [each for each in self.inside(box) if self.kind_of(each) is Kind.PROSE or self._is_tagged_as_text(each)]
+        lines = [each for each in self.inside(box) if self.kind_of(each) is Kind.PROSE or self.is_tagged_as_text(each)]
         return sum(1 if line.size > _SMALL_PRINT * self.body_size else 1 / 3 for line in lines) >= _BACKDROP_LINES
+
+    def captions(self) -> dict[Piece, Box]:
+        """Returns the piece that opens each caption, with the box around all its lines."""
+        named = [piece for piece in self.pieces if captions.opens_with_name(piece.text)]
+        return {piece: self._caption_at(piece) for piece in named if captions.opens_caption(opening_of([piece]))}
+
+    def _caption_at(self, first: Piece) -> Box:
+        lines = [first]
+        if first.word_count <= _LINE_WORDS:  # a wide space may part the number from the title
+            lines += self.near(Box(first.x1 + 1, first.y - 1, first.x1 + _LINE_INDENT * first.size, first.y))
+        for line in lines:
+            lines += [below for below in self._lines_under(line, _CAPTION_STEP) if below not in lines]
+        return Box.around(lines)
 
     @functools.cached_property
     def _kinds(self) -> dict[Piece, Kind]:
@@ -97,7 +110,7 @@ class PageText:
 
     def _own_kind(self, piece: Piece) -> Kind | None:
         opening = opening_of([piece])
-        if self._is_tagged_as_text(piece) or captions.opens_caption(opening) or captions.opens_note(opening):
+        if self.is_tagged_as_text(piece) or captions.opens_caption(opening) or captions.opens_note(opening):
             return Kind.APART
         if piece.size > _HEADING_SIZE * self.body_size and sum(map(str.isalpha, opening)) > 3:
             return Kind.HEADING
