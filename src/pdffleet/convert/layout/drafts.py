@@ -24,6 +24,7 @@ class Paragraph(Struct, gc=False, eq=False):
     purpose: Purpose = "paragraph"
     label: str = ""  # of a footnote
     describes: Neighbour | None = None
+    anchor: str = ""  # of a footnote whose mark was found
 
     @property
     def text(self) -> str:

@@ -39,6 +39,8 @@ def _targets(paragraph: Paragraph) -> list[str | None]:
 
 def _cut(run: Run, targets: Iterator[str | None]) -> list[Run]:
     own = list(itertools.islice(targets, len("".join(run.text.split()))))
+    if run.link:  # a footnote's mark
+        return [run]
     if len(set(own)) <= 1:
         return [Run(run.text, run.style, own[0]) if own else run]
     groups = itertools.groupby(zip(own, _CHARACTER_WITH_SPACES.findall(run.text), strict=True), itemgetter(0))

@@ -76,6 +76,7 @@ def publish(blocks: list[drafts.Block], places: Placement, has_links: bool) -> l
                 block.open_end,
                 words,
                 block.label,
+                block.anchor,
                 describes=block.describes,
             )
         if isinstance(block, drafts.Listing):

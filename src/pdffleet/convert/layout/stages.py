@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_
 from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page, spans_in
+from pdffleet.convert.layout.notes.footnotes import take_footnotes
+from pdffleet.convert.layout.notes.ties import with_footnotes
 from pdffleet.convert.layout.order.insertion import with_strays
 from pdffleet.convert.layout.order.running_text import blocks_of, plain_paragraphs
 from pdffleet.convert.layout.order.tagged import TaggedPage, ids_of_text, reads_in_order
@@ -46,6 +49,7 @@ class _Parts(NamedTuple):
     body: list[Block]
     footer: list[Block]
     margin: list[Block]
+    notes: Sequence[Paragraph] = ()
 
 
 def lay_out(marks: Marks, number: int) -> model.Page:
@@ -58,12 +62,13 @@ def lay_out(marks: Marks, number: int) -> model.Page:
         head, opening, foot, rest = level_text_placed(parts.margin, marks)
         parts = _Parts(head, [*opening, *parts.header, *parts.body, *parts.footer], foot, rest)
     body = captions.mark_captions(parts.body)  # first, since a caption may take a heading for its title
+    body = with_footnotes(body, parts.notes, number, context)
     has_tagged_headings = any(isinstance(block, Paragraph) and block.heading for block in body)
     if has_tagged_headings:
         mark_title(body)
     body = lists.gather_lists(body if has_tagged_headings else mark_headings(body))
     margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
-    blocks = [*_as("header", parts.header), *body, *_as("footer", parts.footer), *_as("margin", margin)]
+    blocks = [*_as("header", parts.header), *body, *parts.notes, *_as("footer", parts.footer), *_as("margin", margin)]
     # The text and its order are settled. Links come only now, and so cannot change them.
     published = publish(blocks, Placement(marks), has_links=any(map(attrgetter("link"), marks.spans)))
     broken = context.hyphens.broken_words()
@@ -88,10 +93,11 @@ def _parts(marks: Marks, spans: list[Span], icons: list[Icon]) -> tuple[_Parts, 
         marks = replace(marks, drawing=without_icons(marks.drawing, icons))
         spans = with_signs(spans, [(icon.sign, icon.label) for icon in icons])
     context = Context.of(spans, marks.angle)
+    notes, spans = take_footnotes(spans, marks, context)
     sideways, marks = sideways_tables(marks, _all_blocks)
     parts = (marks.tags and _by_tags(marks, spans, context)) or _by_geometry(marks, spans, context)
     mark_styled_headers(parts.body, marks.drawing.panels)
-    return parts._replace(body=with_strays(parts.body, sideways)), context
+    return parts._replace(body=with_strays(parts.body, sideways), notes=notes), context
 
 
 def _all_blocks(marks: Marks) -> list[Block]:

@@ -1,0 +1,1 @@
+"""Footnotes, their marks, and the entries of bibliographies."""

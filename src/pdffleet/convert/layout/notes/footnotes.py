@@ -1,0 +1,181 @@
+"""Takes the footnotes out of a page before it is put in order.
+
+Producers draw a column's notes one after another, so their lines are followed in the order of drawing.
+"""
+
+import functools
+import itertools
+from collections import defaultdict
+from operator import attrgetter
+
+from pdffleet.convert.layout.blocks.breaks import SENTENCE_ENDS
+from pdffleet.convert.layout.blocks.paragraphs import Context
+from pdffleet.convert.layout.conventions import is_page_number, names_bibliography
+from pdffleet.convert.layout.drafts import Paragraph
+from pdffleet.convert.layout.lines import Line, Piece, line_of, opening_of, pieces_of, rows_of
+from pdffleet.convert.layout.notes.labels import LABEL, LEVEL_MARK, is_mark, is_raised, notes_of, opening, plain_label
+from pdffleet.convert.layout.regions.margins import is_in_margin
+from pdffleet.convert.marks import Box, Marks, Span
+
+_SMALLER = 0.96  # of a size: the next size down is smaller than this
+_BODY_SHARE = 0.12  # of a page's characters, since notes may take up most of it
+_SHORTEST_SEPARATOR, _LONGEST_SEPARATOR = 20, 200  # points. A longer rule may be a table's, or a footer's
+_MOST_RULES = 200  # a page with more is a form or a table, and looking through them would be slow
+_MOST_TRIES = 20  # places on a page at which notes may start
+# Ems.
+_LINE_STEP, _PARAGRAPH_STEP, _NOTE_STEP = 1.6, 2.2, 3.2  # the most from one baseline to the next
+_DEEPEST_INDENT = 4
+_CLEARANCE = 0.3  # a rule that is nearer to the baseline above it underlines that
+
+_SURE_MARKS = "†‡¹²³"
+
+Row = list[Piece]
+
+
+def take_footnotes(spans: list[Span], marks: Marks, context: Context) -> tuple[list[Paragraph], list[Span]]:
+    """Returns the notes, and the other spans."""
+    pairs = [pair for pair in itertools.pairwise(spans) if pair[0].size != pair[1].size]
+    raised = [mark.text for pair in pairs for mark, text in (pair, pair[::-1]) if is_raised(mark, text)]
+    labels = {plain_label(label) for text in raised if is_mark(text) for label in LABEL.findall(text)}
+    rules = marks.drawing.rules if len(marks.drawing.rules) < _MOST_RULES else []
+    rules = [rule for rule in rules if rule.x1 - rule.x0 > _SHORTEST_SEPARATOR]
+    if marks.is_vertical or not (labels or (rules and pairs) or any(map(context.text.__contains__, _SURE_MARKS))):
+        return [], spans
+    page = _Page(spans, labels, rules, marks.box, context)
+    notes: list[Paragraph] = []
+    taken: set[Span] = set()
+    for start in page.possible_starts()[-_MOST_TRIES:]:
+        if page.rows[start][0].spans[0] not in taken and (lines := page.lines_of_notes(start)):
+            notes += notes_of(lines, page, context)
+            taken.update([span for line in lines for piece in line.pieces for span in piece.spans])
+    return notes, [span for span in spans if span not in taken] if taken else spans
+
+
+class _Page:
+    """As a container, it holds the labels that it has marks for."""
+
+    def __init__(self, spans: list[Span], raised: set[str], rules: list[Box], box: Box, context: Context) -> None:
+        self._pieces = pieces_of(spans)
+        self.rows = rows_of(self._pieces)
+        self._raised, self._box, self._context = raised, box, context
+        self._small = _SMALLER * _body_size(self._pieces)
+        extents = [(round(rule.x0), round(rule.x1)) for rule in rules]
+        # A table has several rules of one length.
+        self._rules = [rule for rule, extent in zip(rules, extents, strict=True) if extents.count(extent) == 1]
+
+    def __contains__(self, label: object) -> bool:
+        return label in self._raised or label in self._level_marks
+
+    @functools.cached_property
+    def _level_marks(self) -> set[str]:
+        texts = [piece.text[1:] for piece in self._pieces if piece.size >= self._small]
+        return set(map(plain_label, LEVEL_MARK.findall("\n".join(texts))))
+
+    def possible_starts(self) -> list[int]:
+        """Returns the rows that are under a rule, or that are small, stand apart and open with a label."""
+        starts = []
+        for index, (above, row) in enumerate(itertools.pairwise(self.rows), 1):
+            first, size = row[0], row[-1].size
+            if above[-1].size == size and 0 < first.y - above[0].y < _LINE_STEP * size:
+                continue
+            if self._rule_over(row) or (size < self._small and opening(opening_of(row))):
+                starts.append(index)
+        return starts
+
+    def lines_of_notes(self, start: int) -> list[Line]:
+        """Returns nothing unless notes start at this row."""
+        lines = [self._line(self.rows[start])]
+        for row in itertools.islice(self.rows, start + 1, None):
+            if not self._goes_on(lines, line := self._line(row)):
+                break
+            lines.append(line)
+        if len(lines) > 1 and self._is_footer(lines[-1], lines[-2]):
+            lines.pop()
+        return lines if self._are_notes(lines) else []
+
+    def _line(self, row: Row) -> Line:
+        return line_of(list(row), self._context.right_to_left)
+
+    def _rule_over(self, row: Row) -> Box | None:
+        y, size = row[-1].y, row[-1].size
+        for rule in self._rules:
+            if y - _NOTE_STEP * size < rule.top < y - size / 2:
+                indent = rule.x1 - max([p.x1 for p in row]) if self._context.right_to_left else row[0].x0 - rule.x0
+                if abs(indent) < _DEEPEST_INDENT * size and self._is_clear(rule, row[0]):
+                    return rule
+        return None
+
+    def _is_clear(self, rule: Box, below: Piece) -> bool:
+        """Tells whether it has a line to itself, unlike a fraction's bar or a blank, and is next above the piece."""
+        reach = rule.grown(below.size, 0)
+        top, bottom = rule.top - _CLEARANCE * below.size, below.y - below.size * 0.8
+        return not any(top < each.y < bottom and each.x0 < reach.x1 and each.x1 > reach.x0 for each in self._pieces)
+
+    def _goes_on(self, lines: list[Line], line: Line) -> bool:
+        first, last = lines[0], lines[-1]
+        step, indent = (line.y - last.y) / first.size, (line.x0 - first.x0) / first.size
+        if line.size * _SMALLER > max(first.size, min(last.size, self._small)) and line.size > self._small:
+            return False
+        if abs(step) < _LINE_STEP and (step > 0 or line.size < first.size or last.size < first.size):
+            return line.x1 > first.x0 - _DEEPEST_INDENT * first.size
+        if self._context.right_to_left:
+            indent = (line.x1 - first.x1) / first.size
+        if not 0 < step < _NOTE_STEP or abs(indent) > _DEEPEST_INDENT or self._rule_over(line.pieces):
+            return False
+        if (own := opening(line.text, line.runs)) and (own.is_raised or own.label in self):
+            return line.size > _SMALLER * first.size
+        is_prose = len(line.pieces) == 1 and (line.text.endswith(SENTENCE_ENDS) or line.x1 > last.x1 - line.size)
+        return step < _PARAGRAPH_STEP and is_prose and line.size == last.size
+
+    def _is_footer(self, line: Line, above: Line) -> bool:
+        """Tells whether it has a page number, and is no part of the note that it stands close under."""
+        words, own = line.text.split(), opening(line.text, line.runs)
+        if line.text.endswith(SENTENCE_ENDS) or not is_in_margin(line.pieces[0], self._box):
+            return False
+        is_apart = above.text.endswith(SENTENCE_ENDS) or line.x0 > above.x0 + _DEEPEST_INDENT * line.size
+        is_note = own and (own.is_raised or (own.label in self and line.x0 < above.x0 + _DEEPEST_INDENT * line.size))
+        return is_apart and not is_note and bool(is_page_number(words[0]) or is_page_number(words[-1]))
+
+    def _are_notes(self, lines: list[Line]) -> bool:
+        first, last = lines[0], lines[-1]
+        own, rule = opening(first.text, first.runs), self._rule_over(first.pieces)
+        is_small = first.size < self._small
+        has_separator = rule is not None and rule.width < _LONGEST_SEPARATOR
+        if not any(char.isalpha() for line in lines for char in line.text):
+            return False
+        is_tied = own is not None and own.label in self
+        if has_separator and is_tied and is_small:  # a float or a notice may stand under them
+            return True
+        if not self._is_at_foot(lines):
+            return False
+        if own and own.is_raised:
+            return is_small or rule is not None
+        is_prose = last.text.endswith(SENTENCE_ENDS) or len(lines) > 1 or "/" in last.pieces[-1].last_word
+        if is_tied:
+            return has_separator or (is_prose and not first.bold and (rule is not None or self._is_under_text(first)))
+        later = filter(None, [opening(line.text, line.runs) for line in lines[1:]])
+        if rule and any(each.label in self and (is_small or each.is_raised) for each in later):
+            return True  # they start with the rest of a note from the page before
+        return has_separator and is_small and (first.text[0].islower() or (is_prose and own is not None))
+
+    def _is_under_text(self, line: Line) -> bool:
+        """Tells whether larger type stands next above it, and is not the heading of a bibliography."""
+        over = [each for each in self._pieces if each.bottom < line.y and each.x0 < line.x1 and each.x1 > line.x0]
+        above = max(over, key=attrgetter("y"), default=None)
+        return above is not None and line.size < _SMALLER * above.size and not names_bibliography(above.text)
+
+    def _is_at_foot(self, lines: list[Line]) -> bool:
+        left, right, y = lines[0].x0, max([line.x1 for line in lines]), lines[-1].y
+        below = [each for each in self._pieces if each.y > y + each.size and each.x0 < right and each.x1 > left]
+        if y < self._box.top + self._box.height / 2:
+            return False
+        inside = [each for each in below if not is_in_margin(each, self._box) and not each.text.isdecimal()]
+        return len(inside) < 2 or all(each.size < self._small for each in inside)
+
+
+def _body_size(pieces: list[Piece]) -> float:
+    characters: defaultdict[float, int] = defaultdict(int)
+    for piece in pieces:
+        characters[piece.size] += len(piece.text)
+    fewest = min(_BODY_SHARE * sum(characters.values()), max(characters.values()))
+    return max([size for size, count in characters.items() if count >= fewest])

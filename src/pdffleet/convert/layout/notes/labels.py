@@ -1,0 +1,108 @@
+"""The labels of footnotes: how they are written, and how they part lines into notes."""
+
+import re
+import unicodedata
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+from pdffleet.convert.layout.blocks.breaks import SENTENCE_ENDS, margins_of, wrapped_lines
+from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
+from pdffleet.convert.layout.drafts import Paragraph
+from pdffleet.convert.layout.lines import Line, line_of, pieces_of
+from pdffleet.convert.marks import NARROWEST_GUTTER, Span
+from pdffleet.model.page import Run
+
+# Ems.
+_LOWEST_MARK, _HIGHEST_MARK = 0.15, 0.8  # above the baseline
+_SPACE = 0.25
+
+RAISED_FIGURES = "[¹²³⁴-⁹][⁰¹²³⁴-⁹]*"
+_SIGNS = r"[*∗]{1,4}|†{1,3}|‡{1,3}|§§?|¶¶?|[⋆★☆]{1,3}|[‖∥#]"
+LABEL = re.compile(rf"\d{{1,3}}(?!\d)|{RAISED_FIGURES}|{_SIGNS}|[ivx]{{2,4}}\b|[a-z](?![a-z])")
+is_mark = re.compile(rf"(?:[\s,\[(]*(?>{LABEL.pattern})[\])]?){{1,6}}[\s,.]*").fullmatch
+# A font may raise a mark by itself, so that it seems to stand on the line.
+LEVEL_MARK = re.compile(
+    rf"(?:{RAISED_FIGURES}|[*∗]{{1,3}}|[†‡]|(?:(?<=[a-z]{{3}})|(?<=\w\w[.,;:?”’)])(?<!\d\d[.,:])|(?<=[.,][”’)]))\d{{1,3}})"
+    r"(?![.,;:)]?[\w*])"
+)
+_OPENING = re.compile(rf"[\[(]?({LABEL.pattern})(?:[\])]|\.(?!\d))?+\s*(?=\S)")
+
+
+class Opening(NamedTuple):
+    label: str
+    length: int  # with its brackets, and the space after it
+    is_raised: bool
+
+
+def plain_label(printed: str) -> str:
+    """Returns one spelling for a label, since a mark and its note may be set in different fonts."""
+    return unicodedata.normalize("NFKC", printed).replace("∗", "*")
+
+
+def is_raised(mark: Span, text: Span) -> bool:
+    return mark.size < text.size and _LOWEST_MARK * text.size < text.y - mark.y < _HIGHEST_MARK * text.size
+
+
+def opening(text: str, runs: Sequence[Run] = ()) -> Opening | None:
+    """Returns the label that a line opens with."""
+    if len(runs) > 1 and runs[0].style.shift > 0:
+        found = LABEL.search(runs[0].text) if is_mark(runs[0].text) else None
+        return found and Opening(plain_label(found[0]), len(text) - len(text[len(runs[0].text) :].lstrip()), True)
+    if not (found := _OPENING.match(text)) or (found[1].isalpha() and text[found.end()].islower()):
+        return None
+    return Opening(plain_label(found[1]), found.end(), found[1].isdigit() and not found[1].isdecimal())
+
+
+def notes_of(lines: list[Line], marked: Container[str], context: Context) -> list[Paragraph]:
+    """`marked` are the labels that have marks. What comes before the first label is a note with none."""
+    margins = margins_of(lines)
+    parts = [part for line in lines for part in _run_in_parts(line, marked, context)]
+    groups: list[tuple[Opening | None, list[Line]]] = []
+    for part in parts:
+        own = opening(part.text, part.runs)
+        if not groups:
+            groups.append(
+                (
+                    own if own and (own.is_raised or own.label in marked or part.text[own.length].isupper()) else None,
+                    [part],
+                )
+            )
+        elif own and (own.is_raised or _starts_note(own, groups[-1][0], groups[-1][1][-1], marked, margins[1])):
+            groups.append((own, [part]))
+        else:
+            groups[-1][1].append(part)
+    return [_note(own, group, wrapped_lines(group, margins), context) for own, group in groups]
+
+
+def _starts_note(own: Opening, previous: Opening | None, above: Line, marked: Container[str], right: float) -> bool:
+    """Tells a label on the line from a figure that starts a line where a sentence wraps."""
+    has_ended = not above.text[-1].isalnum() or "/" in above.pieces[-1].last_word or above.x1 < right - 2 * above.size
+    if not (previous and previous.label.isdecimal() and own.label.isdecimal()):
+        return has_ended and own.label in marked
+    is_next = int(own.label) == int(previous.label) + 1 and not previous.is_raised
+    return is_next and (has_ended or own.label in marked)
+
+
+def _run_in_parts(line: Line, marked: Container[str], context: Context) -> list[Line]:
+    """Cuts a line before each label within it, for notes that are run together or stand side by side."""
+    spans, cuts = line.spans, [0]
+    for at in range(2, len(spans) - 1):
+        span, gap = spans[at], (spans[at].x0 - spans[at - 1].x1) / line.size
+        is_label = is_raised(span, spans[at + 1]) and gap > max(_SPACE, (spans[at + 1].x0 - span.x1) / line.size - 0.1)
+        if (is_label or gap > NARROWEST_GUTTER) and LABEL.fullmatch(span.text) and plain_label(span.text) in marked:
+            cuts.append(at)
+    parts = [spans[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
+    return [line_of(pieces_of(part), context.right_to_left) for part in parts] if len(parts) > 1 else [line]
+
+
+def _note(own: Opening | None, lines: list[Line], wrapped: list[bool], context: Context) -> Paragraph:
+    for at, line in enumerate(lines[:-1]):
+        wrapped[at] |= not line.text.endswith(SENTENCE_ENDS)
+    note = paragraph_of_lines(lines, wrapped, context)
+    note.purpose, runs = "footnote", note.lines[0]
+    if own:
+        note.label, length = own.label, own.length
+        while len(runs[0].text) <= length:
+            length -= len(runs.pop(0).text)
+        runs[0].text = runs[0].text[length:]
+    return note

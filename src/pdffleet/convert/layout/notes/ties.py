@@ -1,0 +1,100 @@
+"""Ties footnotes to their marks."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pdffleet.convert.layout.blocks.paragraphs import Context
+from pdffleet.convert.layout.drafts import Block, Paragraph, Table, paragraphs_in
+from pdffleet.convert.layout.lines import line_of
+from pdffleet.convert.layout.notes.labels import LABEL, LEVEL_MARK, is_mark, notes_of, opening, plain_label
+from pdffleet.model.page import Run
+
+_CONTEXT = 12  # characters before a mark
+_SIGNIFICANCE = re.compile(r"(?i)p\b[-a-z ]{0,8}[<≤=]|significan")  # its stars are part of a table's figures
+_TAKES_A_POWER = re.compile(r"(?:\b(?:[^\W\d]|\d\d?|[kcmdµμn]m|ft|sin|cos|tan|log)|\d[^\W\d]{1,2}|[|‖])$")
+_TAKES_A_MARK = re.compile(r"""(?:[^\W\d]{2}[)\]]?|\d{4}\)?|[.,;:!?"”’'»。，、]\)?) ?$""")
+_LIKELY, _POSSIBLE, _LEVEL, _UNLIKELY = 3, 2, 1, 0
+
+
+class _Mark(NamedTuple):
+    line: list[Run]
+    run: Run
+    start: int
+    end: int
+    likelihood: int
+
+
+def with_footnotes(body: list[Block], notes: Sequence[Paragraph], page: int, context: Context) -> list[Block]:
+    """Makes notes of what is labelled under a table, and links the marks of those and of the page's own notes."""
+    anchors = (f"note-{page}-{count}" for count in itertools.count(1))
+    blocks: list[Block] = []
+    table: Table | None = None  # whose notes may come next
+    for block in body:
+        if table and isinstance(block, Paragraph) and (own := _notes_of_table(block, table, context)):
+            _tie(own, [table], anchors, is_repeated=True)
+            blocks += own
+            continue
+        blocks.append(block)
+        if isinstance(block, Table):
+            table = block
+        elif table and not (isinstance(block, Paragraph) and block.box.top - table.box.bottom < 4 * block.size):
+            table = None
+    if notes:
+        _tie(notes, blocks, anchors, is_repeated=False)
+    return blocks
+
+
+def _notes_of_table(paragraph: Paragraph, table: Table, context: Context) -> list[Paragraph]:
+    if paragraph.purpose != "paragraph" or paragraph.heading or not LABEL.match(paragraph.text.lstrip("([")):
+        return []
+    if paragraph.text[0] in "*∗" and _SIGNIFICANCE.search(paragraph.text):
+        return []
+    lines = [line_of(line.pieces, context.right_to_left) for line in paragraph.printed]  # joining changed their runs
+    marked = _marks_in([table])
+    own = opening(lines[0].text, lines[0].runs)
+    if not own or own.label not in marked or (own.label.isalnum() and not own.is_raised):
+        return []
+    return notes_of(lines, marked, context)
+
+
+def _tie(notes: Sequence[Paragraph], blocks: list[Block], anchors: Iterator[str], is_repeated: bool) -> None:
+    """`is_repeated`: a note may have many marks."""
+    marks, chosen = _marks_in(blocks), []
+    for note in notes:
+        if own := marks.pop(note.label, None):
+            best = max([mark.likelihood for mark in own])
+            own = own if is_repeated and not note.label.isdecimal() else [m for m in own if m.likelihood == best]
+            note.anchor = next(anchors)
+            chosen += [(mark, note.anchor) for mark in (own if is_repeated or best == _LIKELY else own[-1:])]
+    for (line, run, start, end, _), anchor in sorted(chosen, key=lambda each: -each[0].start):
+        at = next(at for at, each in enumerate(line) if each is run)
+        parts = [Run(run.text[start:end], run.style, f"#{anchor}"), Run(run.text[end:], run.style)]
+        run.text = run.text[:start]
+        line[at : at + 1] = [part for part in (run, *parts) if part.text]
+
+
+def _marks_in(blocks: list[Block]) -> dict[str, list[_Mark]]:
+    """Returns what may be marks, by their labels."""
+    marks: defaultdict[str, list[_Mark]] = defaultdict(list)
+    for line in [line for each in paragraphs_in(blocks) if each.purpose != "code" for line in each.lines]:
+        before = ""
+        for run in line:
+            if run.style.shift > 0 and not before and len(line) > 1:  # an affiliation, whose marks came before it
+                marks.pop(plain_label(run.text.strip()), None)
+            elif not run.link:
+                is_raised = run.style.shift > 0 and is_mark(run.text)
+                for found in (LABEL if is_raised else LEVEL_MARK).finditer(run.text):
+                    likelihood = _likelihood(before) if is_raised else _LEVEL
+                    marks[plain_label(found[0])].append(_Mark(line, run, *found.span(), likelihood))
+            before = before if run.style.shift > 0 and before else (before + run.text)[-_CONTEXT:]
+    return marks
+
+
+def _likelihood(before: str) -> int:
+    """Returns how likely it is that a superscript after this text is a mark, and no power."""
+    if _TAKES_A_POWER.search(before):
+        return _UNLIKELY
+    return _LIKELY if _TAKES_A_MARK.search(before) else _POSSIBLE
