@@ -158,7 +158,7 @@ def test_section_numbers_tell_levels_of_one_type_apart():
 def test_a_cover_of_many_sizes_leaves_levels_for_the_chapters():
     cover = [heading("Cover", size, 1) for size in (40, 36, 32, 28, 24, 20)]
     chapter = [heading("Chapter", 16, 1), heading("Part", 12, 2)]
-    assert levels(numbered(cover, chapter, chapter))[2] == [4, 5]
+    assert levels(numbered(cover, chapter, chapter))[2] == [2, 3]
 
 
 def test_the_authors_levels_stay_and_guide_untagged_pages():

@@ -84,6 +84,7 @@ class Paragraph(Struct, tag="paragraph", omit_defaults=True, gc=False):
     anchor: str = ""  # the name by which links lead to it, unique in the document
     places: list[Place] = []  # see `places_of`
     describes: Neighbour | None = None  # of a caption: which block beside it is its picture or table
+    bookmark_depth: int = 0  # from 1, of the bookmark that leads to this heading
 
     @property
     def kind(self) -> Kind:

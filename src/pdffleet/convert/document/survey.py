@@ -9,32 +9,21 @@ from msgspec.structs import replace
 
 from pdffleet.convert.document import margins, page_breaks
 from pdffleet.convert.document.edges import Edges, edges_of
-from pdffleet.convert.document.heading_levels import HeadingLevels, Look, look_of
+from pdffleet.convert.document.heading_levels import Found, headings_on, levels_of
 from pdffleet.convert.document.running_lines import running_lines
 from pdffleet.convert.document.spelling import Spelling
 from pdffleet.model.outline import Heading, Outline
 from pdffleet.model.page import Block, BrokenWord, Listing, Page, Paragraph, Role, Table
-from pdffleet.model.plain_text import text_of_block
 
 _NEIGHBOURS = 6  # pages on each side that a page is compared with: heads change with the chapter
 _LONGEST_ENTRY = 120  # characters of a heading in the outline
-
-
-class _Candidate(NamedTuple):
-    """A heading, unless it proves to be a running line."""
-
-    place: int  # among the page's blocks
-    look: Look
-    level: int
-    text: str
 
 
 class _Sketch(NamedTuple):
     number: int
     edges: Edges
     stamps: dict[int, str]
-    headings: list[_Candidate]
-    is_tagged: bool
+    headings: dict[int, Found]  # by place. Some may prove to be running lines
     broken_in_headings: list[BrokenWord]
 
 
@@ -43,19 +32,20 @@ class Survey:
 
     def __init__(self, pages: Iterable[Page]) -> None:
         self._running: dict[int, dict[int, Role]] = {}  # by page, and by the block's place on it
-        self._headings: list[tuple[Heading, Look | None]] = []  # with no look where the level is the author's
+        self._headings: dict[tuple[int, int], Found] = {}  # by page and place
         self._page_count = 0
-        self._ranking = HeadingLevels()
         self._spelling = Spelling()
         self._broken_in_headings: dict[int, list[BrokenWord]] = {}  # by page
         for sketch, neighbours in _with_neighbours(map(_sketch, self._spelling.noting(pages))):
             self._note(sketch, neighbours)
-        self._levels = self._ranking.levels() if self._page_count > 1 else {}
+        self._levels = dict(zip(self._headings, levels_of([*self._headings.values()]), strict=True))
 
     def outline(self) -> Outline:
+        kept = [(self._headings[key], level) for key, level in self._levels.items() if level]
         headings = [
-            heading._replace(level=self._levels.get(look, heading.level)) if look else heading
-            for heading, look in self._headings
+            Heading(page, position, level, found.text[:_LONGEST_ENTRY])
+            for page, on_page in itertools.groupby(kept, lambda pair: pair[0].page)
+            for position, (found, level) in enumerate(on_page, 1)
         ]
         return Outline(self._page_count, [self._respelled(heading) for heading in headings])
 
@@ -79,38 +69,30 @@ class Survey:
             self._running[sketch.number] = running
         if sketch.broken_in_headings:
             self._broken_in_headings[sketch.number] = sketch.broken_in_headings
-        headings = (each for each in sketch.headings if each.place not in running)
-        for position, (_, look, level, text) in enumerate(headings, 1):
-            self._ranking.count(look, level, sketch.is_tagged)
-            self._headings.append((Heading(sketch.number, position, level, text), None if sketch.is_tagged else look))
+        self._headings |= {(sketch.number, at): each for at, each in sketch.headings.items() if at not in running}
 
     def _revised(self, page: Page, drop_running: bool) -> Page:
         running = self._running.get(page.number, {})
         dropped = running.keys() | margins.margin_noise(page) if drop_running else set()
-        has_guessed_levels = self._levels and not page.has_tagged_headings
         blocks = []
         for index, block in enumerate(page.blocks):
             if index in dropped:
                 continue
             if block.role != "margin":
                 block = _with_role(block, running.get(index, "body"))
-            if has_guessed_levels and isinstance(block, Paragraph) and block.kind == "heading":
-                block = replace(block, level=self._levels.get(look_of(block), block.level))
+            if isinstance(block, Paragraph) and block.kind == "heading":
+                block = replace(block, level=self._levels[page.number, index])
             blocks.append(block)
         return replace(page, blocks=blocks)
 
 
 def _sketch(page: Page) -> _Sketch:
     if page.is_gap:
-        return _Sketch(page.number, edges_of(replace(page, blocks=[])), {}, [], False, [])
-    headings = [
-        _Candidate(index, look_of(block), block.level, " ".join(text_of_block(block).split())[:_LONGEST_ENTRY])
-        for index, block in enumerate(page.blocks)
-        if isinstance(block, Paragraph) and block.level and block.role != "margin"
-    ]
-    titles = " ".join([heading.text for heading in headings])
+        return _Sketch(page.number, edges_of(replace(page, blocks=[])), {}, {}, [])
+    headings = headings_on(page)
+    titles = " ".join([heading.text for heading in headings.values()])
     broken = [word for word in page.broken_words if word.spelling in titles]
-    return _Sketch(page.number, edges_of(page), margins.margin_stamps(page), headings, page.has_tagged_headings, broken)
+    return _Sketch(page.number, edges_of(page), margins.margin_stamps(page), headings, broken)
 
 
 def _with_neighbours(sketches: Iterator[_Sketch]) -> Iterator[tuple[_Sketch, list[_Sketch]]]:

@@ -25,6 +25,7 @@ class Paragraph(Struct, gc=False, eq=False):
     label: str = ""  # of a footnote
     describes: Neighbour | None = None
     anchor: str = ""  # of a footnote whose mark was found
+    bookmark_depth: int = 0
 
     @property
     def text(self) -> str:

@@ -78,6 +78,7 @@ def publish(blocks: list[drafts.Block], places: Placement, has_links: bool) -> l
                 block.label,
                 block.anchor,
                 describes=block.describes,
+                bookmark_depth=block.bookmark_depth,
             )
         if isinstance(block, drafts.Listing):
             items = [model.Item(item.label, [published(inner, role) for inner in item.blocks]) for item in block.items]

@@ -66,7 +66,7 @@ def lay_out(marks: Marks, number: int) -> model.Page:
     has_tagged_headings = any(isinstance(block, Paragraph) and block.heading for block in body)
     if has_tagged_headings:
         mark_title(body)
-    body = lists.gather_lists(body if has_tagged_headings else mark_headings(body))
+    body = lists.gather_lists(body if has_tagged_headings else mark_headings(body, marks))
     margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
     blocks = [*_as("header", parts.header), *body, *parts.notes, *_as("footer", parts.footer), *_as("margin", margin)]
     # The text and its order are settled. Links come only now, and so cannot change them.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium import calls, fonts, search, user_unit
+from pdffleet.convert.pdfium.bookmarks import Bookmarks
 from pdffleet.convert.pdfium.objects import FORM, Container, PageObjects
 from pdffleet.convert.pdfium.opening import failures
 from pdffleet.convert.pdfium.opening.choice import choose
@@ -64,6 +65,7 @@ class Document:
         self._password = password
         self._page: Page | None = None
         self._for_drawing: Document | None = None
+        self._bookmarks: Bookmarks | None = None
         self._pages_loaded = 0
         self._form_config = pdfium.FPDF_FORMFILLINFO(version=2)
 
@@ -109,6 +111,11 @@ class Document:
         return calls.string(pdfium.FPDF_GetMetaText, self.handle, b"Title"), language
 
     @property
+    def bookmarks(self) -> Bookmarks:
+        self._bookmarks = self._bookmarks or Bookmarks(self.handle)
+        return self._bookmarks
+
+    @property
     def may_have_user_unit(self) -> bool:
         return _USER_UNIT.may_be_in(self.source, self.handle)
 
@@ -129,7 +136,7 @@ class Document:
             pdfium.FPDFDOC_ExitFormFillEnvironment(self.forms)
         if self.handle:
             pdfium.FPDF_CloseDocument(self.handle)
-        self.forms = self.handle = None
+        self.forms = self.handle = self._bookmarks = None
         self._pages_loaded = self.source.stream_bytes_read = 0
 
     def close(self) -> None:

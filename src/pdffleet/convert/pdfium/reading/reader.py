@@ -62,6 +62,7 @@ def read_marks(page: Page, with_links: bool, attempt: Attempt = operator.call) -
         tick_boxes=tick_boxes,
         is_garbled=is_garbled,
         warnings=sight.warnings,
+        bookmark_depth=lambda title: page.document.bookmarks.depth_of(page.number, title),
     )
 
 

@@ -8,7 +8,7 @@ from pdffleet.convert.layout.blocks.headings import wording
 from pdffleet.convert.layout.blocks.headings.faces import Face, body_face, face_of, size_of
 from pdffleet.convert.layout.blocks.headings.signs import LARGE, LARGER, Candidate
 from pdffleet.convert.layout.drafts import Block, Paragraph
-from pdffleet.convert.marks import Box
+from pdffleet.convert.marks import Box, Marks
 
 _MOST_ALIKE, _MOST_LARGE_ALIKE = 2, 3  # paragraphs in a row, in one type: more are a list or an address
 _MOST_IN_A_ROW = 4  # headings with no text between them
@@ -19,12 +19,18 @@ Rank = tuple[float, bool]  # its size against the body's, and whether it is bold
 Heading = tuple[Rank, Paragraph]
 
 
-def mark_headings(blocks: list[Block]) -> list[Block]:
+def mark_headings(blocks: list[Block], marks: Marks) -> list[Block]:
     """A number that stands alone above a title, or a line of it that is set apart, becomes part of it."""
     if not any(isinstance(block, Paragraph) for block in blocks):
         return blocks
     body = body_face(blocks)
     found = _without_bylines(list(_headings(blocks, body)), blocks)
+    for block in blocks:
+        if isinstance(block, Paragraph) and len(block.printed) <= wording.MOST_LINES and block.purpose == "paragraph":
+            face = face_of(block)
+            if face != body and not contents.is_entry(block.text) and (depth := marks.bookmark_depth(block.text)):
+                block.bookmark_depth = depth
+                found.append(((max(1, round(face.size / body.size, 1)), face.bold), block))
     ranks = sorted({rank for rank, _ in found}, reverse=True)
     for rank, paragraph in found:
         highest_level = 2 if rank[0] <= 1 else 1  # what is no larger than the body is no title

@@ -41,7 +41,7 @@ class Candidate(NamedTuple):
         text, face, body = self.paragraph.text, self.face, self.body
         if not self.following or not self._is_brief() or self._is_too_small() or self._is_signature():
             return False
-        if wording.CONTENTS.fullmatch(text) or (face.bold and not body.bold):
+        if wording.is_usual_title(text) or (face.bold and not body.bold):
             return True
         is_numbered = wording.is_numbered(text)
         is_date_or_postcode = text[-4:].isdecimal() and not is_numbered

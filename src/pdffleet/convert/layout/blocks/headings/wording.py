@@ -11,7 +11,9 @@ _MOST_CHARACTERS = 200
 _SENTENCE_WORDS = 12
 _NUMBER_LENGTH = 12  # characters: a tab after "Chapter 10" is fine, but a later one makes it a row
 
-CONTENTS = re.compile(r"(?i)(?:table of )?contents")
+is_usual_title = re.compile(
+    r"(?i)(?:(?:table of )?contents|abstract|references|bibliography|acknowledge?ments?|appendix|appendices)"
+).fullmatch
 DATE = re.compile(r"(?:\d{1,2}\.? )?[^\W\d]{3,9}(?: \d{1,2})?,? \d{4}")
 _FORMULA_ADDRESS_OR_FIELD = re.compile("[=@☐☒]")
 
