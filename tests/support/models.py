@@ -49,6 +49,8 @@ def page(*contents, number=1, **fields):
 def written(module, *pages, headings=(), title="", language="", **options):
     file = io.StringIO()
     writer = module.Writer(file, title, language, ConvertOptions(**options))
+    for each in pages if hasattr(writer, "preview") else ():
+        writer.preview(each)
     if hasattr(writer, "foresee"):
         writer.foresee(Outline(len(pages), list(headings)))
     for each in pages:

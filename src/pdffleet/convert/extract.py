@@ -28,7 +28,7 @@ def read(
 
     It flattens the page, so a second reading in the same open document may find no links.
     """
-    marks = read_marks(page, "links" in needs, attempt)
+    marks = read_marks(page, "links" in needs, attempt, "destinations" in needs)
     marks.place_words = "facsimile" in needs
     marks, warnings = _legible(page, marks, ocr_language, attempt, force_ocr)
     content = lay_out(marks, page.number)

@@ -88,6 +88,12 @@ class DocumentOutput(Output):
         files.callback(_close_quietly, self._file)
         self._writer = self._module.Writer(self._file, title, language, self._request.options)
 
+    def preview(self, page: Page) -> Page:
+        """Shows the writer a page during the survey, before any is written, and returns it."""
+        if hasattr(self._writer, "preview"):
+            self._writer.preview(page)
+        return page
+
     def foresee(self, outline: Outline) -> None:
         if hasattr(self._writer, "foresee"):
             self._writer.foresee(outline)

@@ -22,7 +22,7 @@ def write_document(
         return
     pages = _pages_and_gaps(output, numbers, read, steps)
     kept = list(pages) if len(numbers) <= _MOST_PAGES_KEPT else []
-    survey = Survey(kept or pages)
+    survey = Survey(map(output.preview, kept or pages))
     output.foresee(survey.outline())
     drop_running = options.drop_running and "reflow" in output.format.needs
     for page in survey.revised(kept or _pages_and_gaps(output, numbers, read, steps), drop_running):

@@ -7,7 +7,8 @@ Operation = str  # a key of FORMATS
 
 # What a format needs of a page. Each option that shapes outputs names the needs that it affects.
 # "reflow": its text is laid out anew, so lines can be left out. "page_breaks": it has no way of its own to show them.
-Need = Literal["pixels", "text", "links", "pictures", "facsimile", "title", "reflow", "page_breaks"]
+# "destinations": the links that lead to places in the document.
+Need = Literal["pixels", "text", "links", "destinations", "pictures", "facsimile", "title", "reflow", "page_breaks"]
 
 
 class Format(NamedTuple):
@@ -35,16 +36,22 @@ _TABLE = (
     Format("ToImage", 1, "image", {"pixels"}, {".png": "image/png", ".jpg": "image/jpeg", ".webp": "image/webp"}),
     Format("ToText", 2, "text", {"text", "reflow", "page_breaks"}, {".txt": "text/plain; charset=utf-8"}),
     Format(
-        "ToHTML", 4, "html", {"text", "links", "pictures", "title", "reflow"}, {".html": "text/html; charset=utf-8"}
+        "ToHTML",
+        4,
+        "html",
+        {"text", "links", "destinations", "pictures", "title", "reflow"},
+        {".html": "text/html; charset=utf-8"},
     ),
     Format("ToMarkdown", 8, "markdown", {"text", "links", "reflow"}, {".md": "text/markdown; charset=utf-8"}),
-    Format("ToJSON", 16, "json", {"text", "links", "title", "reflow"}, {".json": "application/json"}),
+    Format("ToJSON", 16, "json", {"text", "links", "destinations", "title", "reflow"}, {".json": "application/json"}),
     Format("ToPDF", 32, "", set(), {".pdf": "application/pdf"}),
 )
 
 FORMATS = {row.name: row for row in _TABLE}
 ORIGINAL = FORMATS["ToPDF"]
-FIXED_HTML = FORMATS["ToHTML"]._replace(writer="fixed_html", needs={"text", "links", "facsimile", "title"})
+FIXED_HTML = FORMATS["ToHTML"]._replace(
+    writer="fixed_html", needs={"text", "links", "destinations", "facsimile", "title"}
+)
 MEDIA_TYPES = {ending: media_type for row in _TABLE for ending, media_type in row.media_types.items()}
 ANY_OPERATION = f"{', '.join(row.name for row in _TABLE[:-1])} or {_TABLE[-1].name}"  # for messages
 

@@ -160,7 +160,7 @@ Block = Paragraph | Listing | Table | Picture
 
 class Link(Struct, array_like=True):
     box: Box
-    target: str | int  # an address, or the number of a page
+    target: str | int  # as a run's link. Pages that were stored by an earlier version may have a page's number
 
 
 class Facsimile(Struct):

@@ -7,8 +7,8 @@ from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import ASCENT, DESCENT
 from pdffleet.convert.layout.links import with_links
 from pdffleet.convert.layout.spans import skew
-from pdffleet.convert.layout.text_layer import placed, spelled_as
-from pdffleet.convert.marks import Box, Marks, Word, words_in
+from pdffleet.convert.layout.text_layer import placed_words, spelled_as
+from pdffleet.convert.marks import Box, Marks, Word
 from pdffleet.model import page as model
 
 
@@ -36,7 +36,7 @@ class Placement:
     def words_of(self, paragraph: Paragraph) -> list[model.Word]:
         if not self._marks.place_words:
             return []
-        words = [placed(word, self._marks) for line in paragraph.printed for word in words_in(line.spans)]
+        words = placed_words([span for line in paragraph.printed for span in line.spans], self._marks)
         return spelled_as(paragraph.lines, words)
 
 

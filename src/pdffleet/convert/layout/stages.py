@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks import captions, lists
+from pdffleet.convert.layout.blocks.entries import with_contents_listed
 from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_title
 from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
@@ -61,7 +62,8 @@ def lay_out(marks: Marks, number: int) -> model.Page:
     if marks.is_vertical:  # what stands at its right and left edges is its first and last column
         head, opening, foot, rest = level_text_placed(parts.margin, marks)
         parts = _Parts(head, [*opening, *parts.header, *parts.body, *parts.footer], foot, rest)
-    body = captions.mark_captions(parts.body)  # first, since a caption may take a heading for its title
+    body = with_contents_listed(parts.body, context)
+    body = captions.mark_captions(body)  # first, since a caption may take a heading for its title
     body = with_footnotes(body, parts.notes, number, context)
     has_tagged_headings = any(isinstance(block, Paragraph) and block.heading for block in body)
     if has_tagged_headings:

@@ -1,11 +1,15 @@
 """The words of the page model: where each is printed, and how its paragraph spells it."""
 
+import itertools
 import re
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN
+from pdffleet.convert.layout.blocks.contents import DOTS, LEADER
 from pdffleet.convert.layout.spans import skew
-from pdffleet.convert.marks import Marks, Word, axes, words_in
+from pdffleet.convert.marks import Marks, Span, Word, axes, words_in
 from pdffleet.model import page as model
 from pdffleet.model.plain_text import spellings
 
@@ -13,7 +17,19 @@ _CHARACTER_WITH_SPACES = re.compile(r"\S\s*")
 _SAME_LINE = 3  # points between baselines: a bullet may sit a little off its line
 
 
-def placed(word: Word, marks: Marks) -> model.Word:
+def placed_words(spans: list[Span], marks: Marks) -> list[model.Word]:
+    return [_placed(part, marks) for word in words_in(spans) for part in _cut_at_leaders(word)]
+
+
+def _cut_at_leaders(word: Word) -> list[Word]:
+    """Dots that touch a title or a page number are no part of it."""
+    if not LEADER.search(word.text) or "".join([glyph.text for glyph in word.glyphs()]) != word.text:
+        return [word]
+    parts = [list(group) for _, group in itertools.groupby(word.glyphs(), lambda glyph: glyph.text in DOTS)]
+    return [replace(word, text="".join([each.text for each in part]), x0=part[0].x0, x1=part[-1].x1) for part in parts]
+
+
+def _placed(word: Word, marks: Marks) -> model.Word:
     angle = (word.angle - marks.rotation) % 360
     left, top = _turned_point(marks.shown.x0, marks.shown.top, angle)
     if marks.slope and word.angle == marks.angle:
@@ -30,7 +46,7 @@ def _turned_point(x: float, y: float, angle: int) -> tuple[float, float]:
 def spelled_as(lines: list[list[model.Run]], words: list[model.Word]) -> list[model.Word]:
     """Shares out a paragraph's text among its printed words, so that it is found and copied as ToText gives it.
 
-    The text lacks a list label at its start, and the hyphens that only broke a word. So it is dealt from its end.
+    The text may lack a label at its start, hyphens that only broke a word, and leader dots. So it is dealt from its end.
     """
     remaining = _characters_of(lines)
     for word in reversed(words):
@@ -38,6 +54,8 @@ def spelled_as(lines: list[list[model.Run]], words: list[model.Word]) -> list[mo
         count = len(printed)
         if remaining and printed.endswith(HYPHENS) and remaining[-1][:1] not in HYPHENS:
             count -= 1
+        elif remaining and remaining[-1][:1] not in DOTS:
+            count = len(printed.rstrip(DOTS))
         if not remaining:
             word.text = word.text.replace(SOFT_HYPHEN, "-") + " "
         else:
@@ -53,7 +71,8 @@ def _characters_of(lines: list[list[model.Run]]) -> list[str]:
         for run, spelled in zip(line, spellings(line), strict=True):
             own, count = _CHARACTER_WITH_SPACES.findall(spelled), len("".join(run.text.split()))
             shown = next((at for at in reversed(range(len(characters))) if characters[at]), 0)
-            characters[shown] += run.text[: len(run.text) - len(run.text.lstrip())]
+            if not characters[shown].endswith("\n"):  # a line's place shows its indentation
+                characters[shown] += run.text[: len(run.text) - len(run.text.lstrip())]
             characters += own if len(own) == count else ["".join(own), *[""] * (count - 1)]
         shown = next((at for at in reversed(range(len(characters))) if characters[at]), 0)
         characters[shown] = characters[shown].rstrip() + "\n"
@@ -63,7 +82,7 @@ def _characters_of(lines: list[list[model.Run]]) -> list[str]:
 def add_stray_words(page: model.Page, marks: Marks) -> None:
     """Layout leaves some words out of every paragraph, such as a list label that was tagged apart. They still show.
 
-    Each goes before the nearest word on its line, or else after the page's last.
+    Each goes before the nearest word on its line, or else after the page's last. Leader dots stay out.
     """
     paragraphs = list(page.paragraphs())
     lines: defaultdict[tuple[int, int], list[model.Word]] = defaultdict(list)
@@ -71,8 +90,8 @@ def add_stray_words(page: model.Page, marks: Marks) -> None:
         for word in paragraph.words:
             lines[word.angle, round(word.baseline)].append(word)
     taken = {(word.left, word.baseline) for line in lines.values() for word in line}
-    words = [placed(word, marks) for word in words_in(marks.spans)]
-    strays = [word for word in words if (word.left, word.baseline) not in taken]
+    words = placed_words(marks.spans, marks)
+    strays = [word for word in words if (word.left, word.baseline) not in taken and word.text.strip(DOTS)]
     before: defaultdict[tuple[float, float], list[model.Word]] = defaultdict(list)  # by the place of the next word
     last = []
     for stray in strays:

@@ -18,10 +18,11 @@ from msgspec.structs import replace
 from pdffleet.convert.characters import RIGHT_TO_LEFT
 from pdffleet.convert.writers.headed import HeadedWriter
 from pdffleet.convert.writers.html_document import ENDING, head
+from pdffleet.convert.writers.html_navigation import Targets, with_ids
 from pdffleet.convert.writers.naming import Naming
 from pdffleet.model import page as model
-from pdffleet.model.formats import FIXED_HTML
 from pdffleet.model.outline import Outline
+from pdffleet.model.plain_text import spellings
 from pdffleet.options.parts import ConvertOptions
 
 _STYLE = """
@@ -39,6 +40,7 @@ text {{ white-space: pre; letter-spacing: -.3em; cursor: text }}
 .cursive {{ font-family: serif; letter-spacing: 0 }}
 .watermark, svg:active a:not(:active) {{ pointer-events: none }}
 svg ::selection {{ color: transparent; background: #06f5 }}
+:target {{ scroll-margin-top: 3rem }}
 a:hover {{ fill: #06f2 }}
 @media screen {{ section:nth-child(n + {first_deferred}) .sheet {{ content-visibility: auto }} }}
 @page {{ size: {paper}; margin: 0 }}
@@ -65,10 +67,15 @@ class Writer(HeadedWriter):
 
     def __init__(self, file: TextIO, title: str, language: str, options: ConvertOptions) -> None:
         super().__init__(file, title, language)
-        self._page_ranges = options.page_ranges(FIXED_HTML.name)
+        self._targets = Targets()
         self._labelled = False
 
+    def preview(self, page: model.Page) -> None:
+        super().preview(page)
+        self._targets.preview(page)
+
     def foresee(self, outline: Outline) -> None:
+        self._targets.foresee(outline)
         self._labelled = outline.page_count > 1
 
     def _write_opening(self, named: Naming, first: model.Page | None) -> None:
@@ -78,37 +85,72 @@ class Writer(HeadedWriter):
 
     def _write_page(self, page: model.Page) -> None:
         label = f' aria-label="Page {page.number}"' if self._labelled else ""
-        self._file.write(f'<section id="page-{page.number}"{label}>\n{self._sheet(page)}\n</section>\n')
+        self._targets.enter(page)
+        sheet = self._sheet(page)
+        self._file.write(
+            f'<section id="page-{page.number}"{label}>\n{self._targets.remaining_anchors()}{sheet}\n</section>\n'
+        )
 
     def _sheet(self, page: model.Page) -> str:
         if not (look := page.facsimile):
             return "".join(f"<p>{escape(paragraph.text)}</p>" for paragraph in page.paragraphs())
+        pictures = [block.alt for block in page.blocks if isinstance(block, model.Picture) and block.alt]
+        alt = escape(". ".join([f"Picture of page {page.number}", *pictures]))
         return "\n".join(
             [
                 f'<div class="sheet" style="width: {look.width}px; aspect-ratio: {look.width} / {look.height}">',
-                f'<img alt="" src="data:image/webp;base64,{b64encode(look.webp).decode()}">',
+                f'<img alt="{alt}" src="data:image/webp;base64,{b64encode(look.webp).decode()}">',
                 f'<svg viewBox="0 0 {_units(page.width)} {_units(page.height)}" role="none">',
-                *_texts(page.blocks),
-                *[_link(link) for link in look.links if self._leads_somewhere(link)],
+                *filter(None, self._texts(page.blocks)),
+                *filter(None, map(self._own_link, look.links)),
+                *filter(None, [link for paragraph in page.paragraphs() for link in self._added_links(paragraph)]),
                 "</svg></div>",
             ]
         )
 
-    def _leads_somewhere(self, link: model.Link) -> bool:
-        target = link.target
-        return isinstance(target, str) or any(first <= target <= last for first, last in self._page_ranges)
+    def _texts(self, blocks: list[model.Block]) -> Iterator[str]:
+        for block in blocks:
+            if isinstance(block, model.Table):
+                for row in block.rows:
+                    paragraphs = model.paragraphs_in([inner for cell in row for inner in cell.blocks])
+                    names = [name for paragraph in paragraphs for name in self._targets.take_names(paragraph)]
+                    yield with_ids("\n".join(_row(row)), names, "g")
+                continue
+            for paragraph in model.paragraphs_in([block]):
+                attributes = f' role="heading" aria-level="{paragraph.level}"' if paragraph.kind == "heading" else ""
+                texts = _passage(paragraph.words, attributes, in_margin=paragraph.role == "margin")
+                yield with_ids("\n".join(texts), self._targets.take_names(paragraph), "g")
+
+    def _own_link(self, link: model.Link) -> str:
+        target = link.target if isinstance(link.target, str) else f"#page-{link.target}"
+        name = f"Page {target.split('-')[1]}" if target.startswith("#") else target
+        return _link(link.box, self._targets.attributes(target), name)
+
+    def _added_links(self, paragraph: model.Paragraph) -> Iterator[str]:
+        """Yields those that the PDF lacks: from an entry to its heading, and between a footnote and its mark."""
+        if (heading := self._targets.entries.get(id(paragraph))) and not paragraph.lines[0][0].link:
+            yield _link(paragraph.box, self._targets.attributes(heading), paragraph.text)
+        for word, note in _marks_in(paragraph):
+            yield _link(_box_of(word), self._targets.attributes(note), f"Footnote {word.text.strip()}")
+        if paragraph.label and paragraph.words:
+            yield _link(_box_of(paragraph.words[0]), self._targets.backlink_attributes(paragraph), "Back to the text")
 
 
-def _texts(blocks: list[model.Block]) -> Iterator[str]:
-    for block in blocks:
-        if isinstance(block, model.Table):
-            for row in block.rows:
-                yield from _row(row)
-            continue
-        for paragraph in model.paragraphs_in([block]):
-            is_heading = paragraph.kind == "heading"
-            attributes = f' role="heading" aria-level="{paragraph.level}"' if is_heading else ""
-            yield from _passage(paragraph.words, attributes, in_margin=paragraph.role == "margin")
+def _marks_in(paragraph: model.Paragraph) -> list[tuple[model.Word, str]]:
+    """Returns each level word that is a footnote's mark, with its link. The words may open with a label."""
+    if not any(run.link and run.link.startswith("#note-") for line in paragraph.lines for run in line):
+        return []
+    runs = [pair for line in paragraph.lines for pair in zip(line, spellings(line), strict=True)]
+    links = [run.link or "" for run, spelled in runs for _ in "".join(spelled.split())]
+    words = [word for word in paragraph.words for _ in "".join(word.text.split())]
+    marks = {(id(word), link): word for word, link in zip(words[-len(links) :], links, strict=False)}
+    return [(word, link) for (_, link), word in marks.items() if link.startswith("#note-") and not word.angle]
+
+
+def _box_of(word: model.Word) -> model.Box:
+    """A mark is small, so it is given a margin to click on."""
+    margin = word.size / 4
+    return model.Box(word.left - margin, word.baseline - word.size, word.right + margin, word.baseline + margin)
 
 
 def _row(cells: list[model.Cell]) -> Iterator[str]:
@@ -170,12 +212,10 @@ def _fit(text: str, word: model.Word) -> str:
     return spacing if max(text) <= _LAST_COMMON_CHARACTER else spacing + stretch
 
 
-def _link(link: model.Link) -> str:
-    box, target = link.box, link.target
-    address, name = (target, target) if isinstance(target, str) else (f"#page-{target}", f"Page {target}")
+def _link(box: model.Box, attributes: str, name: str) -> str:
     area = f'x="{_units(box.left)}" y="{_units(box.top)}" '
     area += f'width="{_units(box.right - box.left)}" height="{_units(box.bottom - box.top)}"'
-    return f'<a href="{escape(address)}" rel="noreferrer" aria-label="{escape(name)}"><rect {area}/></a>'
+    return attributes and f'<a{attributes} aria-label="{escape(name)}"><rect {area}/></a>'
 
 
 def _font_size(word: model.Word) -> int:

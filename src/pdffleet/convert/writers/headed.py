@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from typing import TextIO
 
-from pdffleet.convert.writers.naming import Naming, naming
+from pdffleet.convert.writers.naming import Naming, naming, sample_of
 from pdffleet.model.page import Page
+
+_SAMPLE_LENGTH = 9000  # characters: several pages, since the first may be a cover or an abstract in English
 
 
 class HeadedWriter(ABC):
-    """A writer whose file opens with the document's names, which its first real page decides."""
+    """A writer whose file opens with the document's names, which its opening pages decide."""
 
     ending: str  # of the file
 
@@ -17,6 +19,11 @@ class HeadedWriter(ABC):
         self._declared = title, language
         self._started = False
         self._opening_gaps: list[Page] = []  # they wait for the head
+        self._sample = ""
+
+    def preview(self, page: Page) -> None:
+        if len(self._sample) < _SAMPLE_LENGTH and not page.is_gap:
+            self._sample += sample_of(page)
 
     def add(self, page: Page) -> None:
         if not self._started:
@@ -33,7 +40,7 @@ class HeadedWriter(ABC):
 
     def _start(self, first: Page | None) -> None:
         self._started = True
-        self._write_opening(naming(*self._declared, list(first.paragraphs()) if first else []), first)
+        self._write_opening(naming(*self._declared, list(first.paragraphs()) if first else [], self._sample), first)
         for gap in self._opening_gaps:
             self._write_page(gap)
 

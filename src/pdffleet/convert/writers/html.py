@@ -3,11 +3,14 @@
 import itertools
 import re
 from base64 import b64encode
+from collections import defaultdict
 from html import escape
 from typing import TextIO
 
+from msgspec.structs import replace
+
 from pdffleet.convert.characters import mostly_right_to_left
-from pdffleet.convert.writers import html_contents
+from pdffleet.convert.writers import html_navigation
 from pdffleet.convert.writers.captions import Captioned, with_captions
 from pdffleet.convert.writers.headed import HeadedWriter
 from pdffleet.convert.writers.html_document import ENDING, head
@@ -18,6 +21,7 @@ from pdffleet.convert.writers.html_inline import (
     line_markup,
     with_direction_tags,
 )
+from pdffleet.convert.writers.html_navigation import Targets, with_ids
 from pdffleet.convert.writers.naming import Naming
 from pdffleet.model import page as model
 from pdffleet.model.outline import Outline
@@ -30,8 +34,7 @@ _STYLE = """
 body { font: 1rem/1.55 system-ui, sans-serif; margin: 2rem 0; padding: 0 1rem; overflow-wrap: break-word }
 section > *, nav, .page { box-sizing: border-box; max-width: 50rem; margin-inline: auto }
 section > .wide { width: fit-content; min-width: min(50rem, 100%); max-width: min(110rem, 100%) }
-section { scroll-margin-top: 3rem }
-h1, h2, h3, h4, h5, h6 { line-height: 1.25; scroll-margin-top: 1rem }
+h1, h2, h3, h4, h5, h6 { line-height: 1.25 }
 h1 { font-size: 1.75rem } h2 { font-size: 1.35rem } h3 { font-size: 1.15rem } h4, h5, h6 { font-size: 1rem }
 img { max-width: 100%; height: auto; background: #fff; vertical-align: top }
 figure, .table { margin-block: 1rem }
@@ -50,12 +53,28 @@ aside { border-inline-start: var(--rule); border-width: 3px; padding-inline-star
 .page a { color: inherit; text-decoration: none }
 summary { cursor: pointer; font-weight: 600 }
 nav ul { list-style: none; margin: .25rem 0; padding-inline-start: 1.25rem }
+pre { white-space: pre-wrap; overflow-wrap: anywhere; font-size: .85rem; padding: .5rem .75rem; background: #8881 }
+pre code { font-size: inherit }
+[role=doc-footnote] { font-size: .85rem; margin-block: .35rem }
+.reference { padding-inline-start: 2rem; text-indent: -2rem }
+.entry { display: flex; justify-content: space-between; align-items: end; gap: 1rem; text-decoration: none }
+:target { scroll-margin-top: 3rem }
+@media print {
+.table { overflow: visible }
+table { font-size: min(.9rem, 92vw / var(--ems, 1)) }
+td, th { padding: .25em }
+.wordy { min-width: 0 }
+.unbroken { overflow-wrap: anywhere; min-width: 8em }
+}
 """
 _WRAPPERS = {"header": "header", "footer": "footer", "margin": "aside"}
 _PIXELS_A_POINT = 4 / 3
 _INDENT = re.compile(r"(?m)^ +")
 _WORDY_CELL = 40  # characters
 _WIDE_TABLE = 5  # columns: fewer fit the measure of prose, and their sentences read better in it
+_LONGEST_WORD = 24  # characters: in print, a longer one is broken rather than let it widen its column
+_LETTER_WIDTH, _CELL_PADDING = 0.65, 0.75  # ems, generously
+_NARROWEST_PAPER = 30  # ems: a table that is narrower needs no smaller type
 
 
 class Writer(HeadedWriter):
@@ -66,27 +85,34 @@ class Writer(HeadedWriter):
         self._drops_running = options.drop_running
         self._outline = Outline(1, [])
         self._right_to_left = self._page_is_right_to_left = False
-        self._anchors: dict[int, str] = {}  # of the present page's headings, by their id()
+        self._targets = Targets()
+        self._picture_name = ""  # for one on the present page that nothing else describes
+
+    def preview(self, page: model.Page) -> None:
+        super().preview(page)
+        self._targets.preview(page)
 
     def foresee(self, outline: Outline) -> None:
         self._outline = outline
+        self._targets.foresee(outline)
 
     def _write_opening(self, named: Naming, first: model.Page | None) -> None:
         self._right_to_left = named.right_to_left
         self._file.write(head(named, _STYLE, "rtl" if named.right_to_left else "ltr"))
-        self._file.write(html_contents.contents(self._outline))
+        self._file.write(html_navigation.contents(self._outline))
 
     def _write_page(self, page: model.Page) -> None:
         number, self._page_is_right_to_left = page.number, is_right_to_left(page)
         if self._outline.page_count > 1:
             self._file.write(f'<div class="page" lang="en"><a href="#page-{number}">Page {number}</a></div>\n')
-            headings = (block for block in page.blocks if block.kind == "heading")
-            self._anchors = {id(each): html_contents.anchor(number, place) for place, each in enumerate(headings, 1)}
+        self._targets.enter(page)
+        self._picture_name = f"{'Scan of' if 'no_text' in page.warnings else 'Picture on'} page {number}"
         parts = []
         for role, blocks in itertools.groupby(page.blocks, lambda block: block.role):
             markup, name = self._blocks(list(blocks)), _WRAPPERS.get(role)
             parts.append(f"<{name}>\n{markup}</{name}>\n" if name and markup else markup)
-        self._file.write(f'<section id="page-{number}">\n{"".join(parts) or self._notice(page)}</section>\n')
+        markup = self._targets.remaining_anchors() + ("".join(parts) or self._notice(page))
+        self._file.write(f'<section id="page-{number}">\n{markup}</section>\n')
 
     def _notice(self, page: model.Page) -> str:
         if self._drops_running and "no_text" not in codes_of(page.warnings):  # it had text, which was dropped or joined
@@ -99,9 +125,12 @@ class Writer(HeadedWriter):
 
     def _inside(self, blocks: list[model.Block]) -> str:
         """The opening text of an item or a cell needs no <p>."""
-        if blocks and isinstance(first := blocks[0], model.Paragraph) and not first.level:
+        if blocks and isinstance(first := blocks[0], model.Paragraph) and not first.level and first.purpose != "code":
             rest = self._blocks(blocks[1:]) if len(blocks) > 1 else ""
-            return self._lines(first, self._right_to_left) + ("\n" + rest if rest else "")
+            markup = (
+                self._entry(first) if id(first) in self._targets.entries else self._lines(first, self._right_to_left)
+            )
+            return with_ids(markup, self._targets.take_names(first)) + ("\n" + rest if rest else "")
         return self._blocks(blocks)
 
     def _block(self, block: model.Block | Captioned) -> str:
@@ -115,45 +144,74 @@ class Writer(HeadedWriter):
             shown = self._picture(block)
             return shown and f"<figure>{shown}</figure>"
         figure, caption = block.figure, self._paragraph(block.caption, "figcaption")
-        shown = self._table(figure) if isinstance(figure, model.Table) else self._picture(figure)
+        shown = self._table(figure) if isinstance(figure, model.Table) else self._picture(figure, block.caption.text)
         wide = ' class="wide"' if isinstance(figure, model.Table) and _is_wide(figure) else ""
         first, second = (caption, shown) if block.is_caption_first else (shown, caption)
         return f"<figure{wide}>{first}\n{second}</figure>"
 
     def _paragraph(self, paragraph: model.Paragraph, name: str) -> str:
-        attributes = direction = self._direction(paragraph.text)
-        if anchor := self._anchors.get(id(paragraph)):
-            attributes += f' id="{anchor}"'
-        elif paragraph.purpose == "caption" and name == "p":
-            attributes += ' class="caption"'
-        return f"<{name}{attributes}>{self._lines(paragraph, self._right_to_left != bool(direction))}</{name}>"
+        if paragraph.purpose == "code":
+            name, attributes, markup = "pre", ' dir="ltr"' if self._right_to_left else "", self._code(paragraph)
+        else:
+            attributes = self._direction(paragraph.text)
+            markup = self._lines(paragraph, self._right_to_left != bool(attributes))
+        if names := self._targets.take_names(paragraph):
+            attributes += f' id="{escape(names.pop(0))}"'
+        if paragraph.purpose == "footnote":
+            attributes += ' role="doc-footnote"'
+        elif paragraph.purpose in ("caption", "reference") and name == "p":
+            attributes += f' class="{paragraph.purpose}"'
+        return f"<{name}{attributes}>{with_ids(markup, names)}</{name}>"
+
+    def _code(self, code: model.Paragraph) -> str:
+        lines = [[replace(run, style=replace(run.style, mono=False)) for run in line] for line in code.lines]
+        return "<code>" + "\n".join([line_markup(line, link=self._targets.attributes) for line in lines]) + "</code>"
+
+    def _entry(self, entry: model.Paragraph) -> str:
+        """Returns an entry of a table of contents as one link, with its page number at the far edge."""
+        runs = [model.Run(run.text, run.style) for run in entry.lines[0]]
+        title, _, page = line_markup([*runs[:-1], model.Run(runs[-1].text)]).rpartition("\t")
+        attributes = (target := self._targets.entries[id(entry)]) and self._targets.attributes(target)
+        name = "a" if attributes else "span"
+        return f'<{name} class="entry"{attributes or ""}><span dir="auto">{title}</span> <span>{page}</span></{name}>'
 
     def _lines(self, paragraph: model.Paragraph, in_right_to_left: bool) -> str:
         lines = [directed(line, self._page_is_right_to_left, in_right_to_left) for line in paragraph.lines]
-        markup = "<br>\n".join([line_markup(line, is_bold_already=paragraph.level > 0) for line in lines])
+        markup = "<br>\n".join([line_markup(line, paragraph.level > 0, self._targets.attributes) for line in lines])
+        if label := escape(paragraph.label):
+            back = self._targets.backlink_attributes(paragraph)
+            markup = f"<sup>{f'<a{back}>{label}</a>' if back else label}</sup> {markup}"
         markup = with_direction_tags(markup).replace("\t", " &emsp;")
         is_indented = markup.startswith(" ") or "\n " in markup
         return _INDENT.sub(lambda found: "&nbsp;" * len(found[0]), markup) if is_indented else markup
 
-    def _picture(self, picture: model.Picture) -> str:
+    def _picture(self, picture: model.Picture, caption: str = "") -> str:
         if not picture.data:
             labels = "\n".join([self._paragraph(label, "p") for label in picture.labels])
             return labels or (picture.alt and f'<p class="notice" dir="auto">{escape(picture.alt)}</p>')
         width = max(1, round(picture.width * _PIXELS_A_POINT))
         source = f"data:{picture.media_type};base64,{b64encode(picture.data).decode()}"
-        alt = " ".join(" ".join([picture.alt, text_of_block(picture)]).split())
+        alt = " ".join(f"{picture.alt} {text_of_block(picture)}".split() or caption.split()) or self._picture_name
         return f'<img src="{source}" alt="{escape(alt)}" width="{width}">'
 
     def _table(self, table: model.Table) -> str:
-        is_wide = _is_wide(table)
-        rows = (" ".join([self._cell(cell, is_wide) for cell in row]) for row in table.rows)
-        markup = "".join(f"<tr>{row}</tr>\n" for row in rows)
-        return f'<div class="{"table wide" if is_wide else "table"}"><table>\n{markup}</table></div>'
+        is_wide, rows = _is_wide(table), []
+        for row in table.rows:
+            scope = "col" if _is_header(row) else "row"
+            rows.append(f"<tr>{' '.join([self._cell(cell, is_wide, scope) for cell in row])}</tr>\n")
+        if count := _header_rows(table):
+            rows = ["<thead>\n", *rows[:count], "</thead>\n", *rows[count:]]
+        style = f' style="--ems: {ems}"' if (ems := _least_width(table)) > _NARROWEST_PAPER else ""
+        return f'<div class="{"table wide" if is_wide else "table"}"><table{style}>\n{"".join(rows)}</table></div>'
 
-    def _cell(self, cell: model.Cell, in_wide_table: bool) -> str:
+    def _cell(self, cell: model.Cell, in_wide_table: bool, scope: str) -> str:
         """Among many columns, a browser would squeeze a sentence to a word a line."""
-        is_wordy = in_wide_table and max(map(len, map(text_of_block, cell.blocks)), default=0) > _WORDY_CELL
-        return cell_markup(cell, self._inside(cell.blocks), ' class="wordy"' if is_wordy else "")
+        attributes = f' scope="{scope}"' if cell.header else ""
+        if _longest_word(cell) > _LONGEST_WORD:
+            attributes += ' class="wordy unbroken"'
+        elif in_wide_table and max(map(len, map(text_of_block, cell.blocks)), default=0) > _WORDY_CELL:
+            attributes += ' class="wordy"'
+        return cell_markup(cell, self._inside(cell.blocks), attributes)
 
     def _direction(self, text: str) -> str:
         right_to_left = mostly_right_to_left(text)
@@ -182,6 +240,31 @@ class Writer(HeadedWriter):
 
 def _is_wide(table: model.Table) -> bool:
     return any(sum([cell.columns for cell in row]) >= _WIDE_TABLE for row in table.rows)
+
+
+def _is_header(row: list[model.Cell]) -> bool:
+    return any(cell.header for cell in row) and all(cell.header or not cell.blocks for cell in row)
+
+
+def _header_rows(table: model.Table) -> int:
+    """Returns how many go in <thead>, out of which no cell can span."""
+    rows = list(itertools.takewhile(_is_header, table.rows))
+    reach = max([at + cell.rows for at, row in enumerate(rows) for cell in row], default=0)
+    return len(rows) if reach <= len(rows) < len(table.rows) else 0
+
+
+def _longest_word(cell: model.Cell) -> int:
+    return max([len(word) for each in model.paragraphs_in(cell.blocks) for word in each.text.split()], default=0)
+
+
+def _least_width(table: model.Table) -> int:
+    """Returns the ems that it needs with a word to a line. Paper cannot scroll, so in print its type shrinks to fit."""
+    longest: defaultdict[int, float] = defaultdict(float)  # by column, in characters
+    for row in table.rows:
+        lengths = [min(_longest_word(cell), _LONGEST_WORD) / cell.columns for cell in row for _ in range(cell.columns)]
+        for column, length in enumerate(lengths):
+            longest[column] = max(longest[column], length)
+    return round(sum(longest.values()) * _LETTER_WIDTH + len(longest) * _CELL_PADDING)
 
 
 def _css_string(text: str) -> str:

@@ -3,7 +3,9 @@
 import functools
 import itertools
 import re
+from collections.abc import Callable
 from html import escape
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -65,10 +67,21 @@ def with_direction_tags(markup: str) -> str:
     return markup.translate(_DIRECTION_TAGS) if _LEFT_TO_RIGHT[0] in markup or _RIGHT_TO_LEFT[0] in markup else markup
 
 
-def line_markup(line: list[Run], is_bold_already: bool = False) -> str:
+def link_attributes(address: str) -> str:
+    return f' href="{escape(address)}"' + ("" if address.startswith("#") else ' rel="noreferrer"')
+
+
+def line_markup(line: list[Run], is_bold_already: bool = False, link: Callable[[str], str] = link_attributes) -> str:
+    """`link` returns the attributes of a link to an address, or nothing if that cannot be followed."""
     if len(line) == 1 and line[0].style == PLAIN and not line[0].link:
         return escape(line[0].text, quote=False)
-    return "".join([_run(run, is_bold_already) for run in line])
+    parts = []
+    for address, runs in itertools.groupby(line, attrgetter("link")):
+        markup = "".join([_run(run, is_bold_already) for run in runs])
+        if address and (core := markup.strip()) and (attributes := link(address)):
+            markup = markup.replace(core, f"<a{attributes}>{core}</a>", 1)
+        parts.append(markup)
+    return "".join(parts)
 
 
 def cell_markup(cell: Cell, inside: str, attributes: str = "") -> str:
@@ -81,14 +94,11 @@ def cell_markup(cell: Cell, inside: str, attributes: str = "") -> str:
 
 def _run(run: Run, is_bold_already: bool) -> str:
     style, core = run.style, run.text.strip()
-    if not core or (style == PLAIN and not run.link):
+    if not core or style == PLAIN:
         return escape(run.text, quote=False)
     opening, closing = _tags(style, is_bold_already)
-    markup = opening + escape(core, quote=False) + closing
-    if run.link:
-        markup = f'<a href="{escape(run.link)}" rel="noreferrer">{markup}</a>'
     before, _, after = run.text.partition(core)
-    return before + markup + after
+    return before + opening + escape(core, quote=False) + closing + after
 
 
 @functools.cache

@@ -4,22 +4,16 @@ import re
 from typing import NamedTuple
 
 from pdffleet.convert.characters import BEYOND_EUROPE, clean, mostly_right_to_left
-from pdffleet.model.page import Paragraph
+from pdffleet.convert.language import language_of
+from pdffleet.model.page import Page, Paragraph
 from pdffleet.model.plain_text import text_of_block
 
 _FILE_NAME_OR_PLACEHOLDER = re.compile(
     r"(?i)^(microsoft \w+ - |untitled|\(?(anonymous|unspecified)|about:)|\.\w{3,4}$|\\"
 )
-# Where the PDF names no language, some scripts all but give it away. Kana goes before Han.
-_SCRIPTS = {
-    "ja": "[ぁ-ヿ]",
-    "ko": "[가-힣]",
-    "zh": "[一-鿿]",
-    "he": "[א-ת]",
-    "fa": "[پچژگ]",
-    "ar": "[ء-ي]",
-    "th": "[ก-๛]",
-}
+# The detector takes these for one another, or knows only one of each group, so the PDF's word counts.
+_ALIKE = [set(group.split()) for group in ("no nb nn", "id ms", "sr hr bs", "fil tl", "zh yue", "ku ckb fa")]
+_SAMPLE_A_PAGE = 1000  # characters
 _TITLE_LENGTH = 120  # characters, where a paragraph stands in for the title
 _PARAGRAPHS_SAMPLED = 50
 
@@ -30,10 +24,16 @@ class Naming(NamedTuple):
     right_to_left: bool
 
 
-def naming(title: str, language: str, paragraphs: list[Paragraph]) -> Naming:
+def naming(title: str, language: str, paragraphs: list[Paragraph], sample: str) -> Naming:
     """`title` and `language` are as the PDF declares them, and `paragraphs` are those of its first page."""
     text = " ".join(paragraph.text for paragraph in paragraphs[:_PARAGRAPHS_SAMPLED])
-    return Naming(_title(title, paragraphs), _language(language.replace("_", "-"), text), mostly_right_to_left(text))
+    return Naming(_title(title, paragraphs), _language(language.replace("_", "-"), sample), mostly_right_to_left(text))
+
+
+def sample_of(page: Page) -> str:
+    """Returns some text to tell its language by. The longest paragraphs are the likeliest to be prose."""
+    texts = [paragraph.text for paragraph in page.paragraphs() if paragraph.kind not in ("code", "reference")]
+    return " ".join(sorted(texts, key=len, reverse=True))[:_SAMPLE_A_PAGE] + " "
 
 
 def _title(declared: str, paragraphs: list[Paragraph]) -> str:
@@ -51,10 +51,11 @@ def _has_letters(paragraph: Paragraph) -> bool:
 
 
 def _language(declared: str, text: str) -> str:
-    is_valid = re.fullmatch(r"[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*", declared)
-    # Word processors write their own language, English, over any text.
-    if (not is_valid or declared.lower().startswith("en")) and BEYOND_EUROPE.search(text):
-        for language, letters in _SCRIPTS.items():
-            if len(re.findall(letters, text)) > len(text) * (0.01 if language == "fa" else 0.15):
-                return language
-    return declared if is_valid else ""
+    if not re.fullmatch(r"[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*", declared):
+        declared = ""
+    own = declared.partition("-")[0].lower()
+    # Word processors write their own language, English, over any text. In some scripts, a few words tell better.
+    is_in_other_script = own in ("", "en") and len(BEYOND_EUROPE.findall(text)) > len(text) / 2
+    found = language_of(text, fewest_bytes=1) if is_in_other_script else language_of(text)
+    agrees = found == own or any({found, own} <= group for group in _ALIKE)
+    return declared if agrees or not found else found

@@ -6,6 +6,12 @@ import re
 from pdffleet.convert.layout.conventions import PAGE_NUMBER, PAGE_WORD, section_number
 from pdffleet.convert.layout.lines import Piece
 
+DOTS = ".·…_"
+LEADER = re.compile(r"[.·_] ?[.·_] ?[.·_] ?[.·_]|… ?…")
+is_title = re.compile(
+    r"(?i)\W*(?:(?:\w+ (?:of )?)?contents|list of \w+|inhalt\w*|inhoud\w*|table des matières|sommaire|[ií]ndice.{0,15}"
+    r"|contenidos?|sum[aá]rio|sommario|spis treści|obsah|innehåll|indhold|содержание|оглавление|[目차] ?[次录錄례])\W*"
+).fullmatch
 _LED_TO_PAGE = re.compile(rf"(?:[.·_]\s?[.·_]\s?[.·_]|…|\t)\s*(?:{PAGE_NUMBER})$")
 _ENTRY_END = 12  # characters that are enough to tell
 
@@ -23,8 +29,8 @@ def lists_pages(rows: list[list[Piece]]) -> bool:
         *before, page = [piece.text for piece in row]
         number = section_number(before[0]) if len(before) > 1 else None
         titles = before[1:] if number and number.is_alone else before
-        titles = [title for title in titles if title.strip(".·…_ ")]
-        page = page.lstrip(".·…_ ")
+        titles = [title for title in titles if title.strip(DOTS + " ")]
+        page = page.lstrip(DOTS + " ")
         if re.fullmatch(PAGE_NUMBER, page) and len(titles) == 1 and any(map(str.isalpha, titles[0])):
             pages += [int(page)] if page.isdecimal() else []
         elif row is not rows[0] or len(titles) > 1 or not re.match(rf"{PAGE_WORD}s?\b", page.lower()):

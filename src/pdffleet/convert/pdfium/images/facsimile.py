@@ -56,10 +56,10 @@ def _encode(pixels: Pixels) -> bytes:
 def _links(page: Page, content: model.Page) -> list[model.Link]:
     """Where the page hides something, only the addresses on text that shows are kept."""
     shown = frame.upright(page.visible_box(), rotation := page.rotation())
-    links = read_links(page.document.handle, page.handle, to_pages=True)
+    links = read_links(page, with_destinations=True)
     runs = [run for paragraph in content.paragraphs() for line in paragraph.lines for run in line] if links else []
     if "hidden_text" in content.warnings or any(REDACTED in run.text for run in runs):
         kept = {run.link for run in runs}
-        links = [(rect, target) for rect, target in links if isinstance(target, int) or target in kept]
+        links = [(rect, target) for rect, target in links if target.startswith("#") or target in kept]
     boxes = [frame.upright(rect, rotation).moved(-shown.x0, -shown.top) for rect, _ in links]
     return [model.Link(model.Box(*astuple(box)), target) for box, (_, target) in zip(boxes, links, strict=True)]

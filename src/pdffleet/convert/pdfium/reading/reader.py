@@ -26,8 +26,10 @@ from pdffleet.convert.pdfium.visibility.layers import on_hidden_layers
 from pdffleet.convert.pdfium.visibility.sight import Attempt, Sight
 
 
-def read_marks(page: Page, with_links: bool, attempt: Attempt = operator.call) -> Marks:
-    link_areas = links.read_links(page.document.handle, page.handle) if with_links else []
+def read_marks(
+    page: Page, with_links: bool, attempt: Attempt = operator.call, with_destinations: bool = False
+) -> Marks:
+    link_areas = links.read_links(page, with_destinations) if with_links else []
     fields = read_tick_boxes(page) if page.is_annotated else []
     list_boxes = read_list_boxes(page) if page.is_annotated else []
     notes = read_notes(page) if page.is_annotated else []

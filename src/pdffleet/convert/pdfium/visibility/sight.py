@@ -62,7 +62,7 @@ class Sight:
         found += strikes.marked_strikes([frame.upright(rect, angle) for rect in self._annotations.struck], level)
         return strikes.with_strikes(spans, found, drawing)
 
-    def links_that_show(self, links: list[tuple[frame.Rect, str | int]]) -> list[tuple[frame.Rect, str | int]]:
+    def links_that_show(self, links: list[tuple[frame.Rect, str]]) -> list[tuple[frame.Rect, str]]:
         """An address would give away the text that its link lies on."""
         places = SpatialIndex([holes.line_through(hole.span).turned(hole.span.angle) for hole in self._holes])
         return [link for link in links if not places.meeting(frame.upright(link[0], 0).grown(-2, 0))]
