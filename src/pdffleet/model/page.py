@@ -85,6 +85,8 @@ class Paragraph(Struct, tag="paragraph", omit_defaults=True, gc=False):
     places: list[Place] = []  # see `places_of`
     describes: Neighbour | None = None  # of a caption: which block beside it is its picture or table
     bookmark_depth: int = 0  # from 1, of the bookmark that leads to this heading
+    indent: float = 0  # of its first line from its second, if it has several
+    shortfall: float | None = None  # by which its last line ends before the one above it
 
     @property
     def kind(self) -> Kind:
@@ -214,6 +216,20 @@ def places_of(block: Block, page: int) -> list[Place]:
     A block lists its places only if it goes on in another column or overleaf, or has been moved to an earlier page.
     """
     return block.places or [Place(page, block.box)]
+
+
+def cells_placed(rows: list[list[Cell]]) -> Iterator[tuple[int, int, Cell]]:
+    """Yields each cell of a table with the row and the column in which it starts."""
+    free_from: dict[int, int] = {}  # for each column, the first row that no cell above reaches into
+    for row, members in enumerate(rows):
+        column = 0
+        for cell in members:
+            while free_from.get(column, 0) > row:
+                column += 1
+            yield row, column, cell
+            if cell.rows > 1:
+                free_from |= dict.fromkeys(range(column, column + cell.columns), row + cell.rows)
+            column += cell.columns
 
 
 def box_around(boxes: list[Box]) -> Box:

@@ -52,7 +52,7 @@ class Survey:
     def revised(self, pages: Iterable[Page], drop_running: bool) -> Iterator[Page]:
         """`pages` are those that were surveyed. A single page is never changed in place, so it can be shared."""
         revised = (self._revised(self._spelling.revised(page), drop_running) for page in pages)
-        return page_breaks.joined(revised, self._spelling.seam) if drop_running and self._page_count > 1 else revised
+        return page_breaks.joined(revised, self._spelling.seam, drop_running) if self._page_count > 1 else revised
 
     def _respelled(self, heading: Heading) -> Heading:
         broken = self._broken_in_headings.get(heading.page)

@@ -1,5 +1,7 @@
 """Turns layout's drafts into the page model, with their places on the page as shown."""
 
+from msgspec.structs import replace
+
 from pdffleet.convert.layout import drafts
 from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.breaks import margins_of
@@ -9,12 +11,15 @@ from pdffleet.convert.layout.links import with_links
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.text_layer import placed_words, spelled_as
 from pdffleet.convert.marks import Box, Marks, Word
+from pdffleet.convert.sequences import runs_of
 from pdffleet.model import page as model
+
+_FURTHEST_LINE = 4  # ems below the line before: further down, a paragraph has passed a figure
 
 
 class Placement:
-    def __init__(self, marks: Marks) -> None:
-        self._marks = marks
+    def __init__(self, marks: Marks, page: int) -> None:
+        self._marks, self.page = marks, page
         self._left, self._top = marks.shown.x0, marks.shown.top
         self._width, self._height = marks.size
 
@@ -64,22 +69,7 @@ def publish(blocks: list[drafts.Block], places: Placement, has_links: bool) -> l
 
     def published(block: drafts.Block, role: model.Role) -> model.Block:
         if isinstance(block, drafts.Paragraph):
-            lines = with_links(block) if has_links else block.lines
-            box, words = place(block), places.words_of(block)
-            return model.Paragraph(
-                box,
-                lines,
-                block.heading,
-                role,
-                block.size,
-                block.purpose,
-                block.open_end,
-                words,
-                block.label,
-                block.anchor,
-                describes=block.describes,
-                bookmark_depth=block.bookmark_depth,
-            )
+            return _paragraph(block, role, places, has_links)
         if isinstance(block, drafts.Listing):
             items = [model.Item(item.label, [published(inner, role) for inner in item.blocks]) for item in block.items]
             return _listing(items, role)
@@ -92,6 +82,31 @@ def publish(blocks: list[drafts.Block], places: Placement, has_links: bool) -> l
         return model.Cell([published(block, role) for block in cell.blocks], cell.columns, cell.rows, cell.header)
 
     return [published(block, block.role) for block in blocks]
+
+
+def _paragraph(draft: Paragraph, role: model.Role, places: Placement, has_links: bool) -> model.Paragraph:
+    lines, printed = with_links(draft) if has_links else draft.lines, draft.printed
+    paragraph = model.Paragraph(
+        places.box_of(draft),
+        lines,
+        draft.heading,
+        role,
+        draft.size,
+        draft.purpose,
+        draft.open_end,
+        places.words_of(draft),
+    )
+    paragraph.label, paragraph.anchor = draft.label, draft.anchor
+    paragraph.describes, paragraph.bookmark_depth = draft.describes, draft.bookmark_depth
+    if len(printed) > 1 and draft.purpose != "code":
+        parts = runs_of(printed, lambda part, line: -line.size < line.y - part[-1].y < _FURTHEST_LINE * line.size)
+        if len(parts) > 1:
+            paragraph.places = [model.Place(places.page, places.box_of(replace(draft, printed=part))) for part in parts]
+        if len(first := parts[0]) > 1:
+            paragraph.indent = first[1].x1 - first[0].x1 if first[0].right_to_left else first[0].x0 - first[1].x0
+        if len(last := parts[-1]) > 1:
+            paragraph.shortfall = last[-1].x0 - last[-2].x0 if last[0].right_to_left else last[-2].x1 - last[-1].x1
+    return paragraph
 
 
 def _listing(items: list[model.Item], role: model.Role) -> model.Listing:

@@ -72,7 +72,7 @@ def lay_out(marks: Marks, number: int) -> model.Page:
     margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
     blocks = [*_as("header", parts.header), *body, *parts.notes, *_as("footer", parts.footer), *_as("margin", margin)]
     # The text and its order are settled. Links come only now, and so cannot change them.
-    published = publish(blocks, Placement(marks), has_links=any(map(attrgetter("link"), marks.spans)))
+    published = publish(blocks, Placement(marks, number), has_links=any(map(attrgetter("link"), marks.spans)))
     broken = context.hyphens.broken_words()
     return model.Page(number, *marks.size, published, has_tagged_headings=has_tagged_headings, broken_words=broken)
 

@@ -10,7 +10,7 @@ import msgspec
 
 from pdffleet.convert.writers.headed import HeadedWriter
 from pdffleet.convert.writers.naming import Naming
-from pdffleet.model.page import Block, Box, Listing, Page, Paragraph, Picture, Place, Table
+from pdffleet.model.page import Block, Box, Listing, Page, Paragraph, Picture, Place, Table, cells_placed
 from pdffleet.model.plain_text import text_of_block
 from pdffleet.options.parts import ConvertOptions
 
@@ -81,19 +81,12 @@ def _contents(blocks: list[Block], page: Page) -> Json:
 
 def _grid(table: Table, page: Page) -> Json:
     cells = []
-    free_from: dict[int, int] = {}  # for each column, the first row that no cell above reaches into
-    for row, members in enumerate(table.rows):
-        column = 0
-        for cell in members:
-            while free_from.get(column, 0) > row:
-                column += 1
-            rows = min(cell.rows, len(table.rows) - row)
-            place = {"row": row, "column": column, "row_span": rows, "column_span": cell.columns, "header": cell.header}
-            cells.append(place | _contents(cell.blocks, page))
-            for covered in range(column, column + cell.columns):
-                free_from[covered] = row + rows
-            column += cell.columns
-    return {"rows": len(table.rows), "columns": max(free_from, default=-1) + 1, "cells": cells}
+    for row, column, cell in cells_placed(table.rows):
+        rows = min(cell.rows, len(table.rows) - row)
+        place = {"row": row, "column": column, "row_span": rows, "column_span": cell.columns, "header": cell.header}
+        cells.append(place | _contents(cell.blocks, page))
+    columns = max([cell["column"] + cell["column_span"] for cell in cells], default=0)
+    return {"rows": len(table.rows), "columns": columns, "cells": cells}
 
 
 def _links(paragraph: Paragraph) -> Iterator[Json]:

@@ -57,12 +57,15 @@ def gather_lists(blocks: list[Block]) -> list[Block]:
 
 def take_label(paragraph: Paragraph) -> str:
     """Remove the label that the paragraph opens with, if any, and return it."""
-    line = paragraph.lines[0]
+    label, paragraph.lines[0] = without_label(paragraph.lines[0])
+    return label
+
+
+def without_label(line: list[Run]) -> tuple[str, list[Run]]:
     label, length = list_labels.opening("".join([run.text for run in line])) or ("", 0)
     while length and len(line[0].text) <= length:
-        length -= len(line.pop(0).text)
-    line[0] = Run(line[0].text[length:], line[0].style)
-    return list_labels.as_listed(label)
+        length, line = length - len(line[0].text), line[1:]
+    return list_labels.as_listed(label), [Run(line[0].text[length:], line[0].style, line[0].link), *line[1:]]
 
 
 def _continues_item(block: Block, open_list: _OpenList) -> bool:
