@@ -198,6 +198,7 @@ class Drawing(Struct):
     patches: list[Box] = []  # white squares and discs of that size, with no outline, which show only on a tint
     slashes: list[Box] = []  # the artwork that is one straight line
     dashes: list[Box] = []  # level lines that are too short to be rules
+    squares: list[Box] = []  # those that are too small to be artwork, and may be bullets
     lettering: float = 0  # points of line that the images and the artwork could hold, if they were all print
     pixels_in: Callable[[Box], Pixels] | None = None  # draws a small part of the page, for as long as that is open
 

@@ -12,8 +12,9 @@ from msgspec import Struct
 from pdffleet.model.warnings import WarningCase
 
 Role = Literal["body", "header", "footer", "margin"]  # margin: text at another angle than the rest, such as a stamp
-Purpose = Literal["paragraph", "caption", "code", "footnote", "reference"]  # reference: an entry of a bibliography
-Kind = Literal["heading", "list", "table", "picture", "header", "footer", "margin"] | Purpose
+Prose = Literal["paragraph", "caption", "code", "footnote", "reference"]  # reference: an entry of a bibliography
+Purpose = Prose | Literal["entry"]  # of a table of contents, which ends with a page number
+Kind = Literal["heading", "list", "table", "picture", "header", "footer", "margin"] | Prose
 Neighbour = Literal["previous", "next"]
 Numbering = Literal["1", "a", "A", "i", "I"]
 
@@ -92,7 +93,7 @@ class Paragraph(Struct, tag="paragraph", omit_defaults=True, gc=False):
     def kind(self) -> Kind:
         if self.role != "body":
             return self.role
-        return "heading" if self.level else self.purpose
+        return "heading" if self.level else "paragraph" if self.purpose == "entry" else self.purpose
 
     @property
     def text(self) -> str:

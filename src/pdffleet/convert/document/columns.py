@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pdffleet.model.page import Block, Box, Listing, Page, Paragraph, Place, Table, places_of
 
 _RIGHT_HALF = 0.45  # of the page's width: a second column starts further in
+_USUAL = 0.3  # of the commonest margin's count
 _TALL = 0.6  # of the page's height: columns that are not known from their prose reach over this much
 _SEVERAL_LINES = 1.8  # ems of height
 
@@ -48,8 +49,8 @@ class Margins:
         if not (one and other):
             is_same_half = (before.box.left > self._middle) == (after.box.left > self._middle)
             return 0 if is_same_half else after.box.left - before.box.left
-        left, next_left = one.most_common(1)[0][0], other.most_common(1)[0][0]
-        return 0 if left in other and next_left in one else next_left - left
+        left, next_left = _outermost_usual(one), _outermost_usual(other)
+        return 0 if left in other or next_left in one else next_left - left
 
     def _lefts_at(self, place: Place) -> Counter[int]:
         return self._lefts[place.page % 2, place.box.left > self._middle]
@@ -63,6 +64,11 @@ class Margins:
             return False
         has_columns_of_prose = page.height > page.width and self._lefts[1, True].total() > 1
         return has_columns_of_prose or above.bottom - box.top > _TALL * page.height
+
+
+def _outermost_usual(lefts: Counter[int]) -> int:
+    """Abstracts and quotations stand further in."""
+    return min([left for left, count in lefts.items() if count >= _USUAL * max(lefts.values())])
 
 
 def has_several_lines(paragraph: Paragraph) -> bool:

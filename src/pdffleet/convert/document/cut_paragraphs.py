@@ -13,6 +13,7 @@ _CONTEXT = 80  # characters on each side of the break, which is more than any wo
 _NAME_AND_NUMBER = re.compile(r"[^\W\d]+ \d+[.:]|\[\w+\] ")  # "Table 2." opens a caption, and "[7]" a reference
 # Ems.
 _SMALLEST_INDENT = 0.6
+_LONG_LINE = 25
 _FLUSH = 0.05  # lines that end so nearly alike are justified
 _SHORT_WORD = 2.5  # a ragged line that falls short by less may be full
 
@@ -20,10 +21,12 @@ _SHORT_WORD = 2.5  # a ragged line that falls short by less may be full
 def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
     """`offset` is how much further from its margin the box of `rest` starts, in points."""
     end, start = cut.text[-_CONTEXT:], rest.text[:_CONTEXT]
+    if "code" in (cut.purpose, rest.purpose):  # a line or two by themselves may not be known for code
+        return same_size(cut.size, rest.size) and all(
+            run.style.mono or not run.text for each in (cut, rest) for line in each.lines for run in line
+        )
     if rest.level or not (end.strip() and start.strip() and same_size(cut.size, rest.size)):
         return False
-    if "code" in (cut.purpose, rest.purpose):
-        return cut.purpose == rest.purpose
     indent = (offset + max(rest.indent, 0) - max(-cut.indent, 0)) / cut.size  # of its first line, from the lines before
     is_even = abs(rest.indent) < _SMALLEST_INDENT * cut.size  # its first line stands neither in nor out
     if cut.purpose == "reference" and is_even and offset > _SMALLEST_INDENT * cut.size:
@@ -33,7 +36,7 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
     stops_midway = end[-1].islower() or end.endswith((*HYPHENS, ","))
     is_prose = has_several_lines(cut) or len(cut.places) > 1
     if start[0].islower():
-        return cut.open_end or (stops_midway and is_prose)
+        return cut.open_end or (stops_midway and (is_prose or cut.box.right - cut.box.left > _LONG_LINE * cut.size))
     if _NAME_AND_NUMBER.match(start) or "\t" in start or not is_even:
         return False
     # A name or a German noun may come next, but so may a title, which has no stop.
@@ -73,4 +76,4 @@ def join_code(cut: Paragraph, rest: Paragraph, offset: float) -> None:
     for line in rest.lines if spaces > 0 else cut.lines if spaces < 0 else []:
         if line[0].text:
             line[0].text = " " * abs(spaces) + line[0].text
-    cut.lines += rest.lines
+    cut.lines, cut.purpose = cut.lines + rest.lines, "code"

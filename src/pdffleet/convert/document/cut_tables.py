@@ -1,6 +1,7 @@
 """Carries a table over a break: its next part is added to it, or else is given its header."""
 
 import copy
+import itertools
 import re
 from typing import NamedTuple
 
@@ -44,10 +45,12 @@ class CutTables:
     def add(self, column: Column) -> None:
         body = [block for block in column.blocks if block.role == "body" and block.kind != "footnote"]
         end, self.end = self.end, None
-        own = [block for block in body if not _is_notice(block, end.caption if end else "")]
+        own = list(itertools.dropwhile(lambda block: _is_notice(block, end), body))
+        while own and _is_notice(own[-1], None):
+            own.pop()
         if end and own and (end := self._carried_on(end, own[0], column)):
             if self._joins:
-                column.blocks[: column.blocks.index(own[0]) + 1] = _without_notices(column, own[0], end.caption)
+                column.blocks[: column.blocks.index(own[0]) + 1] = _without_notices(column, own[0], end)
             if len(own) == 1:
                 self.end = end if len(end.table.rows) < _MOST_ROWS else None
                 return
@@ -82,7 +85,7 @@ class CutTables:
             note_places([inner for row in rows for cell in row for inner in cell.blocks], place.page)
             table.places = [*places_of(table, end.column.page.number), place]
             self._add_rows(table, rows[repeated:])
-            end.last_column.blocks[:] = [each for each in end.last_column.blocks if not _is_notice(each, "")]
+            end.last_column.blocks[:] = [each for each in end.last_column.blocks if not _is_notice(each, None)]
         elif isinstance(block, Table):
             table, block.rows = block, [*copy.deepcopy(end.header), *rows[repeated:]]
         holder = end.column if self._joins else column
@@ -123,16 +126,18 @@ def _is_at_foot(block: Block, column: Column) -> bool:
     return block.box.bottom > _FULL_PAGE * min([column.page.height, *notes])
 
 
-def _is_notice(block: Block, caption: str) -> bool:
-    """Tells whether it only says that a table goes on, as "Table 2 (continued)" does, or repeats its caption."""
+def _is_notice(block: Block, end: _End | None) -> bool:
+    """Tells whether it only says that a table goes on, as "Table 2 (continued)" does, or repeats its top."""
     if not isinstance(block, Paragraph) or block.role != "body":
         return False
-    return block.text == caption or (len(block.text) < _LONGEST_NOTICE and bool(_NOTICE.search(block.text)))
+    if end and (block.text == end.caption or table_parts.repeated_rows(end.header, [[Cell([block])]])):
+        return True
+    return len(block.text) < _LONGEST_NOTICE and bool(_NOTICE.search(block.text))
 
 
-def _without_notices(column: Column, part: Block, caption: str) -> list[Block]:
+def _without_notices(column: Column, part: Block, end: _End) -> list[Block]:
     """Returns the other blocks before a table's part."""
-    return [block for block in column.blocks[: column.blocks.index(part)] if not _is_notice(block, caption)]
+    return [block for block in column.blocks[: column.blocks.index(part)] if not _is_notice(block, end)]
 
 
 def _loose_rows(block: Block, width: int) -> list[Row]:

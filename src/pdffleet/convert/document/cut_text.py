@@ -26,12 +26,14 @@ class CutText:
     def __init__(self, margins: Margins, hyphens: HyphenJudge) -> None:
         self._margins, self._hyphens = margins, hyphens
         self.ends: list[_End] = []  # the last of the text, and any in larger type before it, since it may be a note
+        self.last_note: tuple[Paragraph, int] | None = None  # with its page
 
     def add(self, column: Column) -> None:
+        self._carry_note(column)
         blocks, ends = column.blocks, []
         if any(isinstance(block, Picture | Table) for block in blocks):  # the text may skip a column of floats
             ends = self.ends
-        for end, start in ((end, start) for end in self.ends for start in _resumptions(blocks, end)):
+        for end, start in ((each, at) for each in self.ends for at in _resumptions(blocks, each)):
             if whole := self._carried_on(end, column, start):
                 ends = [end._replace(block=whole, size=_size(whole))]
                 break
@@ -44,6 +46,19 @@ class CutText:
                 ends = []
         oldest = column.page.number - _MOST_PAGES_A_PARAGRAPH
         self.ends = [end for end in ends if end.column.page.number > oldest or end.block.kind != "paragraph"]
+
+    def _carry_note(self, column: Column) -> None:
+        """A footnote with no label is the rest of the one before it."""
+        for note in [block for block in column.blocks if isinstance(block, Paragraph) and block.kind == "footnote"]:
+            if self.last_note and not note.label:
+                cut, page = self.last_note
+                cut_paragraphs.join_text(cut, note, self._hyphens)
+                cut.places = places_of(cut, page) + places_of(note, column.page.number)
+                column.blocks.remove(note)
+            else:
+                self.last_note = note, column.page.number
+        if self.last_note and places_of(*self.last_note)[-1].page < column.page.number - 1:
+            self.last_note = None
 
     def _carried_on(self, end: _End, column: Column, start: int) -> Block | None:
         """Moves what belongs to the block out of the column. Returns the whole, or None if nothing belongs to it."""
@@ -71,7 +86,7 @@ class CutText:
         offset = max([self._margins.offset(place, after[0]) for place in before])  # from its leftmost part
         if not cut_paragraphs.goes_on(cut, rest, offset):
             return False
-        if cut.purpose == "code":
+        if "code" in (cut.purpose, rest.purpose):
             cut_paragraphs.join_code(cut, rest, offset)
         else:
             cut_paragraphs.join_text(cut, rest, self._hyphens)

@@ -15,7 +15,7 @@ _MOST_PICTURE_BYTES_HELD = 50_000_000
 
 
 def joined(pages: Iterable[Page], hyphens: HyphenJudge, drop_running: bool) -> Iterator[Page]:
-    """Changes the pages that it is given. Unless they have lost their running lines, tables only repeat their header."""
+    """Changes the pages that it is given. While they keep their running lines, tables only repeat their header."""
     margins = Margins()
     text, tables = CutText(margins, hyphens), CutTables(margins, hyphens, drop_running)
     held: deque[list[Column]] = deque()
@@ -23,7 +23,7 @@ def joined(pages: Iterable[Page], hyphens: HyphenJudge, drop_running: bool) -> I
     for page in pages:
         is_full = len(held) >= _MOST_PAGES_HELD or picture_bytes > _MOST_PICTURE_BYTES_HELD
         if page.is_gap or page.number != previous + 1 or is_full or not page.blocks:
-            text.ends, tables.end = [], None
+            text.ends, text.last_note, tables.end = [], None, None
         previous = page.number
         held.append(columns := margins.columns_of(page))
         picture_bytes += _picture_bytes(page)
@@ -32,6 +32,7 @@ def joined(pages: Iterable[Page], hyphens: HyphenJudge, drop_running: bool) -> I
             if drop_running:
                 text.add(column)
         still_open = [end.column.page.number for end in [*text.ends, tables.end] if end]
+        still_open += [text.last_note[1]] if text.last_note else []
         while held and held[0][0].page.number < min(still_open, default=page.number + 1):
             picture_bytes -= _picture_bytes(held[0][0].page)
             yield _page_of(held.popleft())

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pdffleet.convert.document import margins, page_breaks
 from pdffleet.convert.document.edges import Edges, edges_of
 from pdffleet.convert.document.heading_levels import Found, headings_on, levels_of
+from pdffleet.convert.document.references import with_references
 from pdffleet.convert.document.running_lines import running_lines
 from pdffleet.convert.document.spelling import Spelling
 from pdffleet.model.outline import Heading, Outline
@@ -51,7 +52,7 @@ class Survey:
 
     def revised(self, pages: Iterable[Page], drop_running: bool) -> Iterator[Page]:
         """`pages` are those that were surveyed. A single page is never changed in place, so it can be shared."""
-        revised = (self._revised(self._spelling.revised(page), drop_running) for page in pages)
+        revised = with_references(self._revised(self._spelling.revised(page), drop_running) for page in pages)
         return page_breaks.joined(revised, self._spelling.seam, drop_running) if self._page_count > 1 else revised
 
     def _respelled(self, heading: Heading) -> Heading:

@@ -15,7 +15,8 @@ _CAPITALISED = re.compile("[A-Z][a-zA-Z]{2}")
 is_page_number = re.compile(rf"(?i)\W*(?:{PAGE_NUMBER})\W*").fullmatch  # perhaps between dashes or brackets
 counts_pages = re.compile(rf"(?i){PAGE_WORD}\.? \d+ ?(?:/|\w{{1,3}}) ?\d").match  # as in "Page 7 of 9"
 names_bibliography = re.compile(
-    r"(?i)(?:[\dIVX]{1,4}\.?|[A-Z]\.?(?= ))?\s*(?:(?:selected|cited) )?(?:r ?[eé]f[eé]r[eê]n[cz](?:es|ias|en)(?: cited| and notes| bibliogr\w+)?"
+    r"(?i)(?:[\dIVX]{1,4}\.?|[A-Z]\.?(?= ))?\s*(?:(?:selected|cited) )?"
+    r"(?:r ?[eé]f[eé]r[eê]n[cz](?:es|ias|en)(?: cited| and notes| bibliogr\w+)?"
     r"|b ?ibliogra(?:ph|f)\w{1,2}|l ?iterat[uú]u?r(?:e|a|verzeichnis)?(?: cited)?|works cited|quellen(?:verzeichnis)?"
     r"|(?:список )?литератур[аы]|参\s*考\s*文\s*献|참고 ?문헌)[.:]?"
 ).fullmatch

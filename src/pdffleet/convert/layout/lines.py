@@ -244,7 +244,8 @@ def _spaces(spans: list[Span]) -> list[str]:
         elif gap > _SPACE_GAP or gap < -1:
             spaces.append(" ")
         elif span.spaced:  # PDFium also puts spaces between ideographs, and breaks the line at a superscript
-            tight = gap < 0.1 and (abs(span.y - previous.y) > 0.15 * span.size or UNSPACED.match(span.text))
+            is_script = abs(span.y - previous.y) > 0.15 * span.size and gap < 0.1 * max(1, previous.size / span.size)
+            tight = is_script or (gap < 0.1 and UNSPACED.match(span.text))
             slanted = gap < 0.1 and span.angle  # and between turned letters that are drawn one by one
             under_ligature = gap < 0.06 and previous.text.endswith(("fi", "fl"))
             spaces.append("" if tight or slanted or under_ligature else " ")

@@ -27,7 +27,7 @@ from pdffleet.convert.layout.regions.tables.cells import mark_styled_headers
 from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.layout.regions.turned_tables import sideways_tables, without_headings
 from pdffleet.convert.layout.spans import skew
-from pdffleet.convert.layout.spans.drawn_bullets import with_drawn_bullets
+from pdffleet.convert.layout.spans.bullets import with_bullet, with_typed_bullets
 from pdffleet.convert.layout.spans.drop_caps import with_drop_caps_joined
 from pdffleet.convert.layout.spans.icons import Icon, icons_among, icons_that_stay, without_icons
 from pdffleet.convert.layout.spans.inline_rules import with_inline_rules
@@ -84,6 +84,7 @@ def _mended(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
         skew.turn(words, slope, marks.box)
         spans = spans_in(itertools.chain(*rows_down_the_page(pieces_of(words))))  # PDFium sorted them as they were
     spans = with_spaced_letters_joined(with_inline_rules(without_shadows(spans), marks.drawing))
+    spans = with_typed_bullets(spans)
     if watermarks := watermarks_among(spans):
         apart = set(watermarks)
         spans = [span for span in spans if span not in apart]
@@ -138,7 +139,9 @@ def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
     ruling = Ruling.of(floats.rules + floats.take_typed_rules())
     floats.take_tables_and_figures(ruling)
     numbers = floats.take_line_numbers()
-    pieces = with_drawn_bullets(floats.remaining.pieces(), marks.drawing)
+    pieces = [
+        with_bullet(each, dot) if (dot := floats.bullets.get(each)) else each for each in floats.remaining.pieces()
+    ]
     in_flow = [block for block in floats.blocks if _shapes_columns(block)]
     aside = _row_by_row([block for block in floats.blocks if not _shapes_columns(block)])
     header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, [*in_flow, *floats.code])], marks.box)

@@ -46,7 +46,7 @@ def _turned_point(x: float, y: float, angle: int) -> tuple[float, float]:
 def spelled_as(lines: list[list[model.Run]], words: list[model.Word]) -> list[model.Word]:
     """Shares out a paragraph's text among its printed words, so that it is found and copied as ToText gives it.
 
-    The text may lack a label at its start, hyphens that only broke a word, and leader dots. So it is dealt from its end.
+    The text may lack a label at its start, hyphens that broke a word, and leader dots. So it is dealt from its end.
     """
     remaining = _characters_of(lines)
     for word in reversed(words):

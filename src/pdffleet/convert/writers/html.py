@@ -10,6 +10,7 @@ from typing import TextIO
 from msgspec.structs import replace
 
 from pdffleet.convert.characters import mostly_right_to_left
+from pdffleet.convert.layout.blocks.contents import title_and_page
 from pdffleet.convert.writers import html_navigation
 from pdffleet.convert.writers.captions import Captioned, with_captions
 from pdffleet.convert.writers.headed import HeadedWriter
@@ -169,8 +170,8 @@ class Writer(HeadedWriter):
 
     def _entry(self, entry: model.Paragraph) -> str:
         """Returns an entry of a table of contents as one link, with its page number at the far edge."""
-        runs = [model.Run(run.text, run.style) for run in entry.lines[0]]
-        title, _, page = line_markup([*runs[:-1], model.Run(runs[-1].text)]).rpartition("\t")
+        title, page = map(escape, title_and_page(text_of_block(entry)))
+        title = f"<b>{title}</b>" if entry.lines[0][0].style.bold else title
         attributes = (target := self._targets.entries[id(entry)]) and self._targets.attributes(target)
         name = "a" if attributes else "span"
         return f'<{name} class="entry"{attributes or ""}><span dir="auto">{title}</span> <span>{page}</span></{name}>'

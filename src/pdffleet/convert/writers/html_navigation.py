@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from html import escape
 
-from pdffleet.convert.layout.conventions import PAGE_NUMBER, section_number
+from pdffleet.convert.layout.blocks.contents import title_and_page
+from pdffleet.convert.layout.conventions import section_number
 from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.writers.html_inline import link_attributes
 from pdffleet.model.outline import Heading, Outline
-from pdffleet.model.page import Block, Listing, Page, Paragraph, Picture, paragraphs_in, places_of
+from pdffleet.model.page import Page, Paragraph, Picture, paragraphs_in, places_of
 
 _FEWEST_PAGES, _FEWEST_HEADINGS = 5, 3  # a shorter document is as quickly scrolled through
 _MOST_LEVELS = 3
@@ -19,7 +20,6 @@ _BELOW_THE_BASELINE = 0.4  # ems: a destination this near a paragraph's foot is 
 _TITLE_COMPARED = 60  # letters, since the outline cuts a long heading short
 
 _PLACE = re.compile(r"#(page-(\d+))(?:-(\d+)-(\d+))?")  # the page, and points from its top and its left
-_ENTRY = re.compile(rf"([^\t\n]+)\t({PAGE_NUMBER})")
 
 
 class Targets:
@@ -49,7 +49,9 @@ class Targets:
     def enter(self, page: Page) -> None:
         """Call it before the page is written."""
         self._names.clear()
-        self.entries = {id(each): self._target_of(each, page.number) for each in _entries_in(page.blocks)}
+        self.entries = {
+            id(each): self._target_of(each, page.number) for each in page.paragraphs() if each.purpose == "entry"
+        }
         if len(self._pages) > 1 or self.entries:
             for position, heading in enumerate([block for block in page.blocks if block.kind == "heading"], 1):
                 self._names[id(heading)].append(_anchor(page.number, position))
@@ -89,8 +91,8 @@ class Targets:
         return link_attributes(f"#{note.anchor}-mark") + ' role="doc-backlink"' if note.anchor in self._marks else ""
 
     def _target_of(self, entry: Paragraph, page: int) -> str | None:
-        """Returns the heading with the entry's title, on the page that the PDF links to if it does, or else that link."""
-        link, (text, _, printed) = entry.lines[0][0].link, entry.text.rpartition("\t")
+        """Returns the heading with the entry's title, on the page that the PDF links to, if any. Else that link."""
+        link, (text, printed) = entry.lines[0][0].link, title_and_page(entry.text)
         number, title = _number_and_title(text)
         alike = [
             each
@@ -117,13 +119,6 @@ def _follows(paragraph: Paragraph, page: int, top: int, left: int) -> bool:
     """Tells whether some of it is printed below this point, and in that column or a later one."""
     boxes = [place.box for place in places_of(paragraph, page) if place.page == page and paragraph.role == "body"]
     return any(box.bottom > top + _BELOW_THE_BASELINE * paragraph.size and box.right > left for box in boxes)
-
-
-def _entries_in(blocks: list[Block]) -> list[Paragraph]:
-    items = [item for block in blocks if isinstance(block, Listing) for item in block.items if not item.label]
-    inner = [block for item in items for block in item.blocks]
-    own = [block for block in inner if isinstance(block, Paragraph) and _ENTRY.fullmatch(block.text)]
-    return own + _entries_in(inner) if inner else []
 
 
 def _number_and_title(text: str) -> tuple[str, str]:

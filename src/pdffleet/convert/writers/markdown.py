@@ -24,6 +24,7 @@ Lines = list[list[Run]]
 
 _NOWHERE = Box(0, 0, 0, 0)
 _TYPEWRITTEN_SHARE = 0.6  # of a page's characters: with more in fixed width, that is its ordinary type
+_PLAIN_BULLETS = ("", BULLET, "-", "–", "*", "∗")
 _NUMBER = re.compile(r"([1-9][0-9]{0,7}|0)([.)])")
 _STARTS_NUMBERED = re.compile(r"[0-9]+[.)](\s|$)")
 _MAY_FOLLOW_A_LINE = re.compile(r"(-|1[.)]) \S")  # any other list needs a blank line before it
@@ -197,7 +198,7 @@ def _counts_like_markdown(items: list[Item]) -> bool:
 
 
 def _with_label(item: Item) -> list[Block]:
-    if item.label in ("", BULLET):
+    if item.label in _PLAIN_BULLETS:
         return item.blocks
     label = Run(item.label + " ")
     if item.blocks and isinstance(first := item.blocks[0], Paragraph) and first.lines:

@@ -26,8 +26,10 @@ _LONGEST_CODE = 34  # a longer line in fixed width is typewritten prose
 _RAGGED_EDGE = 1.2  # room that a full line may leave, besides that for the next word
 _LONGEST_THAI_WORD = 5.0
 _SMALLEST_INDENT = 0.7
+_DEEPEST_HANG = 4
 _OFF_CENTRE = 0.3  # lines whose middles are closer than this are centred
 
+_FEWEST_HANGING = 3  # lines
 _FIELD = re.compile(r"[A-Z][\w.]{1,14}(?: [\w.]{1,14})?: ")  # as in "Date: 3 May"
 
 Margins = tuple[float, float]
@@ -81,6 +83,20 @@ def wrapped_lines(lines: list[Line], margins: Margins) -> list[bool]:
     return wrapped
 
 
+def hanging_starts(lines: list[Line], wrapped: list[bool]) -> list[bool]:
+    """If they are entries with a hanging indent, as in a bibliography, tells of each line whether it opens one."""
+    left = min([line.x0 for line in lines]) + _SMALLEST_INDENT * lines[0].size
+    inner = [line.x0 for line in lines if line.x0 > left]
+    if len(inner) < _FEWEST_HANGING or max(inner) - min(inner) > 1 or max(inner) > left + _DEEPEST_HANG * lines[0].size:
+        return []
+    for above, line, is_full in zip(lines, lines[1:], wrapped, strict=False):
+        if line.x0 < left and ((line.text[0].islower() and above.x0 < left) or above.text.endswith((*HYPHENS, ","))):
+            return []
+        if line.x0 > left > above.x0 and not is_full and above.text.endswith(SENTENCE_ENDS):
+            return []
+    return [line.x0 < left for line in lines]
+
+
 def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
     """`so_far` is the paragraph above the line, and `wrapped` says whether its last line is full."""
     first, above = so_far[0], so_far[-1]
@@ -91,6 +107,9 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
 
     if opening := list_labels.opening(line.text):
         if may_end or list_labels.is_bullet(opening[0]) or list_labels.opening(first.text):
+            return True
+    if line.text[0] == "[" and list_labels.opens_reference(line.text):
+        if list_labels.opens_reference(first.text) or (may_end and line.x0 < above.x0 - line.size):
             return True
     if style.shift > 0 and (may_end or first.runs[0].style.shift > 0):  # a footnote
         return True

@@ -16,6 +16,7 @@ _LOOSEST_LEADING = 2.1  # a longer step has a blank line in it
 _NARROWEST_SPACE = 0.2  # in proportional type
 
 _MOST_SPACES = 120
+_LINES_MEASURED, _MOST_HALF_COLUMNS = 20, 24
 _CODE = Style(mono=True)
 _AS_TYPED = str.maketrans("−∗˜∼ˆ␣", "-*~~^ ")  # TeX prints these in their place
 _STRAIGHT_QUOTES = str.maketrans("‘’", "`'")
@@ -43,7 +44,12 @@ def pitch_of(lines: list[Line]) -> float:
     """Returns the width of a column of characters. The `listings` package makes it wider than the font's own."""
     rows = [[word for word in words_in(line.spans) if word.style.mono] for line in lines]
     longest = sorted(itertools.chain(*rows), key=lambda word: len(word.text))[-5:]
-    return median([(word.x1 - word.x0) / len(word.text) for word in longest] or [0]) or _USUAL_PITCH * lines[0].size
+    rough = median([(word.x1 - word.x0) / len(word.text) for word in longest] or [0]) or _USUAL_PITCH * lines[0].size
+    # Each word is centred on its columns, so the middles of two are a whole number of half columns apart.
+    pairs = [pair for row in rows[:_LINES_MEASURED] for pair in itertools.pairwise(row)]
+    steps = [(right.x0 + right.x1 - left.x0 - left.x1, len(left.text + right.text)) for left, right in pairs]
+    halves = [(step, length + 2 * round((step / rough - length) / 2)) for step, length in steps if step > 0]
+    return median([step / count for step, count in halves if 0 < count < _MOST_HALF_COLUMNS] or [rough])
 
 
 def _runs(words: list[Word], left: float, pitch: float) -> list[Run]:
@@ -51,12 +57,14 @@ def _runs(words: list[Word], left: float, pitch: float) -> list[Run]:
     runs: list[Run] = []
     edge = left
     for word in words:
-        spaces = max(0, min(_MOST_SPACES, round((word.x0 - edge) / pitch)))
+        slack = (len(word.text) * pitch - (word.x1 - word.x0)) / 2 if word.style.mono else 0  # on each side of it
+        slack = slack if abs(slack) < pitch / 2 else 0
+        spaces = max(0, min(_MOST_SPACES, round((word.x0 - slack - edge) / pitch)))
         if runs and not spaces and not word.style.mono and word.x0 - edge > _NARROWEST_SPACE * word.size:
             spaces = 1
         style = replace(_CODE, struck=True) if word.style.struck else _CODE
         if not runs or runs[-1].style != style:
             runs.append(Run("", style))
         runs[-1].text += " " * spaces + word.text
-        edge = word.x1
+        edge = word.x1 + slack
     return runs

@@ -12,12 +12,19 @@ is_title = re.compile(
     r"(?i)\W*(?:(?:\w+ (?:of )?)?contents|list of \w+|inhalt\w*|inhoud\w*|table des matières|sommaire|[ií]ndice.{0,15}"
     r"|contenidos?|sum[aá]rio|sommario|spis treści|obsah|innehåll|indhold|содержание|оглавление|[目차] ?[次录錄례])\W*"
 ).fullmatch
+LAST_NUMBER = re.compile(rf"(?<=[\s{DOTS}])(?:{PAGE_NUMBER})$")
 _LED_TO_PAGE = re.compile(rf"(?:[.·_]\s?[.·_]\s?[.·_]|…|\t)\s*(?:{PAGE_NUMBER})$")
 _ENTRY_END = 12  # characters that are enough to tell
 
 
 def is_entry(line: str) -> bool:
     return (line[-1].isdigit() or line[-1] in "ivxl") and bool(_LED_TO_PAGE.search(line[-_ENTRY_END:]))
+
+
+def title_and_page(entry: str) -> tuple[str, str]:
+    """Returns them without the leader between them."""
+    found = LAST_NUMBER.search(entry)
+    return (entry[: found.start()].rstrip(DOTS + " \t").replace("\t", " "), found[0]) if found else (entry, "")
 
 
 def lists_pages(rows: list[list[Piece]]) -> bool:

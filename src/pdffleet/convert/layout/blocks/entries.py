@@ -1,12 +1,11 @@
-"""Makes a printed table of contents a list, with an item for each entry: its title, a tab and its page number."""
+"""Makes a printed table of contents a list, with an item for each entry: its title, any leader and its page number."""
 
 import itertools
-import re
 from typing import NamedTuple
 
 from pdffleet.convert.layout.blocks import contents
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
-from pdffleet.convert.layout.conventions import PAGE_NUMBER, is_page_number, section_number
+from pdffleet.convert.layout.conventions import is_page_number, section_number
 from pdffleet.convert.layout.drafts import Block, Item, Listing, Paragraph, Table, paragraphs_in
 from pdffleet.convert.layout.lines import Line, line_of, rows_down_the_page
 from pdffleet.convert.marks import Box
@@ -18,8 +17,6 @@ _MOST_LINES_BETWEEN = 3  # with no page number, such as the title of a part or t
 _ENTRIES_A_FALL = 8  # of the page numbers, as where an appendix counts anew. An index has many more
 _LONGEST_SHORT_LINE = 0.6  # of the entries' width: such a line did not wrap
 _ALIGNED = 0.6  # ems between edges that are meant to be in line
-
-_LAST_NUMBER = re.compile(rf"(?<=[\s{contents.DOTS}])(?:{PAGE_NUMBER})$")
 
 
 class _Entry(NamedTuple):
@@ -71,7 +68,7 @@ def _goes_on(before: tuple[int, list[Line]], after: tuple[int, list[Line]], bloc
     short = [each for each in others if isinstance(each, Paragraph) and each.purpose == "paragraph"]
     if len(short) < len(others) or sum([len(each.printed) for each in short]) > _MOST_LINES_BETWEEN:
         return False
-    pages = [found[0] for line in (before[1][-1], *after[1]) if (found := _LAST_NUMBER.search(line.text))]
+    pages = [found[0] for line in (before[1][-1], *after[1]) if (found := contents.LAST_NUMBER.search(line.text))]
     return not _falls(pages[:2]) and not any(contents.is_title(each.text) for each in short)
 
 
@@ -90,7 +87,7 @@ def _entries(lines: list[Line], context: Context) -> list[_Entry]:
     width = max([line.x1 - line.x0 for line in lines])
 
     def page_of(line: Line) -> str:
-        found = _LAST_NUMBER.search(line.text)
+        found = contents.LAST_NUMBER.search(line.text)
         return found[0] if found and any(abs(_end(line) - edge) < _ALIGNED * line.size for edge in edges) else ""
 
     entries: list[_Entry] = []
@@ -100,7 +97,7 @@ def _entries(lines: list[Line], context: Context) -> list[_Entry]:
             shift += _end(group[-1]) - _end(above)
         paragraph, above = paragraph_of_lines(group, [True] * (len(group) - 1) + [False], context), group[-1]
         if page := page_of(above):
-            paragraph.lines = [_without_leader(paragraph, page)]
+            paragraph.lines, paragraph.purpose = [_as_one_link(paragraph)], "entry"
         entries.append(_Entry(paragraph, page, paragraph.start - shift))
     return entries
 
@@ -113,16 +110,10 @@ def _wraps(group: list[Line], line: Line, width: float) -> bool:
     return is_long or line.text[0].islower() or line.text[0] in contents.DOTS
 
 
-def _without_leader(entry: Paragraph, page: str) -> list[Run]:
+def _as_one_link(entry: Paragraph) -> list[Run]:
     """The whole entry takes the first link that lies on any of it."""
     link = next((span.link for line in entry.printed for span in line.spans if span.link), None)
-    title = entry.text.removesuffix(page).rstrip(contents.DOTS + " \t")
-    runs, length = [], len(title)
-    for run in entry.lines[0]:
-        if length > 0:
-            runs.append(Run(run.text[:length].replace("\t", " "), run.style, link))
-        length -= len(run.text)
-    return [*runs, Run("\t" + page, entry.lines[0][-1].style, link)]
+    return [Run(run.text, run.style, link) for run in entry.lines[0]]
 
 
 def _are_contents(entries: list[_Entry], lines: list[Line], is_headed: bool) -> bool:

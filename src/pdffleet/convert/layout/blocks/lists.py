@@ -13,7 +13,7 @@ _DEEPEST_TEXT = 5  # a paragraph further in is no part of the item
 _DEEPEST_LABEL = 7.2  # a label further in stands in the next column, not in a nested list
 
 _FARTHEST_FELLOW = 20  # labels; a nested list may come between two items
-_FIRST_LABELS = ("1", "a", "i", "A", "I", "-", "–")
+_FIRST_LABELS = ("1", "a", "i", "A", "I", "-", "–", "*", "∗")
 
 
 class _OpenList(Struct):

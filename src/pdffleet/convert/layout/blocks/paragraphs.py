@@ -78,8 +78,9 @@ def paragraphs_of(lines: list[Line], context: Context, cell_margins: breaks.Marg
         for index in justified:
             wrapped[index] = True
         start, so_far = 0, group[:1]
+        hanging = breaks.hanging_starts(group, wrapped) if len(group) > 4 else []
         for index in range(1, len(group)):
-            if breaks.starts_paragraph(group[index], so_far, wrapped[index - 1]):
+            if (hanging and hanging[index]) or breaks.starts_paragraph(group[index], so_far, wrapped[index - 1]):
                 paragraphs.append(paragraph_of_lines(so_far, wrapped[start:index], context))
                 start, so_far = index, []
             so_far.append(group[index])

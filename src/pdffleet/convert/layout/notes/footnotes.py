@@ -78,6 +78,8 @@ class _Page:
             first, size = row[0], row[-1].size
             if above[-1].size == size and 0 < first.y - above[0].y < _LINE_STEP * size:
                 continue
+            if row[-1].spans[-1].style.mono and not is_raised(first.spans[0], row[-1].spans[-1]):  # numbered code
+                continue
             if self._rule_over(row) or (size < self._small and opening(opening_of(row))):
                 starts.append(index)
         return starts

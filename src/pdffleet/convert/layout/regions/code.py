@@ -31,7 +31,7 @@ _OFF_GRID = 0.2  # of a character's width
 _PROSE_WORDS = 8  # in a line
 _SIGNS = re.compile(r"[{}\[\]=<>\\|]|\w[_(]\w|\(\)|;$|^[$#%] | --?[a-z]", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)(?:#|/ ?/|/ ?[*∗]|\( ?[*∗]|[-−] ?[-−]|%|;|!)")
-_OF_PROSE = re.compile(r"[A-Za-z0-9.,()•]")
+_OF_PROSE = re.compile(r"[A-Za-z0-9.,()•–—]")
 _ADDRESS = re.compile(r"[<(]?(?:\w+://|www\.|doi:|\S+@\w[\w-]*\.\w)\S*|\W*\d+\W*")  # or a page's number
 
 Row = list[Piece]

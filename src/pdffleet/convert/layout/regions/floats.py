@@ -23,6 +23,7 @@ from pdffleet.convert.layout.regions.tables.cells import Plan, table_of
 from pdffleet.convert.layout.regions.tables.grids import grids
 from pdffleet.convert.layout.regions.tables.rules import NEAR, Ruling
 from pdffleet.convert.layout.regions.tables.typed import without_typed_rules
+from pdffleet.convert.layout.spans.bullets import drawn_bullets
 from pdffleet.convert.marks import Box, Marks, Span, Tag, Word, words_in
 from pdffleet.convert.spatial_index import SpatialIndex
 
@@ -55,6 +56,9 @@ class Floats:
         self._text = PageText(pieces)  # before any table or figure is taken
         self._is_scan = marks.is_scan or (shows_no_text(self._text) and not self.code)
         self._drawing, cards = without_cards(marks.drawing, self._text)
+        self.bullets = drawn_bullets(pieces, marks.drawing)
+        if dots := set(self.bullets.values()):  # several would pass for a drawing
+            self._drawing = replace(self._drawing, artwork=[box for box in self._drawing.artwork if box not in dots])
         self._frames = [panel.box for panel in marks.drawing.panels] + cards
         self.panels = [box for box in self._frames if box.height > _LOWEST_SIDEBAR][-_MOST_SIDEBARS:]
 

@@ -15,6 +15,7 @@ from pdffleet.convert.pdfium.objects import IMAGE, PATH, PageObject, PageObjects
 _THICKEST_RULE = 3.5
 _SHORTEST_RULE = 5
 _WIDEST_DOT = 6  # a drawn bullet, or the piece that closes a corner between two rules
+_SMALLEST_BULLET = 1.8
 _WIDEST_RING = 22
 _CROOKED = 1  # the most by which a straight line may miss being level or upright
 _ROUNDEST_CORNER = 0.3  # of a panel's shorter side
@@ -97,6 +98,8 @@ class _Reader:
             if _segment_count(path.handle) <= 5:  # where two rules meet, or a dash
                 if (box := upright(rect, self._angle)).width > 2 * box.height:
                     self.drawing.dashes.append(box)
+                elif min(width, height) > _SMALLEST_BULLET:
+                    self.drawing.squares.append(box)
                 return
         if _WIDEST_DOT <= width <= _WIDEST_RING and abs(width - height) < _ROUND * width:
             self._add_part_of_tick_box(path, upright(rect, self._angle))

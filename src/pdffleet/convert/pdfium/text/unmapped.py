@@ -30,6 +30,8 @@ _KNUTH = {
     0x7C: "—",
 }
 _TABLES = [(re.compile("[a-z ][\x1b-\x1e][a-z]{2}"), _CORK), (re.compile("[a-z ][\x0b\x0c\x0e][a-z]{2}"), _KNUTH)]
+_BULLETS = {"\x0f": "•", "\x88": "•", "\x15": "–"}  # each may be all that a font is used for
+_LONE_BULLET = re.compile(f"(?m)^[{''.join(_BULLETS)}](?= )")
 _RARE_SPACES = "\x0b\x0c\x1c\x1d\x1e\x1f\x85"
 _TELLING = "\x0e\x1b" + _RARE_SPACES  # a text with none of these needs no mending
 _MAY_BE_A_NUMBER = re.compile(f"[{re.escape(''.join(map(chr, _CORK | _KNUTH)))}{_RARE_SPACES}]")
@@ -51,6 +53,10 @@ def is_unmapped(spans: list[Span], glyphs: Glyphs) -> bool:
 def with_numbers_resolved(glyphs: Glyphs) -> str:
     """Returns the page's text with TeX's tables applied, and with no glyph's number left to pass for a space."""
     text = glyphs.text
+    if any(map(text.__contains__, _BULLETS)):
+        text = _LONE_BULLET.sub(
+            lambda found: _BULLETS[found[0]] if glyphs.count_unmapped([found.start()]) else found[0], text
+        )
     if not any(map(text.__contains__, _TELLING)):
         return text
 

@@ -141,7 +141,7 @@ class _Field:
     def _space(self, caption: Box, seed: Core) -> float:
         """Returns the clear space between a caption and the ink or its labels."""
         labels = filter(_between(caption, seed.box).meets, self.labels)
-        return min(_gap(caption, part) for part in [seed.box, *labels])
+        return min([_gap(caption, seed.box), *[_gap(caption, label) for label in labels]])
 
     def _grow(self, claim: _Claim, reach: float) -> None:
         across = min(reach, _LABEL_REACH * self._em)

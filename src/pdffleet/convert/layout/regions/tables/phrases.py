@@ -1,5 +1,6 @@
 """Cuts a table's lines into phrases: the words that surely share a cell."""
 
+import itertools
 import re
 from operator import attrgetter
 
@@ -9,6 +10,7 @@ from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.lines import ASCENT, DESCENT, Piece
 from pdffleet.convert.layout.regions.tables.rules import Rule
 from pdffleet.convert.marks import Word
+from pdffleet.convert.sequences import runs_of
 
 # Ems.
 _WIDEST_SPACE, _WIDEST_MONO_SPACE = 0.52, 0.9  # half as much again as a space
@@ -25,6 +27,7 @@ _YEAR = re.compile(r"(?:FY ?)?(?:19|20)\d\d(?:[-–/]\d{2,4})?\W*\w?\W*")
 _LEADER = re.compile(r"[.·…_]{3,}|[.·…]")
 _CURRENCIES = ("$", "€", "£", "¥")
 _TICKS = "✓✔"  # in a table they are cells, not bullets
+_ROWS_COMPARED = 8
 _MOST_SCRIPTS = 6  # words that may stand over and under each other
 _MOST_UNIT_LETTERS = 2  # as in "24 ml" and "52K"
 
@@ -66,8 +69,27 @@ PhraseLine = list[Phrase]  # from left to right; never empty
 
 def phrase_lines(rows: list[list[Piece]], walls: list[Rule]) -> list[PhraseLine]:
     first = _phrases(rows[0], walls, [])
+    if any(len(heading.words) > 1 for heading in first):
+        first = [part for heading in first for part in _parted_over_cells(heading, rows[1 : _ROWS_COMPARED + 1])]
     heading_starts = [heading.x0 for heading in first[1:]]
     return [first, *[_phrases(row, walls, heading_starts) for row in rows[1:]]]
+
+
+def _parted_over_cells(heading: Phrase, rows: list[list[Piece]]) -> list[Phrase]:
+    """Where figures are set flush right and the next column flush left, their headings are a mere space apart too."""
+    if len(heading.words) == 1:
+        return [heading]
+    pieces = [piece for row in rows for piece in row if piece.x0 < heading.x1 and heading.x0 < piece.x1]
+    pairs = [pair for piece in pieces for pair in itertools.pairwise(piece.words()) if _is_text_after_figure(*pair)]
+
+    def goes_on(words: list[Word], word: Word) -> bool:
+        return sum(abs(right.x0 - word.x0) + abs(left.x1 - words[-1].x1) < 2 * _FLUSH for left, right in pairs) < 2
+
+    return [phrase_of(words, heading.y, heading.size) for words in runs_of(heading.words, goes_on)]
+
+
+def _is_text_after_figure(left: Word, right: Word) -> bool:
+    return left.text.rstrip("%")[-1:].isdigit() and right.text[0].isalpha() and not right.style.mono
 
 
 def phrase_of(words: list[Word], y: float, size: float) -> Phrase:
@@ -99,8 +121,9 @@ def _phrases(row: list[Piece], walls: list[Rule], heading_starts: list[float]) -
         while xs and xs[0] <= left:
             del xs[0]
         # In a spreadsheet, a figure at the right of its cell touches the text at the left of the next.
-        follows_figure = groups[-1][-1].text[-1].isdigit() and word.text[0].isalpha() and not word.style.mono
-        is_under_heading = follows_figure and any(abs(word.x0 - x) < _FLUSH for x in heading_starts)
+        is_under_heading = _is_text_after_figure(groups[-1][-1], word) and any(
+            abs(word.x0 - x) < _FLUSH for x in heading_starts
+        )
         if (xs and xs[0] < right) or is_under_heading or _starts_phrase(word, groups[-1], main.size):
             groups.append([])
         groups[-1].append(word)

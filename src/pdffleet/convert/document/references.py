@@ -1,0 +1,34 @@
+"""Marks the entries of a bibliography, which runs from its heading to the next."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from pdffleet.convert.layout.conventions import names_bibliography
+from pdffleet.model.page import Block, Listing, Page, Paragraph
+
+_OF_AN_ENTRY = re.compile(r"^\[.{1,20}\]|\b(?:1[5-9]|20)\d\d[a-z]?\b|://|\bdoi\b|\bin press\b")
+
+
+def with_references(pages: Iterable[Page]) -> Iterator[Page]:
+    is_within = False
+    for page in pages:
+        blocks = []
+        for block in page.blocks:
+            if isinstance(block, Paragraph) and block.kind == "heading":
+                is_within = bool(names_bibliography(block.text))
+            blocks.append(_as_entries(block) if is_within and block.role == "body" else block)
+        yield replace(page, blocks=blocks)
+
+
+def _as_entries(block: Block) -> Block:
+    if isinstance(block, Listing):
+        return replace(block, items=[replace(item, blocks=list(map(_as_entries, item.blocks))) for item in block.items])
+    if (
+        isinstance(block, Paragraph)
+        and block.kind == "paragraph"
+        and (block.open_end or _OF_AN_ENTRY.search(block.text))
+    ):
+        return replace(block, purpose="reference")
+    return block

@@ -1,0 +1,55 @@
+"""Bullets that are not written as such: the shapes that browsers draw, and the letter "o" that Word types."""
+
+import bisect
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from pdffleet.convert.layout.blocks import list_labels
+from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.marks import NARROWEST_GUTTER, Box, Drawing, Span
+from pdffleet.model.page import BULLET
+
+# Ems of the text beside it.
+_SMALLEST, _LARGEST = 0.2, 0.6
+_NEAREST, _FARTHEST = 0.2, 1.8
+_NARROWEST_TAB, _WIDEST_TAB = 0.4, 4
+_X_HEIGHT = 0.6
+
+_LARGEST_DOT = 12  # points
+_ROUND = 0.2  # of its width, the most by which its height differs
+
+
+def with_typed_bullets(spans: list[Span]) -> list[Span]:
+    """Such an "o" opens its line, in a font of its own or with a tab after it."""
+    for at in [at for at, span in enumerate(spans[:-1]) if span.text == "o"]:
+        before, letter, text = spans[at - 1], spans[at], spans[at + 1]
+        gap, opens_line = (text.x0 - letter.x1) / text.size, not at or abs(before.y - letter.y) > letter.size / 2
+        if opens_line and abs(text.y - letter.y) < text.size / 4 and _NARROWEST_TAB < gap < _WIDEST_TAB:
+            if (text.font != letter.font and not letter.style.italic) or (
+                gap > NARROWEST_GUTTER and text.text[0].isupper()
+            ):
+                spans = [*spans[:at], letter.sign("◦", letter.x0, letter.x1), *spans[at + 1 :]]
+    return spans
+
+
+def drawn_bullets(pieces: list[Piece], drawing: Drawing) -> dict[Piece, Box]:
+    """Returns the dot before each piece that has one."""
+    shapes = drawing.artwork + drawing.squares + [image.box for image in drawing.images]
+    dots = [box for box in shapes if box.width < _LARGEST_DOT and abs(box.width - box.height) < _ROUND * box.width]
+    dots.sort(key=attrgetter("bottom"))
+    return {piece: dot for piece in pieces if (dot := _dot_before(piece, dots))} if dots else {}
+
+
+def with_bullet(piece: Piece, dot: Box) -> Piece:
+    bullet = replace(piece.spans[0].sign(BULLET, dot.x0, dot.x1), y=piece.y)
+    return replace(piece, spans=[bullet, *piece.spans], text=f"{BULLET} {piece.text}", x0=dot.x0)
+
+
+def _dot_before(piece: Piece, dots: list[Box]) -> Box | None:
+    size = piece.size
+    start = bisect.bisect(dots, piece.y - _X_HEIGHT * size, key=attrgetter("bottom"))
+    for dot in dots[start : bisect.bisect(dots, piece.y + size / 10, key=attrgetter("bottom"))]:
+        if _SMALLEST < dot.width / size < _LARGEST and _NEAREST < (piece.x0 - dot.x1) / size < _FARTHEST:
+            return None if list_labels.is_label(piece.first_word) else dot
+    return None
