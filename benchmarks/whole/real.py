@@ -8,6 +8,7 @@ Run it as `python -m benchmarks.whole.real`. Debian's documentation packages hav
 
 import argparse
 import io
+import itertools
 import re
 import textwrap
 from pathlib import Path
@@ -18,6 +19,7 @@ import pikepdf
 import pdffleet
 
 from .reading import Found, blocks_of, code_lines, squeezed, with_parents
+from .scoring import of_kind
 
 NUMBERS = re.compile(r"^(?:(?:chapter|appendix|part)\s+)?(?:(?:\d+|[a-z]|[ivx]+)(?:\.\d+)*[.:)]?\s+)*")
 FEWEST_BOOKMARKS = 5
@@ -68,15 +70,13 @@ def parents_of(headings):
 
 
 def rights_of(bookmarks, found, show):
-    """A section may stand under any heading that is not bookmarked and comes before all that are, such as the title."""
-    printed = key_of("".join(block.text for block in found))
-    true = [(key, parent) for key, parent in parents_of(bookmarks) if key and key in printed]
-    written, keys = parents_of([block for block in found if block.kind == "heading"]), {key for key, _ in true}
-    titles = {
-        "",
-        *[key for key, _ in written[: next((at for at, (key, _) in enumerate(written) if key in keys), 0)]][:1],
-    }
+    """A section may stand under the title, which is the highest heading before all that are bookmarked."""
+    printed, written = key_of("".join(block.text for block in found)), of_kind(found, "heading")
+    true = [(key, parent) for key, parent in parents_of(bookmarks) if len(key) > 1 and key in printed]
+    front = list(itertools.takewhile(lambda heading: key_of(heading.text) not in dict(true), written))
+    titles = {key_of(each.text) for each in sorted(front[::-1], key=lambda heading: heading.depth)[:1]}
     titles |= {key_of(bookmarks[0].text)} if [each.depth for each in bookmarks].count(1) == 1 else set()
+    written = parents_of(written)
     pairs = {(key, "" if parent in titles else parent) for key, parent in written}
     for key, parent in true:
         is_right = (key, "" if parent in titles else parent) in pairs

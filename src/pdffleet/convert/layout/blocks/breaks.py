@@ -29,7 +29,7 @@ _SMALLEST_INDENT = 0.7
 _DEEPEST_HANG = 4
 _OFF_CENTRE = 0.3  # lines whose middles are closer than this are centred
 
-_FEWEST_HANGING = 3  # lines
+_FEWEST_HANGING, _MOST_TITLE_LINES = 3, 2  # lines
 _FIELD = re.compile(r"[A-Z][\w.]{1,14}(?: [\w.]{1,14})?: ")  # as in "Date: 3 May"
 
 Margins = tuple[float, float]
@@ -119,7 +119,7 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
         only_emphasis = wrapped and (lower_case or style.bold == above.bold)
         if not only_emphasis:
             return True
-    if sentence_ended and not wrapped and not lower_case:
+    if not wrapped and not lower_case and (sentence_ended or _is_title_in_own_font(so_far, line)):
         return True
     if (wrapped and lower_case) or (style.mono and not wrapped):  # in a sentence or in code, an indent means nothing
         return False
@@ -130,6 +130,13 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
     if len(so_far) == 1:  # a first line may stand in or out
         return not wrapped and (indent > 0 or bool(list_labels.opening(above.text)))
     return may_end or indent < 0
+
+
+def _is_title_in_own_font(lines: list[Line], below: Line) -> bool:
+    if len(lines) > _MOST_TITLE_LINES or below.x1 - below.x0 < _SHORTEST_PROSE * below.size or "\t" in below.text:
+        return False
+    fonts = {span.font for line in lines for span in line.spans if not span.style.mono}
+    return bool(fonts) and fonts.isdisjoint([span.font for span in below.spans]) and below.x1 > lines[-1].x1
 
 
 def _column_margins(lines: list[Line], margins: Margins) -> list[Margins]:

@@ -4,6 +4,7 @@ import bisect
 import itertools
 from operator import attrgetter
 
+from pdffleet.convert.layout.blocks.headings.run_in import heading_and_text
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
 from pdffleet.convert.layout.conventions import opens_footnote
 from pdffleet.convert.layout.drafts import Block, Paragraph, Table
@@ -44,7 +45,11 @@ def _column(flow: list[Piece], ruling: Ruling, context: Context) -> list[Block]:
             blocks += [*paragraphs_of(lines, context), block]
             lines = []
         elif isinstance(row, list):
-            lines.append(line_of(row, context.right_to_left))
+            line = line_of(row, context.right_to_left)
+            if parts := heading_and_text(line):
+                blocks += [*paragraphs_of(lines, context), *paragraphs_of([parts[0]], context)]
+                lines, line = [], parts[1]
+            lines.append(line)
     return [*blocks, *paragraphs_of(lines, context)]
 
 

@@ -10,8 +10,12 @@ from msgspec import Struct
 from pdffleet.convert.pdfium import calls
 from pdffleet.model.page import PLAIN, Style
 
-_BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi(?!um)|-bd|-blk|cmbx|cmssbx|sfsx|cmb\d|sfbx|-w[6-9]\b")
-_ITALIC = re.compile(r"(?i)ital|obli|slant|-(bold)?it\b|cmti|cmsl|cmmi|sfti|sfsl|cmbxti")
+_BOLD = re.compile(
+    r"(?i)bold|black|heavy|demi|-medi(?!um)|-bd|-blk|cmbx|cmssbx|sfs[xo]|cmb\d|sfb[xil]|-w[6-9]\b|(?:libertine|biolinum)[ot][bz]"
+)
+_ITALIC = re.compile(
+    r"(?i)ital|obli|slant|-(bold)?it\b|cmti|cmsl|cmmi|sfti|sfsl|cmbxti|(?:libertine|biolinum)[ot][bz]?i"
+)
 # Other fonts of fixed width are found by measuring, for which a page must have a few of their letters.
 _MONO = re.compile(r"(?i)mono(?!type)|courier|consol|menlo|cm(?:sl|i)?tt|sftt|nimbusmon")
 _PICTORIAL = re.compile(r"(?i)wingdings|webdings|dingbats")

@@ -66,7 +66,7 @@ class Candidate(NamedTuple):
         if len(self.paragraph.printed) > most_lines or len(text) > _MOST_CHARACTERS:
             return False
         if text.endswith((".", "!")) and not wording.is_chapter(text):
-            return is_numbered and self.face.bold and len(text) < _MOST_CHARACTERS_BEFORE_A_STOP
+            return is_numbered and self.face.font != self.body.font and len(text) < _MOST_CHARACTERS_BEFORE_A_STOP
         return not text[0].islower() and text[0] not in '(*[“"'
 
     def _is_too_small(self) -> bool:
