@@ -74,7 +74,7 @@ def rights_of(bookmarks, found, show):
     printed, written = key_of("".join(block.text for block in found)), of_kind(found, "heading")
     true = [(key, parent) for key, parent in parents_of(bookmarks) if len(key) > 1 and key in printed]
     front = list(itertools.takewhile(lambda heading: key_of(heading.text) not in dict(true), written))
-    titles = {key_of(each.text) for each in sorted(front[::-1], key=lambda heading: heading.depth)[:1]}
+    titles = {key_of(min(reversed(front), key=lambda heading: heading.depth).text)} if front else set()
     titles |= {key_of(bookmarks[0].text)} if [each.depth for each in bookmarks].count(1) == 1 else set()
     written = parents_of(written)
     pairs = {(key, "" if parent in titles else parent) for key, parent in written}

@@ -233,7 +233,7 @@ class Marks(Struct):
     is_garbled: bool = False  # enough of its words are
     warnings: list[WarningCase] = []  # about text that it does not show
     is_scan: bool = False  # most of its print is in pictures or outlines
-    bookmark_depth: Callable[[str], int] = lambda _: 0  # from 1, of the bookmark with a title that leads to this page
+    bookmark_depth: Callable[[str], int] | None = None  # of the one with a title that leads to this page, or else 0
 
     @property
     def size(self) -> tuple[float, float]:

@@ -46,7 +46,7 @@ class CutTables:
         body = [block for block in column.blocks if block.role == "body" and block.kind != "footnote"]
         end, self.end = self.end, None
         own = list(itertools.dropwhile(lambda block: _is_notice(block, end), body))
-        while own and _is_notice(own[-1], None):
+        while own and (_is_notice(own[-1], None) or (len(own) > 1 and _stands_beside(own[-1], own[-2]))):
             own.pop()
         if end and own and (end := self._carried_on(end, own[0], column)):
             if self._joins:
@@ -87,7 +87,8 @@ class CutTables:
             self._add_rows(table, rows[repeated:])
             end.last_column.blocks[:] = [each for each in end.last_column.blocks if not _is_notice(each, None)]
         elif isinstance(block, Table):
-            table, block.rows = block, [*copy.deepcopy(end.header), *rows[repeated:]]
+            names = itertools.dropwhile(lambda row: len(row) == 1 < width, end.header)  # without any title
+            table, block.rows = block, [*copy.deepcopy(list(names)), *rows[repeated:]]
         holder = end.column if self._joins else column
         return _End(table, holder, end.header, end.caption, extents, place, column, _is_at_foot(block, column))
 
@@ -119,6 +120,10 @@ class CutTables:
                         del rest.blocks[0]
                 cell.blocks += rest.blocks
         table.rows += rows
+
+
+def _stands_beside(block: Block, table: Block) -> bool:
+    return isinstance(table, Table) and not isinstance(block, Table) and block.box.bottom < table.box.bottom
 
 
 def _is_at_foot(block: Block, column: Column) -> bool:

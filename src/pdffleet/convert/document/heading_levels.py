@@ -118,7 +118,7 @@ def _styles(headings: list[Found]) -> list[Style]:
     if 2 * len(slides) > len({each.page for each in headings}):
         usual = Counter(slides).most_common(1)[0][0]
         return [
-            usual if each.tops_a_slide else min(style, usual._replace(size=usual.size - 1))
+            usual if each.tops_a_slide or style == usual else min(style, usual._replace(size=usual.size - 1))
             for style, each in zip(styles, headings, strict=True)
         ]
     return [same.get(style, style) for style in styles]

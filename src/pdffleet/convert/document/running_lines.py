@@ -1,5 +1,6 @@
 """Which lines at a page's edges are running heads, footers and page numbers. In doubt, a line is body text."""
 
+import re
 from collections.abc import Sequence
 
 from pdffleet.convert.document.edges import EdgeLine, Edges
@@ -11,6 +12,15 @@ _OUTER_MARGIN = 0.085  # of the page's height: under an inch on A4 and letter pa
 _CLOSE, _CLEAR = 0.3, 1.0  # ems between a line and the body, within the outer margin and further in
 _MOST_CHANGING_NUMBERS = 3  # a page's, a section's and a frame's: a row in which more change is a table's
 _FEWEST_LETTERS = 3
+_LONGEST_IMPRINT = 130  # characters, in type of the body's size
+# These are matched against a template, in which each number is "#".
+_NUMBER_ACROSS = re.compile(r"^#\t|\t#$|\bpage # of #")
+_IMPRINT = re.compile(
+    r"©|\bcopyright\b|all rights reserved|\be?-?issn\b|^doi\b|^https?://(?:dx\.)?doi\.org/\S+$"
+    r"|^downloaded (?:from|by|on)|^this content downloaded|^(?:\w+ )?preprint\b"
+    r"|^available online|^contents lists available|^journal homepage"
+    r"|^.{0,60}\bvol(?:ume|\.) ?#,? \(?(?:no|nr|number|issue)\b"
+)
 _YEARS = range(1900, 2100)
 
 
@@ -29,13 +39,19 @@ def _is_running_by_its_looks(line: EdgeLine, page: Edges) -> bool:
     """For a page with none to compare it with."""
     if _is_a_page_number(line, page):
         return True
-    if not _reads_like_a_head(line) or line.wording.field or not page.has_body:
+    wording = line.wording
+    if not page.has_body or line.is_heading or line.is_logo or len(wording.letters) < _FEWEST_LETTERS:
         return False
-    if len(line.wording.letters) < _FEWEST_LETTERS:  # a drawing's label, say
-        return False
+    if _IMPRINT.search(wording.template) and (line.has_role or line.is_small):
+        return line.is_small or len(wording.template) < _LONGEST_IMPRINT
     others = [other for other in page.lines if other.side == line.side and not other.is_logo]
     is_outermost = all(_is_in_place_of(line, other) or other.near > line.near for other in others)
-    return line.is_small or (is_outermost and _is_unlike_the_body(line, page))
+    signs = [line.has_role, line.page in wording.end_numbers, bool(_NUMBER_ACROSS.search(wording.template))]
+    if is_outermost and sum(signs) > 1 and wording.template.count("\t") <= 2:
+        return len(wording.template) < _LONGEST_IMPRINT and not wording.field
+    if not _reads_like_a_head(line) or wording.field:
+        return False
+    return line.is_small or (is_outermost and (_is_unlike_the_body(line, page) or wording.has_number_apart))
 
 
 def _is_data(line: EdgeLine, neighbours: Sequence[Edges]) -> bool:

@@ -30,6 +30,7 @@ class Bookmarks:
     def __init__(self, document: Any) -> None:
         self._document = calls.pointer_to(document)
         self._unread = enumerate(_in_order(self._document))
+        self.exist = bool(_first_child(self._document, None))
         self._count = 0
         self._by_title: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)  # position, depth and address
 

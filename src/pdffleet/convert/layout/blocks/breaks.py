@@ -5,6 +5,7 @@ import re
 
 from pdffleet.convert.characters import HYPHENS, SPACED_BY_PHRASE, TICKED, UNSPACED, UNTICKED, is_caseless
 from pdffleet.convert.layout.blocks import contents, list_labels
+from pdffleet.convert.layout.conventions import section_number
 from pdffleet.convert.layout.lines import Line
 from pdffleet.convert.marks import Span
 
@@ -111,6 +112,8 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
     if line.text[0] == "[" and list_labels.opens_reference(line.text):
         if list_labels.opens_reference(first.text) or (may_end and line.x0 < above.x0 - line.size):
             return True
+    if first.text[0] == "[" and line.x0 > first.x0 + line.size and list_labels.opens_reference(first.text):
+        return False
     if style.shift > 0 and (may_end or first.runs[0].style.shift > 0):  # a footnote
         return True
     if not wrapped and style.mono != above.runs[0].style.mono:  # code begins or ends
@@ -119,6 +122,8 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
         only_emphasis = wrapped and (lower_case or style.bold == above.bold)
         if not only_emphasis:
             return True
+    if not wrapped and line.bold and (number := section_number(line.text)) and number.depth > 1:  # a subheading
+        return True
     if not wrapped and not lower_case and (sentence_ended or _is_title_in_own_font(so_far, line)):
         return True
     if (wrapped and lower_case) or (style.mono and not wrapped):  # in a sentence or in code, an indent means nothing
@@ -128,7 +133,7 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
     if not indent:
         return False
     if len(so_far) == 1:  # a first line may stand in or out
-        return not wrapped and (indent > 0 or bool(list_labels.opening(above.text)))
+        return not wrapped and (not -_DEEPEST_HANG < indent < 0 or bool(list_labels.opening(above.text)))
     return may_end or indent < 0
 
 
@@ -170,7 +175,7 @@ def _sentence_runs_on(above: Line, below: Line) -> bool:
 def _is_full(line: Line, following: Line, left: float, right: float) -> bool:
     """The next word would not have fitted, or the sentence plainly goes on. The last line follows itself."""
     if len(line.pieces) > 1 and "\t" in line.text and not list_labels.opening(line.text):  # a row of a form
-        return False
+        return bool(list_labels.opens_reference(line.text)) and following.x0 > line.x0 + line.size
     are_fields = following is not line and _FIELD.match(line.text) and _FIELD.match(following.text)
     if are_fields or contents.is_entry(line.text):
         return False

@@ -44,6 +44,8 @@ def as_columns(left: list[Piece], right: list[Piece], panels: list[Box]) -> int:
         return 0
     if _is_prose(before, len(left)) and _is_prose(after, len(right)):
         return A_TABLE if _are_rows_of_wrapped_cells(left, right) else 2 * lines
+    if _runs_past(before, after) or _runs_past(after, before):
+        return lines
     if (_is_panel(before) and _is_panel(after)) or (_is_list(left) and _is_list(right)):
         return lines
     level = sum(y in after or y - 1 in after or y + 1 in after for y in before)
@@ -83,6 +85,22 @@ def _is_prose(edge: Edge, pieces_on_side: int) -> bool:
         return True
     # Narrow lines are prose where sentences run on from one to the next.
     return sum(piece.text[0].islower() for piece in texts) >= max(2, len(texts) * _RUNNING_ON)
+
+
+def _runs_past(edge: Edge, other: Edge) -> bool:
+    """Tells whether it is justified prose, whose sentences go on where the other side starts afresh."""
+    lines = [edge[y] for y in sorted(edge) if not edge[y].block]
+    width = max([line.x1 - line.x0 for line in lines], default=0)
+    if len(lines) < 2 * _FEWEST_ROWS or width < _PLAINLY_PROSE * lines[0].size:
+        return False
+    fresh = [y for y, piece in other.items() if piece.text and not piece.text[0].islower()]
+    going_on = [
+        line.y
+        for above, line in itertools.pairwise(lines)
+        if above.x1 - above.x0 > width - 1 and line.text[0].islower()
+    ]
+    passed = [y for y in fresh if any(abs(y - each) < lines[0].size / 2 for each in going_on)]
+    return len(passed) > max(_FEWEST_ROWS, _RUNNING_ON * len(fresh))
 
 
 def _are_rows_of_wrapped_cells(left: list[Piece], right: list[Piece]) -> bool:

@@ -17,6 +17,9 @@ from pdffleet.convert.marks import Box
 # Ems of clear space.
 _UNDER_A_TITLE, _BETWEEN_PARTS = 0.9, 3
 
+_TWO_MARGINS, _NARROWEST_PAGE = 6, 22
+_NEXT_LINE = 1.6  # ems between baselines
+_FEWEST_LINES_A_PAGE = 12
 _GUTTERS_TRIED = 6
 _MANY_GUTTERS = 5  # with fewer, it is cheap enough to take the first
 _DEEPEST = 12
@@ -57,7 +60,7 @@ class _Judge:
         return _Split(score, start + first, start + after_last, x, imbalance)
 
     def _judged(self, bands: list[Band], end: int, x: float) -> _Split:
-        start, end = _without_strays(bands, 0, end, x)
+        start, end = (0, end) if _parts_two_pages(bands[:end], x) else _without_strays(bands, 0, end, x)
         left, right = _sides(bands[start:end], x)
         key = bands[start].pieces[0], end - start, len(left)
         if key not in self._by_sides:
@@ -77,7 +80,18 @@ def _flows(bands: list[Band], right_to_left: bool, judge: _Judge, depth: int) ->
     columns = [flow for side in sides for flow in flows(side, right_to_left, judge.panels, depth + 1)]
     above = _flows(bands[: split.start], right_to_left, judge, depth + 1)
     below = _flows(bands[split.end :], right_to_left, judge, depth + 1)
+    if below and len(columns) > 1 and _goes_on_beside_a_figure(columns[0], below[0], columns[1]):
+        columns.insert(1, below.pop(0))
     return above + columns + below
+
+
+def _goes_on_beside_a_figure(column: Flow, under: Flow, next_column: Flow) -> bool:
+    """Tells whether the lines under a column are more of it, narrowed by a figure that reaches over the gutter."""
+    last, first = column[-1], under[0]
+    if not (last.spans and first.spans and next_column[0].spans) or first.x1 > last.x1:
+        return False
+    is_next_line = 0 < first.y - last.y < _NEXT_LINE * last.size and abs(first.x0 - last.x0) < 2 * last.size
+    return is_next_line and last.spans[0].start < first.spans[0].start < next_column[0].spans[0].start
 
 
 def bands_of(pieces: list[Piece]) -> list[Band]:
@@ -162,6 +176,15 @@ def _clear_strips(pieces: list[Piece]) -> list[float]:
             strips.append((piece.x0 - reach, (piece.x0 + reach) / 2))
         reach = piece.x1 if reach == math.inf or piece.x1 > reach else reach
     return [x for _, x in sorted(strips)[-2:]]
+
+
+def _parts_two_pages(bands: list[Band], x: float) -> bool:
+    """Tells whether the gutter is as wide as two margins, between full pages that are printed side by side."""
+    if len(bands) < _FEWEST_LINES_A_PAGE or not all(sides := _sides(bands, x)):
+        return False
+    left, right = map(Box.around, sides)
+    is_alike = abs(left.width - right.width) < left.width / 10 and left.width > _NARROWEST_PAGE * bands[-1].size
+    return is_alike and right.x0 - left.x1 > _TWO_MARGINS * bands[len(bands) // 2].size
 
 
 def _without_strays(bands: list[Band], start: int, end: int, x: float) -> tuple[int, int]:

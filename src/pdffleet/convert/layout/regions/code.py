@@ -32,7 +32,7 @@ _PROSE_WORDS = 8  # in a line
 _SIGNS = re.compile(r"[{}\[\]=<>\\|]|\w[_(]\w|\(\)|;$|^[$#%] | --?[a-z]", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)(?:#|/ ?/|/ ?[*∗]|\( ?[*∗]|[-−] ?[-−]|%|;|!)")
 _OF_PROSE = re.compile(r"[A-Za-z0-9.,()•–—]")
-_ADDRESS = re.compile(r"[<(]?(?:\w+://|www\.|doi:|\S+@\w[\w-]*\.\w)\S*|\W*\d+\W*")  # or a page's number
+_ADDRESS = re.compile(r"[<(]?(?:\w+://|//\w+\.\w|www\.|doi:|\S+@\w[\w-]*\.\w)\S*|\W*\d+\W*")  # or a page's number
 
 Row = list[Piece]
 

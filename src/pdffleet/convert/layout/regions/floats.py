@@ -25,6 +25,7 @@ from pdffleet.convert.layout.regions.tables.rules import NEAR, Ruling
 from pdffleet.convert.layout.regions.tables.typed import without_typed_rules
 from pdffleet.convert.layout.spans.bullets import drawn_bullets
 from pdffleet.convert.marks import Box, Marks, Span, Tag, Word, words_in
+from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
 
 _MOST_DRAWN = 0.08  # of a table's area: with more it is a chart's grid, or the page's
@@ -86,9 +87,8 @@ class Floats:
         self._take_doubtful_code()
 
     def take_line_numbers(self) -> list[Paragraph]:
-        numbers = line_numbers(self.remaining.pieces())
-        self.remaining.take(numbers)
-        return [self._paragraph(numbers)] if numbers else []
+        self.remaining.take(numbers := line_numbers(self.remaining.pieces()))
+        return [self._paragraph(column) for column in runs_of(numbers, lambda column, each: each.y > column[-1].y)]
 
     def _take_doubtful_code(self) -> None:
         left = set(self.remaining.pieces() if self._doubtful_code else ())

@@ -3,11 +3,13 @@
 import itertools
 from operator import attrgetter
 
-from pdffleet.convert.layout.lines import Piece, rows_down_the_page
+from pdffleet.convert.layout.lines import Piece, rows_down_the_page, usual_size
 from pdffleet.convert.marks import Box
 
 _FEWEST_LINE_NUMBERS = {1: 5, 5: 3, 10: 3}  # by the step from one to the next
 _RUNNING_ON = 0.25  # of numbered lines start in mid-sentence, or are empty; a list's items never do
+_FEWEST_ON_A_RULER = 25
+_SMALLER = 0.85  # than the text
 _MOST_DIGITS = 5
 _NARROWEST_TEXT = 15  # ems
 
@@ -17,12 +19,20 @@ def line_numbers(pieces: list[Piece]) -> list[Piece]:
     if len(numbers) < min(_FEWEST_LINE_NUMBERS.values()):
         return []
     leftmost, rightmost = min(numbers, key=attrgetter("x0")), max(numbers, key=attrgetter("x1"))
+    found: list[Piece] = []
     for outer in (leftmost, rightmost):
         column = [each for each in numbers if abs(each.x0 - outer.x0) < outer.size and len(each.text) <= _MOST_DIGITS]
         column = _longest_count(sorted(column, key=attrgetter("y")))
-        if column and _counts_lines(column, pieces):
-            return column
-    return []
+        if column and column[0] not in found and (_is_ruler(column, pieces) or _counts_lines(column, pieces)):
+            found += column
+    return found
+
+
+def _is_ruler(column: list[Piece], pieces: list[Piece]) -> bool:
+    """A manuscript for review has small numbers at even steps down its margins, whatever stands beside them."""
+    steps = [below.y - above.y for above, below in itertools.pairwise(column)]
+    is_even = len(column) >= _FEWEST_ON_A_RULER and max(steps) - min(steps) < 1
+    return is_even and column[0].size < _SMALLER * usual_size([piece for piece in pieces if not piece.text.isdecimal()])
 
 
 def _longest_count(column: list[Piece]) -> list[Piece]:

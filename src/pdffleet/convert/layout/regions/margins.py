@@ -95,7 +95,8 @@ def _is_running_head(pieces: list[Piece], body_size: float, page: Box) -> bool:
         return True
     largest = max(pieces, key=attrgetter("size"))
     if _is_spread(rows[0]):
-        return largest.size < 2 * body_size
+        are_titles = all(piece.size > _HEADING_SIZE * body_size for piece in pieces) and not _has_page_number(pieces)
+        return largest.size < 2 * body_size and not are_titles
     if largest.size > _HEADING_SIZE * body_size:
         return False
     is_bold = largest.spans[-1].style.bold and largest.size > body_size - 0.5

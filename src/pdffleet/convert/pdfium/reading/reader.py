@@ -29,6 +29,7 @@ from pdffleet.convert.pdfium.visibility.sight import Attempt, Sight
 def read_marks(
     page: Page, with_links: bool, attempt: Attempt = operator.call, with_destinations: bool = False
 ) -> Marks:
+    bookmarks = page.document.bookmarks
     link_areas = links.read_links(page, with_destinations) if with_links else []
     fields = read_tick_boxes(page) if page.is_annotated else []
     list_boxes = read_list_boxes(page) if page.is_annotated else []
@@ -64,7 +65,7 @@ def read_marks(
         tick_boxes=tick_boxes,
         is_garbled=is_garbled,
         warnings=sight.warnings,
-        bookmark_depth=lambda title: page.document.bookmarks.depth_of(page.number, title),
+        bookmark_depth=functools.partial(bookmarks.depth_of, page.number) if bookmarks.exist else None,
     )
 
 

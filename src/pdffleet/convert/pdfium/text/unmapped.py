@@ -30,7 +30,7 @@ _KNUTH = {
     0x7C: "—",
 }
 _TABLES = [(re.compile("[a-z ][\x1b-\x1e][a-z]{2}"), _CORK), (re.compile("[a-z ][\x0b\x0c\x0e][a-z]{2}"), _KNUTH)]
-_BULLETS = {"\x0f": "•", "\x88": "•", "\x15": "–"}  # each may be all that a font is used for
+_BULLETS = dict.fromkeys("\x01\x02\x03\x0f\x88", "•") | {"\x15": "–"}  # each may be all that a font is used for
 _LONE_BULLET = re.compile(f"(?m)^[{''.join(_BULLETS)}](?= )")
 _RARE_SPACES = "\x0b\x0c\x1c\x1d\x1e\x1f\x85"
 _TELLING = "\x0e\x1b" + _RARE_SPACES  # a text with none of these needs no mending

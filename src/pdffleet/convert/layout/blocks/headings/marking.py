@@ -1,13 +1,14 @@
 """Finds a page's headings, and gives them their levels."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pdffleet.convert.layout.blocks import contents
 from pdffleet.convert.layout.blocks.headings import wording
 from pdffleet.convert.layout.blocks.headings.faces import Face, body_face, face_of, size_of
 from pdffleet.convert.layout.blocks.headings.signs import LARGE, LARGER, Candidate
 from pdffleet.convert.layout.drafts import Block, Paragraph
+from pdffleet.convert.layout.regions.margins import is_in_margin
 from pdffleet.convert.marks import Box, Marks
 
 _MOST_ALIKE, _MOST_LARGE_ALIKE = 2, 3  # paragraphs in a row, in one type: more are a list or an address
@@ -25,12 +26,9 @@ def mark_headings(blocks: list[Block], marks: Marks) -> list[Block]:
         return blocks
     body = body_face(blocks)
     found = _without_bylines(list(_headings(blocks, body)), blocks)
-    for block in blocks:
-        if isinstance(block, Paragraph) and len(block.printed) <= wording.MOST_LINES and block.purpose == "paragraph":
-            face = face_of(block)
-            if face != body and not contents.is_entry(block.text) and (depth := marks.bookmark_depth(block.text)):
-                block.bookmark_depth = depth
-                found.append(((max(1, round(face.size / body.size, 1)), face.bold), block))
+    if found and found[-1][1] is blocks[-1] and len(blocks) > 2 and _is_footer(found[-1][1], marks.box):
+        found.pop()
+    found += _bookmarked(blocks, body, marks.bookmark_depth) if marks.bookmark_depth else []
     ranks = sorted({rank for rank, _ in found}, reverse=True)
     for rank, paragraph in found:
         highest_level = 2 if rank[0] <= 1 else 1  # what is no larger than the body is no title
@@ -47,6 +45,27 @@ def mark_title(blocks: list[Block]) -> None:
         first.heading = 1
 
 
+def _is_footer(last: Paragraph, page: Box) -> bool:
+    return (
+        is_in_margin(last.printed[0].pieces[0], page)
+        and last.box.top > page.top + page.height / 2
+        and len(last.printed) == 1
+    )
+
+
+def _bookmarked(blocks: list[Block], body: Face, depth_of: Callable[[str], int]) -> Iterator[Heading]:
+    for block in blocks:
+        if isinstance(block, Paragraph) and len(block.printed) <= wording.MOST_LINES and block.purpose == "paragraph":
+            if (face := face_of(block)) != body and not contents.is_entry(text := block.text):
+                block.bookmark_depth = depth_of(text)
+                if block.bookmark_depth:
+                    yield _rank_of(face, body), block
+
+
+def _rank_of(face: Face, body: Face) -> Rank:
+    return max(1, round(face.size / body.size, 1)), face.bold
+
+
 def _headings(blocks: list[Block], body: Face) -> Iterator[Heading]:
     candidates = [
         Candidate(block, face_of(block), body, previous, following)
@@ -58,7 +77,7 @@ def _headings(blocks: list[Block], body: Face) -> Iterator[Heading]:
         alike = list(filter(None, group))
         for candidate in alike:
             if _is_heading(candidate, alike):
-                yield (max(1, round(candidate.ratio, 1)), candidate.face.bold), candidate.paragraph
+                yield _rank_of(candidate.face, body), candidate.paragraph
 
 
 def _is_heading(candidate: Candidate, alike: list[Candidate]) -> bool:

@@ -10,12 +10,13 @@ from pdffleet.model.page import PLAIN
 
 # Ratios to the size of the body text.
 LARGE, LARGER, _BODY_SIZED = 1.3, 1.08, 0.95
+_SMALLER = 0.84
 _TITLE = 1.6  # type so large is a heading, whatever it says
 _SMALLEST = 0.75  # for small capitals, and over a section that is itself in small print
 # Type of the body's size is more likely a warning or a summary if it is longer than this.
 _MOST_LINES, _MOST_CHARACTERS = 2, 120
 _MOST_CHARACTERS_BEFORE_A_STOP = 60
-_MOST_SMALL_WORDS = 3
+_MOST_SMALL_WORDS, _MOST_WORDS = 3, 10
 
 
 class Candidate(NamedTuple):
@@ -39,7 +40,12 @@ class Candidate(NamedTuple):
     def is_set_off(self) -> bool:
         """Bold type is enough, and so are any two lesser signs."""
         text, face, body = self.paragraph.text, self.face, self.body
-        if not self.following or not self._is_brief() or self._is_too_small() or self._is_signature():
+        if not self.following or not self._is_brief() or self._is_signature():
+            return False
+        has_other_font = face.font != body.font and not self.paragraph.lines[0][0].style.mono
+        if has_other_font and self.ratio > _SMALLER and self._stands_nearer_to_its_prose():
+            return not self._goes_on_from_a_caption()
+        if self._is_too_small():
             return False
         if wording.is_usual_title(text) or (face.bold and not body.bold):
             return True
@@ -47,7 +53,6 @@ class Candidate(NamedTuple):
         is_date_or_postcode = text[-4:].isdecimal() and not is_numbered
         if is_date_or_postcode or wording.is_sentence(text) or self._goes_on_from_a_caption():
             return False
-        has_other_font = face.font != body.font and not self.paragraph.lines[0][0].style.mono
         signs = (
             self.ratio > LARGER,
             face.colour != body.colour,
@@ -58,6 +63,18 @@ class Candidate(NamedTuple):
         )
         is_mere_emphasis = face.italic and not is_numbered
         return sum(signs) >= (3 if is_mere_emphasis else 2) or self._heads_smaller_text()
+
+    def _stands_nearer_to_its_prose(self) -> bool:
+        """Tells whether it parts two paragraphs of body text, with more space above it than below."""
+        own, above, below = self.paragraph, self.previous, self.following
+        if not isinstance(below, Paragraph) or len(below.printed) < 2 or not below.text[0].isupper():
+            return False
+        if not own.text[-1].isalnum() or own.text.count(" ") >= _MOST_WORDS or abs(below.size - self.body.size) > 0.5:
+            return False
+        space, is_flush = below.box.top - own.box.bottom, abs(own.box.x0 - below.box.x0) < own.size / 2
+        if not is_flush or not 0 < space < 1.5 * own.size or below.printed[-1].spans[0].font == self.face.font:
+            return False
+        return not above or not 0 < own.box.top - above.box.bottom < max(space + 1, own.size * 0.7)
 
     def _is_brief(self) -> bool:
         text = self.paragraph.text
@@ -73,7 +90,8 @@ class Candidate(NamedTuple):
         text, below = self.paragraph.text, self.following
         heads_small_print = isinstance(below, Paragraph) and below.size <= self.face.size and len(below.printed) > 1
         is_like_references = self.face.bold and heads_small_print and len(text.split()) <= _MOST_SMALL_WORDS
-        may_be_small = is_like_references or sum([text.isupper(), self.face.bold, wording.is_numbered(text)]) >= 2
+        may_be_small = is_like_references or bool(wording.is_usual_title(text))
+        may_be_small |= sum([text.isupper(), self.face.bold, wording.is_numbered(text)]) >= 2
         return self.ratio < (_SMALLEST if may_be_small else _BODY_SIZED)
 
     def _is_signature(self) -> bool:

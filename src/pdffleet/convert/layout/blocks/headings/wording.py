@@ -15,6 +15,8 @@ is_usual_title = re.compile(
     r"(?i)(?:(?:table of )?contents|abstract|references|bibliography|acknowledge?ments?|appendix|appendices)"
 ).fullmatch
 DATE = re.compile(r"(?:\d{1,2}\.? )?[^\W\d]{3,9}(?: \d{1,2})?,? \d{4}")
+_BYLINE = re.compile(r"(?:,|[\d*∗†],? and) ?[\d*∗†,]* ?[A-Z]")  # names with the marks of their affiliations
+_WORD = re.compile(r"[^\W\d]{4}")
 _FORMULA_ADDRESS_OR_FIELD = re.compile("[=@☐☒]")
 
 
@@ -27,6 +29,9 @@ def may_be_heading(paragraph: Paragraph) -> bool:
     is_row = "\t" in text[_NUMBER_LENGTH:] or contents.is_entry(text)
     if is_row or list_labels.is_bullet(text[0]) or captions.opens_note(text):
         return False
+    if len(runs := paragraph.lines[0]) > 3 and sum(run.style.shift != 0 for run in runs) > 1:
+        if _BYLINE.search(text) or not any(_WORD.search(run.text) for run in runs):  # or it is a formula
+            return False
     return sum(map(str.isalpha, text)) >= max(2, len(text) / 3)
 
 

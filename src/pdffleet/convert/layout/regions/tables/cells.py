@@ -67,8 +67,12 @@ def mark_header(rows: list[list[Cell]], length: int) -> None:
 def mark_styled_headers(blocks: list[Block], panels: list[Panel]) -> None:
     """Gives a header to each table that has none, if its first row stands out."""
     for rows in [block.rows for block in blocks if isinstance(block, Table) and block.rows]:
-        if not any(cell.header for cell in rows[0][1:]) and _stands_out(rows[: _ROWS_COMPARED + 1], panels):
-            mark_header(rows, max([cell.rows for cell in rows[0]]))
+        if any(cell.header for cell in rows[0][1:]):
+            continue
+        # Titles may run across the top, and a heading over several columns may come before their own.
+        top = next((at for at, row in enumerate(rows[:_ROWS_COMPARED]) if len([c for c in row if c.blocks]) > 1), 0)
+        if _stands_out(rows[top : top + _ROWS_COMPARED + 1], panels):
+            mark_header(rows, top + max([cell.rows for cell in rows[top]]))
 
 
 def _stands_out(rows: list[list[Cell]], panels: list[Panel]) -> bool:

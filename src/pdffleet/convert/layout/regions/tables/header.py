@@ -126,6 +126,8 @@ def _widen_by_centres(line: PhraseLine, below: list[PhraseLine], columns: list[C
     headings = [phrase for phrase in line if phrase.first]
     if not headings or (len(headings) == 1 and headings[0].first == headings[0].last and len(columns) < _MANY_COLUMNS):
         return
+    if len(headings) == 1 and any(p.first == headings[0].first and p.text[0].islower() for p in below[0]):
+        return  # it is the first line of that column's heading
     for first in (1, 2):  # one column of labels, or two
         share, rest = divmod(len(columns) - first, len(headings))
         if rest or share < 2 or not any(len(later) > len(line) for later in below):

@@ -16,7 +16,7 @@ _LOWEST_BLANK, _NARROWEST_BLANK = 10, 30  # points
 _TALLEST_ROW = 24  # points, of one line
 _EMPTIEST = 0.2  # of the cells have text
 _MOST_WORDS_A_CELL = 150  # more than this, in a grid of few cells, is a frame around the page's text
-_FEW_CELLS = 8
+_FEW_CELLS, _MOST_WORDS_A_HEADING = 8, 60
 _FEWEST_BOXED_ROWS, _MOST_WORDS_A_BOXED_ROW = 4, 25  # for a table of one column
 _MORE_CELLS = 1.05  # where the text shows this many times the cells that the rules do, rules are missing
 _TOUCHING = 0.2  # ems
@@ -113,5 +113,10 @@ def _holds_data(plan: Plan, ruled_columns: int) -> bool:
     if rows == 1:  # a worksheet has only its headings
         return len(plan.blank_rows) > 1 and filled[0].row < plan.blank_rows[0]
     if len(filled) < max(3, _EMPTIEST * rows * columns):
+        return False
+    if (
+        len(filled) < _FEW_CELLS
+        and max([len(slot.words) for slot in filled if slot.row == filled[0].row]) > _MOST_WORDS_A_HEADING
+    ):
         return False
     return longest <= _MOST_WORDS_A_CELL or len(filled) >= _FEW_CELLS
