@@ -101,9 +101,9 @@ class CutTables:
         for shift in shifts if own and end.extents else ():
             if columns := table_parts.columns_for(own, end.extents, shift):
                 extents = {at: (left + shift, right + shift) for at, (left, right) in end.extents.items()}
-                if not is_as_wide:
-                    return table_parts.refitted(rows, columns, width), extents
-                if len(set(columns.values())) == len(columns):
+                if not is_as_wide and (refitted := table_parts.refitted(rows, columns, width)):
+                    return refitted, extents
+                if is_as_wide and len(set(columns.values())) == len(columns):
                     return rows, extents | own
         return (rows, own) if is_sure and is_as_wide else None
 

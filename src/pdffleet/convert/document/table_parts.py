@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 
 from pdffleet.convert.layout.regions.tables.phrases import is_figure
-from pdffleet.model.page import Block, Cell, Paragraph, Run, box_around, cells_placed, paragraphs_in
+from pdffleet.model.page import Cell, cells_placed, paragraphs_in
 from pdffleet.model.plain_text import text_of_blocks
 
 _SLACK = 2  # points
@@ -23,9 +23,12 @@ def width_of(rows: list[Row]) -> int:
 
 
 def extents_of(rows: list[Row]) -> Extents:
+    """A heading counts only in a column that has nothing else, since it may reach over several."""
     extents: Extents = {}
-    for _, column, cell in cells_placed(rows):
-        for box in [block.box for block in cell.blocks if cell.columns == 1]:
+    for _, column, cell in reversed(list(cells_placed(rows))):
+        if cell.columns > 1 or (cell.header and column in extents):
+            continue
+        for box in [block.box for block in cell.blocks]:
             left, right = extents.get(column, (box.left, box.right))
             extents[column] = min(left, box.left), max(right, box.right)
     return extents
@@ -74,22 +77,16 @@ def columns_for(own: Extents, others: Extents, shift: float) -> dict[int, int] |
     return found if is_most_of_it and len(astray) <= len(own) // 3 and in_order == sorted(in_order) else None
 
 
-def refitted(rows: list[Row], columns: dict[int, int], width: int) -> list[Row]:
-    """Returns the rows with each cell's text in the column that is given for it."""
+def refitted(rows: list[Row], columns: dict[int, int], width: int) -> list[Row] | None:
+    """Returns the rows with each cell's text in the column that is given for it, unless two would share one."""
     fitted: list[Row] = [[Cell([]) for _ in range(width)] for _ in rows]
     for row, column, cell in cells_placed(rows):
         if cell.blocks:
             at = next((columns[each] for each in range(column, -1, -1) if each in columns), 0)
-            fitted[row][at].blocks = _run_together(fitted[row][at].blocks, cell)
+            if fitted[row][at].blocks:
+                return None
+            fitted[row][at].blocks = cell.blocks
     return fitted
-
-
-def _run_together(blocks: list[Block], cell: Cell) -> list[Block]:
-    if blocks and isinstance(last := blocks[-1], Paragraph) and isinstance(first := cell.blocks[0], Paragraph):
-        last.lines = [*last.lines[:-1], [*last.lines[-1], Run(" "), *first.lines[0]], *first.lines[1:]]
-        last.box = box_around([last.box, first.box])
-        return blocks + cell.blocks[1:]
-    return blocks + cell.blocks
 
 
 def _figures(row: Row) -> list[bool]:

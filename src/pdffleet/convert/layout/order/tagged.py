@@ -20,6 +20,7 @@ from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.layout.regions.tables.structure import structure_of
 from pdffleet.convert.layout.spans.signs import CellSign
 from pdffleet.convert.marks import Box, Span, Tag, words_in
+from pdffleet.convert.sequences import runs_of
 
 _HEADINGS = {"Title": 1, "H": 2} | {f"H{level}": level for level in range(1, 7)}
 _FIGURES = ("Figure", "Formula", "Chart", "Diagram")
@@ -114,15 +115,18 @@ class TaggedPage:
                 rows.append([Cell(self.blocks(c.children), c.columns, c.rows, c.kind == "TH") for c in cells])
             else:
                 loose += self.blocks([child])
+        return loose + [block for part in runs_of(rows, _is_same_table) for block in self._table_of(part)]
+
+    def _table_of(self, rows: list[list[Cell]]) -> list[Block]:
         inside = [block for row in rows for cell in row for block in cell.blocks]
         if not inside or max(map(len, rows)) < 2 or _is_layout(rows):
-            return loose + inside
+            return inside
         if all(cell.rows == 1 for row in rows for cell in row):
             rows = [row for row in rows if any(cell.blocks for cell in row)]
             if not any(row[0].blocks for row in rows):  # it stands for the row's borders
                 rows = [row[1:] for row in rows]
             self._straighten(rows)
-        return [*loose, Table(realigned(rows), Box.around([block.box for block in inside]))]
+        return [Table(realigned(rows), Box.around([block.box for block in inside]))]
 
     def _table_with_signs(self, tag: Tag) -> list[Block]:
         """The tags leave out a cell that has only a drawing, so the cells of such a table are found by geometry."""
@@ -172,6 +176,20 @@ def reads_in_order(blocks: list[Block]) -> bool:
 def _holds_sections(tags: Sequence[Tag | int]) -> bool:
     inner = [tag for tag in tags if isinstance(tag, Tag)]
     return any(tag.kind == "Table" or tag.kind in _HEADINGS or _holds_sections(tag.children) for tag in inner)
+
+
+def _is_same_table(rows: list[list[Cell]], row: list[Cell]) -> bool:
+    """A spreadsheet tags a whole sheet as one table. Another starts at bold headings over other columns."""
+    if not (row and row[0].blocks and isinstance(first := row[0].blocks[0], Paragraph) and first.printed[0].bold):
+        return True
+    headings = [each for cell in row for each in paragraphs_in(cell.blocks)]
+    if len(headings) < 3 or not all(each.printed[0].bold and not is_figure(each.text) for each in headings):
+        return True
+    above = next((each for each in reversed(rows) if any(cell.blocks for cell in each)), [])
+    data = [each for cell in above for each in paragraphs_in(cell.blocks)]
+    if len(data) < 2 or data[0].printed[0].bold or len(above) == len(row):
+        return True
+    return first.box.top - max([each.box.bottom for each in data]) < first.size
 
 
 def _is_layout(rows: list[list[Cell]]) -> bool:

@@ -59,7 +59,7 @@ def _add_headings(table: Table, pieces: list[Piece], context: Context) -> set[Wo
     width = max(map(len, table.rows))
     full = [row for row in table.rows if len(row) == width]
     places = {at: cell.blocks[0].box for row in full[::-1] for at, cell in enumerate(row) if cell.blocks}
-    if len(near) < 2 or not places:
+    if not places or len(near) < (1 if near and table.box.grown(near[0].size, 0).holds(feet[near[0]]) else 2):
         return set()
     headings: defaultdict[int, list[Word]] = defaultdict(list)
     is_one_each = width - 1 <= len(near) <= width and not context.right_to_left
@@ -73,7 +73,8 @@ def _add_headings(table: Table, pieces: list[Piece], context: Context) -> set[Wo
         full.insert(0, header)
     for at, words in headings.items():
         full[0][at].blocks = blocks_in_cell(words, None, context)
-    mark_header(table.rows, next(at for at, row in enumerate(table.rows, 1) if row is full[0]))
+    if len(near) > 1:
+        mark_header(table.rows, next(at for at, row in enumerate(table.rows, 1) if row is full[0]))
     taken = [word for words in headings.values() for word in words]
     table.box = Box.around([table.box, *[upright_box(word, context.angle) for word in taken]])
     return set(taken)

@@ -6,6 +6,7 @@ import re
 from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.marks import Span
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
+from pdffleet.model.page import BULLET
 
 _STEP = 3  # characters between those that are asked about
 _MOST_ASKED = 24  # for each font
@@ -30,8 +31,9 @@ _KNUTH = {
     0x7C: "—",
 }
 _TABLES = [(re.compile("[a-z ][\x1b-\x1e][a-z]{2}"), _CORK), (re.compile("[a-z ][\x0b\x0c\x0e][a-z]{2}"), _KNUTH)]
-_BULLETS = dict.fromkeys("\x01\x02\x03\x0f\x88", "•") | {"\x15": "–"}  # each may be all that a font is used for
-_LONE_BULLET = re.compile(f"(?m)^[{''.join(_BULLETS)}](?= )")
+# A glyph with no known character that stands alone before a line's words. TeX's bullet and dash may stand before any.
+_BULLETS = "\0\x01\x03\x0f\x15\x88"
+_LONE_BULLET = re.compile(r"(?m)^(?:[\x0f\x15\x88](?= )|[\0\x01\x03](?= [A-Z]\w* \w\w))")
 _RARE_SPACES = "\x0b\x0c\x1c\x1d\x1e\x1f\x85"
 _TELLING = "\x0e\x1b" + _RARE_SPACES  # a text with none of these needs no mending
 _MAY_BE_A_NUMBER = re.compile(f"[{re.escape(''.join(map(chr, _CORK | _KNUTH)))}{_RARE_SPACES}]")
@@ -54,9 +56,7 @@ def with_numbers_resolved(glyphs: Glyphs) -> str:
     """Returns the page's text with TeX's tables applied, and with no glyph's number left to pass for a space."""
     text = glyphs.text
     if any(map(text.__contains__, _BULLETS)):
-        text = _LONE_BULLET.sub(
-            lambda found: _BULLETS[found[0]] if glyphs.count_unmapped([found.start()]) else found[0], text
-        )
+        text = _LONE_BULLET.sub(lambda found: _as_bullet(found, glyphs), text)
     if not any(map(text.__contains__, _TELLING)):
         return text
 
@@ -76,3 +76,9 @@ def with_numbers_resolved(glyphs: Glyphs) -> str:
         return "\0" if letter in _RARE_SPACES else letter
 
     return _MAY_BE_A_NUMBER.sub(resolved, text)
+
+
+def _as_bullet(found: re.Match[str], glyphs: Glyphs) -> str:
+    if found[0] != "\0" and not glyphs.count_unmapped([found.start()]):
+        return found[0]
+    return "–" if found[0] == "\x15" else BULLET

@@ -46,11 +46,8 @@ def mark_title(blocks: list[Block]) -> None:
 
 
 def _is_footer(last: Paragraph, page: Box) -> bool:
-    return (
-        is_in_margin(last.printed[0].pieces[0], page)
-        and last.box.top > page.top + page.height / 2
-        and len(last.printed) == 1
-    )
+    is_low = last.box.top > page.top + page.height / 2
+    return is_low and len(last.printed) == 1 and is_in_margin(last.printed[0].pieces[0], page)
 
 
 def _bookmarked(blocks: list[Block], body: Face, depth_of: Callable[[str], int]) -> Iterator[Heading]:
@@ -87,7 +84,8 @@ def _is_heading(candidate: Candidate, alike: list[Candidate]) -> bool:
         return candidate.is_large() or candidate.is_set_off()
     if len(alike) <= _MOST_LARGE_ALIKE and candidate.is_large():
         return True
-    return len(alike) <= _MOST_ALIKE and candidate is alike[-1] and candidate.is_set_off()
+    heads_the_next = candidate.paragraph.text.isupper() and not alike[-1].paragraph.text.isupper()
+    return len(alike) <= _MOST_ALIKE and (candidate is alike[-1] or heads_the_next) and candidate.is_set_off()
 
 
 def _is_entry(block: Block | None) -> bool:

@@ -72,11 +72,17 @@ def mark_styled_headers(blocks: list[Block], panels: list[Panel]) -> None:
         # Titles may run across the top, and a heading over several columns may come before their own.
         top = next((at for at, row in enumerate(rows[:_ROWS_COMPARED]) if len([c for c in row if c.blocks]) > 1), 0)
         if _stands_out(rows[top : top + _ROWS_COMPARED + 1], panels):
-            mark_header(rows, top + max([cell.rows for cell in rows[top]]))
+            length = top + max([cell.rows for cell in rows[top]])
+            has_subheadings = not all(cell.blocks for cell in rows[top][1:]) and _stands_out(
+                rows[length : length + 2], panels
+            )
+            mark_header(rows, length + has_subheadings)
 
 
 def _stands_out(rows: list[list[Cell]], panels: list[Panel]) -> bool:
     """Tells whether the first has no amounts, and is bolder than the others or has a shade of its own."""
+    if len(rows) < 2:
+        return False
     first, *rest = [[each.printed[0] for cell in row for each in paragraphs_in(cell.blocks)] for row in rows]
     if not first or not (rest := [lines for lines in rest if lines]) or any(_AMOUNT.fullmatch(e.text) for e in first):
         return False
