@@ -34,7 +34,7 @@ def block_of(block):
 
 def test_a_pdf_gives_its_pages_and_their_blocks(convert):
     document = valid(output_of(convert(pdfs.report(3, damaged=[1]), "ToJSON", pages="all")))
-    assert (document["format"], document["title"], document["language"]) == (2, "Berth c", None)
+    assert (document["format"], document["title"], document["language"]) == (2, "Berth c", "en")
     failed, second, _ = document["pages"]
     assert failed == {"number": 1, "width": 0, "height": 0, "failed": True, "blocks": []}
     assert (second["number"], second["width"], second["height"]) == (2, 612, 792)

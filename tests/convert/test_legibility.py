@@ -194,4 +194,4 @@ def test_lost_ligatures_that_are_no_english_are_flagged():
 def test_a_lost_bullet_or_sign_garbles_nothing():
     data = pdfs.mapped(lines(["#The first item", "# The second", "where #x is small"], font="U"), {"#": "\0"})
     words, warnings = read(data)
-    assert (words.split(), warnings) == ("The first item The second where x is small".split(), [])
+    assert (words.split(), warnings) == ("The first item • The second where x is small".split(), [])

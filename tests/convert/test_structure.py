@@ -134,7 +134,7 @@ def test_code_keeps_its_indentation(convert):
     code = ["def total(rows):", "    for row in rows:", "        yield row.value", "    return"]
     data = pdf(lines(BODY * 3) + lines(code, y=600, font="C"))
     assert "```\n" + "\n".join(code) + "\n```" in output_of(convert(data, "ToMarkdown"))
-    assert "&nbsp;" * 8 + "<code>yield" in output_of(convert(data, "ToHTML"))
+    assert "<pre><code>" + "\n".join(code) + "</code></pre>" in output_of(convert(data, "ToHTML"))
 
 
 def dropping_running_lines(convert, *pages):

@@ -5,6 +5,7 @@ import pytest
 from pdffleet.convert.layout.stages import lay_out
 from pdffleet.convert.marks import Box, Marks, Tag, Word
 from pdffleet.model.page import PLAIN
+from pdffleet.model.plain_text import text_of_block
 from support.layout import BODY, blocks_of, cells, grid, kinds, level, upright
 from support.pdfs import lines, pdf, text
 
@@ -143,9 +144,9 @@ def test_upright_headings_are_in_their_cells():
 def test_a_table_of_contents_keeps_an_entry_a_line(leader):
     entries = [["Preface", "v"], ["The harbour", "1"], ["The orchard", "12"], ["The library", "12"], ["Index", "40"]]
     page = blocks_of(pdf(grid([[title + leader, number] for title, number in entries], (75, 400))))
-    printed = [line.replace(".", " ").split() for block in page for line in block.text.split("\n")]
+    printed = [line.replace(".", " ").split() for block in page for line in text_of_block(block).split("\n")]
     assert printed == [" ".join(entry).split() for entry in entries]
-    assert {block.kind for block in page} == {"paragraph"}
+    assert {block.kind for block in page} == {"list" if leader else "paragraph"}
 
 
 def test_columns_of_prose_between_rules_or_in_a_frame_are_no_table():

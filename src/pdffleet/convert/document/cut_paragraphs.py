@@ -10,10 +10,10 @@ from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge, join_wrapped
 from pdffleet.model.page import Paragraph, Run
 
 _CONTEXT = 80  # characters on each side of the break, which is more than any word
+_LONG_LINE = 60  # characters
 _NAME_AND_NUMBER = re.compile(r"[^\W\d]+ \d+[.:]|\[\w+\] ")  # "Table 2." opens a caption, and "[7]" a reference
 # Ems.
 _SMALLEST_INDENT = 0.6
-_LONG_LINE = 25
 _FLUSH = 0.05  # lines that end so nearly alike are justified
 _SHORT_WORD = 2.5  # a ragged line that falls short by less may be full
 
@@ -25,7 +25,7 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
         return same_size(cut.size, rest.size) and all(
             run.style.mono or not run.text for each in (cut, rest) for line in each.lines for run in line
         )
-    if rest.level or not (end.strip() and start.strip() and same_size(cut.size, rest.size)):
+    if rest.level or not (cut.size and end.strip() and start.strip() and same_size(cut.size, rest.size)):
         return False
     indent = (offset + max(rest.indent, 0) - max(-cut.indent, 0)) / cut.size  # of its first line, from the lines before
     is_even = abs(rest.indent) < _SMALLEST_INDENT * cut.size  # its first line stands neither in nor out
@@ -36,7 +36,7 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
     stops_midway = end[-1].islower() or end.endswith((*HYPHENS, ","))
     is_prose = has_several_lines(cut) or len(cut.places) > 1
     if start[0].islower():
-        return cut.open_end or (stops_midway and (is_prose or cut.box.right - cut.box.left > _LONG_LINE * cut.size))
+        return cut.open_end or (stops_midway and (is_prose or len(end) > _LONG_LINE))
     if _NAME_AND_NUMBER.match(start) or "\t" in start or not is_even:
         return False
     # A name or a German noun may come next, but so may a title, which has no stop.

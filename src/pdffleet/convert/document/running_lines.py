@@ -46,7 +46,7 @@ def _is_running_by_its_looks(line: EdgeLine, page: Edges) -> bool:
         return line.is_small or len(wording.template) < _LONGEST_IMPRINT
     others = [other for other in page.lines if other.side == line.side and not other.is_logo]
     is_outermost = all(_is_in_place_of(line, other) or other.near > line.near for other in others)
-    signs = [line.has_role, line.page in wording.end_numbers, bool(_NUMBER_ACROSS.search(wording.template))]
+    signs = [_reads_like_a_head(line), line.page in wording.end_numbers, bool(_NUMBER_ACROSS.search(wording.template))]
     if is_outermost and sum(signs) > 1 and wording.template.count("\t") <= 2:
         return len(wording.template) < _LONGEST_IMPRINT and not wording.field
     if not _reads_like_a_head(line) or wording.field:

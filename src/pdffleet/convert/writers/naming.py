@@ -56,6 +56,6 @@ def _language(declared: str, text: str) -> str:
     own = declared.partition("-")[0].lower()
     # Word processors write their own language, English, over any text. In some scripts, a few words tell better.
     is_in_other_script = own in ("", "en") and len(BEYOND_EUROPE.findall(text)) > len(text) / 2
-    found = language_of(text, fewest_bytes=1) if is_in_other_script else language_of(text)
+    found = language_of(text, is_guess_enough=is_in_other_script)
     agrees = found == own or any({found, own} <= group for group in _ALIKE)
     return declared if agrees or not found else found

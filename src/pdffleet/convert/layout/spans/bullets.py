@@ -16,6 +16,7 @@ _NEAREST, _FARTHEST = 0.2, 1.8
 _NARROWEST_TAB, _WIDEST_TAB = 0.4, 4
 _X_HEIGHT = 0.6
 
+_MOST_WORDS_A_KEY = 3
 _LARGEST_DOT = 12  # points
 _ROUND = 0.2  # of its width, the most by which its height differs
 
@@ -38,6 +39,8 @@ def drawn_bullets(pieces: list[Piece], drawing: Drawing) -> dict[Piece, Box]:
     shapes = drawing.artwork + drawing.squares + [image.box for image in drawing.images]
     dots = [box for box in shapes if box.width < _LARGEST_DOT and abs(box.width - box.height) < _ROUND * box.width]
     dots.sort(key=attrgetter("bottom"))
+    if len(dots) == 1:  # it may be the key of a legend
+        pieces = [piece for piece in pieces if piece.word_count > _MOST_WORDS_A_KEY]
     return {piece: dot for piece in pieces if (dot := _dot_before(piece, dots))} if dots else {}
 
 
