@@ -13,7 +13,7 @@ from pdffleet.model.page import Run, Style
 # Ems.
 _USUAL_PITCH, _USUAL_LEADING = 0.6, 1.2
 _LOOSEST_LEADING = 2.1  # a longer step has a blank line in it
-_NARROWEST_SPACE = 0.2  # in proportional type
+_NARROWEST_SPACE = 0.23  # more than `listings` leaves between the parts of a word
 
 _MOST_SPACES = 120
 _LINES_MEASURED, _MOST_HALF_COLUMNS = 20, 24
@@ -55,16 +55,16 @@ def pitch_of(lines: list[Line]) -> float:
 def _runs(words: list[Word], left: float, pitch: float) -> list[Run]:
     """Highlighting is dropped, but not a strike."""
     runs: list[Run] = []
-    edge = left
+    edge = end = left  # of the last word's columns, and of the word itself
     for word in words:
         slack = (len(word.text) * pitch - (word.x1 - word.x0)) / 2 if word.style.mono else 0  # on each side of it
         slack = slack if abs(slack) < pitch / 2 else 0
         spaces = max(0, min(_MOST_SPACES, round((word.x0 - slack - edge) / pitch)))
-        if runs and not spaces and not word.style.mono and word.x0 - edge > _NARROWEST_SPACE * word.size:
+        if runs and not spaces and word.x0 - end > _NARROWEST_SPACE * word.size:
             spaces = 1
         style = replace(_CODE, struck=True) if word.style.struck else _CODE
         if not runs or runs[-1].style != style:
             runs.append(Run("", style))
         runs[-1].text += " " * spaces + word.text
-        edge = word.x1 + slack
+        edge, end = word.x1 + slack, word.x1
     return runs
