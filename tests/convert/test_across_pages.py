@@ -125,6 +125,20 @@ def test_a_single_page_loses_only_what_looks_like_a_running_line():
     )
 
 
+@pytest.mark.parametrize(
+    ("line", "is_dropped"),
+    [
+        (head("4\tTides of the North", top=70, size=10), True),
+        (foot("© 2020 The Authors. All rights reserved.", top=710, size=10), True),
+        (foot("J. Tides, Vol. 37, No. 4, August 2018.", top=710), True),
+        (head("Print or screen", top=70, size=10), False),
+        (head("4\tTides of the North", top=70, size=11, level=2, role="body"), False),
+    ],
+)
+def test_a_single_page_knows_a_running_line_by_its_number_or_its_imprint(line, is_dropped):
+    assert len(revised([page(line, BODY)])[0].blocks) == 2 - is_dropped
+
+
 def test_a_single_page_knows_its_own_number():
     pages = [page(BODY, foot(number, top=680, role="body"), number=3) for number in ("3", "250")]
     assert [texts(revised([each])) for each in pages] == [[[BODY]], [[BODY, "250"]]]

@@ -13,8 +13,8 @@ from pdffleet.convert.writers import html
 from pdffleet.convert.writers import text as plain
 from pdffleet.model.conversion import PdfFile
 from pdffleet.model.page import Box, Page, Paragraph, Run
-from pdffleet.options.parts import ConvertOptions
 from support import pdfs
+from support.models import written
 from support.pages import parse, texts
 from support.pdfs import lines, pdf, text
 
@@ -38,15 +38,6 @@ def opened():
     yield open_page
     for document in documents:
         document.close()
-
-
-def written(writer_module, *pages):
-    file = io.StringIO()
-    writer = writer_module.Writer(file, "", "", ConvertOptions())
-    for page in pages:
-        writer.add(page)
-    writer.finish()
-    return file.getvalue()
 
 
 def ink(data):

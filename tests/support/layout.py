@@ -9,7 +9,7 @@ from pdffleet.convert.pdfium import fonts
 from pdffleet.convert.pdfium.document import Document
 from pdffleet.model.conversion import PdfFile
 from pdffleet.model.plain_text import text_of_blocks
-from support.pdfs import text
+from support.pdfs import lines, text
 
 BODY = ["This paragraph has enough words in it to be taken for the body of", "the page, and it goes on for a while."]
 
@@ -54,3 +54,9 @@ def upright(x, y0, y1):
 
 def said(data):
     return [line for line in text_of_blocks(blocks_of(data), "\n").splitlines() if line]
+
+
+def prose(count, x=72, y=700, width=3):
+    """Full lines of one sentence, which goes on past the last."""
+    words = " ".join(["the tide came over the old wall"] * width)
+    return lines([words.capitalize(), *[words] * (count - 1)], x, y)

@@ -19,7 +19,7 @@ from pdffleet.convert.sequences import runs_of
 _WIDEST_STEP = 4.6  # from one line of a block to the next, over two blank lines
 _USUAL_LEADING = 1.2
 _FRAME_REACH = 1.6
-_NUMBER_REACH = 5
+_NUMBER_REACH, _HEADING_REACH = 5, 3
 _CELL_REACH = 6  # by which the cell before may end below a cell's first line
 # Ratios.
 _TIGHT = 1.12  # to the leading of prose: a longer step parts two paragraphs
@@ -29,8 +29,10 @@ _SIGN_SHARE = 0.01  # of the characters: programs have several times as many sig
 _OFF_GRID = 0.2  # of a character's width
 
 _PROSE_WORDS = 8  # in a line
+_MOST_HEADING_WORDS = 4
 _SIGNS = re.compile(r"[{}\[\]=<>\\|]|\w[_(]\w|\(\)|;$|^[$#%] | --?[a-z]", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)(?:#|/ ?/|/ ?[*∗]|\( ?[*∗]|[-−] ?[-−]|%|;|!)")
+_COMMENT_OR_NUMBERED = re.compile(rf"{_COMMENT.pattern}|^\d+\s+[^\d\s]")
 _OF_PROSE = re.compile(r"[A-Za-z0-9.,()•–—]")
 _ADDRESS = re.compile(r"[<(]?(?:\w+://|//\w+\.\w|www\.|doi:|\S+@\w[\w-]*\.\w)\S*|\W*\d+\W*")  # or a page's number
 
@@ -85,22 +87,12 @@ class _Finder:
         taken = {line.at for line in lines}
         prose = [row[0] for at, row in enumerate(self._rows) if at not in taken]
         text = "\n".join([each.line.text for each in lines])
-        self._has_prose = sum(piece.word_count >= _PROSE_WORDS for piece in prose) > 1
-        if (
-            not self._has_prose
-            and len(text) > _TYPEWRITTEN * sum([len(p.text) for r in self._rows for p in r])
-            and not _has_signs(text)
-        ):
+        has_prose = sum(piece.word_count >= _PROSE_WORDS for piece in prose) > 1
+        length = sum([len(piece.text) for row in self._rows for piece in row])
+        if not has_prose and len(text) > _TYPEWRITTEN * length and not _has_signs(text):
             return
         self._size = usual_size(prose) if prose else lines[0].line.size
-        steps = sorted(
-            [
-                b.y - a.y
-                for a, b in itertools.pairwise(prose)
-                if a.size < b.y - a.y < 2.5 * a.size and a.word_count >= _PROSE_WORDS
-            ]
-        )
-        self._tight = _TIGHT * (steps[len(steps) // 3] if steps else _USUAL_LEADING * self._size)
+        self._tight = _TIGHT * (_leading_of(prose) or _USUAL_LEADING * self._size)
         for run in runs_of(lines, self._goes_on):
             if (run := self._without_prose(run)) and (code := self._judged(run)):
                 yield code
@@ -162,6 +154,13 @@ class _Finder:
         return Code(code_of(_without_count(lines)), pieces, len(lines) > 1 and not (is_beside or is_ruled))
 
 
+def _leading_of(prose: list[Piece]) -> float:
+    """Returns 0 if no two lines of it follow each other."""
+    pairs = [(above, below) for above, below in itertools.pairwise(prose) if above.word_count >= _PROSE_WORDS]
+    steps = sorted([below.y - above.y for above, below in pairs if 1 < (below.y - above.y) / above.size < 2.5])
+    return steps[len(steps) // 3] if steps else 0
+
+
 def _code_line(at: int, row: Row) -> _CodeLine | None:
     opening = row[0].spans[0]
     if (not opening.style.mono and opening.text[0].isalpha()) or opening.colour == INVISIBLE:
@@ -217,22 +216,13 @@ def _without_count(lines: list[Line]) -> list[Line]:
 
 def _is_table(lines: list[Line], above: Row) -> bool:
     """Tells whether most lines have cells, which stand under headings in other type, or off the grid of characters."""
-    split = [
-        line
-        for line in lines
-        if len(line.pieces) > 1 and not _COMMENT.search(line.text) and not line.pieces[0].text.isdecimal()
-    ]
+    split = [line for line in lines if len(line.pieces) > 1 and not _COMMENT_OR_NUMBERED.search(line.text)]
     if len(split) <= len(lines) / 2:
         return False
-    if (
-        len(above) > 1
-        and 0 < lines[0].y - above[0].y < 3 * lines[0].size
-        and len(above) >= len(split[0].pieces)
-        and above[0].word_count < 5
-    ):
+    are_headings = len(above) >= len(split[0].pieces) and above[0].word_count <= _MOST_HEADING_WORDS
+    if are_headings and 0 < lines[0].y - above[0].y < _HEADING_REACH * lines[0].size:
         return True
     pitch = pitch_of(lines)
     gaps = [(right.x0 - left.x1) / pitch for line in split for left, right in itertools.pairwise(line.pieces)]
-    return sum(abs(gap - round(gap)) > _OFF_GRID for gap in gaps) > len(gaps) / 2 and not _has_signs(
-        "\n".join([line.text for line in lines])
-    )
+    is_off_grid = sum(abs(gap - round(gap)) > _OFF_GRID for gap in gaps) > len(gaps) / 2
+    return is_off_grid and not _has_signs("\n".join([line.text for line in lines]))
