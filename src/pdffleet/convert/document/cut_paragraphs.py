@@ -10,7 +10,7 @@ from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge, join_wrapped
 from pdffleet.model.page import Paragraph, Run
 
 _CONTEXT = 80  # characters on each side of the break, which is more than any word
-_LONG_LINE = 60  # characters
+_LONG_LINE, _SHORTEST_REST = 60, 4  # characters
 _NAME_AND_NUMBER = re.compile(r"[^\W\d]+ \d+[.:]|\[\w+\] ")  # "Table 2." opens a caption, and "[7]" a reference
 # Ems.
 _SMALLEST_INDENT = 0.6
@@ -36,6 +36,8 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
     stops_midway = end[-1].islower() or end.endswith((*HYPHENS, ","))
     is_prose = has_several_lines(cut) or len(cut.places) > 1
     if start[0].islower():
+        if len(start) < _SHORTEST_REST and start[-1].isalnum():  # the label of an axis, say
+            return False
         return cut.open_end or (stops_midway and (is_prose or len(end) > _LONG_LINE))
     if _NAME_AND_NUMBER.match(start) or "\t" in start or not is_even:
         return False
@@ -71,8 +73,9 @@ def join_text(cut: Paragraph, rest: Paragraph, hyphens: HyphenJudge) -> None:
 
 def join_code(cut: Paragraph, rest: Paragraph, offset: float) -> None:
     """Each part counts its indentation from its own leftmost line, which `offset` makes up for."""
-    pitch = (rest.box.right - rest.box.left) / max(map(len, rest.text.split("\n")))
-    spaces = round(offset / pitch) if pitch else 0
+    pitch = (rest.box.right - rest.box.left) / max(1, *map(len, rest.text.split("\n")))
+    is_in_line = abs(rest.box.left - min([place.box.left for place in cut.places] or [cut.box.left])) < pitch / 2
+    spaces = round(offset / pitch) if pitch and not is_in_line else 0
     for line in rest.lines if spaces > 0 else cut.lines if spaces < 0 else []:
         if line[0].text:
             line[0].text = " " * abs(spaces) + line[0].text

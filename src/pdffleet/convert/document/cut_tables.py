@@ -17,11 +17,12 @@ _MOST_ROWS = 50_000  # of one block, which is held in memory
 _FULL_PAGE = 0.7  # of its height: a table that stops above this has ended, unless its header comes again
 _LONGEST_NOTICE = 200  # characters
 _CONTINUED = (
-    r"continued|cont['’]?d|cont\.|concluded|fortsetzung|fortgesetzt|suite|continuaci[oó]n|continua(?:ção)?|vervolg"
+    r"continue[ds]|cont['’]?d|cont\.|concluded|fortsetzung|fortgesetzt|suite|continuaci[oó]n|continua(?:ção)?|vervolg"
     r"|продолжение|окончание|续表?|續表?|続き|계속|接[上下]页"
 )
 _WHERE = r"(?:(?:on|from|in) (?:the )?(?:next|previous|following|last) (?:page|column)|overleaf|auf .{8,22} seite)"
 _NOTICE = re.compile(rf"(?i)(?:^\W*|[(（\[–—,:.-] ?|\d )(?:{_CONTINUED})(?: {_WHERE})?\W*$")
+_POINTER = re.compile(rf"(?i)\W*(?:{_CONTINUED}) {_WHERE}\W*")
 
 
 class _End(NamedTuple):
@@ -120,6 +121,11 @@ class CutTables:
                         del rest.blocks[0]
                 cell.blocks += rest.blocks
         table.rows += rows
+
+
+def says_where_it_goes_on(block: Block) -> bool:
+    """Tells whether it is only "continued on next page" or the like, which is a running line of a kind."""
+    return isinstance(block, Paragraph) and len(block.lines) == 1 and bool(_POINTER.fullmatch(block.text))
 
 
 def _stands_beside(block: Block, table: Block) -> bool:

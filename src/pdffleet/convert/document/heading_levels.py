@@ -164,7 +164,7 @@ def _nestings(numbers: list[tuple[_Series, str]]) -> Iterator[tuple[_Series, _Se
     """Yields a series and its parent each time that they show it: "2.1" after "2", or "A." between "II." and "III."."""
     last = {series: at for at, (series, _) in enumerate(numbers)}
     for at, ((above, number_above), (series, number)) in enumerate(itertools.pairwise(numbers), 1):
-        if series.depth > 1 and above.depth < series.depth and number == number_above:
+        if series.depth > 1 and above.depth < series.depth and (number == number_above or above.kind == "chapter"):
             yield series, above if series.depth == 2 else _Series(series.depth - 1)
         elif series.depth == 1 and number in ("1", "A", "I") and series.kind not in (above.kind, "appendix"):
             if above.kind and (last[above] > at or above.kind in ("part", "I")):

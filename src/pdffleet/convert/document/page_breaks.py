@@ -1,10 +1,11 @@
 """Joins the blocks that the end of a page or a column cut. A whole block goes to the page on which it starts."""
 
+import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
 
 from pdffleet.convert.document.columns import Column, Margins
-from pdffleet.convert.document.cut_tables import CutTables
+from pdffleet.convert.document.cut_tables import CutTables, says_where_it_goes_on
 from pdffleet.convert.document.cut_text import CutText
 from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge
 from pdffleet.model.page import Page, Picture
@@ -25,6 +26,8 @@ def joined(pages: Iterable[Page], hyphens: HyphenJudge, drop_running: bool) -> I
         if page.is_gap or page.number != previous + 1 or is_full or not page.blocks:
             text.ends, text.last_note, tables.end = [], None, None
         previous = page.number
+        if drop_running:
+            page.blocks = list(itertools.filterfalse(says_where_it_goes_on, page.blocks))
         held.append(columns := margins.columns_of(page))
         picture_bytes += _picture_bytes(page)
         for column in () if page.is_gap else columns:

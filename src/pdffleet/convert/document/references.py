@@ -1,10 +1,11 @@
-"""Marks the entries of a bibliography, which runs from its heading to the next."""
+"""Marks the entries of a bibliography, which mostly runs from its heading to the next."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from pdffleet.convert.layout.blocks.list_labels import opens_reference
 from pdffleet.convert.layout.conventions import names_bibliography
 from pdffleet.model.page import Block, Listing, Page, Paragraph
 
@@ -18,8 +19,14 @@ def with_references(pages: Iterable[Page]) -> Iterator[Page]:
         for block in page.blocks:
             if isinstance(block, Paragraph) and block.kind == "heading":
                 is_within = bool(names_bibliography(block.text))
-            blocks.append(_as_entries(block) if is_within and block.role == "body" else block)
+            is_cited = isinstance(block, Paragraph) and _is_cited(block.text)
+            blocks.append(_as_entries(block) if (is_within or is_cited) and block.role == "body" else block)
         yield replace(page, blocks=blocks)
+
+
+def _is_cited(text: str) -> bool:
+    """Some journals print no heading over entries such as "[7] A. Lee, Tides (1990)."."""
+    return bool(opens_reference(text) and _OF_AN_ENTRY.search(text, 1))
 
 
 def _as_entries(block: Block) -> Block:

@@ -66,7 +66,9 @@ def _is_a_page_number(line: EdgeLine, page: Edges) -> bool:
     if not line.wording.is_number_alone:
         return False
     number = line.wording.numbers[0]
-    return number not in _YEARS if line.has_role else number == line.page and line.side == "footer" and page.has_body
+    if line.has_role and not line.wording.template.startswith("("):  # as an equation's number does
+        return number not in _YEARS
+    return number == line.page and line.side == "footer" and page.has_body
 
 
 def _is_unlike_the_body(line: EdgeLine, page: Edges) -> bool:
@@ -80,6 +82,8 @@ def _is_proven(line: EdgeLine, page: Edges, neighbours: Sequence[Edges]) -> bool
     others = [other for each in neighbours for other in each.lines if other.has_role or each.has_body or page.has_body]
     numbered = [other for other in others if other.wording.end_numbers] if line.wording.end_numbers else []
     if any(_numbers_the_page(line, other) for other in numbered):
+        return True
+    if line.has_role and any(_is_in_same_chapter(line, other) for other in others):
         return True
     pattern = line.wording.pattern
     repeats = len({other.page for other in others if other.wording.pattern == pattern and _repeats(line, other)})
@@ -98,6 +102,14 @@ def _repeats(line: EdgeLine, other: EdgeLine) -> bool:
     most_steps = _MOST_CHANGING_NUMBERS if line.wording.letters else 1
     counts_pages = line.page - other.page in steps and len(steps) <= most_steps
     return not steps or (counts_pages and not line.is_heading)
+
+
+def _is_in_same_chapter(line: EdgeLine, other: EdgeLine) -> bool:
+    """Tells whether both name one chapter, and across from it a numbered section, which may change with each page."""
+    chapter, _, section = line.wording.template.partition("\t")
+    if not (section.startswith("#.") and other.has_role and len(chapter) > _FEWEST_LETTERS and "\t" not in section):
+        return False
+    return other.wording.template.partition("\t")[0] == chapter and _is_in_place_of(line, other)
 
 
 def _numbers_the_page(line: EdgeLine, other: EdgeLine) -> bool:

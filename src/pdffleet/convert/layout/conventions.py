@@ -7,15 +7,17 @@ ROMAN = r"(?=[clxvi])c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})(?<=[clxvi])"
 PAGE_NUMBER = rf"(?:[A-Za-z]-?)?\d{{1,5}}|{ROMAN}"  # 7, A-7, S7 or vii
 PAGE_WORD = r"(?:page|pg|p|seite|p[aá]gina|pág|pag|side|sida|strona|strana|sayfa|стр|страница|صفحة|עמוד|第)"
 
-_DIVISION = "(?i:chapter|part|section|article|appendix|annex|chapitre|kapitel|capítulo)"
+DIVISION = "(?i:chapter|part|section|article|appendix|annex|chapitre|kapitel|capítulo)"
+SPELLED = "(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z]+teen|twenty)"
 _SECTION_NUMBER = re.compile(
-    rf"({_DIVISION} )?(\d{{1,2}}|(?<=\s)\d{{3}}|[IVX]+|[A-Z]|\w{{1,4}}$)((?:\.\d{{1,2}})*)([.:)]?)(?:\s+|$)"
+    rf"({DIVISION} )?(\d{{1,2}}|(?<=\s)(?:\d{{3}}|{SPELLED})|[IVX]+|[A-Z]|\w{{1,4}}$)"
+    r"((?:\.\d{1,2})*)([.:)]?)(?:\s+|$)"
 )
 _CAPITALISED = re.compile("[A-Z][a-zA-Z]{2}")
 is_page_number = re.compile(rf"(?i)\W*(?:{PAGE_NUMBER})\W*").fullmatch  # perhaps between dashes or brackets
 counts_pages = re.compile(rf"(?i){PAGE_WORD}\.? \d+ ?(?:/|\w{{1,3}}) ?\d").match  # as in "Page 7 of 9"
 names_bibliography = re.compile(
-    r"(?i)(?:[\dIVX]{1,4}\.?|[A-Z]\.?(?= ))?\s*(?:(?:selected|cited) )?"
+    r"(?i)(?:appendix )?(?:[\dIVX]{1,4}\.?|[A-Z]\.?(?= ))?\s*(?:(?:selected|cited) )?"
     r"(?:r ?[eé]f[eé]r[eê]n[cz](?:es|ias|en)(?: cited| and notes| bibliogr\w+)?"
     r"|b ?ibliogra(?:ph|f)\w{1,2}|l ?iterat[uú]u?r(?:e|a|verzeichnis)?(?: cited)?|works cited|quellen(?:verzeichnis)?"
     r"|(?:список )?литератур[аы]|参\s*考\s*文\s*献|참고 ?문헌)[.:]?"

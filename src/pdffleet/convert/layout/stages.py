@@ -27,7 +27,7 @@ from pdffleet.convert.layout.regions.tables.cells import mark_styled_headers
 from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.layout.regions.turned_tables import sideways_tables, without_headings
 from pdffleet.convert.layout.spans import skew
-from pdffleet.convert.layout.spans.bullets import with_bullet, with_typed_bullets
+from pdffleet.convert.layout.spans.bullets import with_bullet, with_ringed_numbers, with_typed_bullets
 from pdffleet.convert.layout.spans.drop_caps import with_drop_caps_joined
 from pdffleet.convert.layout.spans.icons import Icon, icons_among, icons_that_stay, without_icons
 from pdffleet.convert.layout.spans.inline_rules import with_inline_rules
@@ -70,7 +70,7 @@ def lay_out(marks: Marks, number: int) -> model.Page:
         mark_title(body)
     body = lists.gather_lists(body if has_tagged_headings else mark_headings(body, marks))
     margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
-    blocks = [*_as("header", parts.header), *body, *parts.notes, *_as("footer", parts.footer), *_as("margin", margin)]
+    blocks = [*_as("header", parts.header), *body, *_as("footer", parts.footer), *_as("margin", margin)]
     # The text and its order are settled. Links come only now, and so cannot change them.
     published = publish(blocks, Placement(marks, number), has_links=any(map(attrgetter("link"), marks.spans)))
     broken = context.hyphens.broken_words()
@@ -84,7 +84,9 @@ def _mended(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
         skew.turn(words, slope, marks.box)
         spans = spans_in(itertools.chain(*rows_down_the_page(pieces_of(words))))  # PDFium sorted them as they were
     spans = with_spaced_letters_joined(with_inline_rules(without_shadows(spans), marks.drawing))
-    spans = with_typed_bullets(spans)
+    spans = with_typed_bullets(
+        with_ringed_numbers(spans, marks.drawing) if marks.box.width > marks.box.height else spans
+    )
     if watermarks := watermarks_among(spans):
         apart = set(watermarks)
         spans = [span for span in spans if span not in apart]

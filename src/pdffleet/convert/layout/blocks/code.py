@@ -13,8 +13,9 @@ from pdffleet.model.page import Run, Style
 # Ems.
 _USUAL_PITCH, _USUAL_LEADING = 0.6, 1.2
 _LOOSEST_LEADING = 2.1  # a longer step has a blank line in it
-_NARROWEST_SPACE = 0.23  # more than `listings` leaves between the parts of a word
+_NARROWEST_SPACE = 0.29  # more than `listings` leaves between the parts of a word
 
+_THIN_SPACE = 0.2  # in proportional type
 _MOST_SPACES = 120
 _LINES_MEASURED, _MOST_HALF_COLUMNS = 20, 24
 _CODE = Style(mono=True)
@@ -60,7 +61,7 @@ def _runs(words: list[Word], left: float, pitch: float) -> list[Run]:
         slack = (len(word.text) * pitch - (word.x1 - word.x0)) / 2 if word.style.mono else 0  # on each side of it
         slack = slack if abs(slack) < pitch / 2 else 0
         spaces = max(0, min(_MOST_SPACES, round((word.x0 - slack - edge) / pitch)))
-        if runs and not spaces and word.x0 - end > _NARROWEST_SPACE * word.size:
+        if runs and not spaces and word.x0 - end > (_NARROWEST_SPACE if word.style.mono else _THIN_SPACE) * word.size:
             spaces = 1
         style = replace(_CODE, struck=True) if word.style.struck else _CODE
         if not runs or runs[-1].style != style:

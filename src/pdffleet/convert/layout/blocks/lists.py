@@ -69,9 +69,10 @@ def without_label(line: list[Run]) -> tuple[str, list[Run]]:
 
 
 def _continues_item(block: Block, open_list: _OpenList) -> bool:
-    if not isinstance(block, Paragraph) or block.heading:
+    if not isinstance(block, Paragraph) or block.heading or block.purpose == "footnote":
         return False
-    return _ALIGNED * block.size < block.start - open_list.indent < _DEEPEST_TEXT * block.size
+    start = block.start if block.printed[0].right_to_left else block.box.x0  # a first line's indent says nothing
+    return _ALIGNED * block.size < start - open_list.indent < _DEEPEST_TEXT * block.size
 
 
 def _depth_for(label: str, item: Paragraph, open_lists: list[_OpenList]) -> int:
@@ -94,7 +95,7 @@ def _believable_items(blocks: list[Block]) -> set[int]:
         for index, block in enumerate(blocks)
         if isinstance(block, Paragraph)
         and not block.heading
-        and block.purpose != "code"
+        and block.purpose not in ("code", "footnote")
         and (opening := list_labels.opening("".join([run.text for run in block.lines[0][:3]])))
     ]
     believed = {index for index, label, _ in labelled if list_labels.is_bullet(label)}

@@ -1,6 +1,7 @@
 """Joins lines into paragraphs."""
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import Self
 
@@ -18,6 +19,7 @@ from pdffleet.convert.marks import Box, Span
 from pdffleet.model.page import BrokenWord, Run
 
 _LONGEST_WORD = 60  # characters; looking no further back keeps a long paragraph cheap
+_GOES_ON_IN_AN_ADDRESS = re.compile(r"(?:(?:://|\bwww\.)\S*[._=?&] [a-z\d].?|\bhttps?: //)$")
 _REPETITION_MARKS = "ๆໆ"  # Thai and Lao put a space after them
 # Returns what goes between the last word of a line, without its hyphen, and the first word of the next.
 HyphenJudge = Callable[[str, str], str]
@@ -138,5 +140,7 @@ def _needs_space(end: str, start: str) -> bool:
         return False
     if SPACED_BY_PHRASE.match(end[-1]) and SPACED_BY_PHRASE.match(start):
         return end[-1] in _REPETITION_MARKS
+    if end[-1] in ".:_=?&" and _GOES_ON_IN_AN_ADDRESS.search(f"{end[-_LONGEST_WORD:]} {start[:2]}"):
+        return False
     closed_up = end[-1] in "—–/" and end[-2:-1].strip()  # no space before a dash or slash, so none after
     return not closed_up

@@ -145,7 +145,7 @@ class _Page:
         has_separator = rule is not None and rule.width < _LONGEST_SEPARATOR
         if not any(char.isalpha() for line in lines for char in line.text):
             return False
-        is_tied = own is not None and own.label in self
+        is_tied = own is not None and own.label in (self._raised if first.text[0] == "[" else self)
         if has_separator and is_tied and is_small:  # a float or a notice may stand under them
             return True
         if not self._is_at_foot(lines):

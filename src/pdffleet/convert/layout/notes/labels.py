@@ -22,7 +22,7 @@ LABEL = re.compile(rf"\d{{1,3}}(?!\d)|{RAISED_FIGURES}|{_SIGNS}|[ivx]{{2,4}}\b|[
 is_mark = re.compile(rf"(?:[\s,\[(]*(?>{LABEL.pattern})[\])]?){{1,6}}[\s,.]*").fullmatch
 # A font may raise a mark by itself, so that it seems to stand on the line.
 LEVEL_MARK = re.compile(
-    rf"(?:{RAISED_FIGURES}|[*∗]{{1,3}}|[†‡]|(?:(?<=[a-z]{{3}})|(?<=\w\w[.,;:?”’)])(?<!\d\d[.,:])|(?<=[.,][”’)])|(?<=\)[.,]))\d{{1,3}})"
+    rf"(?:{RAISED_FIGURES}|[*∗]{{1,3}}|[†‡]|(?:(?<=[a-z]{{3}})|(?<=\w\w[.,;:?”’)])(?<!\d[.,:])|(?<=[.,][”’)])|(?<=\)[.,]))\d{{1,3}})"
     r"(?![.,;:)]?[\w*])"
 )
 _OPENING = re.compile(rf"[\[(]?({LABEL.pattern})(?:[\])]|\.(?!\d))?+\s*(?=\S)")

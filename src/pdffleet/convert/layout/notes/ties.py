@@ -12,6 +12,7 @@ from pdffleet.convert.layout.lines import line_of
 from pdffleet.convert.layout.notes.labels import LABEL, LEVEL_MARK, is_mark, notes_of, opening, plain_label
 from pdffleet.model.page import Run
 
+_REACH = 4  # ems from a table down to its notes
 _CONTEXT = 12  # characters before a mark
 _SIGNIFICANCE = re.compile(r"(?i)p\b[-a-z ]{0,8}[<≤=]|significan")  # its stars are part of a table's figures
 _TAKES_A_POWER = re.compile(r"(?:\b(?:[^\W\d]|\d\d?|[kcmdµμn]m|ft|sin|cos|tan|log)|\d[^\W\d]{1,2}|[|‖])$")
@@ -28,7 +29,7 @@ class _Mark(NamedTuple):
 
 
 def with_footnotes(body: list[Block], notes: Sequence[Paragraph], page: int, context: Context) -> list[Block]:
-    """Makes notes of what is labelled under a table, and links the marks of those and of the page's own notes."""
+    """Returns the body and then the page's notes, with their marks linked. A table's own notes follow that table."""
     anchors = (f"note-{page}-{count}" for count in itertools.count(1))
     blocks: list[Block] = []
     table: Table | None = None  # whose notes may come next
@@ -39,12 +40,24 @@ def with_footnotes(body: list[Block], notes: Sequence[Paragraph], page: int, con
             continue
         blocks.append(block)
         if isinstance(block, Table):
-            table = block
-        elif table and not (isinstance(block, Paragraph) and block.box.top - table.box.bottom < 4 * block.size):
+            table, own = block, _standing_under(block, notes)
+            _tie(own, [table], anchors, is_repeated=True)
+            blocks, notes = [*blocks, *own], [note for note in notes if note not in own]
+        elif table and not (isinstance(block, Paragraph) and block.box.top - table.box.bottom < _REACH * block.size):
             table = None
     if notes:
         _tie(notes, blocks, anchors, is_repeated=False)
-    return blocks
+    return [*blocks, *notes]
+
+
+def _standing_under(table: Table, notes: Sequence[Paragraph]) -> list[Paragraph]:
+    """Returns those of the page's notes that are the table's, which stands at the foot of a column."""
+    own, above, marked = [], table.box, _marks_in([table]) if notes else {}
+    for note in notes:
+        if note.label in marked and above.grown(0, _REACH * note.size).meets(note.box):
+            own.append(note)
+            above = note.box
+    return own
 
 
 def _notes_of_table(paragraph: Paragraph, table: Table, context: Context) -> list[Paragraph]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.code import code_of, pitch_of
 from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Line, Piece, line_of, pieces_of, rows_of, spans_in, usual_size
@@ -18,9 +19,10 @@ from pdffleet.convert.sequences import runs_of
 # Ems.
 _WIDEST_STEP = 4.6  # from one line of a block to the next, over two blank lines
 _USUAL_LEADING = 1.2
-_FRAME_REACH = 1.6
+_FRAME_REACH, _NARROWEST_FRAME = 1.6, 20
 _NUMBER_REACH, _HEADING_REACH = 5, 3
 _CELL_REACH = 6  # by which the cell before may end below a cell's first line
+_WIDEST_CORNER = 20  # points
 # Ratios.
 _TIGHT = 1.12  # to the leading of prose: a longer step parts two paragraphs
 _OTHER_SIZE = 1.13
@@ -59,14 +61,17 @@ def code_among(pieces: list[Piece], marks: Marks) -> list[Code]:
 
 def without_frames(drawing: Drawing, code: list[Paragraph]) -> Drawing:
     """The rules and corners around code would make a table or a figure of what lies between two blocks."""
-    bands = [each.box.grown(_FRAME_REACH * each.size, _FRAME_REACH * each.size) for each in code]
+    bands = {each.box: each.box.grown(_FRAME_REACH * each.size, _FRAME_REACH * each.size) for each in code}
 
-    def kept(boxes: list[Box]) -> list[Box]:
-        return [
-            box for box in boxes if not any(b.top < box.top and box.bottom < b.bottom and b.meets(box) for b in bands)
+    def stays(box: Box) -> bool:
+        """A level rule that ends under the code is a table's."""
+        near = [
+            own for own, band in bands.items() if band.top < box.top and box.bottom < band.bottom and band.meets(box)
         ]
+        return all(box.width > _WIDEST_CORNER and box.x1 < own.x1 - 1 for own in near)
 
-    return replace(drawing, rules=kept(drawing.rules), artwork=kept(drawing.artwork))
+    rules, artwork = list(filter(stays, drawing.rules)), list(filter(stays, drawing.artwork))
+    return replace(drawing, rules=rules, artwork=artwork, panels=[each for each in drawing.panels if stays(each.box)])
 
 
 class _Finder:
@@ -91,10 +96,12 @@ class _Finder:
         length = sum([len(piece.text) for row in self._rows for piece in row])
         if not has_prose and len(text) > _TYPEWRITTEN * length and not _has_signs(text):
             return
+        self._is_about_code = has_prose and _has_signs(text)  # so a program's output, with no signs, is code too
         self._size = usual_size(prose) if prose else lines[0].line.size
         self._tight = _TIGHT * (_leading_of(prose) or _USUAL_LEADING * self._size)
         for run in runs_of(lines, self._goes_on):
-            if (run := self._without_prose(run)) and (code := self._judged(run)):
+            is_framed = self._is_framed(run)
+            if (run := run if is_framed else self._without_prose(run)) and (code := self._judged(run, is_framed)):
                 yield code
 
     def _goes_on(self, run: list[_CodeLine], following: _CodeLine) -> bool:
@@ -108,6 +115,16 @@ class _Finder:
                 r.width > r.height and between.meets(r) for r in self._marks.drawing.rules
             )
         return step > 0
+
+    def _is_framed(self, run: list[_CodeLine]) -> bool:
+        """Tells whether it has a wide box or a tint to itself."""
+        first, last = run[0].line, run[-1].line
+        start, reach = Box(first.x0, first.y - first.size / 2, first.x0 + 1, first.y), _FRAME_REACH * first.size
+        return any(
+            box.holds(start) and box.width > _NARROWEST_FRAME * first.size and box.top > start.top - reach
+            for box in [panel.box for panel in self._marks.drawing.panels]
+            if box.bottom < last.y + reach and not (len(first.pieces) > 1 and len(run) == 1)
+        )
 
     def _neighbours(self, run: list[_CodeLine]) -> tuple[Row, Row]:
         before, after = run[0].at - 1, run[-1].at + 1
@@ -127,7 +144,7 @@ class _Finder:
             del parts[0]
         return [each for part in parts for each in part]
 
-    def _judged(self, run: list[_CodeLine]) -> Code | None:
+    def _judged(self, run: list[_CodeLine], is_framed: bool) -> Code | None:
         (above, below), lines = self._neighbours(run), [each.line for each in run]
         first, last, text = lines[0], lines[-1], "\n".join([line.text for line in lines])
         size, has_signs = first.size, _has_signs(text)
@@ -138,20 +155,22 @@ class _Finder:
         if is_beside and not (has_signs and len(lines) > 1):
             return None
         is_introduced = bool(above) and above[-1].text.endswith(":") and above[-1].word_count > 2
-        if len(lines) == 1 and not is_introduced:
+        if len(lines) == 1 and not is_introduced and not is_framed:
             is_heading = size > _OTHER_SIZE * self._size or (first.bold and " " not in text)
             if is_heading or (is_in_margin(first.pieces[0], self._marks.box) and not has_signs):
                 return None
-        if not has_signs:
+        if not has_signs and not is_framed:
             is_prose = text.count(" ") > _PROSE_WORDS * len(lines) and text[0].isupper() and "." in text
-            if is_prose or (text[0].isupper() and not is_introduced and len(lines) < 5):
+            if is_prose or (text[0].isupper() and not (is_introduced or self._is_about_code) and len(lines) < 5):
                 return None
         box = Box(min([line.x0 for line in lines]), first.y - size, max([line.x1 for line in lines]), last.y)
         inner = box.grown(-size, 0)
         is_ruled = any(rule.height > rule.width and inner.meets(rule) for rule in self._marks.drawing.rules)
         beside = Box(box.x0 - _NUMBER_REACH * size, box.top - size, box.x0, box.bottom + size)
         pieces = [piece for each in run for piece in each.pieces] + list(filter(beside.meets, self._numbers))
-        return Code(code_of(_without_count(lines)), pieces, len(lines) > 1 and not (is_beside or is_ruled))
+        return Code(
+            code_of(_without_count(lines)), pieces, (len(lines) > 1 or is_framed) and not (is_beside or is_ruled)
+        )
 
 
 def _leading_of(prose: list[Piece]) -> float:
@@ -163,7 +182,9 @@ def _leading_of(prose: list[Piece]) -> float:
 
 def _code_line(at: int, row: Row) -> _CodeLine | None:
     opening = row[0].spans[0]
-    if (not opening.style.mono and opening.text[0].isalpha()) or opening.colour == INVISIBLE:
+    if (
+        not opening.style.mono and (opening.text[0].isalpha() or list_labels.is_bullet(opening.text[0]))
+    ) or opening.colour == INVISIBLE:
         return None
     row = sorted(row, key=attrgetter("x0"))
     spans = spans_in(row)

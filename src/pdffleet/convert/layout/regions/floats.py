@@ -30,6 +30,7 @@ from pdffleet.convert.spatial_index import SpatialIndex
 
 _MOST_DRAWN = 0.08  # of a table's area: with more it is a chart's grid, or the page's
 _LOWEST_SIDEBAR, _MOST_SIDEBARS = 40, 50  # points, and panels
+_TITLE_ZONE = 0.15  # of the height
 _MOST_STACKS = 60
 _MOST_DRAWINGS = 2
 _MOST_IMAGES = 0.6
@@ -71,7 +72,10 @@ class Floats:
         return rules
 
     def take_tables_and_figures(self, ruling: Ruling) -> None:
-        text = self._without_captioned_figures(self._text)
+        text = self._text
+        if self._drawing.artwork and (title := _title_of_slide(text, self._marks.box)):
+            text = PageText(text.pieces, lambda piece: piece is title)
+        text = self._without_captioned_figures(text)
         cores = cores_of(self._drawing, text, self._marks.box)
         if text.pieces:
             large = [core for core in cores if max(core.box.width, core.box.height) > _SMALLEST_CHART]
@@ -187,6 +191,12 @@ def as_piece(block: Table | Picture | Paragraph) -> Piece:
     """Gaps around it are judged as if it were body text, and what merely touches it is not beside it."""
     size, inner = 10, block.box.grown(-min(2, block.box.width / 3), -min(2, block.box.height / 3))
     return Piece([], "", inner.x0, inner.x1, block.box.top, size, inner.top, inner.bottom, block)
+
+
+def _title_of_slide(text: PageText, page: Box) -> Piece | None:
+    """Returns the largest text of a wide page, if it is at the top. No ornament may take it for a label."""
+    largest = max(text.pieces, key=attrgetter("size"), default=None) if page.width > page.height else None
+    return largest if largest and largest.y < page.top + page.height * _TITLE_ZONE else None
 
 
 def _without_tick_boxes(labels: list[Piece]) -> list[Piece]:

@@ -24,6 +24,7 @@ _FAR_APART = 3  # ems: further than a heading stands from its number
 _MOST_LINES = 3
 _HEADING_SIZE = 1.2  # times the body's
 _LARGEST_BODY = 14  # points: where most of a page's type is larger, that is its title
+_SMALLEST_BODY = 8  # points: smaller type is that of references or tables
 _SENTENCE_WORDS = 8
 _OTHER_FULL_STOPS = ("。", "।", "។")  # which, unlike the dot, end nothing but sentences
 
@@ -33,7 +34,7 @@ def head_body_and_foot(pieces: list[Piece], page: Box) -> tuple[list[Piece], lis
     blocks = [piece for piece in pieces if piece.block]
     if len(bands) + len(blocks) < 2:
         return [], pieces, []
-    size, margin = min(usual_size(pieces), _LARGEST_BODY), page.height * _MARGIN
+    size, margin = min(max(usual_size(pieces), _SMALLEST_BODY), _LARGEST_BODY), page.height * _MARGIN
 
     def reach(band: Band) -> float:
         return margin * _SPREAD_REACH if _is_spread(sorted(band.pieces, key=attrgetter("x0"))) else margin

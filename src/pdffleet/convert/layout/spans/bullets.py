@@ -34,6 +34,24 @@ def with_typed_bullets(spans: list[Span]) -> list[Span]:
     return spans
 
 
+def with_ringed_numbers(spans: list[Span], drawing: Drawing) -> list[Span]:
+    """Gives a stop to each small number that is printed on a ball before its item, as on slides."""
+    for at in [at for at, span in enumerate(spans[:-1]) if len(span.text) < 3 and span.size < spans[at + 1].size]:
+        number, text = spans[at], spans[at + 1]
+        if (
+            number.text.isdecimal()
+            and abs(number.y - text.y) < text.size / 5
+            and _NEAREST < (text.x0 - number.x1) / text.size < _FARTHEST
+        ):
+            shapes = [*drawing.artwork, *[each.box for each in drawing.images], *[each.box for each in drawing.panels]]
+            if any(
+                box.width < _FARTHEST * text.size and box.holds(Box(number.x0, number.y - 1, number.x1, number.y - 1))
+                for box in shapes
+            ):
+                spans = [*spans[:at], text.sign(number.text + ".", number.x0, number.x1), *spans[at + 1 :]]
+    return spans
+
+
 def drawn_bullets(pieces: list[Piece], drawing: Drawing) -> dict[Piece, Box]:
     """Returns the dot before each piece that has one."""
     shapes = drawing.artwork + drawing.squares + [image.box for image in drawing.images]

@@ -69,6 +69,7 @@ _SYMBOL_FONTS = (
     (re.compile(r"(?i)wingdings"), _WINGDINGS),
     (re.compile(r"(?i)webdings"), _WEBDINGS),
     (re.compile(r"(?i).*dingbats"), _DINGBATS),
+    (re.compile(r"(?i)(?:tex-)?fey[mb][rlo]|eurosym"), {0x65: "€"}),
     (re.compile(r"(?i)yhcmex"), _YHMATH),
     (re.compile(r"(?i).*(?:cmex|mathextension|lmex|[tp]xex)"), _from(0x50, "∑∏∫     ∑∏∫") | _from(0x70, "√√√√")),
     (re.compile(r"(?i)stix.*cal"), _from(0xE22D, "𝒜ℬ𝒞𝒟ℰℱ𝒢ℋℐ𝒥𝒦ℒℳ𝒩𝒪𝒫𝒬ℛ𝒮𝒯𝒰𝒱𝒲𝒳𝒴𝒵")),

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 
-from pdffleet.convert.layout.blocks import contents
+from pdffleet.convert.layout.blocks import contents, list_labels
 from pdffleet.convert.layout.blocks.headings import wording
 from pdffleet.convert.layout.blocks.headings.faces import Face, body_face, face_of, size_of
 from pdffleet.convert.layout.blocks.headings.signs import LARGE, LARGER, Candidate
@@ -14,6 +14,7 @@ from pdffleet.convert.marks import Box, Marks
 _MOST_ALIKE, _MOST_LARGE_ALIKE = 2, 3  # paragraphs in a row, in one type: more are a list or an address
 _MOST_IN_A_ROW = 4  # headings with no text between them
 _TITLE_LEADING = 1.3  # ems of clear space between two lines of one title
+_TITLE_DROP = 5  # ems from "Chapter 3" down to its title
 _DEEPEST = 6
 
 Rank = tuple[float, bool]  # its size against the body's, and whether it is bold
@@ -80,12 +81,22 @@ def _headings(blocks: list[Block], body: Face) -> Iterator[Heading]:
 def _is_heading(candidate: Candidate, alike: list[Candidate]) -> bool:
     if _is_entry(candidate.previous) and _is_entry(candidate.following):  # it parts a table of contents
         return False
+    if _are_items(candidate.previous, candidate.paragraph) or _are_items(candidate.paragraph, candidate.following):
+        return False
     if wording.is_numbered(candidate.paragraph.text):
         return candidate.is_large() or candidate.is_set_off()
     if len(alike) <= _MOST_LARGE_ALIKE and candidate.is_large():
         return True
     heads_the_next = candidate.paragraph.text.isupper() and not alike[-1].paragraph.text.isupper()
     return len(alike) <= _MOST_ALIKE and (candidate is alike[-1] or heads_the_next) and candidate.is_set_off()
+
+
+def _are_items(above: Block | None, below: Block | None) -> bool:
+    """Tells whether they count on from each other in one size of type, with no text between them."""
+    if not (isinstance(above, Paragraph) and isinstance(below, Paragraph)) or above.size != below.size:
+        return False
+    one, other = list_labels.opening(above.printed[0].text), list_labels.opening(below.printed[0].text)
+    return bool(one and other and list_labels.follows(one[0], other[0]))
 
 
 def _is_entry(block: Block | None) -> bool:
@@ -108,10 +119,10 @@ def _without_bylines(found: list[Heading], blocks: list[Block]) -> list[Heading]
 def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
     kept = blocks[:1]
     for above, title in itertools.pairwise(blocks):
-        if isinstance(above, Paragraph) and isinstance(title, Paragraph) and title.heading and len(above.printed) == 1:
+        if isinstance(above, Paragraph) and isinstance(title, Paragraph) and title.heading and len(above.printed) <= 2:
             if _is_its_number(above, title, body) or _is_its_first_line(above, title):
-                above.lines[0][-1].text += " "
-                title.lines[0][:0] = above.lines[0]
+                above.lines[-1][-1].text += " "
+                title.lines[:1] = [*above.lines[:-1], above.lines[-1] + title.lines[0]]
                 title.printed, title.box = above.printed + title.printed, Box.around([above.box, title.box])
                 kept.pop()
         kept.append(title)
@@ -119,12 +130,17 @@ def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
 
 
 def _is_its_number(above: Paragraph, title: Paragraph, body: Face) -> bool:
+    if wording.is_division_alone(above.text):
+        return not wording.is_chapter(title.text) and 0 < title.box.top - above.box.bottom < _TITLE_DROP * title.size
     is_number = above.text.isdecimal() and len(above.text) <= 2
     return is_number and above.box.x0 < title.box.x1 and above.size >= max(title.size, LARGE * body.size)
 
 
 def _is_its_first_line(above: Paragraph, title: Paragraph) -> bool:
-    if not (above.heading == title.heading == 1 and above.size == title.size and above.text[-1].isalpha()):
+    if above.heading != title.heading or above.size != title.size or wording.is_numbered(title.text):
         return False
-    is_close = 0 < title.box.top - above.box.bottom < _TITLE_LEADING * title.size
-    return is_close and not wording.is_numbered(above.text) and not wording.is_numbered(title.text)
+    space = (title.box.top - above.box.bottom) / title.size
+    if above.text.endswith(":"):
+        return 0 < space < _TITLE_LEADING / 2
+    is_title = title.heading == 1 and above.text[-1].isalpha() and not wording.is_numbered(above.text)
+    return is_title and 0 < space < _TITLE_LEADING

@@ -32,7 +32,8 @@ class Candidate(NamedTuple):
 
     def is_large(self) -> bool:
         text, face = self.paragraph.text, self.face
-        reads_as_text = text[0].islower() or wording.DATE.fullmatch(text)
+        opens_the_page = face.bold and not self.previous  # as a slide's title does, which may be a file's name
+        reads_as_text = (text[0].islower() and not opens_the_page) or wording.DATE.fullmatch(text)
         if reads_as_text or (not face.bold and (face.italic or wording.is_sentence(text))):
             return self.ratio >= _TITLE
         return self.ratio >= LARGE or (self.ratio > LARGER and face.bold and len(self.paragraph.printed) <= _MOST_LINES)
@@ -83,7 +84,8 @@ class Candidate(NamedTuple):
         if len(self.paragraph.printed) > most_lines or len(text) > _MOST_CHARACTERS:
             return False
         if text.endswith((".", "!")) and not wording.is_chapter(text):
-            return is_numbered and self.face.font != self.body.font and len(text) < _MOST_CHARACTERS_BEFORE_A_STOP
+            is_run_in = self.face.font != self.body.font and wording.is_numbered_unlike_an_item(text)
+            return is_numbered and (self.face.bold or is_run_in) and len(text) < _MOST_CHARACTERS_BEFORE_A_STOP
         return not text[0].islower() and text[0] not in '(*[“"'
 
     def _is_too_small(self) -> bool:

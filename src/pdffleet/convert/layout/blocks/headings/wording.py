@@ -3,7 +3,7 @@
 import re
 
 from pdffleet.convert.layout.blocks import captions, contents, list_labels
-from pdffleet.convert.layout.conventions import section_number
+from pdffleet.convert.layout.conventions import DIVISION, SPELLED, section_number
 from pdffleet.convert.layout.drafts import Paragraph
 
 MOST_LINES = 4
@@ -14,6 +14,7 @@ _NUMBER_LENGTH = 12  # characters: a tab after "Chapter 10" is fine, but a later
 is_usual_title = re.compile(
     r"(?i)(?:(?:table of )?contents|abstract|references|bibliography|acknowledge?ments?|appendix|appendices)"
 ).fullmatch
+is_division_alone = re.compile(rf"{DIVISION}(?: (?:\d{{1,3}}|[IVX]+|[A-Z]|{SPELLED}))?").fullmatch  # as "Chapter 3" is
 DATE = re.compile(r"(?:\d{1,2}\.? )?[^\W\d]{3,9}(?: \d{1,2})?,? \d{4}")
 _BYLINE = re.compile(r"(?:,|[\d*∗†],? and) ?[\d*∗†,]* ?[A-Z]")  # names with the marks of their affiliations
 _WORD = re.compile(r"[^\W\d]{4}")
@@ -27,7 +28,7 @@ def may_be_heading(paragraph: Paragraph) -> bool:
     if len(text) > _MOST_CHARACTERS or text.endswith((",", ";")) or _FORMULA_ADDRESS_OR_FIELD.search(text):
         return False
     is_row = "\t" in text[_NUMBER_LENGTH:] or contents.is_entry(text)
-    if is_row or list_labels.is_bullet(text[0]) or captions.opens_note(text):
+    if is_row or list_labels.is_bullet(text[0]) or text.startswith(("– ", "∗ ")) or captions.opens_note(text):
         return False
     if len(runs := paragraph.lines[0]) > 3 and sum(run.style.shift != 0 for run in runs) > 1:
         if _BYLINE.search(text) or not any(_WORD.search(run.text) for run in runs):  # or it is a formula

@@ -44,6 +44,9 @@ def _span_band(rows: list[list[Slot]], column: int, is_ruled: bool) -> None:
         labels = [own]
     if len(labels) == 1 and not (is_ruled or is_between_rows):
         return
+    if len(labels) > 1 and not is_between_rows and all(slot.words[0].y in baselines for slot in own):
+        if own[0].row == beside[0][0].row:  # each may as well stand at the top of its rows
+            return
     ends = centred_shares([_middle(label) for label in labels], middles, _OFF_CENTRE * size)
     if not ends and len(labels) == 1 and not column and middles[0] + size / 2 < _middle(own) < middles[-1] - size / 2:
         ends = [len(beside)]  # LaTeX centres it on as many lines as its author counted
