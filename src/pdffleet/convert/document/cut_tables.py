@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pdffleet.convert.document import cut_paragraphs, table_parts
 from pdffleet.convert.document.columns import Column, Margins, note_places
 from pdffleet.convert.document.table_parts import Extents, Row
+from pdffleet.convert.layout.blocks.captions import names_figure
 from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge
 from pdffleet.model.page import Block, Cell, Paragraph, Place, Run, Table, places_of
 
@@ -46,7 +47,7 @@ class CutTables:
     def add(self, column: Column) -> None:
         body = [block for block in column.blocks if block.role == "body" and block.kind != "footnote"]
         end, self.end = self.end, None
-        own = list(itertools.dropwhile(lambda block: _is_notice(block, end), body))
+        own = list(itertools.dropwhile(lambda block: _is_notice(block, end) or _is_figure(block), body))
         while own and (_is_notice(own[-1], None) or (len(own) > 1 and _stands_beside(own[-1], own[-2]))):
             own.pop()
         if end and own and (end := self._carried_on(end, own[0], column)):
@@ -121,6 +122,13 @@ class CutTables:
                         del rest.blocks[0]
                 cell.blocks += rest.blocks
         table.rows += rows
+
+
+def _is_figure(block: Block) -> bool:
+    """Such a float may stand at the top of a page, before the rest of a table."""
+    return block.kind == "picture" or (
+        isinstance(block, Paragraph) and block.kind == "caption" and names_figure(block.text)
+    )
 
 
 def says_where_it_goes_on(block: Block) -> bool:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from pdffleet.convert.document import cut_lists, cut_paragraphs
 from pdffleet.convert.document.columns import Column, Margins, has_several_lines
 from pdffleet.convert.document.type_sizes import is_smaller
+from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge
 from pdffleet.model.page import Block, Listing, Paragraph, Picture, Table, places_of
 
 _MOST_PAGES_A_PARAGRAPH = 8  # they are held in memory
 _CAPTION_REACH = 8  # blocks after a picture: the other parts of its figure may come first
+_HANG = 0.5  # ems: the lines of an item stand further in than its label
 _TEXT = ("paragraph", "heading", "list", "code", "reference")
 
 
@@ -84,7 +86,8 @@ class CutText:
             return False
         before, after = places_of(cut, first_page), places_of(rest, page)
         offset = max([self._margins.offset(place, after[0]) for place in before])  # from its leftmost part
-        if not cut_paragraphs.goes_on(cut, rest, offset):
+        is_outside_item = (lists or list_labels.opening(cut.text)) and offset < _HANG * cut.size and cut.indent <= 0
+        if (is_outside_item and rest.text[:1].isupper()) or not cut_paragraphs.goes_on(cut, rest, offset):
             return False
         if "code" in (cut.purpose, rest.purpose):
             cut_paragraphs.join_code(cut, rest, offset)

@@ -206,7 +206,7 @@ def _are_plainly_spaced(piece: Piece) -> bool:
     for span in piece.spans:
         if span.style is not style or span.y != y or span.angle or not (span.spaced or span is first):
             return False
-    return "fi " not in piece.text and "fl " not in piece.text
+    return "fi " not in piece.text and "fl " not in piece.text and " -" not in piece.text
 
 
 def _without_overprints(row: list[Piece]) -> list[Span]:
@@ -248,7 +248,8 @@ def _spaces(spans: list[Span]) -> list[str]:
             tight = is_script or (gap < 0.1 and UNSPACED.match(span.text))
             slanted = gap < 0.1 and span.angle  # and between turned letters that are drawn one by one
             under_ligature = gap < 0.06 and previous.text.endswith(("fi", "fl"))
-            spaces.append("" if tight or slanted or under_ligature else " ")
+            is_hyphen = gap < 0.06 and span.text.startswith(("-", SOFT_HYPHEN))  # Typst draws it apart
+            spaces.append("" if tight or slanted or under_ligature or is_hyphen else " ")
         else:
             spaces.append("")
         previous = span

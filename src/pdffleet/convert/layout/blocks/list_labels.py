@@ -6,7 +6,7 @@ import re
 from pdffleet.model.page import BULLET, Numbering
 
 _TICKS = "✓✔✗✘"
-_BULLETS = "•◦▪▫■□●○‣⁃∙·◆◇♦❖➢➤►▶❏❐❑❒★" + _TICKS
+_BULLETS = "•◦▪▫■□●○‣⁃∙·◆◇♦❖➢➤►▶❏❐❑❒★⋆▸▹▷" + _TICKS
 _DASHES = "-–—*∗"
 _NUMBERED = r"\(?(?:[0-9]{1,3}|[a-zA-Z]|[ivx]{2,6}|[IVX]{2,6})[.)]"
 _CITED = r"\[[^\]\s]{1,20}\]"  # as in "[7]" or "[Knu84]"

@@ -73,6 +73,8 @@ def _goes_on(cut: Paragraph, rest: Paragraph) -> bool:
     if width < _SHORTEST_PROSE or not is_prose or not _could_follow(last, rest):
         return False
     stops_midway = cut.open_end and (end.isalpha() or end == ",")
+    if list_labels.opening(cut.printed[0].text) and abs(last.x1 - last.x0 - rest.box.width) > cut.size:
+        return False  # an item need not end with a stop
     if len(cut.printed) == 1:
         return stops_midway and is_as_wide
     if abs(last.x1 - cut.printed[-2].x1) > _FLUSH:

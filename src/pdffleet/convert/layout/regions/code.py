@@ -20,6 +20,7 @@ from pdffleet.convert.sequences import runs_of
 _WIDEST_STEP = 4.6  # from one line of a block to the next, over two blank lines
 _USUAL_LEADING = 1.2
 _FRAME_REACH, _NARROWEST_FRAME = 1.6, 20
+_FURTHEST_DEFINITION = 15  # from its term
 _NUMBER_REACH, _HEADING_REACH = 5, 3
 _CELL_REACH = 6  # by which the cell before may end below a cell's first line
 _WIDEST_CORNER = 20  # points
@@ -64,7 +65,7 @@ def without_frames(drawing: Drawing, code: list[Paragraph]) -> Drawing:
     bands = {each.box: each.box.grown(_FRAME_REACH * each.size, _FRAME_REACH * each.size) for each in code}
 
     def stays(box: Box) -> bool:
-        """A level rule that ends under the code is a table's."""
+        """A level rule that stops short of the code's end is a table's."""
         near = [
             own for own, band in bands.items() if band.top < box.top and box.bottom < band.bottom and band.meets(box)
         ]
@@ -136,7 +137,11 @@ class _Finder:
         parts = runs_of(run, lambda part, each: each.line.y - part[-1].line.y < self._tight)
         first, last = run[0].line, run[-1].line
         is_introduced = bool(above) and above[-1].text.endswith(":")
-        if below and 0 < below[0].y - last.y < self._tight + below[0].size / 6:
+        if (
+            below
+            and below[0].x0 < last.x0 + _FURTHEST_DEFINITION * last.size
+            and 0 < below[0].y - last.y < self._tight + below[0].size / 6
+        ):
             is_term = below[0].x0 > last.x0 + last.size and len({round(each.line.x0) for each in parts[-1]}) == 1
             if is_term or (len(parts[-1]) == 1 and not is_introduced and below[0].y - last.y < self._tight):
                 parts.pop()

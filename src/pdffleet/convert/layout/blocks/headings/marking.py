@@ -125,13 +125,15 @@ def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
                 title.lines[:1] = [*above.lines[:-1], above.lines[-1] + title.lines[0]]
                 title.printed, title.box = above.printed + title.printed, Box.around([above.box, title.box])
                 kept.pop()
+            elif wording.is_division_alone(above.text) and title.box.top - above.box.bottom < _TITLE_DROP * title.size:
+                above.heading, above.size = title.heading, title.size  # so that it opens its chapter
         kept.append(title)
     return kept
 
 
 def _is_its_number(above: Paragraph, title: Paragraph, body: Face) -> bool:
-    if wording.is_division_alone(above.text):
-        return not wording.is_chapter(title.text) and 0 < title.box.top - above.box.bottom < _TITLE_DROP * title.size
+    if wording.is_division_alone(f"{above.text} {title.text}"):  # as "CHAPTER" over "ONE"
+        return True
     is_number = above.text.isdecimal() and len(above.text) <= 2
     return is_number and above.box.x0 < title.box.x1 and above.size >= max(title.size, LARGE * body.size)
 
