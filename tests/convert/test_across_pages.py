@@ -131,12 +131,18 @@ def test_a_single_page_loses_only_what_looks_like_a_running_line():
         (head("4\tTides of the North", top=70, size=10), True),
         (foot("© 2020 The Authors. All rights reserved.", top=710, size=10), True),
         (foot("J. Tides, Vol. 37, No. 4, August 2018.", top=710), True),
+        (foot("(48)"), False),
         (head("Print or screen", top=70, size=10), False),
         (head("4\tTides of the North", top=70, size=11, level=2, role="body"), False),
     ],
 )
 def test_a_single_page_knows_a_running_line_by_its_number_or_its_imprint(line, is_dropped):
     assert len(revised([page(line, BODY)])[0].blocks) == 2 - is_dropped
+
+
+def test_a_head_may_name_another_section_on_each_page():
+    heads = [head(f"CHAPTER 3. TOOLS\t3.{at}. {name.upper()}") for at, name in enumerate(NAMES[:3], 1)]
+    assert texts(revised(numbered(*[[each, BODY] for each in heads]))) == [[BODY]] * 3
 
 
 def test_a_single_page_knows_its_own_number():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.layout import blocks_of, grid, prose
+from support.layout import blocks_of, grid, level, prose, said
 from support.pdfs import lines, pdf, text
 from support.running import output_of
 
@@ -49,3 +49,11 @@ def test_a_list_of_file_names_and_a_table_in_fixed_width_are_no_code():
 def test_code_that_goes_on_overleaf_keeps_its_indentation(convert):
     data = pdf(prose(40) + placed(CODE[:4], y=140), placed(CODE[4:], y=700) + prose(9, y=640))
     assert "```\n" + "\n".join(CODE) + "\n```" in output_of(convert(data, "ToMarkdown", drop_running=True))
+
+
+def test_a_line_on_a_tint_is_code_and_leaves_the_table_under_it_whole():
+    rules = "".join(level(100, 260, y) for y in (606, 590, 552))
+    table = grid([["crop", "sown", "sold"], ["Leek", "4", "5"], ["Kale", "6", "7"]], (104, 170, 230), 595)
+    page = pdf(prose(4) + "0.9 g 98 616 400 14 re f 0 g " + placed(["show(crops)"]) + rules + table)
+    assert [block.kind for block in blocks_of(page)] == ["paragraph", "code", "table"]
+    assert said(page)[1:3] == ["show(crops)", "crop\tsown\tsold"]

@@ -77,3 +77,11 @@ def test_a_paragraph_has_a_place_in_each_column_and_on_each_page(blocks):
     columns = prose(50, width=1) + lines(["the tide came over the old wall"] * 50, x=320)
     (whole,) = blocks(columns, text("and went out again.", 72, 700, 10), drop_running=True)
     assert [(place["page"], round(place["box"][0])) for place in whole["places"]] == [(1, 72), (1, 320), (2, 72)]
+
+
+def test_a_paragraph_overleaf_is_no_part_of_a_last_item_without_a_stop(blocks):
+    items = lines(
+        ["• Use cans before hoses on the upper terrace", "• Report all leaks in the pipes to the warden"], y=120
+    )
+    kinds = [block["kind"] for block in blocks(prose(45) + items, prose(4), drop_running=True)]
+    assert kinds == ["paragraph", "list", "paragraph"]

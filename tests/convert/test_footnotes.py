@@ -1,8 +1,9 @@
 """Footnotes, their marks, and the entries of bibliographies."""
 
 import json
+import re
 
-from support.layout import blocks_of, level, prose
+from support.layout import blocks_of, grid, level, prose
 from support.pdfs import lines, pdf, text
 from support.running import output_of
 
@@ -65,3 +66,30 @@ def test_a_hanging_indent_parts_entries_whose_lines_are_all_full():
     rows = [(full, 72), ("and bays.", 90), (full + ".", 72), *[(full, 72), ("and bays.", 90)] * 2]
     blocks = blocks_of(pdf("".join(text(words, x, 700 - 12 * at, 10) for at, (words, x) in enumerate(rows))))
     assert [block.text for block in blocks] == [f"{full} and bays.", f"{full}.", *[f"{full} and bays."] * 2]
+
+
+def test_a_digit_of_a_version_is_no_mark_for_a_reference():
+    entry = text("[1] A. Lee, Tides and walls of the northern harbours (1990).", 72, 100, 8)
+    blocks = blocks_of(pdf(page(text("It is new in TIDES4.1, as we saw.", 72, 600, 10), entry)))
+    assert not any(run.link for block in blocks for line in block.lines for run in line)
+
+
+def test_each_table_has_the_notes_under_it(convert):
+    def noted_table(x, crop):
+        rows = grid([["Crop", "In", "Out"], ["Beet", "4", "5"], ["Kale", "6", "7"]], (x, x + 90, x + 150), 160)
+        last = marked(crop, "a", 115, "").replace("72 115", f"{x} 115") + grid(
+            [["", "8", "9"]], (x, x + 90, x + 150), 115
+        )
+        rules = "".join(level(x, x + 180, y) for y in (172, 155, 110))
+        return (
+            prose(42, x, width=1)
+            + rows
+            + last
+            + rules
+            + noted("a", f"About the {crop}.", 98).replace("72 98", f"{x} 98")
+        )
+
+    markdown = output_of(convert(pdf(noted_table(72, "Leek") + noted_table(330, "Chard")), "ToMarkdown"))
+    for crop in ("Leek", "Chard"):
+        name = re.search(rf"{crop}(\[\^.+?\])", markdown)[1]
+        assert f"{name}: About the {crop}." in markdown

@@ -62,3 +62,8 @@ def test_a_byline_and_a_large_footer_are_no_headings(headings):
     byline = f"BT 72 730 Td {''.join(names)} /B 12 Tf 0 Ts ( and Cy Day) Tj ET "
     footer = level(72, 540, 62) + text("206 Harbours and Tides", 72, 45, 14, "B")
     assert headings(pdf(text("Tides", 72, 755, 20, "B") + byline + prose(52) + footer)) == ["# Tides"]
+
+
+def test_the_number_of_a_chapter_has_the_level_of_its_title(headings):
+    opening = text("Chapter 4", 72, 760, 16, "B") + text("Tides", 72, 725, 22, "B")
+    assert headings(pdf(opening + sections(["4.1 Springs"], size=14))) == ["# Chapter 4", "# Tides", "## 4.1 Springs"]

@@ -70,3 +70,14 @@ def test_words_o_and_a_small_square_are_bullets(bullet):
         "  • Stack them",
         "• Report leaks",
     ]
+
+
+def test_a_paragraph_with_an_indented_first_line_is_no_part_of_the_item_above():
+    after = text("The board met on a wet morning to review the plan, and", 87, 580, 10) + text("agreed.", 72, 568, 10)
+    blocks = blocks_of(pdf(prose(4) + lines(["1. Water.", "2. Fires."], y=620) + after))
+    assert [block.kind for block in blocks] == ["paragraph", "list", "paragraph"]
+
+
+def test_an_address_that_wraps_after_a_dot_gets_no_space():
+    rows = ["The tables for each of the harbours are at https://tides.example.", "org/north for all to read."]
+    assert "https://tides.example.org/north for" in said(pdf(lines(rows)))[0]

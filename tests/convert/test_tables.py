@@ -201,3 +201,31 @@ def test_a_tagged_table_that_omits_its_empty_cells_and_tags_its_shading():
     sheet = Box(0, 0, 612, 792)
     (table,) = lay_out(Marks(sheet, 0, sheet, 0, words, [Tag("Table", tags)]), 1).blocks
     assert cells(table) == ["|".join(row) for row in rows]
+
+
+def test_labels_at_the_top_of_their_groups_span_no_other_rows():
+    rows = [
+        ["Plot", "Bed", "In", "Out"],
+        *[[label, bed, "4", "5"] for label, bed in zip(["0", "", "", "1", "", ""], "345345", strict=True)],
+    ]
+    assert table_in(grid(rows, (72, 130, 190, 250))) == ["|".join(row) for row in rows]
+
+
+def test_an_amount_on_its_entrys_last_line_stays_with_that_entry():
+    rows = [["Date", "Entry", "Paid out", "Balance"], ["03 Mar", "Card payment"], ["", "Ref 88213", "84.20"]]
+    rows += [["", "Direct debit"], ["", "Meter 4471", "31.75", "134.05"], ["09 Mar", "Cheque", "20.00", "114.05"]]
+    assert table_in(grid(rows, (72, 140, 300, 380), step=12))[1:3] == [
+        "03 Mar|Card payment Ref 88213|84.20|",
+        "|Direct debit Meter 4471|31.75|134.05",
+    ]
+
+
+def test_figures_set_flush_right_are_parted_from_the_text_that_follows_closely():
+    rows = [("Lot", "Count", 26.68, "Owner"), *[(f"L{at}", f"{at}07", 16.68, "Lee") for at in range(1, 5)]]
+    placed = [
+        text(lot, 72, 700 - 15 * at, 10)
+        + text(count, 200 - width, 700 - 15 * at, 10)
+        + text(owner, 204, 700 - 15 * at, 10)
+        for at, (lot, count, width, owner) in enumerate(rows)
+    ]
+    assert table_in("".join(placed))[:2] == ["Lot|Count|Owner", "L1|107|Lee"]

@@ -20,11 +20,9 @@ _SHORT_WORD = 2.5  # a ragged line that falls short by less may be full
 
 def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
     """`offset` is how much further from its margin the box of `rest` starts, in points."""
+    if "code" in (cut.purpose, rest.purpose):
+        return same_size(cut.size, rest.size) and _may_be_code(cut) and _may_be_code(rest)
     end, start = cut.text[-_CONTEXT:], rest.text[:_CONTEXT]
-    if "code" in (cut.purpose, rest.purpose):  # a line or two by themselves may not be known for code
-        return same_size(cut.size, rest.size) and all(
-            run.style.mono or not run.text for each in (cut, rest) for line in each.lines for run in line
-        )
     if rest.level or not (cut.size and end.strip() and start.strip() and same_size(cut.size, rest.size)):
         return False
     indent = (offset + max(rest.indent, 0) - max(-cut.indent, 0)) / cut.size  # of its first line, from the lines before
@@ -57,6 +55,11 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
     return cut.open_end or (is_full and not end.endswith(":"))
 
 
+def _may_be_code(paragraph: Paragraph) -> bool:
+    """A line or two at a page's end may not have been known for code."""
+    return paragraph.purpose == "code" or all(run.style.mono for line in paragraph.lines for run in line)
+
+
 def join_text(cut: Paragraph, rest: Paragraph, hyphens: HyphenJudge) -> None:
     line, following = cut.lines[-1], rest.lines[0]
     end = "".join([run.text for run in line])[-_CONTEXT:]
@@ -79,4 +82,5 @@ def join_code(cut: Paragraph, rest: Paragraph, offset: float) -> None:
     for line in rest.lines if spaces > 0 else cut.lines if spaces < 0 else []:
         if line[0].text:
             line[0].text = " " * abs(spaces) + line[0].text
-    cut.lines, cut.purpose = cut.lines + rest.lines, "code"
+    cut.lines += rest.lines
+    cut.purpose = "code"

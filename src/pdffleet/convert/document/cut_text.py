@@ -8,11 +8,12 @@ from pdffleet.convert.document.columns import Column, Margins, has_several_lines
 from pdffleet.convert.document.type_sizes import is_smaller
 from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge
-from pdffleet.model.page import Block, Listing, Paragraph, Picture, Table, places_of
+from pdffleet.model.page import Block, Listing, Paragraph, Picture, Place, Table, places_of, text_of
 
 _MOST_PAGES_A_PARAGRAPH = 8  # they are held in memory
 _CAPTION_REACH = 8  # blocks after a picture: the other parts of its figure may come first
 _HANG = 0.5  # ems: the lines of an item stand further in than its label
+_PLACES_COMPARED = 6
 _TEXT = ("paragraph", "heading", "list", "code", "reference")
 
 
@@ -85,9 +86,13 @@ class CutText:
         if not (isinstance(cut, Paragraph) and isinstance(rest, Paragraph)):
             return False
         before, after = places_of(cut, first_page), places_of(rest, page)
-        offset = max([self._margins.offset(place, after[0]) for place in before])  # from its leftmost part
-        is_outside_item = (lists or list_labels.opening(cut.text)) and offset < _HANG * cut.size and cut.indent <= 0
-        if (is_outside_item and rest.text[:1].isupper()) or not cut_paragraphs.goes_on(cut, rest, offset):
+        offset = max([self._margins.offset(place, after[0]) for place in _sample(before)])  # from the leftmost
+        is_outside_item = (
+            (lists or list_labels.opening(text_of(cut.lines[:1]))) and offset < _HANG * cut.size and cut.indent <= 0
+        )
+        if (is_outside_item and rest.kind != "code" and rest.text[:1].isupper()) or not cut_paragraphs.goes_on(
+            cut, rest, offset
+        ):
             return False
         if "code" in (cut.purpose, rest.purpose):
             cut_paragraphs.join_code(cut, rest, offset)
@@ -97,6 +102,11 @@ class CutText:
         cut_lists.add_places(lists, first_page, after)
         del blocks[start]
         return True
+
+
+def _sample(places: list[Place]) -> list[Place]:
+    """Returns the first and the last few, since a listing may run through a thousand pages."""
+    return places[:_PLACES_COMPARED] + places[_PLACES_COMPARED:][-_PLACES_COMPARED:]
 
 
 def _last_leaf(block: Block) -> Block:

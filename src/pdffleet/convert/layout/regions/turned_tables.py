@@ -25,8 +25,9 @@ def sideways_tables(marks: Marks, body_of: Callable[[Marks], list[Block]]) -> tu
         angle, back, drawing = (marks.angle + turn) % 360, 360 - turn, marks.drawing
         if len(spans := [span for span in marks.spans if span.angle == angle]) < _FEWEST_CELLS:
             continue
-        if sum(len(row) for row in rows_down_the_page(pieces_of(spans)) if len(row) > 1) < _FEWEST_CELLS:
-            continue
+        rows = [row for row in rows_down_the_page(pieces_of(spans)) if len(row) > 1]
+        if sum(map(len, rows)) < _FEWEST_CELLS or not any(piece.text[0].isalpha() for row in rows for piece in row):
+            continue  # they are the figures on the axes of charts
         turned = Drawing([box.turned(back) for box in drawing.rules], [], [box.turned(back) for box in drawing.artwork])
         blocks = body_of(replace(marks, box=marks.box.turned(back), angle=angle, spans=spans, drawing=turned))
         level = [upright_box(span, angle) for span in marks.spans if span.angle == marks.angle]
