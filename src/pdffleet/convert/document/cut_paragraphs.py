@@ -34,7 +34,7 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
     stops_midway = end[-1].islower() or end.endswith((*HYPHENS, ","))
     is_prose = has_several_lines(cut) or len(cut.places) > 1
     if start[0].islower():
-        if len(start) < _SHORTEST_REST and start[-1].isalnum():  # the label of an axis, say
+        if len(start) < _SHORTEST_REST and start[-1].isalnum() and not rest.open_end:  # the label of an axis, say
             return False
         return cut.open_end or (stops_midway and (is_prose or len(end) > _LONG_LINE))
     if _NAME_AND_NUMBER.match(start) or "\t" in start or not is_even:

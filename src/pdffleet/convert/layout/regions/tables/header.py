@@ -1,12 +1,14 @@
 """A table's header: which lines it has, and how its headings stand over columns and over each other."""
 
 import itertools
+import re
 
 from pdffleet.convert.layout.regions.tables.cells import Slot
 from pdffleet.convert.layout.regions.tables.columns import Column, widen_around
 from pdffleet.convert.layout.regions.tables.phrases import Phrase, PhraseLine
 from pdffleet.convert.layout.regions.tables.rules import NEAR, Rule, Ruling
 
+_DATE = re.compile(r"\d{1,2}[ ./-](?:\d{1,2}|[A-Za-z]{3})|\d{4}-\d\d-|[A-Z][a-z]{2} \d{1,2}\b")
 _MOST_LINES = 9
 _LABEL_COLUMNS = 2  # at most, before the figures
 _SAME_BASELINE = 0.5  # points
@@ -33,9 +35,15 @@ def header_length(bands: list[list[PhraseLine]]) -> int:
     figures = [sum(phrase.is_figure for phrase in line[1:]) for line in lines[:2]]
     heads_years = int(figures[0] == 0 < figures[-1])
     length = next((at for at, line in enumerate(lines[: _MOST_LINES + 1]) if is_data(line)), heads_years)
+    dated = (at for at in range(1, length) if not lines[0][0].first and _opens_with_date(lines[at]))
+    length = next(dated, length)  # as a statement's first entry does, whose amount is on a later line
     while length and len(lines[length - 1]) == 1 and not lines[length - 1][0].first:  # it heads the first rows
         length -= 1
     return 1 if sum(len(line) > 1 and not line[0].first for line in lines[:length]) > 2 else length
+
+
+def _opens_with_date(line: PhraseLine) -> bool:
+    return not line[0].first and bool(_DATE.match(line[0].text))
 
 
 def header_slots(lines: list[PhraseLine], columns: list[Column], ruling: Ruling) -> list[Slot]:
