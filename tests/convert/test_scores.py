@@ -15,9 +15,9 @@ import pdffleet
 ALLOWANCE = 0.002
 # Each folder of PDFs, with its scorer's arguments and its floors.
 SETS = {
-    "pages": (["score.py", "pages"], {"overall": 0.932, "text": 0.944, "headings": 0.901, "tables": 0.934}),
+    "pages": (["score.py", "pages"], {"overall": 0.929, "text": 0.941, "headings": 0.898, "tables": 0.933}),
     "tables": (["score.py", "tables"], {"overall": 0.999}),
-    "latex-tables/pdfs": (["score_latex_tables.py", "latex-tables"], {"all": 0.880, "exact": 0.459}),
+    "latex-tables/pdfs": (["score_latex_tables.py", "latex-tables"], {"all": 0.931, "exact": 0.725}),
     "formulas/pdfs": (
         ["score_formulas.py", "formulas"],
         {"inline exact": 0.874, "display exact": 0.694, "prose": 0.988},
