@@ -145,6 +145,11 @@ def test_a_head_may_name_another_section_on_each_page():
     assert texts(revised(numbered(*[[each, BODY] for each in heads]))) == [[BODY]] * 3
 
 
+def test_a_lone_x_is_no_page_number_where_the_page_has_its_own():
+    pages = numbered([head("1"), BODY], [head("2"), BODY, foot("x")], [head("3"), BODY])
+    assert texts(revised(pages)) == [[BODY], [BODY, "x"], [BODY]]
+
+
 def test_a_single_page_knows_its_own_number():
     pages = [page(BODY, foot(number, top=680, role="body"), number=3) for number in ("3", "250")]
     assert [texts(revised([each])) for each in pages] == [[[BODY]], [[BODY, "250"]]]

@@ -2,11 +2,13 @@
 
 import pytest
 
+from pdffleet.convert.layout import drafts
+from pdffleet.convert.layout.regions.tables.realign import realigned
 from pdffleet.convert.layout.stages import lay_out
 from pdffleet.convert.marks import Box, Marks, Tag, Word
 from pdffleet.model.page import PLAIN
 from pdffleet.model.plain_text import text_of_block
-from support.layout import BODY, blocks_of, cells, grid, kinds, level, upright
+from support.layout import BODY, blocks_of, cells, grid, kinds, level, prose, upright
 from support.pdfs import lines, pdf, text
 
 FIGURES = [["Country", "Home", "Abroad"], ["Austria", "92.9", "7.1"], ["Belgium", "0", "100"], ["Cyprus", "88", "12"]]
@@ -229,3 +231,21 @@ def test_figures_set_flush_right_are_parted_from_the_text_that_follows_closely()
         for at, (lot, count, width, owner) in enumerate(rows)
     ]
     assert table_in("".join(placed))[:2] == ["Lot|Count|Owner", "L1|107|Lee"]
+
+
+def test_tagged_rows_that_each_leave_out_an_empty_cell_keep_their_columns():
+    def cell(left):
+        return drafts.Cell([drafts.Picture(Box(left, 0, left + 40, 10), None, 0, str(left), [], False)])
+
+    rows = realigned([[cell(left) for left in lefts] for lefts in ((100, 200, 400), (0, 100, 200), (100, 400))])
+    assert [[bool(each.blocks) for each in row] for row in rows] == [
+        [False, True, True, True],
+        [True, True, True, False],
+        [False, True, False, True],
+    ]
+
+
+def test_the_turned_axes_of_two_charts_are_no_table():
+    ticks = grid([list("01234"), ["", "", "Visits"]], (200, 240, 280, 320, 360), -100)
+    axes = "q 0 1 -1 0 0 0 cm " + ticks + "1 0 0 1 0 -40 cm " + ticks + "Q "
+    assert "table" not in kinds(pdf(prose(8) + axes))

@@ -5,6 +5,7 @@ import re
 
 from msgspec import Struct
 
+from pdffleet.convert.layout.blocks.contents import LEADER
 from pdffleet.convert.layout.blocks.list_labels import roman_value
 from pdffleet.convert.layout.conventions import PAGE_NUMBER, PAGE_WORD, ROMAN
 
@@ -37,7 +38,7 @@ def wording_of(text: str) -> Wording:
     parts = _NUMBER.split(text)
     template = "#".join(parts[::2])
     numbers = tuple([int(each) if each.isdecimal() else roman_value(each) for each in parts[1::2]])
-    is_alone = bool(numbers and _NUMBER_ALONE.fullmatch(text))
+    is_alone = bool(numbers and _NUMBER_ALONE.fullmatch(text) and not LEADER.search(text))
     is_apart = bool(numbers and _NUMBER_APART.search(template))
     first, last = numbers[:1] if template.startswith("#") else (), numbers[-1:] if template.endswith("#") else ()
     field = None if is_apart else _FIELD.match(template)

@@ -30,6 +30,8 @@ def running_lines(page: Edges, neighbours: Sequence[Edges]) -> list[EdgeLine]:
         return _clear_of_the_body([line for line in page.lines if _is_running_by_its_looks(line, page)], page)
     constant = [line for line in page.lines if not _is_data(line, neighbours)]
     proven = [line for line in constant if _is_proven(line, page, neighbours)]
+    if not any(line.wording.end_numbers for line in proven):  # else a lone number is a label or an entry's
+        proven += [line for line in constant if _is_a_page_number(line, page)]
     others = [line for line in constant if line not in proven]
     likely = [line for line in others if _shares_a_row(line, proven) or _fills_a_running_slot(line, neighbours)]
     return _clear_of_the_body(proven + likely, page)
@@ -76,8 +78,6 @@ def _is_unlike_the_body(line: EdgeLine, page: Edges) -> bool:
 
 
 def _is_proven(line: EdgeLine, page: Edges, neighbours: Sequence[Edges]) -> bool:
-    if _is_a_page_number(line, page):
-        return True
     # A line that is all that its pages say is their body.
     others = [other for each in neighbours for other in each.lines if other.has_role or each.has_body or page.has_body]
     numbered = [other for other in others if other.wording.end_numbers] if line.wording.end_numbers else []

@@ -22,7 +22,10 @@ names_bibliography = re.compile(
     r"|b ?ibliogra(?:ph|f)\w{1,2}|l ?iterat[uú]u?r(?:e|a|verzeichnis)?(?: cited)?|works cited|quellen(?:verzeichnis)?"
     r"|(?:список )?литератур[аы]|参\s*考\s*文\s*献|참고 ?문헌)[.:]?"
 ).fullmatch
-_FOOTNOTE = re.compile(r"""([*∗†‡§¹²³⁴-⁹]+|\[\d+\]|\(?\d{1,3}[.)]?|[a-z][.)]?(?=\s))\s*[<(“"‘]?[^\W\d]""")
+# A line with bars between its parts is a footer, though it may open like "15. Mai".
+_FOOTNOTE = re.compile(
+    r"""(?!.{0,99} \| )([*∗†‡§¹²³⁴-⁹]+|\[\d+\]|\(?\d{1,3}[.)]?|[a-z][.)]?(?=\s))\s*[<(“"‘]?[^\W\d]"""
+)
 
 
 class SectionNumber(NamedTuple):

@@ -84,9 +84,9 @@ def _mended(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
         skew.turn(words, slope, marks.box)
         spans = spans_in(itertools.chain(*rows_down_the_page(pieces_of(words))))  # PDFium sorted them as they were
     spans = with_spaced_letters_joined(with_inline_rules(without_shadows(spans), marks.drawing))
-    spans = with_typed_bullets(
-        with_ringed_numbers(spans, marks.drawing) if marks.box.width > marks.box.height else spans
-    )
+    spans = with_typed_bullets(spans)
+    if marks.box.width > marks.box.height:  # as a slide is
+        spans = with_ringed_numbers(spans, marks.drawing)
     if watermarks := watermarks_among(spans):
         apart = set(watermarks)
         spans = [span for span in spans if span not in apart]
@@ -141,9 +141,8 @@ def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
     ruling = Ruling.of(floats.rules + floats.take_typed_rules())
     floats.take_tables_and_figures(ruling)
     numbers = floats.take_line_numbers()
-    pieces = [
-        with_bullet(each, dot) if (dot := floats.bullets.get(each)) else each for each in floats.remaining.pieces()
-    ]
+    dots = floats.bullets
+    pieces = [with_bullet(each, dots[each]) if each in dots else each for each in floats.remaining.pieces()]
     in_flow = [block for block in floats.blocks if _shapes_columns(block)]
     aside = _row_by_row([block for block in floats.blocks if not _shapes_columns(block)])
     header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, [*in_flow, *floats.code])], marks.box)

@@ -168,6 +168,8 @@ def _sentence_runs_on(above: Line, below: Line) -> bool:
     shortest = _SHORTEST_IDEOGRAPHIC_PROSE if UNSPACED.match(end) else _SHORTEST_PROSE
     if above.x1 - above.x0 <= shortest * above.size or end in SENTENCE_ENDS:
         return False
+    if len(above.pieces) == 2 == len(below.pieces) and abs(above.pieces[1].x0 - below.pieces[1].x0) < 0.1:
+        return False  # each is a term and its definition
     goes_on = (first.isalpha() and not first.isupper()) or (first.isdigit() and is_caseless(end))
     return goes_on and not list_labels.opening(below.text)
 
@@ -175,7 +177,12 @@ def _sentence_runs_on(above: Line, below: Line) -> bool:
 def _is_full(line: Line, following: Line, left: float, right: float) -> bool:
     """The next word would not have fitted, or the sentence plainly goes on. The last line follows itself."""
     if len(line.pieces) > 1 and "\t" in line.text and not list_labels.opening(line.text):  # a row of a form
-        return bool(list_labels.opens_reference(line.text)) and following.x0 > line.x0 + line.size
+        is_definition = (
+            len(line.pieces) == 2 and abs(following.x0 - line.pieces[1].x0) < 1 and following.text[0].islower()
+        )
+        return (is_definition and right - line.x1 < line.size) or (
+            bool(list_labels.opens_reference(line.text)) and following.x0 > line.x0 + line.size
+        )
     are_fields = following is not line and _FIELD.match(line.text) and _FIELD.match(following.text)
     if are_fields or contents.is_entry(line.text):
         return False

@@ -17,6 +17,7 @@ _CONTEXT = 12  # characters before a mark
 _SIGNIFICANCE = re.compile(r"(?i)p\b[-a-z ]{0,8}[<≤=]|significan")  # its stars are part of a table's figures
 _TAKES_A_POWER = re.compile(r"(?:\b(?:[^\W\d]|\d\d?|[kcmdµμn]m|ft|sin|cos|tan|log)|\d[^\W\d]{1,2}|[|‖])$")
 _TAKES_A_MARK = re.compile(r"""(?:[^\W\d]{2}[)\]]?|\d{4}\)?|[.,;:!?"”’'»。，、]\)?) ?$""")
+_SIGNS = ("−", "+")  # of a power
 _LIKELY, _POSSIBLE, _LEVEL, _UNLIKELY = 3, 2, 1, 0
 
 
@@ -101,13 +102,17 @@ def _marks_in(blocks: list[Block]) -> dict[str, list[_Mark]]:
                 is_raised = run.style.shift > 0 and is_mark(run.text)
                 for found in (LABEL if is_raised else LEVEL_MARK).finditer(run.text):
                     likelihood = _likelihood(before) if is_raised else _LEVEL
-                    marks[plain_label(found[0])].append(_Mark(line, run, *found.span(), likelihood))
-            before = before if run.style.shift > 0 and before else (before + run.text)[-_CONTEXT:]
+                    end = found.end() + (
+                        run.text.startswith(")", found.end()) and bool(is_raised) and "(" not in run.text
+                    )
+                    marks[plain_label(found[0])].append(_Mark(line, run, found.start(), end, likelihood))
+            is_passed_over = run.style.shift > 0 and before and not run.text.endswith(_SIGNS)
+            before = before if is_passed_over else (before + run.text)[-_CONTEXT:]
     return marks
 
 
 def _likelihood(before: str) -> int:
     """Returns how likely it is that a superscript after this text is a mark, and no power."""
-    if _TAKES_A_POWER.search(before):
+    if _TAKES_A_POWER.search(before) or before.endswith(_SIGNS):
         return _UNLIKELY
     return _LIKELY if _TAKES_A_MARK.search(before) else _POSSIBLE

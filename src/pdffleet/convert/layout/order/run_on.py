@@ -59,6 +59,8 @@ def _goes_on(cut: Paragraph, rest: Paragraph) -> bool:
     width, has_ended = (last.x1 - last.x0) / cut.size, last.text.endswith(SENTENCE_ENDS)
     if list_labels.opening(first.text) or contents.is_entry(last.text) or width < _NARROWEST_COLUMN:
         return False
+    if start.islower() and last.text.endswith(HYPHENS) and last.text[-2:-1].islower() and width > _SHORTEST_PROSE:
+        return True
     is_as_wide = width > max(rest.box.width / cut.size - _RAGGED_EDGE, _SHORTEST_PROSE)
     is_prose = len(rest.printed) > 1 or first.text.endswith(SENTENCE_ENDS)
     if len(cut.printed) == 1 and not (is_prose and first.bold == last.bold):  # a lone line may be a title

@@ -18,7 +18,7 @@ from pdffleet.convert.sequences import runs_of
 
 # Ems.
 _WIDEST_STEP = 4.6  # from one line of a block to the next, over two blank lines
-_USUAL_LEADING = 1.2
+_USUAL_LEADING, _WIDEST_LEADING = 1.2, 2.1
 _FRAME_REACH, _NARROWEST_FRAME = 1.6, 20
 _FURTHEST_DEFINITION = 15  # from its term
 _NUMBER_REACH, _HEADING_REACH = 5, 3
@@ -110,12 +110,10 @@ class _Finder:
         if following.at > run[-1].at + 1 or not 1 / _OTHER_SIZE < line.size / above.size < _OTHER_SIZE:
             return False
         step = (line.y - above.y) / line.size
-        if step > 2 * _USUAL_LEADING - 0.3:
+        if _WIDEST_LEADING < step < _WIDEST_STEP:  # there are blank lines between them, or the frames of two blocks
             between = Box(line.x0, above.y + line.size / 3, line.x1, line.y - line.size)
-            return step < _WIDEST_STEP and not any(
-                r.width > r.height and between.meets(r) for r in self._marks.drawing.rules
-            )
-        return step > 0
+            return not any(rule.width > rule.height and between.meets(rule) for rule in self._marks.drawing.rules)
+        return 0 < step < _WIDEST_STEP
 
     def _is_framed(self, run: list[_CodeLine]) -> bool:
         """Tells whether it has a wide box or a tint to itself."""
@@ -137,11 +135,8 @@ class _Finder:
         parts = runs_of(run, lambda part, each: each.line.y - part[-1].line.y < self._tight)
         first, last = run[0].line, run[-1].line
         is_introduced = bool(above) and above[-1].text.endswith(":")
-        if (
-            below
-            and below[0].x0 < last.x0 + _FURTHEST_DEFINITION * last.size
-            and 0 < below[0].y - last.y < self._tight + below[0].size / 6
-        ):
+        is_under = bool(below) and below[0].x0 < last.x0 + _FURTHEST_DEFINITION * last.size
+        if is_under and 0 < below[0].y - last.y < self._tight + below[0].size / 6:
             is_term = below[0].x0 > last.x0 + last.size and len({round(each.line.x0) for each in parts[-1]}) == 1
             if is_term or (len(parts[-1]) == 1 and not is_introduced and below[0].y - last.y < self._tight):
                 parts.pop()
@@ -173,9 +168,8 @@ class _Finder:
         is_ruled = any(rule.height > rule.width and inner.meets(rule) for rule in self._marks.drawing.rules)
         beside = Box(box.x0 - _NUMBER_REACH * size, box.top - size, box.x0, box.bottom + size)
         pieces = [piece for each in run for piece in each.pieces] + list(filter(beside.meets, self._numbers))
-        return Code(
-            code_of(_without_count(lines)), pieces, (len(lines) > 1 or is_framed) and not (is_beside or is_ruled)
-        )
+        is_sure = (len(lines) > 1 or is_framed) and not (is_beside or is_ruled)
+        return Code(code_of(_without_count(lines)), pieces, is_sure)
 
 
 def _leading_of(prose: list[Piece]) -> float:
@@ -187,26 +181,27 @@ def _leading_of(prose: list[Piece]) -> float:
 
 def _code_line(at: int, row: Row) -> _CodeLine | None:
     opening = row[0].spans[0]
-    if (
-        not opening.style.mono and (opening.text[0].isalpha() or list_labels.is_bullet(opening.text[0]))
-    ) or opening.colour == INVISIBLE:
+    opens_prose = opening.text[0].isalpha() or list_labels.is_bullet(opening.text[0])
+    if (opens_prose and not opening.style.mono) or opening.colour == INVISIBLE:
         return None
     row = sorted(row, key=attrgetter("x0"))
     spans = spans_in(row)
     for index in range(len(row[:2])):  # a name in the margin may stand before the number
         own = spans_in(row[index:])
-        if (
-            len(own) > 1
-            and own[0].text.rstrip(":").isdecimal()
-            and (not own[0].style.mono or own[0].size * _OTHER_SIZE < own[1].size)
-        ):
-            if not index or own[0].size < opening.size:
-                row, spans = row[index:], own[1:]
-                break
+        if _opens_with_line_number(own) and (not index or own[0].size < opening.size):
+            row, spans = row[index:], own[1:]
+            break
     if not _is_code(spans):
         return None
     line = line_of(pieces_of(spans), page_right_to_left=False)
     return _CodeLine(at, line, row)
+
+
+def _opens_with_line_number(spans: list[Span]) -> bool:
+    """Such a number is set in other type than the code."""
+    if len(spans) < 2 or not spans[0].text.rstrip(":").isdecimal():
+        return False
+    return not spans[0].style.mono or spans[0].size * _OTHER_SIZE < spans[1].size
 
 
 def _is_code(spans: list[Span]) -> bool:

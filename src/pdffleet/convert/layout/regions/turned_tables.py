@@ -32,6 +32,8 @@ def sideways_tables(marks: Marks, body_of: Callable[[Marks], list[Block]]) -> tu
         blocks = body_of(replace(marks, box=marks.box.turned(back), angle=angle, spans=spans, drawing=turned))
         level = [upright_box(span, angle) for span in marks.spans if span.angle == marks.angle]
         tables = [each for each in blocks if isinstance(each, Table) and not any(map(each.box.holds_middle_of, level))]
+        tables = [each for each in tables if sum(len(row) > 1 for row in each.rows) > 2]
+        tables = [each for each in tables if not any(map(each.box.holds_middle_of, turned.artwork))]  # unlike a chart
         near = [table.box.grown(0, _CAPTION_REACH) for table in tables]
         blocks = [b for b in blocks if b in tables or (isinstance(b, Paragraph) and any(map(b.box.meets, near)))]
         taken = {span for span in spans if any(b.box.holds_middle_of(upright_box(span, angle)) for b in blocks)}

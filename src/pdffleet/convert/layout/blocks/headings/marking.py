@@ -119,6 +119,8 @@ def _without_bylines(found: list[Heading], blocks: list[Block]) -> list[Heading]
 def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
     kept = blocks[:1]
     for above, title in itertools.pairwise(blocks):
+        if isinstance(above, Paragraph) and isinstance(title, Paragraph) and _is_rest_of_title(above, title):
+            title.heading, title.size = above.heading, above.size
         if isinstance(above, Paragraph) and isinstance(title, Paragraph) and title.heading and len(above.printed) <= 2:
             if _is_its_number(above, title, body) or _is_its_first_line(above, title):
                 above.lines[-1][-1].text += " "
@@ -129,6 +131,13 @@ def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
                 above.heading, above.size = title.heading, title.size  # so that it opens its chapter
         kept.append(title)
     return kept
+
+
+def _is_rest_of_title(above: Paragraph, rest: Paragraph) -> bool:
+    """What follows a title's colon may not read like a heading by itself."""
+    if not (above.heading and above.text.endswith(":") and len(rest.printed) <= 2 and rest.purpose == "paragraph"):
+        return False
+    return face_of(above) == face_of(rest) and 0 < rest.box.top - above.box.bottom < _TITLE_LEADING / 2 * rest.size
 
 
 def _is_its_number(above: Paragraph, title: Paragraph, body: Face) -> bool:

@@ -8,7 +8,7 @@ from pdffleet.convert.layout.drafts import Paragraph
 
 MOST_LINES = 4
 _MOST_CHARACTERS = 200
-_SENTENCE_WORDS = 12
+_SENTENCE_WORDS = 6
 _NUMBER_LENGTH = 12  # characters: a tab after "Chapter 10" is fine, but a later one makes it a row
 
 is_usual_title = re.compile(
@@ -16,7 +16,6 @@ is_usual_title = re.compile(
 ).fullmatch
 is_division_alone = re.compile(rf"{DIVISION}(?: (?:\d{{1,3}}|[IVX]+|[A-Z]|{SPELLED}))?").fullmatch  # as "Chapter 3" is
 DATE = re.compile(r"(?:\d{1,2}\.? )?[^\W\d]{3,9}(?: \d{1,2})?,? \d{4}")
-_BYLINE = re.compile(r"(?:,|[\d*∗†],? and) ?[\d*∗†,]* ?[A-Z]")  # names with the marks of their affiliations
 _WORD = re.compile(r"[^\W\d]{4}")
 _FORMULA_ADDRESS_OR_FIELD = re.compile("[=@☐☒]")
 
@@ -30,8 +29,9 @@ def may_be_heading(paragraph: Paragraph) -> bool:
     is_row = "\t" in text[_NUMBER_LENGTH:] or contents.is_entry(text)
     if is_row or list_labels.is_bullet(text[0]) or text.startswith(("– ", "∗ ")) or captions.opens_note(text):
         return False
-    if len(runs := paragraph.lines[0]) > 3 and sum(run.style.shift != 0 for run in runs) > 1:
-        if _BYLINE.search(text) or not any(_WORD.search(run.text) for run in runs):  # or it is a formula
+    if len(runs := paragraph.lines[0]) > 3 and sum(run.style.shift > 0 for run in runs) > 1:
+        # They are names with the marks of their affiliations, or it is a formula.
+        if "," in text or " and " in text or not any(_WORD.search(run.text) for run in runs):
             return False
     return sum(map(str.isalpha, text)) >= max(2, len(text) / 3)
 

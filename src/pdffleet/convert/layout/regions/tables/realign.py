@@ -1,5 +1,9 @@
 """Puts the cells of a tagged table under their headings. Browsers leave empty cells out of the tags."""
 
+import bisect
+import itertools
+from operator import attrgetter
+
 from pdffleet.convert.layout.drafts import Cell
 from pdffleet.convert.marks import Box
 
@@ -13,6 +17,8 @@ def realigned(rows: list[list[Cell]]) -> list[list[Cell]]:
     if not full:
         return rows
     columns = [Box.around([_box(row[at]) for row in full]) for at in range(width)]
+    if any(left.x1 > right.x0 for left, right in itertools.pairwise(columns)) and (own := _strips(rows)):
+        columns, width = own, len(own)  # no row has all its cells
     covered_until = [0] * width  # by a cell that spans rows
     aligned = []
     for number, row in enumerate(rows):
@@ -25,6 +31,20 @@ def realigned(rows: list[list[Cell]]) -> list[list[Cell]]:
                 covered_until[at] = number + cell.rows
         aligned.append(row)
     return aligned
+
+
+def _strips(rows: list[list[Cell]]) -> list[Box]:
+    """Returns the upright strips that the text falls into, if each row has its cells in different ones."""
+    if any(cell.columns > 1 or cell.rows > 1 for row in rows for cell in row):
+        return []
+    boxes = [[_box(cell) for cell in row if cell.blocks] for row in rows]
+    if any(below[0].bottom < above[0].top for above, below in itertools.pairwise(filter(None, boxes))):
+        return []  # it goes on in the page's next column
+    strips: list[Box] = []
+    for box in sorted(itertools.chain(*boxes), key=attrgetter("x0")):
+        strips.append(Box.around([strips.pop(), box]) if strips and box.x0 < strips[-1].x1 else box)
+    places = [[bisect.bisect(strips, box.x0, key=attrgetter("x0")) for box in row] for row in boxes]
+    return strips if len(strips) > max(map(len, rows)) and all(row == sorted(set(row)) for row in places) else []
 
 
 def _spread(cells: list[Cell], columns: list[Box]) -> list[Cell]:

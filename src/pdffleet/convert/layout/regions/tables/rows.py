@@ -133,6 +133,8 @@ class _Judge:
         if any(phrase.first not in above or _LEADS_ON.search(above[phrase.first][-1].text) for phrase in line):
             return False
         openings = [next(own) for column, own in itertools.groupby(line, _column_of) if column]
+        if all(len(label.words) == 1 and label.words[0].style.mono for label in (line[0], above[0][0])):
+            return line[0].text[-1] != "," and above[0][0].text[-1] not in ",_/."  # each is a whole name in code
         return any(not _is_mid_sentence(phrase) and self._had_room(above[phrase.first], phrase) for phrase in openings)
 
     def _had_room(self, above: list[Phrase], phrase: Phrase) -> bool:

@@ -99,7 +99,8 @@ def _may_be_several(slot: Slot) -> bool:
         return True
     for word, following in itertools.pairwise(slot.words):
         gap = (following.x0 - word.x1) / word.size
-        if gap > 1 or (following.text[-1].isdigit() and not -_TOUCHING < gap < _TOUCHING):
+        are_names = word.style.mono and following.style.mono and word.x0 == following.x0
+        if gap > 1 or are_names or (following.text[-1].isdigit() and not -_TOUCHING < gap < _TOUCHING):
             return True
     return False
 
