@@ -193,6 +193,7 @@ def test_the_corpus_renders_as_the_letters_of_its_text(corpus):
     rows = [row for row in pdffleet.run(corpus, "out", op=["ToText", "ToMarkdown"]) if not row["error"]]
     assert len(rows) > 150
     for text, made in zip(rows[::2], rows[1::2], strict=True):
-        tree = rendered(re.sub("~~.+?~~|<del>.+?</del>", "", output_of(made)))
+        live = re.sub("~~.+?~~|<del>.+?</del>", "", output_of(made))
+        tree = rendered(re.sub(r"(?<!\\)\[\^(.+?)\]:?", r"\1", live))  # or the notes would move to the end
         shown = "".join(character for character, _ in characters(tree))
         assert list(filter(str.isalpha, shown)) == list(filter(str.isalpha, output_of(text))), text["url"]

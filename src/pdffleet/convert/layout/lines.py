@@ -246,7 +246,7 @@ def _spaces(spans: list[Span]) -> list[str]:
         elif span.spaced:  # PDFium also puts spaces between ideographs, and breaks the line at a superscript
             is_script = abs(span.y - previous.y) > 0.15 * span.size and gap < 0.1 * max(1, previous.size / span.size)
             tight = is_script or (gap < 0.1 and UNSPACED.match(span.text))
-            slanted = gap < 0.1 and span.angle  # and between turned letters that are drawn one by one
+            slanted = gap < 0.1 and span.angle and span.source  # and between turned letters that are drawn one by one
             under_ligature = gap < 0.06 and previous.text.endswith(("fi", "fl"))
             is_hyphen = gap < 0.06 and span.text.startswith(("-", SOFT_HYPHEN))  # Typst draws it apart
             spaces.append("" if tight or slanted or under_ligature or is_hyphen else " ")
