@@ -122,7 +122,7 @@ def test_text_of_known_files(made, name, in_order):
         ("pdfplumber/pdf_structure.pdf", "ol/li/ol/li", ["Énumération imbriquée"]),
         ("pdfplumber/figure_structure.pdf", "figure/figcaption", ["Figure 1: Chart"]),
         ("pdfplumber/issue-203-decimalize.pdf", "figure/img", [""]),
-        ("pdfplumber/senate-expenditures.pdf", "tbody/tr[2]/td[7]", ["37,499.96"]),
+        ("pdfplumber/senate-expenditures.pdf", "tbody/tr[1]/td[7]", ["37,499.96"]),
         ("pdfplumber/ag-energy-round-up-2017-02-24.pdf", "tbody/tr[2]/td[5]", ["Iowa Ethanol"]),
         ("pdfplumber/ca-warn-report.pdf", "thead/tr[4]/*[2]", ["Effective"]),
     ],
