@@ -81,3 +81,9 @@ def test_a_paragraph_with_an_indented_first_line_is_no_part_of_the_item_above():
 def test_an_address_that_wraps_after_a_dot_gets_no_space():
     rows = ["The tables for each of the harbours are at https://tides.example.", "org/north for all to read."]
     assert "https://tides.example.org/north for" in said(pdf(lines(rows)))[0]
+
+
+def test_a_figure_with_its_caption_beside_it_leaves_the_heading_below_alone():
+    chart = "90 620 120 100 re S 90 620 m 150 700 210 650 210 720 c S " + text("Figure 1. Tides", 240, 622, 10)
+    blocks = blocks_of(pdf(chart + text("2 Ordinary tides", 72, 595, 14, "B") + prose(8, y=570)))
+    assert [block.text for block in blocks if block.kind == "heading"] == ["2 Ordinary tides"]

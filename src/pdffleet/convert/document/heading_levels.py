@@ -66,16 +66,19 @@ class _Series(NamedTuple):
 def headings_on(page: Page) -> dict[int, Found]:
     """Returns them by their places among the page's blocks."""
     found: dict[int, Found] = {}
-    is_front_matter = page.number == 1
+    is_front_matter, prose_top = page.number == 1, 0.0
     for place, block in enumerate(page.blocks):
         if isinstance(block, Paragraph) and block.level and block.role != "margin":
             text, is_tagged = " ".join(text_of_block(block).split()), page.has_tagged_headings
             is_on_top = block.level == 1 and block.box.top < _SLIDE_TITLE_REACH * page.height
             tops_a_slide = page.width > page.height and is_on_top and not found
             style, depth = _style_of(block, text), block.bookmark_depth
-            found[place] = Found(page.number, text, style, block.level, is_tagged, depth, tops_a_slide, is_front_matter)
+            # An author's name may stand over the second column, and so be read after the first.
+            is_in_front = is_front_matter or (block.box.bottom < prose_top and not style.is_bold)
+            found[place] = Found(page.number, text, style, block.level, is_tagged, depth, tops_a_slide, is_in_front)
         elif is_front_matter and isinstance(block, Paragraph):
             is_front_matter = len(block.text) < _SHORTEST_PROSE
+            prose_top = 0 if is_front_matter else block.box.top
     return found
 
 

@@ -12,7 +12,7 @@ _NUMBERED = r"\(?(?:[0-9]{1,3}|[a-zA-Z]|[ivx]{2,6}|[IVX]{2,6})[.)]"
 _CITED = r"\[[^\]\s]{1,20}\]"  # as in "[7]" or "[Knu84]"
 opens_reference = re.compile(rf"{_CITED}\s+(?![a-z])[\w—“\"]").match
 _LABEL = re.compile(rf"[{_BULLETS}{re.escape(_DASHES)}]|{_NUMBERED}|\[\d{{1,3}}\]")
-_OPENING = re.compile(rf"([{_BULLETS}])\s*(?=\S)|([{re.escape(_DASHES)}]|{_NUMBERED})\s+(?=\S)")
+_OPENING = re.compile(rf"([{_BULLETS}])\s*(?=\S)|([{re.escape(_DASHES)}]|{_NUMBERED})\s+(?![*∗](?!\S))(?=\S)")
 _ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 
 

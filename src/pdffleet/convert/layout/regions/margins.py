@@ -9,6 +9,7 @@ from operator import attrgetter
 
 from pdffleet.convert.layout import conventions
 from pdffleet.convert.layout.blocks import captions, list_labels
+from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Piece, opening_of, rows_down_the_page, usual_size
 from pdffleet.convert.layout.order.gutters import Band, bands_of
 from pdffleet.convert.layout.regions.tables import runs
@@ -34,7 +35,9 @@ def head_body_and_foot(pieces: list[Piece], page: Box) -> tuple[list[Piece], lis
     blocks = [piece for piece in pieces if piece.block]
     if len(bands) + len(blocks) < 2:
         return [], pieces, []
-    size, margin = min(max(usual_size(pieces), _SMALLEST_BODY), _LARGEST_BODY), page.height * _MARGIN
+    code = [span for each in blocks if isinstance(each.block, Paragraph) for span in each.block.printed[0].spans]
+    usual = usual_size(code if code and len(bands) <= _MOST_LINES else pieces)  # a slide may have only code
+    size, margin = min(max(usual, _SMALLEST_BODY), _LARGEST_BODY), page.height * _MARGIN
 
     def reach(band: Band) -> float:
         return margin * _SPREAD_REACH if _is_spread(sorted(band.pieces, key=attrgetter("x0"))) else margin

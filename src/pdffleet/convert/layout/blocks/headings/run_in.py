@@ -1,25 +1,26 @@
 """A numbered heading that stands on the first line of its text, as in "2.1. **Method.** We took"."""
 
+import itertools
 import re
 
 from pdffleet.convert.layout.lines import Line, line_of, pieces_of
+from pdffleet.convert.marks import words_in
 
 _NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})+\.?\s")
+_NUMBER_LENGTH = 12  # characters: a later tab makes it a row
+_FEWEST_WORDS = 4  # of the text, where no stop ends the heading
 
 
 def heading_and_text(line: Line) -> tuple[Line, Line] | None:
-    if len(line.spans) < 2 or not _NUMBER.match(line.text) or "\t" in line.text[12:]:
+    if len(line.spans) < 2 or not _NUMBER.match(line.text) or "\t" in line.text[_NUMBER_LENGTH:]:
         return None
-    for at, span in enumerate(line.spans[1:], 1):
-        title, is_plain = line.spans[:at], not (span.style.bold or span.style.italic or span.style.mono)
-        if is_plain and any(map(str.isalpha, span.text)):
-            is_styled = any((each.style.bold or each.style.italic) and each.text[-2:].islower() for each in title)
-            if is_styled and span.text.startswith(". "):  # the stop may be set in the text's type
-                stop, *words = span.words()
-                return line_of(pieces_of([*title, stop]), False), line_of(
-                    pieces_of(words + line.spans[at + 1 :]), False
-                )
-            if is_styled and title[-1].text.endswith((".", ":")) and span.text[0].isupper():
-                return line_of(pieces_of(title), False), line_of(pieces_of(line.spans[at:]), False)
-            return None
-    return None
+    number, *words = words_in(line.spans)
+    title = list(itertools.takewhile(lambda word: word.style.bold or word.style.italic, words))
+    if not (rest := words[len(title) :]) or not any(word.text[-3:-1].islower() for word in title):
+        return None
+    if rest[0].text == "." and len(rest) > 1:  # the stop may be set in the text's type
+        title.append(rest.pop(0))
+    has_ended = title[-1].text.endswith((".", ":")) or (number.style.bold and len(rest) > _FEWEST_WORDS)
+    if not has_ended or not (rest[0].text[0].isupper() or (rest[0].style.mono and title[-1].text.endswith("."))):
+        return None
+    return line_of(pieces_of([number, *title]), line.right_to_left), line_of(pieces_of(rest), line.right_to_left)

@@ -41,7 +41,8 @@ class Candidate(NamedTuple):
     def is_set_off(self) -> bool:
         """Bold type is enough, and so are any two lesser signs."""
         text, face, body = self.paragraph.text, self.face, self.body
-        if not self.following or not self._is_brief() or self._is_signature():
+        may_end_the_page = text.isupper() and wording.is_numbered(text)
+        if not (self.following or may_end_the_page) or not self._is_brief() or self._is_signature():
             return False
         has_other_font = face.font != body.font and not self.paragraph.lines[0][0].style.mono
         if has_other_font and self.ratio > _SMALLER and self._stands_nearer_to_its_prose():

@@ -94,6 +94,9 @@ class _Field:
             return True
         if kind is Kind.PROSE or (piece.spans[0].style.mono and piece.word_count > 2):
             return False
+        is_near_margin = any(0 <= piece.x0 - margin + 1 < _LABEL_REACH * self._em for margin in self._margins)
+        if piece.size > self._em + 0.5 and piece.spans[0].style.bold and is_near_margin:
+            return False  # a heading
         outermost = self._text.pieces[0].y, self._text.pieces[-1].y
         if is_in_margin(piece, self._page) and min(abs(piece.y - y) for y in outermost) < piece.size / 2:
             return False  # a running head or a footer
