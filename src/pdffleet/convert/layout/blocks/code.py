@@ -11,8 +11,8 @@ from pdffleet.convert.marks import Box, Word, words_in
 from pdffleet.model.page import Run, Style
 
 # Ems.
-_USUAL_PITCH, _USUAL_LEADING = 0.6, 1.2
-_LOOSEST_LEADING = 2.1  # a longer step has a blank line in it
+_USUAL_PITCH, USUAL_LEADING = 0.6, 1.2
+LOOSEST_LEADING = 2.1  # a longer step has a blank line in it
 _NARROWEST_SPACE = 0.29  # more than `listings` leaves between the parts of a word
 
 _THIN_SPACE = 0.2  # in proportional type
@@ -32,7 +32,7 @@ def code_of(printed: list[Line]) -> Paragraph:
         line.spans = [replace(word, text=word.text.translate(table)) for word in words_in(line.spans)]
     pitch, left = pitch_of(printed), min([line.x0 for line in printed])
     steps = [below.y - above.y for above, below in itertools.pairwise(printed)]
-    leading = min(steps) if steps and min(steps) < _LOOSEST_LEADING * size else _USUAL_LEADING * size
+    leading = min(steps) if steps and min(steps) < LOOSEST_LEADING * size else USUAL_LEADING * size
     lines: list[list[Run]] = []
     for line, step in zip(printed, [0, *steps], strict=True):
         lines += [[Run("")] for _ in range(round(step / leading - 0.1) - 1)]

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from pdffleet.convert.layout.blocks import list_labels
+from pdffleet.convert.layout.blocks.paragraphs import runs_after
 from pdffleet.convert.layout.drafts import Block, Item, Listing, Paragraph
 from pdffleet.convert.marks import Box
 from pdffleet.model.page import Run
@@ -63,9 +64,7 @@ def take_label(paragraph: Paragraph) -> str:
 
 def without_label(line: list[Run]) -> tuple[str, list[Run]]:
     label, length = list_labels.opening("".join([run.text for run in line])) or ("", 0)
-    while length and len(line[0].text) <= length:
-        length, line = length - len(line[0].text), line[1:]
-    return list_labels.as_listed(label), [Run(line[0].text[length:], line[0].style, line[0].link), *line[1:]]
+    return list_labels.as_listed(label), runs_after(line, length)
 
 
 def _continues_item(block: Block, open_list: _OpenList) -> bool:

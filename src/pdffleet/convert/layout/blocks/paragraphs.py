@@ -144,3 +144,10 @@ def _needs_space(end: str, start: str) -> bool:
         return False
     closed_up = end[-1] in "—–/" and end[-2:-1].strip()  # no space before a dash or slash, so none after
     return not closed_up
+
+
+def runs_after(line: list[Run], length: int) -> list[Run]:
+    """Returns the line without its first `length` characters."""
+    while length and len(line[0].text) <= length:
+        length, line = length - len(line[0].text), line[1:]
+    return [Run(line[0].text[length:], line[0].style, line[0].link), *line[1:]]

@@ -1,1 +1,1 @@
-"""Footnotes, their marks, and the entries of bibliographies."""
+"""Footnotes and their marks."""

@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from pdffleet.convert.layout.blocks.breaks import SENTENCE_ENDS, margins_of, wrapped_lines
-from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
+from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines, runs_after
 from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Line, line_of, pieces_of
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span
@@ -99,10 +99,7 @@ def _note(own: Opening | None, lines: list[Line], wrapped: list[bool], context: 
     for at, line in enumerate(lines[:-1]):
         wrapped[at] |= not line.text.endswith(SENTENCE_ENDS)
     note = paragraph_of_lines(lines, wrapped, context)
-    note.purpose, runs = "footnote", note.lines[0]
+    note.purpose = "footnote"
     if own:
-        note.label, length = own.label, own.length
-        while len(runs[0].text) <= length:
-            length -= len(runs.pop(0).text)
-        runs[0].text = runs[0].text[length:]
+        note.label, note.lines[0] = own.label, runs_after(note.lines[0], own.length)
     return note

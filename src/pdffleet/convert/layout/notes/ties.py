@@ -41,9 +41,11 @@ def with_footnotes(body: list[Block], notes: Sequence[Paragraph], page: int, con
             continue
         blocks.append(block)
         if isinstance(block, Table):
-            table, own = block, _standing_under(block, notes)
-            _tie(own, [table], anchors, is_repeated=True)
-            blocks, notes = [*blocks, *own], [note for note in notes if note not in own]
+            table = block
+            if own := _standing_under(table, notes):
+                _tie(own, [table], anchors, is_repeated=True)
+                blocks += own
+                notes = [note for note in notes if note not in own]
         elif table and not (isinstance(block, Paragraph) and block.box.top - table.box.bottom < _REACH * block.size):
             table = None
     if notes:

@@ -49,7 +49,7 @@ def _is_float(block: Block) -> bool:
     if isinstance(block, Picture):
         return not block.labels or block.box.height > _TALLEST_FORMULA * block.labels[0].size
     if isinstance(block, Paragraph):
-        return block.purpose == "footnote" or bool(captions.opens_caption(block.printed[0].text))
+        return bool(captions.opens_caption(block.printed[0].text))
     return isinstance(block, Table)
 
 

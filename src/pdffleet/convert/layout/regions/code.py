@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks import list_labels
-from pdffleet.convert.layout.blocks.code import code_of, pitch_of
+from pdffleet.convert.layout.blocks.code import LOOSEST_LEADING, USUAL_LEADING, code_of, pitch_of
 from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Line, Piece, line_of, pieces_of, rows_of, spans_in, usual_size
 from pdffleet.convert.layout.regions.margins import is_in_margin
@@ -18,7 +18,6 @@ from pdffleet.convert.sequences import runs_of
 
 # Ems.
 _WIDEST_STEP = 4.6  # from one line of a block to the next, over two blank lines
-_USUAL_LEADING, _WIDEST_LEADING = 1.2, 2.1
 _FRAME_REACH, _NARROWEST_FRAME = 1.6, 20
 _FURTHEST_DEFINITION = 15  # from its term
 _NUMBER_REACH, _HEADING_REACH = 5, 3
@@ -99,7 +98,7 @@ class _Finder:
             return
         self._is_about_code = has_prose and _has_signs(text)  # so a program's output, with no signs, is code too
         self._size = usual_size(prose) if prose else lines[0].line.size
-        self._tight = _TIGHT * (_leading_of(prose) or _USUAL_LEADING * self._size)
+        self._tight = _TIGHT * (_leading_of(prose) or USUAL_LEADING * self._size)
         for run in runs_of(lines, self._goes_on):
             is_framed = self._is_framed(run)
             if (run := run if is_framed else self._without_prose(run)) and (code := self._judged(run, is_framed)):
@@ -110,7 +109,7 @@ class _Finder:
         if following.at > run[-1].at + 1 or not 1 / _OTHER_SIZE < line.size / above.size < _OTHER_SIZE:
             return False
         step = (line.y - above.y) / line.size
-        if _WIDEST_LEADING < step < _WIDEST_STEP:  # there are blank lines between them, or the frames of two blocks
+        if LOOSEST_LEADING < step < _WIDEST_STEP:  # there are blank lines between them, or the frames of two blocks
             between = Box(line.x0, above.y + line.size / 3, line.x1, line.y - line.size)
             return not any(rule.width > rule.height and between.meets(rule) for rule in self._marks.drawing.rules)
         return 0 < step < _WIDEST_STEP
