@@ -1,14 +1,16 @@
-"""How often whole documents come out whole: code, tables, footnotes, lists, headings and paragraphs.
+"""How often whole documents come out whole: code, tables, footnotes, lists, headings, paragraphs and formulas.
 
-python -m benchmarks.whole build tune|test FOLDER [--seeds 1-3] [--style NAME]
+python -m benchmarks.whole build tune|test FOLDER [--seeds 1-3] [--style NAME] [--maths]
 python -m benchmarks.whole score FOLDER [--only MEASURE] [--style NAME] [--show]
 
 Run it from the top of the repository. Tune on `tune` alone. To measure another version, put its `src` on PYTHONPATH.
 Building needs TeX Live, Chromium, LibreOffice, the fonts in styles.py, and `pip install typst python-docx python-pptx`.
+Documents of formulas also need pandoc 3 and LibreOffice Math.
 """
 
 import argparse
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import pdffleet
@@ -31,6 +33,8 @@ def build_folder(arguments):
 
     first, _, last = arguments.seeds.partition("-")
     styles = [style for style in HALVES[arguments.half] if is_chosen(style.name, arguments)]
+    if arguments.maths:
+        styles = [replace(style, maths=True) for style in styles if not style.slides]
     build(styles, range(int(first), int(last or first) + 1), arguments.folder)
 
 
@@ -69,6 +73,7 @@ def main():
     build = commands.add_parser("build", help="print generated documents, each with its truth")
     build.add_argument("half", choices=HALVES)
     build.add_argument("--seeds", default="1-3")
+    build.add_argument("--maths", action="store_true", help="print documents of formulas instead")
     build.set_defaults(run=build_folder)
     scorer = commands.add_parser("score", help="convert and score generated documents")
     scorer.add_argument("--only", choices=MEASURES, action="append")

@@ -3,6 +3,7 @@
 import random
 
 from . import prose
+from .maths import Formulas
 from .programs import program
 from .truth import Block, Document
 
@@ -98,6 +99,21 @@ class Generator:
             level = max(highest, rng.choice([level, deeper, deeper, rng.randint(1, level), 1]))
         return [*blocks, Block("references", items=[prose.reference(rng) for _ in range(rng.randint(4, 8))])]
 
+    def paper(self):
+        """Returns sections in which paragraphs with inline formulas alternate with displayed ones."""
+        rng, formulas, blocks = self.rng, Formulas(self.rng), []
+        for _ in range(4):
+            blocks.append(self.heading(1))
+            for _ in range(4):
+                words = " ".join(prose.sentences(rng, 2, 3)).split(" ")
+                for place in rng.sample(range(1, len(words) - 1, 3), 2):
+                    words[place] += f" ${formulas.inline().strip()}$"
+                is_simple = rng.random() < 0.5
+                latex = formulas.simple() if is_simple else formulas.hard()
+                blocks.append(Block("paragraph", " ".join(words)))
+                blocks.append(Block("formula", latex, numbered=rng.random() < 0.4, is_simple=is_simple))
+        return blocks
+
     def slides(self):
         bodies = [*[self.listing(6) for _ in range(4)], self.code(), self.table(), self.paragraph(3)]
         self.rng.shuffle(bodies)
@@ -111,6 +127,6 @@ class Generator:
             byline=" and ".join(prose.person(rng) for _ in range(rng.randint(1, 2))),
             abstract="" if self.style.slides else " ".join(prose.sentences(rng, 3, 4)),
             running_head=f"{rng.choice(prose.PLACES)} {rng.choice(['Working Papers', 'Technical Notes', 'Bulletin'])}",
-            blocks=self.slides() if self.style.slides else self.article(),
+            blocks=self.paper() if self.style.maths else self.slides() if self.style.slides else self.article(),
             notes=self.notes,
         )

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 
 import lxml.html
 from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(footnote_plugin, move_to_end=False)
+PARSER.use(dollarmath_plugin, allow_space=False)
 MARK = re.compile("\U0010ff00(.*?)\U0010ff01")  # a footnote's label, between characters that no text has
 PRINTED_FORMS = str.maketrans("‘’`´“”−∗‐", "''''\"\"-*-")
 
 
 @dataclass
 class Found:
-    kind: str  # heading, paragraph, item, code, table or note
+    kind: str  # heading, paragraph, item, code, table, note, formula or inline_formula
     text: str = ""
     depth: int = 0  # a heading's level, or the number of lists around the block
     label: str = ""  # of a note
@@ -74,6 +76,8 @@ def blocks_of(markdown):
                 label = None
             case "fence":
                 blocks.append(Found("code", token.content))
+            case "math_block":
+                blocks.append(Found("formula", token.content))
             case "code_block":
                 blocks.append(Found("paragraph", squeezed(token.content)))
             case "html_block":
@@ -91,6 +95,8 @@ def blocks_of(markdown):
                 opens_item = tokens[index - 1].type == "list_item_open"
                 kind = "note" if label is not None else "item" if opens_item else "paragraph"
                 blocks.append(Found(kind, text_of(tokens[index + 1]), depth, label or ""))
+                inner = tokens[index + 1].children
+                blocks += [Found("inline_formula", each.content) for each in inner if each.type == "math_inline"]
     return blocks
 
 

@@ -4,6 +4,7 @@ import difflib
 import re
 from typing import NamedTuple
 
+from .maths import canonical
 from .reading import MARK, Found, blocks_of, code_lines, squeezed, with_parents
 from .truth import runs_of
 
@@ -23,7 +24,7 @@ class Outcome(NamedTuple):
 
 
 def unstyled(text):
-    return squeezed("".join(part for kind, part in runs_of(text) if kind != "note"))
+    return squeezed("".join(part for kind, part in runs_of(text) if kind not in ("note", "maths")))
 
 
 def heading_key(text):
@@ -107,6 +108,30 @@ def paragraphs(document, found):
         yield Outcome(any(map(pattern.fullmatch, written)), block.text)
 
 
+def formula_outcomes(expected, written):
+    forms = {canonical(block.text): block.text for block in written}
+    for latex in expected:
+        nearest = difflib.get_close_matches(canonical(latex), forms, 1, 0.3)
+        yield Outcome(canonical(latex) in forms, latex, forms[nearest[0]].strip() if nearest else "")
+
+
+def inline(document, found):
+    expected = [
+        part for block in document.of_kind("paragraph") for kind, part in runs_of(block.text) if kind == "maths"
+    ]
+    return formula_outcomes(expected, of_kind(found, "inline_formula"))
+
+
+def simple(document, found):
+    expected = [block.text for block in document.of_kind("formula") if block.is_simple]
+    return formula_outcomes(expected, of_kind(found, "formula"))
+
+
+def displayed(document, found):
+    expected = [block.text for block in document.of_kind("formula") if not block.is_simple]
+    return formula_outcomes(expected, of_kind(found, "formula"))
+
+
 def references(document, found):
     written = {ENTRY_NUMBER.sub("", block.text) for block in of_kind(found, "paragraph", "item")}
     for block in document.of_kind("references"):
@@ -144,6 +169,9 @@ MEASURES = {
         references,
         captions,
         running,
+        inline,
+        simple,
+        displayed,
     )
 }
 

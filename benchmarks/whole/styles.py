@@ -29,6 +29,8 @@ class Style:
     footnotes: bool = True
     slides: bool = False
     chapters: bool = False
+    maths: bool = False  # the document is one of formulas
+    maths_font: str = OneOf("Latin Modern Math", "TeX Gyre Termes Math", "TeX Gyre Pagella Math", "STIX Math")
     heading_font: str = ""  # the text's, if empty
     heading_scales: tuple = OneOf((1.6, 1.3, 1.1), (1.4, 1.2, 1.0), (1.45, 1.18, 1.09), (1.8, 1.4, 1.15))
     heading_colour: str = OneOf("000000", "000000", "1F3864", "2E74B5")

@@ -4,17 +4,21 @@ import json
 import re
 from dataclasses import asdict, dataclass, field
 
-MARKUP = re.compile(r"\[\^(?P<note>\d+)\]|\*\*(?P<bold>.+?)\*\*|\*(?P<italic>.+?)\*|`(?P<code>.+?)`|(?P<plain>[^[*`]+)")
+MARKUP = re.compile(
+    r"\[\^(?P<note>\d+)\]|\*\*(?P<bold>.+?)\*\*|\*(?P<italic>.+?)\*|`(?P<code>.+?)`|\$(?P<maths>.+?)\$"
+    r"|(?P<plain>[^[*`$]+)"
+)
 
 
 @dataclass
 class Block:
-    kind: str  # heading, paragraph, list, code, table, figure or references
-    text: str = ""  # a heading, a paragraph (with MARKUP), the code, or a caption
+    kind: str  # heading, paragraph, list, code, table, figure, formula or references
+    text: str = ""  # a heading, a paragraph (with MARKUP), the code, a caption, or LaTeX
     level: int = 0  # of a heading, from 1
     language: str = ""  # of code
     items: list = field(default_factory=list)  # (depth from 1, text) of a list; the entries of references
-    numbered: bool = False  # of a list
+    numbered: bool = False  # of a list or a formula
+    is_simple: bool = False  # of a formula: it has only scripts, fractions and roots
     rows: list = field(default_factory=list)  # of a table, the header first
     long: bool = False  # of a table that is meant to run over pages
     bars: list = field(default_factory=list)  # (label, height from 0 to 1) of a figure
@@ -69,6 +73,8 @@ def markdown_of(document):
                 parts.append("\n".join(f"{'    ' * (depth - 1)}{label} {text}" for depth, text in block.items))
             case "code":
                 parts.append(f"```\n{block.text}\n```")
+            case "formula":
+                parts.append(f"$$\n{block.text}\n$$")
             case "table":
                 rows = [block.rows[0], ["---"] * len(block.rows[0]), *block.rows[1:]]
                 parts += [block.text, "\n".join(f"| {' | '.join(row)} |" for row in rows)]

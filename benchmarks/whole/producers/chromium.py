@@ -4,7 +4,7 @@ from html import escape
 
 from ..generator import WRAPPED_COLUMN
 from ..truth import nested, runs_of
-from .common import chart_svg, coloured_lines, column_widths, right_aligned, run, with_labels
+from .common import chart_svg, coloured_lines, column_widths, right_aligned, run, translated, with_labels
 
 FLAGS = """--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --no-pdf-header-footer --print-to-pdf=document.pdf""".split()
@@ -55,11 +55,16 @@ def style_sheet(document, style):
     caption {{ break-after: avoid; margin-bottom: 4px }} td, th {{ padding: 2px 7px; vertical-align: top }}
     th {{ font-weight: {"bold" if style.bold_header else "normal"} }} {TABLE_LOOKS[style.table_look]}
     thead {{ break-inside: {"avoid" if style.repeated_header else "auto"}; break-after: avoid }}
+    math {{ font-family: "{style.maths_font}" }} .formula math {{ flex: 1 }}
+    .formula {{ display: flex; align-items: center; margin: 0.8em 0; break-inside: avoid }}
     p.reference {{ margin: 0 0 0.3em 2em; text-indent: -2em }}"""
 
 
 def inline(text):
-    return "".join(f"<{TAGS[kind]}>{escape(part)}</{TAGS[kind]}>" for kind, part in runs_of(text))
+    return "".join(
+        translated(part, "html") if kind == "maths" else f"<{TAGS[kind]}>{escape(part)}</{TAGS[kind]}>"
+        for kind, part in runs_of(text)
+    )
 
 
 def written(block, label, style):
@@ -72,6 +77,8 @@ def written(block, label, style):
             span = '<span style="color: #{}">{}</span>'
             lines = ["".join(span.format(c, escape(text)) for c, text in line) for line in coloured_lines(block, style)]
             return "<pre>" + "\n".join(lines) + "</pre>"
+        case "formula":
+            return f'<div class="formula">{translated(block.text, "html", True)}<span>{label}</span></div>'
         case "table":
             return table(block, label, style)
         case "figure":

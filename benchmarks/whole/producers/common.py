@@ -1,8 +1,11 @@
 """What several producers need."""
 
+import functools
 import io
 import json
+import re
 import subprocess
+import zipfile
 from collections import Counter
 
 from PIL import Image, ImageDraw
@@ -18,6 +21,18 @@ def run(command, folder):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=300)
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed:\n{done.stdout[-1500:]}{done.stderr[-1500:]}")
+
+
+@functools.cache
+def translated(latex, language, is_displayed=False):
+    """Returns a formula as pandoc writes it in `typst`, in `html` (MathML) or in `docx`."""
+    source = f"$${latex}$$" if is_displayed else f"${latex}$"
+    command = ["pandoc", "--from=latex", f"--to={language}", "--mathml", "--wrap=none", "--output=-"]
+    written = subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout
+    if language == "docx":
+        written = zipfile.ZipFile(io.BytesIO(written)).read("word/document.xml")
+    found = re.search(r"(?s)\$.*\$|<math.*</math>|<m:oMath>.*</m:oMath>", written.decode())
+    return re.sub(r"(?s)<annotation.*</annotation>", "", found[0])
 
 
 def print_with_libreoffice(source, style):
@@ -53,6 +68,8 @@ def with_labels(document, style):
             section = [*section, 0][: block.level]
             section[-1] += 1
             yield block, ".".join(map(str, section)) + " "
+        elif block.kind == "formula":
+            yield block, f"({counts[block.kind]})" if block.numbered else ""
         else:
             yield block, f"{block.kind.title()} {counts[block.kind]}: " if block.kind in ("table", "figure") else ""
 

@@ -6,7 +6,7 @@ from ..generator import WRAPPED_COLUMN
 from ..truth import nested, runs_of
 from .common import column_widths, right_aligned, run
 
-COMMANDS = {"bold": "textbf", "italic": "emph", "code": "texttt", "note": "footnote"}
+COMMANDS = {"bold": "textbf", "italic": "emph", "code": "texttt", "note": "footnote", "maths": "ensuremath"}
 LANGUAGES = {"python": "Python", "c": "C", "sql": "SQL", "bash": "bash", "yaml": "{}"}
 
 
@@ -22,7 +22,9 @@ def preamble(document, style):
     options = [f"{style.size}pt", f"{style.paper}paper", *(["twocolumn"] if style.columns > 1 else [])]
     options = {"beamer": ["10pt"], "elsarticle": ["5p"], "IEEEtran": ["journal"]}.get(style.tex_class, options)
     yield rf"\documentclass[{','.join(options)}]{{{style.tex_class}}}"
+    yield r"\usepackage{amsmath,amssymb}" if style.maths else ""
     if style.producer == "xelatex":
+        yield rf"\usepackage{{unicode-math}}\setmathfont{{{style.maths_font}}}" if style.maths else ""
         yield rf"\usepackage{{fontspec}}\setmainfont{{{style.font}}}\setsansfont{{{style.font}}}"
         yield rf"\setmonofont{{{style.code_font}}}[Scale=0.9,RawFeature={{-calt,-liga}}]"
     elif style.font == "bitmap":  # without their outlines, the T1 fonts are drawn by METAFONT
@@ -57,7 +59,7 @@ def article(document, style):
     else:
         yield names + (abstract + r"\maketitle" if style.tex_class == "amsart" else r"\maketitle" + abstract)
     for block in document.blocks:
-        yield written(block, document, style) + "\n"
+        yield "\n" * (block.kind != "formula") + written(block, document, style)
 
 
 def slides(document, style):
@@ -85,6 +87,9 @@ def written(block, document, style):
             return listed(nested(block.items), "enumerate" if block.numbered else "itemize")
         case "code":
             return code(block, style)
+        case "formula":
+            name = "equation" if block.numbered else "equation*"
+            return rf"\begin{{{name}}}{block.text}\end{{{name}}}"
         case "table":
             return table(block, style)
         case "figure":

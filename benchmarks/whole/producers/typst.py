@@ -7,7 +7,7 @@ import typst
 
 from ..generator import WRAPPED_COLUMN
 from ..truth import nested, runs_of
-from .common import chart_svg, column_widths, right_aligned
+from .common import chart_svg, column_widths, right_aligned, translated
 
 MARKING = ("BDC", "BMC", "EMC")  # the operators of marked content
 FUNCTIONS = {"bold": "strong", "italic": "emph", "code": "raw", "note": "footnote", "plain": "text"}
@@ -50,6 +50,7 @@ def preamble(document, style):
     #show raw.where(block: true): it => block(width: 100%, spacing: 1.2em, {CODE_LOOKS[style.code_look]}it)
     #show table: set par(justify: false)
     #show figure.where(kind: table): set figure.caption(position: top)"""
+    yield f'#show math.equation: set text(font: "{style.maths_font}")'
     if style.indented:
         yield "#set par(first-line-indent: 1.2em, spacing: 0.65em)"
     if not style.highlighted:
@@ -68,7 +69,10 @@ def preamble(document, style):
 
 def inline(text, notes=None):
     runs = [(kind, notes[part] if kind == "note" else part) for kind, part in runs_of(text)]
-    return "".join(f"#{FUNCTIONS[kind]}({json.dumps(part)});" for kind, part in runs)
+    return "".join(
+        translated(part, "typst") if kind == "maths" else f"#{FUNCTIONS[kind]}({json.dumps(part)});"
+        for kind, part in runs
+    )
 
 
 def written(block, document, style):
@@ -79,6 +83,9 @@ def written(block, document, style):
             return listed(nested(block.items), "enum" if block.numbered else "list")
         case "code":
             return f"```{block.language}\n{block.text}\n```"
+        case "formula":
+            numbering = '"(1)"' if block.numbered else "none"
+            return f"#[#set math.equation(numbering: {numbering})\n{translated(block.text, 'typst', True)}]"
         case "table":
             breaks = f"#show figure: set block(breakable: {json.dumps(block.long)}, spacing: 1.4em)"
             return f"#[{breaks}\n#figure({table(block, style)}, caption: [{block.text}])]"

@@ -15,7 +15,15 @@ from docx.oxml.ns import nsdecls
 from docx.shared import Cm, Pt, RGBColor
 
 from ..truth import runs_of
-from .common import chart_png, coloured_lines, column_widths, print_with_libreoffice, right_aligned, with_labels
+from .common import (
+    chart_png,
+    coloured_lines,
+    column_widths,
+    print_with_libreoffice,
+    right_aligned,
+    translated,
+    with_labels,
+)
 
 BULLETS = [("bullet", "\uf0b7", "Symbol"), ("bullet", "o", "Courier New"), ("bullet", "\uf0a7", "Wingdings")]
 NUMBERS = [("decimal", "%1.", ""), ("lowerLetter", "%2.", ""), ("lowerRoman", "%3.", "")]
@@ -95,9 +103,17 @@ def add_text(paragraph, text, style):
         if kind == "note":
             paragraph._p.append(element("r", content=f'{RAISED}<w:footnoteReference w:id="{int(part) + 1}"/>'))
             continue
+        if kind == "maths":
+            add_formula(paragraph, part, False)
+            continue
         run = paragraph.add_run(part)
         run.bold, run.italic = kind == "bold", kind == "italic"
         run.font.name = style.code_font if kind == "code" else None
+
+
+def add_formula(paragraph, latex, is_displayed):
+    markup = translated(latex, "docx", is_displayed)
+    paragraph._p.append(parse_xml(markup.replace("<m:oMath>", f"<m:oMath {nsdecls('m', 'w')}>", 1)))
 
 
 def add_notes(file, notes):
@@ -123,6 +139,11 @@ def add_block(file, block, label, style):
             file.add_heading(label + block.text, block.level)
         case "paragraph":
             add_text(file.add_paragraph(style="Body Text"), block.text, style)
+        case "formula":
+            paragraph = file.add_paragraph(style="Body Text")
+            paragraph.alignment, paragraph.paragraph_format.space_before = WD_ALIGN_PARAGRAPH.CENTER, Pt(6)
+            add_formula(paragraph, block.text, True)
+            paragraph.add_run(label and " " * 16 + label)
         case "list":
             add_list(file, block.items, NUMBERS if block.numbered else BULLETS, style)
         case "code":

@@ -11,6 +11,7 @@ from .common import (
     column_widths,
     print_with_libreoffice,
     right_aligned,
+    translated,
     with_labels,
 )
 
@@ -74,6 +75,7 @@ def text_styles(style):
     yield define("Code", style.code_size, f"{style.code_font}:-calt&-liga", (8, 8), code_layout)
     yield define("Caption", space=(6, 6), look='fo:font-style="italic"')
     yield define("Kept", space=(6, 6), layout=KEEP, look='fo:font-style="italic"')
+    yield define("Formula", space=(6, 6), layout='fo:text-align="center"')
     yield define("Item", space=(1, 2))
     yield define("Reference", space=(0, 3), layout='fo:margin-left="0.7cm" fo:text-indent="-0.7cm"')
     yield define("Footnote", style.size - 1.5, layout='fo:margin-left="0.5cm" fo:text-indent="-0.5cm"')
@@ -127,9 +129,16 @@ def inline(text, notes=None):
         if kind == "note":
             body = f"<text:note-body>{paragraph('Footnote', notes[part])}</text:note-body>"
             parts.append(f'<text:note text:note-class="footnote"><text:note-citation/>{body}</text:note>')
+        elif kind == "maths":
+            parts.append(formula(part, False))
         else:
             parts.append(part if kind == "plain" else span(kind, part))
     return "".join(parts)
+
+
+def formula(latex, is_displayed):
+    markup = translated(latex, "html", is_displayed)
+    return f'<draw:frame text:anchor-type="as-char"><draw:object>{markup}</draw:object></draw:frame>'
 
 
 def heading(level, text):
@@ -140,6 +149,8 @@ def written(block, label, document, style):
     match block.kind:
         case "heading":
             return heading(block.level, label + block.text)
+        case "formula":
+            return paragraph("Formula", formula(block.text, True) + (label and f'<text:s text:c="16"/>{label}'))
         case "list":
             return listed(nested(block.items), "number" if block.numbered else "bullet")
         case "code":

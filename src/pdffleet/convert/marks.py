@@ -95,6 +95,32 @@ def words_in(spans: Iterable[Span]) -> list[Word]:
     return words
 
 
+class Glyph(Struct, gc=False):
+    """One glyph, measured closely enough for a formula."""
+
+    text: str
+    start: int  # its indexes among the page's. A sign that is drawn in parts has several
+    end: int
+    x0: float  # the room that it takes on its line
+    x1: float
+    y: float
+    left: float  # its ink
+    top: float
+    right: float
+    bottom: float
+    size: float
+    font: int
+    style: Style
+
+
+class GlyphSource(Protocol):
+    font_names: dict[int, str]
+    text: str  # a character for each index
+    accents: dict[int, int]  # the index of the letter under each
+
+    def read(self, indexes: list[int], angle: int) -> list[Glyph]: ...
+
+
 class Extent(Protocol):
     @property
     def x0(self) -> float: ...
@@ -170,6 +196,12 @@ class Box(Struct, frozen=True, gc=False):
         return self.top < (other.top + other.bottom) / 2 < self.bottom and self.x0 < (other.x0 + other.x1) / 2 < self.x1
 
 
+class FormulaSpan(Span, gc=False, kw_only=True):
+    """A formula as one word. Its style has the tree, unless it could not be read: then its text is its symbols."""
+
+    box: Box
+
+
 class Image(Struct):
     box: Box  # of the part that shows
     tag: int
@@ -233,6 +265,7 @@ class Marks(Struct):
     is_garbled: bool = False  # enough of its words are
     warnings: list[WarningCase] = []  # about text that it does not show
     is_scan: bool = False  # most of its print is in pictures or outlines
+    glyphs: GlyphSource | None = None  # for as long as the page is open
     bookmark_depth: Callable[[str], int] | None = None  # of the one with a title that leads to this page, or else 0
 
     @property

@@ -9,10 +9,12 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
+from pdffleet.model.formula import Node
 from pdffleet.model.warnings import WarningCase
 
 Role = Literal["body", "header", "footer", "margin"]  # margin: text at another angle than the rest, such as a stamp
-Prose = Literal["paragraph", "caption", "code", "footnote", "reference"]  # reference: an entry of a bibliography
+# A formula is a displayed one, and a reference is an entry of a bibliography.
+Prose = Literal["paragraph", "caption", "code", "formula", "footnote", "reference"]
 Purpose = Prose | Literal["entry"]  # of a table of contents, which ends with a page number
 Kind = Literal["heading", "list", "table", "picture", "header", "footer", "margin"] | Prose
 Neighbour = Literal["previous", "next"]
@@ -33,6 +35,11 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
     box: Box
 
 
+class Formula(Struct, frozen=True, array_like=True, gc=False):
+    tree: Node
+    serial: int = 0  # tells it from an equal one beside it, so that the two stay two runs
+
+
 class Style(Struct, frozen=True, omit_defaults=True, gc=False):
     bold: bool = False
     italic: bool = False
@@ -41,6 +48,7 @@ class Style(Struct, frozen=True, omit_defaults=True, gc=False):
     pictorial: bool = False  # Wingdings and its like, whose letters are not letters
     left_to_right: bool = False  # a number in a right-to-left line, whose parts a browser might put in another order
     struck: bool = False
+    formula: Formula | None = None  # the run is this formula, and its text only stands in for it
 
 
 PLAIN = Style()
@@ -152,6 +160,7 @@ class Picture(Struct, tag="picture", omit_defaults=True):
     data: bytes = b""
     role: Role = "body"
     places: list[Place] = []
+    is_formula: bool = False  # a displayed one that could not be read. Its label has its symbols
 
     @property
     def kind(self) -> Kind:
@@ -217,6 +226,11 @@ def places_of(block: Block, page: int) -> list[Place]:
     A block lists its places only if it goes on in another column or overleaf, or has been moved to an earlier page.
     """
     return block.places or [Place(page, block.box)]
+
+
+def displayed_formula(block: Block) -> Node | None:
+    formula = block.lines[0][-1].style.formula if isinstance(block, Paragraph) and block.purpose == "formula" else None
+    return formula.tree if formula else None
 
 
 def cells_placed(rows: list[list[Cell]]) -> Iterator[tuple[int, int, Cell]]:

@@ -4,10 +4,9 @@ import itertools
 import re
 from operator import attrgetter
 
+from pdffleet.model.formula_text import LOWERED, RAISED, text_of_formula
 from pdffleet.model.page import Block, Cell, Listing, Paragraph, Run, Table
 
-_RAISED = str.maketrans("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾")
-_LOWERED = str.maketrans("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎")
 _FIGURES = re.compile(r"(?!.*\d\.\d)(?=.*\d)[-−–+=()0-9,.*∗†‡§ ]+")
 # With what stands before it, a superscript that reads well on the line: an ordinal, an abbreviation, a note's letter.
 _SPELLS_A_WORD = re.compile(
@@ -36,13 +35,21 @@ def spellings(line: list[Run]) -> list[str]:
     """Returns what plain text has for each run: nothing for a struck one, and 10⁶ or 2^k for a power."""
     texts: list[str] = []
     for shift, group in itertools.groupby(line, _SHIFT):
-        own = ["" if run.style.struck else run.text for run in group]
+        own = ["" if run.style.struck else _spelled(run) for run in group]
         texts += _as_script(own, shift, "".join(texts[-2:])[-2:]) if shift else own
     return texts
 
 
+def _spelled(run: Run) -> str:
+    return (
+        run.text.replace(run.text.strip(), text_of_formula(run.style.formula.tree)) if run.style.formula else run.text
+    )
+
+
 def _text_of_lines(lines: list[list[Run]]) -> str:
-    texts = [line[0].text if len(line) == 1 and not line[0].style.struck else _text_of_line(line) for line in lines]
+    texts = [
+        _spelled(line[0]) if len(line) == 1 and not line[0].style.struck else _text_of_line(line) for line in lines
+    ]
     return (
         texts[0]
         if len(texts) == 1
@@ -51,7 +58,7 @@ def _text_of_lines(lines: list[list[Run]]) -> str:
 
 
 def _text_of_line(line: list[Run]) -> str:
-    if not any(run.style.shift or run.style.struck for run in line):
+    if not any(run.style.shift or run.style.struck or run.style.formula for run in line):
         return "".join([run.text for run in line])
     text, gap = "", None
     for run, spelled in zip(line, spellings(line), strict=True):
@@ -70,7 +77,7 @@ def _as_script(texts: list[str], shift: int, before: str) -> list[str]:
     """A subscript stays on the line, as in CO2, unless its figures would run into others."""
     script = "".join(texts).strip()
     if _FIGURES.fullmatch(script) and (shift > 0 or before[-1:].isdigit() or before.endswith(("/", "⁄"))):
-        return [text.translate(_RAISED if shift > 0 else _LOWERED) for text in texts]
+        return [text.translate(RAISED if shift > 0 else LOWERED) for text in texts]
     if shift < 0 or texts[0][:1].isspace() or not any(map(str.isalnum, script)):
         return texts
     if _SPELLS_A_WORD.search(f"{before}^{script}"):

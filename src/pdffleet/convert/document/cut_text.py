@@ -11,7 +11,6 @@ from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge
 from pdffleet.model.page import Block, Listing, Paragraph, Picture, Place, Table, places_of, text_of
 
 _MOST_PAGES_A_PARAGRAPH = 8  # they are held in memory
-_CAPTION_REACH = 8  # blocks after a picture: the other parts of its figure may come first
 _HANG = 0.5  # ems: the lines of an item stand further in than its label
 _PLACES_COMPARED = 6
 _TEXT = ("paragraph", "heading", "list", "code", "reference")
@@ -40,12 +39,12 @@ class CutText:
             if whole := self._carried_on(end, column, start):
                 ends = [end._replace(block=whole, size=_size(whole))]
                 break
-        for at, block in enumerate(blocks):
+        for block in blocks:
             if block.kind in _TEXT:
                 size = _size(block)
                 ends = [end for end in ends if is_smaller(size, end.size) and block.kind not in ("code", "reference")]
                 ends += [] if block.kind == "heading" else [_End(block, column, size)]
-            elif _is_formula(blocks, at):
+            elif _is_formula(block):
                 ends = []
         oldest = column.page.number - _MOST_PAGES_A_PARAGRAPH
         self.ends = [end for end in ends if end.column.page.number > oldest or end.block.kind != "paragraph"]
@@ -126,7 +125,7 @@ def _resumptions(blocks: list[Block], end: _End) -> Iterator[int]:
             if end.block.kind == "code" and not any(isinstance(each, Picture | Table) for each in blocks[: at + 2]):
                 return  # it opens another listing
             is_next = True
-        elif _is_formula(blocks, at):
+        elif _is_formula(block):
             return
         elif block.kind in _TEXT and not (isinstance(block, Paragraph) and is_smaller(block.size, end.size)):
             if is_next:
@@ -136,8 +135,6 @@ def _resumptions(blocks: list[Block], end: _End) -> Iterator[int]:
             is_next = False
 
 
-def _is_formula(blocks: list[Block], at: int) -> bool:
-    """Tells whether the block is drawn text with no caption near it. That is no float: it is read in its turn."""
-    block = blocks[at]
-    is_drawn_text = isinstance(block, Picture) and block.index is None and bool(block.labels)
-    return is_drawn_text and not any(each.kind == "caption" for each in blocks[max(0, at - 1) : at + _CAPTION_REACH])
+def _is_formula(block: Block) -> bool:
+    """A displayed formula is no float: it is read in its turn."""
+    return block.kind == "formula" or (isinstance(block, Picture) and block.is_formula)

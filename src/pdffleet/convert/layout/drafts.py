@@ -65,6 +65,7 @@ class Picture(Struct, eq=False):
     is_backdrop: bool  # the page's own text lies over it
     role: Role = "body"
     is_among_columns: bool = False  # of vertical writing, for which its box is turned
+    is_formula: bool = False
 
     @property
     def width(self) -> float:

@@ -13,7 +13,7 @@ _CHARACTER_WITH_SPACES = re.compile(r"\s*\S(?:\s+$)?")
 
 
 def with_links(paragraph: Paragraph) -> list[list[Run]]:
-    if not any(span.link for line in paragraph.printed for span in line.spans):
+    if paragraph.purpose == "formula" or not any(span.link for line in paragraph.printed for span in line.spans):
         return paragraph.lines
     if all(run.link for line in paragraph.lines for run in line):  # an entry of a table of contents
         return paragraph.lines
@@ -43,7 +43,7 @@ def _cut(run: Run, targets: Iterator[str | None]) -> list[Run]:
     own = list(itertools.islice(targets, len("".join(run.text.split()))))
     if run.link or not own:  # a footnote's mark keeps its own
         return [run]
-    if len(set(own)) == 1:
+    if len(set(own)) == 1 or run.style.formula:
         return [Run(run.text, run.style, own[0])]
     groups = itertools.groupby(zip(own, _CHARACTER_WITH_SPACES.findall(run.text), strict=True), itemgetter(0))
     return [Run("".join(map(itemgetter(1), group)), run.style, target) for target, group in groups]

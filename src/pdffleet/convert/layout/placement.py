@@ -26,7 +26,7 @@ class Placement:
     def box_of(self, block: Paragraph | Table | Picture) -> model.Box:
         """Cut to the page."""
         box, angle, marks = block.box, self._marks.angle, self._marks
-        if isinstance(block, Paragraph):
+        if isinstance(block, Paragraph) and block.purpose != "formula":
             box, angle = _around_lines(block), block.printed[0].spans[0].angle
         if marks.slope and angle == marks.angle and not isinstance(block, Picture):
             box = skew.as_printed(box, marks.slope, marks.box)
@@ -76,7 +76,9 @@ def publish(blocks: list[drafts.Block], places: Placement, has_links: bool) -> l
         if isinstance(block, drafts.Table):
             return model.Table(place(block), [[cell_of(cell, role) for cell in row] for row in block.rows], role)
         labels = [label for each in block.labels if isinstance(label := published(each, role), model.Paragraph)]
-        return model.Picture(place(block), block.index, block.angle, block.width, block.alt, labels)
+        return model.Picture(
+            place(block), block.index, block.angle, block.width, block.alt, labels, is_formula=block.is_formula
+        )
 
     def cell_of(cell: drafts.Cell, role: model.Role) -> model.Cell:
         return model.Cell([published(block, role) for block in cell.blocks], cell.columns, cell.rows, cell.header)
@@ -98,7 +100,7 @@ def _paragraph(draft: Paragraph, role: model.Role, places: Placement, has_links:
     )
     paragraph.label, paragraph.anchor = draft.label, draft.anchor
     paragraph.describes, paragraph.bookmark_depth = draft.describes, draft.bookmark_depth
-    if len(printed) > 1 and draft.purpose != "code":
+    if len(printed) > 1 and draft.purpose not in ("code", "formula"):
         parts = runs_of(printed, lambda part, line: -line.size < line.y - part[-1].y < _FURTHEST_LINE * line.size)
         if len(parts) > 1:
             paragraph.places = [model.Place(places.page, places.box_of(replace(draft, printed=part))) for part in parts]

@@ -30,14 +30,15 @@ from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.spans.bullets import with_bullet, with_ringed_numbers, with_typed_bullets
 from pdffleet.convert.layout.spans.drop_caps import with_drop_caps_joined
 from pdffleet.convert.layout.spans.icons import Icon, icons_among, icons_that_stay, without_icons
-from pdffleet.convert.layout.spans.inline_rules import with_inline_rules
 from pdffleet.convert.layout.spans.letter_spacing import with_spaced_letters_joined
 from pdffleet.convert.layout.spans.overprints import without_shadows
 from pdffleet.convert.layout.spans.signs import with_signs
 from pdffleet.convert.layout.spans.tick_boxes import with_tick_boxes
 from pdffleet.convert.layout.spans.typed_ticks import with_typed_ticks
+from pdffleet.convert.layout.spans.underscores import with_underscores
 from pdffleet.convert.layout.spans.watermarks import watermarks_among
 from pdffleet.convert.marks import Marks, Span, Word, words_in
+from pdffleet.convert.maths.page import PageMaths, take_formulas
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model import page as model
 
@@ -54,11 +55,11 @@ class _Parts(NamedTuple):
 
 
 def lay_out(marks: Marks, number: int) -> model.Page:
-    angle = marks.angle
+    angle, maths = marks.angle, take_formulas(marks)
     spans, watermarks = _mended([span for span in marks.spans if span.angle == angle], marks)
-    parts, context = _parts(marks, spans, icons := icons_among(spans, marks))
+    parts, context = _parts(marks, spans, icons := icons_among(spans, marks), maths)
     if icons and len(staying := icons_that_stay(icons, parts.body)) < len(icons):
-        parts, context = _parts(marks, spans, staying)
+        parts, context = _parts(marks, spans, staying, maths)
     if marks.is_vertical:  # what stands at its right and left edges is its first and last column
         head, opening, foot, rest = level_text_placed(parts.margin, marks)
         parts = _Parts(head, [*opening, *parts.header, *parts.body, *parts.footer], foot, rest)
@@ -83,7 +84,7 @@ def _mended(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
         marks.slope, words = slope, words_in(spans)
         skew.turn(words, slope, marks.box)
         spans = spans_in(itertools.chain(*rows_down_the_page(pieces_of(words))))  # PDFium sorted them as they were
-    spans = with_spaced_letters_joined(with_inline_rules(without_shadows(spans), marks.drawing))
+    spans = with_spaced_letters_joined(with_underscores(without_shadows(spans), marks.drawing))
     spans = with_typed_bullets(spans)
     if marks.box.width > marks.box.height:  # as a slide is
         spans = with_ringed_numbers(spans, marks.drawing)
@@ -93,11 +94,11 @@ def _mended(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
     return with_typed_ticks(with_tick_boxes(with_drop_caps_joined(spans), marks), marks.drawing), watermarks
 
 
-def _parts(marks: Marks, spans: list[Span], icons: list[Icon]) -> tuple[_Parts, Context]:
+def _parts(marks: Marks, spans: list[Span], icons: list[Icon], maths: PageMaths | None) -> tuple[_Parts, Context]:
     if icons:
         marks = replace(marks, drawing=without_icons(marks.drawing, icons))
         spans = with_signs(spans, [(icon.sign, icon.label) for icon in icons])
-    context = Context.of(spans, marks.angle)
+    context = Context.of(spans, marks.angle, maths)
     notes, spans = take_footnotes(spans, marks, context)
     sideways, marks = sideways_tables(marks, _all_blocks)
     parts = (marks.tags and _by_tags(marks, spans, context)) or _by_geometry(marks, spans, context)

@@ -23,6 +23,7 @@ from pdffleet.convert.writers.html_inline import (
     with_direction_tags,
 )
 from pdffleet.convert.writers.html_navigation import Targets, with_ids
+from pdffleet.convert.writers.mathml import mathml_of
 from pdffleet.convert.writers.naming import Naming
 from pdffleet.model import page as model
 from pdffleet.model.outline import Outline
@@ -56,6 +57,11 @@ summary { cursor: pointer; font-weight: 600 }
 nav ul { list-style: none; margin: .25rem 0; padding-inline-start: 1.25rem }
 pre { white-space: pre-wrap; overflow-wrap: anywhere; font-size: .85rem; padding: .5rem .75rem; background: #8881 }
 pre code { font-size: inherit }
+.formula { overflow: auto hidden; padding-block: .2rem }
+.cases > * > *, .aligned > * > :last-child { text-align: left; text-align: -webkit-left }
+.aligned > * > :first-child { text-align: right; text-align: -webkit-right }
+.aligned > * > * { padding-inline: 0 }
+.aligned, .gathered { math-style: normal }
 [role=doc-footnote] { font-size: .85rem; margin-block: .35rem }
 .reference { padding-inline-start: 2rem; text-indent: -2rem }
 .entry { display: flex; justify-content: space-between; align-items: end; gap: 1rem; text-decoration: none }
@@ -126,7 +132,12 @@ class Writer(HeadedWriter):
 
     def _inside(self, blocks: list[model.Block]) -> str:
         """The opening text of an item or a cell needs no <p>."""
-        if blocks and isinstance(first := blocks[0], model.Paragraph) and not first.level and first.purpose != "code":
+        if (
+            blocks
+            and isinstance(first := blocks[0], model.Paragraph)
+            and not first.level
+            and first.purpose not in ("code", "formula")
+        ):
             rest = self._blocks(blocks[1:]) if len(blocks) > 1 else ""
             markup = (
                 self._entry(first) if id(first) in self._targets.entries else self._lines(first, self._right_to_left)
@@ -153,6 +164,8 @@ class Writer(HeadedWriter):
     def _paragraph(self, paragraph: model.Paragraph, name: str) -> str:
         if paragraph.purpose == "code":
             name, attributes, markup = "pre", ' dir="ltr"' if self._right_to_left else "", self._code(paragraph)
+        elif formula := model.displayed_formula(paragraph):
+            attributes, markup = ' class="formula"', mathml_of(formula, is_displayed=True)
         else:
             attributes = self._direction(paragraph.text)
             markup = self._lines(paragraph, self._right_to_left != bool(attributes))

@@ -10,6 +10,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from pdffleet.convert.characters import RIGHT_TO_LEFT, mostly_right_to_left
+from pdffleet.convert.writers.mathml import mathml_of
 from pdffleet.model.page import PLAIN, Cell, Page, Run, Style, text_of
 
 # Until the text has been escaped, Unicode's own controls stand for these tags. No text of a PDF keeps any.
@@ -96,8 +97,10 @@ def _run(run: Run, is_bold_already: bool) -> str:
     style, core = run.style, run.text.strip()
     if not core or style == PLAIN:
         return escape(run.text, quote=False)
-    opening, closing = _tags(style, is_bold_already)
     before, _, after = run.text.partition(core)
+    if style.formula:
+        return before + mathml_of(style.formula.tree) + after
+    opening, closing = _tags(style, is_bold_already)
     return before + opening + escape(core, quote=False) + closing + after
 
 

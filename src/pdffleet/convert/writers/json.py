@@ -9,8 +9,21 @@ from typing import Any, TextIO
 import msgspec
 
 from pdffleet.convert.writers.headed import HeadedWriter
+from pdffleet.convert.writers.latex import latex_of
 from pdffleet.convert.writers.naming import Naming
-from pdffleet.model.page import Block, Box, Listing, Page, Paragraph, Picture, Place, Table, cells_placed
+from pdffleet.model.formula_text import text_of_formula
+from pdffleet.model.page import (
+    Block,
+    Box,
+    Listing,
+    Page,
+    Paragraph,
+    Picture,
+    Place,
+    Table,
+    cells_placed,
+    displayed_formula,
+)
 from pdffleet.model.plain_text import text_of_block
 from pdffleet.options.parts import ConvertOptions
 
@@ -62,6 +75,10 @@ def _block(block: Block, page: Page) -> Json:
             fields["level"] = block.level
         elif kind == "footnote":
             fields |= {"label": block.label} | ({"id": block.anchor} if block.anchor else {})
+        if formula := displayed_formula(block):
+            fields["latex"] = latex_of(formula)
+        elif trees := [run.style.formula.tree for line in block.lines for run in line if run.style.formula]:
+            fields["formulas"] = [{"text": text_of_formula(tree), "latex": latex_of(tree)} for tree in trees]
         if [run for line in block.lines for run in line if run.link] and (links := list(_links(block))):
             fields["links"] = links
     elif isinstance(block, Listing):

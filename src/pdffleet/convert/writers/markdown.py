@@ -15,9 +15,24 @@ from pdffleet.convert.writers.html_inline import (
     line_markup,
     with_direction_tags,
 )
-from pdffleet.convert.writers.markdown_inline import Footnotes, inline, without_controls
+from pdffleet.convert.writers.latex import latex_of
+from pdffleet.convert.writers.markdown_inline import Footnotes, display, inline, without_controls
 from pdffleet.model.outline import Outline
-from pdffleet.model.page import BULLET, Block, Box, Cell, Item, Listing, Page, Paragraph, Picture, Run, Style, Table
+from pdffleet.model.page import (
+    BULLET,
+    Block,
+    Box,
+    Cell,
+    Item,
+    Listing,
+    Page,
+    Paragraph,
+    Picture,
+    Run,
+    Style,
+    Table,
+    displayed_formula,
+)
 from pdffleet.options.parts import ConvertOptions
 
 Lines = list[list[Run]]
@@ -74,6 +89,8 @@ class Writer:
             return ["<!-- picture -->", *labels]
         if block.kind == "code":
             return [_fenced(block)]
+        if formula := displayed_formula(block):
+            return [display(formula)]
         if block.level:
             lines = _without(block.lines, "italic") if _is_all(block.lines, "italic") else block.lines
             text = inline(self._plainer(lines, is_heading=True), "heading", self._notes)
@@ -140,11 +157,14 @@ class Writer:
                 parts.append(self._html_table(block, ""))
             else:
                 lines = self._plainer(_lines_of([block]), is_heading=cell.header)
-                parts += [line_markup(list(map(_without_inner_link, line))) for line in lines]
+                parts += [line_markup(list(map(_for_html_cell, line))) for line in lines]
         return cell_markup(cell, without_controls("<br>".join(parts)))
 
 
-def _without_inner_link(run: Run) -> Run:
+def _for_html_cell(run: Run) -> Run:
+    """A formula becomes its LaTeX, since GitHub takes no MathML."""
+    if run.style.formula:
+        return Run(run.text.replace(run.text.strip(), f"${latex_of(run.style.formula.tree)}$"))
     return Run(run.text, run.style) if run.link and run.link.startswith("#") else run
 
 
@@ -167,7 +187,7 @@ def _without(lines: Lines, style: str) -> Lines:
     return [[Run(run.text, _style_without(run.style, style), run.link) for run in line] for line in lines]
 
 
-@functools.cache
+@functools.lru_cache(256)
 def _style_without(style: Style, name: str) -> Style:
     return replace(style, **{name: False})
 

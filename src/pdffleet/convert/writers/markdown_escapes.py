@@ -15,7 +15,7 @@ Place = Literal["paragraph", "heading", "cell"]
 
 STARS = "\x01"  # the delimiter of emphasis
 TAG = "\x02"  # an HTML tag or a link's end, at which a bare address ends too
-OTHER = "\x03"  # a code span, a link's start, or an escaped character
+OTHER = "\x03"  # a code span, a formula, a link's start, or an escaped character
 NOTE = "\x04"  # a footnote's mark
 
 
@@ -75,7 +75,11 @@ def is_ordinary(line: str, place: Place) -> bool:
     """Whether a whole text of one line needs no backslash, as can be seen at a glance."""
     if _MAY_BE_SPECIAL.search(line) or "www." in line.lower():
         return False
-    return place != "paragraph" or not _OPENS_A_BLOCK.match("\n" + line)
+    return place != "paragraph" or not opens_a_block(line)
+
+
+def opens_a_block(line: str) -> bool:
+    return _OPENS_A_BLOCK.match("\n" + line) is not None
 
 
 def source_of(pieces: Sequence[Piece], place: Place) -> str:
@@ -112,7 +116,7 @@ def _pairing_places(text: str, delimiter: str, is_in_markup: bool, escaped: set[
     places: set[int] = set()
     for run in _RUN[delimiter].finditer(text):
         start, end = run.span()
-        closes_ours = delimiter in "*~" and is_in_markup and closing.match(text, start)
+        closes_ours = delimiter in "*~$" and is_in_markup and closing.match(text, start)
         if start in openers or start in escaped or closes_ours or (delimiter == "`" and openers):
             places.update(range(start, end))
     return places

@@ -1,4 +1,4 @@
-"""A paragraph's runs as Markdown. From the outside in: strikes, links, emphasis, and shifts and code."""
+"""A paragraph's runs as Markdown. From the outside in: strikes, links, formulas, emphasis, and shifts and code."""
 
 import itertools
 import re
@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import TypeVar
 from urllib.parse import quote
 
+from pdffleet.convert.writers.latex import latex_of
 from pdffleet.convert.writers.markdown_escapes import (
     NOTE,
     OTHER,
@@ -18,8 +19,10 @@ from pdffleet.convert.writers.markdown_escapes import (
     Piece,
     Place,
     is_ordinary,
+    opens_a_block,
     source_of,
 )
+from pdffleet.model.formula import Node
 from pdffleet.model.page import PLAIN, Run
 
 Key = TypeVar("Key", bound=Hashable)
@@ -28,13 +31,14 @@ _CONTROLS = re.compile("[\0-\x08\n-\x1f\x85\u2028\u2029]")
 _UNFIT_FOR_BACKTICKS = re.compile(r"[`|]|\]:")  # these act even inside a code span
 _NOT_IN_A_NAME = re.compile(r"[!-/:-@\[-`{-~\s]")
 _ENTITY_START = re.compile(r"&(?=#?\w+;)")
+_MAY_EMPHASISE = re.compile(r"(?<![A-Za-z0-9\\])_")
 _EMPHASIS = {
     (True, False): (Markup("**", STARS), Markup("<strong>", TAG), Markup("</strong>", TAG)),
     (False, True): (Markup("*", STARS), Markup("<em>", TAG), Markup("</em>", TAG)),
     (True, True): (Markup("***", STARS), Markup("<strong><em>", TAG), Markup("</em></strong>", TAG)),
 }
 _STRIKE = Markup("~~", STARS), Markup("<del>", TAG), Markup("</del>", TAG)
-_LINK, _STRUCK = attrgetter("link"), attrgetter("style.struck")
+_LINK, _STRUCK, _FORMULA = attrgetter("link"), attrgetter("style.struck"), attrgetter("style.formula")
 _BOLD_AND_ITALIC = attrgetter("style.bold", "style.italic")
 _SHIFT_AND_MONO = attrgetter("style.shift", "style.mono")
 _LINE_BREAKS: dict[Place, Piece] = {"paragraph": "\n", "heading": " ", "cell": Markup("<br>", TAG)}
@@ -71,6 +75,18 @@ def inline(lines: list[list[Run]], place: Place, notes: Footnotes) -> str:
     return source_of(pieces, place).replace("\n", "  \n")
 
 
+def display(formula: Node) -> str:
+    """Its line must not pass for the start of a list or a quotation, where dollars mean nothing."""
+    latex = latex_of(formula)
+    return f"$$\n{'{}' * opens_a_block(latex)}{latex}\n$$"
+
+
+def _dollars(formula: Node) -> Markup:
+    """GitHub reads a line as Markdown first. So it gets no doubled backslash, and no underscore that could emphasise."""
+    latex = _MAY_EMPHASISE.sub("_ ", latex_of(formula).replace(r" \\ ", r" \cr "))
+    return Markup(f"${latex}$", OTHER)
+
+
 def without_controls(text: str) -> str:
     return text if text.isprintable() else _CONTROLS.sub(" ", text)
 
@@ -92,11 +108,11 @@ def _line(line: list[Run], notes: Footnotes) -> list[Piece]:
 
 def _linked(runs: list[Run], notes: Footnotes) -> list[Piece]:
     if not any(map(_LINK, runs)):
-        return _emphasised(runs)
+        return _with_formulas(runs)
     pieces: list[Piece] = []
     for target, group in _groups(runs, _target):
         if not target:
-            pieces += _emphasised(group)
+            pieces += _with_formulas(group)
         elif target.startswith("#"):
             pieces.append(notes.mark(_text_of(group), target[1:]))
         else:
@@ -114,7 +130,7 @@ def _link(runs: list[Run], target: str) -> list[Piece]:
     if _text_of(runs) == address and ":" in address and not _ENTITY_START.search(address):
         return [Markup(f"<{address}>", TAG)]
     destination = re.sub(r"(?=[()])", r"\\", _ENTITY_START.sub("&amp;", address))
-    inside = [part for piece in _emphasised(runs) for part in _without_brackets(piece)]
+    inside = [part for piece in _with_formulas(runs) for part in _without_brackets(piece)]
     return [Markup("[", OTHER), *inside, Markup(f"]({destination})", TAG)]
 
 
@@ -122,6 +138,20 @@ def _without_brackets(piece: Piece) -> list[Piece]:
     if isinstance(piece, Markup):
         return [piece]
     return [Markup("\\" + part, OTHER) if part in "[]" else part for part in re.split(r"([\[\]])", piece) if part]
+
+
+def _with_formulas(runs: list[Run]) -> list[Piece]:
+    """Formulas stand outside emphasis, in which GitHub would not see them."""
+    if not any(map(_FORMULA, runs)):
+        return _emphasised(runs)
+    pieces: list[Piece] = []
+    for formula, group in _groups(runs, _FORMULA):
+        if formula and pieces and _source(pieces[-1]).endswith(("$", "\\")):
+            pieces.append(" ")
+        elif pieces and _source(pieces[-1]).endswith("$") and _text_of(group)[0].isdigit():
+            pieces.append(" ")  # before a digit, a dollar closes nothing
+        pieces += [_dollars(formula.tree)] if formula else _emphasised(group)
+    return pieces
 
 
 def _emphasised(runs: list[Run]) -> list[Piece]:

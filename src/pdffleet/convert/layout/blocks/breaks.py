@@ -6,8 +6,8 @@ import re
 from pdffleet.convert.characters import HYPHENS, SPACED_BY_PHRASE, TICKED, UNSPACED, UNTICKED, is_caseless
 from pdffleet.convert.layout.blocks import contents, list_labels
 from pdffleet.convert.layout.conventions import section_number
-from pdffleet.convert.layout.lines import Line
-from pdffleet.convert.marks import Span
+from pdffleet.convert.layout.lines import ASCENT, DESCENT, Line
+from pdffleet.convert.marks import FormulaSpan, Span
 
 SENTENCE_ENDS = tuple('.!?:"”。！？؟।॥۔។')
 
@@ -15,6 +15,7 @@ SENTENCE_ENDS = tuple('.!?:"”。！？؟।॥۔។')
 _USUAL_LEADING = 1.25
 _TIGHTEST_LEADING, _LOOSEST_LEADING = 0.8, 2.7  # beyond these, a step says nothing of the text's leading
 _WIDEST_STEP_IN_A_SENTENCE = 1.7  # a formula may push two lines apart
+_AROUND_A_FORMULA = 0.6  # that a word processor leaves between its ink and that of the next line
 # Ratios.
 _PARAGRAPH_STEP = 1.2  # to the leading: less is only uneven setting
 _RUBY_STEP = 1.5  # to the leading: ruby may push two lines apart
@@ -39,7 +40,7 @@ Margins = tuple[float, float]
 def evenly_spaced_groups(lines: list[Line]) -> list[list[Line]]:
     """Cut where the size changes, or the space between lines is wider than this text's own leading."""
     pairs = [
-        (above, below, (below.y - above.y) / max(above.size, below.size), _sentence_runs_on(above, below))
+        (above, below, _step(above, below), _sentence_runs_on(above, below))
         for above, below in itertools.pairwise(lines)
     ]
     steps = sorted([step for _, _, step, runs_on in pairs if runs_on and _TIGHTEST_LEADING < step < _LOOSEST_LEADING])
@@ -47,7 +48,7 @@ def evenly_spaced_groups(lines: list[Line]) -> list[list[Line]]:
     groups, right = [[lines[0]]], max([line.x1 for line in lines])
     for above, below, step, runs_on in pairs:
         apart = step > leading * _PARAGRAPH_STEP
-        if apart and runs_on and below.text[0].islower():
+        if apart and runs_on and _opens_midway(below):
             apart = step > _WIDEST_STEP_IN_A_SENTENCE
         elif apart and runs_on and UNSPACED.match(above.text[-1]) and above.x1 > right - above.size:
             apart = step > leading * _RUBY_STEP
@@ -55,6 +56,19 @@ def evenly_spaced_groups(lines: list[Line]) -> list[list[Line]]:
             groups.append([])
         groups[-1].append(below)
     return groups
+
+
+def _step(above: Line, below: Line) -> float:
+    """Returns the ems between two baselines, less those that a tall formula has needed."""
+    size = max(above.size, below.size)
+    step = (below.y - above.y) / size
+    if step > _USUAL_LEADING and (len(above.spans) > 1 or len(below.spans) > 1):
+        depth = max([each.box.bottom - above.y for each in above.spans if type(each) is FormulaSpan], default=0)
+        height = max([below.y - each.box.top for each in below.spans if type(each) is FormulaSpan], default=0)
+        if depth or height:
+            needed = max(depth / size, DESCENT) + max(height / size, ASCENT) + _AROUND_A_FORMULA
+            step = max(step - max(needed - _USUAL_LEADING, 0), _USUAL_LEADING)
+    return step
 
 
 def margins_of(lines: list[Line]) -> Margins:
@@ -102,7 +116,7 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
     """`so_far` is the paragraph above the line, and `wrapped` says whether its last line is full."""
     first, above = so_far[0], so_far[-1]
     style = line.runs[0].style
-    lower_case = line.text[0].islower()
+    lower_case = line.text[0].islower() or (_opens_midway(line) and not above.text.endswith(SENTENCE_ENDS))
     sentence_ended = above.text.endswith(SENTENCE_ENDS)
     may_end = sentence_ended or not wrapped
 
@@ -163,6 +177,11 @@ def _indent(line: Line, above: Line) -> float:
     return 0 if abs(indent) < _SMALLEST_INDENT or centred or in_next_column else indent
 
 
+def _opens_midway(line: Line) -> bool:
+    """A sentence seldom starts with a small letter or a formula."""
+    return line.text[0].islower() or type(line.spans[0]) is FormulaSpan
+
+
 def _sentence_runs_on(above: Line, below: Line) -> bool:
     end, first = above.text[-1], below.text[0]
     shortest = _SHORTEST_IDEOGRAPHIC_PROSE if UNSPACED.match(end) else _SHORTEST_PROSE
@@ -170,7 +189,11 @@ def _sentence_runs_on(above: Line, below: Line) -> bool:
         return False
     if len(above.pieces) == 2 == len(below.pieces) and abs(above.pieces[1].x0 - below.pieces[1].x0) < 0.1:
         return False  # each is a term and its definition
-    goes_on = (first.isalpha() and not first.isupper()) or (first.isdigit() and is_caseless(end))
+    goes_on = (
+        type(below.spans[0]) is FormulaSpan
+        or (first.isalpha() and not first.isupper())
+        or (first.isdigit() and is_caseless(end))
+    )
     return goes_on and not list_labels.opening(below.text)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pdffleet.convert import characters
 from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN, SPACED_BY_PHRASE, UNSPACED
@@ -16,7 +17,9 @@ from pdffleet.convert.layout.blocks.justified import close_stretched_spaces
 from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Line
 from pdffleet.convert.marks import Box, Span
-from pdffleet.model.page import BrokenWord, Run
+from pdffleet.convert.maths.page import PageMaths
+from pdffleet.model.formula import is_unfinished, row
+from pdffleet.model.page import BrokenWord, Formula, Run
 
 _LONGEST_WORD = 60  # characters; looking no further back keeps a long paragraph cheap
 _GOES_ON_IN_AN_ADDRESS = re.compile(r"(?:(?:://|\bwww\.)\S*[._=?&] [a-z\d].?|\bhttps?: //)$")
@@ -60,11 +63,12 @@ class Context(Struct, frozen=True):
     hyphens: Hyphens
     right_to_left: bool
     angle: int
+    maths: PageMaths | None = None
 
     @classmethod
-    def of(cls, spans: list[Span], angle: int = 0) -> Self:
+    def of(cls, spans: list[Span], angle: int = 0, maths: PageMaths | None = None) -> Self:
         text = " ".join([span.text for span in spans])
-        return cls(text, Hyphens(text, spans), characters.mostly_right_to_left(text), angle)
+        return cls(text, Hyphens(text, spans), characters.mostly_right_to_left(text), angle, maths)
 
 
 def paragraphs_of(lines: list[Line], context: Context, cell_margins: breaks.Margins | None = None) -> list[Paragraph]:
@@ -113,6 +117,10 @@ def paragraph_of_lines(printed: list[Line], wrapped: list[bool], context: Contex
 def join_wrapped(line: list[Run], following: list[Run], hyphens: HyphenJudge) -> None:
     """Adds the runs of the next printed line to a line that wrapped."""
     last, first = line[-1], following[0]
+    if (one := last.style.formula) and (other := first.style.formula) and is_unfinished(one.tree):
+        whole = replace(last.style, formula=Formula(row([one.tree, other.tree]), one.serial))
+        line[-1:] = [Run(last.text + first.text, whole, last.link), *following[1:]]
+        return
     if last.text.endswith(HYPHENS) and (head := _word_before_hyphen(line)):
         tail = first.text.split(None, 1)[0]
         is_mere_break = last.text[-1] == SOFT_HYPHEN and head[-1].isalpha() and tail[0].islower()

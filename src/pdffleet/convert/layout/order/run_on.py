@@ -15,7 +15,6 @@ _SMALLEST_INDENT = 0.5
 _NARROWEST_COLUMN, _SHORTEST_PROSE = 5, 12
 _NEXT_LINE = 2.2  # the most from baseline to baseline
 _RAGGED_EDGE = 3
-_TALLEST_FORMULA = 6
 
 
 def joined(columns: list[list[Block]], context: Context) -> list[Block]:
@@ -47,7 +46,7 @@ def joined(columns: list[list[Block]], context: Context) -> list[Block]:
 def _is_float(block: Block) -> bool:
     """A formula is none, since it is a part of its sentence."""
     if isinstance(block, Picture):
-        return not block.labels or block.box.height > _TALLEST_FORMULA * block.labels[0].size
+        return not block.is_formula
     if isinstance(block, Paragraph):
         return bool(captions.opens_caption(block.printed[0].text))
     return isinstance(block, Table)

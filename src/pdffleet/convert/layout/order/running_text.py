@@ -1,10 +1,12 @@
 """From loose pieces of text to blocks, in the order of reading."""
 
+from pdffleet.convert.layout.blocks.displays import with_displays
 from pdffleet.convert.layout.blocks.headings.run_in import heading_and_text
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
 from pdffleet.convert.layout.drafts import Block, Table
 from pdffleet.convert.layout.lines import Line, Piece, line_of, rows_down_the_page
 from pdffleet.convert.layout.order import gutters, run_on
+from pdffleet.convert.layout.regions.floats import as_piece
 from pdffleet.convert.layout.regions.tables import aligned
 from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.marks import Box
@@ -23,7 +25,11 @@ def plain_paragraphs(pieces: list[Piece], context: Context) -> list[Block]:
 def _column(flow: list[Piece], ruling: Ruling, context: Context) -> list[Block]:
     blocks: list[Block] = []
     lines: list[Line] = []
-    for row in aligned.with_tables(rows_down_the_page(flow), ruling, context):
+    rows = [
+        each if isinstance(each, list) else [as_piece(each)]
+        for each in with_displays(rows_down_the_page(flow), context)
+    ]
+    for row in aligned.with_tables(rows, ruling, context):
         if block := row if isinstance(row, Table) else row[0].block:
             blocks += [*paragraphs_of(lines, context), block]
             lines = []

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from pdffleet.convert.layout.blocks import list_labels
+from pdffleet.convert.layout.blocks.displays import with_displays
 from pdffleet.convert.layout.blocks.headings.wording import MOST_LINES
 from pdffleet.convert.layout.blocks.lists import take_label
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
 from pdffleet.convert.layout.drafts import Block, Cell, Item, Listing, Paragraph, Table, paragraphs_in
-from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page, rows_of, spans_in
+from pdffleet.convert.layout.lines import Line, Piece, line_of, pieces_of, rows_down_the_page, rows_of, spans_in
 from pdffleet.convert.layout.order.insertion import with_strays
 from pdffleet.convert.layout.regions.tables.cells import Plan, table_of
 from pdffleet.convert.layout.regions.tables.grids import grids
@@ -39,6 +40,7 @@ class TaggedPage:
         self._context, self._rules = context, rules
         self._ids_with_signs = {span.tag for span in spans if type(span) is CellSign}
         self._spans = spans
+        self._open_tables = 0  # a formula in a cell is not displayed
         self._by_id: defaultdict[int, list[Span]] = defaultdict(list)
         for span in spans:
             self._by_id[span.tag].append(span)
@@ -77,14 +79,25 @@ class TaggedPage:
         """A careless producer puts a whole page in one tag, so geometry still has its say."""
         if not spans:
             return []
-        lines = [line_of(row, self._context.right_to_left) for row in rows_of(pieces_of(spans))]
-        return [*paragraphs_of(lines, self._context)]
+        rows, context = rows_of(pieces_of(spans)), self._context
+        blocks: list[Block] = []
+        lines: list[Line] = []
+        for each in rows if self._open_tables else with_displays(rows, context):
+            if isinstance(each, list):
+                lines.append(line_of(each, context.right_to_left))
+            else:
+                blocks += [*paragraphs_of(lines, context), each]
+                lines = []
+        return [*blocks, *paragraphs_of(lines, context)]
 
     def _block(self, tag: Tag) -> list[Block]:
         if tag.kind == "L":
             return self._listing(tag)
         if tag.kind == "Table":
-            return (self._ids_with_signs and self._table_with_signs(tag)) or self._table(tag)
+            self._open_tables += 1
+            blocks = (self._ids_with_signs and self._table_with_signs(tag)) or self._table(tag)
+            self._open_tables -= 1
+            return blocks
         blocks = self.blocks(tag.children)
         if level := _HEADINGS.get(tag.kind):
             for block in blocks:

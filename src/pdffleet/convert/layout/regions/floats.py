@@ -13,7 +13,6 @@ from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_t
 from pdffleet.convert.layout.regions.code import code_among, without_frames
 from pdffleet.convert.layout.regions.figures.captioned import captioned_figures, without_ink_in
 from pdffleet.convert.layout.regions.figures.cores import Core, all_ink, cores_of, shows_no_text, without_cards
-from pdffleet.convert.layout.regions.figures.formulas import RELATION, formula_line, formulas_of
 from pdffleet.convert.layout.regions.figures.prose import PageText
 from pdffleet.convert.layout.regions.figures.regions import Figure, figures_of
 from pdffleet.convert.layout.regions.line_numbers import line_numbers
@@ -144,17 +143,6 @@ class Floats:
             return
         for figure in figures:
             self._add_picture(figure, is_backdrop=not figure.labels and text.prose_in(figure.box) > 0)
-        if RELATION.search(self._context.text):
-            pieces = self.remaining.pieces()
-            self._take_formulas(text if len(text.pieces) == len(pieces) else PageText(pieces))
-
-    def _take_formulas(self, text: PageText) -> None:
-        for box, parts, bars in formulas_of(self._marks.drawing.rules, text, self._context.text):
-            own = set(parts)
-            if pieces := [piece for piece in self.remaining.pieces_meeting(box) if piece in own]:
-                label = paragraph_of_lines([formula_line(pieces, bars)], [False], self._context)
-                self.blocks.append(Picture(box, None, self._marks.angle, "", [label], is_backdrop=False))
-                self.remaining.take(pieces)
 
     def _add_picture(self, figure: Figure, is_backdrop: bool) -> None:
         angle, box = self._marks.angle, figure.box

@@ -13,7 +13,7 @@ from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Piece, opening_of, rows_down_the_page, usual_size
 from pdffleet.convert.layout.order.gutters import Band, bands_of
 from pdffleet.convert.layout.regions.tables import runs
-from pdffleet.convert.marks import Box
+from pdffleet.convert.marks import Box, FormulaSpan
 
 # Of the page's height.
 _MARGIN = 0.12
@@ -120,6 +120,13 @@ def _is_footer(pieces: list[Piece], body_size: float, page: Box) -> bool:
 def _reads_as_body(rows: list[list[Piece]]) -> bool:
     opening, words = opening_of(rows[0]), [word for row in rows for piece in row for word in piece.text.split(" ")]
     if captions.opens_caption(opening) or captions.opens_note(opening) or list_labels.is_bullet(opening[0]):
+        return True
+    if any(
+        type(span) is FormulaSpan and span.x1 - span.x0 > (piece.x1 - piece.x0) / 2
+        for row in rows
+        for piece in row
+        for span in piece.spans
+    ):
         return True
     if any(len(row) > 2 and runs.share_gaps(row, below) for row, below in itertools.pairwise(rows)):  # a small table
         return True

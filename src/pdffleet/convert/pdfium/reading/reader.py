@@ -40,7 +40,8 @@ def read_marks(
     with switched(hidden, on=False):
         glyphs = Glyphs(lost_letters.open_text(page), page.objects, visible, is_tagged=bool(tags))
     sight.take_out_hidden(glyphs)
-    spans = name_icons(read_spans(glyphs, page.document.may_have_maps), functools.partial(close_up, page, attempt))
+    spans, meter = read_spans(glyphs, page.document.may_have_maps)
+    spans = name_icons(spans, functools.partial(close_up, page, attempt))
     spans, is_garbled = garbling.judge(spans, lambda own: is_unmapped(own, glyphs))
     rotation = page.rotation()
     angle = main_angle(spans) if spans else rotation
@@ -65,6 +66,7 @@ def read_marks(
         tick_boxes=tick_boxes,
         is_garbled=is_garbled,
         warnings=sight.warnings,
+        glyphs=meter,
         bookmark_depth=functools.partial(bookmarks.depth_of, page.number) if bookmarks.exist else None,
     )
 

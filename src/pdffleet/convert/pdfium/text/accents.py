@@ -1,5 +1,6 @@
 """Letters and signs that are drawn in parts, as TeX draws them: é, x̄, ṣ, ł, ≠ and ↦."""
 
+import functools
 import itertools
 import operator
 import re
@@ -39,19 +40,27 @@ class Composition:
 
     def __init__(self, text: str, glyphs: Glyphs) -> None:
         self.marks: dict[int, str] = {}
+        self.bases: dict[int, int] = {}  # the index of the letter under each accent
         self._drawn, self._glyphs, self._rect_of = text, glyphs, glyphs.upright_rect
         self._changes: dict[int, str] = {}
         self._join_dots()
         self._join_strokes()
         if any(map(text.__contains__, _RELATIONS)):
             self._join_negations()
-        if any(map(text.__contains__, _MARKS)):
-            self._join_accents()
         if any(map(text.__contains__, "→←⇒⇐◯")):
             self._join_arrows()
-        self.text = text
-        if self._changes:
-            self.text = "".join(map(self._changes.get, itertools.count(), text))
+        self._other_changes = self._changes.copy()
+        if any(map(text.__contains__, _MARKS)):
+            self._join_accents()
+        self.text = self._changed(self._changes)
+
+    @functools.cached_property
+    def unaccented(self) -> str:
+        """The text with its accents still apart, as a formula needs them."""
+        return self._changed(self._other_changes) if self.bases else self.text
+
+    def _changed(self, changes: dict[int, str]) -> str:
+        return "".join(map(changes.get, itertools.count(), self._drawn)) if changes else self._drawn
 
     def _join(self, base: int, part: int, mark: str) -> None:
         letter = self._changes.get(base, self._drawn[base]).replace("ı", "i")
@@ -63,6 +72,7 @@ class Composition:
     def _join_accents(self) -> None:
         for found in _ACCENT.finditer(self._drawn):
             if (base := self._letter_under(at := found.start())) is not None:
+                self.bases[at] = base
                 is_bar_under = found[0] == "¯" and self._depth(at, base) > _HIGHEST_UNDER
                 self._join(base, at, _BAR_UNDER if is_bar_under else _MARKS[found[0]])
 

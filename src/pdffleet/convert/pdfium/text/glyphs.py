@@ -99,6 +99,10 @@ class Glyphs:
         left, right, bottom, top, _, _ = next(_INKS.read([index], self._page.pointer))
         return left, bottom, right, top
 
+    def inks_and_origins(self, indexes: Sequence[int]) -> Iterable[tuple[float, ...]]:
+        """Yields the left, right, bottom and top of each one's ink, and the x and y of its origin."""
+        return _INKS.read(indexes, self._page.pointer)
+
     def inks(self, indexes: Sequence[int]) -> list[Ink]:
         """These are quicker to get than shapes, and differ where the characters, their shapes or their sizes do."""
         boxes = zip(map(self.text.__getitem__, indexes), _INKS.read(indexes, self._page.pointer), strict=True)

@@ -6,6 +6,7 @@ from pdffleet.convert.characters import BEYOND_EUROPE
 from pdffleet.convert.marks import Span
 from pdffleet.convert.pdfium.letters import pitch, recovery
 from pdffleet.convert.pdfium.text.glyphs import BREAK, Glyphs
+from pdffleet.convert.pdfium.text.measuring import GlyphMeter
 from pdffleet.convert.pdfium.text.spans import SpanReader
 from pdffleet.convert.pdfium.text.words import WordMaker
 
@@ -14,17 +15,16 @@ _SHATTERED = re.compile(r"\n\w\r\n\w\r\n")
 _TOUCHING = 0.1  # ems
 
 
-def read_spans(glyphs: Glyphs, has_maps: bool) -> list[Span]:
-    spans = _read(glyphs)
+def read_spans(glyphs: Glyphs, has_maps: bool) -> tuple[list[Span], GlyphMeter]:
+    spans = _read(maker := WordMaker(glyphs))
     pitch.mark_fixed_width(spans, glyphs)
     if corrected := recovery.corrections(glyphs, spans, has_maps):
         glyphs.correct(corrected)
-        return _read(glyphs)
-    return spans
+        spans = _read(maker := WordMaker(glyphs))
+    return spans, GlyphMeter(maker)
 
 
-def _read(glyphs: Glyphs) -> list[Span]:
-    maker = WordMaker(glyphs)
+def _read(maker: WordMaker) -> list[Span]:
     text, is_shattered = maker.text, _is_shattered(maker)
     if not is_shattered and (text.isascii() or not BEYOND_EUROPE.search(text.replace(BREAK, ""))):
         return SpanReader(maker, text).spans()

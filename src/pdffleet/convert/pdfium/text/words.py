@@ -33,7 +33,7 @@ class WordMaker:
     """Its `text` is that of the glyphs, with the letters that are drawn in parts put together."""
 
     def __init__(self, glyphs: Glyphs) -> None:
-        composed = Composition(with_numbers_resolved(glyphs), glyphs)
+        self.composition = composed = Composition(with_numbers_resolved(glyphs), glyphs)
         self.text, self.marks = composed.text, composed.marks
         self.marks |= {index: text[1:] for index, text in glyphs.corrected.items() if len(text) > 1}
         self.glyphs = glyphs
@@ -56,7 +56,7 @@ class WordMaker:
             right = max(right, last_right)
             if angle or last_left < left:
                 left, top, bottom = min(left, last_left), max(top, last_top), min(bottom, last_bottom)
-        if not _shows((left, bottom, right, top), setting.shown_in):
+        if not shows((left, bottom, right, top), setting.shown_in):
             return
         x0, _, x1, _ = setting.shown_in
         if not angle and (left < x0 - _CUT_OFF * size or right > x1 + _CUT_OFF * size):
@@ -74,7 +74,7 @@ class WordMaker:
         letter, setting = self.text[index].replace(BREAK, "-"), self.glyphs.setting(index)
         if not setting or index in self.glyphs.hidden or (letter.isspace() and self.glyphs.is_generated(index)):
             return None
-        if not _shows(rect := self.glyphs.rect(index), setting.shown_in):
+        if not shows(rect := self.glyphs.rect(index), setting.shown_in):
             return None
         type_ = setting.type
         letter = LOST if _NO_CHARACTER.match(letter) and not letter.isspace() else _as_signs(letter, type_)
@@ -131,7 +131,7 @@ def _kept_in_cell(left: float, right: float, x0: float, x1: float, size: float) 
     return x0 + gutter / 2 if left < x0 else left, x1 - gutter / (1 + (left < x0)) if right > x1 else right
 
 
-def _shows(rect: frame.Rect, area: frame.Rect) -> bool:
+def shows(rect: frame.Rect, area: frame.Rect) -> bool:
     left, bottom, right, top = rect
     x0, y0, x1, y1 = area
     if x0 <= left and y0 <= bottom and right <= x1 and top <= y1:

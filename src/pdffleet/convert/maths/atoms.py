@@ -1,0 +1,108 @@
+"""The things that formulas are made of, and the sheet on which they lie."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+
+from msgspec import Struct
+
+from pdffleet.convert.marks import Box, Extent, Span
+from pdffleet.model.formula import Node
+
+SCRIPT_SIZE = 0.9  # of the size of its base: a script is smaller than this
+AXIS = 0.26  # ems over the baseline, where a fraction's bar lies and a tall bracket has its middle
+
+_BAND = 12  # points of height
+left_edge = attrgetter("x0")
+
+
+class Atom(Struct, gc=False, eq=False):
+    """A glyph, a word, a stretch of prose, or a stack that has been put together, such as a fraction."""
+
+    node: Node
+    x0: float
+    x1: float
+    top: float  # of its ink
+    bottom: float
+    y: float  # the baseline
+    size: float
+    glyphs: Sequence[int]  # their indexes among the page's
+    is_maths: bool = False  # it has a glyph that only formulas use
+    is_variable: bool = False  # it has a letter that is set as formulas set them
+    is_word: bool = False  # it may be prose
+    is_floating: bool = False  # its baseline is unknown, as that of a tall bracket is
+    is_tall: bool = False  # it is a bracket that grows with what it holds
+    is_stack: bool = False  # a line of text cannot show it
+    is_faulty: bool = False  # something in it could not be read
+    bars: Sequence[Box] = ()
+    prose: Span | None = None  # of which it is a part, if it is not set as maths
+
+    @property
+    def middle(self) -> float:
+        return (self.x0 + self.x1) / 2
+
+
+def joined(node: Node, parts: Sequence[Atom], like: Atom, bar: Box | None = None) -> Atom:
+    """Returns one atom for several, with the baseline and the size of `like`."""
+    box = Box.around([*parts, bar] if bar else parts)
+    glyphs: list[int] = []
+    bars = [bar] if bar else []
+    whole = Atom(node, box.x0, box.x1, box.top, box.bottom, like.y, like.size, glyphs, bars=bars)
+    for part in parts:
+        glyphs += part.glyphs
+        bars += part.bars
+        whole.is_maths |= part.is_maths
+        whole.is_variable |= part.is_variable
+        whole.is_stack |= part.is_stack
+        whole.is_faulty |= part.is_faulty
+    return whole
+
+
+def gap_between(one: Extent, other: Extent) -> float:
+    """Along the line, in points. It is negative where they overlap."""
+    return max(one.x0 - other.x1, other.x0 - one.x1)
+
+
+class Sheet:
+    """A page's atoms, filed by their baselines and their middles, which must not change while they are on it."""
+
+    def __init__(self, atoms: Iterable[Atom]) -> None:
+        self._bands: defaultdict[int, list[Atom]] = defaultdict(list)
+        for atom in sorted(atoms, key=_place):
+            self._bands[int(atom.y // _BAND)].append(atom)
+        self._places = defaultdict(list, {at: list(map(_place, band)) for at, band in self._bands.items()})
+
+    def atoms(self) -> list[Atom]:
+        return [atom for band in self._bands.values() for atom in band]
+
+    def within(self, x0: float, top: float, x1: float, bottom: float) -> list[Atom]:
+        """Returns those that have their middle and their baseline there."""
+        found: list[Atom] = []
+        for at in range(int(top // _BAND), int(bottom // _BAND) + 1):
+            if places := self._places.get(at):
+                found += self._bands[at][bisect.bisect_left(places, 2 * x0) : bisect.bisect(places, 2 * x1)]
+        return [atom for atom in found if top <= atom.y <= bottom]
+
+    def holds(self, atom: Atom) -> bool:
+        return atom in self.within(atom.middle, atom.y, atom.middle, atom.y)
+
+    def replace(self, parts: Iterable[Atom], *wholes: Atom) -> None:
+        for part in parts:
+            band, places = self._bands[at := int(part.y // _BAND)], self._places[at]
+            index = band.index(part, bisect.bisect_left(places, _place(part)))
+            del band[index], places[index]
+        for whole in wholes:
+            band, places = self._bands[at := int(whole.y // _BAND)], self._places[at]
+            band.insert(index := bisect.bisect(places, _place(whole)), whole)
+            places.insert(index, _place(whole))
+
+    def move(self, atom: Atom, y: float, size: float) -> None:
+        """Gives a floating atom its baseline."""
+        self.replace([atom])
+        atom.y, atom.size, atom.is_floating = y, size, False
+        self.replace([], atom)
+
+
+def _place(atom: Atom) -> float:
+    return atom.x0 + atom.x1

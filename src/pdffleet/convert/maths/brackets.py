@@ -1,0 +1,157 @@
+"""Pairs tall brackets, and reads the matrices and cases between them."""
+
+import bisect
+import itertools
+import re
+from collections.abc import Iterator
+
+from pdffleet.convert.marks import Box
+from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined, left_edge
+from pdffleet.convert.maths.parsing import formula_of, is_english, terms_of
+from pdffleet.convert.maths.rows import rows_of
+from pdffleet.convert.maths.stacks import baseline_on_axis, settle
+from pdffleet.convert.sequences import runs_of
+from pdffleet.model.formula import EMPTY, NO_BRACKET, Node, table
+
+EQUATION_NUMBER = re.compile(
+    r"\((?:[A-Z]{1,3}[-.−–]?)?\d{1,3}(?:[-.−–]\d{1,3}){0,3}\.?[a-z]?[′'’∗*]*\)|\([∗*⋆†‡]{1,3}\)"
+)
+
+# Ems.
+_SAME_HEIGHT = 0.12
+_COLUMN_GAP = 0.36  # more than the space around a relation or between words
+_CASE_GAP, _WIDEST_CASE_GAP = 0.8, 7
+_WIDEST_CASES = 500  # points
+
+Pair = tuple[Atom | None, Atom | None]
+
+
+def is_bracket(atom: Atom) -> bool:
+    return atom.is_floating and (atom.node.kind in ("open", "close") or atom.node.text in ("|", "∣", "‖", "∥"))
+
+
+def pairs_of(brackets: list[Atom]) -> Iterator[Pair]:
+    """Yields each bracket once, with the one of its height that closes it, if any."""
+    by_height = sorted(brackets, key=lambda atom: atom.y)
+    for level in runs_of(by_height, lambda run, atom: atom.y - run[-1].y < _SAME_HEIGHT * atom.size / 2):
+        opened: list[Atom] = []
+        for atom in sorted(level, key=left_edge):
+            fitting = [each for each in opened[-8:] if _closes(atom, each)]
+            if fitting:
+                opened.remove(fitting[-1])
+                yield fitting[-1], atom
+            elif atom.node.kind == "close":
+                yield None, atom
+            else:
+                opened.append(atom)
+        yield from ((atom, None) for atom in opened)
+
+
+def _closes(atom: Atom, opening: Atom) -> bool:
+    if abs(atom.top - opening.top) > _SAME_HEIGHT * atom.size:
+        return False
+    if atom.node.kind == "close":
+        return opening.node.kind == "open" and (opening.node.text == "{") == (atom.node.text == "}")
+    return atom.node.kind != "open" and atom.node == opening.node
+
+
+def take_brackets(sheet: Sheet, opening: Atom | None, closing: Atom | None) -> None:
+    """Makes one atom of brackets that hold several rows. Others are put on the baseline of what they hold."""
+    brackets = [each for each in (opening, closing) if each and sheet.holds(each)]
+    if len(brackets) < bool(opening) + bool(closing):
+        return
+    first = brackets[0]
+    if opening and closing:
+        inside = [
+            a for a in sheet.within(opening.middle, first.top, closing.middle, first.bottom + 1) if a not in brackets
+        ]
+    else:
+        inside = _beside(sheet, first) if first.node.text in "{}" else []
+    size = max([atom.size for atom in inside if not atom.is_floating], default=0)
+    main = [atom for atom in inside if atom.size > SCRIPT_SIZE * size and not atom.is_floating]
+    if main and max([atom.y for atom in main]) - min([atom.y for atom in main]) > size / 2:
+        for atom in [atom for atom in inside if atom.is_floating]:
+            settle(sheet, atom)
+        _take_matrix(sheet, opening, closing, rows_of(inside))
+        return
+    for bracket in brackets:
+        bracket.is_tall = True
+        if main and opening and closing and main[0].y - first.y > size / 20:
+            sheet.move(bracket, main[0].y, size)
+        else:
+            settle(sheet, bracket)
+
+
+def _beside(sheet: Sheet, brace: Atom) -> list[Atom]:
+    """Returns the cases that a single brace gathers: what is next to it, and further columns on the same baselines."""
+    sign = 1 if brace.node.text == "{" else -1
+    x0, x1 = sorted((brace.middle, brace.middle + sign * _WIDEST_CASES))
+    near = [atom for atom in sheet.within(x0, brace.top, x1, brace.bottom + 1) if atom is not brace]
+    found: list[Atom] = []
+    edge = brace.x1 if sign > 0 else brace.x0
+    for column in _columns(near, _CASE_GAP)[::sign]:
+        box, size = Box.around(column), max([atom.size for atom in column])
+        gap = (box.x0 - edge if sign > 0 else edge - box.x1) / size
+        is_level = all(any(abs(a.y - b.y) < size / 20 for b in found) for a in column if a.size == size)
+        is_number = EQUATION_NUMBER.fullmatch("".join([atom.node.text for atom in column]))
+        if gap > _WIDEST_CASE_GAP or (found and (is_number or not is_level)):
+            break
+        found, edge = found + column, box.x1 if sign > 0 else box.x0
+    if len(rows := rows_of(found)) > 2:  # what follows the cases, such as a full stop, is on the brace's own line
+        for row in rows[1:-1]:
+            others = Box.around([atom for each in rows if each is not row for atom in each])
+            if row[0].x0 > others.x1 - 1 if sign > 0 else row[-1].x1 < others.x0 + 1:
+                return [atom for atom in found if atom not in row]
+    return found
+
+
+def _columns(atoms: list[Atom], least_gap: float) -> list[list[Atom]]:
+    columns: list[list[Atom]] = []
+    edge, size = float("-inf"), max([atom.size for atom in atoms if not atom.is_floating], default=0)
+    for atom in sorted(atoms, key=left_edge):
+        if atom.x0 - edge > least_gap * size:
+            columns.append([])
+        columns[-1].append(atom)
+        edge = max(edge, atom.x1)
+    return columns
+
+
+def _column_starts(lines: list[list[Atom]]) -> list[float]:
+    """Words that are lined up, such as the "if" of cases, open a column and do not end it."""
+    columns = _columns([term for line in lines for term in line], _COLUMN_GAP)
+    starts = [columns[0][0].x0]
+    for before, column in itertools.pairwise([*columns, []]):
+        words = [term for term in before if term.is_word and is_english(term)]
+        is_lined_up = len(words) > 1 and words[1].x0 - words[0].x0 < _SAME_HEIGHT
+        if is_lined_up and words[0] is not before[0]:
+            starts.append(words[0].x0)
+        if column and not (is_lined_up and before[-1] in words and column[0].x0 - before[-1].x1 < words[0].size):
+            starts.append(column[0].x0)
+    return starts
+
+
+def _take_matrix(sheet: Sheet, opening: Atom | None, closing: Atom | None, rows: list[list[Atom]]) -> None:
+    lines = [terms_of(row) for row in rows]
+    starts = _column_starts(lines)
+    grid: list[list[Atom | None]] = []
+    for line in lines:
+        cells: list[list[Atom]] = [[] for _ in starts]
+        for term in line:
+            cells[bisect.bisect(starts, term.x0) - 1].append(term)
+        grid.append([formula_of(cell) if cell else None for cell in cells])
+    brackets = [each for each in (opening, closing) if each]
+    marks = "".join(
+        [each.node.text.replace("∣", "|").replace("∥", "‖") if each else NO_BRACKET for each in (opening, closing)]
+    )
+    inside = table("cases" if marks == "{." else "matrix", [[c.node if c else EMPTY for c in cells] for cells in grid])
+    cells_found = [cell for cells in grid for cell in cells if cell]
+    whole = joined(Node("fenced", marks, (inside,)), brackets + cells_found, brackets[0])
+    sheet.replace([*brackets, *[atom for row in rows for atom in row]])
+    size = max([cell.size for cell in cells_found])
+    whole.y, whole.size = baseline_on_axis(sheet, whole, brackets[0].y, size)
+    whole.is_stack = True
+    # Rows that overlap are no rows of a matrix, but something that was not understood.
+    whole.is_faulty |= any(
+        below[0].y - above[0].y < size * 0.55 for above, below in zip(lines, lines[1:], strict=False)
+    )
+    sheet.replace([], whole)

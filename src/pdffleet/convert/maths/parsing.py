@@ -1,0 +1,256 @@
+"""Parses a row of atoms by their baselines: first into terms with their scripts, and then into a tree."""
+
+from collections.abc import Sequence
+
+from pdffleet.convert import english
+from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, joined, left_edge
+from pdffleet.convert.maths.rows import SAME_BASELINE
+from pdffleet.convert.maths.symbols import FUNCTIONS, leaf_of
+from pdffleet.model.formula import (
+    EMPTY,
+    PRIME,
+    QUAD,
+    SPACE,
+    THIN,
+    Node,
+    core_of,
+    members_of,
+    row,
+)
+
+# Ems.
+WORD_SPACE = 0.21  # a narrower gap is one of the thin spaces of a formula
+_THIN_SPACE = 0.12
+_QUAD = 0.75
+_RELATION_SPACE = 0.17
+_COLLISION = 0.3  # by which neighbours may overlap
+_PRESCRIPT_GAP = 0.2
+_NESTED = 0.7  # from a script's baseline to that of its own script
+
+_DOTS = {".": "…", "⋅": "⋯"}
+_AS_RELATION = {"|": "∣", "‖": "∥", "⊥": "⟂", "\\": "∖"}
+_AS_SIGN = {relation: sign for sign, relation in _AS_RELATION.items()}
+_OPERATORS = ("binary", "relation")
+
+
+def parsed(atoms: Sequence[Atom]) -> Atom:
+    """Returns one atom for a row of them."""
+    if len(atoms) == 1 and not atoms[0].is_word:
+        return atoms[0]
+    return formula_of(terms_of(sorted(atoms, key=left_edge)))
+
+
+def terms_of(atoms: Sequence[Atom]) -> list[Atom]:
+    """Returns the atoms of a row's baseline, each with its scripts. They must be in order from the left."""
+    largest = max([atom.size for atom in atoms])
+    main = next(atom for atom in atoms if atom.size >= SCRIPT_SIZE * largest)
+    y, level = main.y, 1.5 * SAME_BASELINE * main.size
+    terms: list[Atom] = []
+    scripts: list[Atom] = []
+    size = main.size
+    for atom in atoms:
+        is_script = atom.size < SCRIPT_SIZE * size and (
+            abs(atom.y - y) > SAME_BASELINE * size or (scripts and atom.x0 < scripts[-1].x1 + _PRESCRIPT_GAP * size)
+        )
+        if is_script or not -level < atom.y - y < level or (atom.node.text == PRIME and terms):
+            scripts.append(atom)
+            continue
+        if scripts:
+            _add_scripts(terms, scripts, atom)
+            scripts = []
+        terms.append(atom)
+        size = atom.size
+    if scripts:
+        _add_scripts(terms, scripts, None)
+    return terms
+
+
+def _add_scripts(terms: list[Atom], scripts: list[Atom], following: Atom | None) -> None:
+    """Those that stand apart from the last term, or after its scripts as a tensor's do, get an empty base."""
+    base = terms[-1] if terms else following
+    assert base
+    lower: list[Atom] = []
+    upper: list[Atom] = []
+    end, size = base.x1, base.size
+    has_base = bool(terms) and scripts[0].x0 - end < _PRESCRIPT_GAP * size * (1 if following else 2)
+    has_base = has_base or (bool(terms) and base.node.kind == "large")
+    for atom in scripts:
+        side = _side_of(atom, base, lower, upper)
+        other = upper if side is lower else lower
+        is_staggered = other and not side and atom.x0 > end - 0.02 * size and other[-1].node.text != PRIME
+        is_apart = atom.x0 - end > _QUAD * size / 2 and following and following.x0 - atom.x1 < size
+        if (lower or upper) and (is_apart or is_staggered) and base.node.kind != "large":
+            _close(terms, base, has_base, lower, upper)
+            is_lower, has_base, lower, upper = side is lower, False, [], []
+            side = lower if is_lower else upper
+        side.append(atom)
+        end = max(end, atom.x1) if len(lower) + len(upper) > 1 else atom.x1
+    _close(terms, base, has_base, lower, upper)
+
+
+def _side_of(atom: Atom, base: Atom, lower: list[Atom], upper: list[Atom]) -> list[Atom]:
+    """A script's own script goes with it, even where that brings it across the baseline."""
+    sides = [side for side in (lower, upper) if side and atom.size < SCRIPT_SIZE * side[0].size]
+    if (
+        sides
+        and abs((side := min(sides, key=lambda side: abs(side[0].y - atom.y)))[0].y - atom.y) < _NESTED * side[0].size
+    ):
+        return side
+    return upper if atom.y < base.y or atom.node.text == PRIME else lower
+
+
+def _close(terms: list[Atom], base: Atom, has_base: bool, lower: list[Atom], upper: list[Atom]) -> None:
+    under, over = parsed(lower) if lower else None, _parsed_upper(upper) if upper else None
+    scripts = [each for each in (under, over) if each]
+    nodes = under.node if under else EMPTY, over.node if over else EMPTY
+    if has_base:
+        *others, last = members_of(base.node) or (EMPTY,)
+        whole = joined(row([*others, Node("scripts", "", (last, *nodes))]), [terms.pop(), *scripts], base)
+        whole.is_word, whole.is_tall, whole.prose = base.is_word, base.is_tall, base.prose
+        whole.is_faulty |= scripts[0].x0 < base.middle - _COLLISION * base.size and base.node.kind != "large"
+    else:
+        whole = joined(Node("scripts", "", (EMPTY, *nodes)), scripts, base)
+    is_line = any(
+        each.size > SCRIPT_SIZE * base.size and abs(each.y - base.y) > _NESTED * base.size for each in scripts
+    )
+    whole.is_faulty |= is_line and not base.is_tall
+    whole.is_stack |= bool(lower and upper) or any(part.parts for node in nodes for part in members_of(node))
+    terms.append(whole)
+
+
+def _parsed_upper(atoms: list[Atom]) -> Atom:
+    """Some programs set a prime on the baseline, so it is kept apart from the rest of a superscript."""
+    count = next((at for at, atom in enumerate(atoms) if atom.node.text != PRIME), len(atoms))
+    if not count:
+        return parsed(atoms)
+    parts = [*atoms[:count], parsed(atoms[count:])] if atoms[count:] else atoms
+    return joined(row([part.node for part in parts]), parts, parts[-1])
+
+
+def formula_of(terms: Sequence[Atom]) -> Atom:
+    """Returns one atom for terms that stand side by side."""
+    nodes: list[Node] = []
+    opened: list[int] = []  # the places among the nodes of tall brackets that are still open
+    is_faulty, last = False, None
+    for at, term in enumerate(terms):
+        node, gap = term.node, (term.x0 - last.x1) / term.size if last else 0
+        if gap < -_COLLISION and last and min(term.x1, last.x1) - term.x0 > (term.x1 - term.x0) * 0.7:
+            is_faulty = True
+        if term.is_word:
+            node = _word(terms, at)
+        elif node.text in _AS_RELATION or node.text in _AS_SIGN:
+            node = _bar(terms, at)
+        if gap > _THIN_SPACE and nodes:
+            nodes += _space(nodes[-1], node, gap)
+        if term.is_tall:
+            _add_bracket(nodes, opened, node)
+        elif node.kind == "row":
+            nodes += node.parts
+        elif not (nodes and _join_to_last(nodes, node, gap)):
+            nodes.append(node)
+        last = term
+    whole = joined(row(nodes), terms, terms[0])
+    whole.is_faulty |= is_faulty
+    return whole
+
+
+def letters_of(word: Atom) -> str:
+    """Returns the text of a word, without its scripts."""
+    return "".join([core_of(member).text for member in members_of(word.node)])
+
+
+def is_english(word: Atom) -> bool:
+    letters = letters_of(word)
+    if len(letters) < 2 or letters[1:].isupper():
+        return letters in ("a", "A", "I")
+    return (english.rarity(letters) or 100) <= (english.COMMON if len(letters) < 4 else english.FAMILIAR)
+
+
+def _word(terms: Sequence[Atom], at: int) -> Node:
+    """Returns a word as text if it stands between spaces and reads as one. Otherwise it is a name or a product."""
+    term = terms[at]
+    if term.node.kind not in ("name", "row", "letter") or (term.node.parts and term.node.parts[-1].parts):
+        return term.node
+    after = terms[at + 1] if at + 1 < len(terms) else None
+    before = terms[at - 1] if at else None
+    is_applied = after and after.x0 - term.x1 < WORD_SPACE * term.size and after.node.kind != "punctuation"
+    is_beside_word = any(each and each.is_word for each in (before, after))
+    if term.node.kind == "name":
+        return term.node if is_applied or not (is_beside_word or is_english(term)) else Node("text", term.node.text)
+    is_operand = any(each and core_of(each.node).kind in _OPERATORS for each in (before, after))
+    is_short = len(letters_of(term)) < 4
+    is_touched = is_applied or (before and term.x0 - before.x1 < WORD_SPACE * term.size)
+    if is_short and (
+        is_touched or is_operand or not (before or after) or (term.node.kind == "letter" and not is_beside_word)
+    ):
+        return term.node
+    return Node("text", letters_of(term)) if is_english(term) else term.node
+
+
+def _bar(terms: Sequence[Atom], at: int) -> Node:
+    """An upright bar is a relation, as in P(A ∣ B), if it has a relation's space on both sides."""
+    term = terms[at]
+    sign = _AS_SIGN.get(term.node.text, term.node.text)
+    if 0 < at < len(terms) - 1 and not term.is_tall:
+        before, after = terms[at - 1], terms[at + 1]
+        is_spaced = min(term.x0 - before.x1, after.x0 - term.x1) > _RELATION_SPACE * term.size
+        if is_spaced and before.node.kind not in _OPERATORS and after.node.kind not in _OPERATORS:
+            return leaf_of(_AS_RELATION[sign])
+    return term.node if term.node.text == "∖" else leaf_of(sign)
+
+
+def _space(before: Node, after: Node, gap: float) -> list[Node]:
+    """Returns the space that must be written. A renderer adds that around operators and functions by itself."""
+    one, other = core_of(before), core_of(after)
+    is_padded = one.kind in _OPERATORS or other.kind in _OPERATORS
+    if gap > _QUAD * (1 + is_padded / 2):
+        return [Node("space", QUAD)]
+    if is_padded or other.kind in ("punctuation", "close"):
+        return []
+    if "text" in (one.kind, other.kind):
+        return [Node("space", SPACE)]
+    is_name = any(
+        each.kind == "name" and each.text not in FUNCTIONS and not each.text.startswith("arg") for each in (one, other)
+    )
+    if (is_name and other.kind not in ("open", "fenced")) or (one.kind == other.kind == "number" and gap > WORD_SPACE):
+        return [Node("space", THIN)] if one.kind not in ("open", "punctuation") else []
+    return []
+
+
+def _join_to_last(nodes: list[Node], node: Node, gap: float) -> bool:
+    """Makes one number of digits, one ellipsis of three dots, and one text of words. Returns whether it did."""
+    last, core = nodes[-1], core_of(node)
+    if core.kind == "number" and gap < WORD_SPACE:
+        has_point = last.text == "." and len(nodes) > 1 and nodes[-2].kind == "number" and "." not in nodes[-2].text
+        if not has_point and (last.kind != "number" or last.alphabet != core.alphabet):
+            return False
+        text = "".join([each.text for each in nodes[-1 - has_point :]]) + core.text
+        number = Node("number", text, (), core.alphabet)
+        nodes[-1 - has_point :] = [number if node is core else Node(node.kind, "", (number, *node.parts[1:]))]
+    elif node.text in _DOTS and last == node and len(nodes) > 1 and nodes[-2] == node:
+        nodes[-2:] = [leaf_of(_DOTS[node.text])]
+    elif node.kind == "text" and last.text == SPACE and len(nodes) > 1 and nodes[-2].kind == "text":
+        nodes[-2:] = [Node("text", f"{nodes[-2].text} {node.text}")]
+    else:
+        return False
+    return True
+
+
+def _add_bracket(nodes: list[Node], opened: list[int], node: Node) -> None:
+    """Adds a tall bracket. One that closes another makes a whole of the two and all between them."""
+    core = core_of(node)
+    is_bar = core.kind == "sign"
+    if opened and (core.kind == "close" or (is_bar and nodes[opened[-1]] == core)):
+        while core.kind == "close" and len(opened) > 1 and nodes[opened[-1]].kind == "sign":
+            opened.pop()
+        opening, *inside = nodes[(start := opened.pop()) :]
+        if any(
+            each.kind in ("fraction", "fenced", "limits", "root", "table") or core_of(each).kind in ("large", "fenced")
+            for each in inside
+        ):
+            whole = Node("fenced", opening.text + core.text, (row(inside),))
+            nodes[start:] = [whole if node is core else Node(node.kind, "", (whole, *node.parts[1:]))]
+            return
+    elif node is core and core.kind != "close" and core.text not in "/\\":
+        opened.append(len(nodes))
+    nodes.append(node)

@@ -1,0 +1,235 @@
+"""Makes atoms of the text near a page's maths. Only there is it cut into glyphs, and its prose not even there."""
+
+import itertools
+import math
+import re
+from collections.abc import Sequence
+from operator import attrgetter
+
+from pdffleet.convert.characters import UNSPACED
+from pdffleet.convert.marks import INVISIBLE, Box, Glyph, GlyphSource, Span
+from pdffleet.convert.maths.atoms import Atom, joined
+from pdffleet.convert.maths.fonts import is_sans_serif, maths_font
+from pdffleet.convert.maths.symbols import ACCENT_GLYPHS, FUNCTIONS, STRUCK_OUT, is_fit_for_text, is_styled, leaf_of
+from pdffleet.model.formula import SPACE, Alphabet, Node, row
+
+PIECE = "\u200b"  # the text of a glyph that is only a part of a sign
+PIECES = dict(zip("⎛⎝⎞⎠⎡⎣⎤⎦⎧⎨⎩⎫⎬⎭⌠⌡", "(())[[]]{{{}}}∫∫", strict=True)) | dict.fromkeys("⎜⎟⎢⎥⎪⎮⏐" + PIECE, "")
+
+# What prose takes from the fonts of formulas: bullets, footnotes' marks, ticks and the like.
+_ORNAMENTS = " •◦∗*†‡§¶⋆★·♦◆■□▪▶►✓√©®™◯–—{}\\|<>.,/"
+_SLANTED_SIGN = re.compile("[≠≤≥≈≡∈∉⊂⊆→∞∝⋅−×]")  # LibreOffice takes these from its italic font
+_WORD = re.compile(r"""[(\[“‘"']*[^\W\d_Α-ω]{2,}(?:[-–’'/]\w+)*[-.,;:!?)\]”’"']*""")
+_ENLARGED = dict(zip("∪∩∨∧⊕⊗⊙⊎⊔⨿", "⋃⋂⋁⋀⨁⨂⨀⨄⨆∐", strict=True))
+_VARIATION_SELECTORS = "\ufe00\ufe01"
+
+# Ems.
+_ASCENT, _DESCENT = 0.7, 0.1  # that a word is taken to have
+_REACH = 1.6  # from the ink of maths to the furthest baseline that may belong with it
+_LETTER_GAP = 0.11
+_TALL = 1.15
+_ASCENDER = 0.58  # ϕ has one, and φ has none. Fonts and their maps disagree on which is which
+_BAND = 6  # points
+
+
+def maths_spans(spans: list[Span], font_names: dict[int, str], text: str) -> list[Span]:
+    """Returns those that show the page to have formulas. `text` is all of the page's."""
+    fonts = {font for font, name in font_names.items() if maths_font(name)}
+    found = [span for span in spans if span.font in fonts and span.text.strip(_ORNAMENTS)] if fonts else []
+    if not text.isascii() and ("\ud835" in text or is_styled(text) or _SLANTED_SIGN.search(text)):
+        others = [span for span in spans if span.font not in fonts and not span.text.isascii()]
+        found += [s for s in others if is_styled(s.text) or (s.style.italic and _SLANTED_SIGN.search(s.text))]
+    return [span for span in found if _may_be_maths(span)]
+
+
+def _may_be_maths(span: Span) -> bool:
+    return bool(span.source) and span.colour != INVISIBLE and not (span.style.mono or span.style.struck)
+
+
+class AtomReader:
+    def __init__(self, source: GlyphSource, angle: int) -> None:
+        self._source, self._angle = source, angle
+        self._fonts = {font: maths_font(name) for font, name in source.font_names.items()}
+        self._has_own_italics = False  # formulas have their own font for variables, so other italics are prose
+        self._has_own_digits = False
+        self._looks: dict[tuple[str, int], tuple[Node, bool, bool]] = {}
+
+    def atoms(self, spans: list[Span], maths: list[Span], bars: list[Box]) -> list[Atom]:
+        """Returns those of the spans that are level with `maths`, with a lone italic letter, or with one of the bars."""
+        own, accents = set(maths), self._source.accents
+        indexes = _indexes_of(maths).union(*self._unclaimed(spans)).difference(accents)
+        glyphs = self._source.read(sorted(indexes), self._angle)
+        self._has_own_italics = any(map(self._is_italic_of_maths, glyphs))
+        self._has_own_digits = self._has_own_italics and any(map(self._is_digit_of_maths, glyphs))
+        heights = [(glyph.top, glyph.bottom, glyph.size) for glyph in glyphs]
+        heights += [(bar.top, bar.bottom, 2 * _BAND) for bar in bars]
+        if maths and not self._has_own_italics:
+            heights += [(s.y, s.y, s.size) for s in spans if s.style.italic and len(s.text) <= 2]
+        bands = _bands_near(heights)
+        atoms: list[Atom] = []
+        cut: list[Span] = []
+        for span in spans:
+            if span not in own and span.y // _BAND in bands and span.angle == self._angle:
+                self._take_apart(span, atoms, cut)
+        homes = {index: word for word in cut for index in range(word.start, word.end)}
+        further = homes.keys() - accents - indexes
+        further |= {accent for accent, base in accents.items() if base in indexes or base in homes}
+        glyphs += self._source.read(sorted(further), self._angle)
+        return atoms + self._atoms_of(sorted(glyphs, key=attrgetter("start")), homes)
+
+    def _is_digit_of_maths(self, glyph: Glyph) -> bool:
+        font = self._fonts[glyph.font]
+        return glyph.text.isdigit() and bool(font and font.alphabet == "normal")
+
+    def _unclaimed(self, spans: list[Span]) -> list[range]:
+        """Returns the glyphs that no span has, such as accents and the pieces of a tall bracket."""
+        text, ends = self._source.text, sorted([(span.start, span.end) for span in spans if span.source])
+        gaps = itertools.pairwise([(0, 0), *ends, (len(text), 0)])
+        return [range(end, start) for (_, end), (start, _) in gaps if text[end:start].strip()]
+
+    def _is_italic_of_maths(self, glyph: Glyph) -> bool:
+        font = self._fonts[glyph.font]
+        if glyph.text.isascii():
+            return glyph.text.isalpha() and bool(font and not font.alphabet)
+        return "𝐴" <= glyph.text <= "𝑧"
+
+    def _take_apart(self, span: Span, atoms: list[Atom], cut: list[Span]) -> None:
+        """A formula can reach only into the ends of a span of prose. The words there are cut into glyphs."""
+        if not _may_be_maths(span):
+            atoms.append(_prose([span], span))
+            return
+        words = span.words()
+        plain = [at for at, word in enumerate(words) if _WORD.fullmatch(word.text) and word.text not in FUNCTIONS]
+        if len(plain) > 1 and (middle := words[plain[0] + 1 : plain[-1]]):
+            atoms.append(_prose(middle, span))
+            words = words[: plain[0] + 1] + words[plain[-1] :]
+        for word in words:
+            if word.text.isalpha() and len(word.text) > 3 and not UNSPACED.search(word.text):
+                atoms.append(self._word(word.text, _prose([word], span), word.font))
+            else:
+                cut.append(word)
+
+    def _atoms_of(self, glyphs: list[Glyph], homes: dict[int, Span]) -> list[Atom]:
+        atoms: list[Atom] = []
+        letters: list[Atom] = []
+        text, last, accented = "", None, set(self._source.accents.values())
+        for glyph in glyphs:
+            if glyph.text in _VARIATION_SELECTORS and atoms:
+                atoms[-1].glyphs = [*atoms[-1].glyphs, glyph.start]
+                continue
+            atom = self._atom(glyph)
+            if not atom.is_maths:
+                atom.prose = homes.get(glyph.start)
+            is_letter = not atom.is_variable or not atom.is_maths
+            is_letter = is_letter and glyph.text.isalpha() and not ("Α" <= glyph.text <= "ω" or glyph.start in accented)
+            if last and not (is_letter and _spells_on(last, glyph)):
+                atoms.append(self._spelled(text, letters, last.font))
+                text, letters, last = "", [], None
+            if is_letter:
+                text, last = text + glyph.text, glyph
+                letters.append(atom)
+            else:
+                atoms.append(atom)
+        return [*atoms, self._spelled(text, letters, last.font)] if last else atoms
+
+    def _atom(self, glyph: Glyph) -> Atom:
+        text, size = glyph.text, glyph.size
+        node, is_maths, is_variable = self._looks.get((text, glyph.font)) or self._look(glyph)
+        indexes = range(glyph.start, glyph.end)
+        atom = Atom(node, glyph.x0, glyph.x1, glyph.top, glyph.bottom, glyph.y, size, indexes, is_maths, is_variable)
+        kind = node.kind
+        if kind == "letter":
+            if node.text in "φϕ":
+                atom.node = leaf_of("ϕ" if glyph.y - glyph.top > _ASCENDER * size else "φ", node.alphabet)
+        elif kind == "number":
+            atom.is_word = self._has_own_digits and not is_maths
+        elif kind in ("open", "close", "large", "unknown") or node.text in "|∣‖∥√/\\":
+            font = self._fonts[glyph.font]
+            is_grown = glyph.bottom - glyph.top > _TALL * size
+            atom.is_floating = is_grown or kind == "large" or text in PIECES or bool(font and font.is_stretched)
+            if kind == "unknown" or text == "√":
+                atom.x0, atom.x1, atom.is_faulty = glyph.left, glyph.right, kind == "unknown"
+            if atom.is_floating:
+                atom.y = (glyph.top + glyph.bottom) / 2
+        return atom
+
+    def _look(self, glyph: Glyph) -> tuple[Node, bool, bool]:
+        """Returns its leaf, whether only formulas use it, and whether it is a variable."""
+        text, font, style = glyph.text, self._fonts[glyph.font], glyph.style
+        if text in ACCENT_GLYPHS or text in PIECES or text in (STRUCK_OUT, "⏞", "⏟"):
+            node = Node("unknown", text)
+        elif font and font.alphabet != "normal":
+            is_digit = text.isdigit() and text != "1"
+            node = leaf_of(text, "" if is_digit else font.alphabet)
+        else:
+            node = leaf_of(_ENLARGED.get(text, text) if font and _is_enlarged(glyph) else text, self._alphabet(glyph))
+        is_maths = bool(font or is_styled(text) or (style.italic and _SLANTED_SIGN.match(text)))
+        letter = node.parts[0] if node.kind == "over" else node
+        is_variable = letter.kind == "letter" and (letter.alphabet != "normal" or not letter.text.isascii())
+        if is_variable and not is_maths and text.isascii() and not style.bold:
+            is_variable = not (style.italic and self._has_own_italics)
+        self._looks[text, glyph.font] = look = node, is_maths, is_variable
+        return look
+
+    def _alphabet(self, glyph: Glyph) -> Alphabet:
+        if glyph.style.bold:
+            return "bold-italic" if glyph.style.italic else "bold"
+        if glyph.style.italic:
+            return ""
+        is_sans = self._has_own_italics and is_sans_serif(self._source.font_names[glyph.font])
+        return "sans-serif" if is_sans and glyph.text.isupper() else "normal"
+
+    def _spelled(self, text: str, letters: list[Atom], font: int) -> Atom:
+        if len(text) == 1:
+            letters[0].is_word = not letters[0].is_variable
+            return letters[0]
+        whole = joined(letters[0].node, letters, letters[0])
+        whole.prose, whole.is_faulty = letters[0].prose, False
+        return self._word(text, whole, font)
+
+    def _word(self, text: str, atom: Atom, font: int) -> Atom:
+        """An italic or bold word may be a product of variables, unless formulas have their own font for those."""
+        style = atom.prose.style if atom.prose else None
+        is_product = style and ((style.italic and not self._has_own_italics) or (style.bold and len(text) < 4))
+        atom.is_word, atom.is_variable = text not in FUNCTIONS, False
+        if not text.isascii():
+            atom.node = _text(text)
+            atom.is_faulty = atom.node.kind == "unknown"
+        elif style and is_product and atom.is_word:
+            alphabet: Alphabet = "" if not style.bold else "bold-italic" if style.italic else "bold"
+            atom.node = row([leaf_of(letter, alphabet) for letter in text])
+        else:
+            atom.node = Node("name", text)
+        return atom
+
+
+def _indexes_of(spans: list[Span]) -> set[int]:
+    return set().union(*[range(span.start, span.end) for span in spans])
+
+
+def _bands_near(heights: list[tuple[float, float, float]]) -> set[float]:
+    ends = {((top - _REACH * size) // _BAND, (bottom + _REACH * size) // _BAND) for top, bottom, size in heights}
+    return {band for first, last in ends if math.isfinite(first + last) for band in range(int(first), int(last) + 1)}
+
+
+def _is_enlarged(glyph: Glyph) -> bool:
+    """TeX's large union has the name of the small one, and hangs from its origin."""
+    return glyph.bottom - glyph.y > glyph.size / 2
+
+
+def _spells_on(last: Glyph, glyph: Glyph) -> bool:
+    is_alike = last.font == glyph.font and last.size == glyph.size and abs(last.y - glyph.y) < _LETTER_GAP * last.size
+    return is_alike and last.x0 <= glyph.x0 < last.x1 + _LETTER_GAP * last.size
+
+
+def _text(text: str) -> Node:
+    return Node("text" if is_fit_for_text(text) else "unknown", text)
+
+
+def _prose(words: Sequence[Span], span: Span) -> Atom:
+    first, last, y, size = words[0], words[-1], span.y, span.size
+    node = Node("text", SPACE.join([word.text for word in words]))
+    indexes = range(first.start, last.end) if span.source else ()
+    atom = Atom(node, first.x0, last.x1, y - _ASCENT * size, y + _DESCENT * size, y, size, indexes, is_word=True)
+    atom.prose, atom.is_faulty = span, not (indexes and is_fit_for_text(node.text)) or span.style.struck
+    return atom

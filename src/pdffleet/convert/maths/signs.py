@@ -1,0 +1,123 @@
+"""Puts together the signs that are drawn in parts: tall brackets, braces under a formula, ≅ and ⋮."""
+
+import itertools
+from collections import defaultdict
+
+from pdffleet.convert.marks import Box
+from pdffleet.convert.maths.atoms import Atom, Sheet, joined, left_edge
+from pdffleet.convert.maths.reading import PIECE, PIECES
+from pdffleet.convert.maths.symbols import STRUCK_OUT, leaf_of
+from pdffleet.convert.sequences import runs_of
+from pdffleet.model.formula import Node
+
+# The first is drawn over or into the second.
+_PAIRS = {"∼=": "≅", ".=": "≐", "⇀↽": "⇌", "↼⇁": "⇋", "|=": "⊨", "∣=": "⊨", "△=": "≜", "▷◁": "⋈", "−−": "−", "==": "="}
+_PAIRS |= {"−→": "⟶", "−⟶": "⟶", "⟵−": "⟵", "←−": "⟵", "=⟹": "⟹", "↪→": "↪", "↦→": "↦", "↦⟶": "⟼", ",→": "↪"}
+_PAIRS |= {"=⇒": "⟹", "⇐=": "⟸", "⇐⇒": "⟺", "←→": "⟷", "ℏh": "ℏ"}
+_FIRSTS = frozenset(pair[0] for pair in _PAIRS)
+_STACKABLE = frozenset("|∣‖∥√()[]{}\ufffd").union(PIECES)
+_HALF_BRACKETS = {"⎣": "⌊", "⎦": "⌋", "⎡": "⌈", "⎤": "⌉"}  # each makes this, with extensions alone
+
+# Ems.
+_TOUCHING = 0.06
+_OVERLAP = 0.1
+_SHORT_BAR = 0.75
+_DOT_STEP = 0.55  # the most from one dot of ⋮ or ⋱ to the next
+
+
+def join_signs(sheet: Sheet, bars: list[Box]) -> list[Box]:
+    """Returns the bars that are left. A horizontal brace is partly made of them."""
+    atoms = sheet.atoms()
+    bars = _join_braces(sheet, [a for a in atoms if a.node.text == PIECE and a.x1 - a.x0 > a.bottom - a.top], bars)
+    _join_pieces(sheet, [atom for atom in atoms if atom.node.text in _STACKABLE and sheet.holds(atom)])
+    for atom in sorted([atom for atom in atoms if atom.node.text in _FIRSTS], key=left_edge, reverse=True):
+        _join_pair(sheet, atom)
+    for atom in atoms:
+        if atom.node.text == STRUCK_OUT:
+            _strike_out(sheet, atom)
+    return bars
+
+
+def _join_braces(sheet: Sheet, tips: list[Atom], bars: list[Box]) -> list[Box]:
+    """TeX's has four tips, of which the outer two point at what it spans."""
+    for level in runs_of(sorted(tips, key=lambda tip: tip.y), lambda run, tip: tip.y - run[0].y < tip.size / 3):
+        level.sort(key=left_edge)
+        for at in range(0, len(level) - 3, 4):
+            first, second, *_ = own = level[at : at + 4]
+            if len(own) == 4 and abs(first.y - second.y) > _TOUCHING * first.size:
+                brace = joined(Node("unknown", "⏟" if first.y < second.y else "⏞"), own, first)
+                box = Box.around([brace]).grown(1, 1)
+                brace.bars, bars = list(filter(box.holds, bars)), list(itertools.filterfalse(box.holds, bars))
+                sheet.replace(own, brace)
+    return bars
+
+
+def _join_pieces(sheet: Sheet, pieces: list[Atom]) -> None:
+    columns: defaultdict[tuple[float, int], list[list[Atom]]] = defaultdict(list)
+    stacks: list[list[Atom]] = []
+    for piece in sorted(pieces, key=lambda piece: piece.top):
+        place = round(2 * piece.middle / piece.size)
+        near = [stack for step in (0, -1, 1) for stack in columns[piece.size, place + step][-6:]]
+        if stack := next((stack for stack in near if _goes_on(stack[-1], piece)), None):
+            stack.append(piece)
+        else:
+            stacks.append([piece])
+            columns[piece.size, place].append(stacks[-1])
+    for stack in stacks:
+        if len(stack) > 1 and (sign := _sign_of([piece.node.text for piece in stack])):
+            whole = joined(leaf_of(sign), stack, stack[0])
+            whole.y, whole.is_floating, whole.is_faulty = (whole.top + whole.bottom) / 2, True, False
+            sheet.replace(stack, whole)
+
+
+def _goes_on(upper: Atom, lower: Atom) -> bool:
+    """Whole brackets on two lines may touch too, but they are not pieces."""
+    slack, texts = _TOUCHING * upper.size, (upper.node.text, lower.node.text)
+    if not (lower.top < upper.bottom + slack and lower.x0 < upper.x1 + slack and upper.x0 < lower.x1 + slack):
+        return False
+    if any(text in PIECES or text == "\ufffd" for text in texts):
+        return upper.node.text not in "⎝⎠⎣⎦⎩⎭⌡" or lower.top < upper.bottom - upper.size / 2
+    is_repeated = texts[0] == texts[1] and abs(upper.middle - lower.middle) < slack
+    return is_repeated and (
+        lower.top < upper.bottom - 2 * slack
+        or (texts[0] in "|∣‖∥" and (upper.is_floating or upper.bottom - upper.top < _SHORT_BAR * upper.size))
+    )
+
+
+def _sign_of(texts: list[str]) -> str:
+    ends = [text for text in texts if PIECES.get(text)]
+    if len(ends) == 1 and ends[0] in _HALF_BRACKETS:
+        return _HALF_BRACKETS[ends[0]]
+    signs = {PIECES.get(text, text) for text in texts} - {"", "\ufffd"}
+    return signs.pop() if len(signs) == 1 else "|" if not signs and set(texts) <= set("⎜⎟⎢⎥⎪⏐") else ""
+
+
+def _join_pair(sheet: Sheet, first: Atom) -> None:
+    size, text = first.size, first.node.text
+    near = sheet.within(first.x0 - size / 2, first.y - size / 2, first.x1 + 4 * size, first.y + _DOT_STEP * 2 * size)
+    if first not in near:
+        return
+    if text == ".":
+        dots = [
+            each for each in near if each.node.text == "." and each.y > first.y + size / 5 and each.x0 < first.x1 + size
+        ]
+        dots.sort(key=lambda dot: dot.y)
+        if len(dots) == 2 and abs(first.y + dots[1].y - 2 * dots[0].y) < _OVERLAP * size:
+            whole = joined(leaf_of("⋮" if dots[1].x0 < first.x1 else "⋱"), [first, *dots], dots[1])
+            whole.y += _OVERLAP * size * (whole.node.text == "⋱")
+            sheet.replace([first, *dots], whole)
+            return
+    for second in near:
+        if second is not first and (sign := _PAIRS.get(text + second.node.text)):
+            is_level = abs(second.y - first.y) < (_TOUCHING if sign in "−=⟶⟵⟹⟸⟺⟷↪↦⟼⊨⋈" else 0.7) * size
+            if is_level and min(first.x1, second.x1) - max(first.x0, second.x0) > _OVERLAP * size:
+                sheet.replace([first, second], joined(leaf_of(sign), [first, second], second))
+                return
+
+
+def _strike_out(sheet: Sheet, stroke: Atom) -> None:
+    near = sheet.within(stroke.x0, stroke.top, stroke.x1, stroke.bottom)
+    if base := next((atom for atom in near if atom.node.kind == "relation" or atom.node.text in "|‖"), None):
+        negated = leaf_of(base.node.text.replace("|", "∣").replace("‖", "∥") + STRUCK_OUT)
+        stroke.is_faulty = negated.kind != "relation"
+        sheet.replace([base, stroke], joined(negated, [base, stroke], base))

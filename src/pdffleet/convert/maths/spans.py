@@ -1,0 +1,103 @@
+"""Puts one span in the place of each formula's glyphs, so that layout handles a formula as a word."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from pdffleet.convert.characters import LOST, clean
+from pdffleet.convert.marks import NARROWEST_GUTTER, Box, FormulaSpan, Span
+from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, gap_between
+from pdffleet.convert.sequences import runs_of
+from pdffleet.model.formula import leaves_of
+from pdffleet.model.formula_text import text_of_formula
+from pdffleet.model.page import PLAIN, Formula, Style
+
+_SPACE = 0.15  # ems
+
+
+def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> list[Span]:
+    """Each formula comes with its row. It takes the place of its first glyph, and cuts the spans that it reaches into."""
+    owners = {index: whole for whole, _ in found for index in whole.glyphs}
+    rows = dict(found)
+    parts: list[Span] = []
+    for span in spans:
+        if not span.source or owners.keys().isdisjoint(range(span.start, span.end)):
+            parts.append(span)
+            continue
+        for part in _cut(span, owners):
+            if not (whole := owners.get(part.start)):
+                parts.append(part)
+            elif row := rows.pop(whole, None):
+                parts.append(_span_of(whole, row, part))
+    parts = _in_their_lines(parts)
+    for previous, part in zip(parts, parts[1:], strict=False):
+        if type(previous) is FormulaSpan or type(part) is FormulaSpan:
+            part.spaced = not -part.size < part.x0 - previous.x1 < _SPACE * part.size
+    return parts
+
+
+def symbols_of(formula: Atom) -> str:
+    """Returns the text of a formula that could not be read, which claims no structure."""
+    return " ".join(filter(None, [clean(leaf.text).strip(f" {LOST}") for leaf in leaves_of(formula.node)])) or LOST
+
+
+def _cut(span: Span, owners: dict[int, Atom]) -> Iterator[Span]:
+    """Yields the parts of a span, each wholly inside one formula or outside all."""
+    if len(set(map(owners.get, range(span.start, span.end)))) == 1:
+        yield span
+    elif span.has_spaces:
+        for word in span.words():
+            yield from _cut(word, owners)
+    else:
+        runs = runs_of(span.glyphs(), lambda run, glyph: owners.get(glyph.start) is owners.get(run[0].start))
+        for run in runs:
+            first, last, text = run[0], run[-1], clean("".join([glyph.text for glyph in run])).replace(LOST, "")
+            if text or first.start in owners:
+                spaced = span.spaced and run is runs[0]
+                yield replace(span, text=text, x0=first.x0, x1=last.x1, start=first.start, end=last.end, spaced=spaced)
+
+
+def _span_of(whole: Atom, row: list[Atom], first: Span) -> FormulaSpan:
+    """It is set like the prose beside it, so that a heading stays a heading and a paragraph stays whole."""
+    words = [term for term in row if term.is_word and term.prose and gap_between(term, whole) > 0]
+    nearest = min(words, key=lambda word: gap_between(word, whole), default=None)
+    like = nearest.prose if nearest else None
+    style, size = (Style(like.style.bold, like.style.italic), like.size) if like else (PLAIN, whole.size)
+    if whole.is_faulty:
+        text = symbols_of(whole)
+    else:
+        text = "".join(text_of_formula(whole.node).split())
+        style = replace(style, formula=Formula(whole.node, first.start))
+    size = size if size > whole.size * SCRIPT_SIZE**3 else whole.size
+    rest = first.angle, first.tag, (like or first).font, (like or first).colour, first.start, first.start
+    return FormulaSpan(text, whole.x0, whole.x1, whole.y, size, style, first.spaced, *rest, box=Box.around([whole]))
+
+
+def _in_their_lines(spans: list[Span]) -> list[Span]:
+    """LibreOffice draws a formula after the text of its paragraph. It is moved to its neighbour on the line."""
+    trios = zip([None, *spans], spans, [*spans[1:], None], strict=False)
+    lone = [
+        each
+        for before, each, after in trios
+        if type(each) is FormulaSpan and not (_touch(before, each) or _touch(each, after))
+    ]
+    if not lone:
+        return spans
+    lines: defaultdict[int, list[Span]] = defaultdict(list)
+    for span in spans:
+        if type(span) is not FormulaSpan:
+            lines[round(span.y)].append(span)
+    places: dict[Span, float] = {span: at for at, span in enumerate(spans)}
+    for formula in lone:
+        line = [span for step in (0, -1, 1) for span in lines.get(round(formula.y) + step, ())]
+        if neighbour := next((each for each in line if _touch(each, formula) or _touch(formula, each)), None):
+            places[formula] = places[neighbour] + (0.5 if neighbour.x0 < formula.x0 else -0.5)
+            formula.tag = neighbour.tag
+    return sorted(spans, key=places.__getitem__)
+
+
+def _touch(left: Span | None, right: Span | None) -> bool:
+    if not (left and right):
+        return False
+    return abs(left.y - right.y) < left.size / 2 and -_SPACE < (right.x0 - left.x1) / left.size < NARROWEST_GUTTER

@@ -1,0 +1,153 @@
+"""A formula as LaTeX that KaTeX and GitHub take. Every command is from our own tables, so a PDF's text stays text."""
+
+import re
+from collections.abc import Sequence
+
+from pdffleet.convert.maths.symbols import ACCENTS, COMMANDS, FUNCTIONS, LIMIT_FUNCTIONS, STRUCK_OUT
+from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, SPACE, Node, core_of, is_infix, primes_in
+
+_ALPHABETS = {
+    "normal": "mathrm",
+    "bold": "mathbf",
+    "bold-italic": "boldsymbol",
+    "double-struck": "mathbb",
+    "script": "mathcal",
+    "fraktur": "mathfrak",
+    "sans-serif": "mathsf",
+    "monospace": "mathtt",
+}
+_MATRICES = {"()": "pmatrix", "[]": "bmatrix", "{}": "Bmatrix", "||": "vmatrix", "‖‖": "Vmatrix", "{.": "cases"}
+_GROWING = frozenset("()[]{}⟨⟩⌊⌋⌈⌉|‖" + NO_BRACKET)
+_OTHER_NAMES = {"mod": r"\bmod", "argmax": r"\arg\max", "argmin": r"\arg\min"}
+_INTEGRALS = "∫∬∭∮"
+_ENDS_IN_A_COMMAND = re.compile(r"\\[A-Za-z]+$")
+_SAME_ALPHABET = re.compile(r"(\\math[a-z]+\{)[A-Za-z]\}(?:\1[A-Za-z]\})+")
+_UNFIT_FOR_TEXT = re.compile(r"[\\{}$&#^_~%<>*\[\]|`]")
+
+
+def latex_of(node: Node) -> str:
+    return _latex(node, is_tight=False).strip()
+
+
+def _latex(node: Node, is_tight: bool) -> str:
+    """In a script, which `is_tight`, operators have no spaces."""
+    parts = node.parts
+    match node.kind:
+        case "row":
+            return _row(parts, is_tight)
+        case "letter" | "number":
+            text = COMMANDS.get(node.text, node.text)
+            name = "boldsymbol" if node.alphabet == "bold" and node.text >= "α" else _ALPHABETS.get(node.alphabet)
+            return f"\\{name}{{{text}}}" if name else text
+        case "name" if node.text in _OTHER_NAMES:
+            return _OTHER_NAMES[node.text]
+        case "name":
+            return f"\\{node.text}" if node.text in FUNCTIONS else rf"\mathrm{{{_plain(node.text)}}}"
+        case "text":
+            return rf"\text{{{_plain(node.text)}}}"
+        case "space":
+            return r" \quad " if node.text == QUAD else r"\ "
+        case "fraction":
+            return rf"\frac{_group(parts[0], is_tight)}{_group(parts[1], is_tight)}"
+        case "root":
+            index = "" if parts[1] == EMPTY else _latex(parts[1], True)
+            return rf"\sqrt{index and (f'[{{{index}}}]' if ']' in index else f'[{index}]')}{_group(parts[0], is_tight)}"
+        case "scripts":
+            return _base(parts[0], is_tight) + _scripts(*parts[1:])
+        case "limits":
+            return _limits(*parts, is_tight=is_tight)
+        case "over" | "under":
+            is_wide = bool(parts[0].parts and parts[0].kind != "over") or len(parts[0].text) > 1
+            return f"\\{ACCENTS[node.text][is_wide]}{_group(parts[0], is_tight)}"
+        case "fenced":
+            return _fenced(node.text, parts[0], is_tight)
+        case "table":
+            return rf"\substack{{{_cells(node)}}}" if node.text == "stack" else _environment(node.text, node)
+        case "numbered":
+            label = _plain(node.text.replace("∗", "⋆").replace("*", "⋆").replace("′", "'").replace("−", "-"))
+            return rf"{_latex(parts[0], is_tight)} \tag{{{label[1:-1].replace('⋆', '*')}}}"
+    if node.text.endswith(STRUCK_OUT):
+        return r"\not" + COMMANDS[node.text[0]]
+    return COMMANDS[node.text]
+
+
+def _plain(text: str) -> str:
+    return _UNFIT_FOR_TEXT.sub(" ", text)
+
+
+def _group(node: Node, is_tight: bool) -> str:
+    return f"{{{_latex(node, is_tight).strip()}}}" if core_of(node).kind != "space" else "{}"
+
+
+def _row(members: Sequence[Node], is_tight: bool) -> str:
+    text = ""
+    for at, member in enumerate(members):
+        own = _latex(member, is_tight)
+        if member.text in ("<", ">") or (not is_tight and is_infix(members, at)):
+            own = f" {own} "
+        elif member.kind == "punctuation" and not is_tight and member.text != ".":
+            own += " "
+        if member.kind == "text" and at and members[at - 1].text == SPACE:  # the spaces read better inside it
+            text, own = text.removesuffix(r"\ "), own.replace("{", "{ ", 1)
+        elif member.text == SPACE and at and members[at - 1].kind == "text":
+            text, own = text.removesuffix("}"), " }"
+        if text.endswith(" ") and own.startswith(" "):
+            own = own[1:]
+        elif (own[:1].isalnum() and _ENDS_IN_A_COMMAND.search(text[-24:])) or (text[-1:] == "]" and own[:1] in "([:"):
+            text += " "  # in Markdown, ]( would make a link
+        text += own
+    return _SAME_ALPHABET.sub(
+        lambda found: found[1] + found[0].replace(found[1], "").replace("}", "") + "}", text
+    ).replace(": =", ":=")
+
+
+def _base(node: Node, is_tight: bool) -> str:
+    is_single = node.kind not in ("row", "scripts", "limits", "space") and node.text != "°"
+    return _latex(node, is_tight) if is_single else _group(node, is_tight)
+
+
+def _scripts(lower: Node, upper: Node) -> str:
+    under = "" if lower == EMPTY else f"_{_group(lower, True)}"
+    if upper == EMPTY:
+        return under
+    return "'" * primes + under if (primes := primes_in(upper)) else f"{under}^{_group(upper, True)}"
+
+
+def _limits(base: Node, lower: Node, upper: Node, *, is_tight: bool) -> str:
+    text = _latex(base, is_tight)
+    if (
+        base.kind == "large"
+        or base.text in LIMIT_FUNCTIONS
+        or base.text in ("argmax", "argmin")
+        or base.text in ("⏞", "⏟")
+    ):
+        scripts = _scripts(lower, EMPTY) + ("" if upper == EMPTY else f"^{_group(upper, True)}")
+        return text + r"\limits" * (base.text in _INTEGRALS) + scripts
+    for command, limit in (("underset", lower), ("overset", upper)):
+        text = text if limit == EMPTY else f"\\{command}{_group(limit, True)}{{{text}}}"
+    return text
+
+
+def _fenced(marks: str, inside: Node, is_tight: bool) -> str:
+    if inside.kind == "table" and marks in _MATRICES:
+        if marks == "()" and [len(each.parts) for each in inside.parts] == [1, 1]:
+            return r"\binom" + "".join([_group(each.parts[0], is_tight) for each in inside.parts])
+        if marks != "{." or all(len(each.parts) <= 2 for each in inside.parts):
+            return _environment(_MATRICES[marks], inside)
+    opening, closing = (COMMANDS[mark] for mark in marks)
+    if not _GROWING.issuperset(marks):
+        return f"{opening} {_latex(inside, is_tight)} {closing}"
+    return rf"\left{opening} {_latex(inside, is_tight).strip()} \right{closing}"
+
+
+def _environment(name: str, table: Node) -> str:
+    name = "matrix" if name == "cases" and any(len(each.parts) > 2 for each in table.parts) else name
+    return rf"\begin{{{name}}} {_cells(table)} \end{{{name}}}"
+
+
+def _cells(table: Node) -> str:
+    """After a line break, a square bracket would be taken for its height."""
+    rows = [
+        " & ".join([_latex(cell, table.text == "stack").strip() for cell in each.parts]).strip() for each in table.parts
+    ]
+    return r" \\ ".join([f"{{}}{each}" if each.startswith("[") else each for each in rows])
