@@ -101,7 +101,7 @@ class Generator:
 
     def paper(self):
         """Returns sections in which paragraphs with inline formulas alternate with displayed ones."""
-        rng, formulas, blocks = self.rng, Formulas(self.rng), []
+        rng, formulas, blocks = self.rng, Formulas(self.rng, self.style.producer), []
         for _ in range(4):
             blocks.append(self.heading(1))
             for _ in range(4):

@@ -18,19 +18,23 @@ MARKS = {"msub": "_", "munder": "_", "msup": "^", "mover": "^", "msubsup": "_^",
 
 
 class Formulas:
-    def __init__(self, rng):
-        self.rng = rng
+    def __init__(self, rng, producer):
+        """LibreOffice misprints limits, cases, aligned lines, alphabets and some accents, so it gets none."""
+        self.rng, self.is_libreoffice = rng, producer in ("docx", "odt")
+        self.harder = tuple(
+            kind for kind in HARDER if not (self.is_libreoffice and kind in ("limit", "alphabet", "accent"))
+        )
 
     def inline(self):
-        return self.equation(SIMPLE + HARDER[:5], 1)
+        return self.equation(SIMPLE + self.harder[:-3], 1)
 
     def simple(self):
         """Returns a line of scripts, fractions and roots."""
         return self.equation(SIMPLE, 2)
 
     def hard(self):
-        kinds = SIMPLE + HARDER * 2
-        return self.rng.choice([self.matrix, self.cases, self.aligned, *[lambda: self.equation(kinds, 3)] * 5])()
+        kinds, lines = SIMPLE + self.harder * 2, [] if self.is_libreoffice else [self.cases, self.aligned]
+        return self.rng.choice([self.matrix, *lines, *[lambda: self.equation(kinds, 3)] * 5])()
 
     def equation(self, kinds, most):
         return self.term(kinds[:4]) + self.rng.choice(RELATIONS) + self.sum(kinds, most)
@@ -80,7 +84,7 @@ class Formulas:
             case "accent":
                 return rf"\{rng.choice(['hat', 'bar', 'tilde', 'dot', 'vec'])}{{{rng.choice('axyuv')}}}"
             case "alphabet":
-                return rf"\{rng.choice(['mathbb', 'mathcal', 'mathbf'])}{{{rng.choice('CNRZ')}}}"
+                return rf"\{rng.choice(['mathbb', 'mathcal', 'boldsymbol'])}{{{rng.choice('CNRZ')}}}"
             case "brackets":
                 return rf"\left({inner}+{self.term(['fraction'])}\right)^{{2}}"
         return rng.choice(["", "", "2", "4"]) + letter

@@ -1,4 +1,4 @@
-"""Charts, diagrams, formulas and scans become pictures, and their labels go with them."""
+"""Charts, diagrams and scans become pictures, and their labels go with them."""
 
 import io
 
@@ -64,10 +64,10 @@ def test_boxes_and_arrows_are_one_diagram():
     assert picture.labels[0].text.split() == ["Fetch", "Read"]
 
 
-def test_a_stacked_formula_is_a_picture_and_a_sum_in_a_table_is_not():
+def test_a_fraction_in_the_font_of_the_text_is_a_formula_and_a_sum_in_a_table_is_not():
     formula = text("y =", 200, 640, 10) + text("a + b", 222, 647, 10) + level(220, 248, 643) + text("2", 231, 633, 10)
-    _, picture, _ = blocks_of(pdf(lines(BODY) + formula + lines(BODY, y=600)))
-    assert [label.text for label in picture.labels] == ["y = (a + b)/2"]
+    _, block, _ = blocks_of(pdf(lines(BODY) + formula + lines(BODY, y=600)))
+    assert (block.kind, text_of_block(block)) == ("formula", "y = (a + b)/2")
     rows = [["Item", "Cost"], ["Rent", "1,200"], ["Fuel", "1,300"], ["Total", "2,500"]]
     assert kinds(pdf(grid(rows, (75, 200)) + level(200, 226, 666))) == ["table"]
 

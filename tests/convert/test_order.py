@@ -42,7 +42,7 @@ def test_a_figure_does_not_cut_a_sentence():
 def test_boxes_and_lines_over_a_caption_are_one_picture():
     nodes = "".join(f"{x} 560 80 30 re S " + text(name, x + 10, 571, 9) for name, x in (("Tank", 100), ("Pump", 300)))
     content = prose(4) + nodes + "180 575 m 300 575 l S " + text("Figure 1. The pipes", 170, 535, 9) + prose(4, y=500)
-    _, diagram, caption, _ = blocks_of(pdf(content))
+    _, diagram, caption = blocks_of(pdf(content))  # the sentence goes on past them
     assert (text_of_block(diagram).split(), caption.describes) == (["Tank", "Pump"], "previous")
 
 

@@ -69,7 +69,7 @@ def test_a_key_that_is_filled_and_then_framed_in_white_is_no_ticked_box():
 @pytest.mark.parametrize(
     ("font", "codes", "expected"),
     [
-        ("Symbol", "lm\xb3", "λμ≥"),
+        ("Symbol", "lm\xb3", "λμ ≥"),
         ("Wingdings-Regular", "\xfe\xa8\xfc", "☒☐✓"),
         ("Wingdings2", "R\xa3", "☒☐"),
     ],

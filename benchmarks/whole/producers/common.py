@@ -35,13 +35,16 @@ def translated(latex, language, is_displayed=False):
     return re.sub(r"(?s)<annotation.*</annotation>", "", found[0])
 
 
+def profile_for(source):
+    """LibreOffice's profile lies beside the document's folder, so that one build makes it only once."""
+    return f"-env:UserInstallation={(source.parent.parent / 'profile').as_uri()}"
+
+
 def print_with_libreoffice(source, style):
-    """Its profile lies beside the document's folder, so that one build makes it only once."""
     wanted = {"UseTaggedPDF": style.tagged, "ExportBookmarks": style.bookmarks}
     options = json.dumps({name: {"type": "boolean", "value": str(on).lower()} for name, on in wanted.items()})
     target = f"pdf:{'impress' if style.slides else 'writer'}_pdf_Export:{options}"
-    profile = f"-env:UserInstallation={(source.parent.parent / 'profile').as_uri()}"
-    run(["soffice", profile, "--headless", "--convert-to", target, source.name], source.parent)
+    run(["soffice", profile_for(source), "--headless", "--convert-to", target, source.name], source.parent)
 
 
 def coloured_lines(block, style):

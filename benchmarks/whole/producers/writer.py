@@ -1,5 +1,7 @@
 """LibreOffice, printing OpenDocument text, which is written in its flat form."""
 
+import re
+import zipfile
 from base64 import b64encode
 from html import escape
 
@@ -10,7 +12,9 @@ from .common import (
     coloured_lines,
     column_widths,
     print_with_libreoffice,
+    profile_for,
     right_aligned,
+    run,
     translated,
     with_labels,
 )
@@ -49,7 +53,21 @@ def print_pdf(document, style, folder):
     {paragraph("Body", inline(f"**Abstract.** {document.abstract}"))}{body}</office:text></office:body>
     </office:document>"""
     (folder / "document.fodt").write_text(source, encoding="utf-8")
-    print_with_libreoffice(folder / "document.fodt", style)
+    print_with_libreoffice(
+        with_sized_formulas(folder / "document.fodt") if style.maths else folder / "document.fodt", style
+    )
+
+
+def with_sized_formulas(flat):
+    """LibreOffice gives a formula its own size only if it comes in a package, and with none stated."""
+    run(["soffice", profile_for(flat), "--headless", "--convert-to", "odt", flat.name], flat.parent)
+    with zipfile.ZipFile(flat.with_suffix(".odt")) as saved:
+        parts = {name: saved.read(name) for name in saved.namelist() if not name.startswith("ObjectReplacements")}
+    parts["content.xml"] = re.sub(rb' svg:(?:y|width|height)="[^"]*"|<draw:image [^>]*>', b"", parts["content.xml"])
+    with zipfile.ZipFile(flat.with_suffix(".odt"), "w") as package:
+        for name, data in parts.items():
+            package.writestr(name, data)
+    return flat.with_suffix(".odt")
 
 
 def defined(name, family, **properties):

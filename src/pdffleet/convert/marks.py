@@ -248,6 +248,7 @@ class Tag(Struct):
     alt: str = ""
     columns: int = 1
     rows: int = 1
+    source: str = ""  # of a formula: what may be its MathML or its LaTeX
 
 
 class Marks(Struct):

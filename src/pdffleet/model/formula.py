@@ -28,6 +28,7 @@ Alphabet = Literal["", "normal", "bold", "bold-italic", "double-struck", "script
 NO_BRACKET = "."
 THIN, SPACE, QUAD = "\u2009", " ", "\u2003"
 PRIME = "′"
+OPERATORS = ("binary", "relation")
 
 
 class Node(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -82,7 +83,7 @@ def is_infix(members: Sequence[Node], at: int) -> bool:
 def is_unfinished(node: Node) -> bool:
     """Tells whether it ends in an operator, as a formula does where its line wraps."""
     last = members_of(node)[-1:]
-    return bool(last) and core_of(last[0]).kind in ("binary", "relation")
+    return bool(last) and core_of(last[0]).kind in OPERATORS
 
 
 def primes_in(script: Node) -> int:

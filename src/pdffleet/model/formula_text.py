@@ -75,7 +75,9 @@ def _row(members: Sequence[Node], is_tight: bool) -> str:
     for at, member in enumerate(members):
         own, before, kind, after = _text(member, is_tight), *kinds[at : at + 3]
         is_factor = before not in _STARTS_A_TERM or after not in _ENDS_A_TERM
-        if member.kind == "fraction" and (is_factor or (at and members[at - 1].text in ("/", "÷"))):
+        if before == "number" and member.kind == "fraction" and all(part.kind == "number" for part in member.parts):
+            own = f" {own}" + " " * (after not in _ENDS_A_TERM)  # a mixed number
+        elif member.kind == "fraction" and (is_factor or (at and members[at - 1].text in ("/", "÷"))):
             own = f"({own})"
         elif kind in ("binary", "relation"):
             own = f" {own} " if not is_tight and is_infix(members, at) else own

@@ -6,7 +6,7 @@ from pdffleet.convert.characters import HYPHENS
 from pdffleet.convert.document.columns import has_several_lines
 from pdffleet.convert.document.type_sizes import same_size
 from pdffleet.convert.layout.blocks import list_labels
-from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge, join_wrapped
+from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge, join_wrapped, joined_formula
 from pdffleet.model.page import Paragraph, Run
 
 _CONTEXT = 80  # characters on each side of the break, which is more than any word
@@ -23,7 +23,11 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
     if "code" in (cut.purpose, rest.purpose):
         return same_size(cut.size, rest.size) and _may_be_code(cut) and _may_be_code(rest)
     end, start = cut.text[-_CONTEXT:], rest.text[:_CONTEXT]
-    if rest.level or not (cut.size and end.strip() and start.strip() and same_size(cut.size, rest.size)):
+    if (
+        rest.level
+        or rest.purpose == "formula"
+        or not (cut.size and end.strip() and start.strip() and same_size(cut.size, rest.size))
+    ):
         return False
     indent = (offset + max(rest.indent, 0) - max(-cut.indent, 0)) / cut.size  # of its first line, from the lines before
     is_even = abs(rest.indent) < _SMALLEST_INDENT * cut.size  # its first line stands neither in nor out
@@ -68,7 +72,10 @@ def join_text(cut: Paragraph, rest: Paragraph, hyphens: HyphenJudge) -> None:
     trial = [Run(end)]
     join_wrapped(trial, [Run(start)], hyphens)
     seam = trial[0].text[len(end) - 1 : -len(start)]
-    line[-1].text = line[-1].text[:-1] + seam
+    if whole := joined_formula(line[-1], following[0]):
+        line, following = line[:-1], [whole, *following[1:]]
+    else:
+        line[-1].text = line[-1].text[:-1] + seam
     cut.lines[-1] = [run for run in line + following if run.text]
     cut.lines += rest.lines[1:]
     cut.open_end, cut.shortfall = rest.open_end, rest.shortfall

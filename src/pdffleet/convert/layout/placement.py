@@ -28,7 +28,7 @@ class Placement:
         box, angle, marks = block.box, self._marks.angle, self._marks
         if isinstance(block, Paragraph) and block.purpose != "formula":
             box, angle = _around_lines(block), block.printed[0].spans[0].angle
-        if marks.slope and angle == marks.angle and not isinstance(block, Picture):
+        if marks.slope and angle == marks.angle and (not isinstance(block, Picture) or block.is_formula):
             box = skew.as_printed(box, marks.slope, marks.box)
         if turn := (angle - marks.rotation) % 360:
             box = box.turned(turn)

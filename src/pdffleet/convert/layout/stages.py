@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks import captions, lists
+from pdffleet.convert.layout.blocks.displays import with_pictures_of_faults
 from pdffleet.convert.layout.blocks.entries import with_contents_listed
 from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_title
 from pdffleet.convert.layout.blocks.paragraphs import Context
@@ -70,6 +71,8 @@ def lay_out(marks: Marks, number: int) -> model.Page:
     if has_tagged_headings:
         mark_title(body)
     body = lists.gather_lists(body if has_tagged_headings else mark_headings(body, marks))
+    if maths:
+        body = list(with_pictures_of_faults(body, angle))
     margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
     blocks = [*_as("header", parts.header), *body, *_as("footer", parts.footer), *_as("margin", margin)]
     # The text and its order are settled. Links come only now, and so cannot change them.

@@ -12,14 +12,15 @@ from pdffleet.convert.maths.symbols import ACCENT_GLYPHS
 from pdffleet.convert.spatial_index import SpatialIndex
 
 _SAME_ENDS = 0.6  # points
-_TWIN_REACH = 25  # points
+_TWIN_REACH, _LINE_REACH = 25, 150  # points, down the page and along the line
 _LIMIT_WIDTH = 1.5  # ems that an operator is taken to have, so that a small fraction in its limit comes first
 
 _Step = tuple[float, Callable[[], None]]  # with the width of what it builds
 
 
 def assemble(sheet: Sheet, bars: list[Box]) -> None:
-    bars = join_signs(sheet, bars)
+    used = {bar for atom in sheet.atoms() for bar in atom.bars}
+    bars = join_signs(sheet, [bar for bar in bars if bar not in used])
     index, atoms = SpatialIndex(bars), sheet.atoms()
     steps: list[_Step] = []
     vincula = set()
@@ -64,7 +65,7 @@ def _width_between(opening: Atom | None, closing: Atom | None) -> float:
 
 def _step_for(sheet: Sheet, bar: Box, index: SpatialIndex[Box]) -> _Step:
     """A line over a whole numerator is as long as the fraction's bar, and must come before it."""
-    near = index.meeting(bar.grown(_TWIN_REACH, _TWIN_REACH))
+    near = index.meeting(bar.grown(_LINE_REACH, _TWIN_REACH))
     twins = [each for each in near if each != bar and abs(each.x0 - bar.x0) + abs(each.x1 - bar.x1) < _SAME_ENDS]
     level = [each for each in near if each != bar and abs(each.top - bar.top) < 1]
     is_line = twins and not all(stacks.sides_of(sheet, bar, twins))

@@ -29,7 +29,8 @@ class Atom(Struct, gc=False, eq=False):
     size: float
     glyphs: Sequence[int]  # their indexes among the page's
     is_maths: bool = False  # it has a glyph that only formulas use
-    is_variable: bool = False  # it has a letter that is set as formulas set them
+    is_variable: bool = False  # it has a letter that is italic, bold or Greek
+    has_maths_letter: bool = False  # and that is from an alphabet which only formulas use
     is_word: bool = False  # it may be prose
     is_floating: bool = False  # its baseline is unknown, as that of a tall bracket is
     is_tall: bool = False  # it is a bracket that grows with what it holds
@@ -54,6 +55,7 @@ def joined(node: Node, parts: Sequence[Atom], like: Atom, bar: Box | None = None
         bars += part.bars
         whole.is_maths |= part.is_maths
         whole.is_variable |= part.is_variable
+        whole.has_maths_letter |= part.has_maths_letter
         whole.is_stack |= part.is_stack
         whole.is_faulty |= part.is_faulty
     return whole

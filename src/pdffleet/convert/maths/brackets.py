@@ -74,9 +74,10 @@ def take_brackets(sheet: Sheet, opening: Atom | None, closing: Atom | None) -> N
             settle(sheet, atom)
         _take_matrix(sheet, opening, closing, rows_of(inside))
         return
+    holds_a_line = main and opening and closing and main[0].y - first.y > size / 20
     for bracket in brackets:
         bracket.is_tall = True
-        if main and opening and closing and main[0].y - first.y > size / 20:
+        if holds_a_line:
             sheet.move(bracket, main[0].y, size)
         else:
             settle(sheet, bracket)

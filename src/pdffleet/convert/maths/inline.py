@@ -1,29 +1,36 @@
-"""Cuts the formulas out of a row of terms, and leaves the prose."""
+"""Tells the formulas in a row of terms from the prose around them."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from pdffleet.convert.marks import NARROWEST_GUTTER
 from pdffleet.convert.maths.atoms import Atom
 from pdffleet.convert.maths.parsing import WORD_SPACE, is_english, letters_of
-from pdffleet.model.formula import EMPTY, Node, core_of
+from pdffleet.model.formula import EMPTY, OPERATORS, Node, core_of, is_infix, leaves_of, members_of
 
-_OPERATORS = ("binary", "relation")
 _BULLETS = frozenset("•∘∗⋆⋅▷◁■□▪★◊◇⋄†‡")
-_TOUCHING = 0.1  # ems
+_NOT_BINDING = frozenset("•∗⋆▷◁⋄:↑↓→←⇒↗↘")  # prose puts these between words too
+_BRACKETS_AND_STOPS = frozenset("()[]{}⟨⟩,.;")
+_OWN_ALPHABETS = ("double-struck", "script", "fraktur")
+_LOGO = re.compile("T[Ee]X|^LAT?$|^AMS$")
+_SHORT = 3  # letters: a longer word is no product of variables
+# Ems.
+_TOUCHING = 0.1
+_THIN_SPACE = 0.19
+_PADDED_SPACE = 0.3  # between symbols that have some room of their own
 
 
 def stretches_in(terms: Sequence[Atom]) -> Iterator[Sequence[Atom]]:
-    """Yields each run of terms that is not prose. Not all are formulas: see `is_formula`."""
+    """Yields each run of terms that is not prose. Not all of them are formulas: see `is_formula`."""
     start, depth = 0, 0
     for at, term in enumerate(terms):
         is_prose = _is_prose(terms, at)
-        if is_prose or (at > start and _parts(terms[at - 1], term, depth, at == start + 1)):
+        if is_prose or (at > start and _is_word_space(terms[at - 1], term, depth, at == start + 1)):
             if at > start and (found := _trimmed(terms[start:at])):
                 yield found
             start, depth = at + is_prose, 0
         if not is_prose:
-            kind = _core(term).kind
-            depth = max(0, depth + (kind == "open") - (kind == "close"))
+            depth = max(0, depth + _opens(term))
     if start < len(terms) and (found := _trimmed(terms[start:])):
         yield found
 
@@ -32,172 +39,169 @@ def _core(term: Atom) -> Node:
     return core_of(term.node) if term.node.parts else term.node
 
 
+def _opens(term: Atom) -> int:
+    """Returns 1 for an opening bracket, and -1 for a closing one."""
+    kind = _core(term).kind
+    return 1 if kind == "open" else -1 if kind == "close" else 0
+
+
 def _gap(left: Atom, right: Atom) -> float:
     return (right.x0 - left.x1) / right.size
 
 
+def _touch(left: Atom, right: Atom) -> bool:
+    are_two_words = left.prose and right.prose and left.prose is not right.prose and right.prose.spaced
+    return _gap(left, right) < (_TOUCHING if are_two_words else _THIN_SPACE)
+
+
+def _is_operator(term: Atom | None) -> bool:
+    if not term or (core := _core(term)).kind not in OPERATORS or core.text in _NOT_BINDING:
+        return False
+    return term.is_maths or not _is_dash(term)
+
+
+def _is_dash(term: Atom) -> bool:
+    """Tells whether it is one of the characters of prose that look like a minus or a tilde."""
+    text = term.node.text
+    return text in ("−", "∼") and bool(term.prose and text not in term.prose.text)
+
+
 def _is_prose(terms: Sequence[Atom], at: int) -> bool:
-    """A word belongs to a formula if it is applied to something, or is an operand: tr(A), SNR = 2, 2πr."""
-    term, core = terms[at], _core(terms[at])
-    if not term.is_word:
-        if term.is_maths or not term.prose:
-            return False
-        # A hyphen, a dash and an apostrophe look like signs, and so may be a symbol that formulas lack.
-        return core.kind in ("text", "unknown") or (
-            core.text in ("−", "∼", "_", "&") and "−" not in term.prose.text and not _is_spaced(terms, at)
-        )
-    if core.kind in ("text", "unknown"):
+    term = terms[at]
+    if not (term.is_word or term.prose):
+        return False
+    if _core(term).kind in ("text", "unknown"):
         return True
+    if not term.is_word:
+        return not term.is_maths and _is_dash(term)
     before = terms[at - 1] if at and _gap(terms[at - 1], term) < NARROWEST_GUTTER else None
     after = terms[at + 1] if at + 1 < len(terms) and _gap(term, terms[at + 1]) < NARROWEST_GUTTER else None
-    follows_sign, leads_sign = (bool(each and _is_operator(each)) for each in (before, after))
-    is_applied = (
-        after
-        and _gap(term, after) < WORD_SPACE * 0.9
-        and (
-            after.is_variable
-            or after.is_stack
-            or _core(after).kind in ("open", "large")
-            or (after.is_maths and _core(after).kind == "sign")
-        )
-    )
-    if is_applied and (not is_english(term) or _gap(term, terms[at + 1]) < _TOUCHING or follows_sign):
+    if (not before or before.is_word) and (not after or after.is_word) and not term.is_variable:
+        return True
+    return not (_is_operand(term, before, after) or _is_applied(term, before, after) or _is_factor(term, before, after))
+
+
+def _is_operand(word: Atom, before: Atom | None, after: Atom | None) -> bool:
+    """SNR = 2 is a formula, and of "size ≤ 2" only the end is."""
+    if _is_operator(before) and _is_operator(after):
+        return True
+    if not (_is_operator(before) or _is_operator(after)):
         return False
-    if (follows_sign and leads_sign) or (term.is_maths and not term.prose):
-        return False
-    is_touched = before and not before.is_word and _gap(before, term) < WORD_SPACE * 0.9
-    if (
-        is_touched
-        and before
-        and after
-        and _core(before).kind in ("open", "punctuation")
-        and _core(after).kind in ("close", "punctuation")
+    letters = letters_of(word)
+    is_symbol = len(letters) <= _SHORT or not letters[1:].islower() or members_of(word.node)[-1].parts
+    return len(letters) == 1 or (bool(is_symbol) and not is_english(word))
+
+
+def _is_applied(word: Atom, before: Atom | None, after: Atom | None) -> bool:
+    """Tells whether it is a function, as in diag(A) and tr A, or has a variable for its subscript."""
+    last = members_of(word.node)[-1]
+    if last.parts[1:] and last.parts[1] != EMPTY and word.has_maths_letter:
+        return True
+    if not (after and _touch(word, after)) or (
+        word.prose and after.prose is word.prose and word.prose.text[-3:] == "(s)"
     ):
-        return (
-            _gap(term, after) > _TOUCHING
-            or (at > 1 and _gap(terms[at - 2], before) > WORD_SPACE)
-            or before.node.text == "."
-        )
-    letters = letters_of(term)
-    if len(letters) == 1 or term.node.kind == "row":
-        if (
-            is_touched
-            and before
-            and _core(before).kind in ("letter", "number", "close", "open", "sign", "name")
-            and letters not in ("s", "th", "st")
-        ):
-            return len(letters) > 3
-        if (term.node.parts and term.node.kind != "row") or (term.node.parts and term.node.parts[-1].parts):
-            return len(letters) > 3
-    if term.is_variable and term.is_maths and term.node.parts[1:] and term.node.parts[1] != EMPTY:
-        return False  # it has a variable for a subscript
-    return not (follows_sign or leads_sign) or (
-        is_english(term) and len(letters) > 1 and not (is_touched and follows_sign)
-    )
-
-
-def _is_spaced(terms: Sequence[Atom], at: int) -> bool:
-    return (
-        0 < at < len(terms) - 1
-        and terms[at - 1].is_variable
-        and terms[at + 1].is_variable
-        and terms[at].node.text == "_"
-    )
-
-
-def _is_operator(term: Atom) -> bool:
-    core = _core(term)
-    if core.kind not in _OPERATORS or core.text in _BULLETS - {"⋅", "∘"} or core.text == ":":
         return False
-    return term.is_maths or core.text in "=+<>"
+    is_argument = after.is_stack or (after.is_variable and after.is_maths) or _core(after).kind in ("open", "large")
+    return is_argument and (not is_english(word) or _gap(word, after) < _TOUCHING or _is_operator(before))
 
 
-def _parts(left: Atom, right: Atom, depth: int, is_first: bool) -> bool:
-    """Tells whether the gap between two terms is a space between words. `depth` counts the open brackets."""
+def _is_factor(word: Atom, before: Atom | None, after: Atom | None) -> bool:
+    """Tells whether it is a symbol or a short product that touches others, as in 2πr, f(ab) and H_i."""
+    letters, last = letters_of(word), members_of(word.node)[-1]
+    if not word.prose:  # it is set in a font of formulas
+        return len(letters) <= _SHORT or any(each and _touch(*pair) for each, pair in _sides(word, before, after))
+    if len(letters) > _SHORT or letters in ("s", "th", "st") or (is_english(word) and len(letters) > 1):
+        return False
+    if word.node.kind == "number":
+        return any(each.is_maths and _gap(*pair) < _TOUCHING for each, pair in _sides(word, before, after))
+    if word.node.kind == "name":
+        is_enclosed = before and after and _opens(before) > 0 > _opens(after)
+        return bool(is_enclosed and all(_touch(*pair) for _, pair in _sides(word, before, after)))
+    neighbours = [each for each, pair in _sides(word, before, after) if _touch(*pair)]
+    return bool(last.parts) or any(
+        not each.is_word and _core(each).kind not in ("text", "punctuation") for each in neighbours
+    )
+
+
+def _sides(word: Atom, before: Atom | None, after: Atom | None) -> list[tuple[Atom, tuple[Atom, Atom]]]:
+    """Returns each neighbour, with the two in their order."""
+    return ([(before, (before, word))] if before else []) + ([(after, (word, after))] if after else [])
+
+
+def _is_word_space(left: Atom, right: Atom, depth: int, is_first: bool) -> bool:
+    """Tells whether the gap between two terms ends a formula. `depth` counts the brackets that are open."""
     gap = _gap(left, right)
     if gap < WORD_SPACE:
         return False
     one, other = _core(left), _core(right)
-    if gap > NARROWEST_GUTTER or (is_first and one.text in _BULLETS):
+    if gap > NARROWEST_GUTTER or (is_first and (one.text in _BULLETS or one.text == ":")):
         return True
-    if depth or other.kind in (*_OPERATORS, "large") or one.kind in ("large", "name") or other.text == "mod":
+    if depth or one.kind in (*OPERATORS, "large", "name") or other.kind in (*OPERATORS, "large") or other.text == "mod":
         return False
-    if one.kind in _OPERATORS:
-        return one.text == ":" and is_first
-    if one.text == other.text == "." or "⋯" in (one.text, other.text) or "…" in (one.text, other.text):
+    if one.text == other.text == "." or not {"⋯", "…"}.isdisjoint((one.text, other.text)):
         return False
     is_padded = (
-        (left.is_variable and right.is_variable)
-        or left.is_stack
-        or right.is_stack
-        or left.is_tall
-        or right.is_tall
-        or left.node.parts
-        or other.kind == "name"
+        (right.is_variable and not (is_first and one.kind == "number")) or left.node.parts or other.kind == "name"
     )
-    return gap > WORD_SPACE * (1.4 if is_padded and one.kind != "punctuation" else 1)
+    is_padded = is_padded or left.is_tall or right.is_tall or right.is_stack
+    return not is_padded or one.kind == "punctuation" or gap > _PADDED_SPACE
 
 
 def _trimmed(terms: Sequence[Atom]) -> Sequence[Atom]:
     """Returns the terms without the punctuation and the brackets of their sentence."""
-
-    balance = sum([(kind == "open") - (kind == "close") for kind in [_core(term).kind for term in terms]])
+    balance = sum(map(_opens, terms))
     while terms:
         first, last = _core(terms[0]), _core(terms[-1])
-        is_ellipsis = (
-            len(terms) > 3 and all(term.node.text == "." for term in terms[-3:]) and terms[-4].node.text != "."
-        )
-        if (last.kind == "punctuation" or last.text in (":", "?")) and not is_ellipsis:
-            terms = terms[:-1]
-        elif first.kind in ("punctuation", "close") or (
-            first.text == ":" and len(terms) > 1 and terms[1].node.text != "="
-        ):
-            terms, balance = terms[1:], balance + (first.kind == "close")
+        is_ellipsis = len(terms) > 3 and [term.node.text == "." for term in terms[-4:]] == [False, True, True, True]
+        is_stop = (last.kind == "punctuation" and not is_ellipsis) or last.text in (":", "?")
+        if is_stop or last.kind == "open" or (balance < 0 and terms[-1].node.text in (")", "]")):
+            terms, balance = terms[:-1], balance - _opens(terms[-1])
         elif (
-            last.kind == "close"
-            and balance < 0
-            and not terms[-1].node.parts
-            and not terms[-1].is_maths
-            and last.text in ")]"
+            first.kind in ("punctuation", "close")
+            or first.text == "%"
+            or (balance > 0 and first.text in ("(", "[") and _is_aside(terms))
         ):
-            terms, balance = terms[:-1], balance + 1
-        elif (
-            first.kind == "open" and balance > 0 and first.text in "([" and not terms[0].is_tall
-        ) or last.kind == "open":
-            terms, balance = terms[:-1] if last.kind == "open" else terms[1:], balance - 1
+            terms, balance = terms[1:], balance - _opens(terms[0])
         else:
             break
     return terms
 
 
-def is_formula(terms: Sequence[Atom]) -> bool:
-    """A lone letter, a quantity, a footnote's mark and a unit with a power are text."""
-    if any(term.is_stack and (term.is_variable or term.bars or (term.is_maths and not term.is_word)) for term in terms):
+def _is_aside(terms: Sequence[Atom]) -> bool:
+    """Tells whether its first bracket is still open at its end, and is not just cut off by the end of the line."""
+    depth = 0
+    return _core(terms[-1]).kind not in OPERATORS and all(depth := depth + _opens(term) for term in terms)
+
+
+def is_formula(terms: Sequence[Atom], prose_fonts: set[int]) -> bool:
+    """A lone letter, a quantity, a footnote's mark and a unit with a power are text.
+
+    `prose_fonts` are those of the words in their row. A letter in one of those is no sign of a formula.
+    """
+    if any(term.is_stack and (term.bars or (term.is_maths and not term.is_word)) for term in terms):
         return True
-    symbols = [term for term in terms if term.node.text not in ("(", ")", "[", "]", ",", ".")]
-    variables = [term for term in symbols if _has_variable(term, len(symbols))]
-    if not variables:
+    symbols = [term for term in terms if term.node.text not in _BRACKETS_AND_STOPS]
+    variables = [term for term in symbols if term.is_variable or (term.node.kind == "row" and not is_english(term))]
+    if not variables or _LOGO.search("".join([leaf.text for term in terms for leaf in leaves_of(term.node)])):
         return False
-    if len(symbols) == 1:
-        node = symbols[0].node
-        return (bool(node.parts) and (node.kind != "row" or bool(node.parts[-1].parts))) or node.alphabet in (
-            "double-struck",
-            "script",
-            "fraktur",
-        )
-    if all(term.node.text == "μ" for term in variables) and any(term.is_word for term in terms):
-        return False  # a unit, such as 5 μm
-    is_bold = all(term.prose and term.prose.style.bold for term in terms)
-    return any(term.is_maths for term in terms) or (
-        not is_bold and any(term.node.parts or term.node.kind in (*_OPERATORS, "open") for term in terms)
-    )
+    if any(term.has_maths_letter for term in variables):
+        if len(symbols) == 1:
+            return _is_more_than_a_letter(symbols[0])
+        return not (all(term.node.text == "μ" for term in variables) and any(term.is_word for term in terms))
+    variables = [term for term in variables if _core(term).kind in ("letter", "over", "row") or term.is_stack]
+    nodes = [term.node for term in terms]
+    inner = range(1, len(terms) - (not terms[-1].is_maths))
+    has_operator = any(is_infix(nodes, at) and nodes[at].text not in ("•", ":") for at in inner)
+    if has_operator or any(_core(term).kind in ("name", "large") and not term.is_word for term in terms):
+        return bool(variables) and not all(term.is_word and not term.node.parts[-1:] for term in variables)
+    own = [term for term in variables if not (term.prose and term.prose.font in prose_fonts)]
+    is_call = len(symbols) > 1 and any(_opens(term) > 0 for term in terms[1:]) and not symbols[0].is_word
+    return any(is_call or _is_more_than_a_letter(term) for term in own)
 
 
-def _has_variable(term: Atom, count: int) -> bool:
-    core = _core(term)
-    if term.is_word:
-        is_product = term.node.kind == "row" and (count > 1 or bool(term.node.parts[-1].parts))
-        return is_product or (term.is_variable and term.is_maths)
-    if core is not term.node and (core == EMPTY or core.kind in ("number", "close", "punctuation")) and count == 1:
-        return term.is_variable and term.is_maths and core.kind == "number" and "." not in core.text
-    return term.is_variable
+def _is_more_than_a_letter(term: Atom) -> bool:
+    last = members_of(term.node)[-1]
+    core = core_of(last)
+    if core is not last and (core == EMPTY or core.kind in ("close", "punctuation")):
+        return False  # a footnote's mark
+    return bool(last.parts) or last.alphabet in _OWN_ALPHABETS

@@ -9,19 +9,21 @@ from msgspec.structs import replace
 
 from pdffleet.convert.marks import Box, Drawing, Marks
 from pdffleet.convert.maths.assembly import assemble
-from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet
+from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, gap_between
 from pdffleet.convert.maths.bars import bars_of, may_part_a_fraction
 from pdffleet.convert.maths.inline import is_formula, stretches_in
-from pdffleet.convert.maths.parsing import formula_of, terms_of
+from pdffleet.convert.maths.parsing import formula_of, letters_of, terms_of
 from pdffleet.convert.maths.reading import AtomReader, maths_spans
 from pdffleet.convert.maths.rows import rows_of
 from pdffleet.convert.maths.spans import with_formulas
+from pdffleet.convert.maths.tagged import pictured, stated_formulas, take_stated
 from pdffleet.convert.spatial_index import SpatialIndex
 from pdffleet.model.formula import is_unfinished
 
 # Ems.
 _STRAY_REACH = 0.45  # over and under a formula, where small type or a line that has no other use must be its own
 _SAME_ROW = 0.3
+_OFF_THE_LINE = 0.1
 
 _NEXT_GLYPH = re.compile(r"\S")
 
@@ -29,9 +31,9 @@ _NEXT_GLYPH = re.compile(r"\S")
 class PageMaths:
     """The rows of terms near a page's maths. Layout asks for them again, where it finds a line to be a display."""
 
-    def __init__(self, atoms: list[Atom], bars: list[Box], drawing: Drawing) -> None:
-        self._sheet = Sheet(atoms)
-        assemble(self._sheet, bars)
+    def __init__(self, sheet: Sheet, bars: list[Box], drawing: Drawing) -> None:
+        self._sheet = sheet
+        assemble(sheet, bars)
         atoms = self._sheet.atoms()
         rows = [part for row in rows_of(atoms) for part in _parts_of(row)]
         self.rows = sorted(map(terms_of, rows), key=lambda terms: terms[0].y)
@@ -51,19 +53,27 @@ class PageMaths:
     def checked(self, terms: Sequence[Atom]) -> Atom:
         """Returns their formula. It is faulty unless it uses every glyph and every line within its bounds."""
         whole = formula_of(terms)
-        size, own = whole.size, set(whole.glyphs)
-        box, reach = Box.around([whole]), _STRAY_REACH * whole.size
-        for atom in (
-            self._sheet.within(box.x0, box.top - reach, box.x1, box.bottom + size)
-            if whole.is_stack or self._strays
-            else ()
-        ):
-            if atom.glyphs and atom.glyphs[0] not in own:
-                is_near = self._strays.get(atom, size) < SCRIPT_SIZE * size and box.grown(0, reach).meets(atom)
-                whole.is_faulty |= is_near or any(Box.around([term]).holds_middle_of(atom) for term in terms)
-        bounds = box.grown(size / 3, size / 3)
-        whole.is_faulty |= any(map(bounds.holds, self._drawn.meeting(box.grown(-size / 10, size / 5))))
+        size, own, box = whole.size, set(whole.glyphs), Box.around([whole])
+        near = self._sheet.within(
+            box.x0 - size / 2, box.top - _STRAY_REACH * size, box.x1 + size / 2, box.bottom + size
+        )
+        others = [atom for atom in near if atom.glyphs and atom.glyphs[0] not in own]
+        drawn = self._drawn.meeting(box.grown(-size / 10, size / 5))
+        whole.is_faulty |= any(self._is_left_over(atom, whole, terms) for atom in others)
+        whole.is_faulty |= bool(drawn) and any(map(box.grown(size / 3, size / 3).holds, drawn))
         return whole
+
+    def _is_left_over(self, atom: Atom, whole: Atom, terms: Sequence[Atom]) -> bool:
+        """Tells whether it stands among a formula's glyphs, or touches it from off its line, or is a missed limit."""
+        size, offset = whole.size, abs(atom.y - whole.y) / whole.size
+        if _OFF_THE_LINE < offset < _STRAY_REACH and not atom.size < SCRIPT_SIZE * size:
+            return gap_between(atom, whole) < size / 20
+        if offset < _OFF_THE_LINE or not whole.x0 < atom.middle < whole.x1:
+            return False
+        if self._strays.get(atom, size) < SCRIPT_SIZE * size and atom.top < whole.bottom + _STRAY_REACH * size:
+            return True
+        middle = (atom.top + atom.bottom) / 2
+        return any(term.top < middle < term.bottom and term.x0 < atom.middle < term.x1 for term in terms)
 
 
 def _parts_of(row: list[Atom]) -> list[list[Atom]]:
@@ -85,21 +95,25 @@ def take_formulas(marks: Marks) -> PageMaths | None:
     """Changes the marks: each formula becomes one span, and its bars leave the drawing. None if there is no maths."""
     if not marks.glyphs or marks.is_scan or marks.is_vertical:
         return None
-    spans = [span for span in marks.spans if span.angle == marks.angle]
-    maths = maths_spans(spans, marks.glyphs.font_names, marks.glyphs.text)
+    spans, text = [span for span in marks.spans if span.angle == marks.angle], marks.glyphs.text
+    maths, stated = maths_spans(spans, marks.glyphs.font_names, text), list(stated_formulas(marks.tags))
+    if ids := {each for _, own in stated for each in own}:
+        maths = list(dict.fromkeys(maths + [span for span in spans if span.tag in ids and span.source]))
     bars = bars_of(marks.drawing)
     likely = may_part_a_fraction(bars, spans)
-    if not maths and not likely:
+    if not (maths or likely or stated):
         return None
-    atoms = AtomReader(marks.glyphs, marks.angle).atoms(marks.spans, maths, likely)
-    page = PageMaths(atoms, bars if maths else likely, marks.drawing)
-    found = [(page.checked(own), row) for own, row in _formulas(page.rows, marks.glyphs.text)]
-    found = [
-        (whole, terms) for whole, terms in found if (maths or whole.bars) and (whole.is_stack or not whole.is_faulty)
-    ]
+    images = pictured(stated, marks, len(text) + 1) if stated and marks.drawing.images else []
+    seeds = likely + [Box.around([image]) for image in images]
+    sheet = Sheet(AtomReader(marks.glyphs, marks.angle).atoms(spans, maths, seeds) + images)
+    if stated:
+        take_stated(sheet, stated, spans, bars)
+    page = PageMaths(sheet, bars if maths else likely, marks.drawing)
+    found = [(page.checked(terms), row) for terms, row in _formulas(page.rows, text)]
+    found = [(whole, row) for whole, row in found if whole.is_stack or (maths and not whole.is_faulty)]
     if found:
         marks.spans = with_formulas(marks.spans, found)
-        marks.drawing = without_bars(marks.drawing, {bar for whole, _ in found for bar in whole.bars})
+        marks.drawing = _without_bars(marks.drawing, {bar for whole, _ in found for bar in whole.bars})
     return page
 
 
@@ -107,14 +121,15 @@ def _formulas(rows: list[list[Atom]], text: str) -> Iterator[tuple[Sequence[Atom
     """Yields the terms of each, with its row. After a line that ends in an operator, even a lone number is one."""
     awaited: set[int] = set()  # the indexes of the glyphs that are drawn next after such lines
     for row in rows:
+        fonts = {term.prose.font for term in row if term.is_word and term.prose and len(letters_of(term)) > 3}
         for terms in stretches_in(row):
-            if is_formula(terms) or (awaited and terms[0] is row[0] and not awaited.isdisjoint(terms[0].glyphs)):
+            if is_formula(terms, fonts) or (awaited and terms[0] is row[0] and not awaited.isdisjoint(terms[0].glyphs)):
                 yield terms, row
                 if is_unfinished(terms[-1].node) and (after := _NEXT_GLYPH.search(text, max(terms[-1].glyphs) + 1)):
                     awaited.add(after.start())
 
 
-def without_bars(drawing: Drawing, bars: set[Box]) -> Drawing:
+def _without_bars(drawing: Drawing, bars: set[Box]) -> Drawing:
     if not bars:
         return drawing
     rules, dashes = ([box for box in boxes if box not in bars] for boxes in (drawing.rules, drawing.dashes))

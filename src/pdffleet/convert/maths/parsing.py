@@ -8,6 +8,7 @@ from pdffleet.convert.maths.rows import SAME_BASELINE
 from pdffleet.convert.maths.symbols import FUNCTIONS, leaf_of
 from pdffleet.model.formula import (
     EMPTY,
+    OPERATORS,
     PRIME,
     QUAD,
     SPACE,
@@ -21,16 +22,18 @@ from pdffleet.model.formula import (
 # Ems.
 WORD_SPACE = 0.21  # a narrower gap is one of the thin spaces of a formula
 _THIN_SPACE = 0.12
+_OFF_THE_LINE = 0.125
+_PROSE_OFFSET, _SMALLEST_PROSE = 0.32, 0.72  # from the baseline of a formula, and of its size
 _QUAD = 0.75
 _RELATION_SPACE = 0.17
 _COLLISION = 0.3  # by which neighbours may overlap
 _PRESCRIPT_GAP = 0.2
 _NESTED = 0.7  # from a script's baseline to that of its own script
 
+_CONDITIONS = frozenset("if for and or when where with otherwise else".split())
 _DOTS = {".": "…", "⋅": "⋯"}
 _AS_RELATION = {"|": "∣", "‖": "∥", "⊥": "⟂", "\\": "∖"}
 _AS_SIGN = {relation: sign for sign, relation in _AS_RELATION.items()}
-_OPERATORS = ("binary", "relation")
 
 
 def parsed(atoms: Sequence[Atom]) -> Atom:
@@ -43,26 +46,41 @@ def parsed(atoms: Sequence[Atom]) -> Atom:
 def terms_of(atoms: Sequence[Atom]) -> list[Atom]:
     """Returns the atoms of a row's baseline, each with its scripts. They must be in order from the left."""
     largest = max([atom.size for atom in atoms])
-    main = next(atom for atom in atoms if atom.size >= SCRIPT_SIZE * largest)
-    y, level = main.y, 1.5 * SAME_BASELINE * main.size
+    main = base = next(atom for atom in atoms if atom.size >= SCRIPT_SIZE * largest)
     terms: list[Atom] = []
     scripts: list[Atom] = []
-    size = main.size
+    before = None
     for atom in atoms:
-        is_script = atom.size < SCRIPT_SIZE * size and (
-            abs(atom.y - y) > SAME_BASELINE * size or (scripts and atom.x0 < scripts[-1].x1 + _PRESCRIPT_GAP * size)
-        )
-        if is_script or not -level < atom.y - y < level or (atom.node.text == PRIME and terms):
+        is_level = atom.y == main.y and atom.size == main.size and atom.node.text != PRIME
+        if not is_level and _is_script(atom, base, before, bool(scripts)):
             scripts.append(atom)
-            continue
-        if scripts:
-            _add_scripts(terms, scripts, atom)
-            scripts = []
-        terms.append(atom)
-        size = atom.size
+        else:
+            if scripts:
+                _add_scripts(terms, scripts, atom)
+                scripts = []
+            terms.append(base := atom)
+        before = atom
     if scripts:
         _add_scripts(terms, scripts, None)
     return terms
+
+
+def _is_script(atom: Atom, base: Atom, before: Atom | None, follows_script: bool) -> bool:
+    """The prose around a formula may be smaller than it, and off its baseline. But a space parts the two."""
+    size = max(base.size, atom.size)
+    offset, is_touching = abs(atom.y - base.y) / size, before and atom.x0 - before.x1 < _THIN_SPACE * size
+    goes_on = follows_script and before and before.y == atom.y
+    if atom.prose and not (is_touching or goes_on) and atom.size > _SMALLEST_PROSE * size and offset < _PROSE_OFFSET:
+        is_spaced = not before or atom.x0 - before.x1 > _RELATION_SPACE * size
+        if atom.node.kind in ("name", "text") or (is_spaced and not atom.is_variable):
+            return False
+    if base.is_word and atom.size > base.size / SCRIPT_SIZE:
+        return False
+    if offset > _OFF_THE_LINE or (before and atom.node.text == PRIME):
+        return True
+    if not (before and is_touching) or atom.size > SCRIPT_SIZE * base.size:
+        return False
+    return atom.size < before.size / SCRIPT_SIZE if follows_script else offset > SAME_BASELINE and atom.y > base.y
 
 
 def _add_scripts(terms: list[Atom], scripts: list[Atom], following: Atom | None) -> None:
@@ -173,11 +191,16 @@ def _word(terms: Sequence[Atom], at: int) -> Node:
         return term.node
     after = terms[at + 1] if at + 1 < len(terms) else None
     before = terms[at - 1] if at else None
-    is_applied = after and after.x0 - term.x1 < WORD_SPACE * term.size and after.node.kind != "punctuation"
+    is_applied = (
+        after
+        and after.x0 - term.x1 < WORD_SPACE * term.size
+        and term.node.text not in _CONDITIONS
+        and not (after.is_word or after.node.kind in ("punctuation", "close", "text") or after.node.text == ":")
+    )
     is_beside_word = any(each and each.is_word for each in (before, after))
     if term.node.kind == "name":
         return term.node if is_applied or not (is_beside_word or is_english(term)) else Node("text", term.node.text)
-    is_operand = any(each and core_of(each.node).kind in _OPERATORS for each in (before, after))
+    is_operand = any(each and core_of(each.node).kind in OPERATORS for each in (before, after))
     is_short = len(letters_of(term)) < 4
     is_touched = is_applied or (before and term.x0 - before.x1 < WORD_SPACE * term.size)
     if is_short and (
@@ -194,7 +217,7 @@ def _bar(terms: Sequence[Atom], at: int) -> Node:
     if 0 < at < len(terms) - 1 and not term.is_tall:
         before, after = terms[at - 1], terms[at + 1]
         is_spaced = min(term.x0 - before.x1, after.x0 - term.x1) > _RELATION_SPACE * term.size
-        if is_spaced and before.node.kind not in _OPERATORS and after.node.kind not in _OPERATORS:
+        if is_spaced and before.node.kind not in OPERATORS and after.node.kind not in OPERATORS:
             return leaf_of(_AS_RELATION[sign])
     return term.node if term.node.text == "∖" else leaf_of(sign)
 
@@ -202,7 +225,7 @@ def _bar(terms: Sequence[Atom], at: int) -> Node:
 def _space(before: Node, after: Node, gap: float) -> list[Node]:
     """Returns the space that must be written. A renderer adds that around operators and functions by itself."""
     one, other = core_of(before), core_of(after)
-    is_padded = one.kind in _OPERATORS or other.kind in _OPERATORS
+    is_padded = one.kind in OPERATORS or other.kind in OPERATORS
     if gap > _QUAD * (1 + is_padded / 2):
         return [Node("space", QUAD)]
     if is_padded or other.kind in ("punctuation", "close"):

@@ -17,10 +17,12 @@ PIECE = "\u200b"  # the text of a glyph that is only a part of a sign
 PIECES = dict(zip("⎛⎝⎞⎠⎡⎣⎤⎦⎧⎨⎩⎫⎬⎭⌠⌡", "(())[[]]{{{}}}∫∫", strict=True)) | dict.fromkeys("⎜⎟⎢⎥⎪⎮⏐" + PIECE, "")
 
 # What prose takes from the fonts of formulas: bullets, footnotes' marks, ticks and the like.
-_ORNAMENTS = " •◦∗*†‡§¶⋆★·♦◆■□▪▶►✓√©®™◯–—{}\\|<>.,/"
+_ORNAMENTS = " •◦∗*†‡§¶⋆★·♦◆■□▪▶►✓√©®™◯–—⟨⟩{}\\|<>.,/"
 _SLANTED_SIGN = re.compile("[≠≤≥≈≡∈∉⊂⊆→∞∝⋅−×]")  # LibreOffice takes these from its italic font
 _WORD = re.compile(r"""[(\[“‘"']*[^\W\d_Α-ω]{2,}(?:[-–’'/]\w+)*[-.,;:!?)\]”’"']*""")
 _ENLARGED = dict(zip("∪∩∨∧⊕⊗⊙⊎⊔⨿", "⋃⋂⋁⋀⨁⨂⨀⨄⨆∐", strict=True))
+_BARS = str.maketrans("∣∥", "|‖")  # only the space around one tells whether it is a relation
+_OF_PROSE = frozenset("-‐’'ðı")  # in a font of text, these are no minus, prime or symbol
 _VARIATION_SELECTORS = "\ufe00\ufe01"
 
 # Ems.
@@ -30,6 +32,8 @@ _LETTER_GAP = 0.11
 _TALL = 1.15
 _ASCENDER = 0.58  # ϕ has one, and φ has none. Fonts and their maps disagree on which is which
 _BAND = 6  # points
+
+_Look = tuple[Node, bool, bool, bool]  # a leaf, and the first three flags of its atom
 
 
 def maths_spans(spans: list[Span], font_names: dict[int, str], text: str) -> list[Span]:
@@ -52,7 +56,7 @@ class AtomReader:
         self._fonts = {font: maths_font(name) for font, name in source.font_names.items()}
         self._has_own_italics = False  # formulas have their own font for variables, so other italics are prose
         self._has_own_digits = False
-        self._looks: dict[tuple[str, int], tuple[Node, bool, bool]] = {}
+        self._looks: dict[tuple[str, int], _Look] = {}
 
     def atoms(self, spans: list[Span], maths: list[Span], bars: list[Box]) -> list[Atom]:
         """Returns those of the spans that are level with `maths`, with a lone italic letter, or with one of the bars."""
@@ -69,7 +73,7 @@ class AtomReader:
         atoms: list[Atom] = []
         cut: list[Span] = []
         for span in spans:
-            if span not in own and span.y // _BAND in bands and span.angle == self._angle:
+            if span not in own and span.y // _BAND in bands:
                 self._take_apart(span, atoms, cut)
         homes = {index: word for word in cut for index in range(word.start, word.end)}
         further = homes.keys() - accents - indexes
@@ -104,8 +108,11 @@ class AtomReader:
             atoms.append(_prose(middle, span))
             words = words[: plain[0] + 1] + words[plain[-1] :]
         for word in words:
-            if word.text.isalpha() and len(word.text) > 3 and not UNSPACED.search(word.text):
-                atoms.append(self._word(word.text, _prose([word], span), word.font))
+            text = word.text
+            if text.isascii() and text.isalpha() and len(text) > 3:
+                atoms.append(self._word(text, _prose([word], span)))
+            elif word.is_garbled or (not text.isascii() and _WORD.fullmatch(text) and not UNSPACED.search(text)):
+                atoms.append(_prose([word], span))
             else:
                 cut.append(word)
 
@@ -123,20 +130,20 @@ class AtomReader:
             is_letter = not atom.is_variable or not atom.is_maths
             is_letter = is_letter and glyph.text.isalpha() and not ("Α" <= glyph.text <= "ω" or glyph.start in accented)
             if last and not (is_letter and _spells_on(last, glyph)):
-                atoms.append(self._spelled(text, letters, last.font))
+                atoms.append(self._spelled(text, letters))
                 text, letters, last = "", [], None
             if is_letter:
                 text, last = text + glyph.text, glyph
                 letters.append(atom)
             else:
                 atoms.append(atom)
-        return [*atoms, self._spelled(text, letters, last.font)] if last else atoms
+        return [*atoms, self._spelled(text, letters)] if last else atoms
 
     def _atom(self, glyph: Glyph) -> Atom:
         text, size = glyph.text, glyph.size
-        node, is_maths, is_variable = self._looks.get((text, glyph.font)) or self._look(glyph)
+        look = node, is_maths, _, _ = self._looks.get((text, glyph.font)) or self._look(glyph)
         indexes = range(glyph.start, glyph.end)
-        atom = Atom(node, glyph.x0, glyph.x1, glyph.top, glyph.bottom, glyph.y, size, indexes, is_maths, is_variable)
+        atom = Atom(node, glyph.x0, glyph.x1, glyph.top, glyph.bottom, glyph.y, size, indexes, *look[1:])
         kind = node.kind
         if kind == "letter":
             if node.text in "φϕ":
@@ -153,14 +160,16 @@ class AtomReader:
                 atom.y = (glyph.top + glyph.bottom) / 2
         return atom
 
-    def _look(self, glyph: Glyph) -> tuple[Node, bool, bool]:
-        """Returns its leaf, whether only formulas use it, and whether it is a variable."""
-        text, font, style = glyph.text, self._fonts[glyph.font], glyph.style
+    def _look(self, glyph: Glyph) -> _Look:
+        text, font, style = glyph.text.translate(_BARS), self._fonts[glyph.font], glyph.style
         if text in ACCENT_GLYPHS or text in PIECES or text in (STRUCK_OUT, "⏞", "⏟"):
             node = Node("unknown", text)
+        elif not font and text in _OF_PROSE:
+            node = Node("text", text)
         elif font and font.alphabet != "normal":
-            is_digit = text.isdigit() and text != "1"
-            node = leaf_of(text, "" if is_digit else font.alphabet)
+            node = leaf_of(text, "" if text.isdigit() and text != "1" else font.alphabet)
+            if text.isascii() and text.islower() and font.alphabet == "script":  # TeX has signs at those codes
+                node = Node("unknown", text)
         else:
             node = leaf_of(_ENLARGED.get(text, text) if font and _is_enlarged(glyph) else text, self._alphabet(glyph))
         is_maths = bool(font or is_styled(text) or (style.italic and _SLANTED_SIGN.match(text)))
@@ -168,7 +177,8 @@ class AtomReader:
         is_variable = letter.kind == "letter" and (letter.alphabet != "normal" or not letter.text.isascii())
         if is_variable and not is_maths and text.isascii() and not style.bold:
             is_variable = not (style.italic and self._has_own_italics)
-        self._looks[text, glyph.font] = look = node, is_maths, is_variable
+        has_maths_letter = is_variable and bool(is_styled(text) or (font and font.alphabet != "normal"))
+        self._looks[glyph.text, glyph.font] = look = node, is_maths, is_variable, has_maths_letter
         return look
 
     def _alphabet(self, glyph: Glyph) -> Alphabet:
@@ -179,15 +189,15 @@ class AtomReader:
         is_sans = self._has_own_italics and is_sans_serif(self._source.font_names[glyph.font])
         return "sans-serif" if is_sans and glyph.text.isupper() else "normal"
 
-    def _spelled(self, text: str, letters: list[Atom], font: int) -> Atom:
+    def _spelled(self, text: str, letters: list[Atom]) -> Atom:
         if len(text) == 1:
             letters[0].is_word = not letters[0].is_variable
             return letters[0]
         whole = joined(letters[0].node, letters, letters[0])
         whole.prose, whole.is_faulty = letters[0].prose, False
-        return self._word(text, whole, font)
+        return self._word(text, whole)
 
-    def _word(self, text: str, atom: Atom, font: int) -> Atom:
+    def _word(self, text: str, atom: Atom) -> Atom:
         """An italic or bold word may be a product of variables, unless formulas have their own font for those."""
         style = atom.prose.style if atom.prose else None
         is_product = style and ((style.italic and not self._has_own_italics) or (style.bold and len(text) < 4))
@@ -231,5 +241,8 @@ def _prose(words: Sequence[Span], span: Span) -> Atom:
     node = Node("text", SPACE.join([word.text for word in words]))
     indexes = range(first.start, last.end) if span.source else ()
     atom = Atom(node, first.x0, last.x1, y - _ASCENT * size, y + _DESCENT * size, y, size, indexes, is_word=True)
-    atom.prose, atom.is_faulty = span, not (indexes and is_fit_for_text(node.text)) or span.style.struck
+    atom.prose, atom.is_faulty = (
+        span,
+        not (indexes and is_fit_for_text(node.text)) or span.style.struck or first.is_garbled,
+    )
     return atom

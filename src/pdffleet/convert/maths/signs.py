@@ -3,8 +3,9 @@
 import itertools
 from collections import defaultdict
 
+from pdffleet.convert.characters import LOST
 from pdffleet.convert.marks import Box
-from pdffleet.convert.maths.atoms import Atom, Sheet, joined, left_edge
+from pdffleet.convert.maths.atoms import Atom, Sheet, gap_between, joined, left_edge
 from pdffleet.convert.maths.reading import PIECE, PIECES
 from pdffleet.convert.maths.symbols import STRUCK_OUT, leaf_of
 from pdffleet.convert.sequences import runs_of
@@ -15,7 +16,8 @@ _PAIRS = {"∼=": "≅", ".=": "≐", "⇀↽": "⇌", "↼⇁": "⇋", "|=": "�
 _PAIRS |= {"−→": "⟶", "−⟶": "⟶", "⟵−": "⟵", "←−": "⟵", "=⟹": "⟹", "↪→": "↪", "↦→": "↦", "↦⟶": "⟼", ",→": "↪"}
 _PAIRS |= {"=⇒": "⟹", "⇐=": "⟸", "⇐⇒": "⟺", "←→": "⟷", "ℏh": "ℏ"}
 _FIRSTS = frozenset(pair[0] for pair in _PAIRS)
-_STACKABLE = frozenset("|∣‖∥√()[]{}\ufffd").union(PIECES)
+_STACKABLE = frozenset("|‖√()[]{}" + LOST).union(PIECES)
+_FIRST_PIECES, _LAST_PIECES = frozenset("⎛⎞⎡⎤⎧⎫⌠"), frozenset("⎝⎠⎣⎦⎩⎭⌡")
 _HALF_BRACKETS = {"⎣": "⌊", "⎦": "⌋", "⎡": "⌈", "⎤": "⌉"}  # each makes this, with extensions alone
 
 # Ems.
@@ -71,24 +73,26 @@ def _join_pieces(sheet: Sheet, pieces: list[Atom]) -> None:
 
 
 def _goes_on(upper: Atom, lower: Atom) -> bool:
-    """Whole brackets on two lines may touch too, but they are not pieces."""
-    slack, texts = _TOUCHING * upper.size, (upper.node.text, lower.node.text)
-    if not (lower.top < upper.bottom + slack and lower.x0 < upper.x1 + slack and upper.x0 < lower.x1 + slack):
+    """Whole brackets on two lines may touch too, but they are not pieces. PDFium drops some pieces as repeats."""
+    slack, above, below = _TOUCHING * upper.size, upper.node.text, lower.node.text
+    gap = lower.top - upper.bottom
+    if not (lower.x0 < upper.x1 + slack and upper.x0 < lower.x1 + slack):
         return False
-    if any(text in PIECES or text == "\ufffd" for text in texts):
-        return upper.node.text not in "⎝⎠⎣⎦⎩⎭⌡" or lower.top < upper.bottom - upper.size / 2
-    is_repeated = texts[0] == texts[1] and abs(upper.middle - lower.middle) < slack
-    return is_repeated and (
-        lower.top < upper.bottom - 2 * slack
-        or (texts[0] in "|∣‖∥" and (upper.is_floating or upper.bottom - upper.top < _SHORT_BAR * upper.size))
-    )
+    if above in _LAST_PIECES or below in _FIRST_PIECES:
+        return gap < -upper.size / 2
+    if above in PIECES and below in PIECES:
+        return gap < upper.size
+    if above in PIECES or below in PIECES or LOST in (above, below):
+        return -min(upper.bottom - upper.top, lower.bottom - lower.top) < gap < slack and gap_between(upper, lower) < 0
+    is_piece = above in "|‖" and (upper.is_floating or upper.bottom - upper.top < _SHORT_BAR * upper.size)
+    return above == below and abs(upper.middle - lower.middle) < slack and gap < (slack if is_piece else -2 * slack)
 
 
 def _sign_of(texts: list[str]) -> str:
     ends = [text for text in texts if PIECES.get(text)]
     if len(ends) == 1 and ends[0] in _HALF_BRACKETS:
         return _HALF_BRACKETS[ends[0]]
-    signs = {PIECES.get(text, text) for text in texts} - {"", "\ufffd"}
+    signs = {PIECES.get(text, text) for text in texts} - {"", LOST}
     return signs.pop() if len(signs) == 1 else "|" if not signs and set(texts) <= set("⎜⎟⎢⎥⎪⏐") else ""
 
 
@@ -110,7 +114,7 @@ def _join_pair(sheet: Sheet, first: Atom) -> None:
     for second in near:
         if second is not first and (sign := _PAIRS.get(text + second.node.text)):
             is_level = abs(second.y - first.y) < (_TOUCHING if sign in "−=⟶⟵⟹⟸⟺⟷↪↦⟼⊨⋈" else 0.7) * size
-            if is_level and min(first.x1, second.x1) - max(first.x0, second.x0) > _OVERLAP * size:
+            if is_level and min(first.x1, second.x1) - max(first.x0, second.x0) > _TOUCHING * size / 2:
                 sheet.replace([first, second], joined(leaf_of(sign), [first, second], second))
                 return
 

@@ -22,7 +22,7 @@ def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> li
     rows = dict(found)
     parts: list[Span] = []
     for span in spans:
-        if not span.source or owners.keys().isdisjoint(range(span.start, span.end)):
+        if owners.keys().isdisjoint(range(span.start, span.end)):
             parts.append(span)
             continue
         for part in _cut(span, owners):

@@ -8,11 +8,14 @@ from pdffleet.convert.maths.parsing import parsed
 from pdffleet.convert.maths.rows import SAME_BASELINE, rows_of
 from pdffleet.convert.maths.symbols import ACCENT_GLYPHS, LIMIT_FUNCTIONS, leaf_of
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import EMPTY, Node, table
+from pdffleet.model.formula import EMPTY, QUAD, Node, leaves_of, table
 
 # Ems.
 _OFF_AXIS = 0.09
 _FURTHEST_NEIGHBOUR = 3
+_BESIDE = 0.6
+_FURTHEST_CELL = 12
+_WIDEST_UNDERSCORE = 0.6
 _OVERHANG = 0.2  # of a numerator over its bar
 _OFF_CENTRE = 0.22
 _PADDING = 0.5  # the most by which a fraction's bar is longer than its wider side, at each end
@@ -97,12 +100,12 @@ def _fills(atoms: list[Atom], bar: Box) -> bool:
     return bool(atoms) and bar.width - Box.around(atoms).width < 2 * _PADDING * max([atom.size for atom in atoms])
 
 
-def _goes_on_beside(sheet: Sheet, atoms: list[Atom], bar: Box, bars: list[Box]) -> bool:
-    """Tells whether their line goes on beyond the bar, other than in the next fraction."""
+def _goes_on_beside(sheet: Sheet, atoms: list[Atom], bar: Box, bars: list[Box], reach: float) -> bool:
+    """Tells whether their line goes on within so many ems of the bar, other than in another fraction."""
     main = max(atoms, key=lambda atom: atom.size)
     size, level = main.size, SAME_BASELINE * main.size
     line = sheet.within(bar.x0 - _WIDEST_LINE, main.y - level, bar.x1 + _WIDEST_LINE, main.y + level)
-    beside = [a for a in line if -size / 5 < max(a.x0 - bar.x1, bar.x0 - a.x1) < size * 0.6 and a not in atoms]
+    beside = [a for a in line if -size / 5 < max(a.x0 - bar.x1, bar.x0 - a.x1) < size * reach and a not in atoms]
     beside = [atom for atom in beside if atom.size > SCRIPT_SIZE * size and not atom.is_floating]
     return any(not any(other.x0 < atom.middle < other.x1 for other in bars) for atom in beside)
 
@@ -113,33 +116,57 @@ def take_bar(sheet: Sheet, bar: Box, twins: list[Box], level: list[Box]) -> None
     Its sides reach no further than its `twins`, which have the same ends. `level` are the bars at its height.
     """
     over, under = sides_of(sheet, bar, twins)
-    if over and under and (_fills(over, bar) or _fills(under, bar)):
-        axis, size = (bar.top + bar.bottom) / 2, max([atom.size for atom in over + under])
-        neighbour = _text_on_axis(sheet, bar, axis, size)
-        if (neighbour and gap_between(neighbour, bar) < size) or not any(
-            _goes_on_beside(sheet, side, bar, level) for side in (over, under)
-        ):
-            upper, lower = parsed(over), parsed(under)
-            whole = joined(Node("fraction", "", (upper.node, lower.node)), [upper, lower], upper, bar)
-            sheet.replace(over + under)
-            whole.y, whole.size = (neighbour.y, neighbour.size) if neighbour else (axis + AXIS * size, size)
-            whole.is_stack = True
-            sheet.replace([], whole)
-            return
+    if not (over and under and _take_fraction(sheet, bar, over, under, level)) and not _take_line(
+        sheet, bar, over, under
+    ):
+        _take_underscore(sheet, bar)
+
+
+def _take_fraction(sheet: Sheet, bar: Box, over: list[Atom], under: list[Atom], level: list[Box]) -> bool:
+    """One with nothing close beside it must look unlike the rule under a table's heading."""
+    if not (_fills(over, bar) or _fills(under, bar)):
+        return False
+    axis, size = (bar.top + bar.bottom) / 2, max([atom.size for atom in over + under])
+    neighbour = _text_on_axis(sheet, bar, axis, size)
+    upper, lower = parsed(over), parsed(under)
+    leaves = [*leaves_of(upper.node), *leaves_of(lower.node)]
+    if any(leaf.text == QUAD for leaf in leaves) or any(atom.is_word and atom.is_faulty for atom in over + under):
+        return False
+    is_bracketed = any(atom.is_floating for atom in sheet.within(bar.x0 - size, axis - 1, bar.x0, axis + 1))
+    if not (is_bracketed or (neighbour and gap_between(neighbour, bar) < _BESIDE * neighbour.size)):
+        has_letters = any(leaf.kind == "letter" and leaf.alphabet != "normal" for leaf in leaves)
+        reach = _BESIDE if has_letters else _FURTHEST_CELL
+        if any(_goes_on_beside(sheet, each, bar, level, reach) for each in (over, under)):
+            return False
+        if not has_letters and any(atom.is_word and atom.node.kind != "number" for atom in over + under):
+            return False
+    whole = joined(Node("fraction", "", (upper.node, lower.node)), [upper, lower], upper, bar)
+    whole.y, whole.size = (neighbour.y, neighbour.size) if neighbour else (axis + AXIS * size, size)
+    whole.is_stack = True
+    sheet.replace(over + under, whole)
+    return True
+
+
+def _take_line(sheet: Sheet, bar: Box, over: list[Atom], under: list[Atom]) -> bool:
     lines = [(Box.around(under).top - bar.bottom, under, "‾")] if _fills(under, bar) else []
     lines += [(bar.top - Box.around(over).bottom, over, "_")] if _fills(over, bar) else []
     for gap, atoms, mark in sorted(lines, key=lambda line: line[0]):
-        if gap < _LINE_GAP * atoms[0].size and any(a.is_variable or (a.is_maths and mark == "‾") for a in atoms):
+        is_maths = any(atom.has_maths_letter or ((atom.is_maths or atom.is_variable) and mark == "‾") for atom in atoms)
+        if gap < _LINE_GAP * atoms[0].size and is_maths and not any(a.is_word and len(a.node.text) > 3 for a in atoms):
             base = parsed(atoms)
             whole = joined(Node("over" if mark == "‾" else "under", mark, (base.node,)), [base], base, bar)
             whole.is_stack = True
             sheet.replace(atoms, whole)
+            return True
+    return False
+
+
+def _take_underscore(sheet: Sheet, bar: Box) -> None:
+    for before in sheet.within(bar.x0 - _TALLEST, bar.top - 1, bar.x0, bar.bottom + 1):
+        if abs(bar.x0 - before.x1) < _OVERHANG * before.size and bar.width < _WIDEST_UNDERSCORE * before.size:
+            atom = Atom(leaf_of("_"), bar.x0, bar.x1, bar.top, bar.bottom, before.y, before.size, (), bars=[bar])
+            sheet.replace([], atom)
             return
-    line = sheet.within(bar.x0 - _TALLEST, bar.top - 1, bar.x0, bar.bottom + 1)
-    if before := next((a for a in line if abs(bar.x0 - a.x1) < a.size / 5 and bar.width < a.size * 0.6), None):
-        sheet.replace(
-            [], Atom(leaf_of("_"), bar.x0, bar.x1, bar.top, bar.bottom, before.y, before.size, (), bars=[bar])
-        )
 
 
 def is_vinculum(bar: Box, radical: Atom) -> bool:
@@ -261,13 +288,14 @@ def _with_prefix(sheet: Sheet, name: Atom) -> Atom:
 
 def _limit_rows(sheet: Sheet, base: Atom, is_over: bool, furthest: float) -> Iterator[list[Atom]]:
     size, edge = base.size, base.top if is_over else base.bottom
+    slack = _slack(base)
     while True:
         top, bottom = (edge - size, edge + size / 20) if is_over else (edge + size / 8, edge + 1.5 * size)
         near = sheet.within(base.x0 - size / 2, top, base.x1 + size / 2, bottom)
         first = [
             a
             for a in near
-            if a.size < SCRIPT_SIZE * size and a.x0 < base.middle + size / 4 and base.middle - size / 4 < a.x1
+            if a.size < SCRIPT_SIZE * size and a.x0 < base.middle + 2 * slack and base.middle - 2 * slack < a.x1
         ]
         if not (first := _side(first, edge, is_over, furthest / 0.7)):
             return
@@ -284,11 +312,16 @@ def _limit_rows(sheet: Sheet, base: Atom, is_over: bool, furthest: float) -> Ite
             and -size / 5 < box.x0 - a.x1 < size / 6
             and not a.is_floating
             and a.node.kind != "large"
-            for a in sheet.within(box.x0 - size, box.top, box.x0, box.bottom + size / 2)
+            for a in sheet.within(box.x0 - size, box.top, box.x0, box.bottom + _ASCENT * size)
         ):
             return  # it is a script on another line
         yield atoms
         edge, furthest = box.top if is_over else box.bottom, _LIMIT_GAP * 0.7
+
+
+def _slack(base: Atom) -> float:
+    """Returns how far off centre its limits may be. Those of an integral follow its slant."""
+    return _OFF_CENTRE * base.size * (2 if base.node.text in ("∫", "∬", "∭", "∮") else 1)
 
 
 def _centred_part(atoms: list[Atom], base: Atom) -> list[Atom]:
@@ -301,7 +334,7 @@ def _centred_part(atoms: list[Atom], base: Atom) -> list[Atom]:
     parts = runs_of(stretch, lambda run, atom: atom.x0 - max([each.x1 for each in run[-3:]]) < size / 8)
     starts = [at for at, part in enumerate(parts) if part[0].x0 < base.middle]
     ends = [(at, max([atom.x1 for atom in part])) for at, part in enumerate(parts)]
-    slack = (_OFF_CENTRE * 2 if base.node.text in "∫∬∭∮" else _OFF_CENTRE) * size
+    slack = _slack(base)
     fits = [
         (a, b)
         for a in starts

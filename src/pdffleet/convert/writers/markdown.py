@@ -17,6 +17,8 @@ from pdffleet.convert.writers.html_inline import (
 )
 from pdffleet.convert.writers.latex import latex_of
 from pdffleet.convert.writers.markdown_inline import Footnotes, display, inline, without_controls
+from pdffleet.model.formula import members_of
+from pdffleet.model.formula_text import text_of_formula
 from pdffleet.model.outline import Outline
 from pdffleet.model.page import (
     BULLET,
@@ -162,9 +164,11 @@ class Writer:
 
 
 def _for_html_cell(run: Run) -> Run:
-    """A formula becomes its LaTeX, since GitHub takes no MathML."""
+    """GitHub takes no MathML. So a formula becomes its LaTeX, or its text if it has no more than a line of symbols."""
     if run.style.formula:
-        return Run(run.text.replace(run.text.strip(), f"${latex_of(run.style.formula.tree)}$"))
+        tree = run.style.formula.tree
+        is_flat = not any(member.parts for member in members_of(tree))
+        return Run(run.text.replace(run.text.strip(), text_of_formula(tree) if is_flat else f"${latex_of(tree)}$"))
     return Run(run.text, run.style) if run.link and run.link.startswith("#") else run
 
 

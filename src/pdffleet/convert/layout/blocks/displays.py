@@ -7,8 +7,10 @@ from msgspec import Struct
 
 from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
-from pdffleet.convert.layout.drafts import Paragraph, Picture
+from pdffleet.convert.layout.blocks.scanned_formulas import with_scanned_formulas
+from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, paragraphs_in
 from pdffleet.convert.layout.lines import Piece, line_of, opening_of, spans_in
+from pdffleet.convert.layout.regions.tables import runs
 from pdffleet.convert.marks import Box, FormulaSpan
 from pdffleet.convert.maths.atoms import Atom
 from pdffleet.convert.maths.brackets import EQUATION_NUMBER
@@ -29,6 +31,7 @@ _SPACE_AROUND = 0.55  # between the ink of a display and that of the prose, wher
 _LINE_GAP = 1.0  # the most between the ink of two lines of one display
 _ALIGNED = 0.08
 
+_RELATIONS = "=≈≤≥<>≡∼"
 _MOST_WORDS = 7
 _PROSE_NEARBY = 3  # lines before and after
 
@@ -44,10 +47,15 @@ class _Line(Struct, eq=False):
 def with_displays(rows: list[list[Piece]], context: Context) -> Iterator[list[Piece] | Paragraph | Picture]:
     """Yields the rows of a column, with a block in the place of those of each display."""
     maths = context.maths
+    if not maths and context.is_scanned:
+        yield from with_scanned_formulas(rows, context)
+        return
     if not maths or not any(type(span) is FormulaSpan for row in rows for piece in row for span in piece.spans):
         yield from rows
         return
     lines = [_line(row, maths) for row in rows]
+    for line in [line for line, other in _neighbours(lines) if _is_row_of_table(line, other)]:
+        line.terms = []
     prose = [at for at, line in enumerate(lines) if not (line.terms or line.number) and line.pieces[0].spans]
     shown: set[_Line] = set()
     for at, line in enumerate(lines):
@@ -56,7 +64,7 @@ def with_displays(rows: list[list[Piece]], context: Context) -> Iterator[list[Pi
     for above, line in itertools.pairwise(lines[::-1]):  # the first line of a long formula may start at the margin
         if above in shown and line.terms and not line.words and _goes_on(above) and _is_close(line, above):
             shown.add(line)
-    for above, line in [*itertools.pairwise(lines), *itertools.pairwise(lines[::-1])]:
+    for above, line in _neighbours(lines):
         if (
             line.number
             and not line.terms
@@ -74,6 +82,18 @@ def with_displays(rows: list[list[Piece]], context: Context) -> Iterator[list[Pi
             yield _block(equation, maths, context)
 
 
+def with_pictures_of_faults(blocks: list[Block], angle: int) -> Iterator[Block]:
+    """Yields each block, and after it a picture of each formula in its lines that could not be read."""
+    for block in blocks:
+        yield block
+        for paragraph in paragraphs_in([block]) if not isinstance(block, Picture) else ():
+            for span in (
+                [span for line in paragraph.printed for span in line.spans] if paragraph.purpose != "formula" else ()
+            ):
+                if type(span) is FormulaSpan and not span.style.formula:
+                    yield Picture(span.box.grown(1, 1), None, angle, "", [], is_backdrop=False)
+
+
 def _line(row: list[Piece], maths: PageMaths) -> _Line:
     spans = spans_in(row)
     formulas = [span for span in spans if type(span) is FormulaSpan]
@@ -84,10 +104,12 @@ def _line(row: list[Piece], maths: PageMaths) -> _Line:
         text = "".join([span.text for span in spans])
         if EQUATION_NUMBER.fullmatch(text):
             line.number = text
-        if line.number or text[0] not in "=≈≤≥<>≡":
+        if line.number or text[0] not in _RELATIONS:
             return line
     main = formulas[0] if formulas else row[0]
-    terms = maths.terms_between(main.y, main.size, line.box.x0, line.box.x1)
+    if len(row) > 1 and EQUATION_NUMBER.fullmatch(text := "".join([span.text for span in row[-1].spans])):
+        line.number, spans = text, spans_in(row := row[:-1])
+    terms = maths.terms_between(main.y, main.size, line.box.x0, max([piece.x1 for piece in row]))
     parts = runs_of(terms, lambda run, term: term.x0 - run[-1].x1 < _NUMBER_GAP * term.size)
     for end in (-1, 0) if len(parts) > 1 else ():
         if not line.number and EQUATION_NUMBER.fullmatch(text := "".join([term.node.text for term in parts[end]])):
@@ -101,6 +123,7 @@ def _line(row: list[Piece], maths: PageMaths) -> _Line:
     line.words = sum([word.node.text.count(" ") + 1 for word in words])
     glyphs = {index for term in itertools.chain(*parts) for index in term.glyphs}
     is_whole = all(span.start in glyphs or span.end - 1 in glyphs for span in spans)
+    is_whole = is_whole and not any(term.is_faulty and term.is_word for term in terms)
     is_item = not line.number and type(spans[0]) is not FormulaSpan and list_labels.opening(opening_of(row))
     is_wordy = (
         sum([word.x1 - word.x0 for word in words]) > (0.8 if line.number else 0.5) * Box.around(terms or row).width
@@ -146,6 +169,20 @@ def _is_displayed(lines: list[_Line], at: int, prose: list[int], shown: set[_Lin
         or before > 2
         or (before > _INDENT and (gaps[0] > _SPACE_AROUND * size or above in shown))
     )
+
+
+def _neighbours(lines: list[_Line]) -> list[tuple[_Line, _Line]]:
+    """Returns each line with the one below it, and then with the one above it."""
+    return [*itertools.pairwise(lines), *itertools.pairwise(lines[::-1])]
+
+
+def _is_row_of_table(line: _Line, other: _Line) -> bool:
+    """Aligned equations have columns too, but they have relations, and so have the lines around them."""
+    if not line.terms or line.number or other.number or len(line.pieces) < 2 or len(other.pieces) < 2:
+        return False
+    has_relation = any(core_of(term.node).kind == "relation" for term in line.terms)
+    is_padded = any(piece.text[0] in _RELATIONS or piece.text[0] in "+−" for piece in line.pieces)
+    return not is_padded and not (has_relation and other.terms) and runs.share_gaps(line.pieces, other.pieces)
 
 
 def _is_close(one: _Line, other: _Line) -> bool:

@@ -16,7 +16,7 @@ from pdffleet.convert.layout.blocks import breaks
 from pdffleet.convert.layout.blocks.justified import close_stretched_spaces
 from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Line
-from pdffleet.convert.marks import Box, Span
+from pdffleet.convert.marks import INVISIBLE, Box, Span
 from pdffleet.convert.maths.page import PageMaths
 from pdffleet.model.formula import is_unfinished, row
 from pdffleet.model.page import BrokenWord, Formula, Run
@@ -64,11 +64,13 @@ class Context(Struct, frozen=True):
     right_to_left: bool
     angle: int
     maths: PageMaths | None = None
+    is_scanned: bool = False  # it has words that OCR has read, now or when the PDF was made
 
     @classmethod
     def of(cls, spans: list[Span], angle: int = 0, maths: PageMaths | None = None) -> Self:
         text = " ".join([span.text for span in spans])
-        return cls(text, Hyphens(text, spans), characters.mostly_right_to_left(text), angle, maths)
+        is_scanned = bool(spans) and spans[len(spans) // 2].colour == INVISIBLE
+        return cls(text, Hyphens(text, spans), characters.mostly_right_to_left(text), angle, maths, is_scanned)
 
 
 def paragraphs_of(lines: list[Line], context: Context, cell_margins: breaks.Margins | None = None) -> list[Paragraph]:
@@ -117,9 +119,8 @@ def paragraph_of_lines(printed: list[Line], wrapped: list[bool], context: Contex
 def join_wrapped(line: list[Run], following: list[Run], hyphens: HyphenJudge) -> None:
     """Adds the runs of the next printed line to a line that wrapped."""
     last, first = line[-1], following[0]
-    if (one := last.style.formula) and (other := first.style.formula) and is_unfinished(one.tree):
-        whole = replace(last.style, formula=Formula(row([one.tree, other.tree]), one.serial))
-        line[-1:] = [Run(last.text + first.text, whole, last.link), *following[1:]]
+    if last.style.formula and (whole := joined_formula(last, first)):
+        line[-1:] = [whole, *following[1:]]
         return
     if last.text.endswith(HYPHENS) and (head := _word_before_hyphen(line)):
         tail = first.text.split(None, 1)[0]
@@ -135,6 +136,15 @@ def join_wrapped(line: list[Run], following: list[Run], hyphens: HyphenJudge) ->
         line += following[1:]
     else:
         line += following
+
+
+def joined_formula(last: Run, first: Run) -> Run | None:
+    """Returns one run for the two, if they are a formula that was broken after an operator."""
+    one, other = last.style.formula, first.style.formula
+    if not (one and other and is_unfinished(one.tree)):
+        return None
+    style = replace(last.style, formula=Formula(row([one.tree, other.tree]), one.serial))
+    return Run(last.text + first.text, style, last.link)
 
 
 def _word_before_hyphen(line: list[Run]) -> str:

@@ -100,7 +100,7 @@ def _marks_in(blocks: list[Block]) -> dict[str, list[_Mark]]:
         for run in line:
             if run.style.shift > 0 and not before and len(line) > 1:  # an affiliation, whose marks came before it
                 marks.pop(plain_label(run.text.strip()), None)
-            elif not run.link:
+            elif not (run.link or run.style.formula):
                 is_raised = run.style.shift > 0 and is_mark(run.text)
                 for found in (LABEL if is_raised else LEVEL_MARK).finditer(run.text):
                     likelihood = _likelihood(before) if is_raised else _LEVEL

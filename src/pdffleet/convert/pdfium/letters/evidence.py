@@ -17,6 +17,7 @@ from pdffleet.convert.pdfium.text.glyphs import Shape
 # Fonts often put other letters in the places of accented ones, so only these are taken at the font's word.
 PLAIN = re.compile("[0-9A-Za-zΑ-ωА-яא-תء-غف-ي]")
 _WITHOUT_DOTS = str.maketrans("تثنيىجخذزشضظغقة", "بببببححدرسصطعفه")  # which a font may draw apart
+MISMAPPED = re.compile("[\0-\u02ff♣♢♡♠]")  # what a faulty map gives for the signs of formulas
 LONGEST_LIGATURE = 4  # characters
 _EMPTY_TOPS = 0, 1, 1000  # that PDFium gives a glyph with no ink
 
@@ -71,6 +72,25 @@ def texts_of(places: dict[Drawn, list[int]], program: Program, page: str) -> dic
     unproven = [drawn for drawn, own in meanings.items() if wrong.intersection(drawn.said) and not any(own.values())]
     lacking |= {drawn: drawn.said + DOUBTED for drawn in unproven}
     return lacking | _unexplained(places, lacking, agreed) if program.is_embedded else lacking
+
+
+def texts_in_tex(glyphs: Collection[Drawn], program: Program, encoding: dict[str, str]) -> dict[Drawn, str]:
+    """Returns the right text of those glyphs of one of TeX's fonts for formulas for which PDFium's is wrong.
+
+    Their names count for more than a map that gives a Latin character: some versions of Ghostscript write Ã for sigma.
+    """
+    texts = {}
+    for drawn in glyphs:
+        meanings = set(program.meanings(drawn.shape).values()) - {"", UNNAMED}
+        if not meanings and drawn.is_unmapped and drawn.said in encoding:
+            texts[drawn] = encoding[drawn.said]
+        elif MISMAPPED.fullmatch(drawn.said) and not drawn.is_unmapped and differs(drawn.said, meanings):
+            # Mirror images, such as ≤ and ≥, have one shape. The wrong characters keep their order, or are their codes'.
+            alike = sorted([other.said for other in glyphs if other.shape == drawn.shape])
+            coded = [each for each in meanings if encoding.get(each) == drawn.said]
+            ranked = [sorted(meanings)[alike.index(drawn.said)]] if len(alike) == len(meanings) else []
+            texts[drawn] = [*coded, *ranked, _only(drawn, meanings, "GREEK")][0]
+    return texts
 
 
 def _unexplained(glyphs: Collection[Drawn], known: dict[Drawn, str], agreed: list[Drawn]) -> dict[Drawn, str]:

@@ -9,10 +9,13 @@ from collections import defaultdict
 
 from pdffleet.convert.characters import PRIVATE, UNNAMED
 from pdffleet.convert.marks import INVISIBLE, Span
+from pdffleet.convert.maths.fonts import maths_font
 from pdffleet.convert.pdfium.letters import evidence, shapes
 from pdffleet.convert.pdfium.letters.programs import Program, program_of
+from pdffleet.convert.pdfium.letters.tex_encodings import encoding_of
 from pdffleet.convert.pdfium.text.accents import GONE
 from pdffleet.convert.pdfium.text.actual_text import is_replaced
+from pdffleet.convert.pdfium.text.faces import Face
 from pdffleet.convert.pdfium.text.glyphs import Glyphs, Shape
 
 _CHECKED = re.compile(f"{evidence.PLAIN.pattern[:-1]}\0{PRIVATE.pattern[1:]}")
@@ -21,6 +24,7 @@ _SPELLED_OUT = re.compile("f[filt]+|t[ti]+|Th|لا|ال")  # whose letters may r
 _LIGATURES = {"ff": re.compile("f"), "fi": re.compile("[fi]"), "ti": re.compile("t"), "Th": re.compile("T|h(?<= h)")}
 _NO_LETTER = re.compile(f"[\0{PRIVATE.pattern[1:]}")
 _DIGIT = re.compile("[0-9]")
+_CHECKED_IN_TEX = re.compile(f"{evidence.MISMAPPED.pattern[:-1]}{PRIVATE.pattern[1:]}")
 _PIECE_TOP = 100  # thousandths of an em: the pieces of a tall sign hang from their origins
 _PIECE_GAP = 0.1  # points: they touch, unlike the same sign on two lines
 
@@ -38,7 +42,7 @@ def corrections(glyphs: Glyphs, spans: list[Span], has_maps: bool) -> dict[int, 
         # The name of a font of symbols tells more than its file. Large signs may have the numbers of spaces.
         is_checked = font in fonts and not face.signs and (has_maps or _has_unnamed(glyphs, fonts[font]))
         if (face.has_large_signs or is_checked) and (program := program_of(font)):
-            if face.has_large_signs or _is_doubted(glyphs, fonts[font], program):
+            if face.has_large_signs or _is_doubted(glyphs, fonts[font], program, _is_of_tex(face)):
                 doubted[font] = program
     if not doubted:
         return {}
@@ -54,6 +58,11 @@ def corrections(glyphs: Glyphs, spans: list[Span], has_maps: bool) -> dict[int, 
     return {at: text for font, own in places.items() for at, text in _corrected(glyphs, own, doubted[font]).items()}
 
 
+def _is_of_tex(face: Face) -> bool:
+    font = maths_font(face.name)
+    return face.has_large_signs or bool(font and font.alphabet != "normal")
+
+
 def _has_unnamed(glyphs: Glyphs, spans: list[Span]) -> bool:
     text = "".join([glyphs.text[span.start : span.end] for span in spans])
     if not (text.isascii() and text.isprintable()) and _NO_LETTER.search(text):
@@ -63,8 +72,11 @@ def _has_unnamed(glyphs: Glyphs, spans: list[Span]) -> bool:
     return bool(glyphs.count_unmapped([spans[at].start + offset - ends[at] for at, offset in places]))
 
 
-def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program) -> bool:
-    """Looks once at each digit and small letter, and more often at those that may stand for several glyphs."""
+def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program, is_of_tex: bool) -> bool:
+    """Looks once at each digit and small letter, and more often at those that may stand for several glyphs.
+
+    In one of TeX's fonts for formulas, it looks at the signs too.
+    """
     parts = [glyphs.text[span.start : span.end] for span in spans]
     text, lengths = "".join(parts), [len(span.text) for span in spans]
     if max(map(operator.sub, lengths, map(len, parts))) > evidence.LONGEST_LIGATURE:
@@ -77,7 +89,7 @@ def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program) -> bool:
     if glyphs.count_unmapped(lasts.values()):
         return True
     checked = characters.difference(string.ascii_uppercase) if "e" in characters else characters
-    sample = [lasts[each] for each in _CHECKED.findall("".join(checked))]
+    sample = [lasts[each] for each in (_CHECKED_IN_TEX if is_of_tex else _CHECKED).findall("".join(checked))]
     sample += [indexes[found.start()] for pattern in patterns for found in pattern.finditer(text)]
     inks = dict(zip(glyphs.inks(sample), sample, strict=True))
     new = {ink: at for ink, at in inks.items() if ink not in program.sound and not _is_spelled_out(glyphs.text, at)}
@@ -116,9 +128,12 @@ def _corrected(glyphs: Glyphs, indexes: list[int], program: Program) -> dict[int
     for (said, shape), own in alike.items():  # among right-to-left letters, PDFium forgets that a glyph is unmapped
         is_number = not said.isascii() and ord(said[0]) in program.meanings(shape, deeply=False)
         places[evidence.Drawn(said, shape, is_number or bool(glyphs.count_unmapped(own[:1])))] = own
+    face = setting.type.face if (setting := glyphs.setting(indexes[0])) else None
     texts = evidence.texts_of(places, program, glyphs.text)
+    if face and _is_of_tex(face):
+        texts |= evidence.texts_in_tex(places, program, encoding_of(face.name))
     texts |= shapes.texts_of({drawn: own for drawn, own in places.items() if drawn not in texts}, program, glyphs.text)
-    signs = ((setting := glyphs.setting(indexes[0])) and setting.type.face.signs) or {}  # known by the font's name
+    signs = (face and face.signs) or {}  # known by the font's name
     texts = {drawn: text for drawn, text in texts.items() if text != UNNAMED or ord(drawn.said[0]) not in signs}
     found = {first: text for drawn, text in texts.items() for first in places[drawn]}
     return found | {at: GONE for own in together.values() if own[0] in found for at in own[1:]}

@@ -4,6 +4,7 @@ It gives what `tags.py` reads with PDFium, which for every page goes through all
 the page lies in. In a long document, one element often holds the paragraphs of all pages.
 """
 
+import functools
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import pikepdf
 
 from pdffleet.convert.marks import Tag
 from pdffleet.convert.pdfium.opening import qpdf
-from pdffleet.convert.pdfium.reading.tags import DEEPEST, alt_text, span
+from pdffleet.convert.pdfium.reading.tags import DEEPEST, WORD_MATHML, alt_text, span
 
 _SLOWER = 20  # times: to look an element up, against PDFium passing over one
 _WORTH_KEEPING = 50  # children: an element with fewer is parsed again for each page that it is on
@@ -29,13 +30,12 @@ class _Element(NamedTuple):
 
 
 def lookup_for(data: bytes, page_count: int) -> "TagLookup | None":
-    """None where PDFium is as quick, or the file is damaged, locked or too large."""
+    """None where the file is damaged, locked or too large."""
     try:
         pdf = qpdf.read(data, None)
         if int(pdf.trailer.Size) > _MOST_OBJECTS or len(pdf.pages) != page_count:
             return None
-        lookup = TagLookup(pdf)
-        return lookup if lookup.pays_at(page_count // 2) else None
+        return TagLookup(pdf)
     except qpdf.DAMAGE:
         return None
 
@@ -59,8 +59,10 @@ class TagLookup:
             return []
         return [child for child in children if isinstance(child, Tag)]
 
-    def pays_at(self, number: int) -> bool:
-        """Whether PDFium would pass over far more elements than there are on the pages from this one on."""
+    @functools.cached_property
+    def is_quicker(self) -> bool:
+        """Whether PDFium would pass over far more elements than there are on the pages in the middle."""
+        number = len(self._pages) // 2
         own = passed_over = 0
         for sample in range(number, number + _PAGES_SAMPLED):
             self.tags_on(sample)
@@ -95,6 +97,8 @@ class TagLookup:
         tag = Tag(self._kind(entries), self._children(element, page, on_page, depth))
         if tag.kind == "Figure":
             tag.alt = alt_text(str(entries.get("/Alt", "")))
+        elif tag.kind == "Formula":
+            tag.source = _source_of(entries)
         elif tag.kind in ("TD", "TH"):
             for attributes in _listed(entries.get("/A")):
                 if isinstance(attributes, pikepdf.Dictionary):
@@ -111,6 +115,18 @@ class TagLookup:
         if (key := element.objgen) not in self._elements:
             self._elements[key] = _parsed(element)
         return self._elements[key]
+
+
+def _source_of(entries: dict[str, Any]) -> str:
+    """Returns a formula's MathML or LaTeX. PDF 2.0 attaches those as files, which PDFium does not give."""
+    streams = [each.EF.F for each in _listed(entries.get("/AF")) if "/EF" in each and "/F" in each.EF]
+    for kind in ("mathml", "tex"):
+        for stream in streams:
+            if kind in str(stream.get("/Subtype", "")) and (data := qpdf.unpacked(stream)):
+                return data.decode("utf-8-sig", "replace")
+    attributes = [each for each in _listed(entries.get("/A")) if isinstance(each, pikepdf.Dictionary)]
+    stated = [*[each.get(f"/{WORD_MATHML}") for each in attributes], entries.get("/Alt"), entries.get("/ActualText")]
+    return next((str(each) for each in stated if each is not None), "")
 
 
 def _parsed(element: Any) -> _Element:

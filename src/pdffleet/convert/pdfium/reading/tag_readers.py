@@ -1,5 +1,6 @@
-"""Chooses who reads a page's tags: PDFium, or where that would grow with the square of the pages, a lookup."""
+"""Chooses who reads a page's tags: PDFium, or a lookup where that is too slow or cannot see a formula's source."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import pypdfium2_raw as pdfium
@@ -23,9 +24,21 @@ def tags_of(page: Page) -> list[Tag]:
     if page.number > _OPENING_PAGES and pdfium.FPDFCatalog_IsTagged(document.handle):
         page_count = pdfium.FPDF_GetPageCount(document.handle)
         lookup = _lookup(document.source, page_count) if page_count > _MOST_PAGES_FOR_PDFIUM else None
-        if lookup and (tags := lookup.tags_on(page.number)):
+        if lookup and lookup.is_quicker and (tags := lookup.tags_on(page.number)):
             return tags
-    return read_tags(page.handle)
+    tags = read_tags(page.handle)
+    if _has_formula(tags) and (lookup := _lookup(document.source, pdfium.FPDF_GetPageCount(document.handle))):
+        return lookup.tags_on(page.number) or tags
+    return tags
+
+
+def _has_formula(tags: Sequence[Tag | int]) -> bool:
+    """Tells whether there is one whose MathML may be attached as a file."""
+    return any(
+        _has_formula(tag.children) if tag.kind != "Formula" else not tag.source.startswith("<")
+        for tag in tags
+        if isinstance(tag, Tag)
+    )
 
 
 @cached(LRUCache(1), key=lambda source, _: source.fingerprint)

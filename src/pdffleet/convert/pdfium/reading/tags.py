@@ -11,6 +11,7 @@ from pdffleet.convert.marks import Tag
 from pdffleet.convert.pdfium import calls
 
 DEEPEST = 60
+WORD_MATHML = "MSFT_MathML"
 _WIDEST_SPAN = 100
 _child_count = calls.quick(pdfium.FPDF_StructElement_CountChildren)
 _child = calls.quick(pdfium.FPDF_StructElement_GetChildAtIndex, c_void_p)
@@ -54,9 +55,25 @@ def _read(element: c_void_p, depth: int, seen: set[int]) -> Tag:
     if tag.kind == "Figure":
         text = calls.string(pdfium.FPDF_StructElement_GetAltText, ctypes.cast(element, pdfium.FPDF_STRUCTELEMENT))
         tag.alt = alt_text(text)
+    elif tag.kind == "Formula":
+        tag.source = _source_of(ctypes.cast(element, pdfium.FPDF_STRUCTELEMENT))
     elif tag.kind in ("TD", "TH"):
         _read_spans(ctypes.cast(element, pdfium.FPDF_STRUCTELEMENT), tag)
     return tag
+
+
+def _source_of(element: Any) -> str:
+    """Word puts a formula's MathML in an attribute, and some of LaTeX's packages put its source in a description."""
+    length = ctypes.c_ulong()
+    for index in range(pdfium.FPDF_StructElement_GetAttributeCount(element)):
+        attributes = pdfium.FPDF_StructElement_GetAttributeAtIndex(element, index)
+        value = pdfium.FPDF_StructElement_Attr_GetValue(attributes, WORD_MATHML.encode())
+        if value and pdfium.FPDF_StructElement_Attr_GetStringValue(value, None, 0, length):
+            text = calls.buffer(length.value)
+            pdfium.FPDF_StructElement_Attr_GetStringValue(value, text, len(text), length)
+            return text.raw[: length.value].decode("utf-16-le", "ignore").rstrip("\0")
+    descriptions = (pdfium.FPDF_StructElement_GetAltText, pdfium.FPDF_StructElement_GetActualText)
+    return next(filter(None, (calls.string(getter, element) for getter in descriptions)), "")
 
 
 def _read_spans(element: Any, cell: Tag) -> None:

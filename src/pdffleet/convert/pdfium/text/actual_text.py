@@ -97,15 +97,6 @@ def is_replaced(drawn: PageObject) -> bool:
     return any(_mark_value(mark, b"ActualText", *_into_buffer) for mark in drawn.content_marks())
 
 
-def further_parts(glyphs: Glyphs, owner: int | None) -> list[frame.Rect]:
-    """Returns the bounds of the objects that go on with this one's replacement, as the pieces of a tall bracket do."""
-    objects, turn = glyphs.objects.texts, glyphs.turns[owner]
-    if not (mark := _actual_text(objects[turn])):
-        return []
-    rest = map(objects.__getitem__, range(turn + 1, len(objects)))
-    return [each.bounds() for each in itertools.takewhile(lambda each: _actual_text(each) == mark, rest)]
-
-
 def _actual_text(drawn: PageObject) -> tuple[int | None, str] | None:
     """The address of the mark, which the objects of one replacement share, and its text."""
     for mark in drawn.content_marks():

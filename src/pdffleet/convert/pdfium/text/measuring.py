@@ -7,15 +7,16 @@ from collections.abc import Iterator
 
 from pdffleet.convert.characters import LOST, PRIVATE, UNNAMED, clean
 from pdffleet.convert.marks import INVISIBLE, Glyph
+from pdffleet.convert.maths.fonts import maths_font
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.text.accents import GONE
-from pdffleet.convert.pdfium.text.actual_text import further_parts
 from pdffleet.convert.pdfium.text.glyphs import BREAK
 from pdffleet.convert.pdfium.text.settings import Type
 from pdffleet.convert.pdfium.text.words import WordMaker, shows
 
 _NO_CHARACTER = re.compile(f"[\0-\x1f\x7f-\x9f\uffff{UNNAMED}]")
 _MAY_BE_ASSEMBLED = frozenset("()[]{}|‖∣∥⌊⌋⌈⌉√∫⏞⏟")
+_JOINT = 0.5  # points between pieces that touch
 _FURTHEST_PART = 3  # indexes from a sign's character to its other parts
 
 
@@ -61,14 +62,10 @@ class GlyphMeter:
                 end += "\ud800" <= letter < "\udc00"
                 letter = self._text_of(at, end, type_)
                 x1 = max(x1, glyphs.rect(end - 1)[2]) if end > at + 1 else x1
-            if letter in _MAY_BE_ASSEMBLED:
-                for part in further_parts(glyphs, owner):
-                    left, low, right, high = (
-                        min(left, part[0]),
-                        min(low, part[1]),
-                        max(right, part[2]),
-                        max(high, part[3]),
-                    )
+            if letter in _MAY_BE_ASSEMBLED and (
+                not type_.face.has_large_signs and (not type_.face.name or maths_font(type_.face.name))
+            ):
+                left, low, right, high = self._with_pieces((left, low, right, high), owner)
             top, bottom = -high, -low
             if angle:
                 box, room = frame.upright((left, low, right, high), angle), frame.upright(glyphs.rect(at), angle)
@@ -76,6 +73,24 @@ class GlyphMeter:
             yield Glyph(
                 letter, at, end, x0, x1, setting.y, left, top, right, bottom, type_.size, type_.font, type_.style
             )
+
+    def _with_pieces(self, ink: frame.Rect, owner: int | None) -> frame.Rect:
+        """Browsers and Typst give a tall bracket's text to its first piece. PDFium has no character for the others."""
+        objects = self._glyphs.objects.texts
+        for turn in range(self._glyphs.turns[owner] + 1, len(objects)):
+            (x0, y0, x1, y1), (left, bottom, right, top) = ink, objects[turn].bounds()
+            is_touching = left < x1 + _JOINT and x0 < right + _JOINT and bottom < y1 + _JOINT and y0 < top + _JOINT
+            if not is_touching or right - left < _JOINT / 10 or objects[turn].address in self._owners:
+                break
+            ink = min(x0, left), min(y0, bottom), max(x1, right), max(y1, top)
+        return ink
+
+    @functools.cached_property
+    def _owners(self) -> set[int | None]:
+        text = self.text
+        return set(self._glyphs.owners([at for at in range(len(text)) if not text[at].isspace()])) | set(
+            self._glyphs.owners(self._glyphs.hidden)
+        )
 
     def _text_of(self, start: int, end: int, type_: Type) -> str:
         text = self._maker.composition.unaccented[start:end]

@@ -63,7 +63,7 @@ def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> li
     rows: defaultdict[int, list[Box]] = defaultdict(list)
     for line in lines:
         rows[round(line.top + line.bottom)].append(line)
-    strikes = []
+    strikes, roots = [], [span for span in spans if span.text.endswith("√")]
     for twice, row in rows.items():
         y = twice / 2
         first, last = (bisect.bisect(by_height, y + reach, key=_baseline) for reach in (0, _HIGHEST * largest))
@@ -72,7 +72,8 @@ def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> li
                 line, height = Box.around(parts), max([heights.get(part, 0) for part in parts])
                 crossed = [span for span in level if span.x0 + 1 < line.x1 and line.x0 < span.x1 - 1]
                 words = [word for word in words_in(crossed) if word.x0 + 1 < line.x1 and line.x0 < word.x1 - 1]
-                if words and _fits(line, height, words) and not _is_attached(line, drawing):
+                is_of_root = any(abs(root.x1 - line.x0) < _JOINED and abs(root.y - y) < 2 * root.size for root in roots)
+                if words and not is_of_root and _fits(line, height, words) and not _is_attached(line, drawing):
                     strikes.append((line, crossed))
     return strikes
 

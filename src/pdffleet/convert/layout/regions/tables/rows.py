@@ -219,4 +219,5 @@ def _repeats_figure(line: PhraseLine, row: Row) -> bool:
 
 
 def _is_mid_sentence(phrase: Phrase) -> bool:
-    return not phrase.is_figure and (phrase.text[0].islower() or phrase.text[0] == "(")
+    is_value = phrase.is_figure or (len(phrase.words) == 1 and phrase.words[0].style.formula)
+    return not is_value and (phrase.text[0].islower() or phrase.text[0] == "(")

@@ -1,0 +1,27 @@
+"""What the glyphs of TeX's fonts for formulas mean by their codes, for a PDF that has lost their names."""
+
+import re
+
+from pdffleet.convert.pdfium.text.accents import GONE
+
+_CAPITALS, _SMALL = "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz"
+_ITALICS = f"ΓΔΘΛΞΠΣΥΦΨΩαβγδϵζηθικλμνξπρστυϕχψωεϑϖϱςφ↼↽⇀⇁↪↩▷◁0123456789.,</>⋆∂{_CAPITALS}♭♮♯⌣⌢ℓ{_SMALL}ıȷ℘\u20d7⁀"
+_SIGNS = (
+    "−·×∗÷⋄±∓⊕⊖⊗⊘⊙◯∘•≍≡⊆⊇≤≥⪯⪰∼≈⊂⊃≪≫≺≻←→↑↓↔↗↘≃⇐⇒⇑⇓⇔↖↙∝′∞∈∋△▽\u0338↦∀∃¬∅ℜℑ⊤⊥"
+    f"ℵ{_CAPITALS}∪∩⊎∧∨⊢⊣⌊⌋⌈⌉{{}}⟨⟩|∥↕⇕\\≀√⨿∇∫⊔⊓⊑⊒§†‡¶♣♢♡♠"
+)
+_LARGE_SIGNS = (
+    "()[]⌊⌋⌈⌉{}⟨⟩|∥/\\()()[]⌊⌋⌈⌉{}⟨⟩/\\()[]⌊⌋⌈⌉{}⟨⟩/\\/\\⎛⎞⎡⎤⎣⎦⎢⎥⎧⎫⎩⎭⎨⎬⎪⏐"
+    f"⎝⎠⎜⎟⟨⟩⨆⨆∮∮⨀⨀⨁⨁⨂⨂∑∏∫⋃⋂⨄⋀⋁∑∏∫⋃⋂⨄⋀⋁∐∐ˆˆˆ˜˜˜[]⌊⌋⌈⌉{{}}√√√√√{GONE * 2}∥↑↓{GONE * 4}⇑⇓"
+)
+_ENCODINGS = (
+    (re.compile(r"(?i)cmmi|LMMathItalic|[tp]xb?mi$|mtmi"), _ITALICS),
+    (re.compile(r"(?i)cmb?sy|LMMathSymbols|[tp]xb?sy$"), _SIGNS),
+    (re.compile(r"(?i)cmex|LMMathExtension|[tp]xex$|mtex"), _LARGE_SIGNS),
+)
+
+
+def encoding_of(font_name: str) -> dict[str, str]:
+    """Returns the text for each code, as the character that PDFium gives. It is empty for any other font."""
+    signs = next((signs for pattern, signs in _ENCODINGS if pattern.match(font_name)), "")
+    return {chr(code): sign for code, sign in enumerate(signs)}
