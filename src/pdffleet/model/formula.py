@@ -73,7 +73,7 @@ def core_of(node: Node) -> Node:
 
 
 def is_infix(members: Sequence[Node], at: int) -> bool:
-    """Tells whether a member of a row is a relation, or an operator between two terms, unlike the minus of −1."""
+    """Tells whether a member of a row is a relation, or an operator between two terms, unlike the minus of -1."""
     kind = core_of(members[at]).kind
     if kind != "binary" or not at:
         return kind == "relation"

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks import captions, lists
-from pdffleet.convert.layout.blocks.displays import with_pictures_of_faults
 from pdffleet.convert.layout.blocks.entries import with_contents_listed
 from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_title
 from pdffleet.convert.layout.blocks.paragraphs import Context
+from pdffleet.convert.layout.displays.blocks import with_pictures_of_faults
 from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page, spans_in
 from pdffleet.convert.layout.notes.footnotes import take_footnotes

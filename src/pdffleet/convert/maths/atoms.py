@@ -99,6 +99,11 @@ class Sheet:
             band.insert(index := bisect.bisect(places, _place(whole)), whole)
             places.insert(index, _place(whole))
 
+    def stack(self, parts: Iterable[Atom], whole: Atom) -> None:
+        """Puts a stack in the place of its parts."""
+        whole.is_stack = True
+        self.replace(parts, whole)
+
     def move(self, atom: Atom, y: float, size: float) -> None:
         """Gives a floating atom its baseline."""
         self.replace([atom])

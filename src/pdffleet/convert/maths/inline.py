@@ -11,7 +11,7 @@ from pdffleet.model.formula import EMPTY, OPERATORS, Node, core_of, is_infix, le
 _BULLETS = frozenset("•∘∗⋆⋅▷◁■□▪★◊◇⋄†‡")
 _NOT_BINDING = frozenset("•∗⋆▷◁⋄:↑↓→←⇒↗↘")  # prose puts these between words too
 _BRACKETS_AND_STOPS = frozenset("()[]{}⟨⟩,.;")
-_OWN_ALPHABETS = ("double-struck", "script", "fraktur")
+_OWN_ALPHABETS = ("bold-italic", "double-struck", "script", "fraktur")
 _LOGO = re.compile("T[Ee]X|^LAT?$|^AMS$")
 _SHORT = 3  # letters: a longer word is no product of variables
 # Ems.
@@ -22,15 +22,17 @@ _PADDED_SPACE = 0.3  # between symbols that have some room of their own
 
 def stretches_in(terms: Sequence[Atom]) -> Iterator[Sequence[Atom]]:
     """Yields each run of terms that is not prose. Not all of them are formulas: see `is_formula`."""
-    start, depth = 0, 0
+    start, depth, has_begun = 0, 0, False
     for at, term in enumerate(terms):
         is_prose = _is_prose(terms, at)
-        if is_prose or (at > start and _is_word_space(terms[at - 1], term, depth, at == start + 1)):
+        if is_prose or (
+            at > start and _is_word_space(terms[at - 1], term, depth, terms[start] is terms[at - 1], has_begun)
+        ):
             if at > start and (found := _trimmed(terms[start:at])):
                 yield found
-            start, depth = at + is_prose, 0
+            start, depth, has_begun = at + is_prose, 0, False
         if not is_prose:
-            depth = max(0, depth + _opens(term))
+            depth, has_begun = max(0, depth + _opens(term)), has_begun or term.is_variable or term.is_maths
     if start < len(terms) and (found := _trimmed(terms[start:])):
         yield found
 
@@ -128,8 +130,11 @@ def _sides(word: Atom, before: Atom | None, after: Atom | None) -> list[tuple[At
     return ([(before, (before, word))] if before else []) + ([(after, (word, after))] if after else [])
 
 
-def _is_word_space(left: Atom, right: Atom, depth: int, is_first: bool) -> bool:
-    """Tells whether the gap between two terms ends a formula. `depth` counts the brackets that are open."""
+def _is_word_space(left: Atom, right: Atom, depth: int, is_first: bool, has_begun: bool) -> bool:
+    """Tells whether the gap between two terms ends a stretch.
+
+    So far, that has `depth` open brackets, and `has_begun` if it has more than figures and labels.
+    """
     gap = _gap(left, right)
     if gap < WORD_SPACE:
         return False
@@ -140,9 +145,7 @@ def _is_word_space(left: Atom, right: Atom, depth: int, is_first: bool) -> bool:
         return False
     if one.text == other.text == "." or not {"⋯", "…"}.isdisjoint((one.text, other.text)):
         return False
-    is_padded = (
-        (right.is_variable and not (is_first and one.kind == "number")) or left.node.parts or other.kind == "name"
-    )
+    is_padded = (right.is_variable and has_begun) or left.node.parts or other.kind == "name"
     is_padded = is_padded or left.is_tall or right.is_tall or right.is_stack
     return not is_padded or one.kind == "punctuation" or gap > _PADDED_SPACE
 
@@ -154,7 +157,11 @@ def _trimmed(terms: Sequence[Atom]) -> Sequence[Atom]:
         first, last = _core(terms[0]), _core(terms[-1])
         is_ellipsis = len(terms) > 3 and [term.node.text == "." for term in terms[-4:]] == [False, True, True, True]
         is_stop = (last.kind == "punctuation" and not is_ellipsis) or last.text in (":", "?")
-        if is_stop or last.kind == "open" or (balance < 0 and terms[-1].node.text in (")", "]")):
+        if (
+            is_stop
+            or (last.kind == "open" and not terms[-1].is_tall)
+            or (balance < 0 and terms[-1].node.text in (")", "]"))
+        ):
             terms, balance = terms[:-1], balance - _opens(terms[-1])
         elif (
             first.kind in ("punctuation", "close")
@@ -194,7 +201,9 @@ def is_formula(terms: Sequence[Atom], prose_fonts: set[int]) -> bool:
     has_operator = any(is_infix(nodes, at) and nodes[at].text not in ("•", ":") for at in inner)
     if has_operator or any(_core(term).kind in ("name", "large") and not term.is_word for term in terms):
         return bool(variables) and not all(term.is_word and not term.node.parts[-1:] for term in variables)
-    own = [term for term in variables if not (term.prose and term.prose.font in prose_fonts)]
+    own = [
+        term for term in variables if not (term.prose and term.prose.font in prose_fonts and _core(term).text.isascii())
+    ]
     is_call = len(symbols) > 1 and any(_opens(term) > 0 for term in terms[1:]) and not symbols[0].is_word
     return any(is_call or _is_more_than_a_letter(term) for term in own)
 
@@ -204,4 +213,4 @@ def _is_more_than_a_letter(term: Atom) -> bool:
     core = core_of(last)
     if core is not last and (core == EMPTY or core.kind in ("close", "punctuation")):
         return False  # a footnote's mark
-    return bool(last.parts) or last.alphabet in _OWN_ALPHABETS
+    return bool(last.parts) or (term.has_maths_letter and last.alphabet in _OWN_ALPHABETS)

@@ -8,7 +8,6 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from pdffleet.convert.marks import Box, Drawing, Marks
-from pdffleet.convert.maths.assembly import assemble
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, gap_between
 from pdffleet.convert.maths.bars import bars_of, may_part_a_fraction
 from pdffleet.convert.maths.inline import is_formula, stretches_in
@@ -16,6 +15,7 @@ from pdffleet.convert.maths.parsing import formula_of, letters_of, terms_of
 from pdffleet.convert.maths.reading import AtomReader, maths_spans
 from pdffleet.convert.maths.rows import rows_of
 from pdffleet.convert.maths.spans import with_formulas
+from pdffleet.convert.maths.stacks.assembly import assemble
 from pdffleet.convert.maths.tagged import pictured, stated_formulas, take_stated
 from pdffleet.convert.spatial_index import SpatialIndex
 from pdffleet.model.formula import is_unfinished

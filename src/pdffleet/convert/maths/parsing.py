@@ -72,7 +72,7 @@ def _is_script(atom: Atom, base: Atom, before: Atom | None, follows_script: bool
     goes_on = follows_script and before and before.y == atom.y
     if atom.prose and not (is_touching or goes_on) and atom.size > _SMALLEST_PROSE * size and offset < _PROSE_OFFSET:
         is_spaced = not before or atom.x0 - before.x1 > _RELATION_SPACE * size
-        if atom.node.kind in ("name", "text") or (is_spaced and not atom.is_variable):
+        if atom.node.kind in ("name", "text") or (is_spaced and not (atom.is_variable or follows_script)):
             return False
     if base.is_word and atom.size > base.size / SCRIPT_SIZE:
         return False
@@ -211,7 +211,7 @@ def _word(terms: Sequence[Atom], at: int) -> Node:
 
 
 def _bar(terms: Sequence[Atom], at: int) -> Node:
-    """An upright bar is a relation, as in P(A ∣ B), if it has a relation's space on both sides."""
+    """An upright bar is a relation, as in P(A | B), if it has a relation's space on both sides."""
     term = terms[at]
     sign = _AS_SIGN.get(term.node.text, term.node.text)
     if 0 < at < len(terms) - 1 and not term.is_tall:
@@ -232,9 +232,7 @@ def _space(before: Node, after: Node, gap: float) -> list[Node]:
         return []
     if "text" in (one.kind, other.kind):
         return [Node("space", SPACE)]
-    is_name = any(
-        each.kind == "name" and each.text not in FUNCTIONS and not each.text.startswith("arg") for each in (one, other)
-    )
+    is_name = any(each.kind == "name" and (each.text == "mod" or each.text not in FUNCTIONS) for each in (one, other))
     if (is_name and other.kind not in ("open", "fenced")) or (one.kind == other.kind == "number" and gap > WORD_SPACE):
         return [Node("space", THIN)] if one.kind not in ("open", "punctuation") else []
     return []

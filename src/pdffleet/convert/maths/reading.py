@@ -59,7 +59,7 @@ class AtomReader:
         self._looks: dict[tuple[str, int], _Look] = {}
 
     def atoms(self, spans: list[Span], maths: list[Span], bars: list[Box]) -> list[Atom]:
-        """Returns those of the spans that are level with `maths`, with a lone italic letter, or with one of the bars."""
+        """Returns the atoms of the spans that are level with `maths`, with a lone italic letter, or with a bar."""
         own, accents = set(maths), self._source.accents
         indexes = _indexes_of(maths).union(*self._unclaimed(spans)).difference(accents)
         glyphs = self._source.read(sorted(indexes), self._angle)

@@ -1,5 +1,6 @@
 """Puts one span in the place of each formula's glyphs, so that layout handles a formula as a word."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -13,11 +14,13 @@ from pdffleet.model.formula import leaves_of
 from pdffleet.model.formula_text import text_of_formula
 from pdffleet.model.page import PLAIN, Formula, Style
 
-_SPACE = 0.15  # ems
+# Ems.
+_SPACE = 0.15
+_ROOM = 0.3  # that a script or an italic letter may leave before a stop
 
 
 def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> list[Span]:
-    """Each formula comes with its row. It takes the place of its first glyph, and cuts the spans that it reaches into."""
+    """Each formula comes with its row. It takes the place of its first glyph, and cuts the spans that it enters."""
     owners = {index: whole for whole, _ in found for index in whole.glyphs}
     rows = dict(found)
     parts: list[Span] = []
@@ -31,7 +34,9 @@ def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> li
             elif row := rows.pop(whole, None):
                 parts.append(_span_of(whole, row, part))
     parts = _in_their_lines(parts)
-    for previous, part in zip(parts, parts[1:], strict=False):
+    for previous, part in itertools.pairwise(parts):
+        if type(previous) is FormulaSpan and part.text[0] in ".,;:)" and 0 < part.x0 - previous.x1 < _ROOM * part.size:
+            previous.x1 = part.x0
         if type(previous) is FormulaSpan or type(part) is FormulaSpan:
             part.spaced = not -part.size < part.x0 - previous.x1 < _SPACE * part.size
     return parts

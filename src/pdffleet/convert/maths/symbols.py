@@ -76,9 +76,14 @@ ACCENT_GLYPHS = dict(
 STRUCK_OUT = "\u0338"
 
 # The functions that have commands of their own. Those of the first kind take limits.
-LIMIT_FUNCTIONS = frozenset("lim liminf limsup max min sup inf det gcd Pr".split())
+LIMIT_FUNCTIONS = frozenset("lim liminf limsup max min sup inf det gcd Pr argmax argmin".split())
 FUNCTIONS = LIMIT_FUNCTIONS | frozenset(
     "sin cos tan cot sec csc arcsin arccos arctan sinh cosh tanh coth exp log ln lg arg deg dim hom ker mod".split()
+)
+
+INTEGRALS = frozenset("∫∬∭∮")
+EQUATION_NUMBER = re.compile(
+    r"\((?:[A-Z]{1,3}[-.−–]?)?\d{1,3}(?:[-.−–]\d{1,3}){0,3}\.?[a-z]?[′'’∗*]*\)|\([∗*⋆†‡]{1,3}\)"
 )
 
 _LOOK_ALIKES = str.maketrans(

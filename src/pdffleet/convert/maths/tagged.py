@@ -3,13 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import astuple
+
 from pdffleet.convert.characters import LOST
 from pdffleet.convert.marks import Box, Marks, Span, Tag
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined, left_edge
-from pdffleet.convert.maths.brackets import EQUATION_NUMBER
+from pdffleet.convert.maths.symbols import EQUATION_NUMBER
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.formula import Node, leaves_of
 from pdffleet.model.page import PLAIN
+
+_VARIANTS = str.maketrans("ϕϵ", "φε")  # on which sources and fonts disagree
 
 Stated = tuple[Node, set[int]]  # a formula, and the marked content that shows it
 
@@ -41,9 +45,7 @@ def take_stated(sheet: Sheet, stated: list[Stated], spans: list[Span], bars: lis
         if not atoms or _letters([atom.node for atom in atoms]) != _letters([tree]):
             continue
         box, own = Box.around(atoms), set(atoms)
-        others = [
-            a for a in sheet.within(box.x0, box.top, box.x1, box.bottom) if a not in own and box.holds_middle_of(a)
-        ]
+        others = [a for a in sheet.within(*astuple(box)) if a not in own and box.holds_middle_of(a)]
         if not any(atom.is_word for atom in others) and all(map(sheet.holds, atoms)):
             whole = _stated(joined(tree, atoms + others, _on_the_line(atoms, box)))
             whole.bars = [*whole.bars, *filter(box.grown(whole.size, whole.size / 3).holds, bars)]
@@ -74,9 +76,8 @@ def _stated(atom: Atom) -> Atom:
 
 
 def _letters(nodes: Iterable[Node]) -> Counter[str]:
-    return Counter(
-        each for node in nodes for leaf in leaves_of(node) for each in leaf.text if each.isalnum() and each.isascii()
-    )
+    text = "".join([leaf.text for node in nodes for leaf in leaves_of(node)])
+    return Counter(filter(str.isalnum, text.translate(_VARIANTS)))
 
 
 def _without_number(atoms: list[Atom]) -> list[Atom]:

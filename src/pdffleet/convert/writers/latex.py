@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pdffleet.convert.maths.symbols import ACCENTS, COMMANDS, FUNCTIONS, LIMIT_FUNCTIONS, STRUCK_OUT
+from pdffleet.convert.maths.symbols import ACCENTS, COMMANDS, FUNCTIONS, INTEGRALS, LIMIT_FUNCTIONS, STRUCK_OUT
 from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, SPACE, Node, core_of, is_infix, primes_in
 
 _ALPHABETS = {
@@ -18,8 +18,8 @@ _ALPHABETS = {
 }
 _MATRICES = {"()": "pmatrix", "[]": "bmatrix", "{}": "Bmatrix", "||": "vmatrix", "‖‖": "Vmatrix", "{.": "cases"}
 _GROWING = frozenset("()[]{}⟨⟩⌊⌋⌈⌉|‖" + NO_BRACKET)
-_OTHER_NAMES = {"mod": r"\bmod", "argmax": r"\arg\max", "argmin": r"\arg\min"}
-_INTEGRALS = "∫∬∭∮"
+_OTHER_NAMES = {"mod": r"\mathrm{mod}", "argmax": r"\arg\max", "argmin": r"\arg\min"}
+
 _ENDS_IN_A_COMMAND = re.compile(r"\\[A-Za-z]+$")
 _SAME_ALPHABET = re.compile(r"(\\math[a-z]+\{)[A-Za-z]\}(?:\1[A-Za-z]\})+")
 _UNFIT_FOR_TEXT = re.compile(r"[\\{}$&#^_~%<>*\[\]|`]")
@@ -65,7 +65,7 @@ def _latex(node: Node, is_tight: bool) -> str:
             return rf"\substack{{{_cells(node)}}}" if node.text == "stack" else _environment(node.text, node)
         case "numbered":
             label = _plain(node.text.replace("∗", "⋆").replace("*", "⋆").replace("′", "'").replace("−", "-"))
-            return rf"{_latex(parts[0], is_tight)} \tag{{{label[1:-1].replace('⋆', '*')}}}"
+            return rf"{_latex(parts[0], is_tight).strip()} \tag{{{label[1:-1].replace('⋆', '*')}}}"
     if node.text.endswith(STRUCK_OUT):
         return r"\not" + COMMANDS[node.text[0]]
     return COMMANDS[node.text]
@@ -115,14 +115,9 @@ def _scripts(lower: Node, upper: Node) -> str:
 
 def _limits(base: Node, lower: Node, upper: Node, *, is_tight: bool) -> str:
     text = _latex(base, is_tight)
-    if (
-        base.kind == "large"
-        or base.text in LIMIT_FUNCTIONS
-        or base.text in ("argmax", "argmin")
-        or base.text in ("⏞", "⏟")
-    ):
+    if base.kind == "large" or base.text in LIMIT_FUNCTIONS or base.text in ("⏞", "⏟"):
         scripts = _scripts(lower, EMPTY) + ("" if upper == EMPTY else f"^{_group(upper, True)}")
-        return text + r"\limits" * (base.text in _INTEGRALS) + scripts
+        return text + r"\limits" * (base.text in INTEGRALS) + scripts
     for command, limit in (("underset", lower), ("overset", upper)):
         text = text if limit == EMPTY else f"\\{command}{_group(limit, True)}{{{text}}}"
     return text

@@ -82,7 +82,7 @@ def display(formula: Node) -> str:
 
 
 def _dollars(formula: Node) -> Markup:
-    """GitHub reads a line as Markdown first. So it gets no doubled backslash, and no underscore that could emphasise."""
+    """GitHub reads a line as Markdown first, so it gets no doubled backslash and no underscore that emphasises."""
     latex = _MAY_EMPHASISE.sub("_ ", latex_of(formula).replace(r" \\ ", r" \cr "))
     return Markup(f"${latex}$", OTHER)
 

@@ -1,8 +1,8 @@
 """From loose pieces of text to blocks, in the order of reading."""
 
-from pdffleet.convert.layout.blocks.displays import with_displays
 from pdffleet.convert.layout.blocks.headings.run_in import heading_and_text
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
+from pdffleet.convert.layout.displays.finding import with_displays
 from pdffleet.convert.layout.drafts import Block, Table
 from pdffleet.convert.layout.lines import Line, Piece, line_of, rows_down_the_page
 from pdffleet.convert.layout.order import gutters, run_on

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from pdffleet.convert.layout.blocks import list_labels
-from pdffleet.convert.layout.blocks.displays import with_displays
 from pdffleet.convert.layout.blocks.headings.wording import MOST_LINES
 from pdffleet.convert.layout.blocks.lists import take_label
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
+from pdffleet.convert.layout.displays.finding import with_displays
 from pdffleet.convert.layout.drafts import Block, Cell, Item, Listing, Paragraph, Table, paragraphs_in
 from pdffleet.convert.layout.lines import Line, Piece, line_of, pieces_of, rows_down_the_page, rows_of, spans_in
 from pdffleet.convert.layout.order.insertion import with_strays

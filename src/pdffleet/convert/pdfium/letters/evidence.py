@@ -85,7 +85,7 @@ def texts_in_tex(glyphs: Collection[Drawn], program: Program, encoding: dict[str
         if not meanings and drawn.is_unmapped and drawn.said in encoding:
             texts[drawn] = encoding[drawn.said]
         elif MISMAPPED.fullmatch(drawn.said) and not drawn.is_unmapped and differs(drawn.said, meanings):
-            # Mirror images, such as ≤ and ≥, have one shape. The wrong characters keep their order, or are their codes'.
+            # Mirror images, such as ≤ and ≥, have one shape. Their codes or the order of the wrong characters tell.
             alike = sorted([other.said for other in glyphs if other.shape == drawn.shape])
             coded = [each for each in meanings if encoding.get(each) == drawn.said]
             ranked = [sorted(meanings)[alike.index(drawn.said)]] if len(alike) == len(meanings) else []

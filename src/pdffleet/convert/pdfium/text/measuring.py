@@ -5,6 +5,8 @@ import math
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from pdffleet.convert.characters import LOST, PRIVATE, UNNAMED, clean
 from pdffleet.convert.marks import INVISIBLE, Glyph
 from pdffleet.convert.maths.fonts import maths_font
@@ -17,6 +19,7 @@ from pdffleet.convert.pdfium.text.words import WordMaker, shows
 _NO_CHARACTER = re.compile(f"[\0-\x1f\x7f-\x9f\uffff{UNNAMED}]")
 _MAY_BE_ASSEMBLED = frozenset("()[]{}|‖∣∥⌊⌋⌈⌉√∫⏞⏟")
 _JOINT = 0.5  # points between pieces that touch
+_MOST_REPEATS = 9
 _FURTHEST_PART = 3  # indexes from a sign's character to its other parts
 
 
@@ -45,7 +48,19 @@ class GlyphMeter:
                     found[-1].end = part.end
             parts = []
             found.append(glyph)
+            if glyph.text == "(" and glyph.start in self._glyphs.corrected and not angle:
+                found += self._repeats(glyph)
         return found
+
+    def _repeats(self, bracket: Glyph) -> list[Glyph]:
+        """TeX's tallest round bracket has the code of a space, and of several spaces in a row PDFium keeps one."""
+        glyphs, advance = self._glyphs, bracket.x1 - bracket.x0
+        owner, following = glyphs.owners([bracket.start, bracket.end])
+        if owner == following or advance < _JOINT:
+            return []
+        count = round((glyphs.objects.texts[glyphs.turns[owner]].bounds()[2] - bracket.right) / advance)
+        steps = [advance * step for step in range(1, min(count, _MOST_REPEATS) + 1)]
+        return [replace(bracket, x0=bracket.x0 + step, x1=bracket.x1 + step) for step in steps]
 
     def _measured(self, indexes: list[int], angle: int) -> Iterator[Glyph]:
         """A glyph has no text if that has gone into another's."""

@@ -2,23 +2,20 @@
 
 import bisect
 import itertools
-import re
 from collections.abc import Iterator
 
 from pdffleet.convert.marks import Box
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined, left_edge
 from pdffleet.convert.maths.parsing import formula_of, is_english, terms_of
 from pdffleet.convert.maths.rows import rows_of
-from pdffleet.convert.maths.stacks import baseline_on_axis, settle
+from pdffleet.convert.maths.stacks.placing import line_like, neighbour_on_axis, settle
+from pdffleet.convert.maths.symbols import EQUATION_NUMBER
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import EMPTY, NO_BRACKET, Node, table
-
-EQUATION_NUMBER = re.compile(
-    r"\((?:[A-Z]{1,3}[-.−–]?)?\d{1,3}(?:[-.−–]\d{1,3}){0,3}\.?[a-z]?[′'’∗*]*\)|\([∗*⋆†‡]{1,3}\)"
-)
+from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, Node, table
 
 # Ems.
 _SAME_HEIGHT = 0.12
+_TIGHTEST_ROWS = 0.55  # from baseline to baseline
 _COLUMN_GAP = 0.36  # more than the space around a relation or between words
 _CASE_GAP, _WIDEST_CASE_GAP = 0.8, 7
 _WIDEST_CASES = 500  # points
@@ -27,7 +24,7 @@ Pair = tuple[Atom | None, Atom | None]
 
 
 def is_bracket(atom: Atom) -> bool:
-    return atom.is_floating and (atom.node.kind in ("open", "close") or atom.node.text in ("|", "∣", "‖", "∥"))
+    return atom.is_floating and (atom.node.kind in ("open", "close") or atom.node.text in ("|", "‖"))
 
 
 def pairs_of(brackets: list[Atom]) -> Iterator[Pair]:
@@ -132,27 +129,26 @@ def _column_starts(lines: list[list[Atom]]) -> list[float]:
 
 
 def _take_matrix(sheet: Sheet, opening: Atom | None, closing: Atom | None, rows: list[list[Atom]]) -> None:
-    lines = [terms_of(row) for row in rows]
-    starts = _column_starts(lines)
-    grid: list[list[Atom | None]] = []
-    for line in lines:
-        cells: list[list[Atom]] = [[] for _ in starts]
-        for term in line:
-            cells[bisect.bisect(starts, term.x0) - 1].append(term)
-        grid.append([formula_of(cell) if cell else None for cell in cells])
-    brackets = [each for each in (opening, closing) if each]
-    marks = "".join(
-        [each.node.text.replace("∣", "|").replace("∥", "‖") if each else NO_BRACKET for each in (opening, closing)]
-    )
-    inside = table("cases" if marks == "{." else "matrix", [[c.node if c else EMPTY for c in cells] for cells in grid])
-    cells_found = [cell for cells in grid for cell in cells if cell]
-    whole = joined(Node("fenced", marks, (inside,)), brackets + cells_found, brackets[0])
-    sheet.replace([*brackets, *[atom for row in rows for atom in row]])
-    size = max([cell.size for cell in cells_found])
-    whole.y, whole.size = baseline_on_axis(sheet, whole, brackets[0].y, size)
-    whole.is_stack = True
-    # Rows that overlap are no rows of a matrix, but something that was not understood.
+    lines, brackets = list(map(terms_of, rows)), [each for each in (opening, closing) if each]
+    marks = "".join([each.node.text if each else NO_BRACKET for each in (opening, closing)])
+    are_cases = marks == "{" + NO_BRACKET
+    starts = _column_starts(lines)[: 2 if are_cases else None]  # a case has a value and a condition
+    grid = [_cells(line, starts) for line in lines]
+    inside = table("cases" if are_cases else "matrix", [[each.node if each else EMPTY for each in row] for row in grid])
+    cells = [cell for row in grid for cell in row if cell]
+    whole = joined(Node("fenced", marks, (inside,)), brackets + cells, brackets[0])
+    axis, size = brackets[0].y, max([cell.size for cell in cells])
+    whole.y, whole.size = line_like(neighbour_on_axis(sheet, whole, axis, size), axis, size)
+    # Rows that overlap, and a cell with a column's gap in it, show that this is something else, or has been misread.
     whole.is_faulty |= any(
-        below[0].y - above[0].y < size * 0.55 for above, below in zip(lines, lines[1:], strict=False)
+        below[0].y - above[0].y < _TIGHTEST_ROWS * size for above, below in itertools.pairwise(lines)
     )
-    sheet.replace([], whole)
+    whole.is_faulty |= not are_cases and any(part.text == QUAD for cell in cells for part in cell.node.parts)
+    sheet.stack([*brackets, *[atom for row in rows for atom in row]], whole)
+
+
+def _cells(line: list[Atom], starts: list[float]) -> list[Atom | None]:
+    cells: list[list[Atom]] = [[] for _ in starts]
+    for term in line:
+        cells[bisect.bisect(starts, term.x0) - 1].append(term)
+    return [formula_of(cell) if cell else None for cell in cells]

@@ -9,7 +9,7 @@ from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_line
 from pdffleet.convert.layout.drafts import Picture
 from pdffleet.convert.layout.lines import Piece, line_of, opening_of
 from pdffleet.convert.marks import Box
-from pdffleet.convert.maths.brackets import EQUATION_NUMBER
+from pdffleet.convert.maths.symbols import EQUATION_NUMBER
 from pdffleet.convert.sequences import runs_of
 
 _RELATION = re.compile(r"[^\s=]\s*[=≈≤≥]|^=")
@@ -22,7 +22,7 @@ _MARGIN_ACROSS, _MARGIN_DOWN = 2.0, 1.6  # OCR leaves out large signs and limits
 
 
 def with_scanned_formulas(rows: list[list[Piece]], context: Context) -> Iterator[list[Piece] | Picture]:
-    """Yields the rows of a column. Those that stand in from its prose, with a relation and hardly a word, are one."""
+    """Yields the rows of a column, but a picture for those that stand in, with a relation and hardly a word."""
     prose = [row for row in rows if sum([piece.word_count for piece in row]) >= _LINE_OF_PROSE and _words(row) > 2]
     if not prose:
         yield from rows

@@ -1,0 +1,69 @@
+"""Makes the block of a display: a formula if all of it could be read, and else a picture with its symbols."""
+
+import itertools
+from collections.abc import Iterator
+
+from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
+from pdffleet.convert.layout.displays.lines import Line
+from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, paragraphs_in
+from pdffleet.convert.layout.lines import line_of, spans_in
+from pdffleet.convert.marks import Box, FormulaSpan
+from pdffleet.convert.maths.atoms import Atom
+from pdffleet.convert.maths.page import PageMaths
+from pdffleet.convert.maths.parsing import formula_of
+from pdffleet.convert.maths.spans import symbols_of
+from pdffleet.model.formula import EMPTY, Node, core_of, table
+from pdffleet.model.formula_text import text_of_formula
+from pdffleet.model.page import Formula, Run, Style
+
+# Ems.
+_TIGHTEST_LINES = 0.8  # from baseline to baseline. Closer rows are parts of something that was not understood
+_ALIGNED = 0.08
+_MARGIN = 0.3  # around a picture
+
+_MOST_TRIED = 20  # relations, as the place at which lines are aligned
+
+
+def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph | Picture:
+    printed = [line_of(line.pieces, page_right_to_left=False) for line in lines]
+    paragraph = paragraph_of_lines(printed, [False] * len(printed), context)
+    if not (rows := [line.terms for line in lines if line.terms]):
+        return paragraph
+    number = next((line.number for line in lines if line.number), "")
+    box = Box.around([*[line.box for line in lines], *[piece for line in lines for piece in line.pieces]])
+    wholes = list(map(maths.checked, rows))
+    glyphs = {index for whole in wholes for index in whole.glyphs}
+    others = [span for line in lines if not (line.terms or line.number) for span in spans_in(line.pieces)]
+    left_over = [span.text for span in others if span.start not in glyphs]
+    overlap = any(below.y - above.y < _TIGHTEST_LINES * below.size for above, below in itertools.pairwise(wholes))
+    if left_over or overlap or any(whole.is_faulty for whole in wholes):
+        paragraph.lines = [[Run(" ".join([*map(symbols_of, wholes), *left_over, number]).strip())]]
+        margin = _MARGIN * wholes[0].size
+        return Picture(box.grown(margin, margin), None, context.angle, "", [paragraph], False, is_formula=True)
+    node = wholes[0].node if len(rows) == 1 else _aligned(rows)
+    node = Node("numbered", number, (node,)) if number else node
+    paragraph.lines = [[Run("".join(text_of_formula(node).split()), Style(formula=Formula(node)))]]
+    paragraph.purpose, paragraph.box, paragraph.size = "formula", box, wholes[0].size
+    return paragraph
+
+
+def _aligned(rows: list[list[Atom]]) -> Node:
+    """Lines up the rows at a relation that most of them have in one place, or that the later ones go on from."""
+    slack = _ALIGNED * rows[0][0].size
+    relations = [term.x0 for terms in rows for term in terms if core_of(term.node).kind == "relation"]
+    counts = [sum([abs(x - other) < slack for other in relations]) for x in relations[:_MOST_TRIED]]
+    if max(counts, default=0) < 2 and not (relations and all(terms[0].x0 > relations[0] for terms in rows[1:])):
+        return table("gathered", [[formula_of(terms).node] for terms in rows])
+    x = relations[counts.index(max(counts))] - slack
+    halves = [([term for term in terms if term.x0 < x], [term for term in terms if term.x0 >= x]) for terms in rows]
+    return table("aligned", [[formula_of(half).node if half else EMPTY for half in pair] for pair in halves])
+
+
+def with_pictures_of_faults(blocks: list[Block], angle: int) -> Iterator[Block]:
+    """Yields each block, and after it a picture of each formula in its lines that could not be read."""
+    for block in blocks:
+        yield block
+        lines = [line for each in paragraphs_in([block]) if each.purpose != "formula" for line in each.printed]
+        for span in [span for line in lines for span in line.spans]:
+            if type(span) is FormulaSpan and not span.style.formula:
+                yield Picture(span.box.grown(1, 1), None, angle, "", [], is_backdrop=False)

@@ -1,0 +1,89 @@
+"""What a line of a column has that may make it a line of a display: its terms, its number and its few words."""
+
+from msgspec import Struct
+
+from pdffleet.convert.layout.blocks import list_labels
+from pdffleet.convert.layout.lines import Piece, opening_of, spans_in
+from pdffleet.convert.marks import Box, FormulaSpan, Span
+from pdffleet.convert.maths.atoms import Atom
+from pdffleet.convert.maths.page import PageMaths
+from pdffleet.convert.maths.parsing import is_english, letters_of
+from pdffleet.convert.maths.symbols import EQUATION_NUMBER
+from pdffleet.convert.sequences import runs_of
+from pdffleet.model.formula import OPERATORS, core_of
+
+CONTINUATIONS = tuple("=≈≤≥<>≡∼+−·⋅×")  # a line that opens with one of these may go on from the line above
+
+_NUMBER_GAP, _LEFT_NUMBER_GAP = 0.45, 2  # ems from a formula. A nearer number on the left is the label of an item
+_MOST_WORDS = 7
+_MOST_PROSE, _MOST_NUMBERED_PROSE = 0.5, 0.8  # of a line's width
+
+
+class Line(Struct, eq=False):
+    pieces: list[Piece]
+    box: Box  # without its number, if it has terms
+    terms: list[Atom] = []  # none unless it may be a line of a display
+    number: str = ""
+    words: int = 0  # of prose
+    has_formula: bool = False
+
+    @property
+    def size(self) -> float:
+        return self.pieces[0].size
+
+    @property
+    def goes_on(self) -> bool:
+        """Tells whether it opens with an operator."""
+        return bool(self.terms) and core_of(self.terms[0].node).kind in OPERATORS
+
+
+def line_of_column(row: list[Piece], maths: PageMaths) -> Line:
+    formulas = [span for span in spans_in(row) if type(span) is FormulaSpan]
+    line = Line(row, Box.around([*row, *[span.box for span in formulas]]), has_formula=bool(formulas))
+    number = _as_number([span.text for span in row[-1].spans])
+    if not (formulas or row[0].text.startswith(CONTINUATIONS)):
+        line.number = number if len(row) == 1 else ""
+        return line
+    pieces = row[:-1] if number and len(row) > 1 else row
+    main = formulas[0] if formulas else row[0]
+    terms = maths.terms_between(main.y, main.size, line.box.x0, max([piece.x1 for piece in pieces]))
+    if not _are_all_of(terms, spans := spans_in(pieces)):
+        return line
+    if pieces is row:
+        number, terms = _number_and_rest(terms)
+    words = [term for term in terms if _is_prose(term, formulas)]
+    count, box = sum([word.node.text.count(" ") + 1 for word in words]), Box.around(terms)
+    is_wordy = (
+        sum([word.x1 - word.x0 for word in words]) > (_MOST_NUMBERED_PROSE if number else _MOST_PROSE) * box.width
+    )
+    is_item = not (number or spans[0] in formulas or row[0].text.startswith(CONTINUATIONS))
+    if count <= _MOST_WORDS and not is_wordy and not (is_item and list_labels.opening(opening_of(row))):
+        line.terms, line.number, line.words = terms, number, count
+        line.box = Box(box.x0, min(box.top, pieces[0].top), box.x1, max(box.bottom, pieces[0].bottom))
+    return line
+
+
+def _as_number(texts: list[str]) -> str:
+    return text if EQUATION_NUMBER.fullmatch(text := "".join(texts)) else ""
+
+
+def _are_all_of(terms: list[Atom], spans: list[Span]) -> bool:
+    """Tells whether the terms have the glyphs of every span, and no word that a formula cannot hold, such as code."""
+    glyphs = {index for term in terms for index in term.glyphs}
+    is_whole = all(span.start in glyphs or span.end - 1 in glyphs for span in spans)
+    return bool(terms) and is_whole and not any(term.is_faulty and term.is_word for term in terms)
+
+
+def _number_and_rest(terms: list[Atom]) -> tuple[str, list[Atom]]:
+    first, *others = runs_of(terms, lambda run, term: term.x0 - run[-1].x1 < _NUMBER_GAP * term.size)
+    if others and (number := _as_number([term.node.text for term in others[-1]])):
+        return number, terms[: -len(others[-1])]
+    is_apart = others and others[0][0].x0 - first[-1].x1 > _LEFT_NUMBER_GAP * first[0].size
+    if is_apart and (number := _as_number([term.node.text for term in first])):
+        return number, terms[len(first) :]
+    return "", terms
+
+
+def _is_prose(term: Atom, formulas: list[FormulaSpan]) -> bool:
+    is_word = term.is_word and len(letters_of(term)) > 1 and (term.node.kind == "text" or is_english(term))
+    return is_word and not any(span.x0 <= term.middle <= span.x1 for span in formulas)

@@ -1,0 +1,63 @@
+"""Joins an accent, an arrow or a horizontal brace to what it spans."""
+
+from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined
+from pdffleet.convert.maths.parsing import parsed
+from pdffleet.convert.maths.stacks.fractions import FRACTION_GAP, LINE_GAP
+from pdffleet.convert.maths.stacks.limits import take_limits
+from pdffleet.convert.maths.stacks.placing import TALLEST, nearest_row
+from pdffleet.convert.maths.symbols import ACCENT_GLYPHS, leaf_of
+from pdffleet.model.formula import Node
+
+# These are relations, unless they lie right on top of a variable.
+_RELATIONS = {"→": "→", "⟶": "→", "←": "←", "⟵": "←", "∼": "˜"}
+MAY_BE_ACCENTS = frozenset(ACCENT_GLYPHS | _RELATIONS)
+
+# Ems.
+_ACCENT_GAP = 0.5
+_WIDE = 0.62  # a wider accent spans all that is under it
+_TALLEST_BASE = 1.6
+_SLANT = 0.05  # by which an accent stands right of the middle of an italic letter
+_SCRIPT_HANDICAP = 0.25  # a script must be this much nearer to an accent than a letter is, to get it
+
+
+def take_accent(sheet: Sheet, accent: Atom) -> None:
+    if not (under := _under(sheet, accent)):
+        return
+    base, text = parsed(under), accent.node.text
+    if text in _RELATIONS:
+        is_covered = accent.x1 - accent.x0 < base.x1 - base.x0 + accent.size
+        if not (base.is_variable and base.size > SCRIPT_SIZE * accent.size and is_covered):
+            return
+    mark = _RELATIONS.get(text) or ACCENT_GLYPHS[text]
+    is_planck = mark == "¯" and base.node.text == "h" and accent.top > base.top  # TeX strikes its h with an accent
+    whole = joined(leaf_of("ℏ") if is_planck else Node("over", mark, (base.node,)), [base, accent], base)
+    whole.x0, whole.x1, whole.prose, whole.is_faulty = base.x0, base.x1, under[0].prose, base.is_faulty
+    whole.is_word = under[0].is_word and not whole.is_maths and under[0].node.kind != "letter"
+    whole.is_stack |= len(under) > 1
+    sheet.replace([accent, *under], whole)
+
+
+def _under(sheet: Sheet, accent: Atom) -> list[Atom]:
+    size, is_wide = accent.size, accent.x1 - accent.x0 > _WIDE * accent.size
+    reach = 0 if is_wide else size / 2
+    near = sheet.within(accent.x0 - reach, accent.bottom, accent.x1 + reach, accent.bottom + _TALLEST_BASE * size)
+    near = [atom for atom in near if atom is not accent and atom.node.text not in ACCENT_GLYPHS]
+    under = nearest_row(near, accent.bottom, False, LINE_GAP if accent.node.text in _RELATIONS else _ACCENT_GAP)
+
+    def distance(atom: Atom) -> float:
+        handicap = _SCRIPT_HANDICAP if atom.size < SCRIPT_SIZE * size else 0
+        return abs((accent.middle - atom.middle) / size - _SLANT) + handicap
+
+    return under if is_wide or not under else [min(under, key=distance)]
+
+
+def take_brace(sheet: Sheet, brace: Atom) -> None:
+    """Its label becomes its limit."""
+    is_under = brace.node.text == "⏟"
+    top, bottom = (brace.top - TALLEST, brace.top) if is_under else (brace.bottom, brace.bottom + TALLEST)
+    near = [atom for atom in sheet.within(brace.x0, top, brace.x1, bottom) if atom is not brace]
+    if atoms := nearest_row(near, brace.top if is_under else brace.bottom, is_under, FRACTION_GAP):
+        base, brace.is_faulty = parsed(atoms), False
+        whole = joined(Node("under" if is_under else "over", brace.node.text, (base.node,)), [base, brace], base)
+        sheet.stack([brace, *atoms], whole)
+        take_limits(sheet, whole)

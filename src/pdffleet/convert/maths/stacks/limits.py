@@ -1,0 +1,117 @@
+"""Joins an operator or an arrow to the small rows that are centred over and under it."""
+
+from collections.abc import Iterator
+
+from pdffleet.convert.marks import Box
+from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined
+from pdffleet.convert.maths.parsing import parsed
+from pdffleet.convert.maths.rows import rows_of
+from pdffleet.convert.maths.stacks.placing import ASCENT, OFF_CENTRE, nearest_row
+from pdffleet.convert.maths.symbols import INTEGRALS, LIMIT_FUNCTIONS
+from pdffleet.convert.sequences import runs_of
+from pdffleet.model.formula import EMPTY, OPERATORS, Node, table
+
+_TAKE_LIMITS = LIMIT_FUNCTIONS.union("=→←↔⟶⟵⟷⇒⟹⇔⟺∼≈≃≡⇌≤≥<>↦")
+
+# Ems of the limit: the most from its ink to that of its base, or of the row before.
+_OPERATOR_GAP, _RELATION_GAP, _ROW_GAP = 0.89, 0.43, 0.62
+# Ems of the base.
+_WIDEST_HALF = 12
+_OVERLAP = 0.2
+_SCRIPT_GAP = 0.17
+_TOUCHING, _APART = 0.125, 0.5
+
+
+def takes_limits(atom: Atom) -> bool:
+    return atom.node.kind == "large" or atom.node.text in _TAKE_LIMITS
+
+
+def take_limits(sheet: Sheet, base: Atom) -> None:
+    if base.node.kind == "name":
+        base = _with_prefix(sheet, base)
+    under, over = list(_limit_rows(sheet, base, is_over=False)), list(_limit_rows(sheet, base, is_over=True))
+    if under or over:
+        lower, upper = list(map(parsed, under)), list(map(parsed, reversed(over)))
+        whole = joined(Node("limits", "", (base.node, _limit(lower), _limit(upper))), [base, *lower, *upper], base)
+        sheet.stack([base, *[atom for atoms in under + over for atom in atoms]], whole)
+
+
+def _limit(rows: list[Atom]) -> Node:
+    if len(rows) > 1:
+        return table("stack", [[row.node] for row in rows])
+    return rows[0].node if rows else EMPTY
+
+
+def _with_prefix(sheet: Sheet, name: Atom) -> Atom:
+    """The limit of lim sup or arg max is centred under both words."""
+    for before in sheet.within(name.x0 - 1.5 * name.size, name.y - 0.1, name.x0, name.y + 0.1):
+        text = before.node.text + name.node.text
+        if before.node.kind == "name" and text in LIMIT_FUNCTIONS and name.x0 - before.x1 < _APART * name.size:
+            sheet.replace([before, name], whole := joined(Node("name", text), [before, name], name))
+            return whole
+    return name
+
+
+def _limit_rows(sheet: Sheet, base: Atom, is_over: bool) -> Iterator[list[Atom]]:
+    """Yields them from the base outwards."""
+    size, edge, middle = base.size, base.top if is_over else base.bottom, base.middle
+    slack = OFF_CENTRE * size * (2 if base.node.text in INTEGRALS else 1)  # an integral's follow its slant
+    furthest = _RELATION_GAP if base.node.kind == "relation" else _OPERATOR_GAP
+    while True:
+        top, bottom = (edge - size, edge + size / 20) if is_over else (edge + size / 8, edge + 1.5 * size)
+        near = _small(sheet.within(base.x0 - size / 2, top, base.x1 + size / 2, bottom), size)
+        central = [atom for atom in near if atom.x0 < middle + 2 * slack and middle - 2 * slack < atom.x1]
+        if not (central := nearest_row(central, edge, is_over, furthest)):
+            return
+        band = _small(sheet.within(middle - _WIDEST_HALF * size, top, middle + _WIDEST_HALF * size, bottom), size)
+        atoms = _centred_part(next(row for row in rows_of(band) if central[0] in row), base, slack)
+        if not atoms or _is_script(sheet, box := Box.around(atoms), base):
+            return
+        if (box.bottom - edge if is_over else edge - box.top) > _OVERLAP * size:
+            return  # it stands in the bend of an integral
+        yield atoms
+        edge, furthest = box.top if is_over else box.bottom, _ROW_GAP
+
+
+def _small(atoms: list[Atom], size: float) -> list[Atom]:
+    return [atom for atom in atoms if atom.size < SCRIPT_SIZE * size]
+
+
+def _is_script(sheet: Sheet, box: Box, base: Atom) -> bool:
+    """Tells whether what is in the box touches a letter on another line."""
+    size = base.size
+    return any(
+        atom.size > SCRIPT_SIZE * size and -_OVERLAP < (box.x0 - atom.x1) / size < _SCRIPT_GAP
+        for atom in sheet.within(box.x0 - size, box.top, box.x0, box.bottom + ASCENT * size)
+        if atom is not base and not atom.is_floating and atom.node.kind != "large"
+    )
+
+
+def _centred_part(row: list[Atom], base: Atom, slack: float) -> list[Atom]:
+    """Returns the stretch of a row that is centred on the base.
+
+    The limits of two sums may nearly touch. So where each part is a whole limit, it takes the fewest, and else the most.
+    """
+    middle = base.middle
+    stretch = min(_runs(row, _APART * base.size), key=lambda run: max(run[0].x0 - middle, middle - run[-1].x1))
+    parts = _runs(stretch, _TOUCHING * base.size)
+    boxes = list(map(Box.around, parts))
+    fits = [
+        parts[start : end + 1]
+        for start, first in enumerate(boxes)
+        for end, last in enumerate(boxes)
+        if first.x0 < middle < last.x1 and abs((first.x0 + last.x1) / 2 - middle) < slack
+    ]
+    chosen = (min if all(map(_is_whole_limit, parts)) else max)(fits, key=len, default=[])
+    return [atom for part in chosen for atom in part]
+
+
+def _runs(atoms: list[Atom], widest_gap: float) -> list[list[Atom]]:
+    return runs_of(atoms, lambda run, atom: atom.x0 - max([each.x1 for each in run[-3:]]) < widest_gap)
+
+
+def _is_whole_limit(atoms: list[Atom]) -> bool:
+    """Tells whether they are one symbol, or an equation such as i=1."""
+    if len(atoms) == 1:
+        return not atoms[0].is_word and atoms[0].node.kind not in (*OPERATORS, "punctuation")
+    return any(atom.node.kind == "relation" for atom in atoms[1:-1])
