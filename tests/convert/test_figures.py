@@ -5,6 +5,7 @@ import io
 import pytest
 from PIL import Image
 
+from pdffleet.model.plain_text import text_of_block
 from support import pdfs
 from support.layout import BODY, blocks_of, grid, kinds, level, upright
 from support.pages import embedded, parse, texts

@@ -1,5 +1,6 @@
 """Tells the formulas in a row of terms from the prose around them."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +9,7 @@ from pdffleet.convert.maths.atoms import Atom
 from pdffleet.convert.maths.parsing import WORD_SPACE, is_english, letters_of
 from pdffleet.model.formula import EMPTY, OPERATORS, Node, core_of, is_infix, leaves_of, members_of
 
-_BULLETS = frozenset("•∘∗⋆⋅▷◁■□▪★◊◇⋄†‡")
+_BULLETS = frozenset("•∘∗⋆⋅▷◁■□▪★◊◇⋄†‡:")
 _NOT_BINDING = frozenset("•∗⋆▷◁⋄:↑↓→←⇒↗↘")  # prose puts these between words too
 _BRACKETS_AND_STOPS = frozenset("()[]{}⟨⟩,.;")
 _OWN_ALPHABETS = ("bold-italic", "double-struck", "script", "fraktur")
@@ -22,19 +23,17 @@ _PADDED_SPACE = 0.3  # between symbols that have some room of their own
 
 def stretches_in(terms: Sequence[Atom]) -> Iterator[Sequence[Atom]]:
     """Yields each run of terms that is not prose. Not all of them are formulas: see `is_formula`."""
-    start, depth, has_begun = 0, 0, False
+    stretch: list[Atom] = []
+    depth, has_begun = 0, False
     for at, term in enumerate(terms):
         is_prose = _is_prose(terms, at)
-        if is_prose or (
-            at > start and _is_word_space(terms[at - 1], term, depth, terms[start] is terms[at - 1], has_begun)
-        ):
-            if at > start and (found := _trimmed(terms[start:at])):
-                yield found
-            start, depth, has_begun = at + is_prose, 0, False
+        if stretch and (is_prose or _ends_before(stretch, term, depth, has_begun)):
+            yield from filter(None, [_trimmed(stretch)])
+            stretch, depth, has_begun = [], 0, False
         if not is_prose:
+            stretch.append(term)
             depth, has_begun = max(0, depth + _opens(term)), has_begun or term.is_variable or term.is_maths
-    if start < len(terms) and (found := _trimmed(terms[start:])):
-        yield found
+    yield from filter(None, [_trimmed(stretch)])
 
 
 def _core(term: Atom) -> Node:
@@ -130,60 +129,58 @@ def _sides(word: Atom, before: Atom | None, after: Atom | None) -> list[tuple[At
     return ([(before, (before, word))] if before else []) + ([(after, (word, after))] if after else [])
 
 
-def _is_word_space(left: Atom, right: Atom, depth: int, is_first: bool, has_begun: bool) -> bool:
-    """Tells whether the gap between two terms ends a stretch.
+def _ends_before(stretch: list[Atom], right: Atom, depth: int, has_begun: bool) -> bool:
+    """Tells whether the gap before a term is a space between words.
 
-    So far, that has `depth` open brackets, and `has_begun` if it has more than figures and labels.
+    The stretch has `depth` open brackets, and `has_begun` if it has more than figures and labels.
     """
-    gap = _gap(left, right)
-    if gap < WORD_SPACE:
+    if (gap := _gap(left := stretch[-1], right)) < WORD_SPACE:
         return False
     one, other = _core(left), _core(right)
-    if gap > NARROWEST_GUTTER or (is_first and (one.text in _BULLETS or one.text == ":")):
+    if gap > NARROWEST_GUTTER or (len(stretch) == 1 and one.text in _BULLETS):
         return True
     if depth or one.kind in (*OPERATORS, "large", "name") or other.kind in (*OPERATORS, "large") or other.text == "mod":
         return False
     if one.text == other.text == "." or not {"⋯", "…"}.isdisjoint((one.text, other.text)):
         return False
-    is_padded = (right.is_variable and has_begun) or left.node.parts or other.kind == "name"
-    is_padded = is_padded or left.is_tall or right.is_tall or right.is_stack
-    return not is_padded or one.kind == "punctuation" or gap > _PADDED_SPACE
+    has_room = left.node.parts or left.is_tall or right.is_tall or right.is_stack or other.kind == "name"
+    is_padded = (has_room or (right.is_variable and has_begun)) and one.kind != "punctuation"
+    return not is_padded or gap > _PADDED_SPACE
 
 
 def _trimmed(terms: Sequence[Atom]) -> Sequence[Atom]:
     """Returns the terms without the punctuation and the brackets of their sentence."""
     balance = sum(map(_opens, terms))
     while terms:
-        first, last = _core(terms[0]), _core(terms[-1])
-        is_ellipsis = len(terms) > 3 and [term.node.text == "." for term in terms[-4:]] == [False, True, True, True]
-        is_stop = (last.kind == "punctuation" and not is_ellipsis) or last.text in (":", "?")
-        if (
-            is_stop
-            or (last.kind == "open" and not terms[-1].is_tall)
-            or (balance < 0 and terms[-1].node.text in (")", "]"))
-        ):
+        if _ends_as_prose(terms, balance):
             terms, balance = terms[:-1], balance - _opens(terms[-1])
-        elif (
-            first.kind in ("punctuation", "close")
-            or first.text == "%"
-            or (balance > 0 and first.text in ("(", "[") and _is_aside(terms))
-        ):
+        elif _starts_as_prose(terms, balance):
             terms, balance = terms[1:], balance - _opens(terms[0])
         else:
             break
     return terms
 
 
-def _is_aside(terms: Sequence[Atom]) -> bool:
-    """Tells whether its first bracket is still open at its end, and is not just cut off by the end of the line."""
-    depth = 0
-    return _core(terms[-1]).kind not in OPERATORS and all(depth := depth + _opens(term) for term in terms)
+def _ends_as_prose(terms: Sequence[Atom], balance: int) -> bool:
+    last = _core(terms[-1])
+    if last.kind == "punctuation":
+        return [term.node.text == "." for term in terms[-4:]] != [False, True, True, True]  # but not an ellipsis
+    is_unmatched = last.kind == "open" or (balance < 0 and terms[-1].node.text in (")", "]"))
+    return last.text in (":", "?") or (is_unmatched and not terms[-1].is_tall)
+
+
+def _starts_as_prose(terms: Sequence[Atom], balance: int) -> bool:
+    """A bracket that stays open is the sentence's, unless the formula goes on in the next line."""
+    first = _core(terms[0])
+    if balance > 0 and first.text in ("(", "["):
+        return _core(terms[-1]).kind not in OPERATORS and all(itertools.accumulate(map(_opens, terms)))
+    return first.kind == "punctuation" or first.text == "%" or (first.kind == "close" and not terms[0].is_tall)
 
 
 def is_formula(terms: Sequence[Atom], prose_fonts: set[int]) -> bool:
     """A lone letter, a quantity, a footnote's mark and a unit with a power are text.
 
-    `prose_fonts` are those of the words in their row. A letter in one of those is no sign of a formula.
+    `prose_fonts` are those of the words in their row.
     """
     if any(term.is_stack and (term.bars or (term.is_maths and not term.is_word)) for term in terms):
         return True
@@ -191,21 +188,28 @@ def is_formula(terms: Sequence[Atom], prose_fonts: set[int]) -> bool:
     variables = [term for term in symbols if term.is_variable or (term.node.kind == "row" and not is_english(term))]
     if not variables or _LOGO.search("".join([leaf.text for term in terms for leaf in leaves_of(term.node)])):
         return False
-    if any(term.has_maths_letter for term in variables):
-        if len(symbols) == 1:
-            return _is_more_than_a_letter(symbols[0])
-        return not (all(term.node.text == "μ" for term in variables) and any(term.is_word for term in terms))
-    variables = [term for term in variables if _core(term).kind in ("letter", "over", "row") or term.is_stack]
+    if not any(term.has_maths_letter for term in variables):
+        letters = [term for term in variables if _core(term).kind in ("letter", "over", "row") or term.is_stack]
+        return bool(letters) and _is_formula_in_text_fonts(terms, letters, prose_fonts)
+    if len(symbols) == 1:
+        return _is_more_than_a_letter(symbols[0])
+    is_unit = all(term.node.text == "μ" for term in variables) and any(term.is_word for term in terms)
+    return not is_unit
+
+
+def _is_formula_in_text_fonts(terms: Sequence[Atom], letters: list[Atom], prose_fonts: set[int]) -> bool:
+    """Italic and bold letters need an operator, or else a script or an argument and another font than the prose."""
     nodes = [term.node for term in terms]
-    inner = range(1, len(terms) - (not terms[-1].is_maths))
+    inner = range(1, len(terms) if terms[-1].is_maths else len(terms) - 1)
     has_operator = any(is_infix(nodes, at) and nodes[at].text not in ("•", ":") for at in inner)
     if has_operator or any(_core(term).kind in ("name", "large") and not term.is_word for term in terms):
-        return bool(variables) and not all(term.is_word and not term.node.parts[-1:] for term in variables)
-    own = [
-        term for term in variables if not (term.prose and term.prose.font in prose_fonts and _core(term).text.isascii())
-    ]
-    is_call = len(symbols) > 1 and any(_opens(term) > 0 for term in terms[1:]) and not symbols[0].is_word
-    return any(is_call or _is_more_than_a_letter(term) for term in own)
+        return any(not term.is_word or term.node.parts for term in letters)
+    is_call = not terms[0].is_word and _opens(terms[0]) == 0 and any(_opens(term) > 0 for term in terms)
+    return any(
+        is_call or _is_more_than_a_letter(term)
+        for term in letters
+        if not (term.prose and term.prose.font in prose_fonts and _core(term).text.isascii())
+    )
 
 
 def _is_more_than_a_letter(term: Atom) -> bool:

@@ -84,7 +84,7 @@ def _displayed(lines: list[Line]) -> set[Line]:
 
 
 def _stands_as_display(line: Line, above: Line | None, below: Line | None, column: Box, follows_display: bool) -> bool:
-    """Tells whether it is centred, or stands in from the margin, or has space around it. Words make that less likely."""
+    """Tells whether it is centred, indented or set apart. With words in it, it must be more than one of those."""
     size, box = line.terms[0].size, line.box
     indent, room = (box.x0 - column.x0) / size, (column.x1 - box.x1) / size
     is_centred = indent > _INDENT and abs(indent - room) < _OFF_CENTRE and column.width > _NARROWEST_COLUMN * size

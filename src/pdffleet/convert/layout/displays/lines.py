@@ -16,7 +16,7 @@ CONTINUATIONS = tuple("=≈≤≥<>≡∼+−·⋅×")  # a line that opens with
 
 _NUMBER_GAP, _LEFT_NUMBER_GAP = 0.45, 2  # ems from a formula. A nearer number on the left is the label of an item
 _MOST_WORDS = 7
-_MOST_PROSE, _MOST_NUMBERED_PROSE = 0.5, 0.8  # of a line's width
+_MOST_PROSE, _MOST_IF_NUMBERED = 0.5, 0.8  # of a line's width
 
 
 class Line(Struct, eq=False):
@@ -53,9 +53,7 @@ def line_of_column(row: list[Piece], maths: PageMaths) -> Line:
         number, terms = _number_and_rest(terms)
     words = [term for term in terms if _is_prose(term, formulas)]
     count, box = sum([word.node.text.count(" ") + 1 for word in words]), Box.around(terms)
-    is_wordy = (
-        sum([word.x1 - word.x0 for word in words]) > (_MOST_NUMBERED_PROSE if number else _MOST_PROSE) * box.width
-    )
+    is_wordy = sum([word.x1 - word.x0 for word in words]) > (_MOST_IF_NUMBERED if number else _MOST_PROSE) * box.width
     is_item = not (number or spans[0] in formulas or row[0].text.startswith(CONTINUATIONS))
     if count <= _MOST_WORDS and not is_wordy and not (is_item and list_labels.opening(opening_of(row))):
         line.terms, line.number, line.words = terms, number, count

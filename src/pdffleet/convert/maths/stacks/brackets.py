@@ -140,9 +140,7 @@ def _take_matrix(sheet: Sheet, opening: Atom | None, closing: Atom | None, rows:
     axis, size = brackets[0].y, max([cell.size for cell in cells])
     whole.y, whole.size = line_like(neighbour_on_axis(sheet, whole, axis, size), axis, size)
     # Rows that overlap, and a cell with a column's gap in it, show that this is something else, or has been misread.
-    whole.is_faulty |= any(
-        below[0].y - above[0].y < _TIGHTEST_ROWS * size for above, below in itertools.pairwise(lines)
-    )
+    whole.is_faulty |= any(low[0].y - high[0].y < _TIGHTEST_ROWS * size for high, low in itertools.pairwise(lines))
     whole.is_faulty |= not are_cases and any(part.text == QUAD for cell in cells for part in cell.node.parts)
     sheet.stack([*brackets, *[atom for row in rows for atom in row]], whole)
 

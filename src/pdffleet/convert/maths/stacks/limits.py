@@ -90,7 +90,7 @@ def _is_script(sheet: Sheet, box: Box, base: Atom) -> bool:
 def _centred_part(row: list[Atom], base: Atom, slack: float) -> list[Atom]:
     """Returns the stretch of a row that is centred on the base.
 
-    The limits of two sums may nearly touch. So where each part is a whole limit, it takes the fewest, and else the most.
+    The limits of two sums may nearly touch. So it takes the fewest parts if each is a whole limit, else the most.
     """
     middle = base.middle
     stretch = min(_runs(row, _APART * base.size), key=lambda run: max(run[0].x0 - middle, middle - run[-1].x1))
