@@ -1,13 +1,9 @@
 """The scorer of benchmarks/whole passes a faultless conversion, and sees each kind of fault."""
 
 import re
-import sys
-from pathlib import Path
+from dataclasses import replace
 
 import pytest
-
-sys.path.append(str(Path(__file__).parents[1]))
-
 from benchmarks.whole.generator import Generator
 from benchmarks.whole.scoring import score
 from benchmarks.whole.styles import TEST, TUNE
@@ -26,6 +22,14 @@ def failing(document, markdown):
 def test_the_truth_scores_in_full(style):
     document = generated(style)
     assert failing(document, markdown_of(document)) == set()
+
+
+def test_a_wrong_extent_or_script_fails_its_formula():
+    document = generated(replace(TUNE[0], maths=True))
+    markdown = markdown_of(document)
+    assert failing(document, markdown) == set()
+    assert failing(document, markdown.replace("^{", "^{2")) == {"inline", "simple", "displayed"}
+    assert "simple" in failing(document, markdown.replace(r"\sqrt", r"\surd "))
 
 
 def test_a_seed_gives_one_document():

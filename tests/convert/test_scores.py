@@ -17,10 +17,10 @@ ALLOWANCE = 0.002
 SETS = {
     "pages": (["score.py", "pages"], {"overall": 0.929, "text": 0.941, "headings": 0.898, "tables": 0.933}),
     "tables": (["score.py", "tables"], {"overall": 0.999}),
-    "latex-tables/pdfs": (["score_latex_tables.py", "latex-tables"], {"all": 0.931, "exact": 0.725}),
+    "latex-tables/pdfs": (["score_latex_tables.py", "latex-tables"], {"all": 0.931, "exact": 0.743}),
     "formulas/pdfs": (
         ["score_formulas.py", "formulas"],
-        {"inline exact": 0.874, "display exact": 0.694, "prose": 0.988},
+        {"inline exact": 0.987, "display exact": 0.982, "structure": 0.988, "prose": 0.997},
     ),
 }
 

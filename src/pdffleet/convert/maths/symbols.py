@@ -112,7 +112,7 @@ def leaf_of(character: str, alphabet: Alphabet = "") -> Node:
         name = unicodedata.name(character[0], "")
         alphabet = next((each for part, each in _ALPHABET_IN_A_NAME.items() if part in name), "")
         character = chr(int(unicodedata.decomposition(character[0]).rpartition(" ")[2] or "fffd", 16))
-    text = character.translate(_LOOK_ALIKES)
+    text = unicodedata.normalize("NFC", character.translate(_LOOK_ALIKES))
     if text.isascii() and text.isdigit():
         return Node("number", text, (), alphabet if alphabet in ("bold", "double-struck") else "")
     if text.isascii() and text.isalpha():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pdffleet.convert.maths.symbols import ACCENTS, COMMANDS, FUNCTIONS, INTEGRALS, LIMIT_FUNCTIONS, STRUCK_OUT
-from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, SPACE, Node, core_of, is_infix, primes_in
+from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, SPACE, Node, is_infix, primes_in
 
 _ALPHABETS = {
     "normal": "mathrm",
@@ -20,13 +20,14 @@ _MATRICES = {"()": "pmatrix", "[]": "bmatrix", "{}": "Bmatrix", "||": "vmatrix",
 _GROWING = frozenset("()[]{}⟨⟩⌊⌋⌈⌉|‖" + NO_BRACKET)
 _OTHER_NAMES = {"mod": r"\mathrm{mod}", "argmax": r"\arg\max", "argmin": r"\arg\min"}
 
-_ENDS_IN_A_COMMAND = re.compile(r"\\[A-Za-z]+$")
+_ENDS_IN_A_COMMAND, _GOES_ON_A_COMMAND = re.compile(r"\\[A-Za-z]+$"), re.compile(r"[A-Za-z0-9@]")
 _SAME_ALPHABET = re.compile(r"(\\math[a-z]+\{)[A-Za-z]\}(?:\1[A-Za-z]\})+")
+_IN_A_TAG = str.maketrans({"∗": "*", "⋆": "*", "′": "'", "−": "-", "†": r"\dag ", "‡": r"\ddag "})
 _UNFIT_FOR_TEXT = re.compile(r"[\\{}$&#^_~%<>*\[\]|`]")
 
 
 def latex_of(node: Node) -> str:
-    return _latex(node, is_tight=False).strip()
+    return _trimmed(node, is_tight=False)
 
 
 def _latex(node: Node, is_tight: bool) -> str:
@@ -50,8 +51,7 @@ def _latex(node: Node, is_tight: bool) -> str:
         case "fraction":
             return rf"\frac{_group(parts[0], is_tight)}{_group(parts[1], is_tight)}"
         case "root":
-            index = "" if parts[1] == EMPTY else _latex(parts[1], True)
-            return rf"\sqrt{index and (f'[{{{index}}}]' if ']' in index else f'[{index}]')}{_group(parts[0], is_tight)}"
+            return rf"\sqrt{_index(parts[1])}{_group(parts[0], is_tight)}"
         case "scripts":
             return _base(parts[0], is_tight) + _scripts(*parts[1:])
         case "limits":
@@ -64,11 +64,17 @@ def _latex(node: Node, is_tight: bool) -> str:
         case "table":
             return rf"\substack{{{_cells(node)}}}" if node.text == "stack" else _environment(node.text, node)
         case "numbered":
-            label = _plain(node.text.replace("∗", "⋆").replace("*", "⋆").replace("′", "'").replace("−", "-"))
-            return rf"{_latex(parts[0], is_tight).strip()} \tag{{{label[1:-1].replace('⋆', '*')}}}"
+            label = _plain(node.text[1:-1].replace("*", "∗")).translate(_IN_A_TAG)
+            return rf"{_trimmed(parts[0], is_tight)} \tag{{{label}}}"
     if node.text.endswith(STRUCK_OUT):
         return r"\not" + COMMANDS[node.text[0]]
     return COMMANDS[node.text]
+
+
+def _trimmed(node: Node, is_tight: bool) -> str:
+    """Without spaces at its ends, but for one that is a command."""
+    text = _latex(node, is_tight).strip()
+    return text + " " * text.endswith("\\")
 
 
 def _plain(text: str) -> str:
@@ -76,7 +82,12 @@ def _plain(text: str) -> str:
 
 
 def _group(node: Node, is_tight: bool) -> str:
-    return f"{{{_latex(node, is_tight).strip()}}}" if core_of(node).kind != "space" else "{}"
+    return f"{{{_trimmed(node, is_tight)}}}"
+
+
+def _index(node: Node) -> str:
+    text = _trimmed(node, is_tight=True)
+    return f"[{{{text}}}]" if text.startswith("{") or "]" in text else text and f"[{text}]"
 
 
 def _row(members: Sequence[Node], is_tight: bool) -> str:
@@ -93,7 +104,9 @@ def _row(members: Sequence[Node], is_tight: bool) -> str:
             text, own = text.removesuffix("}"), " }"
         if text.endswith(" ") and own.startswith(" "):
             own = own[1:]
-        elif (own[:1].isalnum() and _ENDS_IN_A_COMMAND.search(text[-24:])) or (text[-1:] == "]" and own[:1] in "([:"):
+        elif (_GOES_ON_A_COMMAND.match(own) and _ENDS_IN_A_COMMAND.search(text[-24:])) or (
+            text[-1:] == "]" and own[:1] in "([:"
+        ):
             text += " "  # in Markdown, ]( would make a link
         text += own
     return _SAME_ALPHABET.sub(
@@ -132,7 +145,7 @@ def _fenced(marks: str, inside: Node, is_tight: bool) -> str:
     opening, closing = (COMMANDS[mark] for mark in marks)
     if not _GROWING.issuperset(marks):
         return f"{opening} {_latex(inside, is_tight)} {closing}"
-    return rf"\left{opening} {_latex(inside, is_tight).strip()} \right{closing}"
+    return rf"\left{opening} {_trimmed(inside, is_tight)} \right{closing}"
 
 
 def _environment(name: str, table: Node) -> str:
@@ -142,7 +155,5 @@ def _environment(name: str, table: Node) -> str:
 
 def _cells(table: Node) -> str:
     """After a line break, a square bracket would be taken for its height."""
-    rows = [
-        " & ".join([_latex(cell, table.text == "stack").strip() for cell in each.parts]).strip() for each in table.parts
-    ]
+    rows = [" & ".join([_trimmed(cell, table.text == "stack") for cell in each.parts]).lstrip() for each in table.parts]
     return r" \\ ".join([f"{{}}{each}" if each.startswith("[") else each for each in rows])

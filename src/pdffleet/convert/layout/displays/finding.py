@@ -22,7 +22,7 @@ _INDENT, _DEEP_INDENT = 0.9, 2.0  # the second is more than that of a paragraph
 _DEEPEST_HANG = 4  # of an item's lines
 _OFF_CENTRE = 0.7
 _NARROWEST_COLUMN = 14
-_RAGGED_EDGE = 3
+_RAGGED_EDGE, _FLUSH = 3, 0.3
 _SPACE_AROUND = 0.45  # between a display and the prose, where lines of prose have less
 _LINE_GAP = 0.85  # the most between two lines of one display
 
@@ -94,17 +94,20 @@ def _stands_as_display(line: Line, above: Line | None, below: Line | None, colum
         is_among = follows_display or bool(below and below.terms and not below.words)
         opens_with_word = line.terms[0].is_word and is_english(line.terms[0])
         return indent > _DEEP_INDENT and (is_centred or (not opens_with_word and (is_apart or is_among)))
-    if is_centred or is_apart:
-        return True
-    if above and not has_space_above and _wraps_to(above, line, column):
+    if not is_centred and above and _wraps_to(above, line, column, has_space_above):
         return False
-    return indent > _DEEP_INDENT or (indent > _INDENT and (has_space_above or follows_display))
+    return (
+        is_centred or is_apart or indent > _DEEP_INDENT or (indent > _INDENT and (has_space_above or follows_display))
+    )
 
 
-def _wraps_to(above: Line, line: Line, column: Box) -> bool:
-    """Tells whether the line is the last of a paragraph or an item, for which there was no room above."""
+def _wraps_to(above: Line, line: Line, column: Box, has_space_above: bool) -> bool:
+    """Tells whether the line is the last of a paragraph or an item. A tall formula may push it down a little."""
     if above.terms or above.number or not above.pieces[0].spans:
         return False
+    if has_space_above:
+        is_flush = abs(line.box.x0 - above.box.x0) + column.x1 - above.box.x1 < _FLUSH * line.size
+        return is_flush and _is_close(above, line) and above.pieces[-1].text[-1] != ":"
     deepest = _DEEPEST_HANG if list_labels.opening(opening_of(above.pieces)) else _INDENT
     is_full = column.x1 - above.box.x1 < _RAGGED_EDGE * line.size + line.box.width
     return is_full and line.box.x0 < above.box.x0 + deepest * line.size

@@ -83,5 +83,7 @@ def _number_and_rest(terms: list[Atom]) -> tuple[str, list[Atom]]:
 
 
 def _is_prose(term: Atom, formulas: list[FormulaSpan]) -> bool:
-    is_word = term.is_word and len(letters_of(term)) > 1 and (term.node.kind == "text" or is_english(term))
+    if not term.is_word or len(letters := letters_of(term)) < 2:
+        return False
+    is_word = term.node.kind == "text" or is_english(term) or (len(letters) > 3 and letters.islower())
     return is_word and not any(span.x0 <= term.middle <= span.x1 for span in formulas)

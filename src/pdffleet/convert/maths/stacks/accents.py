@@ -1,6 +1,7 @@
 """Joins an accent, an arrow or a horizontal brace to what it spans."""
 
-from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined
+from pdffleet.convert.marks import Box
+from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined, left_edge
 from pdffleet.convert.maths.parsing import parsed
 from pdffleet.convert.maths.stacks.fractions import FRACTION_GAP, LINE_GAP
 from pdffleet.convert.maths.stacks.limits import take_limits
@@ -16,6 +17,7 @@ MAY_BE_ACCENTS = frozenset(ACCENT_GLYPHS | _RELATIONS)
 _ACCENT_GAP = 0.5
 _WIDE = 0.62  # a wider accent spans all that is under it
 _TALLEST_BASE = 1.6
+_OFF_CENTRE = 0.12
 _SLANT = 0.05  # by which an accent stands right of the middle of an italic letter
 _SCRIPT_HANDICAP = 0.25  # a script must be this much nearer to an accent than a letter is, to get it
 
@@ -38,17 +40,25 @@ def take_accent(sheet: Sheet, accent: Atom) -> None:
 
 
 def _under(sheet: Sheet, accent: Atom) -> list[Atom]:
-    size, is_wide = accent.size, accent.x1 - accent.x0 > _WIDE * accent.size
-    reach = 0 if is_wide else size / 2
-    near = sheet.within(accent.x0 - reach, accent.bottom, accent.x1 + reach, accent.bottom + _TALLEST_BASE * size)
+    size = accent.size
+    near = sheet.within(accent.x0 - size / 2, accent.bottom, accent.x1 + size / 2, accent.bottom + _TALLEST_BASE * size)
     near = [atom for atom in near if atom is not accent and atom.node.text not in ACCENT_GLYPHS]
-    under = nearest_row(near, accent.bottom, False, LINE_GAP if accent.node.text in _RELATIONS else _ACCENT_GAP)
+    row = nearest_row(near, accent.bottom, False, LINE_GAP if accent.node.text in _RELATIONS else _ACCENT_GAP)
 
-    def distance(atom: Atom) -> float:
-        handicap = _SCRIPT_HANDICAP if atom.size < SCRIPT_SIZE * size else 0
-        return abs((accent.middle - atom.middle) / size - _SLANT) + handicap
+    def distance(atoms: list[Atom]) -> float:
+        box, is_script = Box.around(atoms), atoms[0].size < SCRIPT_SIZE * size
+        return abs((accent.middle - (box.x0 + box.x1) / 2) / size - _SLANT) + _SCRIPT_HANDICAP * is_script
 
-    return under if is_wide or not under else [min(under, key=distance)]
+    spanned = [atom for atom in row if accent.x0 < atom.middle < accent.x1]
+    is_wide = accent.x1 - accent.x0 > _WIDE * size
+    choices = list(filter(None, [spanned])) if is_wide else [[atom] for atom in row]
+    if accent.is_floating:  # TeX takes the widest of its few wide accents that is not too wide
+        row.sort(key=left_edge)
+        runs = [row[start : start + count] for count in (2, 3, 4) for start in range(len(row) - count + 1)]
+        runs = [run for run in runs if all(atom in run for atom in spanned) and run[0].node.kind == "letter"]
+        if not choices or min(map(distance, choices)) > _OFF_CENTRE:
+            choices += runs
+    return min(choices, key=distance, default=[])
 
 
 def take_brace(sheet: Sheet, brace: Atom) -> None:

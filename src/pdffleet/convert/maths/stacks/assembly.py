@@ -14,7 +14,7 @@ from pdffleet.convert.spatial_index import SpatialIndex
 
 # Points.
 _SAME_ENDS = 0.6
-_TWIN_REACH, _LINE_REACH = 25, 150  # down the page, and along the line
+_STACK_REACH, _LINE_REACH = 25, 150  # down the page, and along the line
 _LATER = 1  # added to a width, for a stack that holds another of the same width
 
 _WIDEST_OPERATOR = 1.5  # ems that one is taken to have at most, so that it is done before what holds it
@@ -70,9 +70,10 @@ def _width_between(opening: Atom | None, closing: Atom | None) -> float:
 
 def _step_for(bar: Box, sheet: Sheet, bars: SpatialIndex[Box]) -> _Step:
     """A line over a whole numerator is as long as the fraction's bar, and must come before it."""
-    near = [each for each in bars.meeting(bar.grown(_LINE_REACH, _TWIN_REACH)) if each != bar]
-    twins = [each for each in near if abs(each.x0 - bar.x0) + abs(each.x1 - bar.x1) < _SAME_ENDS]
+    near = [each for each in bars.meeting(bar.grown(_LINE_REACH, _STACK_REACH)) if each != bar]
     level = [each for each in near if abs(each.top - bar.top) < 1]
-    if twins and not all(fractions.sides_of(sheet, bar, twins)):
-        return bar.width, partial(fractions.take_bar, sheet, bar, twins, level)
-    return bar.width + 2 * _LATER, partial(fractions.take_bar, sheet, bar, [], level)
+    covering = [each for each in near if max(0, each.x0 - bar.x0) + max(0, bar.x1 - each.x1) < _SAME_ENDS]
+    wider = [each for each in covering if each.width > bar.width + _SAME_ENDS]
+    if len(covering) > len(wider) and not all(fractions.sides_of(sheet, bar, covering)):
+        return bar.width, partial(fractions.take_bar, sheet, bar, covering, level)
+    return bar.width + 2 * _LATER, partial(fractions.take_bar, sheet, bar, wider, level)

@@ -29,20 +29,20 @@ _TOUCHING = 0.12
 _LONGEST_NAME = 3  # letters: a line at a longer word is a table's rule or an underline
 
 
-def take_bar(sheet: Sheet, bar: Box, twins: list[Box], level: list[Box]) -> None:
-    """Its sides reach no further than its `twins`, which have the same ends. `level` are the bars at its height."""
-    over, under = sides_of(sheet, bar, twins)
+def take_bar(sheet: Sheet, bar: Box, bounds: list[Box], level: list[Box]) -> None:
+    """Its sides reach no further than the bars that are its `bounds`. `level` are those at its height."""
+    over, under = sides_of(sheet, bar, bounds)
     if over and under and _take_fraction(sheet, bar, over, under, level):
         return
     if not _take_line(sheet, bar, over, under):
         _take_underscore(sheet, bar)
 
 
-def sides_of(sheet: Sheet, bar: Box, twins: list[Box]) -> tuple[list[Atom], list[Atom]]:
+def sides_of(sheet: Sheet, bar: Box, bounds: list[Box]) -> tuple[list[Atom], list[Atom]]:
     """Returns the rows that are centred over and under a bar. Either may be empty."""
     y = (bar.top + bar.bottom) / 2
-    top = max([other.bottom for other in twins if other.bottom < y], default=y - TALLEST)
-    bottom = min([other.top for other in twins if other.top > y], default=y + TALLEST)
+    top = max([other.bottom for other in bounds if other.bottom < y], default=y - TALLEST)
+    bottom = min([other.top for other in bounds if other.top > y], default=y + TALLEST)
     near = sheet.within(bar.x0, top, bar.x1, bottom)
     over = nearest_row([atom for atom in near if atom.top + atom.bottom < 2 * y], y, True, FRACTION_GAP)
     under = nearest_row([atom for atom in near if atom.top + atom.bottom > 2 * y], y, False, FRACTION_GAP)

@@ -35,7 +35,7 @@ def join_signs(sheet: Sheet, bars: list[Box]) -> list[Box]:
     for atom in sorted([atom for atom in atoms if atom.node.text in _FIRSTS], key=left_edge, reverse=True):
         _join_pair(sheet, atom)
     for atom in atoms:
-        if atom.node.text == STRUCK_OUT:
+        if atom.node.text in (STRUCK_OUT, "/") and atom.is_maths:
             _strike_out(sheet, atom)
     return bars
 
@@ -121,7 +121,8 @@ def _join_pair(sheet: Sheet, first: Atom) -> None:
 
 def _strike_out(sheet: Sheet, stroke: Atom) -> None:
     near = sheet.within(stroke.x0, stroke.top, stroke.x1, stroke.bottom)
-    if base := next((atom for atom in near if atom.node.kind == "relation" or atom.node.text in "|‖"), None):
+    near = [atom for atom in near if stroke.node.text == STRUCK_OUT or atom.node.kind == "relation"]
+    if base := next((atom for atom in near if atom.node.kind == "relation" or atom.node.text in ("|", "‖")), None):
         negated = leaf_of(base.node.text.replace("|", "∣").replace("‖", "∥") + STRUCK_OUT)
         stroke.is_faulty = negated.kind != "relation"
         sheet.replace([base, stroke], joined(negated, [base, stroke], base))

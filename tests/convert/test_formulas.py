@@ -1,0 +1,222 @@
+"""Formulas that TeX, Typst and a browser have printed are read back exactly, and the prose around them stays prose."""
+
+import json
+import random
+import re
+import shutil
+
+import pytest
+from benchmarks.whole.maths import Formulas, canonical
+
+import pdffleet
+from pdffleet.model.plain_text import text_of_blocks
+from support import pdfs
+from support.layout import blocks_of, level, said
+from support.pdfs import HARBOUR, lines, pdf, text
+from support.typesetting import AFTER, BEFORE, by_tex, displayed_by_browser, displayed_by_tex, displayed_by_typst
+
+# Each is written as we write it.
+EXACT = [
+    r"\sqrt{a + b} + c",
+    r"x = \frac{-b \pm \sqrt{b^{2} - 4ac}}{2a}",
+    r"y = \frac{1}{1 + \frac{1}{x}} + \sqrt[n+1]{z}",
+    r"e^{-x_{i}^{2}/2} \neq a_{b^{c}}",
+    r"\sum_{i=1}^{n}\sum_{j=1}^{m}a_{ij} \leq \prod_{\substack{k > 0 \\ k\neq i}}k",
+    r"\int_{0}^{\infty}f'(x)dx = \lim_{n\to\infty}\bigcup_{k}A_{k}",
+    r"\hat{x} + \bar{y} + \vec{v} = \widehat{ab} + \overline{z + w}",
+    r"\frac{\overline{x}}{y} = \frac{a}{\overline{b}}",
+    r"\left( \left( \sum_{i=1}^{n}x_{i} \right)^{2} + 1 \right)",
+    r"\left\vert \frac{a}{b} \right\vert = \left\lfloor \frac{n}{2} \right\rfloor + \binom{n}{k}",
+    r"A = \begin{pmatrix} a & \cdots & b \\ \vdots & \ddots & \vdots \\ c & \cdots & d \end{pmatrix}",
+    r"f(x) = \begin{cases} \frac{1}{x} & \text{if }x > 0 \\ 0 & \text{otherwise} \end{cases}",
+    r"\begin{aligned} g(x) & = (x + 1)^{2} \\ & = x^{2} + 2x + 1 \end{aligned}",
+    r"\mathbf{v} \in \mathbb{R}^{n} \cong \mathcal{H} \otimes \mathfrak{g} \mapsto \boldsymbol{\alpha}",
+    r"\log\sin x = \mathrm{tr}(AB) \quad \text{for all }x",
+    r"\underbrace{a + b}_{n} \overset{d}{=} \phi + \varphi + \epsilon + \varepsilon",
+    r"P(A \mid B) \notin \lbrace 1, \ldots, n\rbrace \Longrightarrow \Vert x\Vert_{2} < 3.14",
+]
+
+
+@pytest.fixture
+def tex(need):
+    need(shutil.which("pdflatex"), "pdfTeX")
+    return by_tex
+
+
+def markdown(data, **options):
+    return pdffleet.convert_pdf(data, "ToMarkdown", drop_running=True, **options).text
+
+
+def displays(data):
+    return re.findall(r"\$\$\n(.*)\n\$\$", markdown(data))
+
+
+def test_what_tex_displays_is_read_back_as_it_was_written(tex):
+    assert displays(displayed_by_tex(EXACT)) == EXACT
+
+
+def test_so_it_is_without_the_maps_that_older_versions_lack(tex):
+    assert displays(displayed_by_tex(EXACT, preamble=r"\pdfgentounicode=0")) == EXACT
+
+
+@pytest.mark.parametrize("options", ["", "twocolumn", "12pt,fleqn"])
+def test_generated_formulas_are_read_back_in_their_places(tex, options):
+    formulas = Formulas(random.Random(options), "pdflatex")
+    pairs = [(formulas.inline().strip(), formulas.simple()) for _ in range(15)]
+    body = "\n\n".join(rf"{BEFORE} ${inline}$ and so \[{shown}\] {AFTER}" for inline, shown in pairs)
+    written = re.sub(r"<!--.*-->", "", markdown(tex(body, options)))
+    parts = re.split(r"\$\$\n(.*)\n\$\$|\$(.*?)\$", written)
+    found = [inline or shown for shown, inline in zip(parts[1::3], parts[2::3], strict=True)]
+    assert list(map(canonical, found)) == [canonical(each) for pair in pairs for each in pair]
+    assert " ".join(parts[::3]).split() == f"{BEFORE} and so {AFTER}".split() * len(pairs)
+
+
+def test_typst_is_read_with_its_brackets_in_pieces():
+    formulas = ["sqrt(a + b) + c", "sum_(i=1)^n x_i^2 != hat(y)", "M = mat(a, b; c, d; e, f; g, h)"]
+    assert displays(displayed_by_typst(formulas)) == [
+        r"\sqrt{a + b} + c",
+        r"\sum_{i=1}^{n}x_{i}^{2} \neq \hat{y}",
+        r"M = \begin{pmatrix} a & b \\ c & d \\ e & f \\ g & h \end{pmatrix}",
+    ]
+
+
+@pytest.mark.slow
+def test_a_browsers_mathml_is_read_and_a_low_root_strikes_nothing_out(browser):
+    formulas = [EXACT[1], r"y = \sqrt{g} + \sqrt{v}", r"M = \begin{bmatrix} a & b \\ c & d \\ e & f \end{bmatrix}"]
+    assert displays(displayed_by_browser(browser, formulas)) == formulas
+
+
+@pytest.mark.parametrize("options", ["", "leqno"])
+def test_each_number_stays_with_its_equation(tex, options):
+    body = rf"{BEFORE} \begin{{align}} a &= b^2 \\ c &= d + e \notag \\ &= f \end{{align}} {AFTER}"
+    assert displays(tex(body, options)) == [
+        r"a = b^{2} \tag{1}",
+        r"\begin{aligned} c & = d + e \\ & = f \end{aligned} \tag{2}",
+    ]
+
+
+def test_a_formula_that_wraps_is_one(tex):
+    written = markdown(tex(rf"\parbox{{6cm}}{{The committee found that $x_i + y_i = \penalty-10000 2$ {AFTER}}}"))
+    assert "that $x_{i} + y_{i} = 2$ holds" in written
+
+
+def test_letters_marks_prices_units_and_logos_stay_text(tex):
+    body = r"Let $x$ cost \$5 or \$10 per m$^2$,\footnote{In May.} at $3 \times 10^{6}$ cells, says \emph{\LaTeX} "
+    body += r"of $\langle$\textit{name}$\rangle$ in the $n$th row, while $\alpha_1$ rises."
+    written = markdown(tex(body))
+    assert written.startswith(r"Let *x* cost \$5 or \$10 per m<sup>2</sup>,[^1] at 3 × 10<sup>6</sup> cells, says *L")
+    assert re.findall(r"(?<!\\)\$(.*?)\$", written) == [r"\alpha_{1}"]
+
+
+def test_formulas_stay_in_their_cells_items_and_headings(tex):
+    body = rf"\section{{Bounds on $x^2$}} {BEFORE} {AFTER} \begin{{itemize}}\item $a + b$ \item $c_i$\end{{itemize}}"
+    body += r"\begin{tabular}{lcc}\hline & \multicolumn{2}{c}{$S$} \\ \cline{2-3} Case & $k = 1$ & $k = 2$ \\ \hline "
+    body += r"One & $\frac{a}{b}$ & \underline{15.7} \\ Two & $|x|$ & 18.2 \\ \hline\end{tabular}"
+    written = markdown(tex(body))
+    assert "# 1 Bounds on $x^{2}$" in written and "- $a + b$\n- $c_{i}$" in written and "$$" not in written
+    assert re.findall(r"<td>(.*?)</td>", written) == ["One", r"$\frac{a}{b}$", "15.7", "Two", "|x|", "18.2"]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [r"y = \frac{a}{b}\llap{\rule[2pt]{1pt}{9pt}} + c", r"y = \frac{a}{b} + x\llap{$w$}", r"y = \frac{a}{b} + \pounds"],
+    ids=["a line that is left over", "glyphs that collide", "a sign that we lack"],
+)
+def test_a_display_that_cannot_be_read_is_a_picture_with_its_symbols(tex, formula):
+    data = displayed_by_tex([formula], preamble=r"\def\pounds{\mbox{\textsection\kern-5pt\textdagger}}")
+    before, picture, after = json.loads(pdffleet.convert_pdf(data, "ToJSON").text)["pages"][0]["blocks"]
+    assert (before["text"], picture["kind"], after["text"]) == (BEFORE, "picture", AFTER)
+    assert picture["text"].startswith("y = a b +")
+
+
+def test_an_inline_formula_that_cannot_be_read_keeps_its_symbols_and_gets_a_picture(tex):
+    data = tex(rf"{BEFORE} $y = \sqrt{{a + b\llap{{$w$}}}}$ {AFTER}")
+    written = markdown(data)
+    assert "that y = a + " in written and "$" not in written and written.endswith("<!-- picture -->\n")
+
+
+def test_a_formula_in_symbol_and_an_italic_font_is_found_in_any_order_of_drawing():
+    """That is how MathType and LibreOffice set them."""
+    symbol = "/S << /Type /Font /Subtype /Type1 /BaseFont /Symbol >>"
+    letters = text("y", 250, 620, 10, "I") + text("a", 272, 627, 10, "I") + text("b", 272, 613, 10, "I")
+    content = text("2", 295.6, 624, 7) + letters + text("x", 290, 620, 10, "I") + level(271, 279, 622.6)
+    content += text("+", 282, 620, 10, "S") + text("=", 260, 620, 10, "S")
+    data = pdf(lines(HARBOUR) + content + lines(HARBOUR, y=585), fonts=symbol)
+    assert displays(data) == [r"y = \frac{a}{b} + x^{2}"]
+
+
+def test_a_map_that_gives_latin_letters_for_greek_ones_is_overruled(tex):
+    """Some versions of Ghostscript write such maps."""
+    wrong = r"\pdfglyphtounicode{sigma}{00C3}\pdfglyphtounicode{lessequal}{0066}\pdfglyphtounicode{greaterequal}{0067}"
+    formulas = [r"0 \leq \sigma^{2} \geq x"]
+    assert displays(displayed_by_tex(formulas, preamble=wrong)) == formulas
+
+
+def test_the_formula_of_a_scan_is_a_picture(tex, need):
+    need(shutil.which("tesseract"), "Tesseract")
+    scan = pdfs.scanned(pdfs.image_of(tex(rf"{BEFORE} {AFTER} \[y = 2x + \sqrt{{a + b}}\] {BEFORE} {AFTER}"), 300))
+    blocks = json.loads(pdffleet.convert_pdf(scan, "ToJSON", ocr="auto").text)["pages"][0]["blocks"]
+    assert [block["kind"] for block in blocks if block["text"]] == ["paragraph", "picture", "paragraph"]
+
+
+def tagged(entries, content=None, more=(), **options):
+    """A sentence with x squared in it, in the fonts of its text. `entries` are those of the formula's element."""
+    shown = content or text("x", 121, 700, 10) + text("2", 126, 704, 7)
+    parts = [text("It holds for", 72, 700, 10), shown, text("in every channel of the harbour.", 134, 700, 10)]
+    marked = "".join(f"/Span << /MCID {at} >> BDC {part} EMC " for at, part in enumerate(parts))
+    page = f"{7 + len(more)} 0 R"
+    objects = [
+        "<< /Type /StructTreeRoot /K 4 0 R /ParentTree 6 0 R >>",
+        f"<< /S /P /P 3 0 R /Pg {page} /K [0 5 0 R 2] >>",
+        f"<< /S /Formula /P 4 0 R /Pg {page} /K 1 {entries} >>",
+        "<< /Nums [0 [4 0 R 5 0 R 4 0 R]] >>",
+        *more,
+    ]
+    catalog = "/StructTreeRoot 3 0 R /MarkInfo << /Marked true >>"
+    return pdf(marked, page="/StructParents 0", catalog=catalog, objects=objects, **options)
+
+
+MATHML = '<math xmlns="http://www.w3.org/1998/Math/MathML"><msup><mi mathvariant="bold">x</mi><mn>2</mn></msup></math>'
+ATTACHED = "/AF [<< /Type /Filespec /EF << /F 7 0 R >> >>]"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        tagged(r"/Alt (LaTeX formula starts \\begin {math} \\mathbf{x}^2 \\end {math} LaTeX formula ends)"),
+        tagged(f"/A << /O /MSFT_Office /MSFT_MathML ({MATHML}) >>"),
+        tagged(ATTACHED, more=[pdfs.stream(MATHML, "/Subtype /application#2Fmathml+xml")]),
+        tagged(
+            r"/Alt ($\\mathbf{x}^2$)",
+            "q 10 0 0 10 121 699 cm /P Do Q",
+            [pdfs.stream("@", "/Subtype /Image /Width 1 /Height 1 /ColorSpace /DeviceGray /BitsPerComponent 8")],
+            resources="/XObject << /P 7 0 R >>",
+        ),
+    ],
+    ids=["description", "attribute", "attached file", "image"],
+)
+def test_the_source_in_a_formulas_tag_is_used(data):
+    assert markdown(data) == "It holds for $\\mathbf{x}^{2}$ in every channel of the harbour.\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "$y^3$",
+        "x squared",
+        r"\\href{http://a.test}{x^2}",
+        r"\\def\\a{\\a\\a}\\a x^2",
+        "<math><mi>x",
+        "{" * 999 + "^",
+    ],
+    ids=["other symbols", "words", "a link", "a macro", "cut off", "nested"],
+)
+def test_a_source_that_is_not_what_the_page_shows_is_ignored(source):
+    assert said(tagged(f"/Alt ({source})")) == ["It holds for x² in every channel of the harbour."]
+
+
+def test_a_page_without_maths_measures_no_glyph(monkeypatch):
+    monkeypatch.delattr("pdffleet.convert.pdfium.text.measuring.GlyphMeter.read")
+    content = lines(HARBOUR) + text("Total = 12", y=600) + level(72, 130, 598) + text("\xb7", 60, 600, font="S")
+    blocks = blocks_of(pdf(content, fonts="/S << /Type /Font /Subtype /Type1 /BaseFont /Symbol >>"))
+    assert blocks[0].text.startswith(HARBOUR[0]) and "Total = 12" in text_of_blocks(blocks, " ")
