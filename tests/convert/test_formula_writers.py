@@ -109,6 +109,7 @@ def test_no_formula_becomes_markup_where_dollars_mean_nothing():
         (r"\sum_{i=1}^{n} a_i", "∑_(i=1)^n a_i"),
         (r"-\sin x \neq \log(y)", "−sin x ≠ log(y)"),
         (r"\overline{a+b} \in \mathbb{R}", "bar(a + b) ∈ ℝ"),
+        (r"a = b \quad c = d", "a = b   c = d"),
         (r"\begin{pmatrix} a & b \\ c & d \end{pmatrix}", "(a, b; c, d)"),
     ],
 )

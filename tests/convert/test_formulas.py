@@ -33,6 +33,10 @@ EXACT = [
     r"\mathbf{v} \in \mathbb{R}^{n} \cong \mathcal{H} \otimes \mathfrak{g} \mapsto \boldsymbol{\alpha}",
     r"\log\sin x = \mathrm{tr}(AB) \quad \text{for all }x",
     r"\underbrace{a + b}_{n} \overset{d}{=} \phi + \varphi + \epsilon + \varepsilon",
+    r"H \triangleleft G/N = \left\lfloor \frac{a}{b} \right\rfloor \triangleright 0.5",
+    r"\int\limits_{a_{1}}^{b_{1}}\int\limits_{a_{2}}^{b_{2}}f = \arg\min_{f(x)}E",
+    r"m = \frac{\sum_{i=1}^{n}x_{i}}{1 + \sum_{i=1}^{n}\sum_{j=0}^{m-1}y_{j}}",
+    r"g = \begin{cases} k\ \mathrm{sign}(x) & \text{if }x > k \\ x & \text{if }x \leq k \end{cases}",
     r"P(A \mid B) \notin \lbrace 1, \ldots, n\rbrace \Longrightarrow \Vert x\Vert_{2} < 3.14",
 ]
 
@@ -95,6 +99,16 @@ def test_each_number_stays_with_its_equation(tex, options):
     ]
 
 
+@pytest.mark.parametrize(("typed", "label"), [("2.6$'$", "2.6'"), ("P", "P"), ("$*$", "*")])
+def test_a_number_may_have_a_prime_or_be_a_letter(tex, typed, label):
+    assert displays(displayed_by_tex([rf"a = b \tag{{{typed}}}"])) == [rf"a = b \tag{{{label}}}"]
+
+
+def test_a_root_and_a_binomial_are_found_with_no_variable_on_the_page(tex):
+    assert r"that $\sqrt{2}$ holds" in markdown(tex(rf"{BEFORE} $\sqrt 2$ {AFTER}"))
+    assert r"that $\binom{5}{2}$ holds" in markdown(tex(rf"{BEFORE} $\binom 5 2$ {AFTER}"))
+
+
 def test_a_formula_that_wraps_is_one(tex):
     written = markdown(tex(rf"\parbox{{6cm}}{{The committee found that $x_i + y_i = \penalty-10000 2$ {AFTER}}}"))
     assert "that $x_{i} + y_{i} = 2$ holds" in written
@@ -132,7 +146,7 @@ def test_a_display_that_cannot_be_read_is_a_picture_with_its_symbols(tex, formul
 def test_an_inline_formula_that_cannot_be_read_keeps_its_symbols_and_gets_a_picture(tex):
     data = tex(rf"{BEFORE} $y = \sqrt{{a + b\llap{{$w$}}}}$ {AFTER}")
     written = markdown(data)
-    assert "that y = a + " in written and "$" not in written and written.endswith("<!-- picture -->\n")
+    assert "that y = √( a + " in written and "$" not in written and written.endswith("<!-- picture -->\n")
 
 
 def test_a_formula_in_symbol_and_an_italic_font_is_found_in_any_order_of_drawing():

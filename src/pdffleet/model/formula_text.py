@@ -1,11 +1,14 @@
 """A formula on one line of plain text, with the brackets that keep it from being misread: √(a + b) + c."""
 
+import re
 from collections.abc import Sequence
 
 from pdffleet.model.formula import (
     EMPTY,
     NO_BRACKET,
     PRIME,
+    QUAD,
+    THIN,
     Node,
     core_of,
     in_alphabet,
@@ -25,12 +28,13 @@ _COMBINING = dict(
     )
 )
 _ACCENT_NAMES = {"ˆ": "hat", "˜": "tilde", "¯": "bar", "‾": "bar", "→": "vec", "_": "underline"}
+_WIDE_GAP = re.compile(f" ?{QUAD} ?")  # it parts two equations
 _ENDS_A_TERM = ("binary", "relation", "close", "punctuation", "space")
 _STARTS_A_TERM = ("binary", "relation", "open", "punctuation", "space")
 
 
 def text_of_formula(node: Node) -> str:
-    return " ".join(_text(node, is_tight=False).split())
+    return _WIDE_GAP.sub("   ", re.sub(f"[ {THIN}]+", " ", _text(node, is_tight=False)).strip())
 
 
 def _text(node: Node, is_tight: bool) -> str:
@@ -63,7 +67,7 @@ def _text(node: Node, is_tight: bool) -> str:
             return opening + _text(parts[0], is_tight) + (closing or "}" * (parts[0].kind == "table"))
         case "table":
             between = ", " if node.text in ("matrix", "cases") else " "
-            rows = [between.join([_text(cell, is_tight).rstrip(",") for cell in each.parts]) for each in parts]
+            rows = [between.join([_text(cell, is_tight).rstrip(", ") for cell in each.parts]) for each in parts]
             return "; ".join(map(str.strip, rows)).replace("; =", " =")
         case "numbered":
             return f"{_text(parts[0], is_tight)} {node.text}"

@@ -205,6 +205,7 @@ def _is_formula_in_text_fonts(terms: Sequence[Atom], letters: list[Atom], prose_
     if has_operator or any(_core(term).kind in ("name", "large") and not term.is_word for term in terms):
         return any(not term.is_word or term.node.parts for term in letters)
     is_call = not terms[0].is_word and _opens(terms[0]) == 0 and any(_opens(term) > 0 for term in terms)
+    is_call = is_call or (len(terms) > 2 and terms[0].is_maths and terms[0].node.text in ("|", "‖"))
     return any(
         is_call or _is_more_than_a_letter(term)
         for term in letters

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pdffleet.convert.marks import Box, Drawing, Marks
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, gap_between
-from pdffleet.convert.maths.bars import bars_of, may_part_a_fraction
+from pdffleet.convert.maths.bars import bars_of, likely_bars
 from pdffleet.convert.maths.inline import is_formula, stretches_in
 from pdffleet.convert.maths.parsing import formula_of, letters_of, terms_of
 from pdffleet.convert.maths.reading import AtomReader, maths_spans
@@ -18,7 +18,7 @@ from pdffleet.convert.maths.spans import with_formulas
 from pdffleet.convert.maths.stacks.assembly import assemble
 from pdffleet.convert.maths.tagged import pictured, stated_formulas, take_stated
 from pdffleet.convert.spatial_index import SpatialIndex
-from pdffleet.model.formula import is_unfinished
+from pdffleet.model.formula import EMPTY, core_of, is_unfinished
 
 # Ems.
 _STRAY_REACH = 0.45  # over and under a formula, where small type or a line that has no other use must be its own
@@ -100,7 +100,7 @@ def take_formulas(marks: Marks) -> PageMaths | None:
     if ids := {each for _, own in stated for each in own}:
         maths = list(dict.fromkeys(maths + [span for span in spans if span.tag in ids and span.source]))
     bars = bars_of(marks.drawing)
-    likely = may_part_a_fraction(bars, spans)
+    likely = likely_bars(bars, spans)
     if not (maths or likely or stated):
         return None
     images = pictured(stated, marks, len(text) + 1) if stated and marks.drawing.images else []
@@ -122,8 +122,9 @@ def _formulas(rows: list[list[Atom]], text: str) -> Iterator[tuple[Sequence[Atom
     awaited: set[int] = set()  # the indexes of the glyphs that are drawn next after such lines
     for row in rows:
         fonts = {term.prose.font for term in row if term.is_word and term.prose and len(letters_of(term)) > 3}
+        is_awaited = not awaited.isdisjoint(row[0].glyphs) and core_of(row[0].node) != EMPTY  # unlike a footnote
         for terms in stretches_in(row):
-            if is_formula(terms, fonts) or (awaited and terms[0] is row[0] and not awaited.isdisjoint(terms[0].glyphs)):
+            if is_formula(terms, fonts) or (is_awaited and terms[0] is row[0]):
                 yield terms, row
                 if is_unfinished(terms[-1].node) and (after := _NEXT_GLYPH.search(text, max(terms[-1].glyphs) + 1)):
                     awaited.add(after.start())

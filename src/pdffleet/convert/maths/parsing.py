@@ -17,6 +17,7 @@ from pdffleet.model.formula import (
     core_of,
     members_of,
     row,
+    table,
 )
 
 # Ems.
@@ -30,7 +31,7 @@ _COLLISION = 0.3  # by which neighbours may overlap
 _PRESCRIPT_GAP = 0.2
 _NESTED = 0.7  # from a script's baseline to that of its own script
 
-_CONDITIONS = frozenset("if for and or when where with otherwise else".split())
+CONDITIONS = frozenset("if for and or when where with otherwise else".split())
 _DOTS = {".": "…", "⋅": "⋯"}
 _AS_RELATION = {"|": "∣", "‖": "∥", "⊥": "⟂", "\\": "∖"}
 _AS_SIGN = {relation: sign for sign, relation in _AS_RELATION.items()}
@@ -160,7 +161,9 @@ def formula_of(terms: Sequence[Atom]) -> Atom:
             node = _bar(terms, at)
         if gap > _THIN_SPACE and nodes:
             nodes += _space(nodes[-1], node, gap)
-        if term.is_tall:
+        if node.text == ")" and nodes and _is_small_binomial(nodes[-1]):
+            nodes[-1] = Node("fenced", "()", (table("matrix", [[nodes[-1].parts[2]], [nodes[-1].parts[1]]]),))
+        elif term.is_tall:
             _add_bracket(nodes, opened, node)
         elif node.kind == "row":
             nodes += node.parts
@@ -170,6 +173,11 @@ def formula_of(terms: Sequence[Atom]) -> Atom:
     whole = joined(row(nodes), terms, terms[0])
     whole.is_faulty |= is_faulty
     return whole
+
+
+def _is_small_binomial(node: Node) -> bool:
+    """In a line of text its two rows look like the scripts of its opening bracket."""
+    return node.kind == "scripts" and node.parts[0].text == "(" and EMPTY not in node.parts
 
 
 def letters_of(word: Atom) -> str:
@@ -194,7 +202,7 @@ def _word(terms: Sequence[Atom], at: int) -> Node:
     is_applied = (
         after
         and after.x0 - term.x1 < WORD_SPACE * term.size
-        and term.node.text not in _CONDITIONS
+        and term.node.text not in CONDITIONS
         and not (after.is_word or after.node.kind in ("punctuation", "close", "text") or after.node.text == ":")
     )
     is_beside_word = any(each and each.is_word for each in (before, after))

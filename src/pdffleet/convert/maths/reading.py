@@ -23,7 +23,7 @@ _WORD = re.compile(r"""[(\[“‘"']*[^\W\d_Α-ω]{2,}(?:[-–’'/]\w+)*[-.,;:!
 _ENLARGED = dict(zip("∪∩∨∧⊕⊗⊙⊎⊔⨿", "⋃⋂⋁⋀⨁⨂⨀⨄⨆∐", strict=True))
 _BARS = str.maketrans("∣∥", "|‖")  # only the space around one tells whether it is a relation
 _OF_PROSE = frozenset("-‐’'ðı")  # in a font of text, these are no minus, prime or symbol
-_VARIATION_SELECTORS = "\ufe00\ufe01"
+_VARIATION_SELECTORS = frozenset(map(chr, range(0xFE00, 0xFE10)))
 
 # Ems.
 _ASCENT, _DESCENT = 0.7, 0.1  # that a word is taken to have
@@ -32,6 +32,7 @@ _LETTER_GAP = 0.11
 _TALL = 1.15
 _ASCENDER = 0.58  # ϕ has one, and φ has none. Fonts and their maps disagree on which is which
 _BAND = 6  # points
+_SHORT = 3  # letters: a longer word is no product of variables
 
 _Look = tuple[Node, bool, bool, bool]  # a leaf, and the first three flags of its atom
 
@@ -109,12 +110,17 @@ class AtomReader:
             words = words[: plain[0] + 1] + words[plain[-1] :]
         for word in words:
             text = word.text
-            if text.isascii() and text.isalpha() and len(text) > 3:
+            if text.isascii() and text.isalpha() and len(text) > _SHORT:
                 atoms.append(self._word(text, _prose([word], span)))
-            elif word.is_garbled or (not text.isascii() and _WORD.fullmatch(text) and not UNSPACED.search(text)):
+            elif word.is_garbled or (not text.isascii() and _WORD.fullmatch(text) and self._is_spelled(word)):
                 atoms.append(_prose([word], span))
             else:
                 cut.append(word)
+
+    def _is_spelled(self, word: Span) -> bool:
+        """Tells whether its accents are a language's. Ideographs may have a formula right beside them."""
+        may_be_product = word.style.italic and not self._has_own_italics and len(word.text.rstrip(",.")) <= _SHORT
+        return not (may_be_product or UNSPACED.search(word.text))
 
     def _atoms_of(self, glyphs: list[Glyph], homes: dict[int, Span]) -> list[Atom]:
         atoms: list[Atom] = []
@@ -200,7 +206,7 @@ class AtomReader:
     def _word(self, text: str, atom: Atom) -> Atom:
         """An italic or bold word may be a product of variables, unless formulas have their own font for those."""
         style = atom.prose.style if atom.prose else None
-        is_product = style and ((style.italic and not self._has_own_italics) or (style.bold and len(text) < 4))
+        is_product = style and ((style.italic and not self._has_own_italics) or (style.bold and len(text) <= _SHORT))
         atom.is_word, atom.is_variable = text not in FUNCTIONS, False
         if not text.isascii():
             atom.node = _text(text)

@@ -10,7 +10,7 @@ from pdffleet.convert.characters import LOST, clean
 from pdffleet.convert.marks import NARROWEST_GUTTER, Box, FormulaSpan, Span
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, gap_between
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import leaves_of
+from pdffleet.model.formula import NO_BRACKET, QUAD, THIN, Node
 from pdffleet.model.formula_text import text_of_formula
 from pdffleet.model.page import PLAIN, Formula, Style
 
@@ -38,13 +38,25 @@ def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> li
         if type(previous) is FormulaSpan and part.text[0] in ".,;:)" and 0 < part.x0 - previous.x1 < _ROOM * part.size:
             previous.x1 = part.x0
         if type(previous) is FormulaSpan or type(part) is FormulaSpan:
-            part.spaced = not -part.size < part.x0 - previous.x1 < _SPACE * part.size
+            follows_word = type(previous) is not FormulaSpan and previous.text[-2:].isalpha() and part.spaced
+            part.spaced = not -1 < (part.x0 - previous.x1) / part.size < (0 if follows_word else _SPACE)
     return parts
 
 
 def symbols_of(formula: Atom) -> str:
     """Returns the text of a formula that could not be read, which claims no structure."""
-    return " ".join(filter(None, [clean(leaf.text).strip(f" {LOST}") for leaf in leaves_of(formula.node)])) or LOST
+    return " ".join(filter(None, [clean(text).strip(f" {LOST}{QUAD}{THIN}") for text in _texts(formula.node)])) or LOST
+
+
+def _texts(node: Node) -> Iterator[str]:
+    """Yields its symbols, with its brackets and accents. A root keeps its extent, or it would seem to have another."""
+    marks = node.text.replace(NO_BRACKET, " ") if node.kind == "fenced" else ("√(", ")") * (node.kind == "root")
+    yield from marks[:1]
+    for part in node.parts:
+        yield from _texts(part)
+    yield from marks[1:]
+    if node.kind in ("over", "under") or not node.parts:
+        yield node.text
 
 
 def _cut(span: Span, owners: dict[int, Atom]) -> Iterator[Span]:

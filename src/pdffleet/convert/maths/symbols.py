@@ -83,7 +83,7 @@ FUNCTIONS = LIMIT_FUNCTIONS | frozenset(
 
 INTEGRALS = frozenset("∫∬∭∮")
 EQUATION_NUMBER = re.compile(
-    r"\((?:[A-Z]{1,3}[-.−–]?)?\d{1,3}(?:[-.−–]\d{1,3}){0,3}\.?[a-z]?[′'’∗*]*\)|\([∗*⋆†‡]{1,3}\)"
+    r"\((?:[A-Z]{1,3}[-.−–]?)?\d{1,3}(?:[-.−–]\d{1,3}){0,3}\.?[a-z]?[′'’∗*]*\)|\((?:[∗*⋆†‡]{1,3}|[A-Z]{1,3}′?)\)"
 )
 
 _LOOK_ALIKES = str.maketrans(

@@ -6,7 +6,6 @@ from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, Node, in_alphabet
 from pdffleet.model.formula_text import text_of_formula
 
 _SCRIPTS = {"scripts": ("msub", "msup", "msubsup"), "limits": ("munder", "mover", "munderover")}
-_STRETCHED_ACCENTS = "‾_⏞⏟"
 
 
 def mathml_of(node: Node, is_displayed: bool = False) -> str:
@@ -42,8 +41,11 @@ def _element(node: Node) -> str:
             lower, upper, both = _SCRIPTS[node.kind]
             name = lower if parts[2] == EMPTY else upper if parts[1] == EMPTY else both
             return _tagged(name, _element(parts[0]), *[_element(part) for part in parts[1:] if part != EMPTY])
+        case "over" | "under" if text in "‾_":  # a browser stretches a character only with a font for mathematics
+            side = "top" if node.kind == "over" else "bottom"
+            return f'<mrow style="border-{side}: .06em solid; padding-{side}: .1em">{_element(parts[0])}</mrow>'
         case "over" | "under":
-            is_stretched = text in _STRETCHED_ACCENTS or bool(parts[0].parts)
+            is_stretched = text in "⏞⏟" or bool(parts[0].parts)
             mark = f'<mo stretchy="{str(is_stretched).lower()}">{text}</mo>'
             accent = "accent" if node.kind == "over" else "accentunder"
             return f'<m{node.kind} {accent}="true">{_element(parts[0])}{mark}</m{node.kind}>'

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from pdffleet.convert.layout.blocks import list_labels
+from pdffleet.convert.layout.blocks import captions, list_labels
 from pdffleet.convert.layout.lines import Piece, opening_of, spans_in
 from pdffleet.convert.marks import Box, FormulaSpan, Span
 from pdffleet.convert.maths.atoms import Atom
@@ -11,10 +11,13 @@ from pdffleet.convert.maths.parsing import is_english, letters_of
 from pdffleet.convert.maths.symbols import EQUATION_NUMBER
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.formula import OPERATORS, core_of
+from pdffleet.model.formula_text import text_of_formula
 
 CONTINUATIONS = tuple("=≈≤≥<>≡∼+−·⋅×")  # a line that opens with one of these may go on from the line above
 
 _NUMBER_GAP, _LEFT_NUMBER_GAP = 0.45, 2  # ems from a formula. A nearer number on the left is the label of an item
+_TALL = 1.9  # ems: an item's line is seldom so tall
+_LONGEST_NUMBER = 16  # terms
 _MOST_WORDS = 7
 _MOST_PROSE, _MOST_IF_NUMBERED = 0.5, 0.8  # of a line's width
 
@@ -55,7 +58,8 @@ def line_of_column(row: list[Piece], maths: PageMaths) -> Line:
     count, box = sum([word.node.text.count(" ") + 1 for word in words]), Box.around(terms)
     is_wordy = sum([word.x1 - word.x0 for word in words]) > (_MOST_IF_NUMBERED if number else _MOST_PROSE) * box.width
     is_item = not (number or spans[0] in formulas or row[0].text.startswith(CONTINUATIONS))
-    if count <= _MOST_WORDS and not is_wordy and not (is_item and list_labels.opening(opening_of(row))):
+    is_labelled = captions.opens_caption(opening := opening_of(row)) or (is_item and list_labels.opening(opening))
+    if count <= _MOST_WORDS and not (is_wordy or is_labelled):
         line.terms, line.number, line.words = terms, number, count
         line.box = Box(box.x0, min(box.top, pieces[0].top), box.x1, max(box.bottom, pieces[0].bottom))
     return line
@@ -63,6 +67,10 @@ def line_of_column(row: list[Piece], maths: PageMaths) -> Line:
 
 def _as_number(texts: list[str]) -> str:
     return text if EQUATION_NUMBER.fullmatch(text := "".join(texts)) else ""
+
+
+def _texts(terms: list[Atom]) -> list[str]:
+    return [text_of_formula(term.node) for term in terms[:_LONGEST_NUMBER]]
 
 
 def _are_all_of(terms: list[Atom], spans: list[Span]) -> bool:
@@ -74,10 +82,11 @@ def _are_all_of(terms: list[Atom], spans: list[Span]) -> bool:
 
 def _number_and_rest(terms: list[Atom]) -> tuple[str, list[Atom]]:
     first, *others = runs_of(terms, lambda run, term: term.x0 - run[-1].x1 < _NUMBER_GAP * term.size)
-    if others and (number := _as_number([term.node.text for term in others[-1]])):
+    if others and (number := _as_number(_texts(others[-1]))):
         return number, terms[: -len(others[-1])]
-    is_apart = others and others[0][0].x0 - first[-1].x1 > _LEFT_NUMBER_GAP * first[0].size
-    if is_apart and (number := _as_number([term.node.text for term in first])):
+    size, is_tall = first[0].size, Box.around(terms).height > _TALL * first[0].size
+    is_apart = others and (others[0][0].x0 - first[-1].x1 > _LEFT_NUMBER_GAP * size or is_tall)
+    if is_apart and (number := _as_number(_texts(first))):
         return number, terms[len(first) :]
     return "", terms
 

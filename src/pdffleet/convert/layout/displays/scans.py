@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from statistics import median_low
 
 from pdffleet.convert import english
 from pdffleet.convert.layout.blocks import list_labels
@@ -12,50 +13,58 @@ from pdffleet.convert.marks import Box
 from pdffleet.convert.maths.symbols import EQUATION_NUMBER
 from pdffleet.convert.sequences import runs_of
 
-_RELATION = re.compile(r"[^\s=]\s*[=≈≤≥]|^=")
+_RELATION = re.compile(rf"(?<!=)[=≈≤≥](?!=)|[^\w\s].* (?:{EQUATION_NUMBER.pattern})$")
+_BRACKET_OR_RELATION = re.compile(rf"{_RELATION.pattern}|\w\(")
+_EQUATION = re.compile(r"\).*=.*\(.*\(")  # one that is so long that it fills its line
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _LINE_OF_PROSE = 7  # words
 # Ems.
 _INDENT = 2
 _LINE_GAP = 0.9
-_MARGIN_ACROSS, _MARGIN_DOWN = 2.0, 1.6  # OCR leaves out large signs and limits, which the picture must still show
+_MARGIN = 3  # OCR leaves out large signs and limits, which the picture must still show
 
 
 def with_scanned_formulas(rows: list[list[Piece]], context: Context) -> Iterator[list[Piece] | Picture]:
-    """Yields the rows of a column, but a picture for those that stand in, with a relation and hardly a word."""
+    """Yields the rows of a column, but a picture for those that stand in, with a relation and hardly a word.
+
+    Beside such a one, brackets are enough, since OCR may have left out most of a formula.
+    """
     prose = [row for row in rows if sum([piece.word_count for piece in row]) >= _LINE_OF_PROSE and _words(row) > 2]
     if not prose:
         yield from rows
         return
-    left, size = sorted([row[0].x0 for row in prose])[len(prose) // 2], prose[0][0].size
+    left, right = median_low([row[0].x0 for row in prose]), max([row[-1].x1 for row in prose])
+    size = prose[0][0].size
 
     def is_symbols(row: list[Piece]) -> bool:
-        is_set_off = row[0].x0 > left + _INDENT * size or bool(EQUATION_NUMBER.fullmatch(row[0].text))
         is_text = not row[0].spans or _words(row) > 1 or (len(row) < 2 and list_labels.opening(opening_of(row)))
-        return is_set_off and not is_text
+        is_set_off = row[0].x0 > left + _INDENT * size or EQUATION_NUMBER.fullmatch(row[0].text)
+        return not is_text and bool(is_set_off or (not _words(row) and _EQUATION.search(_text([row]))))
 
     def goes_on(run: list[list[Piece]], row: list[Piece]) -> bool:
         return is_symbols(run[-1]) and is_symbols(row) and row[0].top - run[-1][0].bottom < _LINE_GAP * size
 
     groups = runs_of(rows, goes_on)
-    for at, group in enumerate(groups):
-        pieces = [piece for row in group for piece in row]
-        is_formula = any(_RELATION.search(piece.text) or piece.text == "=" for piece in pieces)
-        if not is_symbols(group[0]) or not (
-            is_formula or (len(pieces) > 1 and EQUATION_NUMBER.fullmatch(pieces[-1].text))
-        ):
+    texts = [_text(group) if is_symbols(group[0]) else "" for group in groups]
+    sign = _BRACKET_OR_RELATION if any(map(_RELATION.search, texts)) else _RELATION
+    for at, (group, text) in enumerate(zip(groups, texts, strict=True)):
+        if not sign.search(text):
             yield from group
             continue
-        box = Box.around(pieces).grown(_MARGIN_ACROSS * size, _MARGIN_DOWN * size)
-        top = max([box.top, *[piece.bottom + size / 5 for piece in groups[at - 1][-1] if at]])
-        bottom = min([box.bottom, *[piece.top - size / 5 for each in groups[at + 1 : at + 2] for piece in each[0]]])
+        own = Box.around([piece for row in group for piece in row])
+        top = max([own.top - _MARGIN * size, *[piece.bottom + size / 5 for piece in groups[at - 1][-1] if at]])
+        below = [piece.top - size / 5 for each in groups[at + 1 : at + 2] for piece in each[0]]
+        box = Box.around([Box(left, top, right, min([own.bottom + _MARGIN * size, *below])), own])
         lines = [line_of(row, page_right_to_left=False) for row in group]
         label = paragraph_of_lines(lines, [False] * len(lines), context)
-        box = Box.around([Box(box.x0, top, box.x1, bottom), *pieces])
         yield Picture(box, None, context.angle, "", [label], is_backdrop=False, is_formula=True)
+
+
+def _text(rows: list[list[Piece]]) -> str:
+    return " ".join([piece.text for row in rows for piece in row])
 
 
 def _words(row: list[Piece]) -> int:
     """Counts those of any language, but not a run of symbols that OCR has taken for letters."""
-    words = _WORD.findall(" ".join([piece.text for piece in row]))
+    words = _WORD.findall(_text([row]))
     return sum([english.is_word(word) or (len(word) > 5 and word[1:].islower()) for word in words])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pdffleet.convert.marks import Box
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined, left_edge
-from pdffleet.convert.maths.parsing import formula_of, is_english, terms_of
+from pdffleet.convert.maths.parsing import CONDITIONS, formula_of, terms_of
 from pdffleet.convert.maths.rows import rows_of
 from pdffleet.convert.maths.stacks.placing import line_like, neighbour_on_axis, settle
 from pdffleet.convert.maths.symbols import EQUATION_NUMBER
@@ -119,7 +119,7 @@ def _column_starts(lines: list[list[Atom]]) -> list[float]:
     columns = _columns([term for line in lines for term in line], _COLUMN_GAP)
     starts = [columns[0][0].x0]
     for before, column in itertools.pairwise([*columns, []]):
-        words = [term for term in before if term.is_word and is_english(term)]
+        words = [term for term in before if term.is_word and term.node.text in CONDITIONS]
         is_lined_up = len(words) > 1 and words[1].x0 - words[0].x0 < _SAME_HEIGHT
         if is_lined_up and words[0] is not before[0]:
             starts.append(words[0].x0)
@@ -132,7 +132,10 @@ def _take_matrix(sheet: Sheet, opening: Atom | None, closing: Atom | None, rows:
     lines, brackets = list(map(terms_of, rows)), [each for each in (opening, closing) if each]
     marks = "".join([each.node.text if each else NO_BRACKET for each in (opening, closing)])
     are_cases = marks == "{" + NO_BRACKET
-    starts = _column_starts(lines)[: 2 if are_cases else None]  # a case has a value and a condition
+    starts = _column_starts(lines)
+    if are_cases and len(starts) > 2:  # a case has a value and a condition, with the widest gap between them
+        ends = [term.x1 for line in lines for term in line]
+        starts[1:] = [max(starts[1:], key=lambda x: x - max([end for end in ends if end < x + 1], default=x))]
     grid = [_cells(line, starts) for line in lines]
     inside = table("cases" if are_cases else "matrix", [[each.node if each else EMPTY for each in row] for row in grid])
     cells = [cell for row in grid for cell in row if cell]

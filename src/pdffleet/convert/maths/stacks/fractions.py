@@ -101,6 +101,7 @@ def _take_line(sheet: Sheet, bar: Box, over: list[Atom], under: list[Atom]) -> b
     lines += [(bar.top - Box.around(over).bottom, over, False)] if _fills(over, bar) else []
     for gap, atoms, is_over in sorted(lines, key=lambda line: line[0]):
         is_maths = any(atom.has_maths_letter or (is_over and (atom.is_maths or atom.is_variable)) for atom in atoms)
+        is_maths = is_maths or (len(atoms) == 1 and atoms[0].is_variable)
         has_words = any(atom.is_word and len(atom.node.text) > _LONGEST_NAME for atom in atoms)
         if gap < LINE_GAP * atoms[0].size and is_maths and not has_words:
             base = parsed(atoms)

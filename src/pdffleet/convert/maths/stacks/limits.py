@@ -16,7 +16,9 @@ _TAKE_LIMITS = LIMIT_FUNCTIONS.union("=→←↔⟶⟵⟷⇒⟹⇔⟺∼≈≃�
 # Ems of the limit: the most from its ink to that of its base, or of the row before.
 _OPERATOR_GAP, _RELATION_GAP, _ROW_GAP = 0.89, 0.43, 0.62
 # Ems of the base.
+_DISPLAYED = 1.3  # the least height of an integral that is not in a line of text
 _WIDEST_HALF = 12
+_SLANT = 0.57  # by which the limits of such a one may be off centre
 _OVERLAP = 0.2
 _SCRIPT_GAP = 0.17
 _TOUCHING, _APART = 0.125, 0.5
@@ -27,13 +29,13 @@ def takes_limits(atom: Atom) -> bool:
 
 
 def take_limits(sheet: Sheet, base: Atom) -> None:
-    if base.node.kind == "name":
-        base = _with_prefix(sheet, base)
     under, over = list(_limit_rows(sheet, base, is_over=False)), list(_limit_rows(sheet, base, is_over=True))
     if under or over:
         lower, upper = list(map(parsed, under)), list(map(parsed, reversed(over)))
         whole = joined(Node("limits", "", (base.node, _limit(lower), _limit(upper))), [base, *lower, *upper], base)
         sheet.stack([base, *[atom for atoms in under + over for atom in atoms]], whole)
+    elif base.node.kind == "name" and (name := _with_prefix(sheet, base)):
+        take_limits(sheet, name)
 
 
 def _limit(rows: list[Atom]) -> Node:
@@ -42,20 +44,23 @@ def _limit(rows: list[Atom]) -> Node:
     return rows[0].node if rows else EMPTY
 
 
-def _with_prefix(sheet: Sheet, name: Atom) -> Atom:
-    """The limit of lim sup or arg max is centred under both words."""
+def _with_prefix(sheet: Sheet, name: Atom) -> Atom | None:
+    """Joins the words of lim sup or arg max, whose limit may be centred under both."""
     for before in sheet.within(name.x0 - 1.5 * name.size, name.y - 0.1, name.x0, name.y + 0.1):
         text = before.node.text + name.node.text
         if before.node.kind == "name" and text in LIMIT_FUNCTIONS and name.x0 - before.x1 < _APART * name.size:
             sheet.replace([before, name], whole := joined(Node("name", text), [before, name], name))
             return whole
-    return name
+    return None
 
 
 def _limit_rows(sheet: Sheet, base: Atom, is_over: bool) -> Iterator[list[Atom]]:
     """Yields them from the base outwards."""
     size, edge, middle = base.size, base.top if is_over else base.bottom, base.middle
-    slack = OFF_CENTRE * size * (2 if base.node.text in INTEGRALS else 1)  # an integral's follow its slant
+    is_slanted = base.node.text in INTEGRALS and base.bottom - base.top > _DISPLAYED * size
+    slack = (_SLANT if is_slanted else OFF_CENTRE) * size
+    beside = sheet.within(base.x0 - 2 * size, base.y - size / 2, base.x1 + 2 * size, base.y + size / 2)
+    rivals = [atom for atom in beside if atom.node.kind == "large" and atom is not base]
     furthest = _RELATION_GAP if base.node.kind == "relation" else _OPERATOR_GAP
     while True:
         top, bottom = (edge - size, edge + size / 20) if is_over else (edge + size / 8, edge + 1.5 * size)
@@ -64,7 +69,7 @@ def _limit_rows(sheet: Sheet, base: Atom, is_over: bool) -> Iterator[list[Atom]]
         if not (central := nearest_row(central, edge, is_over, furthest)):
             return
         band = _small(sheet.within(middle - _WIDEST_HALF * size, top, middle + _WIDEST_HALF * size, bottom), size)
-        atoms = _centred_part(next(row for row in rows_of(band) if central[0] in row), base, slack)
+        atoms = _centred_part(next(row for row in rows_of(band) if central[0] in row), base, slack, rivals)
         if not atoms or _is_script(sheet, box := Box.around(atoms), base):
             return
         if (box.bottom - edge if is_over else edge - box.top) > _OVERLAP * size:
@@ -83,27 +88,28 @@ def _is_script(sheet: Sheet, box: Box, base: Atom) -> bool:
     return any(
         atom.size > SCRIPT_SIZE * size and -_OVERLAP < (box.x0 - atom.x1) / size < _SCRIPT_GAP
         for atom in sheet.within(box.x0 - size, box.top, box.x0, box.bottom + ASCENT * size)
-        if atom is not base and not atom.is_floating and atom.node.kind != "large"
+        if atom is not base and not atom.is_floating and abs(atom.y - base.y) > _OVERLAP * size
     )
 
 
-def _centred_part(row: list[Atom], base: Atom, slack: float) -> list[Atom]:
+def _centred_part(row: list[Atom], base: Atom, slack: float, rivals: list[Atom]) -> list[Atom]:
     """Returns the stretch of a row that is centred on the base.
 
-    The limits of two sums may nearly touch. So it takes the fewest parts if each is a whole limit, else the most.
+    The limits of two sums may nearly touch. So it stays clear of the `rivals`, and of parts that are whole limits.
     """
     middle = base.middle
     stretch = min(_runs(row, _APART * base.size), key=lambda run: max(run[0].x0 - middle, middle - run[-1].x1))
     parts = _runs(stretch, _TOUCHING * base.size)
     boxes = list(map(Box.around, parts))
     fits = [
-        parts[start : end + 1]
+        [atom for part in parts[start : end + 1] for atom in part]
         for start, first in enumerate(boxes)
         for end, last in enumerate(boxes)
-        if first.x0 < middle < last.x1 and abs((first.x0 + last.x1) / 2 - middle) < slack
+        if start <= end and abs((first.x0 + last.x1) / 2 - middle) < slack and first.x0 < base.x1 and base.x0 < last.x1
     ]
-    chosen = (min if all(map(_is_whole_limit, parts)) else max)(fits, key=len, default=[])
-    return [atom for part in chosen for atom in part]
+    fits = [atoms for atoms in fits if len(atoms) > 1 or atoms[0].node.kind not in OPERATORS or len(fits) == 1]
+    own = [atoms for atoms in fits if not any(atoms[0].x0 < rival.middle < atoms[-1].x1 for rival in rivals)]
+    return (min if all(map(_is_whole_limit, parts)) else max)(own, key=len, default=[])
 
 
 def _runs(atoms: list[Atom], widest_gap: float) -> list[list[Atom]]:
@@ -111,7 +117,8 @@ def _runs(atoms: list[Atom], widest_gap: float) -> list[list[Atom]]:
 
 
 def _is_whole_limit(atoms: list[Atom]) -> bool:
-    """Tells whether they are one symbol, or an equation such as i=1."""
-    if len(atoms) == 1:
-        return not atoms[0].is_word and atoms[0].node.kind not in (*OPERATORS, "punctuation")
+    """Tells whether they are one symbol with its scripts, or an equation such as i=1."""
+    first = atoms[0]
+    if all(atom.size < SCRIPT_SIZE * first.size for atom in atoms[1:]):
+        return not first.is_word and first.node.kind not in (*OPERATORS, "punctuation")
     return any(atom.node.kind == "relation" for atom in atoms[1:-1])

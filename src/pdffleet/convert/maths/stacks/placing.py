@@ -7,6 +7,7 @@ from pdffleet.convert.maths.atoms import AXIS, SCRIPT_SIZE, Atom, Sheet, gap_bet
 ASCENT = 0.66
 OFF_CENTRE = 0.22  # the most by which two things differ that are centred on one another
 _OFF_AXIS = 0.09
+_NEXT_ROW = 0.7  # the least from one baseline to the next
 _FURTHEST_NEIGHBOUR = 3
 _OFF_MIDDLE = 0.11, 0.5  # the least and the most from the middle of an enlarged sign down to the baseline
 # Points.
@@ -51,16 +52,21 @@ def nearest_row(atoms: list[Atom], edge: float, is_over: bool, furthest: float) 
     if not atoms:
         return []
     first, *others = atoms = sorted(atoms, key=(lambda atom: -atom.bottom) if is_over else (lambda atom: atom.top))
-    gap = edge - first.bottom if is_over else first.top - edge
-    if gap > furthest * max([atom.size for atom in atoms[:_NEAREST]]):
+    if (edge - first.bottom if is_over else first.top - edge) > furthest * max([a.size for a in atoms[:_NEAREST]]):
         return []
-    found, (top, bottom) = [first], _body_of(first)
+    found, main, (top, bottom) = [first], max(atoms, key=lambda atom: atom.size), _body_of(first)
     for atom in others:
         own_top, own_bottom = _body_of(atom)
-        if own_top < bottom and top < own_bottom:
+        if own_top < bottom and top < own_bottom and not (main in found and _are_in_two_rows(main, atom)):
             found.append(atom)
             top, bottom = min(top, own_top), max(bottom, own_bottom)
     return found
+
+
+def _are_in_two_rows(one: Atom, other: Atom) -> bool:
+    """The rows of cases may be set so tight that they overlap."""
+    is_alike = one.size == other.size and not (one.is_floating or other.is_floating)
+    return is_alike and abs(one.y - other.y) > _NEXT_ROW * one.size
 
 
 def _body_of(atom: Atom) -> tuple[float, float]:

@@ -28,6 +28,9 @@ def mark_fixed_width(spans: list[Span], glyphs: Glyphs) -> None:
     by_font: defaultdict[int, list[Span]] = defaultdict(list)
     for span in spans:
         by_font[span.font].append(span)
+    for type_ in glyphs.types:
+        if type_.face.has_large_signs:  # they have the codes of letters, and come in pairs of one width
+            by_font.pop(type_.font, None)
     for font, own in by_font.items():
         if not own[0].style.mono and own[0].colour != INVISIBLE and _is_fixed_width(own[:_MOST_SPANS], glyphs):
             for span in own:

@@ -23,7 +23,7 @@ _SPELLED_OUT = re.compile("f[filt]+|t[ti]+|Th|لا|ال")  # whose letters may r
 # Where a font's text lacks the one, a map may have cut its ligature down to what the other finds.
 _LIGATURES = {"ff": re.compile("f"), "fi": re.compile("[fi]"), "ti": re.compile("t"), "Th": re.compile("T|h(?<= h)")}
 _NO_LETTER = re.compile(f"[\0{PRIVATE.pattern[1:]}")
-_DIGIT = re.compile("[0-9]")
+_DIGIT, _STOP = re.compile("[0-9]"), re.compile("[,./]")
 _CHECKED_IN_TEX = re.compile(f"{evidence.MISMAPPED.pattern[:-1]}{PRIVATE.pattern[1:]}")
 _PIECE_TOP = 100  # thousandths of an em: the pieces of a tall sign hang from their origins
 _PIECE_GAP = 0.1  # points: they touch, unlike the same sign on two lines
@@ -40,9 +40,10 @@ def corrections(glyphs: Glyphs, spans: list[Span], has_maps: bool) -> dict[int, 
     doubted: dict[int, Program] = {}
     for font, face in {each.font: each.face for each in glyphs.types if each.colour != INVISIBLE}.items():
         # The name of a font of symbols tells more than its file. Large signs may have the numbers of spaces.
+        is_suspect = face.has_large_signs or _has_stray_code(glyphs, fonts.get(font, []), face)
         is_checked = font in fonts and not face.signs and (has_maps or _has_unnamed(glyphs, fonts[font]))
-        if (face.has_large_signs or is_checked) and (program := program_of(font)):
-            if face.has_large_signs or _is_doubted(glyphs, fonts[font], program, _is_of_tex(face)):
+        if (is_suspect or is_checked) and (program := program_of(font)):
+            if is_suspect or _is_doubted(glyphs, fonts[font], program, _is_of_tex(face)):
                 doubted[font] = program
     if not doubted:
         return {}
@@ -61,6 +62,14 @@ def corrections(glyphs: Glyphs, spans: list[Span], has_maps: bool) -> dict[int, 
 def _is_of_tex(face: Face) -> bool:
     font = maths_font(face.name)
     return face.has_large_signs or bool(font and font.alphabet != "normal")
+
+
+def _has_stray_code(glyphs: Glyphs, spans: list[Span], face: Face) -> bool:
+    """In TeX's italics, ◁ and ▷ have the codes of a slash and a stop, so one of each is not enough to look at."""
+    if not _is_of_tex(face):
+        return False
+    stops = [found.start() for span in spans for found in _STOP.finditer(glyphs.text, span.start, span.end)]
+    return bool(glyphs.count_unmapped(stops))
 
 
 def _has_unnamed(glyphs: Glyphs, spans: list[Span]) -> bool:

@@ -19,6 +19,7 @@ _ITALIC = re.compile(
 # Other fonts of fixed width are found by measuring, for which a page must have a few of their letters.
 _MONO = re.compile(r"(?i)mono(?!type)|courier|consol|menlo|cm(?:sl|i)?tt|sftt|nimbusmon")
 _PICTORIAL = re.compile(r"(?i)wingdings|webdings|dingbats")
+_SIGNS = re.compile(r"(?i)cmsy|LMMathSymbols")  # TeX's, which is flagged as italic, though a minus is not
 _LARGE_SIGNS = re.compile(r"(?i).*(?:cmex|euex|lmex|[tp]xex|extension|-M-Ex)")  # TeX's
 _ITALIC_FLAG, _BOLD_FLAG = 1 << 6, 1 << 18
 
@@ -94,7 +95,7 @@ def face_of(font: int) -> Face:
 def _face(name: str, flags: int) -> Face:
     style = Style(
         bold=bool(_BOLD.search(name) or flags & _BOLD_FLAG),
-        italic=bool(_ITALIC.search(name) or flags & _ITALIC_FLAG),
+        italic=bool(_ITALIC.search(name) or flags & _ITALIC_FLAG) and not _SIGNS.search(name),
         mono=bool(_MONO.search(name)),
         pictorial=bool(_PICTORIAL.search(name)),
     )
