@@ -4,17 +4,24 @@ import json
 import random
 import re
 import shutil
+import unicodedata
 
 import pytest
 from benchmarks.whole.maths import Formulas, canonical
 
 import pdffleet
+from pdffleet.convert.writers import html as html_writer
+from pdffleet.convert.writers import json as json_writer
+from pdffleet.convert.writers import markdown as markdown_writer
+from pdffleet.model.page import paragraphs_in, text_of
 from pdffleet.model.plain_text import text_of_blocks
 from support import pdfs
-from support.layout import blocks_of, level, said
+from support.layout import blocks_of, level, page_of, said
+from support.models import written
 from support.pdfs import HARBOUR, lines, pdf, text
 from support.typesetting import AFTER, BEFORE, by_tex, displayed_by_browser, displayed_by_tex, displayed_by_typst
 
+SYMBOL = "/S << /Type /Font /Subtype /Type1 /BaseFont /Symbol >>"
 # Each is written as we write it.
 EXACT = [
     r"\sqrt{a + b} + c",
@@ -37,6 +44,7 @@ EXACT = [
     r"\int\limits_{a_{1}}^{b_{1}}\int\limits_{a_{2}}^{b_{2}}f = \arg\min_{f(x)}E",
     r"m = \frac{\sum_{i=1}^{n}x_{i}}{1 + \sum_{i=1}^{n}\sum_{j=0}^{m-1}y_{j}}",
     r"g = \begin{cases} k\ \mathrm{sign}(x) & \text{if }x > k \\ x & \text{if }x \leq k \end{cases}",
+    r"A \overset{n+m+k}{\longrightarrow} B \overset{n+m+k}{\longleftarrow} C",
     r"P(A \mid B) \notin \lbrace 1, \ldots, n\rbrace \Longrightarrow \Vert x\Vert_{2} < 3.14",
 ]
 
@@ -68,8 +76,8 @@ def test_generated_formulas_are_read_back_in_their_places(tex, options):
     formulas = Formulas(random.Random(options), "pdflatex")
     pairs = [(formulas.inline().strip(), formulas.simple()) for _ in range(15)]
     body = "\n\n".join(rf"{BEFORE} ${inline}$ and so \[{shown}\] {AFTER}" for inline, shown in pairs)
-    written = re.sub(r"<!--.*-->", "", markdown(tex(body, options)))
-    parts = re.split(r"\$\$\n(.*)\n\$\$|\$(.*?)\$", written)
+    source = re.sub(r"<!--.*-->", "", markdown(tex(body, options)))
+    parts = re.split(r"\$\$\n(.*)\n\$\$|\$(.*?)\$", source)
     found = [inline or shown for shown, inline in zip(parts[1::3], parts[2::3], strict=True)]
     assert list(map(canonical, found)) == [canonical(each) for pair in pairs for each in pair]
     assert " ".join(parts[::3]).split() == f"{BEFORE} and so {AFTER}".split() * len(pairs)
@@ -109,26 +117,30 @@ def test_a_root_and_a_binomial_are_found_with_no_variable_on_the_page(tex):
     assert r"that $\binom{5}{2}$ holds" in markdown(tex(rf"{BEFORE} $\binom 5 2$ {AFTER}"))
 
 
+def test_arrows_that_grow_under_their_labels_are_whole(tex):
+    assert displays(displayed_by_tex([r"A \xrightarrow{n+m+k} B \xleftarrow{n+m+k} C"])) == [EXACT[-2]]
+
+
 def test_a_formula_that_wraps_is_one(tex):
-    written = markdown(tex(rf"\parbox{{6cm}}{{The committee found that $x_i + y_i = \penalty-10000 2$ {AFTER}}}"))
-    assert "that $x_{i} + y_{i} = 2$ holds" in written
+    source = markdown(tex(rf"\parbox{{6cm}}{{The committee found that $x_i + y_i = \penalty-10000 2$ {AFTER}}}"))
+    assert "that $x_{i} + y_{i} = 2$ holds" in source
 
 
 def test_letters_marks_prices_units_and_logos_stay_text(tex):
     body = r"Let $x$ cost \$5 or \$10 per m$^2$,\footnote{In May.} at $3 \times 10^{6}$ cells, says \emph{\LaTeX} "
     body += r"of $\langle$\textit{name}$\rangle$ in the $n$th row, while $\alpha_1$ rises."
-    written = markdown(tex(body))
-    assert written.startswith(r"Let *x* cost \$5 or \$10 per m<sup>2</sup>,[^1] at 3 × 10<sup>6</sup> cells, says *L")
-    assert re.findall(r"(?<!\\)\$(.*?)\$", written) == [r"\alpha_{1}"]
+    source = markdown(tex(body))
+    assert source.startswith(r"Let *x* cost \$5 or \$10 per m<sup>2</sup>,[^1] at 3 × 10<sup>6</sup> cells, says *L")
+    assert re.findall(r"(?<!\\)\$(.*?)\$", source) == [r"\alpha_{1}"]
 
 
 def test_formulas_stay_in_their_cells_items_and_headings(tex):
     body = rf"\section{{Bounds on $x^2$}} {BEFORE} {AFTER} \begin{{itemize}}\item $a + b$ \item $c_i$\end{{itemize}}"
     body += r"\begin{tabular}{lcc}\hline & \multicolumn{2}{c}{$S$} \\ \cline{2-3} Case & $k = 1$ & $k = 2$ \\ \hline "
     body += r"One & $\frac{a}{b}$ & \underline{15.7} \\ Two & $|x|$ & 18.2 \\ \hline\end{tabular}"
-    written = markdown(tex(body))
-    assert "# 1 Bounds on $x^{2}$" in written and "- $a + b$\n- $c_{i}$" in written and "$$" not in written
-    assert re.findall(r"<td>(.*?)</td>", written) == ["One", r"$\frac{a}{b}$", "15.7", "Two", "|x|", "18.2"]
+    source = markdown(tex(body))
+    assert "# 1 Bounds on $x^{2}$" in source and "- $a + b$\n- $c_{i}$" in source and "$$" not in source
+    assert re.findall(r"<td>(.*?)</td>", source) == ["One", r"$\frac{a}{b}$", "15.7", "Two", "|x|", "18.2"]
 
 
 @pytest.mark.parametrize(
@@ -145,17 +157,16 @@ def test_a_display_that_cannot_be_read_is_a_picture_with_its_symbols(tex, formul
 
 def test_an_inline_formula_that_cannot_be_read_keeps_its_symbols_and_gets_a_picture(tex):
     data = tex(rf"{BEFORE} $y = \sqrt{{a + b\llap{{$w$}}}}$ {AFTER}")
-    written = markdown(data)
-    assert "that y = √( a + " in written and "$" not in written and written.endswith("<!-- picture -->\n")
+    source = markdown(data)
+    assert "that y = √( a + " in source and "$" not in source and source.endswith("<!-- picture -->\n")
 
 
 def test_a_formula_in_symbol_and_an_italic_font_is_found_in_any_order_of_drawing():
     """That is how MathType and LibreOffice set them."""
-    symbol = "/S << /Type /Font /Subtype /Type1 /BaseFont /Symbol >>"
     letters = text("y", 250, 620, 10, "I") + text("a", 272, 627, 10, "I") + text("b", 272, 613, 10, "I")
     content = text("2", 295.6, 624, 7) + letters + text("x", 290, 620, 10, "I") + level(271, 279, 622.6)
     content += text("+", 282, 620, 10, "S") + text("=", 260, 620, 10, "S")
-    data = pdf(lines(HARBOUR) + content + lines(HARBOUR, y=585), fonts=symbol)
+    data = pdf(lines(HARBOUR) + content + lines(HARBOUR, y=585), fonts=SYMBOL)
     assert displays(data) == [r"y = \frac{a}{b} + x^{2}"]
 
 
@@ -229,8 +240,54 @@ def test_a_source_that_is_not_what_the_page_shows_is_ignored(source):
     assert said(tagged(f"/Alt ({source})")) == ["It holds for x² in every channel of the harbour."]
 
 
+def soup(rng):
+    """Letters, signs and bars, thrown on a grid that is fine enough for them to seem to belong together."""
+    content, letters = lines(HARBOUR), ""
+    signs = "=+-()[]{}|,.\xe5\xf2\xd6\xa2\xe6\xe7\xe8\xf6\xf8\xec\xed\xee\xae"  # with ∑, ∫, √ and pieces of brackets
+    for _ in range(rng.choice([6, 20, 80])):
+        x, y, size = 200 + 5 * rng.randrange(12), 500 + 3.5 * rng.randrange(8), rng.choice([5, 7, 10, 10, 24])
+        if rng.random() < 0.15:
+            content += level(x, x + rng.choice([5, 10, 30]), y - 1)
+        elif rng.random() < 0.5:
+            content += text(rng.choice(signs), x, y, size, "S")
+        elif len(letters) < 20:
+            letters += (letter := "ABCDEFGHJKLMNOPQRSUV"[len(letters)])
+            content += text(letter + rng.choice(["", "", "", "\xaf", "^"]), x, y, size, "I")
+    return pdf(content, fonts=SYMBOL), letters
+
+
+def capitals_of(page):
+    """Those of its runs, since plain text leaves out what a bar strikes."""
+    whole = " ".join(text_of(paragraph.lines) for paragraph in paragraphs_in(page.blocks))
+    return "".join(sorted(re.findall("[A-Z]", re.sub("The|Members", "", unicodedata.normalize("NFKD", whole)))))
+
+
+def test_no_arrangement_of_glyphs_fails_a_page_or_loses_or_doubles_a_letter():
+    rng = random.Random(5)
+    for _ in range(400):
+        data, letters = soup(rng)
+        page = page_of(data)
+        assert all(written(writer, page) for writer in (markdown_writer, html_writer, json_writer))
+        assert capitals_of(page) == letters
+
+
+def test_a_listing_with_spaced_letters_and_a_typed_rule_loses_no_word(tex):
+    body = r"{\spaceskip=1pt \textit{setup} $= = = = = =$\par $\backslash$s e t b o o l e a n} while $\alpha_1$ rises."
+    source = markdown(tex(body))
+    assert re.findall(r"(?<!\\)\$(.*?)\$", source) == [r"\alpha_{1}"]
+    assert "setboolean" in source.replace(" ", "")
+
+
+@pytest.mark.parametrize("step", [(3, 3), (5, 0)], ids=["a staircase of scripts", "lines over lines"])
+def test_nesting_without_end_is_no_formula(step):
+    content = "".join(text("x", 50 + step[0] * at, 50 + step[1] * at, 7, "I") for at in range(400))
+    content += "" if step[1] else "".join(level(49 - at, 55 + 5 * at, 56 + at) for at in range(90))
+    page = page_of(pdf(text("=", 40, 50, 10, "S") + content, fonts=SYMBOL, media="0 0 2200 1500"))
+    assert written(markdown_writer, page).count("x") == 400
+
+
 def test_a_page_without_maths_measures_no_glyph(monkeypatch):
     monkeypatch.delattr("pdffleet.convert.pdfium.text.measuring.GlyphMeter.read")
     content = lines(HARBOUR) + text("Total = 12", y=600) + level(72, 130, 598) + text("\xb7", 60, 600, font="S")
-    blocks = blocks_of(pdf(content, fonts="/S << /Type /Font /Subtype /Type1 /BaseFont /Symbol >>"))
+    blocks = blocks_of(pdf(content, fonts=SYMBOL))
     assert blocks[0].text.startswith(HARBOUR[0]) and "Total = 12" in text_of_blocks(blocks, " ")

@@ -200,6 +200,7 @@ class FormulaSpan(Span, gc=False, kw_only=True):
     """A formula as one word. Its style has the tree, unless it could not be read: then its text is its symbols."""
 
     box: Box
+    indexes: Sequence[int]  # of its glyphs, which need not follow each other
 
 
 class Image(Struct):

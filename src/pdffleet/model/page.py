@@ -37,6 +37,7 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
 
 class Formula(Struct, frozen=True, array_like=True, gc=False):
     tree: Node
+    text: str = ""  # which stands in for it in its run
     serial: int = 0  # tells it from an equal one beside it, so that the two stay two runs
 
 

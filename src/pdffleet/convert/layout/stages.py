@@ -12,7 +12,7 @@ from pdffleet.convert.layout.blocks import captions, lists
 from pdffleet.convert.layout.blocks.entries import with_contents_listed
 from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_title
 from pdffleet.convert.layout.blocks.paragraphs import Context
-from pdffleet.convert.layout.displays.blocks import with_pictures_of_faults
+from pdffleet.convert.layout.displays.blocks import release_changed_formulas, with_pictures_of_faults
 from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page, spans_in
 from pdffleet.convert.layout.notes.footnotes import take_footnotes
@@ -75,6 +75,8 @@ def lay_out(marks: Marks, number: int) -> model.Page:
         body = list(with_pictures_of_faults(body, angle))
     margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
     blocks = [*_as("header", parts.header), *body, *_as("footer", parts.footer), *_as("margin", margin)]
+    if maths:
+        release_changed_formulas(blocks)
     # The text and its order are settled. Links come only now, and so cannot change them.
     published = publish(blocks, Placement(marks, number), has_links=any(map(attrgetter("link"), marks.spans)))
     broken = context.hyphens.broken_words()

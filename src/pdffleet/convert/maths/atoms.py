@@ -8,12 +8,13 @@ from operator import attrgetter
 from msgspec import Struct
 
 from pdffleet.convert.marks import Box, Extent, Span
-from pdffleet.model.formula import Node
+from pdffleet.model.formula import Node, leaves_of, row
 
 SCRIPT_SIZE = 0.9  # of the size of its base: a script is smaller than this
 AXIS = 0.26  # ems over the baseline, where a fraction's bar lies and a tall bracket has its middle
 
 _BAND = 12  # points of height
+_DEEPEST = 48  # two or three for each level of a formula. A deeper tree would overflow the stack of a writer
 left_edge = attrgetter("x0")
 
 
@@ -36,6 +37,7 @@ class Atom(Struct, gc=False, eq=False):
     is_tall: bool = False  # it is a bracket that grows with what it holds
     is_stack: bool = False  # a line of text cannot show it
     is_faulty: bool = False  # something in it could not be read
+    depth: int = 0  # of the atoms within it
     bars: Sequence[Box] = ()
     prose: Span | None = None  # of which it is a part, if it is not set as maths
 
@@ -58,6 +60,9 @@ def joined(node: Node, parts: Sequence[Atom], like: Atom, bar: Box | None = None
         whole.has_maths_letter |= part.has_maths_letter
         whole.is_stack |= part.is_stack
         whole.is_faulty |= part.is_faulty
+        whole.depth = part.depth + 1 if part.depth >= whole.depth else whole.depth
+    if whole.depth > _DEEPEST:
+        whole.node, whole.depth, whole.is_faulty = row(list(leaves_of(node))), 0, True
     return whole
 
 

@@ -14,6 +14,7 @@ _NOT_BINDING = frozenset("•∗⋆▷◁⋄:↑↓→←⇒↗↘")  # prose pu
 _BRACKETS_AND_STOPS = frozenset("()[]{}⟨⟩,.;")
 _OWN_ALPHABETS = ("bold-italic", "double-struck", "script", "fraktur")
 _LOGO = re.compile("T[Ee]X|^LAT?$|^AMS$")
+_TYPED_RULE = re.compile(r"([=−+∗])(?: \1){3}")
 _SHORT = 3  # letters: a longer word is no product of variables
 # Ems.
 _TOUCHING = 0.1
@@ -178,12 +179,14 @@ def _starts_as_prose(terms: Sequence[Atom], balance: int) -> bool:
 
 
 def is_formula(terms: Sequence[Atom], prose_fonts: set[int]) -> bool:
-    """A lone letter, a quantity, a footnote's mark and a unit with a power are text.
+    """A lone letter, a quantity, a footnote's mark, a unit with a power and a row of = signs are text.
 
     `prose_fonts` are those of the words in their row.
     """
     if any(term.is_stack and (term.bars or (term.is_maths and not term.is_word)) for term in terms):
         return True
+    if _TYPED_RULE.search(" ".join([term.node.text for term in terms])):
+        return False
     symbols = [term for term in terms if term.node.text not in _BRACKETS_AND_STOPS]
     variables = [term for term in symbols if term.is_variable or (term.node.kind == "row" and not is_english(term))]
     if not variables or _LOGO.search("".join([leaf.text for term in terms for leaf in leaves_of(term.node)])):

@@ -31,6 +31,7 @@ _COLLISION = 0.3  # by which neighbours may overlap
 _PRESCRIPT_GAP = 0.2
 _NESTED = 0.7  # from a script's baseline to that of its own script
 
+_MOST_BASELINES = 24
 CONDITIONS = frozenset("if for and or when where with otherwise else".split())
 _DOTS = {".": "…", "⋅": "⋯"}
 _AS_RELATION = {"|": "∣", "‖": "∥", "⊥": "⟂", "\\": "∖"}
@@ -41,7 +42,12 @@ def parsed(atoms: Sequence[Atom]) -> Atom:
     """Returns one atom for a row of them."""
     if len(atoms) == 1 and not atoms[0].is_word:
         return atoms[0]
-    return formula_of(terms_of(sorted(atoms, key=left_edge)))
+    atoms = sorted(atoms, key=left_edge)
+    if len({round(atom.y) for atom in atoms}) > _MOST_BASELINES:  # a staircase of scripts, which is no formula
+        whole = joined(row([atom.node for atom in atoms]), atoms, atoms[0])
+        whole.is_faulty = True
+        return whole
+    return formula_of(terms_of(atoms))
 
 
 def terms_of(atoms: Sequence[Atom]) -> list[Atom]:
@@ -86,8 +92,7 @@ def _is_script(atom: Atom, base: Atom, before: Atom | None, follows_script: bool
 
 def _add_scripts(terms: list[Atom], scripts: list[Atom], following: Atom | None) -> None:
     """Those that stand apart from the last term, or after its scripts as a tensor's do, get an empty base."""
-    base = terms[-1] if terms else following
-    assert base
+    base = terms[-1] if terms else following or scripts[0]
     lower: list[Atom] = []
     upper: list[Atom] = []
     end, size = base.x1, base.size

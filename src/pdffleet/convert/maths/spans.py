@@ -85,10 +85,11 @@ def _span_of(whole: Atom, row: list[Atom], first: Span) -> FormulaSpan:
         text = symbols_of(whole)
     else:
         text = "".join(text_of_formula(whole.node).split())
-        style = replace(style, formula=Formula(whole.node, first.start))
+        style = replace(style, formula=Formula(whole.node, text, first.start))
     size = size if size > whole.size * SCRIPT_SIZE**3 else whole.size
     rest = first.angle, first.tag, (like or first).font, (like or first).colour, first.start, first.start
-    return FormulaSpan(text, whole.x0, whole.x1, whole.y, size, style, first.spaced, *rest, box=Box.around([whole]))
+    place = whole.x0, whole.x1, whole.y
+    return FormulaSpan(text, *place, size, style, first.spaced, *rest, box=Box.around([whole]), indexes=whole.glyphs)
 
 
 def _in_their_lines(spans: list[Span]) -> list[Span]:

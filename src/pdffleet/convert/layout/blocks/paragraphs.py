@@ -143,7 +143,7 @@ def joined_formula(last: Run, first: Run) -> Run | None:
     one, other = last.style.formula, first.style.formula
     if not (one and other and is_unfinished(one.tree)):
         return None
-    style = replace(last.style, formula=Formula(row([one.tree, other.tree]), one.serial))
+    style = replace(last.style, formula=Formula(row([one.tree, other.tree]), one.text + other.text, one.serial))
     return Run(last.text + first.text, style, last.link)
 
 

@@ -3,8 +3,10 @@
 import itertools
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
-from pdffleet.convert.layout.displays.lines import Line
+from pdffleet.convert.layout.displays.lines import Line, indexes_of, is_among
 from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, paragraphs_in
 from pdffleet.convert.layout.lines import line_of, spans_in
 from pdffleet.convert.marks import Box, FormulaSpan
@@ -34,7 +36,12 @@ def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph
     wholes = list(map(maths.checked, rows))
     glyphs = {index for whole in wholes for index in whole.glyphs}
     others = [span for line in lines if not (line.terms or line.number) for span in spans_in(line.pieces)]
-    left_over = [span.text for span in others if span.start not in glyphs]
+    others = [span for span in others if not is_among(span, glyphs)]
+    spans = {span for line in lines for span in spans_in(line.pieces)}.difference(others)
+    own = {index for span in spans for index in indexes_of(span)}
+    if not glyphs <= own or len(glyphs) < sum([len(set(whole.glyphs)) for whole in wholes]):
+        return paragraph  # or some glyphs would be read twice
+    left_over = [span.text for span in others]
     overlap = any(below.y - above.y < _TIGHTEST_LINES * below.size for above, below in itertools.pairwise(wholes))
     if left_over or overlap or any(whole.is_faulty for whole in wholes):
         paragraph.lines = [[Run(" ".join([*map(symbols_of, wholes), *left_over, number]).strip())]]
@@ -42,7 +49,8 @@ def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph
         return Picture(box.grown(margin, margin), None, context.angle, "", [paragraph], False, is_formula=True)
     node = wholes[0].node if len(rows) == 1 else _aligned(rows)
     node = Node("numbered", number, (node,)) if number else node
-    paragraph.lines = [[Run("".join(text_of_formula(node).split()), Style(formula=Formula(node)))]]
+    text = "".join(text_of_formula(node).split())
+    paragraph.lines = [[Run(text, Style(formula=Formula(node, text)))]]
     paragraph.purpose, paragraph.box, paragraph.size = "formula", box, wholes[0].size
     return paragraph
 
@@ -57,6 +65,13 @@ def _aligned(rows: list[list[Atom]]) -> Node:
     x = relations[counts.index(max(counts))] - slack
     halves = [([term for term in terms if term.x0 < x], [term for term in terms if term.x0 >= x]) for terms in rows]
     return table("aligned", [[formula_of(half).node if half else EMPTY for half in pair] for pair in halves])
+
+
+def release_changed_formulas(blocks: list[Block]) -> None:
+    """Makes text of each formula that layout has cut, or joined to a word, since its tree no longer says it all."""
+    for run in [run for paragraph in paragraphs_in(blocks) for line in paragraph.lines for run in line]:
+        if run.style.formula and run.text.strip() != run.style.formula.text:
+            run.style = replace(run.style, formula=None)
 
 
 def with_pictures_of_faults(blocks: list[Block], angle: int) -> Iterator[Block]:

@@ -1,5 +1,7 @@
 """What a line of a column has that may make it a line of a display: its terms, its number and its few words."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from pdffleet.convert.layout.blocks import captions, list_labels
@@ -76,8 +78,19 @@ def _texts(terms: list[Atom]) -> list[str]:
 def _are_all_of(terms: list[Atom], spans: list[Span]) -> bool:
     """Tells whether the terms have the glyphs of every span, and no word that a formula cannot hold, such as code."""
     glyphs = {index for term in terms for index in term.glyphs}
-    is_whole = all(span.start in glyphs or span.end - 1 in glyphs for span in spans)
+    is_whole = all(is_among(span, glyphs) for span in spans)
     return bool(terms) and is_whole and not any(term.is_faulty and term.is_word for term in terms)
+
+
+def indexes_of(span: Span) -> Sequence[int]:
+    """Returns the places of its glyphs in the page's text."""
+    return span.indexes if type(span) is FormulaSpan else range(span.start, span.end)
+
+
+def is_among(span: Span, glyphs: set[int]) -> bool:
+    if type(span) is FormulaSpan:
+        return glyphs.issuperset(span.indexes)
+    return span.start in glyphs and not glyphs.isdisjoint((span.end - 1, span.end - 2))  # it may end in a space
 
 
 def _number_and_rest(terms: list[Atom]) -> tuple[str, list[Atom]]:

@@ -29,7 +29,8 @@ def takes_limits(atom: Atom) -> bool:
 
 
 def take_limits(sheet: Sheet, base: Atom) -> None:
-    under, over = list(_limit_rows(sheet, base, is_over=False)), list(_limit_rows(sheet, base, is_over=True))
+    taken: set[Atom] = set()
+    under, over = list(_limit_rows(sheet, base, False, taken)), list(_limit_rows(sheet, base, True, taken))
     if under or over:
         lower, upper = list(map(parsed, under)), list(map(parsed, reversed(over)))
         whole = joined(Node("limits", "", (base.node, _limit(lower), _limit(upper))), [base, *lower, *upper], base)
@@ -54,8 +55,8 @@ def _with_prefix(sheet: Sheet, name: Atom) -> Atom | None:
     return None
 
 
-def _limit_rows(sheet: Sheet, base: Atom, is_over: bool) -> Iterator[list[Atom]]:
-    """Yields them from the base outwards."""
+def _limit_rows(sheet: Sheet, base: Atom, is_over: bool, taken: set[Atom]) -> Iterator[list[Atom]]:
+    """Yields them from the base outwards, and adds their atoms to those that are `taken`."""
     size, edge, middle = base.size, base.top if is_over else base.bottom, base.middle
     is_slanted = base.node.text in INTEGRALS and base.bottom - base.top > _DISPLAYED * size
     slack = (_SLANT if is_slanted else OFF_CENTRE) * size
@@ -70,10 +71,11 @@ def _limit_rows(sheet: Sheet, base: Atom, is_over: bool) -> Iterator[list[Atom]]
             return
         band = _small(sheet.within(middle - _WIDEST_HALF * size, top, middle + _WIDEST_HALF * size, bottom), size)
         atoms = _centred_part(next(row for row in rows_of(band) if central[0] in row), base, slack, rivals)
-        if not atoms or _is_script(sheet, box := Box.around(atoms), base):
+        if not atoms or not taken.isdisjoint(atoms) or _is_script(sheet, box := Box.around(atoms), base):
             return
         if (box.bottom - edge if is_over else edge - box.top) > _OVERLAP * size:
             return  # it stands in the bend of an integral
+        taken.update(atoms)
         yield atoms
         edge, furthest = box.top if is_over else box.bottom, _ROW_GAP
 

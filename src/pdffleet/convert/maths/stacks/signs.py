@@ -11,10 +11,10 @@ from pdffleet.convert.maths.symbols import STRUCK_OUT, leaf_of
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.formula import Node
 
-# The first is drawn over or into the second.
-_PAIRS = {"∼=": "≅", ".=": "≐", "⇀↽": "⇌", "↼⇁": "⇋", "|=": "⊨", "∣=": "⊨", "△=": "≜", "▷◁": "⋈", "−−": "−", "==": "="}
-_PAIRS |= {"−→": "⟶", "−⟶": "⟶", "⟵−": "⟵", "←−": "⟵", "=⟹": "⟹", "↪→": "↪", "↦→": "↦", "↦⟶": "⟼", ",→": "↪"}
-_PAIRS |= {"=⇒": "⟹", "⇐=": "⟸", "⇐⇒": "⟺", "←→": "⟷", "ℏh": "ℏ"}
+# Two glyphs that overlap, and their sign. In the first kind they are on one baseline, and in the second one is raised.
+_LEVEL_PAIRS = {"−→": "⟶", "−⟶": "⟶", "←−": "⟵", "⟵−": "⟵", "←→": "⟷", "⟵⟶": "⟷", "↪→": "↪", "↦→": "↦", "↦⟶": "⟼"}
+_LEVEL_PAIRS |= {"=⇒": "⟹", "=⟹": "⟹", "⇐=": "⟸", "⟸=": "⟸", "⇐⇒": "⟺", "|=": "⊨", "▷◁": "⋈", "ℏh": "ℏ"}
+_PAIRS = _LEVEL_PAIRS | {"∼=": "≅", ".=": "≐", "⇀↽": "⇌", "↼⇁": "⇋", "△=": "≜"}
 _FIRSTS = frozenset(pair[0] for pair in _PAIRS)
 _STACKABLE = frozenset("|‖√()[]{}" + LOST).union(PIECES)
 _FIRST_PIECES, _LAST_PIECES = frozenset("⎛⎞⎡⎤⎧⎫⌠"), frozenset("⎝⎠⎣⎦⎩⎭⌡")
@@ -23,6 +23,8 @@ _HALF_BRACKETS = {"⎣": "⌊", "⎦": "⌋", "⎡": "⌈", "⎤": "⌉"}  # eac
 # Ems.
 _TOUCHING = 0.06
 _OVERLAP = 0.1
+_HIGHEST_PART = 0.7
+_LONGEST_ARROW = 6
 _SHORT_BAR = 0.75
 _DOT_STEP = 0.55  # the most from one dot of ⋮ or ⋱ to the next
 
@@ -33,9 +35,13 @@ def join_signs(sheet: Sheet, bars: list[Box]) -> list[Box]:
     bars = _join_braces(sheet, [a for a in atoms if a.node.text == PIECE and a.x1 - a.x0 > a.bottom - a.top], bars)
     _join_pieces(sheet, [atom for atom in atoms if atom.node.text in _STACKABLE and sheet.holds(atom)])
     for atom in sorted([atom for atom in atoms if atom.node.text in _FIRSTS], key=left_edge, reverse=True):
-        _join_pair(sheet, atom)
+        sign = atom if sheet.holds(atom) else None
+        while sign:  # a long arrow has many parts
+            sign = _join_pair(sheet, sign)
+        if atom.node.text == ".":
+            _join_dots(sheet, atom)
     for atom in atoms:
-        if atom.node.text in (STRUCK_OUT, "/") and atom.is_maths:
+        if atom.node.text in (STRUCK_OUT, "/") and atom.is_maths and sheet.holds(atom):
             _strike_out(sheet, atom)
     return bars
 
@@ -96,27 +102,28 @@ def _sign_of(texts: list[str]) -> str:
     return signs.pop() if len(signs) == 1 else "|" if not signs and set(texts) <= set("⎜⎟⎢⎥⎪⏐") else ""
 
 
-def _join_pair(sheet: Sheet, first: Atom) -> None:
-    size, text = first.size, first.node.text
-    near = sheet.within(first.x0 - size / 2, first.y - size / 2, first.x1 + 4 * size, first.y + _DOT_STEP * 2 * size)
-    if first not in near:
-        return
-    if text == ".":
-        dots = [
-            each for each in near if each.node.text == "." and each.y > first.y + size / 5 and each.x0 < first.x1 + size
-        ]
-        dots.sort(key=lambda dot: dot.y)
-        if len(dots) == 2 and abs(first.y + dots[1].y - 2 * dots[0].y) < _OVERLAP * size:
-            whole = joined(leaf_of("⋮" if dots[1].x0 < first.x1 else "⋱"), [first, *dots], dots[1])
-            whole.y += _OVERLAP * size * (whole.node.text == "⋱")
-            sheet.replace([first, *dots], whole)
-            return
-    for second in near:
-        if second is not first and (sign := _PAIRS.get(text + second.node.text)):
-            is_level = abs(second.y - first.y) < (_TOUCHING if sign in "−=⟶⟵⟹⟸⟺⟷↪↦⟼⊨⋈" else 0.7) * size
-            if is_level and min(first.x1, second.x1) - max(first.x0, second.x0) > _TOUCHING * size / 2:
-                sheet.replace([first, second], joined(leaf_of(sign), [first, second], second))
-                return
+def _join_pair(sheet: Sheet, first: Atom) -> Atom | None:
+    """Returns the sign that it makes with the glyph over or after it, if any."""
+    size, y = first.size, first.y
+    for second in sheet.within(first.x0 - size / 2, y - size / 2, first.x1 + _LONGEST_ARROW * size, y + size):
+        pair = first.node.text + second.node.text
+        if pair in _PAIRS and gap_between(first, second) < -_TOUCHING * size / 2:
+            if abs(second.y - y) < (_TOUCHING if pair in _LEVEL_PAIRS else _HIGHEST_PART) * size:
+                sheet.replace([first, second], whole := joined(leaf_of(_PAIRS[pair]), [first, second], second))
+                return whole
+    return None
+
+
+def _join_dots(sheet: Sheet, top: Atom) -> None:
+    """Three that go down, straight or to the right, are ⋮ or ⋱."""
+    size = top.size
+    dots = sheet.within(top.x0, top.y + size / 5, top.x1 + size, top.y + 2 * _DOT_STEP * size)
+    dots = sorted([dot for dot in dots if dot.node.text == "."], key=lambda dot: dot.y)
+    if len(dots) == 2 and abs(top.y + dots[1].y - 2 * dots[0].y) < _OVERLAP * size and sheet.holds(top):
+        is_slanted = dots[1].x0 > top.x1
+        whole = joined(leaf_of("⋱" if is_slanted else "⋮"), [top, *dots], dots[1])
+        whole.y += _OVERLAP * size if is_slanted else 0  # its last dot is raised
+        sheet.replace([top, *dots], whole)
 
 
 def _strike_out(sheet: Sheet, stroke: Atom) -> None:
