@@ -40,6 +40,11 @@ def test_code_has_its_indentation_and_blank_lines_and_no_numbers(content):
     assert code_in(content) == [CODE]
 
 
+def test_a_font_of_maths_is_no_code_though_the_few_letters_on_the_page_are_equally_wide():
+    page = pdf(prose(4) + placed(CODE, font="N"), fonts=NAMELESS.replace("Nonesuch", "NonesuchMath"))
+    assert "code" not in [block.kind for block in blocks_of(page)]
+
+
 def test_a_list_of_file_names_and_a_table_in_fixed_width_are_no_code():
     names = "".join(text("–", 90, y, 10) + text("pack_one.tar", 100, y, 10, "C") for y in (620, 608))
     cells = "".join(text(word, x, y, 10, "C") for y in (608, 596, 584) for word, x in (("17", 100), ("25", 203)))

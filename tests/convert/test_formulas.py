@@ -126,6 +126,19 @@ def test_a_formula_that_wraps_is_one(tex):
     assert "that $x_{i} + y_{i} = 2$ holds" in source
 
 
+def test_prose_in_the_type_of_a_formulas_limits_is_told_from_them(tex):
+    formula = r"f_{i} = \sum_{i=1}^{n}x_{i} + \int_{0}^{T}Pdx"
+    large = rf"{{\large ${formula}$}}".replace(r"\sum", r"\sum\limits")
+    body = rf"\footnotesize\lineskip=0pt\baselineskip=9pt\parbox{{5cm}}{{{BEFORE} {large} {AFTER} {BEFORE}}}"
+    assert f"${formula}$" in markdown(tex(body))
+
+
+def test_a_short_line_of_smaller_prose_under_a_formula_is_no_stray_limit():
+    content = lines(HARBOUR, size=9) + text("x", 72, 600, 12, "I") + text("\xb3 \x61 + 2", 81, 600, 12, "S")
+    content += text("autumn.", 72, 590, 9)
+    assert "$x \\geq \\alpha + 2$" in written(markdown_writer, page_of(pdf(content, fonts=SYMBOL))).replace("\n", "")
+
+
 def test_letters_marks_prices_units_and_logos_stay_text(tex):
     body = r"Let $x$ cost \$5 or \$10 per m$^2$,\footnote{In May.} at $3 \times 10^{6}$ cells, says \emph{\LaTeX} "
     body += r"of $\langle$\textit{name}$\rangle$ in the $n$th row, while $\alpha_1$ rises."

@@ -37,6 +37,7 @@ class Atom(Struct, gc=False, eq=False):
     is_tall: bool = False  # it is a bracket that grows with what it holds
     is_stack: bool = False  # a line of text cannot show it
     is_faulty: bool = False  # something in it could not be read
+    is_body: bool = False  # it is in a line of the page's prose, so it is no limit even of a larger formula
     depth: int = 0  # of the atoms within it
     bars: Sequence[Box] = ()
     prose: Span | None = None  # of which it is a part, if it is not set as maths

@@ -24,6 +24,7 @@ from pdffleet.model.formula import EMPTY, core_of, is_unfinished
 _STRAY_REACH = 0.45  # over and under a formula, where small type or a line that has no other use must be its own
 _SAME_ROW = 0.3
 _OFF_THE_LINE = 0.1
+_LOOSEST_LINE = 6  # from a formula to the middle of the next word
 
 _NEXT_GLYPH = re.compile(r"\S")
 
@@ -63,6 +64,12 @@ class PageMaths:
         whole.is_faulty |= bool(drawn) and any(map(box.grown(size / 3, size / 3).holds, drawn))
         return whole
 
+    def prose_beside(self, whole: Atom) -> list[Atom]:
+        """Returns the words on its line, which justifying may have moved out of its row."""
+        across, down = _LOOSEST_LINE * whole.size, _OFF_THE_LINE * whole.size
+        near = self._sheet.within(whole.x0 - across, whole.y - down, whole.x1 + across, whole.y + down)
+        return [atom for atom in near if atom.is_body]
+
     def _is_left_over(self, atom: Atom, whole: Atom, terms: Sequence[Atom]) -> bool:
         """Tells whether it stands among a formula's glyphs, or touches it from off its line, or is a missed limit."""
         size, offset = whole.size, abs(atom.y - whole.y) / whole.size
@@ -88,7 +95,7 @@ def _parts_of(row: list[Atom]) -> list[list[Atom]]:
 
 
 def _is_stray(row: list[Atom]) -> bool:
-    return len(row) < 12 and not any(atom.node.kind == "text" for atom in row)
+    return len(row) < 12 and not any(atom.node.kind == "text" or atom.is_body for atom in row)
 
 
 def take_formulas(marks: Marks) -> PageMaths | None:
@@ -111,6 +118,7 @@ def take_formulas(marks: Marks) -> PageMaths | None:
     page = PageMaths(sheet, bars if maths else likely, marks.drawing)
     found = [(page.checked(terms), row) for terms, row in _formulas(page.rows, text)]
     found = [(whole, row) for whole, row in found if whole.is_stack or (maths and not whole.is_faulty)]
+    found = [(whole, row if any(term.is_word for term in row) else page.prose_beside(whole)) for whole, row in found]
     if found:
         marks.spans = with_formulas(marks.spans, found)
         marks.drawing = _without_bars(marks.drawing, {bar for whole, _ in found for bar in whole.bars})

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import statistics
 from collections.abc import Sequence
 from operator import attrgetter
 
@@ -23,6 +24,7 @@ _WORD = re.compile(r"""[(\[“‘"']*[^\W\d_Α-ω]{2,}(?:[-–’'/]\w+)*[-.,;:!
 _ENLARGED = dict(zip("∪∩∨∧⊕⊗⊙⊎⊔⨿", "⋃⋂⋁⋀⨁⨂⨀⨄⨆∐", strict=True))
 _BARS = str.maketrans("∣∥", "|‖")  # only the space around one tells whether it is a relation
 _OF_PROSE = frozenset("-‐’'ðı")  # in a font of text, these are no minus, prime or symbol
+_LONG_WORD = re.compile(r"[^\W\d_]{4}")
 _VARIATION_SELECTORS = frozenset(map(chr, range(0xFE00, 0xFE10)))
 
 # Ems.
@@ -32,6 +34,7 @@ _LETTER_GAP = 0.11
 _TALL = 1.15
 _ASCENDER = 0.58  # ϕ has one, and φ has none. Fonts and their maps disagree on which is which
 _BAND = 6  # points
+_LONGEST_LIMIT = 20  # characters
 _SHORT = 3  # letters: a longer word is no product of variables
 
 _Look = tuple[Node, bool, bool, bool]  # a leaf, and the first three flags of its atom
@@ -80,7 +83,11 @@ class AtomReader:
         further = homes.keys() - accents - indexes
         further |= {accent for accent, base in accents.items() if base in indexes or base in homes}
         glyphs += self._source.read(sorted(further), self._angle)
-        return atoms + self._atoms_of(sorted(glyphs, key=attrgetter("start")), homes)
+        atoms += self._atoms_of(sorted(glyphs, key=attrgetter("start")), homes)
+        body = _indexes_of(_of_the_body(spans))
+        for atom in atoms:
+            atom.is_body = bool(atom.glyphs) and atom.glyphs[0] in body
+        return atoms
 
     def _is_digit_of_maths(self, glyph: Glyph) -> bool:
         font = self._fonts[glyph.font]
@@ -217,6 +224,13 @@ class AtomReader:
         else:
             atom.node = Node("name", text)
         return atom
+
+
+def _of_the_body(spans: list[Span]) -> list[Span]:
+    """Returns those with words in the page's usual type. A limit may have that type too, but hardly a word."""
+    types = [(span.font, span.size) for span in spans if len(span.text) > _LONGEST_LIMIT]
+    usual = statistics.mode(types) if types else None
+    return [span for span in spans if (span.font, span.size) == usual and _LONG_WORD.search(span.text)]
 
 
 def _indexes_of(spans: list[Span]) -> set[int]:

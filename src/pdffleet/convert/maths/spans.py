@@ -20,7 +20,7 @@ _ROOM = 0.3  # that a script or an italic letter may leave before a stop
 
 
 def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> list[Span]:
-    """Each formula comes with its row. It takes the place of its first glyph, and cuts the spans that it enters."""
+    """Each comes with its neighbours. It takes the place of its first glyph, and cuts the spans that it enters."""
     owners = {index: whole for whole, _ in found for index in whole.glyphs}
     rows = dict(found)
     parts: list[Span] = []
@@ -31,8 +31,8 @@ def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> li
         for part in _cut(span, owners):
             if not (whole := owners.get(part.start)):
                 parts.append(part)
-            elif row := rows.pop(whole, None):
-                parts.append(_span_of(whole, row, part))
+            elif whole in rows:
+                parts.append(_span_of(whole, rows.pop(whole), part))
     parts = _in_their_lines(parts)
     for previous, part in itertools.pairwise(parts):
         if type(previous) is FormulaSpan and part.text[0] in ".,;:)" and 0 < part.x0 - previous.x1 < _ROOM * part.size:

@@ -81,7 +81,7 @@ def _limit_rows(sheet: Sheet, base: Atom, is_over: bool, taken: set[Atom]) -> It
 
 
 def _small(atoms: list[Atom], size: float) -> list[Atom]:
-    return [atom for atom in atoms if atom.size < SCRIPT_SIZE * size]
+    return [atom for atom in atoms if atom.size < SCRIPT_SIZE * size and not atom.is_body]
 
 
 def _is_script(sheet: Sheet, box: Box, base: Atom) -> bool:

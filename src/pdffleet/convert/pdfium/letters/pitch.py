@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.marks import INVISIBLE, Span
+from pdffleet.convert.maths.fonts import maths_font
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.model.page import Style
 
@@ -29,7 +30,7 @@ def mark_fixed_width(spans: list[Span], glyphs: Glyphs) -> None:
     for span in spans:
         by_font[span.font].append(span)
     for type_ in glyphs.types:
-        if type_.face.has_large_signs:  # they have the codes of letters, and come in pairs of one width
+        if maths_font(type_.face.name):  # its brackets come in pairs of one width, and may have the codes of letters
             by_font.pop(type_.font, None)
     for font, own in by_font.items():
         if not own[0].style.mono and own[0].colour != INVISIBLE and _is_fixed_width(own[:_MOST_SPANS], glyphs):
