@@ -139,6 +139,11 @@ def test_a_short_line_of_smaller_prose_under_a_formula_is_no_stray_limit():
     assert "$x \\geq \\alpha + 2$" in written(markdown_writer, page_of(pdf(content, fonts=SYMBOL))).replace("\n", "")
 
 
+def test_a_number_of_the_sentence_does_not_join_the_formula_before_it(tex):
+    source = markdown(tex(rf"\spaceskip=2.2pt {BEFORE} $t \neq q_2$ 2005 times {AFTER}"))
+    assert r"that $t \neq q_{2}$ 2005 times" in source
+
+
 def test_letters_marks_prices_units_and_logos_stay_text(tex):
     body = r"Let $x$ cost \$5 or \$10 per m$^2$,\footnote{In May.} at $3 \times 10^{6}$ cells, says \emph{\LaTeX} "
     body += r"of $\langle$\textit{name}$\rangle$ in the $n$th row, while $\alpha_1$ rises."

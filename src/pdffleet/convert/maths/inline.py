@@ -144,6 +144,8 @@ def _ends_before(stretch: list[Atom], right: Atom, depth: int, has_begun: bool) 
         return False
     if one.text == other.text == "." or not {"⋯", "…"}.isdisjoint((one.text, other.text)):
         return False
+    if other.kind == "number" and not (left.is_stack or left.is_tall):  # a year or a quantity of the sentence
+        return True
     has_room = left.node.parts or left.is_tall or right.is_tall or right.is_stack or other.kind == "name"
     is_padded = (has_room or (right.is_variable and has_begun)) and one.kind != "punctuation"
     return not is_padded or gap > _PADDED_SPACE
