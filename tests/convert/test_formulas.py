@@ -44,6 +44,10 @@ EXACT = [
     r"\int\limits_{a_{1}}^{b_{1}}\int\limits_{a_{2}}^{b_{2}}f = \arg\min_{f(x)}E",
     r"m = \frac{\sum_{i=1}^{n}x_{i}}{1 + \sum_{i=1}^{n}\sum_{j=0}^{m-1}y_{j}}",
     r"g = \begin{cases} k\ \mathrm{sign}(x) & \text{if }x > k \\ x & \text{if }x \leq k \end{cases}",
+    r"h = \left( \prod_{i=1}^{k}a_{i} \right)\left( \prod_{i=1}^{k}b_{i} \right)^{2}",
+    r"y = Y_{lm}^{\ast} \overset{i}{\otimes} C",
+    r"v = \begin{pmatrix} x_{1} \\ x_{2} \end{pmatrix} + \binom{y + r}{y}",
+    r"t = \begin{cases} \frac{4R}{3W} & G = 0 \\ \frac{4R}{W}\frac{j_{1}(GR)}{GR} & 0 < G \\ 0 & G > 1 \end{cases}",
     r"A \overset{n+m+k}{\longrightarrow} B \overset{n+m+k}{\longleftarrow} C",
     r"P(A \mid B) \notin \lbrace 1, \ldots, n\rbrace \Longrightarrow \Vert x\Vert_{2} < 3.14",
 ]
@@ -142,6 +146,27 @@ def test_a_short_line_of_smaller_prose_under_a_formula_is_no_stray_limit():
 def test_a_number_of_the_sentence_does_not_join_the_formula_before_it(tex):
     source = markdown(tex(rf"\spaceskip=2.2pt {BEFORE} $t \neq q_2$ 2005 times {AFTER}"))
     assert r"that $t \neq q_{2}$ 2005 times" in source
+
+
+def test_tall_brackets_stay_in_their_exponent(tex):
+    assert displays(displayed_by_tex([r"y = e^{2\left(S^{-1}_t + b\right)} + 1"])) == ["y = e^{2(S_{t}^{-1}+b)} + 1"]
+
+
+def test_a_limit_stays_with_its_own_line(tex):
+    rows = r"\int_{0}^{s}u \\ & = \,\int_{s}^{a}v \\ & = \sum_{k}w \\ & = \int z"
+    (found,) = displays(tex(rf"\jot=0pt {BEFORE} \[\begin{{aligned}} P & = {rows} \end{{aligned}}\] {AFTER}"))
+    assert found == rf"\begin{{aligned}} P & = {rows} \end{{aligned}}".replace(r"\,", "")
+
+
+def test_a_script_goes_with_the_letter_that_it_touches_and_a_footnote_with_neither(tex):
+    source = markdown(tex(rf"{BEFORE} $f^2\,{{}}^iF = \alpha\,{{}}^iG$ and $S_t$\footnote{{In May.}} {AFTER}"))
+    assert "that $f^{2}{}^{i}F = \\alpha{}^{i}G$ and $S_{t}$[^1] holds" in source
+
+
+def test_a_problem_to_be_minimised_is_a_display(tex):
+    problem = r"\begin{array}{ll} \mbox{minimize} & x^2 \\ \mbox{subject to} & Ax = b \end{array}"
+    rows = r"\text{minimize} \quad x^{2} \\ \text{subject to} \quad Ax = b"
+    assert displays(displayed_by_tex([problem])) == [rf"\begin{{gathered}} {rows} \end{{gathered}}"]
 
 
 def test_letters_marks_prices_units_and_logos_stay_text(tex):

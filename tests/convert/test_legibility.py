@@ -4,6 +4,7 @@ import random
 import string
 
 import pytest
+from fontTools import agl
 from PIL import Image, ImageFilter
 
 from pdffleet.convert.legibility.plausibility import is_garbled
@@ -151,7 +152,8 @@ def test_lost_figures_are_flagged():
     assert page_of(pdfs.mapped(content, dict.fromkeys(string.digits, "\0"))).warnings == ["garbled_text"]
 
 
-def test_the_bitmap_fonts_of_tex_keep_their_ligatures_and_dashes():
+@pytest.mark.parametrize("is_mapped", [False, True], ids=["from pdfTeX", "through Ghostscript"])
+def test_the_bitmap_fonts_of_tex_keep_their_ligatures_and_dashes(is_mapped):
     names = " ".join(f"/a{code}" for code in range(128))
     glyphs = " ".join(f"/a{code} 3 0 R" for code in range(128))
     font = "/U << /Type /Font /Subtype /Type3 /FontBBox [0 0 500 700] /FontMatrix [.001 0 0 .001 0 0] /FirstChar 0 "
@@ -160,7 +162,12 @@ def test_the_bitmap_fonts_of_tex_keep_their_ligatures_and_dashes():
     )
     words = " -500 ".join(f"({word})" for word in r"The \034rst o\036ce had \020plans\021 for 1990\0251995.".split())
     glyph = pdfs.stream("500 0 0 0 450 700 d1 0 0 450 700 re f")
-    data = pdf(f"BT /U 10 Tf 72 700 Td [{words}] TJ ET", fonts=font, objects=[glyph])
+    ornaments = {code: sign for code in range(128) if (sign := agl.toUnicode(f"a{code}", isZapfDingbats=True))}
+    pairs = "".join(f"<{code:02x}> <{ord(sign):04x}>\n" for code, sign in ornaments.items())
+    table = f"begincmap 1 begincodespacerange <00> <ff> endcodespacerange {len(ornaments)} beginbfchar\n{pairs}"
+    font = font.replace("/FirstChar", "/ToUnicode 4 0 R /FirstChar") if is_mapped else font
+    objects = [glyph, pdfs.stream(table + "endbfchar endcmap")]
+    data = pdf(f"BT /U 10 Tf 72 700 Td [{words}] TJ ET", fonts=font, objects=objects)
     assert read(data) == ("The first office had “plans” for 1990–1995.", [])
 
 

@@ -70,6 +70,8 @@ def _is_dash(term: Atom) -> bool:
 
 def _is_prose(terms: Sequence[Atom], at: int) -> bool:
     term = terms[at]
+    if at and _is_mark(term) and terms[at - 1].node.parts and _touch(terms[at - 1], term):
+        return True
     if not (term.is_word or term.prose):
         return False
     if _core(term).kind in ("text", "unknown"):
@@ -81,6 +83,13 @@ def _is_prose(terms: Sequence[Atom], at: int) -> bool:
     if (not before or before.is_word) and (not after or after.is_word) and not term.is_variable:
         return True
     return not (_is_operand(term, before, after) or _is_applied(term, before, after) or _is_factor(term, before, after))
+
+
+def _is_mark(term: Atom) -> bool:
+    """Tells whether it is a raised number with no base, as a footnote's mark after a subscript is."""
+    node = term.node
+    is_raised = node.kind == "scripts" and node.parts[:2] == (EMPTY, EMPTY)
+    return is_raised and all(leaf.kind == "number" for leaf in leaves_of(node.parts[2]))
 
 
 def _is_operand(word: Atom, before: Atom | None, after: Atom | None) -> bool:
@@ -112,6 +121,8 @@ def _is_factor(word: Atom, before: Atom | None, after: Atom | None) -> bool:
     letters, last = letters_of(word), members_of(word.node)[-1]
     if not word.prose:  # it is set in a font of formulas
         return len(letters) <= _SHORT or any(each and _touch(*pair) for each, pair in _sides(word, before, after))
+    if before and _core(before).kind == "large" and word.node.kind == "row" and not is_english(word):
+        return True  # as xydx is after an integral
     if len(letters) > _SHORT or letters in ("s", "th", "st") or (is_english(word) and len(letters) > 1):
         return False
     if word.node.kind == "number":
@@ -143,6 +154,8 @@ def _ends_before(stretch: list[Atom], right: Atom, depth: int, has_begun: bool) 
     if depth or one.kind in (*OPERATORS, "large", "name") or other.kind in (*OPERATORS, "large") or other.text == "mod":
         return False
     if one.text == other.text == "." or not {"⋯", "…"}.isdisjoint((one.text, other.text)):
+        return False
+    if [term.node.text for term in stretch[-2:]] in ([".", ","], ["…", ","]) and right.is_variable:
         return False
     if other.kind == "number" and not (left.is_stack or left.is_tall):  # a year or a quantity of the sentence
         return True

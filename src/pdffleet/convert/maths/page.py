@@ -24,6 +24,7 @@ from pdffleet.model.formula import EMPTY, core_of, is_unfinished
 _STRAY_REACH = 0.45  # over and under a formula, where small type or a line that has no other use must be its own
 _SAME_ROW = 0.3
 _OFF_THE_LINE = 0.1
+_TALL = 1.7  # a line of text cannot show a taller bracket
 _LOOSEST_LINE = 6  # from a formula to the middle of the next word
 
 _NEXT_GLYPH = re.compile(r"\S")
@@ -62,6 +63,7 @@ class PageMaths:
         drawn = self._drawn.meeting(box.grown(-size / 10, size / 5))
         whole.is_faulty |= any(self._is_left_over(atom, whole, terms) for atom in others)
         whole.is_faulty |= bool(drawn) and any(map(box.grown(size / 3, size / 3).holds, drawn))
+        whole.is_stack |= any(term.is_tall and term.bottom - term.top > _TALL * size for term in terms)
         return whole
 
     def prose_beside(self, whole: Atom) -> list[Atom]:

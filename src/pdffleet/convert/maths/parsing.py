@@ -26,9 +26,10 @@ _THIN_SPACE = 0.12
 _OFF_THE_LINE = 0.125
 _PROSE_OFFSET, _SMALLEST_PROSE = 0.32, 0.72  # from the baseline of a formula, and of its size
 _QUAD = 0.75
+_LARGEST_BRACKET = 2.9
 _RELATION_SPACE = 0.17
 _COLLISION = 0.3  # by which neighbours may overlap
-_PRESCRIPT_GAP = 0.2
+_PRESCRIPT_GAP, _PRESCRIPT_SPACE = 0.2, 0.15
 _NESTED = 0.7  # from a script's baseline to that of its own script
 
 _MOST_BASELINES = 24
@@ -97,12 +98,16 @@ def _add_scripts(terms: list[Atom], scripts: list[Atom], following: Atom | None)
     upper: list[Atom] = []
     end, size = base.x1, base.size
     has_base = bool(terms) and scripts[0].x0 - end < _PRESCRIPT_GAP * size * (1 if following else 2)
+    has_base &= not (scripts[0].x0 - end > _PRESCRIPT_SPACE * size and _touches_letter(scripts, following, size))
     has_base = has_base or (bool(terms) and base.node.kind == "large")
     for atom in scripts:
         side = _side_of(atom, base, lower, upper)
         other = upper if side is lower else lower
-        is_staggered = other and not side and atom.x0 > end - 0.02 * size and other[-1].node.text != PRIME
+        is_past = atom.x0 > max(end - 0.02 * size, base.x1 + _THIN_SPACE * size)  # an italic base shifts a superscript
+        is_staggered = other and not side and is_past and other[-1].node.text != PRIME
         is_apart = atom.x0 - end > _QUAD * size / 2 and following and following.x0 - atom.x1 < size
+        if atom.x0 - end > _PRESCRIPT_GAP * size and not any(each.node.kind == "relation" for each in scripts):
+            is_apart = is_apart or _touches_letter(scripts, following, size)
         if (lower or upper) and (is_apart or is_staggered) and base.node.kind != "large":
             _close(terms, base, has_base, lower, upper)
             is_lower, has_base, lower, upper = side is lower, False, [], []
@@ -110,6 +115,12 @@ def _add_scripts(terms: list[Atom], scripts: list[Atom], following: Atom | None)
         side.append(atom)
         end = max(end, atom.x1) if len(lower) + len(upper) > 1 else atom.x1
     _close(terms, base, has_base, lower, upper)
+
+
+def _touches_letter(scripts: list[Atom], following: Atom | None, size: float) -> bool:
+    """Tells whether a letter follows them with no space. If they have a space before them, they are that letter's."""
+    end = max([atom.x1 for atom in scripts])
+    return bool(following and following.is_variable and following.x0 - end < _PRESCRIPT_SPACE * size / 2)
 
 
 def _side_of(atom: Atom, base: Atom, lower: list[Atom], upper: list[Atom]) -> list[Atom]:
@@ -169,6 +180,8 @@ def formula_of(terms: Sequence[Atom]) -> Atom:
         if node.text == ")" and nodes and _is_small_binomial(nodes[-1]):
             nodes[-1] = Node("fenced", "()", (table("matrix", [[nodes[-1].parts[2]], [nodes[-1].parts[1]]]),))
         elif term.is_tall:
+            if not opened and core_of(node).text == ")" and term.bottom - term.top > _LARGEST_BRACKET * term.size:
+                opened += _restore_bracket(nodes)
             _add_bracket(nodes, opened, node)
         elif node.kind == "row":
             nodes += node.parts
@@ -178,6 +191,14 @@ def formula_of(terms: Sequence[Atom]) -> Atom:
     whole = joined(row(nodes), terms, terms[0])
     whole.is_faulty |= is_faulty
     return whole
+
+
+def _restore_bracket(nodes: list[Node]) -> list[int]:
+    """TeX's largest ( has the code of a space, and PDFium may drop it. Puts it in the gap, and returns its place."""
+    gaps = [at for at, node in enumerate(nodes) if node.text == QUAD][-1:]
+    for at in gaps:
+        nodes[at] = leaf_of("(")
+    return gaps
 
 
 def _is_small_binomial(node: Node) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pdffleet.convert.maths.symbols import ACCENTS, COMMANDS, FUNCTIONS, INTEGRALS, LIMIT_FUNCTIONS, STRUCK_OUT
-from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, SPACE, Node, is_infix, primes_in
+from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, SPACE, Node, core_of, is_infix, members_of, primes_in
 
 _ALPHABETS = {
     "normal": "mathrm",
@@ -16,6 +16,7 @@ _ALPHABETS = {
     "sans-serif": "mathsf",
     "monospace": "mathtt",
 }
+_COUNTING = frozenset("ijklmnrKN")
 _MATRICES = {"()": "pmatrix", "[]": "bmatrix", "{}": "Bmatrix", "||": "vmatrix", "‖‖": "Vmatrix", "{.": "cases"}
 _GROWING = frozenset("()[]{}⟨⟩⌊⌋⌈⌉|‖" + NO_BRACKET)
 _OTHER_NAMES = {"mod": r"\mathrm{mod}", "argmax": r"\arg\max", "argmin": r"\arg\min"}
@@ -138,7 +139,7 @@ def _limits(base: Node, lower: Node, upper: Node, *, is_tight: bool) -> str:
 
 def _fenced(marks: str, inside: Node, is_tight: bool) -> str:
     if inside.kind == "table" and marks in _MATRICES:
-        if marks == "()" and [len(each.parts) for each in inside.parts] == [1, 1]:
+        if marks == "()" and [len(each.parts) for each in inside.parts] == [1, 1] and _is_binomial(*inside.parts):
             return r"\binom" + "".join([_group(each.parts[0], is_tight) for each in inside.parts])
         if marks != "{." or all(len(each.parts) <= 2 for each in inside.parts):
             return _environment(_MATRICES[marks], inside)
@@ -146,6 +147,13 @@ def _fenced(marks: str, inside: Node, is_tight: bool) -> str:
     if not _GROWING.issuperset(marks):
         return f"{opening} {_latex(inside, is_tight)} {closing}"
     return rf"\left{opening} {_trimmed(inside, is_tight)} \right{closing}"
+
+
+def _is_binomial(upper: Node, lower: Node) -> bool:
+    """A binomial coefficient looks like a vector of two rows, but has a letter that counts, or a number below."""
+    cores = [core_of(each) for cell in (*upper.parts, *lower.parts) for each in members_of(cell)]
+    is_over_number = lower.parts[0].kind == "number" and lower.parts[0].text != "0" != upper.parts[0].text
+    return is_over_number or any(core.text in _COUNTING and not core.alphabet for core in cores)
 
 
 def _environment(name: str, table: Node) -> str:

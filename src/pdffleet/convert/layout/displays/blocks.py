@@ -42,7 +42,7 @@ def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph
     if not glyphs <= own or len(glyphs) < sum([len(set(whole.glyphs)) for whole in wholes]):
         return paragraph  # or some glyphs would be read twice
     left_over = [span.text for span in others]
-    overlap = any(below.y - above.y < _TIGHTEST_LINES * below.size for above, below in itertools.pairwise(wholes))
+    overlap = any(itertools.starmap(_overlap, itertools.pairwise(wholes)))
     if left_over or overlap or any(whole.is_faulty for whole in wholes):
         paragraph.lines = [[Run(" ".join([*map(symbols_of, wholes), *left_over, number]).strip())]]
         margin = _MARGIN * wholes[0].size
@@ -53,6 +53,11 @@ def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph
     paragraph.lines = [[Run(text, Style(formula=Formula(node, text)))]]
     paragraph.purpose, paragraph.box, paragraph.size = "formula", box, wholes[0].size
     return paragraph
+
+
+def _overlap(above: Atom, below: Atom) -> bool:
+    """Tells whether two lines are too close, or one reaches past the other's baseline, as a brace around both would."""
+    return below.y - above.y < _TIGHTEST_LINES * below.size or above.bottom > below.y or below.top < above.y
 
 
 def _aligned(rows: list[list[Atom]]) -> Node:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.displays.blocks import block_of
-from pdffleet.convert.layout.displays.lines import CONTINUATIONS, Line, line_of_column
+from pdffleet.convert.layout.displays.lines import CONTINUATIONS, OPTIMISATION, Line, line_of_column
 from pdffleet.convert.layout.displays.scans import with_scanned_formulas
 from pdffleet.convert.layout.drafts import Paragraph, Picture
 from pdffleet.convert.layout.lines import Piece, opening_of
@@ -24,6 +24,7 @@ _OFF_CENTRE = 0.7
 _NARROWEST_COLUMN = 14
 _RAGGED_EDGE, _FLUSH = 3, 0.3
 _SPACE_AROUND = 0.45  # between a display and the prose, where lines of prose have less
+_TALL = 2.2  # as a sum with its limits is
 _LINE_GAP = 0.85  # the most between two lines of one display
 
 _PROSE_NEARBY = 3  # lines before and after, which show the column's margins
@@ -61,7 +62,7 @@ def _is_row_of_table(line: Line, other: Line) -> bool:
         return False
     has_relation = any(core_of(term.node).kind == "relation" for term in line.terms)
     is_aligned = any(piece.text.startswith(CONTINUATIONS) for piece in line.pieces) or (has_relation and other.terms)
-    return not is_aligned and runs.share_gaps(line.pieces, other.pieces)
+    return not (is_aligned or OPTIMISATION.match(line.pieces[0].text)) and runs.share_gaps(line.pieces, other.pieces)
 
 
 def _displayed(lines: list[Line]) -> set[Line]:
@@ -84,7 +85,7 @@ def _displayed(lines: list[Line]) -> set[Line]:
 
 
 def _stands_as_display(line: Line, above: Line | None, below: Line | None, column: Box, follows_display: bool) -> bool:
-    """Tells whether it is centred, indented or set apart. With words in it, it must be more than one of those."""
+    """Tells whether it is centred, indented, tall or apart. With words in it, it must be more than one of those."""
     size, box = line.terms[0].size, line.box
     indent, room = (box.x0 - column.x0) / size, (column.x1 - box.x1) / size
     is_centred = indent > _INDENT and abs(indent - room) < _OFF_CENTRE and column.width > _NARROWEST_COLUMN * size
@@ -96,9 +97,8 @@ def _stands_as_display(line: Line, above: Line | None, below: Line | None, colum
         return indent > _DEEP_INDENT and (is_centred or (not opens_with_word and (is_apart or is_among)))
     if not is_centred and above and _wraps_to(above, line, column, has_space_above):
         return False
-    return (
-        is_centred or is_apart or indent > _DEEP_INDENT or (indent > _INDENT and (has_space_above or follows_display))
-    )
+    is_indented = indent > _DEEP_INDENT or (indent > _INDENT and (has_space_above or follows_display))
+    return is_centred or is_apart or is_indented or box.height > _TALL * size
 
 
 def _wraps_to(above: Line, line: Line, column: Box, has_space_above: bool) -> bool:

@@ -1,5 +1,6 @@
 """What a line of a column has that may make it a line of a display: its terms, its number and its few words."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -16,6 +17,8 @@ from pdffleet.model.formula import OPERATORS, core_of
 from pdffleet.model.formula_text import text_of_formula
 
 CONTINUATIONS = tuple("=≈≤≥<>≡∼+−·⋅×")  # a line that opens with one of these may go on from the line above
+
+OPTIMISATION = re.compile(r"(?:m(?:in|ax)imi[sz]e|subject to)$")  # these open a line, with a wide gap after them
 
 _NUMBER_GAP, _LEFT_NUMBER_GAP = 0.45, 2  # ems from a formula. A nearer number on the left is the label of an item
 _TALL = 1.9  # ems: an item's line is seldom so tall
@@ -56,7 +59,8 @@ def line_of_column(row: list[Piece], maths: PageMaths) -> Line:
         return line
     if pieces is row:
         number, terms = _number_and_rest(terms)
-    words = [term for term in terms if _is_prose(term, formulas)]
+    keyword = OPTIMISATION.match(row[0].text)
+    words = [term for term in terms[len(keyword[0].split()) if keyword else 0 :] if _is_prose(term, formulas)]
     count, box = sum([word.node.text.count(" ") + 1 for word in words]), Box.around(terms)
     is_wordy = sum([word.x1 - word.x0 for word in words]) > (_MOST_IF_NUMBERED if number else _MOST_PROSE) * box.width
     is_item = not (number or spans[0] in formulas or row[0].text.startswith(CONTINUATIONS))

@@ -51,6 +51,8 @@ def _steps_for(atom: Atom, sheet: Sheet) -> Iterator[_Step]:
         yield width + _LATER, partial(_if_still_there, accents.take_brace, sheet, atom)
     elif atom.is_floating and not brackets.is_bracket(atom):
         yield 0, partial(_if_still_there, settle, sheet, atom)
+    elif atom.node.kind in ("open", "close") and not atom.is_floating:
+        yield 0, partial(_if_still_there, brackets.fit_to_script, sheet, atom)
     if limits.takes_limits(atom):
         yield min(width, _WIDEST_OPERATOR * atom.size), partial(_if_still_there, limits.take_limits, sheet, atom)
 

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 
 from pdffleet.convert.marks import Box
-from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined, left_edge
+from pdffleet.convert.maths.atoms import AXIS, SCRIPT_SIZE, Atom, Sheet, joined, left_edge
 from pdffleet.convert.maths.parsing import CONDITIONS, formula_of, terms_of
 from pdffleet.convert.maths.rows import rows_of
 from pdffleet.convert.maths.stacks.placing import line_like, neighbour_on_axis, settle
@@ -14,7 +14,7 @@ from pdffleet.convert.sequences import runs_of
 from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, Node, table
 
 # Ems.
-_SAME_HEIGHT = 0.12
+_SAME_HEIGHT, _ON_THE_AXIS = 0.12, 0.015
 _TIGHTEST_ROWS = 0.55  # from baseline to baseline
 _COLUMN_GAP = 0.36  # more than the space around a relation or between words
 _CASE_GAP, _WIDEST_CASE_GAP = 0.8, 7
@@ -78,6 +78,19 @@ def take_brackets(sheet: Sheet, opening: Atom | None, closing: Atom | None) -> N
             sheet.move(bracket, main[0].y, size)
         else:
             settle(sheet, bracket)
+
+
+def fit_to_script(sheet: Sheet, bracket: Atom) -> None:
+    """A tall bracket in an exponent is a plain one of the line's size, which is centred on the exponent's axis."""
+    size, y, axis = bracket.size, bracket.y, bracket.y - AXIS * bracket.size
+    near = sheet.within(bracket.x0 - 2 * size, axis, bracket.x1 + 2 * size, y + _ON_THE_AXIS * size)
+    if any(y - atom.y < _ON_THE_AXIS * size and atom.node.kind not in ("open", "close") for atom in near):
+        return  # it is on the baseline of its neighbours
+    for atom in near:
+        if atom.size < SCRIPT_SIZE * size and abs(atom.y - AXIS * atom.size - axis) < _ON_THE_AXIS * size:
+            bracket.is_tall = True
+            sheet.move(bracket, atom.y, atom.size)
+            return
 
 
 def _beside(sheet: Sheet, brace: Atom) -> list[Atom]:

@@ -79,10 +79,18 @@ def _take_fraction(sheet: Sheet, bar: Box, over: list[Atom], under: list[Atom], 
             return False
         if any(_goes_on(sheet, side, bar, level, _BESIDE if has_letters else _FURTHEST_CELL) for side in (over, under)):
             return False
+    if not neighbour and _is_in_brackets(sheet, bar, size):  # the next cell of its row tells its size
+        neighbour = neighbour_on_axis(sheet, bar, axis, size, _FURTHEST_CELL)
     whole = joined(fraction, [upper, lower], upper, bar)
     whole.y, whole.size = line_like(neighbour, axis, size)
     sheet.stack(atoms, whole)
     return True
+
+
+def _is_in_brackets(sheet: Sheet, bar: Box, size: float) -> bool:
+    """Tells whether it opens a row of a matrix or of cases."""
+    near = sheet.within(bar.x0 - 2 * size, bar.top - TALLEST, bar.x0, bar.bottom + TALLEST)
+    return any(atom.is_floating and atom.node.kind == "open" and atom.top < bar.top < atom.bottom for atom in near)
 
 
 def _goes_on(sheet: Sheet, side: list[Atom], bar: Box, level: list[Box], reach: float) -> bool:

@@ -3,21 +3,23 @@
 from collections.abc import Iterator
 
 from pdffleet.convert.marks import Box
-from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined
+from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, gap_between, joined
 from pdffleet.convert.maths.parsing import parsed
 from pdffleet.convert.maths.rows import rows_of
 from pdffleet.convert.maths.stacks.placing import ASCENT, OFF_CENTRE, nearest_row
 from pdffleet.convert.maths.symbols import INTEGRALS, LIMIT_FUNCTIONS
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import EMPTY, OPERATORS, Node, table
+from pdffleet.model.formula import EMPTY, OPERATORS, Node, core_of, table
 
-_TAKE_LIMITS = LIMIT_FUNCTIONS.union("=→←↔⟶⟵⟷⇒⟹⇔⟺∼≈≃≡⇌≤≥<>↦")
+_TAKE_LIMITS = LIMIT_FUNCTIONS.union("=→←↔⟶⟵⟷⇒⟹⇔⟺∼≈≃≡⇌≤≥<>↦⊗⊕∪∩∨∧")
 
 # Ems of the limit: the most from its ink to that of its base, or of the row before.
 _OPERATOR_GAP, _RELATION_GAP, _ROW_GAP = 0.89, 0.43, 0.62
 # Ems of the base.
 _DISPLAYED = 1.3  # the least height of an integral that is not in a line of text
 _WIDEST_HALF = 12
+_NEXT_OPERATOR = 2
+_INTEGRAL_HANDICAP = 0.3  # an integral seldom has limits over and under it
 _SLANT = 0.57  # by which the limits of such a one may be off centre
 _OVERLAP = 0.2
 _SCRIPT_GAP = 0.17
@@ -62,7 +64,7 @@ def _limit_rows(sheet: Sheet, base: Atom, is_over: bool, taken: set[Atom]) -> It
     slack = (_SLANT if is_slanted else OFF_CENTRE) * size
     beside = sheet.within(base.x0 - 2 * size, base.y - size / 2, base.x1 + 2 * size, base.y + size / 2)
     rivals = [atom for atom in beside if atom.node.kind == "large" and atom is not base]
-    furthest = _RELATION_GAP if base.node.kind == "relation" else _OPERATOR_GAP
+    furthest = _RELATION_GAP if base.node.kind in OPERATORS else _OPERATOR_GAP
     while True:
         top, bottom = (edge - size, edge + size / 20) if is_over else (edge + size / 8, edge + 1.5 * size)
         near = _small(sheet.within(base.x0 - size / 2, top, base.x1 + size / 2, bottom), size)
@@ -72,6 +74,8 @@ def _limit_rows(sheet: Sheet, base: Atom, is_over: bool, taken: set[Atom]) -> It
         band = _small(sheet.within(middle - _WIDEST_HALF * size, top, middle + _WIDEST_HALF * size, bottom), size)
         atoms = _centred_part(next(row for row in rows_of(band) if central[0] in row), base, slack, rivals)
         if not atoms or not taken.isdisjoint(atoms) or _is_script(sheet, box := Box.around(atoms), base):
+            return
+        if _is_nearer_to_another(sheet, box, base):
             return
         if (box.bottom - edge if is_over else edge - box.top) > _OVERLAP * size:
             return  # it stands in the bend of an integral
@@ -92,6 +96,20 @@ def _is_script(sheet: Sheet, box: Box, base: Atom) -> bool:
         for atom in sheet.within(box.x0 - size, box.top, box.x0, box.bottom + ASCENT * size)
         if atom is not base and not atom.is_floating and abs(atom.y - base.y) > _OVERLAP * size
     )
+
+
+def _is_nearer_to_another(sheet: Sheet, box: Box, base: Atom) -> bool:
+    """Tells whether what is in the box is rather a limit or a script of an operator on the next line."""
+
+    def distance(atom: Atom) -> float:
+        gap = max(atom.top - box.bottom, box.top - atom.bottom)
+        return gap + _INTEGRAL_HANDICAP * atom.size if gap > 0 and core_of(atom.node).text in INTEGRALS else gap
+
+    reach = _NEXT_OPERATOR * base.size
+    near = sheet.within(box.x0 - reach, box.top - reach, box.x1 + reach, box.bottom + reach)
+    others = [atom for atom in near if core_of(atom.node).kind == "large" and abs(atom.y - base.y) > base.size]
+    others = [atom for atom in others if atom.size > SCRIPT_SIZE * base.size]  # and not in the limit itself
+    return any(gap_between(atom, box) < _OVERLAP * base.size and distance(atom) < distance(base) for atom in others)
 
 
 def _centred_part(row: list[Atom], base: Atom, slack: float, rivals: list[Atom]) -> list[Atom]:

@@ -8,7 +8,7 @@ ASCENT = 0.66
 OFF_CENTRE = 0.22  # the most by which two things differ that are centred on one another
 _OFF_AXIS = 0.09
 _NEXT_ROW = 0.7  # the least from one baseline to the next
-_FURTHEST_NEIGHBOUR = 3
+_NEAR = 3
 _OFF_MIDDLE = 0.11, 0.5  # the least and the most from the middle of an enlarged sign down to the baseline
 # Points.
 TALLEST = 60  # from a bar or a brace to the baseline of what it spans
@@ -17,13 +17,13 @@ WIDEST_LINE = 400
 _NEAREST = 4  # atoms whose sizes tell that of a row
 
 
-def neighbour_on_axis(sheet: Sheet, box: Extent, axis: float, smallest: float) -> Atom | None:
-    """Returns the nearest atom beside the box whose axis is at that height."""
+def neighbour_on_axis(sheet: Sheet, box: Extent, axis: float, smallest: float, reach: float = _NEAR) -> Atom | None:
+    """Returns the nearest atom within so many ems beside the box whose axis is at that height."""
     near = sheet.within(box.x0 - WIDEST_LINE, axis, box.x1 + WIDEST_LINE, axis + smallest)
     level = [atom for atom in near if abs(atom.y - AXIS * atom.size - axis) < _OFF_AXIS * atom.size]
     level = [a for a in level if a.size > SCRIPT_SIZE * smallest and not (a.is_floating or box.x0 < a.middle < box.x1)]
     nearest = min(level, key=lambda atom: gap_between(atom, box), default=None)
-    return nearest if nearest and gap_between(nearest, box) < _FURTHEST_NEIGHBOUR * nearest.size else None
+    return nearest if nearest and gap_between(nearest, box) < reach * nearest.size else None
 
 
 def line_like(neighbour: Atom | None, axis: float, size: float) -> tuple[float, float]:

@@ -34,6 +34,7 @@ _TABLES = [(re.compile("[a-z ][\x1b-\x1e][a-z]{2}"), _CORK), (re.compile("[a-z ]
 # A glyph with no known character that stands alone before a line's words. TeX's bullet and dash may stand before any.
 _BULLETS = "\0\x01\x03\x0f\x15\x88"
 _LONE_BULLET = re.compile(r"(?m)^(?:[\x0f\x15\x88](?= )|[\0\x01\x03](?= [A-Z]\w* \w\w))")
+_DINGBAT_E, _DINGBAT_WORD = "❡", re.compile("[❛-❧✐♠♥♦♣]❡|❡[❛-❧✐♠♥♦♣rst]")  # an e beside a small letter
 _RARE_SPACES = "\x0b\x0c\x1c\x1d\x1e\x1f\x85"
 _TELLING = "\x0e\x1b" + _RARE_SPACES  # a text with none of these needs no mending
 _MAY_BE_A_NUMBER = re.compile(f"[{re.escape(''.join(map(chr, _CORK | _KNUTH)))}{_RARE_SPACES}]")
@@ -54,7 +55,7 @@ def is_unmapped(spans: list[Span], glyphs: Glyphs) -> bool:
 
 def with_numbers_resolved(glyphs: Glyphs) -> str:
     """Returns the page's text with TeX's tables applied, and with no glyph's number left to pass for a space."""
-    text = glyphs.text
+    text = _without_dingbats(glyphs) if _DINGBAT_E in glyphs.text else glyphs.text
     if any(map(text.__contains__, _BULLETS)):
         text = _LONE_BULLET.sub(lambda found: _as_bullet(found, glyphs), text)
     if not any(map(text.__contains__, _TELLING)):
@@ -76,6 +77,20 @@ def with_numbers_resolved(glyphs: Glyphs) -> str:
         return "\0" if letter in _RARE_SPACES else letter
 
     return _MAY_BE_A_NUMBER.sub(resolved, text)
+
+
+def _without_dingbats(glyphs: Glyphs) -> str:
+    """pdfTeX names a bitmap font's glyphs by their codes, as in a101. Ghostscript takes those for Zapf's ornaments."""
+    from fontTools.agl import toUnicode  # slow to load, and seldom needed
+
+    def is_bitmap(index: int) -> bool:
+        return bool((setting := glyphs.setting(index)) and not setting.type.face.name)
+
+    if not any(is_bitmap(word.start()) for word in _DINGBAT_WORD.finditer(glyphs.text)):
+        return glyphs.text
+    table = {code: letter for code, letter in _KNUTH.items() if code < 0x10} | _CORK
+    letters = {toUnicode(f"a{code}", isZapfDingbats=True): table.get(code, chr(code)) for code in range(0x0B, 0x100)}
+    return "".join([letters[old] if old in letters and is_bitmap(at) else old for at, old in enumerate(glyphs.text)])
 
 
 def _as_bullet(found: re.Match[str], glyphs: Glyphs) -> str:
