@@ -27,6 +27,7 @@ HOSTILE = [
     *"&amp; &#35; &copy; <a@b.co> <http://a.co> http://a.co/ www.a.co a@b.co |-| :-: \\| a b 7 word".split(),
     *("[ ] ", "- ", "# ", "> ", "    ", " ", " ", " ", "\xa0", "\u3000", "\n", "\r", "漢", "。", "「", "é", "€", "कि"),
 ]
+FORMULA = re.compile(r"\$\$\n.+\n *\$\$|(?<!\\)\$[^$\n]+\$")
 TARGETS = ["https://example.org/", "https://example.org/a_(b)*c*?d=1&copy;=$2", "mailto:a@example.org"]
 
 
@@ -194,6 +195,12 @@ def test_the_corpus_renders_as_the_letters_of_its_text(corpus):
     assert len(rows) > 150
     for text, made in zip(rows[::2], rows[1::2], strict=True):
         live = re.sub("~~.+?~~|<del>.+?</del>", "", output_of(made))
-        tree = rendered(re.sub(r"(?<!\\)\[\^(.+?)\]:?", r"\1", live))  # or the notes would move to the end
+        live = re.sub(r"(?<!\\)\[\^(.+?)\]:?", r"\1", live)  # or the notes would move to the end
+        tree = rendered(FORMULA.sub("⌘", live))
         shown = "".join(character for character, _ in characters(tree))
-        assert list(filter(str.isalpha, shown)) == list(filter(str.isalpha, output_of(text))), text["url"]
+        rest, *parts = ["".join(filter(str.isalpha, each)) for each in [output_of(text), *shown.split("⌘")]]
+        assert rest.startswith(parts[0]) and rest.endswith(parts[-1]), text["url"]
+        assert len(parts) > 1 or rest == parts[0], text["url"]
+        for part in parts:  # the letters of a formula stand between each two
+            assert part in rest, text["url"]
+            rest = rest[rest.index(part) + len(part) :]
