@@ -132,3 +132,8 @@ def test_each_writer_spells_the_same_tree():
     markup = models.written(html, page)
     assert "<msup><mi>x</mi><mn>2</mn></msup></math> cost $5." in markup
     assert '<math display="block"' in markup and "<mfrac><mi>a</mi><mi>b</mi></mfrac><mo>&lt;</mo>" in markup
+
+
+def test_two_formulas_that_touch_in_a_spanning_cell_open_no_display():
+    both = models.cell(models.paragraph(run_of(tree_of("x^2/")), run_of(tree_of("y^2"))), columns=2)
+    assert "$x^{2}/$ $y^{2}$" in models.written(markdown, models.page(models.table(["Name", "Value"], [both])))

@@ -1,11 +1,13 @@
 """Formulas that TeX, Typst and a browser have printed are read back exactly, and the prose around them stays prose."""
 
+import io
 import json
 import random
 import re
 import shutil
 import unicodedata
 
+import pikepdf
 import pytest
 from benchmarks.whole.maths import Formulas, canonical
 
@@ -48,6 +50,9 @@ EXACT = [
     r"y = Y_{lm}^{\ast} \overset{i}{\otimes} C",
     r"v = \begin{pmatrix} x_{1} \\ x_{2} \end{pmatrix} + \binom{y + r}{y}",
     r"t = \begin{cases} \frac{4R}{3W} & G = 0 \\ \frac{4R}{W}\frac{j_{1}(GR)}{GR} & 0 < G \\ 0 & G > 1 \end{cases}",
+    r"i \to j \sim k",
+    r"A \rightrightarrows B \lll C \circleddash D \ncong E \precapprox F \subsetneqq G",
+    r"p = \left\lbrace \begin{matrix} 1 & a & b \\ 2 & c & d \\ 3 &  & e \end{matrix} \right.",
     r"A \overset{n+m+k}{\longrightarrow} B \overset{n+m+k}{\longleftarrow} C",
     r"P(A \mid B) \notin \lbrace 1, \ldots, n\rbrace \Longrightarrow \Vert x\Vert_{2} < 3.14",
 ]
@@ -123,6 +128,41 @@ def test_a_root_and_a_binomial_are_found_with_no_variable_on_the_page(tex):
 
 def test_arrows_that_grow_under_their_labels_are_whole(tex):
     assert displays(displayed_by_tex([r"A \xrightarrow{n+m+k} B \xleftarrow{n+m+k} C"])) == [EXACT[-2]]
+
+
+def test_a_map_that_only_repeats_the_codes_gives_way_to_the_font(tex):
+    for formula in (r"\Delta(T) \leqslant d", r"k \geqslant \Phi"):  # each without its mirror image
+        with pikepdf.open(io.BytesIO(displayed_by_tex([formula]))) as document:
+            codes = b"1 begincodespacerange <00> <ff> endcodespacerange 1 beginbfrange <00> <7f> <0000> endbfrange"
+            for font in document.pages[0].Resources.Font.values():
+                font.ToUnicode = document.make_stream(codes)
+            document.save(saved := io.BytesIO())
+        assert displays(saved.getvalue()) == [formula]
+
+
+def test_a_bracket_is_whole_though_pdfium_drops_most_of_its_pieces():
+    def bracket(x, top, middle, bottom):
+        pieces = [(top, 700), (middle, 690), (bottom, 640)]
+        return "".join(f"BT /S 10 Tf {x} {y} Td <{code}> Tj ET " for code, y in pieces)
+
+    cells = "".join(text(str(n), 200 + 15 * (n % 2), 700 - 12 * (n // 2), 10) for n in range(12))
+    data = pdf(bracket(192, "e6", "e7", "e8") + cells + bracket(230, "f6", "f7", "f8"), fonts=SYMBOL)
+    rows = r" \\ ".join(f"{n} & {n + 1}" for n in range(0, 12, 2))
+    assert displays(data) == [rf"\begin{{pmatrix}} {rows} \end{{pmatrix}}"]
+
+
+@pytest.mark.parametrize("name", [r"\mathrm{Var}", r"\mathsf{COV}", r"\mathrm{AMISE}"])
+def test_a_wide_hat_spans_a_whole_name(tex, name):
+    formula = rf"v = \widehat{{{name}}}(x)"
+    assert displays(displayed_by_tex([formula])) == [formula]
+
+
+def test_an_indented_sentence_that_happens_to_be_centred_is_no_display(tex):
+    sentence = r"This holds when $a_i + b_i + c_i + d_i + e_i = 1$ and $x_i + y_i + z_i < 2$."
+    prose = rf"{BEFORE} {AFTER}\par "
+    column = rf"\sbox0{{{sentence}}}\hsize=\dimexpr\wd0+6em\relax\sloppy\parindent=0pt\parskip=6pt"
+    source = markdown(tex(rf"{column} {prose}\leftskip=3em {sentence}\par {prose}"))
+    assert "This holds when $a_{i}" in source and "$$" not in source
 
 
 def test_a_formula_that_wraps_is_one(tex):

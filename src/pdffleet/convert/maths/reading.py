@@ -16,6 +16,7 @@ from pdffleet.model.formula import SPACE, Alphabet, Node, row
 
 PIECE = "\u200b"  # the text of a glyph that is only a part of a sign
 PIECES = dict(zip("⎛⎝⎞⎠⎡⎣⎤⎦⎧⎨⎩⎫⎬⎭⌠⌡", "(())[[]]{{{}}}∫∫", strict=True)) | dict.fromkeys("⎜⎟⎢⎥⎪⎮⏐" + PIECE, "")
+_LATER_PIECES = frozenset("⎜⎟⎨⎬⎝⎠⎣⎦⎩⎭")  # none of these starts a bracket
 
 # What prose takes from the fonts of formulas: bullets, footnotes' marks, ticks and the like.
 _ORNAMENTS = " •◦∗*†‡§¶⋆★·♦◆■□▪▶►✓√©®™◯–—⟨⟩{}\\|<>.,/"
@@ -54,6 +55,14 @@ def _may_be_maths(span: Span) -> bool:
     return bool(span.source) and span.colour != INVISIBLE and not (span.style.mono or span.style.struck)
 
 
+def is_next_piece(text: str, distance: int) -> bool:
+    """Tells whether it goes on from the piece that is so many characters before it, however far down the page it is.
+
+    PDFium drops the pieces between them as repeats, and leaves at most a line break.
+    """
+    return text in _LATER_PIECES and 0 < distance <= len("\r\n") + 1
+
+
 class AtomReader:
     def __init__(self, source: GlyphSource, angle: int) -> None:
         self._source, self._angle = source, angle
@@ -70,6 +79,9 @@ class AtomReader:
         self._has_own_italics = any(map(self._is_italic_of_maths, glyphs))
         self._has_own_digits = self._has_own_italics and any(map(self._is_digit_of_maths, glyphs))
         heights = [(glyph.top, glyph.bottom, glyph.size) for glyph in glyphs]
+        for high, low in itertools.pairwise([glyph for glyph in glyphs if glyph.text in PIECES]):
+            if is_next_piece(low.text, low.start - high.start):
+                heights.append((high.bottom, low.top, low.size))
         heights += [(bar.top, bar.bottom, 2 * _BAND) for bar in bars]
         if maths and not self._has_own_italics:
             heights += [(s.y, s.y, s.size) for s in spans if s.style.italic and len(s.text) <= 2]
@@ -127,7 +139,9 @@ class AtomReader:
     def _is_spelled(self, word: Span) -> bool:
         """Tells whether its accents are a language's. Ideographs may have a formula right beside them."""
         may_be_product = word.style.italic and not self._has_own_italics and len(word.text.rstrip(",.")) <= _SHORT
-        return not (may_be_product or UNSPACED.search(word.text))
+        accents = [accent for accent, base in self._source.accents.items() if word.start <= base < word.end]
+        is_marked = any(self._fonts[glyph.font] for glyph in self._source.read(sorted(accents), self._angle))
+        return not (may_be_product or is_marked or UNSPACED.search(word.text))
 
     def _atoms_of(self, glyphs: list[Glyph], homes: dict[int, Span]) -> list[Atom]:
         atoms: list[Atom] = []

@@ -15,11 +15,13 @@ _TABLE: dict[Leaf, str] = {
     "sign": """∞infty ∂partial ∇nabla ∅emptyset ∀forall ∃exists ∄nexists ¬neg ⊤top ⊥bot ∠angle ∡measuredangle △triangle
         ▽triangledown □square ■blacksquare ◊lozenge ◇Diamond ♭flat ♮natural ♯sharp ♣clubsuit ♢diamondsuit ♡heartsuit
         ♠spadesuit ′prime …ldots ⋯cdots ⋮vdots ⋱ddots √surd ∁complement ℧mho ✓checkmark ★bigstar ▲blacktriangle
-        ▼blacktriangledown ▪blacksquare |vert ‖Vert \\backslash / ! ? @ %% ## && __ †dagger ‡ddagger §S""",
+        ▼blacktriangledown ▪blacksquare |vert ‖Vert \\backslash / ! ? @ %% ## && __ †dagger ‡ddagger §S
+        ⧫blacklozenge ∢sphericalangle ‵backprime ℲFinv ⅁Game""",
     "binary": """+ − ±pm ∓mp ×times ÷div ⋅cdot ∗ast ⋆star ∘circ •bullet ∩cap ∪cup ⊎uplus ⊓sqcap ⊔sqcup ∧wedge ∨vee
         ∖setminus ≀wr ⋄diamond ⊕oplus ⊖ominus ⊗otimes ⊘oslash ⊙odot ◯bigcirc ⨿amalg ◁triangleleft ▷triangleright
         ⊞boxplus ⊟boxminus ⊠boxtimes ⊡boxdot ⋉ltimes ⋊rtimes ⊛circledast ⊚circledcirc ∔dotplus ⊺intercal ⊻veebar
-        ⊼barwedge ⋒Cap ⋓Cup ⋏curlywedge ⋎curlyvee ⋋leftthreetimes ⋌rightthreetimes""",
+        ⊼barwedge ⋒Cap ⋓Cup ⋏curlywedge ⋎curlyvee ⋋leftthreetimes ⋌rightthreetimes ⊝circleddash ⩞doublebarwedge
+        ⋇divideontimes""",
     "relation": """= < > : ≠neq ≤leq ≥geq ⩽leqslant ⩾geqslant ≦leqq ≧geqq ≪ll ≫gg ⋘lll ⋙ggg ≈approx ∼sim ≃simeq ≅cong
         ≡equiv ≍asymp ≐doteq ≜triangleq ∝propto ≺prec ≻succ ⪯preceq ⪰succeq ≼preccurlyeq ≽succcurlyeq ≲lesssim ≳gtrsim
         ⪅lessapprox ⪆gtrapprox ≶lessgtr ≷gtrless ≊approxeq ∽backsim ≂eqsim ≾precsim ≿succsim ⋖lessdot ⋗gtrdot ∈in
@@ -33,7 +35,12 @@ _TABLE: dict[Leaf, str] = {
         ⇁rightharpoondown ↼leftharpoonup ↽leftharpoondown ⇌rightleftharpoons ⇋leftrightharpoons ⇄rightleftarrows
         ⇆leftrightarrows ⇉rightrightarrows ⇇leftleftarrows ↠twoheadrightarrow ↞twoheadleftarrow ↣rightarrowtail
         ⇝rightsquigarrow ↾upharpoonright ↛nrightarrow ↚nleftarrow ⇏nRightarrow ⇍nLeftarrow ⇎nLeftrightarrow ⊸multimap
-        ↺circlearrowleft ↻circlearrowright ↶curvearrowleft ↷curvearrowright""",
+        ↺circlearrowleft ↻circlearrowright ↶curvearrowleft ↷curvearrowright ⇈upuparrows ⇊downdownarrows
+        ⇂downharpoonright ↿upharpoonleft ⇃downharpoonleft ↢leftarrowtail ↰Lsh ↱Rsh ↭leftrightsquigarrow ↫looparrowleft
+        ↬looparrowright ⇛Rrightarrow ⇚Lleftarrow ⊪Vvdash ⊯nVDash ≗circeq ≑doteqdot ≖eqcirc ≏bumpeq ≎Bumpeq ⋍backsimeq
+        ⪕eqslantless ⪖eqslantgtr ⋞curlyeqprec ⋟curlyeqsucc ⋚lesseqgtr ⋛gtreqless ⪋lesseqqgtr ⪌gtreqqless ≨lneqq ≩gneqq
+        ⪇lneq ⪈gneq ⋦lnsim ⋧gnsim ⪉lnapprox ⪊gnapprox ⋨precnsim ⋩succnsim ⪵precneqq ⪶succneqq ⪷precapprox ⪸succapprox
+        ⪹precnapprox ⪺succnapprox ⫋subsetneqq ⫌supsetneqq ϶backepsilon""",
     "large": """∑sum ∏prod ∐coprod ∫int ∬iint ∭iiint ∮oint ⋃bigcup ⋂bigcap ⋁bigvee ⋀bigwedge ⨁bigoplus ⨂bigotimes
         ⨀bigodot ⨄biguplus ⨆bigsqcup""",
     "open": "( [ {lbrace ⟨langle ⌊lfloor ⌈lceil ⌜ulcorner",

@@ -159,11 +159,19 @@ class Writer:
                 parts.append(self._html_table(block, ""))
             else:
                 lines = self._plainer(_lines_of([block]), is_heading=cell.header)
-                parts += [line_markup(list(map(_for_html_cell, line))) for line in lines]
+                parts += [line_markup(_for_html_cell(line)) for line in lines]
         return cell_markup(cell, without_controls("<br>".join(parts)))
 
 
-def _for_html_cell(run: Run) -> Run:
+def _for_html_cell(line: list[Run]) -> list[Run]:
+    """Two formulas that touch get a space, since two dollars would open a display."""
+    runs: list[Run] = []
+    for run in map(_without_mathml, line):
+        runs += [Run(" "), run] if runs and runs[-1].text.endswith("$") and run.text.startswith("$") else [run]
+    return runs
+
+
+def _without_mathml(run: Run) -> Run:
     """GitHub takes no MathML. So a formula becomes its LaTeX, or its text if it has no more than a line of symbols."""
     if run.style.formula:
         tree = run.style.formula.tree

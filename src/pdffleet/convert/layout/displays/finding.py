@@ -22,7 +22,7 @@ _INDENT, _DEEP_INDENT = 0.9, 2.0  # the second is more than that of a paragraph
 _DEEPEST_HANG = 4  # of an item's lines
 _OFF_CENTRE = 0.7
 _NARROWEST_COLUMN = 14
-_RAGGED_EDGE, _FLUSH = 3, 0.3
+_RAGGED_EDGE, _FLUSH, _SAME_MARGIN = 3, 0.3, 0.1
 _SPACE_AROUND = 0.45  # between a display and the prose, where lines of prose have less
 _TALL = 2.2  # as a sum with its limits is
 _LINE_GAP = 0.85  # the most between two lines of one display
@@ -76,7 +76,7 @@ def _displayed(lines: list[Line]) -> set[Line]:
         elif line.terms and line.has_formula:
             place = bisect.bisect(prose, at)
             near = [lines[other].box for other in prose[max(0, place - _PROSE_NEARBY) : place + _PROSE_NEARBY]]
-            if _stands_as_display(line, above, below, Box.around(near), follows_display) if near else not line.words:
+            if _stands_as_display(line, above, below, near, follows_display) if near else not line.words:
                 shown.add(line)
     for line, other in _neighbours(lines):
         if line in shown and _belongs_with(other, line):
@@ -84,9 +84,11 @@ def _displayed(lines: list[Line]) -> set[Line]:
     return shown
 
 
-def _stands_as_display(line: Line, above: Line | None, below: Line | None, column: Box, follows_display: bool) -> bool:
+def _stands_as_display(
+    line: Line, above: Line | None, below: Line | None, prose: list[Box], follows_display: bool
+) -> bool:
     """Tells whether it is centred, indented, tall or apart. With words in it, it must be more than one of those."""
-    size, box = line.terms[0].size, line.box
+    size, box, column = line.terms[0].size, line.box, Box.around(prose)
     indent, room = (box.x0 - column.x0) / size, (column.x1 - box.x1) / size
     is_centred = indent > _INDENT and abs(indent - room) < _OFF_CENTRE and column.width > _NARROWEST_COLUMN * size
     has_space_above = not above or box.top - above.box.bottom > _SPACE_AROUND * size
@@ -94,8 +96,10 @@ def _stands_as_display(line: Line, above: Line | None, below: Line | None, colum
     if line.words:
         is_among = follows_display or bool(below and below.terms and not below.words)
         opens_with_word = line.terms[0].is_word and is_english(line.terms[0])
+        if opens_with_word and any(abs(each.x0 - box.x0) < _SAME_MARGIN * size for each in prose):
+            return False  # it is a sentence among indented paragraphs, though it may happen to be centred
         return indent > _DEEP_INDENT and (is_centred or (not opens_with_word and (is_apart or is_among)))
-    if not is_centred and above and _wraps_to(above, line, column, has_space_above):
+    if not is_centred and above and not follows_display and _wraps_to(above, line, column, has_space_above):
         return False
     is_indented = indent > _DEEP_INDENT or (indent > _INDENT and (has_space_above or follows_display))
     return is_centred or is_apart or is_indented or box.height > _TALL * size
@@ -103,7 +107,7 @@ def _stands_as_display(line: Line, above: Line | None, below: Line | None, colum
 
 def _wraps_to(above: Line, line: Line, column: Box, has_space_above: bool) -> bool:
     """Tells whether the line is the last of a paragraph or an item. A tall formula may push it down a little."""
-    if above.terms or above.number or not above.pieces[0].spans:
+    if (above.terms and not above.words) or above.number or not above.pieces[0].spans:
         return False
     if has_space_above:
         is_flush = abs(line.box.x0 - above.box.x0) + column.x1 - above.box.x1 < _FLUSH * line.size

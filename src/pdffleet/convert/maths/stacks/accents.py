@@ -19,6 +19,7 @@ _WIDE = 0.62  # a wider accent spans all that is under it
 _TALLEST_BASE = 1.6
 _OFF_CENTRE = 0.12
 _SLANT = 0.05  # by which an accent stands right of the middle of an italic letter
+_LEAST_SPAN = 0.7  # of the width of a wide accent, that its base has
 _SCRIPT_HANDICAP = 0.25  # a script must be this much nearer to an accent than a letter is, to get it
 
 
@@ -26,6 +27,8 @@ def take_accent(sheet: Sheet, accent: Atom) -> None:
     if not (under := _under(sheet, accent)):
         return
     base, text = parsed(under), accent.node.text
+    if len(under) > 1 and all(_is_upright(atom) and atom.prose is under[0].prose for atom in under):
+        base.node = Node("name", "".join([atom.node.text for atom in sorted(under, key=left_edge)]))
     if text in _RELATIONS:
         is_covered = accent.x1 - accent.x0 < base.x1 - base.x0 + accent.size
         if not (base.is_variable and base.size > SCRIPT_SIZE * accent.size and is_covered):
@@ -37,6 +40,12 @@ def take_accent(sheet: Sheet, accent: Atom) -> None:
     whole.is_word = under[0].is_word and not whole.is_maths and under[0].node.kind != "letter"
     whole.is_stack |= len(under) > 1
     sheet.replace([accent, *under], whole)
+
+
+def _is_upright(atom: Atom) -> bool:
+    """Tells whether it is a part of a word of the text's type, which is cut at the letter under its accent."""
+    is_roman = atom.node.kind == "name" or (atom.node.kind == "letter" and atom.node.alphabet == "normal")
+    return is_roman and bool(atom.prose) and atom.node.text.isascii()
 
 
 def _under(sheet: Sheet, accent: Atom) -> list[Atom]:
@@ -52,12 +61,18 @@ def _under(sheet: Sheet, accent: Atom) -> list[Atom]:
     spanned = [atom for atom in row if accent.x0 < atom.middle < accent.x1]
     is_wide = accent.x1 - accent.x0 > _WIDE * size
     choices = list(filter(None, [spanned])) if is_wide else [[atom] for atom in row]
-    if accent.is_floating:  # TeX takes the widest of its few wide accents that is not too wide
+    # TeX takes the widest of its few wide accents that is not too wide.
+    if accent.is_floating or (is_wide and accent.node.text in "ˆ˜"):
         row.sort(key=left_edge)
         runs = [row[start : start + count] for count in (2, 3, 4) for start in range(len(row) - count + 1)]
         runs = [run for run in runs if all(atom in run for atom in spanned) and run[0].node.kind == "letter"]
+        if spanned and (word := spanned[0].prose):  # an upright name, however long
+            letters = sheet.within(word.x0, word.y - 1, word.x1, word.y + 1)
+            runs.append([atom for atom in letters if atom.prose is word and atom.node.kind in ("letter", "name")])
+        if is_wide:
+            choices = [each for each in choices if Box.around(each).width > _LEAST_SPAN * (accent.x1 - accent.x0)]
         if not choices or min(map(distance, choices)) > _OFF_CENTRE:
-            choices += runs
+            choices += filter(None, runs)
     return min(choices, key=distance, default=[])
 
 

@@ -148,7 +148,10 @@ def _take_matrix(sheet: Sheet, opening: Atom | None, closing: Atom | None, rows:
     starts = _column_starts(lines)
     if are_cases and len(starts) > 2:  # a case has a value and a condition, with the widest gap between them
         ends = [term.x1 for line in lines for term in line]
-        starts[1:] = [max(starts[1:], key=lambda x: x - max([end for end in ends if end < x + 1], default=x))]
+        split = max(starts[1:], key=lambda x: x - max([end for end in ends if end < x + 1], default=x))
+        at = starts.index(split)
+        is_table = any(cells[at] is None and any(cells[at:]) for cells in [_cells(line, starts) for line in lines])
+        starts[1:] = starts[1:] if is_table else [split]  # an empty cell would be lost
     grid = [_cells(line, starts) for line in lines]
     inside = table("cases" if are_cases else "matrix", [[each.node if each else EMPTY for each in row] for row in grid])
     cells = [cell for row in grid for cell in row if cell]

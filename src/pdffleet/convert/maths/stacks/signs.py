@@ -6,7 +6,7 @@ from collections import defaultdict
 from pdffleet.convert.characters import LOST
 from pdffleet.convert.marks import Box
 from pdffleet.convert.maths.atoms import Atom, Sheet, gap_between, joined, left_edge
-from pdffleet.convert.maths.reading import PIECE, PIECES
+from pdffleet.convert.maths.reading import PIECE, PIECES, is_next_piece
 from pdffleet.convert.maths.symbols import STRUCK_OUT, leaf_of
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.formula import Node
@@ -87,7 +87,7 @@ def _goes_on(upper: Atom, lower: Atom) -> bool:
     if above in _LAST_PIECES or below in _FIRST_PIECES:
         return gap < -upper.size / 2
     if above in PIECES and below in PIECES:
-        return gap < upper.size
+        return gap < upper.size or is_next_piece(below, lower.glyphs[0] - upper.glyphs[-1])
     if above in PIECES or below in PIECES or LOST in (above, below):
         return -min(upper.bottom - upper.top, lower.bottom - lower.top) < gap < slack and gap_between(upper, lower) < 0
     is_piece = above in "|‖" and (upper.is_floating or upper.bottom - upper.top < _SHORT_BAR * upper.size)

@@ -18,6 +18,7 @@ from pdffleet.convert.pdfium.text.glyphs import Shape
 PLAIN = re.compile("[0-9A-Za-zΑ-ωА-яא-תء-غف-ي]")
 _WITHOUT_DOTS = str.maketrans("تثنيىجخذزشضظغقة", "بببببححدرسصطعفه")  # which a font may draw apart
 MISMAPPED = re.compile("[\0-\u02ff♣♢♡♠]")  # what a faulty map gives for the signs of formulas
+CONTROL = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f]")  # a map that gives one of these only repeats the code
 LONGEST_LIGATURE = 4  # characters
 _EMPTY_TOPS = 0, 1, 1000  # that PDFium gives a glyph with no ink
 
@@ -48,7 +49,7 @@ def texts_of(places: dict[Drawn, list[int]], program: Program, page: str) -> dic
         if not is_doubted or CLUSTERED.search("".join(own.values())):  # such letters are drawn out of order
             continue
         text = _only(drawn, own.values(), script)
-        if drawn.is_unmapped or drawn.said == "\0" or PRIVATE.match(drawn.said):
+        if drawn.is_unmapped or drawn.said == "\0" or PRIVATE.match(drawn.said) or CONTROL.match(drawn.said):
             text = next(filter(None, map(own.get, program.glyphs_for(drawn.said[0]))), text)
             is_kept = text == UNNAMED and (PRIVATE.match(drawn.said) or program.is_named_after(drawn.said, own))
             if not is_kept and (program.is_embedded or (text.isalnum() and drawn.said != "\0")):
@@ -82,14 +83,16 @@ def texts_in_tex(glyphs: Collection[Drawn], program: Program, encoding: dict[str
     texts = {}
     for drawn in glyphs:
         meanings = set(program.meanings(drawn.shape).values()) - {"", UNNAMED}
-        if not meanings and drawn.is_unmapped and drawn.said in encoding:
-            texts[drawn] = encoding[drawn.said]
+        coded = encoding.get(drawn.said)
+        if drawn.said == "\0" and len(meanings) > 1:  # PDFium gives this for the codes 0 and 2 alike
+            texts[drawn] = LOST
+        elif coded and drawn.is_unmapped and (not meanings or coded in meanings):
+            texts[drawn] = coded
         elif MISMAPPED.fullmatch(drawn.said) and not drawn.is_unmapped and differs(drawn.said, meanings):
             # Mirror images, such as ≤ and ≥, have one shape. Their codes or the order of the wrong characters tell.
             alike = sorted([other.said for other in glyphs if other.shape == drawn.shape])
-            coded = [each for each in meanings if encoding.get(each) == drawn.said]
             ranked = [sorted(meanings)[alike.index(drawn.said)]] if len(alike) == len(meanings) else []
-            texts[drawn] = [*coded, *ranked, _only(drawn, meanings, "GREEK")][0]
+            texts[drawn] = coded if coded in meanings else [*ranked, _only(drawn, meanings, "GREEK")][0]
     return texts
 
 

@@ -37,11 +37,14 @@ def corrections(glyphs: Glyphs, spans: list[Span], has_maps: bool) -> dict[int, 
     fonts: defaultdict[int, list[Span]] = defaultdict(list)
     for span in spans:
         fonts[span.font].append(span)
+    controls = [glyphs.setting(found.start()) for found in evidence.CONTROL.finditer(glyphs.text)] if has_maps else []
+    with_controls = {setting.type.font for setting in controls if setting}
     doubted: dict[int, Program] = {}
     for font, face in {each.font: each.face for each in glyphs.types if each.colour != INVISIBLE}.items():
         # The name of a font of symbols tells more than its file. Large signs may have the numbers of spaces.
-        is_suspect = face.has_large_signs or _has_stray_code(glyphs, fonts.get(font, []), face)
-        is_checked = font in fonts and not face.signs and (has_maps or _has_unnamed(glyphs, fonts[font]))
+        is_suspect = face.has_large_signs or font in with_controls or _has_stray_code(glyphs, fonts.get(font, []), face)
+        is_checked = font in fonts and (not face.signs or _is_of_tex(face))
+        is_checked = is_checked and (has_maps or _has_unnamed(glyphs, fonts[font]))
         if (is_suspect or is_checked) and (program := program_of(font)):
             if is_suspect or _is_doubted(glyphs, fonts[font], program, _is_of_tex(face)):
                 doubted[font] = program
@@ -61,7 +64,7 @@ def corrections(glyphs: Glyphs, spans: list[Span], has_maps: bool) -> dict[int, 
 
 def _is_of_tex(face: Face) -> bool:
     font = maths_font(face.name)
-    return face.has_large_signs or bool(font and font.alphabet != "normal")
+    return face.has_large_signs or bool(font and (font.alphabet != "normal" or encoding_of(face.name)))
 
 
 def _has_stray_code(glyphs: Glyphs, spans: list[Span], face: Face) -> bool:

@@ -1,5 +1,6 @@
 """What the glyphs of TeX's fonts for formulas mean by their codes, for a PDF that has lost their names."""
 
+import functools
 import re
 
 from pdffleet.convert.pdfium.text.accents import GONE
@@ -14,14 +15,25 @@ _LARGE_SIGNS = (
     "()[]⌊⌋⌈⌉{}⟨⟩|∥/\\()()[]⌊⌋⌈⌉{}⟨⟩/\\()[]⌊⌋⌈⌉{}⟨⟩/\\/\\⎛⎞⎡⎤⎣⎦⎢⎥⎧⎫⎩⎭⎨⎬⎪⏐"
     f"⎝⎠⎜⎟⟨⟩⨆⨆∮∮⨀⨀⨁⨁⨂⨂∑∏∫⋃⋂⨄⋀⋁∑∏∫⋃⋂⨄⋀⋁∐∐ˆˆˆ˜˜˜[]⌊⌋⌈⌉{{}}√√√√√{GONE * 2}∥↑↓{GONE * 4}⇑⇓"
 )
+_AMS_A = (
+    "⊡⊞⊠□■▪◊⧫↻↺⇌⇋⊟⊩⊪⊨↠↞⇇⇉⇈⇊↾⇂↿⇃↣↢⇆⇄↰↱⇝↭↫↬≗≿≳⪆⊸∴∵≑≜≾≲⪅⪕⪖⋞⋟≼≦⩽≶‵−≓≒≽≧⩾≷"
+    "⊏⊐⊳⊲⊵⊴★≬▼▶◀→←△▲▽≖⋚⋛⪋⪌¥⇛⇚✓⊻⊼⩞∠∡∢∝⌣⌢⋐⋑⋓⋒⋏⋎⋋⋌⫅⫆≏≎⋘⋙⌜⌝®Ⓢ⋔∔∽⋍⌞⌟✠∁⊺⊚⊛⊝"
+)
+_AMS_B = (
+    "≨≩≰≱≮≯⊀⊁≨≩≰≱⪇⪈⋠⋡⋨⋩⋦⋧≰≱⪵⪶⪹⪺⪉⪊≁≇/\\⊊⊋⊈⊉⫋⫌⫋⫌⊊⊋⊈⊉∦∤∤∦⊬⊮⊭⊯⋭⋬⋪⋫↚↛⇍⇏⇎↮⋇∅∄"
+    f"{_CAPITALS}ˆˆ˜˜ Ⅎ⅁    ℧ð≂ℶℷℸ⋖⋗⋉⋊∣∥∖∼≈≊⪸⪷↶↷ϝϰkℏℏ϶"
+)
 _ENCODINGS = (
     (re.compile(r"(?i)cmmi|LMMathItalic|[tp]xb?mi$|mtmi"), _ITALICS),
     (re.compile(r"(?i)cmb?sy|LMMathSymbols|[tp]xb?sy$"), _SIGNS),
     (re.compile(r"(?i)cmex|LMMathExtension|[tp]xex$|mtex"), _LARGE_SIGNS),
+    (re.compile(r"(?i)msam"), _AMS_A),
+    (re.compile(r"(?i)msbm"), _AMS_B),
 )
 
 
+@functools.lru_cache(1024)
 def encoding_of(font_name: str) -> dict[str, str]:
     """Returns the text for each code, as the character that PDFium gives. It is empty for any other font."""
     signs = next((signs for pattern, signs in _ENCODINGS if pattern.match(font_name)), "")
-    return {chr(code): sign for code, sign in enumerate(signs)}
+    return {chr(code): sign for code, sign in enumerate(signs) if sign != " "}

@@ -62,6 +62,9 @@ _WEBDINGS = _table({0x61: "✓", 0x63: "☐", 0x72: "✗"})
 _DINGBATS = _table(_from(0x33, "✓✔✕✖✗✘") | _from(0x6F, "❏❐❑❒") | {0x48: "★"})
 # The yhmath package's font names its large brackets and wide accents after Mac OS Roman's letters.
 _YHMATH = dict(zip(map(ord, "ÄÅÇÉÑÖÜáàâäãåçéèêëíì“‹"), "(" * 10 + ")" * 10 + "ˆ˜", strict=True))
+# Some glyphs of the AMS fonts have the names of other signs, which those fonts lack.
+_AMS_A = dict(zip(map(ord, "⇔⇒≪≫⊖"), "⇇⇉⋘⋙⊝", strict=True))
+_AMS_B = dict(zip(map(ord, "≾≿≉κ"), "⪷⪸≇ϰ", strict=True))
 
 _SYMBOL_FONTS = (
     (re.compile(r"(?i)(?:symbol(?:mt|ps|std)?|standardsym\w*)\b"), _SYMBOL),
@@ -71,6 +74,8 @@ _SYMBOL_FONTS = (
     (re.compile(r"(?i)webdings"), _WEBDINGS),
     (re.compile(r"(?i).*dingbats"), _DINGBATS),
     (re.compile(r"(?i)(?:tex-)?fey[mb][rlo]|eurosym"), {0x65: "€"}),
+    (re.compile(r"(?i)msam"), _AMS_A),
+    (re.compile(r"(?i)msbm"), _AMS_B),
     (re.compile(r"(?i)yhcmex"), _YHMATH),
     (re.compile(r"(?i).*(?:cmex|mathextension|lmex|[tp]xex)"), _from(0x50, "∑∏∫     ∑∏∫") | _from(0x70, "√√√√")),
     (re.compile(r"(?i)stix.*cal"), _from(0xE22D, "𝒜ℬ𝒞𝒟ℰℱ𝒢ℋℐ𝒥𝒦ℒℳ𝒩𝒪𝒫𝒬ℛ𝒮𝒯𝒰𝒱𝒲𝒳𝒴𝒵")),
