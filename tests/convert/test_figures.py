@@ -84,7 +84,7 @@ def test_a_line_of_outlined_text_is_one_picture():
         pdf(letters(72, 700, 20) + letters(72, 400, 20) + BARS),
         pdf("72 600 200 100 re f"),
         pdf("", page="/Annots [<< /Subtype /Square /Rect [72 600 272 700] /IC [0 0 0] /F 4 >>]"),
-        pdfs.mapped(text("aaaa", size=40, font="U"), {"a": "\x01"}),
+        pdfs.mapped(text("aaaa", size=40, font="U"), {"a": "\x7f"}),
         pdfs.picture(
             GREY, 20, 20, "q 612 0 0 792 0 0 cm /P Do Q q 200 0 0 90 72 600 cm /P Do Q 90 0 0 9 72 99 cm /P Do"
         ),

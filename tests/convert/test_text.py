@@ -26,7 +26,7 @@ CASES = {
     "ligature": (mapped(text("oXce", font="U"), {"X": "ﬃ"}), "office"),
     "soft hyphen that shows": (mapped(text("01~2301~X", font="U"), {"~": "\xad"}), "01-2301-X"),
     "lone surrogate": (mapped(text("xAy B", font="U"), {"A": "\ud800", "B": "😀"}), "xy 😀"),
-    "control character": (mapped(text("xAy", font="U"), {"A": "\x07"}), "xy"),
+    "letter mapped to a control character": (mapped(text("xAy", font="U"), {"A": "\x07"}), "xAy"),
     "accent set apart": (pdf("BT /F 12 Tf 72 700 Td [(caf) -100 (´) 433 (e)] TJ ET"), "café"),
     "right to left": (mapped(text("dbce dcba", font="U"), HEBREW), "שלום עולם"),
     "mixed directions": (mapped(text("dbce XY Z dcba 12.5 dcba", font="U"), HEBREW), "שלום 12.5 שלום XY Z עולם"),
