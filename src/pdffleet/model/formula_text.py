@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pdffleet.model.formula import (
     EMPTY,
     NO_BRACKET,
+    OPERATORS,
     PRIME,
     QUAD,
     THIN,
@@ -83,7 +84,7 @@ def _row(members: Sequence[Node], is_tight: bool) -> str:
             own = f" {own}" + " " * (after not in _ENDS_A_TERM)  # a mixed number
         elif member.kind == "fraction" and (is_factor or (at and members[at - 1].text in ("/", "÷"))):
             own = f"({own})"
-        elif kind in ("binary", "relation"):
+        elif kind in OPERATORS:
             own = f" {own} " if not is_tight and is_infix(members, at) else own
         elif kind == "punctuation":
             own += " " * (not is_tight and member.text != ".")

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pdffleet.convert.marks import NARROWEST_GUTTER
 from pdffleet.convert.maths.atoms import Atom
 from pdffleet.convert.maths.parsing import WORD_SPACE, is_english, letters_of
+from pdffleet.convert.maths.symbols import LONGEST_PRODUCT
 from pdffleet.model.formula import EMPTY, OPERATORS, Node, core_of, is_infix, leaves_of, members_of
 
 _BULLETS = frozenset("•∘∗⋆⋅▷◁■□▪★◊◇⋄†‡:")
@@ -15,7 +16,6 @@ _BRACKETS_AND_STOPS = frozenset("()[]{}⟨⟩,.;")
 _OWN_ALPHABETS = ("bold-italic", "double-struck", "script", "fraktur")
 _LOGO = re.compile("T[Ee]X|^LAT?$|^AMS$")
 _TYPED_RULE = re.compile(r"([=−+∗])(?: \1){3}")
-_SHORT = 3  # letters: a longer word is no product of variables
 # Ems.
 _TOUCHING = 0.1
 _THIN_SPACE = 0.19
@@ -99,7 +99,7 @@ def _is_operand(word: Atom, before: Atom | None, after: Atom | None) -> bool:
     if not (_is_operator(before) or _is_operator(after)):
         return False
     letters = letters_of(word)
-    is_symbol = len(letters) <= _SHORT or not letters[1:].islower() or members_of(word.node)[-1].parts
+    is_symbol = len(letters) <= LONGEST_PRODUCT or not letters[1:].islower() or members_of(word.node)[-1].parts
     return len(letters) == 1 or (bool(is_symbol) and not is_english(word))
 
 
@@ -120,10 +120,10 @@ def _is_factor(word: Atom, before: Atom | None, after: Atom | None) -> bool:
     """Tells whether it is a symbol or a short product that touches others, as in 2πr, f(ab) and H_i."""
     letters, last = letters_of(word), members_of(word.node)[-1]
     if not word.prose:  # it is set in a font of formulas
-        return len(letters) <= _SHORT or any(each and _touch(*pair) for each, pair in _sides(word, before, after))
+        return len(letters) <= LONGEST_PRODUCT or any(_touch(*pair) for _, pair in _sides(word, before, after))
     if before and _core(before).kind == "large" and word.node.kind == "row" and not is_english(word):
         return True  # as xydx is after an integral
-    if len(letters) > _SHORT or letters in ("s", "th", "st") or (is_english(word) and len(letters) > 1):
+    if len(letters) > LONGEST_PRODUCT or letters in ("s", "th", "st") or (is_english(word) and len(letters) > 1):
         return False
     if word.node.kind == "number":
         return any(each.is_maths and _gap(*pair) < _TOUCHING for each, pair in _sides(word, before, after))

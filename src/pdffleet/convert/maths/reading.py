@@ -11,7 +11,16 @@ from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.marks import INVISIBLE, Box, Glyph, GlyphSource, Span
 from pdffleet.convert.maths.atoms import Atom, joined
 from pdffleet.convert.maths.fonts import is_sans_serif, maths_font
-from pdffleet.convert.maths.symbols import ACCENT_GLYPHS, FUNCTIONS, STRUCK_OUT, is_fit_for_text, is_styled, leaf_of
+from pdffleet.convert.maths.symbols import (
+    ACCENT_GLYPHS,
+    FUNCTIONS,
+    LONGEST_PRODUCT,
+    PLAIN_BARS,
+    STRUCK_OUT,
+    is_fit_for_text,
+    is_styled,
+    leaf_of,
+)
 from pdffleet.model.formula import SPACE, Alphabet, Node, row
 
 PIECE = "\u200b"  # the text of a glyph that is only a part of a sign
@@ -23,7 +32,6 @@ _ORNAMENTS = " •◦∗*†‡§¶⋆★·♦◆■□▪▶►✓√©®™◯
 _SLANTED_SIGN = re.compile("[≠≤≥≈≡∈∉⊂⊆→∞∝⋅−×]")  # LibreOffice takes these from its italic font
 _WORD = re.compile(r"""[(\[“‘"']*[^\W\d_Α-ω]{2,}(?:[-–’'/]\w+)*[-.,;:!?)\]”’"']*""")
 _ENLARGED = dict(zip("∪∩∨∧⊕⊗⊙⊎⊔⨿", "⋃⋂⋁⋀⨁⨂⨀⨄⨆∐", strict=True))
-_BARS = str.maketrans("∣∥", "|‖")  # only the space around one tells whether it is a relation
 _OF_PROSE = frozenset("-‐’'ðı")  # in a font of text, these are no minus, prime or symbol
 _LONG_WORD = re.compile(r"[^\W\d_]{4}")
 _VARIATION_SELECTORS = frozenset(map(chr, range(0xFE00, 0xFE10)))
@@ -36,7 +44,6 @@ _TALL = 1.15
 _ASCENDER = 0.58  # ϕ has one, and φ has none. Fonts and their maps disagree on which is which
 _BAND = 6  # points
 _LONGEST_LIMIT = 20  # characters
-_SHORT = 3  # letters: a longer word is no product of variables
 
 _Look = tuple[Node, bool, bool, bool]  # a leaf, and the first three flags of its atom
 
@@ -129,7 +136,7 @@ class AtomReader:
             words = words[: plain[0] + 1] + words[plain[-1] :]
         for word in words:
             text = word.text
-            if text.isascii() and text.isalpha() and len(text) > _SHORT:
+            if text.isascii() and text.isalpha() and len(text) > LONGEST_PRODUCT:
                 atoms.append(self._word(text, _prose([word], span)))
             elif word.is_garbled or (not text.isascii() and _WORD.fullmatch(text) and self._is_spelled(word)):
                 atoms.append(_prose([word], span))
@@ -138,7 +145,8 @@ class AtomReader:
 
     def _is_spelled(self, word: Span) -> bool:
         """Tells whether its accents are a language's. Ideographs may have a formula right beside them."""
-        may_be_product = word.style.italic and not self._has_own_italics and len(word.text.rstrip(",.")) <= _SHORT
+        is_short = len(word.text.rstrip(",.")) <= LONGEST_PRODUCT
+        may_be_product = word.style.italic and not self._has_own_italics and is_short
         accents = [accent for accent, base in self._source.accents.items() if word.start <= base < word.end]
         is_marked = any(self._fonts[glyph.font] for glyph in self._source.read(sorted(accents), self._angle))
         return not (may_be_product or is_marked or UNSPACED.search(word.text))
@@ -188,7 +196,7 @@ class AtomReader:
         return atom
 
     def _look(self, glyph: Glyph) -> _Look:
-        text, font, style = glyph.text.translate(_BARS), self._fonts[glyph.font], glyph.style
+        text, font, style = glyph.text.translate(PLAIN_BARS), self._fonts[glyph.font], glyph.style
         if text in ACCENT_GLYPHS or text in PIECES or text in (STRUCK_OUT, "⏞", "⏟"):
             node = Node("unknown", text)
         elif not font and text in _OF_PROSE:
@@ -227,7 +235,9 @@ class AtomReader:
     def _word(self, text: str, atom: Atom) -> Atom:
         """An italic or bold word may be a product of variables, unless formulas have their own font for those."""
         style = atom.prose.style if atom.prose else None
-        is_product = style and ((style.italic and not self._has_own_italics) or (style.bold and len(text) <= _SHORT))
+        is_product = style and (
+            (style.italic and not self._has_own_italics) or (style.bold and len(text) <= LONGEST_PRODUCT)
+        )
         atom.is_word, atom.is_variable = text not in FUNCTIONS, False
         if not text.isascii():
             atom.node = _text(text)

@@ -6,7 +6,7 @@ from typing import Any
 from latex2mathml.converter import convert
 from lxml import etree
 
-from pdffleet.convert.maths.symbols import ACCENT_GLYPHS, ACCENTS, FUNCTIONS, is_fit_for_text, leaf_of
+from pdffleet.convert.maths.symbols import ACCENT_GLYPHS, ACCENTS, FUNCTIONS, PLAIN_BARS, is_fit_for_text, leaf_of
 from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, SPACE, Alphabet, Node, core_of, leaves_of, row, table
 
 _LONGEST = 20_000  # characters
@@ -97,13 +97,8 @@ def _token(name: str, text: str, variant: str) -> Node:
         return Node("unknown", word)
     if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", word):
         return Node("number", word)
-    return row(
-        [
-            leaf_of(each.replace("∣", "|").replace("∥", "‖"), _ALPHABETS.get(variant, ""))
-            for each in word
-            if not each.isspace()
-        ]
-    )
+    alphabet = _ALPHABETS.get(variant, "")
+    return row([leaf_of(each, alphabet) for each in word.translate(PLAIN_BARS) if not each.isspace()])
 
 
 def _mark_of(element: Any, name: str) -> str:

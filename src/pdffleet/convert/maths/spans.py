@@ -43,6 +43,11 @@ def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> li
     return parts
 
 
+def as_word(tree: Node, serial: int = 0) -> Formula:
+    """Returns it with the text that stands in for it. That has no spaces, so layout keeps it in one piece."""
+    return Formula(tree, "".join(text_of_formula(tree).split()), serial)
+
+
 def symbols_of(formula: Atom) -> str:
     """Returns the text of a formula that could not be read, which claims no structure."""
     return " ".join(filter(None, [clean(text).strip(f" {LOST}{QUAD}{THIN}") for text in _texts(formula.node)])) or LOST
@@ -84,8 +89,8 @@ def _span_of(whole: Atom, row: list[Atom], first: Span) -> FormulaSpan:
     if whole.is_faulty:
         text = symbols_of(whole)
     else:
-        text = "".join(text_of_formula(whole.node).split())
-        style = replace(style, formula=Formula(whole.node, text, first.start))
+        formula = as_word(whole.node, first.start)
+        text, style = formula.text, replace(style, formula=formula)
     size = size if size > whole.size * SCRIPT_SIZE**3 else whole.size
     rest = first.angle, first.tag, (like or first).font, (like or first).colour, first.start, first.start
     place = whole.x0, whole.x1, whole.y

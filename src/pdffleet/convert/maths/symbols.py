@@ -81,6 +81,8 @@ ACCENT_GLYPHS = dict(
     )
 ) | {each: each for each in "ˆ˜¯˙¨ˇ˘´`˚"}
 STRUCK_OUT = "\u0338"
+PLAIN_BARS = str.maketrans("∣∥", "|‖")  # only the space around one tells whether it is a relation
+LONGEST_PRODUCT = 3  # letters: a longer word is no product of variables
 
 # The functions that have commands of their own. Those of the first kind take limits.
 LIMIT_FUNCTIONS = frozenset("lim liminf limsup max min sup inf det gcd Pr argmax argmin".split())

@@ -13,10 +13,9 @@ from pdffleet.convert.marks import Box, FormulaSpan
 from pdffleet.convert.maths.atoms import Atom
 from pdffleet.convert.maths.page import PageMaths
 from pdffleet.convert.maths.parsing import formula_of
-from pdffleet.convert.maths.spans import symbols_of
+from pdffleet.convert.maths.spans import as_word, symbols_of
 from pdffleet.model.formula import EMPTY, Node, core_of, table
-from pdffleet.model.formula_text import text_of_formula
-from pdffleet.model.page import Formula, Run, Style
+from pdffleet.model.page import Run, Style
 
 # Ems.
 _TIGHTEST_LINES = 0.8  # from baseline to baseline. Closer rows are parts of something that was not understood
@@ -48,9 +47,8 @@ def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph
         margin = _MARGIN * wholes[0].size
         return Picture(box.grown(margin, margin), None, context.angle, "", [paragraph], False, is_formula=True)
     node = wholes[0].node if len(rows) == 1 else _aligned(rows)
-    node = Node("numbered", number, (node,)) if number else node
-    text = "".join(text_of_formula(node).split())
-    paragraph.lines = [[Run(text, Style(formula=Formula(node, text)))]]
+    formula = as_word(Node("numbered", number, (node,)) if number else node)
+    paragraph.lines = [[Run(formula.text, Style(formula=formula))]]
     paragraph.purpose, paragraph.box, paragraph.size = "formula", box, wholes[0].size
     return paragraph
 

@@ -141,17 +141,25 @@ def _column_starts(lines: list[list[Atom]]) -> list[float]:
     return starts
 
 
+def _case_starts(lines: list[list[Atom]], starts: list[float]) -> list[float]:
+    """A case has a value and a condition, with the widest gap between them.
+
+    All columns are kept where a line skips the first of its condition, since that empty cell would be lost.
+    """
+    ends = [term.x1 for line in lines for term in line]
+    split = max(starts[1:], key=lambda x: x - max([end for end in ends if end < x + 1], default=x))
+    at = starts.index(split)
+    filled = [{bisect.bisect(starts, term.x0) - 1 for term in line} for line in lines]
+    return starts if any(at not in columns and at < max(columns) for columns in filled) else [starts[0], split]
+
+
 def _take_matrix(sheet: Sheet, opening: Atom | None, closing: Atom | None, rows: list[list[Atom]]) -> None:
     lines, brackets = list(map(terms_of, rows)), [each for each in (opening, closing) if each]
     marks = "".join([each.node.text if each else NO_BRACKET for each in (opening, closing)])
     are_cases = marks == "{" + NO_BRACKET
     starts = _column_starts(lines)
-    if are_cases and len(starts) > 2:  # a case has a value and a condition, with the widest gap between them
-        ends = [term.x1 for line in lines for term in line]
-        split = max(starts[1:], key=lambda x: x - max([end for end in ends if end < x + 1], default=x))
-        at = starts.index(split)
-        is_table = any(cells[at] is None and any(cells[at:]) for cells in [_cells(line, starts) for line in lines])
-        starts[1:] = starts[1:] if is_table else [split]  # an empty cell would be lost
+    if are_cases and len(starts) > 2:
+        starts = _case_starts(lines, starts)
     grid = [_cells(line, starts) for line in lines]
     inside = table("cases" if are_cases else "matrix", [[each.node if each else EMPTY for each in row] for row in grid])
     cells = [cell for row in grid for cell in row if cell]

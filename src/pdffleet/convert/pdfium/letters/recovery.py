@@ -42,11 +42,11 @@ def corrections(glyphs: Glyphs, spans: list[Span], has_maps: bool) -> dict[int, 
     doubted: dict[int, Program] = {}
     for font, face in {each.font: each.face for each in glyphs.types if each.colour != INVISIBLE}.items():
         # The name of a font of symbols tells more than its file. Large signs may have the numbers of spaces.
-        is_suspect = face.has_large_signs or font in with_controls or _has_stray_code(glyphs, fonts.get(font, []), face)
-        is_checked = font in fonts and (not face.signs or _is_of_tex(face))
-        is_checked = is_checked and (has_maps or _has_unnamed(glyphs, fonts[font]))
+        own, is_of_tex = fonts.get(font, []), _is_of_tex(face)
+        is_suspect = face.has_large_signs or font in with_controls or (is_of_tex and _has_stray_code(glyphs, own))
+        is_checked = own and (is_of_tex or not face.signs) and (has_maps or _has_unnamed(glyphs, own))
         if (is_suspect or is_checked) and (program := program_of(font)):
-            if is_suspect or _is_doubted(glyphs, fonts[font], program, _is_of_tex(face)):
+            if is_suspect or _is_doubted(glyphs, own, program, is_of_tex):
                 doubted[font] = program
     if not doubted:
         return {}
@@ -67,10 +67,8 @@ def _is_of_tex(face: Face) -> bool:
     return face.has_large_signs or bool(font and (font.alphabet != "normal" or encoding_of(face.name)))
 
 
-def _has_stray_code(glyphs: Glyphs, spans: list[Span], face: Face) -> bool:
+def _has_stray_code(glyphs: Glyphs, spans: list[Span]) -> bool:
     """In TeX's italics, ◁ and ▷ have the codes of a slash and a stop, so one of each is not enough to look at."""
-    if not _is_of_tex(face):
-        return False
     stops = [found.start() for span in spans for found in _STOP.finditer(glyphs.text, span.start, span.end)]
     return bool(glyphs.count_unmapped(stops))
 

@@ -102,10 +102,8 @@ class GlyphMeter:
 
     @functools.cached_property
     def _owners(self) -> set[int | None]:
-        text = self.text
-        return set(self._glyphs.owners([at for at in range(len(text)) if not text[at].isspace()])) | set(
-            self._glyphs.owners(self._glyphs.hidden)
-        )
+        printed = [at for at, each in enumerate(self.text) if not each.isspace()]
+        return set(self._glyphs.owners([*printed, *self._glyphs.hidden]))
 
     def _text_of(self, start: int, end: int, type_: Type) -> str:
         text = self._maker.composition.unaccented[start:end]
