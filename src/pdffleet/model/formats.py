@@ -7,8 +7,12 @@ Operation = str  # a key of FORMATS
 
 # What a format needs of a page. Each option that shapes outputs names the needs that it affects.
 # "reflow": its text is laid out anew, so lines can be left out. "page_breaks": it has no way of its own to show them.
-# "destinations": the links that lead to places in the document.
-Need = Literal["pixels", "text", "links", "destinations", "pictures", "facsimile", "title", "reflow", "page_breaks"]
+# "destinations": the links that lead to places in the document. "figures": it can link to pictures in files.
+# "body": running lines are always left out. "scanned_words": what OCR reads, where it is printed.
+Need = Literal[
+    "pixels", "text", "links", "destinations", "pictures", "facsimile", "title", "reflow", "page_breaks", "figures",
+    "body", "chunks", "scanned_words",
+]  # fmt: skip
 
 
 class Format(NamedTuple):
@@ -24,7 +28,7 @@ class Format(NamedTuple):
 
     @property
     def is_image(self) -> bool:
-        """An image is a file for each page. Any other format is one file."""
+        """An image is a file for each page. Any other format is written from the whole document."""
         return "pixels" in self.needs
 
     @property
@@ -42,9 +46,20 @@ _TABLE = (
         {"text", "links", "destinations", "pictures", "title", "reflow"},
         {".html": "text/html; charset=utf-8"},
     ),
-    Format("ToMarkdown", 8, "markdown", {"text", "links", "reflow"}, {".md": "text/markdown; charset=utf-8"}),
-    Format("ToJSON", 16, "json", {"text", "links", "destinations", "title", "reflow"}, {".json": "application/json"}),
+    Format(
+        "ToMarkdown", 8, "markdown", {"text", "links", "reflow", "figures"}, {".md": "text/markdown; charset=utf-8"}
+    ),
+    Format(
+        "ToJSON",
+        16,
+        "json",
+        {"text", "links", "destinations", "title", "reflow", "figures"},
+        {".json": "application/json"},
+    ),
     Format("ToPDF", 32, "", set(), {".pdf": "application/pdf"}),
+    Format("ToChunks", 64, "chunks", {"text", "links", "body", "chunks"}, {".jsonl": "application/jsonl"}),
+    Format("ToTables", 128, "tables", {"text", "body"}, {".csv": "text/csv; charset=utf-8"}),
+    Format("ToSearchablePDF", 256, "searchable", {"scanned_words"}, {".pdf": "application/pdf"}),
 )
 
 FORMATS = {row.name: row for row in _TABLE}
