@@ -1,10 +1,18 @@
-"""Words of a command that is printed, for the shell that it will be pasted into: on Windows cmd.exe, and else sh."""
+"""Keeps text from acting where it is pasted: in a shell, which is cmd.exe on Windows and else sh, or a spreadsheet."""
 
 import re
 import shlex
 import sys
 
 _PLAIN_IN_CMD = re.compile(r"[\w@+:./\\-]+")
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_SIGNED_NUMBER = re.compile(r"[-+](?: ?[$€£]?[0-9.,]+(?:[eE][-+]?[0-9]+)? ?%?)?")  # or a lone sign, for a missing one
+
+
+def as_cell(text: str, keeps_numbers: bool = False) -> str:
+    """Puts an apostrophe before a cell of a CSV file that a spreadsheet would run as a formula."""
+    is_formula = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r"))
+    return f"'{text}" if is_formula and not (keeps_numbers and _SIGNED_NUMBER.fullmatch(text)) else text
 
 
 def as_word(text: str) -> str:

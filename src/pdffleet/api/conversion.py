@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +14,9 @@ from pdffleet.errors import ERROR_LOG, ConversionError, Failure, RunError, Usage
 from pdffleet.fetch import diagnose
 from pdffleet.inputs.entry import EntryMaker, unknown_operation
 from pdffleet.inputs.lists.cells import trim
-from pdffleet.model.formats import FORMATS, ORIGINAL, Operation, operation_named
-from pdffleet.model.outcome import Outcome, pages_by_code
+from pdffleet.model.attachments import DOCUMENT, has_figures, joined
+from pdffleet.model.formats import FORMATS, Operation, operation_meant
+from pdffleet.model.outcome import Outcome, Result, pages_by_code
 from pdffleet.model.task import Task
 from pdffleet.model.warnings import WarningCode
 from pdffleet.options import loading
@@ -22,8 +24,6 @@ from pdffleet.options.catalogue import OPTIONS
 from pdffleet.options.parts import ListOptions, Options
 from pdffleet.redaction import redact_text
 
-_FOR_S3_LINKS = ("region", "profile", "endpoint_url")
-_BETWEEN_LINKS = ("per_host", "rate")  # a call knows nothing of the others
 _CHUNK = 1024 * 1024
 
 
@@ -39,18 +39,22 @@ class Conversion:
     """What `convert_pdf` made of a PDF."""
 
     operation: str
-    files: list[bytes] = field(repr=False)  # for ToImage one a page, in order; otherwise one in all
+    files: list[bytes] = field(repr=False)  # one for each page or table, or the document and then its figures
     warnings: list[WarningCode]
     failed_pages: list[int]  # these are left out
     page_count: int | None  # of the whole PDF
     final_url: str | None  # where a link led
     warning_pages: dict[WarningCode, list[int]]
+    names: list[str] = field(default_factory=list, repr=False)  # of the files. A document links to its figures by these
 
     @property
     def text(self) -> str:
-        """The output as a string. It is empty for ToImage and ToPDF."""
-        is_binary = FORMATS[self.operation].is_image or self.operation == ORIGINAL.name
-        return "" if is_binary else self.files[0].decode()
+        """The output as a string. It is empty for images and PDFs, and has a blank line between tables."""
+        return (
+            joined(self.files[:1] if has_figures(self.names) else self.files).decode()
+            if FORMATS[self.operation].is_text
+            else ""
+        )
 
 
 def convert_pdf(source: Pdf, operation: str, **options: object) -> Conversion:
@@ -59,12 +63,28 @@ def convert_pdf(source: Pdf, operation: str, **options: object) -> Conversion:
     `options` are the command's for conversion and downloads; as there, ToImage does page 1 and the others every page.
     A bad link or PDF raises `ConversionError`, a wrong argument `UsageError`, and a failing machine `RunError`.
     """
-    if not (name := operation_named(str(operation))):
-        raise UsageError(unknown_operation(str(operation)))
-    loaded = _load(options)
+    name = operation_for(operation)
+    files, result, outcome = converted(source, name, options)
+    pages = cast(dict[WarningCode, list[int]], pages_by_code(result.warning_pages.items()))
+    names = [re.sub(r"^\d+-\w+", DOCUMENT, each.rpartition("/")[2]) for each in files]
+    counts = result.failed_pages, outcome.page_count
+    return Conversion(name, list(files.values()), list(pages), *counts, outcome.final_url, pages, names)
+
+
+def operation_for(word: object) -> Operation:
+    if not (name := operation_meant(str(word))):
+        raise UsageError(unknown_operation(str(word)))
+    return name
+
+
+def converted(
+    source: Pdf, operation: Operation, given: Mapping[str, object], cores: int = 1
+) -> tuple[dict[str, bytes], Result, Outcome]:
+    """Returns the files by their names, in order, and what became of the task. A long PDF takes so many `cores`."""
+    loaded = _load(given)
     try:
-        with SingleTask(loaded) as single:
-            outcome = single.run(_task(source, name, loaded, single.scratch))
+        with SingleTask(loaded, cores) as single:
+            outcome = single.run(_task(source, operation, loaded, single.scratch))
     except Failure as failure:
         raise ConversionError(failure.code, failure.message) from None
     except OSError as error:
@@ -72,14 +92,12 @@ def convert_pdf(source: Pdf, operation: str, **options: object) -> Conversion:
     (result,) = outcome.results
     if result.error:
         raise _error(outcome)
-    files = [single.files[output.name] for output in result.outputs]
-    pages = cast(dict[WarningCode, list[int]], pages_by_code(result.warning_pages.items()))
-    return Conversion(name, files, list(pages), result.failed_pages, outcome.page_count, outcome.final_url, pages)
+    return {output.name: single.files[output.name] for output in result.outputs}, result, outcome
 
 
 def _load(given: Mapping[str, object]) -> Options:
     for name in given.keys() & OPTIONS.keys():
-        if name in _BETWEEN_LINKS or (OPTIONS[name].part not in ("convert", "fetch") and name not in _FOR_S3_LINKS):
+        if not OPTIONS[name].is_for_one_pdf():
             raise UsageError(f"{name} is an option of a job, not of convert_pdf. Use pdffleet.run or pdffleet.stream.")
     options = loading.load(given)
     if options.convert.ocr != "off":

@@ -29,4 +29,12 @@ class Row(TypedDict):
     pdf_created: str | None
     converted_at: str | None
     failed_pages: list[int] | None
+    file_name: str | None
+    pdf_version: str | None
+    pdf_producer: str | None
+    pdf_tagged: bool | None
+    pdf_encrypted: bool | None
+    pdf_standard: str | None
+    text_language: str | None
+    scanned_pages: list[int] | None
     warning_pages: dict[WarningCode, list[int]] | None

@@ -25,17 +25,16 @@ _STOP_SECONDS = 0.2  # a download from a silent host takes longer, and is left t
 
 
 class SingleTask:
-    """It is the scheduler's executor. Attempts run in a thread, so that Ctrl-C finds the caller only waiting."""
+    """It is the scheduler's executor. Attempts run in threads, so that Ctrl-C finds the caller only waiting."""
 
-    capacity = 1  # so a call takes one core, however long its PDF
-
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, cores: int = 1) -> None:
+        self.capacity = cores
         self.scratch = WARM.new_scratch()
         sink, intermediates = _MemorySink(), IntermediateFolder(self.scratch)
         self.files = sink.files
         self._job = Job(options.fetch, options.convert, options.aws, sink, intermediates, Reach.CLIENT)
         self._news: queue.SimpleQueue[tuple[int, AttemptReport] | BaseException] = queue.SimpleQueue()
-        self._thread: threading.Thread | None = None
+        self._threads: list[threading.Thread] = []
         self._is_closed = False
 
     def __enter__(self) -> Self:
@@ -58,8 +57,9 @@ class SingleTask:
         return outcome
 
     def submit(self, order: Order) -> None:
-        self._thread = threading.Thread(target=self._attempt, args=(order,), name="pdffleet-call", daemon=True)
-        self._thread.start()
+        thread = threading.Thread(target=self._attempt, args=(order,), name="pdffleet-call", daemon=True)
+        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+        thread.start()
 
     def poll(self, seconds: float) -> list[Event]:
         try:
@@ -73,8 +73,8 @@ class SingleTask:
     def close(self) -> None:
         self._is_closed = True
         self._pipeline.close()
-        if self._thread and self._thread.is_alive():
-            self._thread.join(_STOP_SECONDS)
+        for thread in filter(threading.Thread.is_alive, self._threads):
+            thread.join(_STOP_SECONDS / len(self._threads))
 
     def _schedule(self, task: Task) -> Outcome:
         scheduler, backlog = Scheduler(self, AwakeClock(LONGEST_STEP)), _Backlog(task)

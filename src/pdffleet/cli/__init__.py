@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import importlib
 import io
 import os
 import signal
@@ -12,7 +13,7 @@ from pdffleet import children
 from pdffleet.errors import PdffleetError
 
 INTERRUPTED = 130
-NAMED_COMMANDS = ("check", "status", "retry", "export", "aws")  # any other first word is a run's INPUT
+NAMED_COMMANDS = ("convert", "check", "status", "retry", "export", "aws")  # any other first word is a run's INPUT
 
 
 def main() -> NoReturn:
@@ -24,27 +25,28 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        if _is_a_run(sys.argv[1:]):
+        if _converts(sys.argv[1:]):
             children.start_converter_ahead()
         from pdffleet.cli import arguments
 
         command, values = arguments.parse(sys.argv[1:])
-        from pdffleet.cli import commands  # only now, which keeps --help quick
-
+        # Only now, which keeps --help quick.
+        commands = importlib.import_module("pdffleet.cli.convert" if command == "convert" else "pdffleet.cli.commands")
         gc.freeze()  # what the imports made lives to the end, so the collector need not visit it again
         sys.exit(getattr(commands, command)(**values))
     except PdffleetError as error:
         _leave(error.exit_code, f"pdffleet: {error}")
     except KeyboardInterrupt:
-        _leave(INTERRUPTED, "Interrupted. Finished work is kept, and the same command resumes it.")
+        resumes = " Finished work is kept, and the same command resumes it." if sys.argv[1:2] != ["convert"] else ""
+        _leave(INTERRUPTED, f"Interrupted.{resumes}")
     except OSError as error:
         if not _is_closed_pipe(error):
             raise
         os._exit(1)
 
 
-def _is_a_run(words: list[str]) -> bool:
-    return len(words) > 1 and words[0] not in NAMED_COMMANDS
+def _converts(words: list[str]) -> bool:
+    return len(words) > 1 and (words[0] == "convert" or words[0] not in NAMED_COMMANDS)
 
 
 def _is_closed_pipe(error: OSError) -> bool:

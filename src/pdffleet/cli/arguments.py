@@ -2,27 +2,34 @@
 
 import argparse
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NoReturn
 
 import pdffleet
 from pdffleet.cli import NAMED_COMMANDS
 from pdffleet.errors import UsageError
-from pdffleet.model.formats import ANY_OPERATION
-from pdffleet.options.catalogue import OPTIONS
+from pdffleet.model.formats import ANY_OPERATION, FORMATS
+from pdffleet.options.catalogue import OPTIONS, Option
 
 _USAGE = """pdffleet INPUT OUTPUT [N] [terminate] [options]   run a list; the same command again resumes it
+       pdffleet convert SOURCE [TARGET] [options]        one PDF to one file, or to standard output
        pdffleet check INPUT                              offline: bad and skipped lines, missing files, repeats
        pdffleet status OUTPUT [--json]                   counts, errors by code and by host
        pdffleet retry OUTPUT [--only CODE] [options]     run the temporary failures again
        pdffleet export OUTPUT FILE [--failed]            .xlsx, .csv, .parquet, .jsonl or .zip
+       pdffleet export OUTPUT FILE --chunks              a row for each chunk
        pdffleet export OUTPUT FOLDER/ [--name TEMPLATE]  the outputs, named after their rows
        pdffleet aws setup|status|logs|cancel|down|policy"""
 _ABOUT = f"""Turn a list of PDF links into images, text, HTML, Markdown or JSON, with a summary of every line.
-A line of INPUT is {ANY_OPERATION}, a tab, and a link or a path."""
+A line of INPUT is an operation, a tab, and a link or a path. The operations are
+{ANY_OPERATION}."""
 _EPILOG = """Each option is also an environment variable (PDFFLEET_PER_HOST) and a key in ./pdffleet.toml.
 A SIZE is in bytes, or like 50MB. A switch is turned off with --no-, as in --no-allow-private.
 Exit status: 0 summary written, 1 the run failed, 2 wrong usage or an unusable list, 3 see --strict, 130 interrupted."""
+_CONVERT = """Convert one PDF, with no job and no summary. The format is --op, else TARGET's ending, else Markdown.
+Several pages, tables or figures are named after TARGET. A failure exits 1."""
+_SHORT_NAMES = ", ".join(name.removeprefix("To").lower() for name in FORMATS)
+
 _RETRY = """Run the temporary failures again: dns, connection, timeout, truncated, and HTTP 408, 429 and 5xx.
 It leaves the others, such as HTTP 403 and 404, not_found, not_pdf, corrupt_pdf and password_required, unless an
 option that may cure them has changed. Name one with --only, or add --refresh to ask again for every source."""
@@ -65,7 +72,7 @@ def _parser(command: str) -> _Parser:
     add = parser.add_argument
     if command in ("run", "check"):
         add("source", metavar="INPUT", help=_INPUT)
-    if command not in ("check", "aws"):
+    if command not in ("convert", "check", "aws"):
         add("output", metavar="OUTPUT", help=_OUTPUT)
     if command in ("run", "retry"):
         add("extras", nargs="*", default=[], metavar="N terminate", help="for --on aws: see --n and --terminate")
@@ -73,6 +80,13 @@ def _parser(command: str) -> _Parser:
         parser.usage, parser.description, parser.epilog = _USAGE, _ABOUT, _EPILOG
         add("--version", action="version", version=f"pdffleet {pdffleet.__version__}")
         _add_options(parser, _ALL_SECTIONS)
+    elif command == "convert":
+        parser.usage, parser.description = "pdffleet convert SOURCE [TARGET] [options]", _CONVERT
+        add("source", metavar="SOURCE", help="a PDF, a link, or - for standard input")
+        add("target", metavar="TARGET", nargs="?", help="such as paper.md (default: standard output)")
+        add("--op", metavar="OPERATION", action="append", default=argparse.SUPPRESS, help=_SHORT_NAMES)
+        add("--quiet", action="store_true", default=argparse.SUPPRESS, help="print no warnings")
+        _add_options(parser, _ALL_SECTIONS, Option.is_for_one_pdf)
     elif command == "check":
         _add_options(parser, {"list", "job", "AWS account"})
     elif command == "status":
@@ -88,6 +102,7 @@ def _parser(command: str) -> _Parser:
         add("--name", metavar="TEMPLATE", help='in a folder: such as "{ID}" or "{Year}/{ID}" (default: {source_name})')
         add("--failed", action="store_true", help="in a table: the failed rows alone")
         add("--with-text", action="store_true", help="add a column with the text of each ToText and ToMarkdown line")
+        add("--chunks", action="store_true", help="in a table: a row for each chunk, with its line's fields")
     elif command == "aws":
         parser.usage = "pdffleet aws ACTION [JOB] [options]"
         actions = [line.split()[0] for line in _AWS_ACTIONS.splitlines()]
@@ -97,10 +112,10 @@ def _parser(command: str) -> _Parser:
     return parser
 
 
-def _add_options(parser: _Parser, sections: Collection[str]) -> None:
+def _add_options(parser: _Parser, sections: Collection[str], takes: Callable[[Option], bool] = bool) -> None:
     group_for = functools.cache(parser.add_argument_group)
     for option in OPTIONS.values():
-        if option.section not in sections:
+        if option.section not in sections or not takes(option):
             continue
         shared: dict[str, Any] = {"dest": option.name, "default": argparse.SUPPRESS}
         add = group_for(option.section).add_argument

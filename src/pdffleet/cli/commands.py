@@ -35,7 +35,8 @@ Given = dict[str, object]
 
 def run(source: str, output: str, options: Given) -> int:
     started, chosen, folder = time.monotonic(), loading.load(options), JobFolder(output)
-    with contextlib.closing(progress.Lines(sys.stdout) if chosen.fleet.dry_run else progress.display()) as display:
+    display = progress.Lines(sys.stdout) if chosen.fleet.dry_run else progress.display(chosen.job.quiet)
+    with contextlib.closing(display):
         _tell_of_unused_fleet_options(chosen, options, display)
         totals = runner.run(source, folder, chosen, display)
     return 0 if chosen.fleet.dry_run else _conclude(totals, folder, chosen.job.strict, started)
@@ -44,7 +45,7 @@ def run(source: str, output: str, options: Given) -> int:
 def retry(output: str, only: list[str], options: Given) -> int:
     started, folder = time.monotonic(), JobFolder(output)
     codes = [code.strip().lower() for item in only for code in item.split(",")]
-    with contextlib.closing(progress.display()) as display:
+    with contextlib.closing(progress.display(loading.is_quiet(options))) as display:
         totals, chosen = runner.retry(folder, codes, options, display)
         _tell_of_unused_fleet_options(chosen, options, display)
     return _conclude(totals, folder, chosen.job.strict, started)
@@ -75,7 +76,7 @@ def status(output: str, as_json: bool) -> int:
     if as_json:
         print(json.dumps(status_of(folder, _HOSTS_IN_JSON).as_json()))
         return 0
-    state, open_on_aws, totals = status_of(folder)
+    state, open_on_aws, totals, *_ = status_of(folder)
     words = _STATES[state] + (", and also open on AWS" if open_on_aws and state not in ("running", "on_aws") else "")
     _say(f"{folder.shown}: {words}")
     if totals.sample:
@@ -93,10 +94,10 @@ def status(output: str, as_json: bool) -> int:
     return 0
 
 
-def export(output: str, target: str, name: str | None, failed: bool, with_text: bool) -> int:
+def export(output: str, target: str, name: str | None, failed: bool, with_text: bool, chunks: bool) -> int:
     from pdffleet.reports.export import export as export_job  # slow to load, and of no use to any other command
 
-    report = export_job(JobFolder(output), target, name=name, failed=failed, with_text=with_text)
+    report = export_job(JobFolder(output), target, name=name, failed=failed, with_text=with_text, chunks=chunks)
     for line in (*report.notices, report.counts):
         _say(line)
     return 0 if report.is_whole else RunError.exit_code
@@ -117,7 +118,7 @@ def aws(action: str, job: str | None, options: Given) -> int:
         job, its_cluster = handle.job.id, catalogue.flattened(Options(aws=handle.options))
         chosen = loading.load(its_cluster | options | {"on": "aws"})
         if not folder.in_use() and not chosen.fleet.dry_run:  # or else the client that is attached collects it
-            with contextlib.closing(progress.display()) as display:
+            with contextlib.closing(progress.display(chosen.job.quiet)) as display:
                 totals = runner.cancel_in_cloud(folder, chosen.aws, display)
             _say(f"Cancelled job {job}. Kept: {_lines(totals.ok)}. Its command does the other {totals.waiting:,}.")
             return 0

@@ -82,5 +82,14 @@ class Bar(Lines):
         self._bar.update(self._task, completed=done, total=total, description=text)
 
 
-def display() -> Lines:
+class Quiet(Lines):
+    """Shows only notices."""
+
+    def _show(self, done: int, total: int | None, text: str) -> None:
+        pass
+
+
+def display(quiet: bool) -> Lines:
+    if quiet:
+        return Quiet(sys.stderr)
     return Bar() if sys.stderr.isatty() else Lines(sys.stderr)

@@ -8,7 +8,7 @@ from typing import TypeVar
 from pdffleet import filesystem
 from pdffleet.convert import extract, outputs
 from pdffleet.convert.ocr import installation
-from pdffleet.convert.outputs import DocumentOutput, ImageOutput, Output
+from pdffleet.convert.outputs import DocumentOutput, ImageOutput, Output, for_document
 from pdffleet.convert.pdfium import metadata
 from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.images import facsimile
@@ -57,7 +57,7 @@ class _Conversion:
         run = request.stage if isinstance(request.stage, PageRun) else None
         self._document = files.enter_context(reuse.opened(pdf, request.options, run))
         self._images = [ImageOutput(name, request) for name in request.operations if FORMATS[name].is_image]
-        self._texts = [DocumentOutput(name, request) for name in request.operations if not FORMATS[name].is_image]
+        self._texts = [for_document(name, request) for name in request.operations if not FORMATS[name].is_image]
         self._outputs = sorted([*self._images, *self._texts], key=lambda each: request.operations.index(each.operation))
         self._spool = request.prefix + PAGE_MODELS
         self._has_one_page = False  # which needs no spool
@@ -129,6 +129,9 @@ class _Conversion:
         if with_pictures:
             with self._step(number, with_pictures):
                 extract.load_pictures(content, self._document)
+        if with_figures := [output for output in readers if options.figures and "figures" in output.format.needs]:
+            with self._step(number, with_figures):
+                extract.load_pictures(content, self._document, as_figures=True)
         if with_facsimile := [output for output in readers if "facsimile" in output.format.needs]:
             with self._step(number, with_facsimile):
                 content.facsimile = facsimile.of(self._document.page_to_draw(number), content)
@@ -159,7 +162,7 @@ def _join(request: Request, paths: list[str], steps: Steps, files: contextlib.Ex
     join = request.stage
     assert isinstance(join, Join)
     numbers = _wanted(request.page_ranges, 1, join.document.page_count)
-    texts = [DocumentOutput(name, request) for name in request.operations]
+    texts = [for_document(name, request) for name in request.operations]
     for output in texts:
         output.open(join.document.title, join.document.language, files)
         for number in join.failed_pages[output.operation]:

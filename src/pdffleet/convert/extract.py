@@ -30,8 +30,11 @@ def read(
     """
     marks = read_marks(page, "links" in needs, attempt, "destinations" in needs)
     marks.place_words = "facsimile" in needs
-    marks, warnings = _legible(page, marks, ocr_language, attempt, force_ocr)
+    own = marks
+    marks, warnings = _legible(page, own, ocr_language, attempt, force_ocr)
+    is_scanned = text_layers.is_scanned(own)
     content = lay_out(marks, page.number)
+    content.is_scanned, content.is_level = is_scanned, marks.angle == marks.rotation and not marks.is_vertical
     content.warnings = warnings + marks.warnings
     if marks.place_words:
         text_layer.add_stray_words(content, marks)
@@ -73,8 +76,15 @@ def _legible(
     return marks, []
 
 
-def load_pictures(content: model.Page, pdf: document.Document) -> None:
-    """Fills in the data of the pictures of a page that has just been read."""
+def load_pictures(content: model.Page, pdf: document.Document, as_figures: bool = False) -> None:
+    """Fills in the data, or the figure, of each picture of a page that has just been read."""
+
+    def fill(picture: model.Picture, media_type: str = "", data: bytes = b"") -> None:
+        if not as_figures:
+            picture.media_type, picture.data = media_type, data
+        elif data:
+            picture.figure = model.Figure(".png" if media_type == "image/png" else ".jpg", data)
+
     wanted = [block for block in content.blocks if isinstance(block, model.Picture)]
     if any(picture.index is not None for picture in wanted):
         page = pdf.page(content.number)
@@ -83,9 +93,9 @@ def load_pictures(content: model.Page, pdf: document.Document) -> None:
             if picture.index is not None and is_covered(page, page.objects.images[picture.index]):
                 picture.index = None  # the image itself would show what the page hides
             elif picture.index is not None:
-                encoded = pictures.encode(page, page.objects.images[picture.index], picture.angle)
-                picture.media_type, picture.data = encoded or ("", b"")
+                image = page.objects.images[picture.index]
+                fill(picture, *pictures.encode(page, image, picture.angle, as_figures) or ())
     if regions := [picture for picture in wanted if picture.index is None]:
         page = pdf.page_to_draw(content.number)
         for picture in regions:
-            picture.media_type, picture.data = pictures.render(page, picture, content)
+            fill(picture, *pictures.render(page, picture, content, as_figures))

@@ -3,17 +3,21 @@
 import contextlib
 import importlib
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any, TextIO
 
 import msgspec
 from isal import isal_zlib
 from msgspec.structs import replace
 
+from pdffleet import filesystem
+from pdffleet.convert.figures import Figures
+from pdffleet.convert.language import LanguagePoll
 from pdffleet.convert.pdfium import document
 from pdffleet.errors import Failure
+from pdffleet.model.attachments import DOCUMENT
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Request
-from pdffleet.model.formats import Operation
+from pdffleet.model.formats import FORMATS, Operation
 from pdffleet.model.outcome import Result, StoredFile
 from pdffleet.model.outline import Outline
 from pdffleet.model.page import Page
@@ -63,6 +67,11 @@ class Output:
             return Result(self.operation, whole.error, whole.message)
         return Result.combine([self._pages[number] for number in sorted(self._pages)])
 
+    def _save(self, name: str, data: bytes) -> StoredFile:
+        with _our_write(), open(self._request.prefix + name, "wb") as file:
+            file.write(data)
+        return StoredFile(name, len(data), isal_zlib.crc32(data))
+
 
 class ImageOutput(Output):
     def add(self, page: document.Page) -> None:
@@ -71,25 +80,30 @@ class ImageOutput(Output):
         page.document.source.check()
         (first, last), *others = self._ranges
         name = f"-{page.number}{ending}" if others or first < last else ending
-        with _our_write(), open(self._request.prefix + name, "wb") as file:
-            file.write(data)
         result = Result.of_page(self.operation, page.number, warnings + page.document.warnings)
-        self._pages[page.number] = replace(result, outputs=[StoredFile(name, len(data), isal_zlib.crc32(data))])
+        self._pages[page.number] = replace(result, outputs=[self._save(name, data)])
 
 
 class DocumentOutput(Output):
     """Unless it is opened, it writes nothing, and only notes which pages were read."""
 
-    _file: TextIO | None = None
+    def __init__(self, operation: Operation, request: Request) -> None:
+        super().__init__(operation, request)
+        self._writer: Any = None
+        self._attachments: list[StoredFile] = []
+        self._poll: LanguagePoll | None = None
 
     def open(self, title: str, language: str, files: contextlib.ExitStack) -> None:
-        with _our_write():
-            self._file = open(self._request.prefix + self.format.ending, "w", encoding="utf-8", newline="\n")  # noqa: SIM115
-        files.callback(_close_quietly, self._file)
-        self._writer = self._module.Writer(self._file, title, language, self._request.options)
+        raise NotImplementedError
+
+    def expect(self, numbers: Sequence[int]) -> None:
+        """Is told which pages will come."""
+        self._poll = LanguagePoll(numbers)
 
     def preview(self, page: Page) -> Page:
         """Shows the writer a page during the survey, before any is written, and returns it."""
+        if self._poll:
+            self._poll.note(page)
         if hasattr(self._writer, "preview"):
             self._writer.preview(page)
         return page
@@ -101,7 +115,8 @@ class DocumentOutput(Output):
     def add(self, page: Page) -> None:
         self._write(page)
         result = Result.of_page(self.operation, page.number, page.warnings)
-        self._pages[page.number] = replace(result, snippet=_snippet(page))
+        scanned = [page.number] if page.is_scanned else []
+        self._pages[page.number] = replace(result, snippet=_snippet(page), scanned_pages=scanned)
 
     def mark_if_failed(self, number: int) -> None:
         if number in self._pages and self._pages[number].error:
@@ -109,16 +124,58 @@ class DocumentOutput(Output):
 
     def result(self) -> Result:
         result = super().result()
-        if self._file and not result.error:
-            with _our_write(), self._file:
-                self._writer.finish()
-            result.outputs = [stored_file(self._file.name, self.format.ending)]
+        if self._writer and not result.error:
+            result.language = self._poll.language if self._poll else None
+            self._finish(result)
         return result
 
     def _write(self, page: Page) -> None:
-        if self._file:
+        if self._writer:
             with _our_write():
                 self._writer.add(page)
+
+    def _finish(self, result: Result) -> None:
+        result.outputs = self._attachments
+
+    def _attach(self, name: str, data: bytes) -> None:
+        self._attachments.append(self._save(f"-{name}", data))
+
+
+class _Tables(DocumentOutput):
+    def open(self, title: str, language: str, files: contextlib.ExitStack) -> None:
+        self._writer = self._module.Writer(self._attach)
+
+
+class _TextFile(DocumentOutput):
+    """One file, which its figures may follow."""
+
+    _figures: Figures | None = None
+
+    def open(self, title: str, language: str, files: contextlib.ExitStack) -> None:
+        with _our_write():
+            self._file = open(self._request.prefix + self.format.ending, "w", encoding="utf-8", newline="\n")  # noqa: SIM115
+        files.callback(_close_quietly, self._file)
+        self._writer = self._module.Writer(self._file, title, language, self._request.options)
+        if self._request.options.figures and "figures" in self.format.needs:
+            self._figures = Figures(self.operation, self._attach)
+
+    def _write(self, page: Page) -> None:
+        super()._write(self._figures.saved(page) if self._figures else page)
+
+    def _finish(self, result: Result) -> None:
+        name = f"-{DOCUMENT}{self.format.ending}" if self._attachments else self.format.ending
+        with _our_write():
+            with self._file:
+                self._writer.finish()
+            if self._attachments:
+                filesystem.replace(self._file.name, self._request.prefix + name)
+        result.outputs = [stored_file(self._request.prefix + name, name), *self._attachments]
+        if "chunks" in self.format.needs:
+            result.chunk_ids = " ".join(self._writer.ids)
+
+
+def for_document(operation: Operation, request: Request) -> DocumentOutput:
+    return (_Tables if FORMATS[operation].writer == "tables" else _TextFile)(operation, request)
 
 
 def append_page(path: str, page: Page) -> None:

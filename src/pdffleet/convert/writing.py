@@ -22,9 +22,10 @@ def write_document(
         return
     pages = _pages_and_gaps(output, numbers, read, steps)
     kept = list(pages) if len(numbers) <= _MOST_PAGES_KEPT else []
+    output.expect(numbers)
     survey = Survey(map(output.preview, kept or pages))
     output.foresee(survey.outline())
-    drop_running = options.drop_running and "reflow" in output.format.needs
+    drop_running = "body" in output.format.needs or (options.drop_running and "reflow" in output.format.needs)
     for page in survey.revised(kept or _pages_and_gaps(output, numbers, read, steps), drop_running):
         if not page.is_gap:
             with steps.step(page.number, [output]):

@@ -18,7 +18,7 @@ from pdffleet.inputs.lists import spelling
 from pdffleet.inputs.lists.cells import trim
 from pdffleet.inputs.lists.text import LONGEST_LINE
 from pdffleet.model.entry import Entry
-from pdffleet.model.formats import ANY_OPERATION, FORMATS, Operation, operation_named
+from pdffleet.model.formats import ANY_OPERATION, FORMATS, Operation, operation_meant
 from pdffleet.model.member import address_of
 from pdffleet.options.parts import AwsOptions, ListOptions
 from pdffleet.redaction import redact_listed
@@ -46,9 +46,9 @@ class EntryMaker:
     ) -> None:
         self.options, self.base, self.skip, self.notice = options, base, skip, notice
         self.aws = aws or AwsOptions()
-        if unknown := [name for name in options.op if not operation_named(name)]:
+        if unknown := [name for name in options.op if not operation_meant(name)]:
             raise UsageError(f"--op {unknown_operation(unknown[0])}")
-        self.defaults = tuple(dict.fromkeys(filter(None, map(operation_named, options.op))))
+        self.defaults = tuple(dict.fromkeys(filter(None, map(operation_meant, options.op))))
 
     def require_operation(self, what: str) -> None:
         if not self.defaults:

@@ -37,7 +37,7 @@ class Duplicates:
             return {}
         shared = {}
         for result in outcome.results:
-            if result.outputs and (stored := self._same_as(result, outcome.task, version, recording)):
+            if not result.error and (stored := self._same_as(result, outcome.task, version, recording)):
                 shared[result.operation], result.outputs = stored.id, stored.outputs
         names, outcome.duplicates = outcome.duplicates, []
         for name in names:
@@ -72,7 +72,7 @@ class Duplicates:
     def _to_share(self, sha256: str, recipe: int, recording: Recording) -> Stored | None:
         """A result whose file somebody has edited stays with the rows that have it, and is given to no other."""
         while stored := self._results.to_share(sha256, recipe, recording.destination, recording.ocr):
-            name = stored.outputs[0].name
+            name = stored.outputs[0].name if stored.outputs else ""
             if name in self._sound_objects or all(map(self._is_unedited, stored.outputs)):
                 if is_remote(name):  # reading it again for each duplicate would be slow
                     self._sound_objects[name] = True

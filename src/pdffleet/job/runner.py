@@ -18,6 +18,7 @@ from pdffleet.executors import engine_named
 from pdffleet.executors.contract import Assignment, Engine, Listener
 from pdffleet.inputs import reader
 from pdffleet.job import plan, sampling
+from pdffleet.job.log import logged
 from pdffleet.job.recorder import Recorder
 from pdffleet.model.entry import Entry
 from pdffleet.model.warnings import WarningCode
@@ -40,15 +41,19 @@ _INTAKE_SECONDS = 0.2
 def run(source: reader.Input, folder: JobFolder, options: Options, listener: Listener) -> tally.Tally:
     engine = _engine(options)
     entries, path = reader.read(source, options.list, aws=options.aws, notice=listener.notice), reader.path_of(source)
+    if path and options.job.log and os.path.realpath(path) == os.path.realpath(options.job.log):
+        raise UsageError("--log is the list itself, which would be written to. Choose another name.")
     if path and os.path.realpath(path) == os.path.realpath(folder.summary):
         raise UsageError("OUTPUT is the list itself, which would be overwritten. Choose another name.")
     with (
+        logged(listener, options.job) as listener,
         _rehearsal(folder) if options.fleet.dry_run else folder.opened_for_writing() as ledger,
         LiveSummary(ledger, folder, options, listener) as listener,
     ):
         relocation.follow_move(ledger, folder, reader.base_of(source))
         fingerprint = reader.fingerprint(source, options.list, options.aws)
         if fingerprint is None or fingerprint != ledger.job.list_fingerprint:
+            refresh.keep_baseline(ledger, options.job.refresh)
             ledger.take_list(_with_progress(entries, listener), fingerprint, options.list.keep)
         relocation.note_list(ledger, folder, path)
         sampling.choose(ledger, folder, options, listener)
@@ -73,7 +78,7 @@ def retry(
             listener.notice(f"This job last ran with --on {before}; add that to retry it there.")
         relocation.follow_move(ledger, folder, None)
         ledger.redo(only, retryable=not only)
-        with LiveSummary(ledger, folder, options, listener) as listener:
+        with logged(listener, options.job) as listener, LiveSummary(ledger, folder, options, listener) as listener:
             return _work(engine, folder, ledger, options, listener, remedies=not only), options
 
 
@@ -143,7 +148,7 @@ def _outlet(folder: JobFolder, options: Options) -> tuple[Sink, Claims | None]:
 def _work(
     engine: Engine, folder: JobFolder, ledger: Ledger, options: Options, listener: LiveSummary, remedies: bool
 ) -> tally.Tally:
-    job, storage = ledger.job, Storage(folder, options.aws)
+    job, storage, started = ledger.job, Storage(folder, options.aws), time.time()
     loading.check_header_hosts(options.fetch, reports.hosts(ledger))
     sampled = sampling.SampleRun(ledger, options, size) if (size := job.sample_size) else None
     if options.job.on != "aws" and job.cloud_job:
@@ -151,6 +156,8 @@ def _work(
             "This job is also open on AWS, where it may be running, or hold finished work. Add --on aws to attach to "
             f"it, or end it and collect that work with `pdffleet aws cancel {as_argument(folder.shown)}`."
         )
+    if job.is_refreshing or options.job.refresh:
+        refresh.keep_baseline(ledger, is_wanted=True)
     if remedies:
         ledger.redo(catalogue.remedied(option_sets.remembered_options(ledger), options))
     if notice := option_sets.switch_to(ledger, options):
@@ -169,6 +176,8 @@ def _work(
 
             listener.notice(dry_run.describe(ledger, storage, options))
             return tally.tally(ledger)
+        if not job.summary_stamp:
+            job.started, job.ended = started, None
         recorder.begin()
         engine.run(assignment)
         if plan.second_round(ledger, storage):
@@ -198,8 +207,9 @@ def _conclude(
     if sampled:
         sampled.conclude(folder, totals)
     if is_refreshing:
-        totals.refreshed = refresh.report(ledger, folder)
+        totals.refreshed = refresh.report(ledger, folder, options.convert)
     listener.conclude(totals)
+    ledger.job.ended = ledger.job.ended or time.time()
     if is_refreshing:
         ledger.refresh.close()
     if options.output.prune:

@@ -32,6 +32,10 @@ class Format(NamedTuple):
         return "pixels" in self.needs
 
     @property
+    def is_text(self) -> bool:
+        return not self.media_types[self.ending].startswith(("image/", "application/pdf"))
+
+    @property
     def is_plain_text(self) -> bool:
         return self.media_types[self.ending].startswith(("text/plain", "text/markdown"))
 
@@ -63,7 +67,7 @@ _TABLE = (
 )
 
 FORMATS = {row.name: row for row in _TABLE}
-ORIGINAL = FORMATS["ToPDF"]
+ORIGINAL, CHUNKS, SEARCHABLE = FORMATS["ToPDF"], FORMATS["ToChunks"], FORMATS["ToSearchablePDF"]
 FIXED_HTML = FORMATS["ToHTML"]._replace(
     writer="fixed_html", needs={"text", "links", "destinations", "facsimile", "title"}
 )
@@ -76,3 +80,8 @@ _BY_LOWER_CASE = {name.lower(): name for name in FORMATS}
 def operation_named(word: str) -> Operation | None:
     """In any case or width, as phones and East Asian keyboards type it."""
     return _BY_LOWER_CASE.get(unicodedata.normalize("NFKC", word[:40]).lower().rstrip(".:"))
+
+
+def operation_meant(word: str) -> Operation | None:
+    """Also takes a short name, such as markdown. In a list, that could be the title of a column."""
+    return operation_named(word) or operation_named("To" + word.replace("-", "").replace("_", ""))

@@ -55,6 +55,9 @@ class Result(Struct, omit_defaults=True):
     snippet: str = ""
     failed_pages: list[int] = []
     warning_pages: dict[WarningCase, list[int]] = {}  # lacks the warnings that an earlier release gave
+    scanned_pages: list[int] | None = None  # None where no page was read, as for an image
+    language: str | None = None  # of its text
+    chunk_ids: str | None = None  # with spaces between them
 
     @classmethod
     def of_page(cls, operation: Operation, number: int, warnings: Iterable[WarningCase]) -> Self:
@@ -77,6 +80,7 @@ class Result(Struct, omit_defaults=True):
         pages.pop("failed_pages", None)  # so that it comes last
         if failed_pages:
             pages["failed_pages"] = failed_pages
+        scanned = [part.scanned_pages for part in delivered if part.scanned_pages is not None]
         return cls(
             operation,
             outputs=[output for part in delivered for output in part.outputs],
@@ -84,6 +88,7 @@ class Result(Struct, omit_defaults=True):
             snippet=next((part.snippet for part in delivered if part.snippet), ""),
             failed_pages=failed_pages,
             warning_pages={case: numbers for case, numbers in pages.items() if case not in unknown},
+            scanned_pages=[page for numbers in scanned for page in numbers] if scanned else None,
         )
 
     @property
@@ -101,6 +106,7 @@ class Outcome(Struct, omit_defaults=True, tag=True):
     attempts: int | None = None
     http_status: int | None = None
     final_url: str | None = None
+    file_name: str | None = None  # that the server gave
     page_count: int | None = None
     version: Version | None = None  # of the PDF, where one came
     unchanged: list[Operation] = []  # whose results stand, since that version is the one they were made from

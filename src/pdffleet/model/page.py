@@ -145,6 +145,13 @@ class Table(Struct, tag="table", omit_defaults=True):
         return "table" if self.role == "body" else self.role
 
 
+class Figure(Struct, array_like=True):
+    """A picture as a file of its own, with more detail than a web page needs."""
+
+    ending: str
+    data: bytes
+
+
 class Picture(Struct, tag="picture", omit_defaults=True):
     """An image, or a drawn region such as a chart or a formula. Never inside a list or a table.
 
@@ -162,6 +169,8 @@ class Picture(Struct, tag="picture", omit_defaults=True):
     role: Role = "body"
     places: list[Place] = []
     is_formula: bool = False  # a displayed one that could not be read. Its label has its symbols
+    figure: Figure | None = None  # with --figures
+    file: str = ""  # the figure's name, once it has been saved
 
     @property
     def kind(self) -> Kind:
@@ -209,6 +218,8 @@ class Page(Struct):
     has_tagged_headings: bool = False  # so their levels are the author's, not guessed from this page alone
     facsimile: Facsimile | None = None
     broken_words: list[BrokenWord] = []
+    is_level: bool = True  # as it is shown, its lines run across it and follow one another downwards
+    is_scanned: bool = False  # it is a picture of a page, with or without a text layer
 
     @classmethod
     def gap(cls, number: int) -> Self:

@@ -8,6 +8,11 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     author: str | None = None
     language: str | None = None
     created: str | None = None  # ISO 8601, as exact as the PDF gives it
+    version: str | None = None
+    producer: str | None = None
+    is_tagged: bool | None = None
+    is_encrypted: bool | None = None
+    standard: str | None = None  # as claimed, such as PDF/A-2b
 
 
 class Version(Struct, frozen=True, omit_defaults=True):

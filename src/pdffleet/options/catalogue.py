@@ -29,6 +29,11 @@ class Option(NamedTuple):
     def repeats(self) -> bool:
         return self.default == ()
 
+    def is_for_one_pdf(self) -> bool:
+        """Tells whether a single conversion takes it. That knows of no other link, so it keeps no host's limits."""
+        is_for_s3_links = self.name in ("region", "profile", "endpoint_url")
+        return is_for_s3_links or (self.part in ("convert", "fetch") and self.name not in ("per_host", "rate"))
+
     def of(self, options: Options) -> object:
         return getattr(getattr(options, self.part), self.name)
 

@@ -21,19 +21,28 @@ CONFIG_FILE = "pdffleet.toml"
 
 def load(given: Mapping[str, object], remembered: Mapping[str, object] | None = None) -> Options:
     """Returns the options: those given, over the environment, over pdffleet.toml, over those that a job remembers."""
-    values = {name: _parse(name, value, "the job") for name, value in (remembered or {}).items()}
+    values = _gathered(given, remembered or {})
+    if values.get("ca_bundle"):
+        values["ca_pem"] = _read_certificates(values["ca_bundle"])
+    options = assembled(values)
+    _check(options)
+    return options
+
+
+def is_quiet(given: Mapping[str, object]) -> bool:
+    """Tells that much before a job's own options have been read."""
+    return bool(_gathered(given, {}).get("quiet"))
+
+
+def _gathered(given: Mapping[str, object], remembered: Mapping[str, object]) -> dict[str, Any]:
+    values = {name: _parse(name, value, "the job") for name, value in remembered.items()}
     for key, value in _config_file().items():
         values[key.replace("-", "_")] = _parse(key.replace("-", "_"), value, CONFIG_FILE)
     for name in OPTIONS:
         variable = f"PDFFLEET_{name.upper()}"
         if os.environ.get(variable):
             values[name] = _parse(name, os.environ[variable], variable)
-    values |= {name: _parse(name, value) for name, value in given.items() if value is not None}
-    if values.get("ca_bundle"):
-        values["ca_pem"] = _read_certificates(values["ca_bundle"])
-    options = assembled(values)
-    _check(options)
-    return options
+    return values | {name: _parse(name, value) for name, value in given.items() if value is not None}
 
 
 def check_header_hosts(options: FetchOptions, hosts: Iterable[str]) -> None:

@@ -52,12 +52,16 @@ class JobOptions(_Part, frozen=True):
     ] = None
     cores: Annotated[int, Meta(ge=0, le=1024), About("converter processes here; 0 is one a core", "COUNT")] = 0
 
+    quiet: Annotated[bool, About("show no progress", remembered=False)] = False
+    log: Annotated[
+        LocalPath, About("add a line with the time for each notice and failure", "FILE", remembered=False)
+    ] = None
     # Not an option, but set for each round of a run.
     converts_duplicates: bool = False
 
 
 class ListOptions(_Part, frozen=True):
-    op: Annotated[Names, About("what to do with bare links; repeat it for several", "OPERATION")] = ()
+    op: Annotated[Names, About("for bare links: text, markdown, chunks...; repeatable", "OPERATION")] = ()
     url_column: Annotated[str | None, About("the column that holds the links", "NAME")] = None
     keep: Annotated[Names, About("a column to carry into the results; repeat it for several", "NAME")] = ()
     split: Annotated[str | None, About("what stands between several links in one cell", "TEXT")] = None
@@ -108,6 +112,18 @@ class ConvertOptions(_Part, frozen=True):
             shapes=Shapes(("page_breaks",), lambda o: "page-marks" if o.page_marks else ""),
         ),
     ] = False
+    figures: Annotated[
+        bool,
+        About(
+            "pictures become files, which Markdown and JSON link to",
+            shapes=Shapes(("figures",), lambda o: "figures" if o.figures else ""),
+        ),
+    ] = False
+    chunk_size: Annotated[
+        int,
+        Meta(ge=50, le=1_000_000),
+        About("the most characters in a chunk", "COUNT", Shapes(("chunks",), lambda o: f"{o.chunk_size}-characters")),
+    ] = 2000
     # Unless it is forced, OCR shapes only the results that met a page whose text falls short: see `ocr_mode`.
     ocr: Annotated[
         Literal["off", "auto", "force"],

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import msgspec
 
 from pdffleet.errors import UsageError
+from pdffleet.model.formats import FORMATS
+from pdffleet.options.parts import ConvertOptions
 from pdffleet.store.job_folder import JobFolder, replacing
+from pdffleet.store.ledger.baseline import Change, Remade
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.ledger.refresh import Change, Verdict
+from pdffleet.store.ledger.refresh import Verdict
 
 REPORT = "refresh.jsonl"
 _LOSSES_SHOWN = 5
@@ -19,6 +22,7 @@ class Findings:
     counts: dict[Verdict, int]
     first_losses: list[Change]  # gone, or changed into what cannot be converted
     report: str
+    removed: int = 0
 
     def told(self) -> list[str]:
         lines = [
@@ -26,7 +30,7 @@ class Findings:
             f"line {each.line}, {each.url}"
             for each in self.first_losses
         ]
-        if sum(self.counts.values()) > self.counts.get("unchanged", 0):
+        if self.removed + sum(self.counts.values()) > self.counts.get("unchanged", 0):
             lines.append(f"All but the unchanged sources are listed in {self.report}")
         if self.counts.get("unchecked"):
             lines.append("To check the sources that did not answer, run it with --refresh again.")
@@ -39,7 +43,19 @@ class Findings:
             counts.append(f"{unchecked:,} that could not be checked and keep their outputs")
         if failed := self.counts.get("failed"):
             counts.append(f"{failed:,} with no output")
+        if self.removed:
+            counts.append(f"{self.removed:,} removed from the list")
         return f"Sources refreshed: {', '.join(counts)}."
+
+
+def keep_baseline(ledger: Ledger, is_wanted: bool) -> None:
+    """Notes what the first refresh will compare with. Call it before the list or the options change.
+
+    A job that has come to its end may have been put to use, so its lines are noted even if no refresh `is_wanted` yet.
+    """
+    job = ledger.job
+    if not job.has_baseline and (is_wanted or job.is_refreshing or (job.summary_stamp and not job.sample_size)):
+        ledger.refresh.baseline.take()
 
 
 def begin(ledger: Ledger, folder: JobFolder) -> None:
@@ -50,11 +66,38 @@ def begin(ledger: Ledger, folder: JobFolder) -> None:
         ledger.refresh.mark()
 
 
-def report(ledger: Ledger, folder: JobFolder) -> Findings:
+def report(ledger: Ledger, folder: JobFolder, options: ConvertOptions) -> Findings:
+    baseline = ledger.refresh.baseline
+    with ledger.database.transaction():
+        for source in [source for source, results in baseline.remade() if _was_only_saved_again(results, options)]:
+            ledger.refresh.note(source, "unchanged", None)
+        baseline.note_other_chunks()
     findings = Findings(ledger.refresh.counts(), [], str(folder.shown.parent / folder.relative(REPORT)))
     with replacing(folder.root / REPORT, folder.scratch) as file:
-        for change in ledger.refresh.changes():
-            file.write(msgspec.json.encode(change._asdict()) + b"\n")
+        for change in baseline.changes():
+            file.write(msgspec.json.encode(_record(change, folder)) + b"\n")
+            findings.removed += change.change == "removed"
             if change.change in ("gone", "changed") and change.error and len(findings.first_losses) < _LOSSES_SHOWN:
                 findings.first_losses.append(change)
     return findings
+
+
+def _was_only_saved_again(results: list[Remade], options: ConvertOptions) -> bool:
+    """Every output is as before, and one of them would have shown a change on any page."""
+
+    def shows_all(result: Remade) -> bool:
+        is_whole = options.pages_wanted(result.operation, result.page_count) == result.page_count
+        is_legible = set(result.warnings) <= {"ocr", "no_text:blank", "hidden_text", "downscaled"}
+        return is_whole and is_legible and FORMATS[result.operation].writer != "tables"
+
+    return all(result.is_as_before for result in results) and any(map(shows_all, results))
+
+
+def _record(change: Change, folder: JobFolder) -> dict[str, object]:
+    record = change._asdict()
+    if chunks := record.pop("chunks"):
+        before, now = set(chunks.before), set(chunks.now)
+        record["chunks_added"] = [each for each in chunks.now if each not in before]
+        record["chunks_removed"] = [each for each in chunks.before if each not in now]
+        record["chunks_file"] = chunks.file and folder.relative(chunks.file)
+    return record

@@ -15,12 +15,14 @@ from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 
 _NAMES = {row.bit: name for name, row in FORMATS.items()}
+_TRUTH = {None: None, 0: False, 1: True}
 _decode_pages = msgspec.json.Decoder(dict[str, list[int]]).decode
 
 # These fields came after the first release, so they stand last, and give way to a --keep column of their name.
 LATER_FIELDS = (
     "pdf_size", "pdf_sha256", "pdf_title", "pdf_author", "pdf_language", "pdf_created", "converted_at", "failed_pages",
-    "warning_pages",
+    "file_name", "pdf_version", "pdf_producer", "pdf_tagged", "pdf_encrypted", "pdf_standard", "text_language",
+    "scanned_pages", "warning_pages",
 )  # fmt: skip
 
 
@@ -47,6 +49,14 @@ class Row(Struct, gc=False):
     pdf_created: str | None
     converted_at: str | None
     failed_pages: list[int] | None
+    file_name: str | None
+    pdf_version: str | None
+    pdf_producer: str | None
+    pdf_tagged: bool | None
+    pdf_encrypted: bool | None
+    pdf_standard: str | None
+    text_language: str | None
+    scanned_pages: list[int] | None
     warning_pages: dict[str, list[int]] | None
 
 
@@ -60,6 +70,10 @@ class Reading(Struct, gc=False):
     warning_cases: list[str]
     case_pages: dict[str, list[int]]
     stored_outputs: str | None  # as in the ledger, with their sizes and checksums
+
+    @property
+    def is_waiting(self) -> bool:
+        return not self.row.error and self.stored_outputs is None
 
     def record(self, **more: object) -> dict[str, Any]:
         values = msgspec.structs.asdict(self.row) | self.kept | more
@@ -83,7 +97,7 @@ def record_fields(kept: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ..
 
 
 def read(ledger: Ledger, folder: JobFolder) -> Iterator[Reading]:
-    """A line that is still waiting has neither outputs nor an error."""
+    """Yields every line, even one that is still waiting."""
     return readings_of(reports.lines(ledger), ledger, folder)
 
 
@@ -91,7 +105,8 @@ def readings_of(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iter
     """`lines` have the columns of `reports.lines`."""
     names = kept_names(ledger)
     nothing_kept = dict.fromkeys(names)
-    for line, bit, url, error, message, outputs, warnings, snippet, kept, failed, warned, *as_stored in lines:
+    for line, bit, url, error, message, outputs, warnings, snippet, kept, failed, warned, *others in lines:
+        scanned, language, file_name, version, producer, is_tagged, is_encrypted, standard, *as_stored = others
         paths = [folder.relative(output.name) for output in decode_outputs(outputs)] if outputs else []
         failed_pages = None if error else list(map(int, failed.split())) if failed else []
         cases = warnings.split() if warnings else []
@@ -100,7 +115,9 @@ def readings_of(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iter
             pages["outdated"] = []  # it is of no page
         row = Row(
             line, _NAMES.get(bit), url, "error" if error else "ok", paths, error, message, cases and codes_of(cases),
-            *as_stored, failed_pages, None if pages is None else pages_by_code(pages.items()),
+            *as_stored, failed_pages, file_name, version, producer, _TRUTH[is_tagged], _TRUTH[is_encrypted], standard,
+            language, None if scanned is None else list(map(int, scanned.split())),
+            None if pages is None else pages_by_code(pages.items()),
         )  # type: ignore[call-arg]  # fmt: skip
         own = dict(zip(names, msgspec.json.decode(kept), strict=True)) if kept else nothing_kept
         yield Reading(row, snippet, own, cases, pages or {}, outputs)

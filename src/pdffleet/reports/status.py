@@ -1,5 +1,6 @@
 """How a job stands, as `pdffleet status` tells it."""
 
+import time
 from typing import Literal, NamedTuple
 
 from pdffleet.reports import tally
@@ -15,6 +16,9 @@ class Status(NamedTuple):
     state: State
     open_on_aws: bool
     totals: tally.Tally
+    started: float | None  # the latest run that had work to do
+    last_result: float | None
+    ended: float | None
 
     def as_json(self) -> dict[str, object]:
         """docs/usage.md describes each key, and scripts rely on them."""
@@ -38,7 +42,17 @@ class Status(NamedTuple):
                 for cause in totals.causes
             ],
             "warnings": dict(totals.warnings.most_common()),
+            "started_at": _iso(self.started),
+            "updated_at": _iso(self.last_result),
+            "finished_at": _iso(self.ended),
+            "seconds": None if self.seconds is None else round(self.seconds, 1),
         }
+
+    @property
+    def seconds(self) -> float | None:
+        """Of the latest run: so far, to its end, or to its last result if it was stopped."""
+        until = time.time() if self.state == "running" else self.ended or self.last_result
+        return max(0, until - self.started) if self.started and until else None
 
 
 def of(folder: JobFolder, hosts_shown: int = tally.HOSTS_SHOWN) -> Status:
@@ -47,6 +61,7 @@ def of(folder: JobFolder, hosts_shown: int = tally.HOSTS_SHOWN) -> Status:
         reports.freeze(ledger)
         totals, open_on_aws = tally.tally(ledger, hosts_shown), bool(ledger.job.cloud_job)
         has_ended = bool(ledger.job.summary_stamp)
+        times = ledger.job.started, reports.last_result_at(ledger), ledger.job.ended if has_ended else None
     state: State
     if in_use:
         state = "running"
@@ -54,4 +69,8 @@ def of(folder: JobFolder, hosts_shown: int = tally.HOSTS_SHOWN) -> Status:
         state = "sampled" if totals.sample else "finished"
     else:
         state = "on_aws" if open_on_aws and totals.waiting else "stopped"
-    return Status(state, open_on_aws, totals)
+    return Status(state, open_on_aws, totals, *times)
+
+
+def _iso(seconds: float | None) -> str | None:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)) if seconds else None

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from pdffleet import filesystem, s3
+from pdffleet.model.attachments import has_figures, relinked
 from pdffleet.model.outcome import Outcome, StoredFile
 from pdffleet.options.parts import Options
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks import shard, spool
 from pdffleet.store.sinks.bucket import StoreSink
+from pdffleet.store.sinks.folder import stored_file
 
 SHARD_BYTES, SHARD_SECONDS = 256_000_000, 600
 
@@ -63,6 +65,8 @@ class Packer:
 
         outcome.results = [result for result in outcome.results if all(map(is_there, result.outputs))]
         for result in outcome.results:
+            if has_figures(file.name for file in result.outputs) and spool.is_spooled(result.outputs[0].name):
+                result.outputs = [self._linked_to_members(outcome.task, *result.outputs), *result.outputs[1:]]
             result.outputs = [self._packed(outcome.task, file) for file in result.outputs]
 
     def commit(self) -> None:
@@ -93,6 +97,12 @@ class Packer:
         """Lets go of the open shard, which the next run closes."""
         if self._open:
             self._open.writer.close()
+
+    def _linked_to_members(self, task: int, document: StoredFile, *figures: StoredFile) -> StoredFile:
+        """Rewrites a spooled document, so that its links work when the shard is unpacked."""
+        path = self._root / document.name
+        path.write_bytes(relinked(path.read_bytes(), [spool.member_name(task, each.name) for each in figures]))
+        return stored_file(str(path), document.name)
 
     def _packed(self, task: int, file: StoredFile) -> StoredFile:
         if not spool.is_spooled(file.name):

@@ -43,7 +43,8 @@ def joined(pages: Iterable[Page], hyphens: HyphenJudge, drop_running: bool) -> I
 
 
 def _picture_bytes(page: Page) -> int:
-    return sum([len(block.data) for block in page.blocks if isinstance(block, Picture)])
+    pictures = [block for block in page.blocks if isinstance(block, Picture)]
+    return sum([len(each.data) + len(each.figure.data if each.figure else b"") for each in pictures])
 
 
 def _page_of(columns: list[Column]) -> Page:

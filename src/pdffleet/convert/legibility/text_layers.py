@@ -7,6 +7,7 @@ from pdffleet.convert import english
 from pdffleet.convert.marks import INVISIBLE, Marks
 
 _WHOLE_PAGE = 0.9  # of its area
+_MOST_OF_A_PAGE = 0.5
 _FEWEST_WORDS = 30  # a shorter text is judged as if sound words made up the rest
 # What stands beside an English marker should be English too, even on a page of two languages.
 _SUREST_MARKERS = frozenset({"the", "and", "that", "with", "from", "this", "which"})
@@ -23,6 +24,14 @@ _MOST_MALFORMED = 0.22  # of the words
 
 def is_unseen(marks: Marks) -> bool:
     return any(span.colour == INVISIBLE for span in marks.spans)
+
+
+def is_scanned(marks: Marks) -> bool:
+    """Tells whether the page is a picture of a page: one whose print is unread, or is read by a text layer."""
+    if not marks.drawing.images:
+        return False
+    is_filled = sum([image.box.area for image in marks.drawing.images]) > _MOST_OF_A_PAGE * marks.box.area
+    return marks.is_scan or (is_filled and (not marks.spans or is_unseen(marks)))
 
 
 def text_of(marks: Marks) -> str:

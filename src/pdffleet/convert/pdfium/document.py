@@ -62,7 +62,7 @@ class Document:
         self.known_page_count: int | None = None
         self.handle: Any = None
         self.forms: Any = None
-        self._password = password
+        self.password = password
         self._page: Page | None = None
         self._for_drawing: Document | None = None
         self._bookmarks: Bookmarks | None = None
@@ -147,9 +147,9 @@ class Document:
         if self.handle:
             return
         if self._is_chosen:
-            self.handle = load(self.source, self._password).handle
+            self.handle = load(self.source, self.password).handle
             return
-        self.source, self.handle, is_placeholder = choose(self.file, self._password)
+        self.source, self.handle, is_placeholder = choose(self.file, self.password)
         self.warnings = ["placeholder"] if is_placeholder else []
         self._is_chosen = True
 
@@ -166,7 +166,7 @@ class Document:
         if self._is_unnested:
             raise Failure("corrupt_pdf", f"Page {number} nests too many form objects to be read; print the PDF anew.")
         self.reset()
-        self.source, self._for_drawing = unnested(self.source, self._password, _DEEPEST_FORM), None
+        self.source, self._for_drawing = unnested(self.source, self.password, _DEEPEST_FORM), None
         self._is_unnested = True
         return self.page(number)
 

@@ -1,11 +1,13 @@
 """What a PDF says of itself, in its information dictionary and its catalog."""
 
+import ctypes
 import re
 from datetime import datetime
+from typing import TypeVar
 
 import pypdfium2_raw as pdfium
 
-from pdffleet.convert.pdfium import calls
+from pdffleet.convert.pdfium import calls, claims
 from pdffleet.convert.pdfium.document import Document
 from pdffleet.model.version import Metadata
 
@@ -17,23 +19,37 @@ _PDF_DATE = re.compile(
     re.ASCII,
 )
 _SPACES_AND_CONTROLS = re.compile(r"[\s\0-\x1f\x7f-\x9f\ufeff\ufffe\uffff]+")
+_KEYS = b"Title", b"Author", b"CreationDate", b"Producer", b"GTS_PDFXVersion"
+
+Value = TypeVar("Value")
 
 
 def read(document: Document) -> Metadata:
     """Call it last: a field whose bytes were not fetched is left out, and PDFium then takes them for damaged."""
 
+    def fetched(value: Value) -> Value | None:
+        lacked_bytes = document.source.lacks_bytes
+        document.source.forget_lack()
+        return None if lacked_bytes else value
+
     def field(function: object, *key: bytes) -> str | None:
-        text = calls.string(function, document.handle, *key)
-        if document.source.lacks_bytes:
-            document.source.forget_lack()
-            return None
+        text = fetched(calls.string(function, document.handle, *key)) or ""
         return _SPACES_AND_CONTROLS.sub(" ", text[:LONGEST_FIELD]).strip() or None
 
     if not document.known_page_count:
         return Metadata()
     document.open()
-    title, author, created = (field(pdfium.FPDF_GetMetaText, key) for key in (b"Title", b"Author", b"CreationDate"))
-    return Metadata(title, author, field(pdfium.FPDFCatalog_GetLanguage), _iso_date(created or ""))
+    title, author, created, producer, for_print = (field(pdfium.FPDF_GetMetaText, key) for key in _KEYS)
+    language = field(pdfium.FPDFCatalog_GetLanguage)
+    is_encrypted = pdfium.FPDF_GetSecurityHandlerRevision(document.handle) != -1
+    claimed = claims.read(document.source, document.password, is_encrypted)
+    pdfium.FPDF_GetFileVersion(document.handle, in_header := ctypes.c_int())
+    version = max(f"{in_header.value / 10:.1f}" if in_header.value else "", claimed.version)
+    standard = ", ".join(claimed.standards) or for_print
+    is_tagged = fetched(bool(pdfium.FPDFCatalog_IsTagged(document.handle)))
+    return Metadata(
+        title, author, language, _iso_date(created or ""), version or None, producer, is_tagged, is_encrypted, standard
+    )
 
 
 def _iso_date(text: str) -> str | None:

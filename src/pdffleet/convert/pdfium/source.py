@@ -4,7 +4,9 @@ import contextlib
 import ctypes
 import functools
 import hashlib
+import io
 import os
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import pypdfium2_raw as pdfium
@@ -72,6 +74,16 @@ class Source:
             return self._file.read(size)
         except OSError:
             return b""
+
+    def windows(self, size: int, overlap: int) -> Iterator[bytes]:
+        """Yields all that has been fetched, in parts of at most this size that run on into the next by `overlap`."""
+        if (blocks := self._pdf.blocks) is None:
+            return (self.read(offset, size + overlap) for offset in range(0, self._pdf.size, size))
+        return (self.read(block * BLOCK_SIZE, BLOCK_SIZE + overlap) for block in blocks)
+
+    def as_file(self) -> BinaryIO:
+        """What has not been fetched reads as zeros."""
+        return io.BytesIO(self._data) if self._data else open(self._pdf.path, "rb")
 
     def tail(self, size: int) -> bytes:
         return self.read(max(0, self._pdf.size - size), size)

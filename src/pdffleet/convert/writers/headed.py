@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import TextIO
 
-from pdffleet.convert.writers.naming import Naming, naming, sample_of
+from pdffleet.convert.language import sample_of
+from pdffleet.convert.writers.naming import Naming, naming
 from pdffleet.model.page import Page
 
 _SAMPLE_LENGTH = 9000  # characters: several pages, since the first may be a cover or an abstract in English

@@ -67,7 +67,7 @@ def _blocks(blocks: list[Block], page: Page) -> list[Json]:
 
 def _block(block: Block, page: Page) -> Json:
     kind = block.kind
-    box = _box(block.box, page.width, page.height)
+    box = box_within(block.box, page.width, page.height)
     places = [_place(place, page) for place in block.places] or [{"page": page.number, "box": box}]
     fields: Json = {"kind": kind, "text": text_of_block(block), "box": box, "places": places}
     if isinstance(block, Paragraph):
@@ -86,6 +86,8 @@ def _block(block: Block, page: Page) -> Json:
         fields["items"] = [{"label": item.label} | _contents(item.blocks, page) for item in block.items]
     elif isinstance(block, Picture):
         fields["alt"] = block.alt or None
+        if block.file:
+            fields["file"] = block.file
     else:
         fields |= _grid(block, page)
     return fields
@@ -121,11 +123,11 @@ def _links(paragraph: Paragraph) -> Iterator[Json]:
 
 
 def _place(place: Place, page: Page) -> Json:
-    size = (page.width, page.height) if place.page == page.number else (math.inf, math.inf)
-    return {"page": place.page, "box": _box(place.box, *size)}
+    size = (page.width, page.height) if place.page == page.number else ()
+    return {"page": place.page, "box": box_within(place.box, *size)}
 
 
-def _box(box: Box, width: float, height: float) -> list[float]:
+def box_within(box: Box, width: float = math.inf, height: float = math.inf) -> list[float]:
     """Cut to the page, since a picture or a line may hang over its edge."""
     left, right = sorted([_length(box.left, width), _length(box.right, width)])
     top, bottom = sorted([_length(box.top, height), _length(box.bottom, height)])

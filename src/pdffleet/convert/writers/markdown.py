@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 from collections.abc import Sequence
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from msgspec.structs import replace
 
@@ -39,12 +39,27 @@ from pdffleet.options.parts import ConvertOptions
 
 Lines = list[list[Run]]
 
+NO_FIGURE = "<!-- picture -->"
 _NOWHERE = Box(0, 0, 0, 0)
 _TYPEWRITTEN_SHARE = 0.6  # of a page's characters: with more in fixed width, that is its ordinary type
 _PLAIN_BULLETS = ("", BULLET, "-", "–", "*", "∗")
 _NUMBER = re.compile(r"([1-9][0-9]{0,7}|0)([.)])")
+_PUNCTUATION_THAT_ACTS = re.compile(r"[\\`*_\[\]<>&~$]")
 _STARTS_NUMBERED = re.compile(r"[0-9]+[.)](\s|$)")
 _MAY_FOLLOW_A_LINE = re.compile(r"(-|1[.)]) \S")  # any other list needs a blank line before it
+
+
+class Manner(NamedTuple):
+    """What a page as a whole decides of how its blocks are written."""
+
+    is_typewritten: bool = False
+    is_right_to_left: bool = False
+    around: bool | None = False  # None from the first right-to-left page on: a viewer may then go either way
+
+    def on(self, page: Page) -> "Manner":
+        """Returns the manner of the next page."""
+        is_backwards = is_right_to_left(page)
+        return Manner(_is_typewritten(page), is_backwards, None if is_backwards else self.around)
 
 
 class Writer:
@@ -53,33 +68,31 @@ class Writer:
         self._marks_pages = False
         self._started = False
         self._notes = Footnotes()
-        self._is_typewritten = self._is_right_to_left = False
-        self._around: bool | None = False  # None from the first right-to-left page on: a viewer may then go either way
+        self._manner = Manner()
 
     def foresee(self, outline: Outline) -> None:
         self._marks_pages = outline.page_count > 1
 
     def add(self, page: Page) -> None:
-        self._is_typewritten = _is_typewritten(page)
-        self._is_right_to_left = is_right_to_left(page)
-        self._around = None if self._is_right_to_left else self._around
+        self._manner = self._manner.on(page)
         mark = [f"<!-- page {page.number} -->"] if self._marks_pages else []
-        if parts := mark + self._blocks(page.blocks):
+        if parts := mark + Renderer(self._manner, self._notes).blocks(page.blocks):
             self._file.write(("\n" if self._started else "") + with_direction_tags("\n\n".join(parts)) + "\n")
             self._started = True
 
     def finish(self) -> None:
         pass
 
-    def _blocks(self, blocks: Sequence[Block]) -> list[str]:
-        parts: list[str] = []
-        for block in blocks:
-            for part in self._block(block):
-                if parts and _STARTS_NUMBERED.match(parts[-1]) and _STARTS_NUMBERED.match(part):
-                    parts.append("<!-- -->")  # or the second list would be numbered on from the first
-                if part:
-                    parts.append(part)
-        return parts
+
+class Renderer:
+    """Turns the blocks of a page into Markdown."""
+
+    def __init__(self, manner: Manner, notes: Footnotes) -> None:
+        self._is_typewritten, self._is_right_to_left, self._around = manner
+        self._notes = notes
+
+    def blocks(self, blocks: Sequence[Block]) -> list[str]:
+        return kept_apart([part for block in blocks for part in self._block(block) if part])
 
     def _block(self, block: Block) -> list[str]:
         if isinstance(block, Listing):
@@ -88,7 +101,7 @@ class Writer:
             return [self._pipe_table(block) if _fits_pipes(block) else self._html_table(block, "\n")]
         if isinstance(block, Picture):
             labels = [inline(self._plainer(label.lines), "paragraph", self._notes) for label in block.labels]
-            return ["<!-- picture -->", *labels]
+            return [_image(block) if block.file else NO_FIGURE, *labels]
         if block.kind == "code":
             return [_fenced(block)]
         if formula := displayed_formula(block):
@@ -125,10 +138,10 @@ class Writer:
             written = [self._item(item.label, item.blocks) for item in items]
         else:
             written = [self._item("-", blocks) for item in items if (blocks := _with_label(item))]
-        return [*self._blocks(opening), "\n".join(filter(None, written))]
+        return [*self.blocks(opening), "\n".join(filter(None, written))]
 
     def _item(self, marker: str, blocks: list[Block]) -> str:
-        if not (parts := self._blocks(blocks)):
+        if not (parts := self.blocks(blocks)):
             return "" if marker == "-" else marker
         text = parts[0]
         for previous, part in itertools.pairwise(parts):
@@ -161,6 +174,20 @@ class Writer:
                 lines = self._plainer(_lines_of([block]), is_heading=cell.header)
                 parts += [line_markup(_for_html_cell(line)) for line in lines]
         return cell_markup(cell, without_controls("<br>".join(parts)))
+
+
+def kept_apart(parts: list[str]) -> list[str]:
+    """Puts a comment between two numbered lists, or the second would be numbered on from the first."""
+    apart = parts[:1]
+    for previous, part in itertools.pairwise(parts):
+        apart += ["<!-- -->", part] if _STARTS_NUMBERED.match(previous) and _STARTS_NUMBERED.match(part) else [part]
+    return apart
+
+
+def _image(picture: Picture) -> str:
+    """Its description holds only what cannot act as Markdown, or pair with the dollar of a formula."""
+    description = _PUNCTUATION_THAT_ACTS.sub(r"\\\g<0>", " ".join(without_controls(picture.alt).split()))
+    return f"![{description}]({picture.file})"
 
 
 def _for_html_cell(line: list[Run]) -> list[Run]:

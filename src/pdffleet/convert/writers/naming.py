@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pdffleet.convert.characters import BEYOND_EUROPE, clean, mostly_right_to_left
 from pdffleet.convert.language import language_of
-from pdffleet.model.page import Page, Paragraph
+from pdffleet.model.page import Paragraph
 from pdffleet.model.plain_text import text_of_block
 
 _FILE_NAME_OR_PLACEHOLDER = re.compile(
@@ -13,7 +13,6 @@ _FILE_NAME_OR_PLACEHOLDER = re.compile(
 )
 # The detector takes these for one another, or knows only one of each group, so the PDF's word counts.
 _ALIKE = [set(group.split()) for group in ("no nb nn", "id ms", "sr hr bs", "fil tl", "zh yue", "ku ckb fa")]
-_SAMPLE_A_PAGE = 1000  # characters
 _TITLE_LENGTH = 120  # characters, where a paragraph stands in for the title
 _PARAGRAPHS_SAMPLED = 50
 
@@ -28,12 +27,6 @@ def naming(title: str, language: str, paragraphs: list[Paragraph], sample: str) 
     """`title` and `language` are as the PDF declares them, and `paragraphs` are those of its first page."""
     text = " ".join(paragraph.text for paragraph in paragraphs[:_PARAGRAPHS_SAMPLED])
     return Naming(_title(title, paragraphs), _language(language.replace("_", "-"), sample), mostly_right_to_left(text))
-
-
-def sample_of(page: Page) -> str:
-    """Returns some text to tell its language by. The longest paragraphs are the likeliest to be prose."""
-    texts = [paragraph.text for paragraph in page.paragraphs() if paragraph.kind not in ("code", "reference")]
-    return " ".join(sorted(texts, key=len, reverse=True))[:_SAMPLE_A_PAGE] + " "
 
 
 def _title(declared: str, paragraphs: list[Paragraph]) -> str:

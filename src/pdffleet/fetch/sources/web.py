@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pdffleet.errors import Failure
 from pdffleet.fetch import diagnose, sniff, urls
-from pdffleet.fetch.http import ranges, resume, validators
+from pdffleet.fetch.http import file_name, ranges, resume, validators
 from pdffleet.fetch.http.body import Body, Unwanted
 from pdffleet.fetch.http.session import Response, Session
 from pdffleet.fetch.http.slot import Slot
@@ -34,6 +34,7 @@ class WebLink(Source):
         self._slot = Slot(task, place, self.contact)
         self._parts: ranges.Parts | None = None
         self._range_was_forbidden = False
+        self._file_name: str | None = None
 
     @staticmethod
     def locate(given: str, base: str) -> tuple[str, str]:
@@ -48,7 +49,7 @@ class WebLink(Source):
                 if task.cut and task.cut.landing_pages <= len(hop.leads):
                     resume.finish(self._slot, task.cut, self.path)
                     assert self._slot.session.last
-                    self.validator = validators.of(self._slot.session.last)
+                    self._note(self._slot.session.last)
                     return sniff.as_pdf(self.path, hop.url)
                 return self._get(by_range, hop.unpack)
             except ranges.NoRanges:
@@ -74,6 +75,7 @@ class WebLink(Source):
             outcome.http_status = 200 if response.status == 206 else response.status  # ranges are our own affair
             if response.status or response.received:
                 outcome.final_url = redact_reached(response.url, self.task.source)
+        outcome.file_name = self._file_name
 
     @contextlib.contextmanager
     def _wording_failures(self) -> Iterator[None]:
@@ -86,6 +88,9 @@ class WebLink(Source):
             if leads := self._slot.first_hop.leads:
                 message = f"The page {target.shown(leads[0].page)} leads to {target.shown(leads[-1].target)}. {message}"
             raise failure.reworded(redact_text(message, self.task.source)) from None
+
+    def _note(self, response: Response) -> None:
+        self.validator, self._file_name = validators.of(response), file_name.of(response)
 
     def _fetch_parts(self, missing: Missing | None) -> None:
         assert self._parts
@@ -104,7 +109,7 @@ class WebLink(Source):
 
     def _get(self, by_range: bool = False, unpack: bool = False) -> PdfFile:
         response, body = self._receive(by_range, unpack)
-        self.validator = validators.of(response)
+        self._note(response)
         self._learn_of_ranges(response, by_range)
         if response.status and not response.good:
             if by_range and (self._range_was_forbidden or _refuses_ranges(response)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pdffleet import s3
 from pdffleet.errors import UsageError
 from pdffleet.plurals import counted
-from pdffleet.reports.export import archive, named_files, tables, targets
+from pdffleet.reports.export import archive, chunk_rows, named_files, tables, targets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
@@ -22,7 +22,9 @@ class Report(NamedTuple):
     is_whole: bool = True  # False where something that the job made could not be exported
 
 
-def export(folder: JobFolder, target: str, *, name: str | None, failed: bool, with_text: bool) -> Report:
+def export(
+    folder: JobFolder, target: str, *, name: str | None, failed: bool, with_text: bool, chunks: bool = False
+) -> Report:
     path = Path(os.path.expanduser(target))
     kind = _kind_of(target, path, is_named=name is not None)
     if kind != "folder" and name is not None:
@@ -32,6 +34,8 @@ def export(folder: JobFolder, target: str, *, name: str | None, failed: bool, wi
     if kind == "folder" and with_text:
         raise UsageError(f"--with-text needs a table: {_TABLES}.")
 
+    if chunks and (kind != "table" or failed or with_text or path.suffix.lower() == ".xlsx"):
+        raise UsageError("--chunks needs a .parquet, .jsonl or .csv file, and neither --failed nor --with-text.")
     with folder.opened() as ledger:
         reports.freeze(ledger)
         done, _, total = reports.progress(ledger)
@@ -44,8 +48,12 @@ def export(folder: JobFolder, target: str, *, name: str | None, failed: bool, wi
         with place(ledger, folder, target, notices.append) as draft:
             if kind == "zip":
                 archive.write(ledger, folder, draft, unfinished, notices.append)
+            elif chunks:
+                count = chunk_rows.write(ledger, folder, draft, notices.append)
             else:
                 tables.write(ledger, folder, draft, failed, with_text, notices.append)
+        if chunks:
+            return Report(f"Wrote {counted(count, 'chunk')} to {target}", notices)
         lines = counted(reports.lines_with_a_result(ledger, failed), "failed line" if failed else "line")
         return Report(f"Wrote {lines} to {target}", notices)
 

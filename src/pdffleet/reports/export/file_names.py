@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 
+from pdffleet.model.attachments import part_in
 from pdffleet.store.sinks.contract import page_digits
 
 UNNAMED = "unnamed"
@@ -12,7 +13,7 @@ _LONGEST = 200  # bytes. File systems take 255, and numbers and an ending are st
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*]|^\.')  # a leading dot would hide the file
 _JOINERS = "\u200c\u200d"  # invisible, but part of Persian and Indic spelling
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)")
-_OUR_NUMBER = re.compile(r"(?i)~(?=p?[0-9]+$)")
+_OUR_NUMBER = re.compile(r"(?i)~(?=(p|table-)?[0-9]+$|figure-[0-9]+-[0-9a-f]{8}$)")
 
 
 def safe(text: str) -> str:
@@ -36,8 +37,8 @@ def folded(path: str) -> str:
 def numbered(stem: str, number: int, output: str) -> str:
     """The path for one of the job's outputs, where its row is the `number`th of that name."""
     clash = f"~{number}" if number > 1 else ""
-    page = f"~p{digits}" if (digits := page_digits(output)) else ""
-    return f"{stem}{clash}{page}.{output.rpartition('.')[2]}"
+    part = f"p{digits}" if (digits := page_digits(output)) else part_in(output)
+    return f"{stem}{clash}{f'~{part}' if part else ''}.{output.rpartition('.')[2]}"
 
 
 def _shortened(name: str) -> str:

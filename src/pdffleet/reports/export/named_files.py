@@ -57,7 +57,7 @@ def write(
 
 def _wanted(ledger: Ledger, folder: JobFolder, naming: template.Template, manifest: Manifest) -> Iterator[Wanted]:
     for reading in rows.read(ledger, folder):
-        row, name = reading.row, naming.name_of(reading.record())
+        row, name = reading.row, naming.name_of(reading.record(), reading.row.file_name)
         owner = hashlib.blake2s(msgspec.json.encode([name.wanted, row.url]), digest_size=LINK_DIGEST_SIZE).digest()
         if f"{HIDDEN}@" in row.url:
             owner += secrets.token_bytes(8)

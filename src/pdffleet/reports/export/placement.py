@@ -4,9 +4,11 @@ import enum
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from pdffleet.model.attachments import has_figures, relinked
 from pdffleet.model.outcome import StoredFile, decode_outputs
 from pdffleet.reports.export import file_names
 from pdffleet.reports.export.destination import Destination, digest_of
@@ -46,8 +48,9 @@ class _MissingOutput(Exception):
 class _Output:
     """One of the job's files. It is read only if it has to be, since it may be in S3."""
 
-    def __init__(self, file: StoredFile, storage: Storage, draft: str) -> None:
-        self.file, self.draft, self._storage = file, draft, storage
+    def __init__(self, file: StoredFile, storage: Storage, draft: str, figures: Sequence[str] = ()) -> None:
+        """`figures` are the paths that the links of a document must lead to."""
+        self.file, self.draft, self._storage, self._figures = file, draft, storage, figures
         self.origin = storage.version(file)
 
     @functools.cached_property
@@ -55,6 +58,9 @@ class _Output:
         """Copies the output to its draft, and returns the digest of that."""
         if not self._storage.copy(self.file, self.draft):
             raise _MissingOutput(self.file.name)
+        if self._figures:
+            draft = Path(self.draft)
+            draft.write_bytes(relinked(draft.read_bytes(), self._figures))
         return digest_of(self.draft)
 
 
@@ -98,12 +104,15 @@ class Placement:
             except _MissingOutput as missing:
                 self._count(Fate.MISSING, str(missing))
 
-    def _place_outputs(self, row: Wanted, files: Iterable[StoredFile], numbers: Iterator[int]) -> None:
+    def _place_outputs(self, row: Wanted, files: list[StoredFile], numbers: Iterator[int]) -> None:
         """Places a row's outputs under the first number that is free for all of them."""
         drafts, gave_way = self._destination.drafts, False
         outputs = [_Output(file, self._storage, f"{drafts}/.{index}") for index, file in enumerate(files)]
         for number in numbers:
-            steps = [self._step(row, each, file_names.numbered(row.stem, number, each.file.name)) for each in outputs]
+            paths = [file_names.numbered(row.stem, number, file.name) for file in files]
+            if has_figures(file.name for file in files):
+                outputs[0] = _Output(files[0], self._storage, outputs[0].draft, paths[1:])
+            steps = [self._step(row, output, path) for output, path in zip(outputs, paths, strict=True)]
             blocked = next((step for step in steps if step.fate is Fate.IN_THE_WAY), None)
             if not blocked:
                 break
@@ -111,9 +120,9 @@ class Placement:
                 gave_way = True
                 self._count(Fate.IN_THE_WAY, blocked.occupant or blocked.path)
         self._manifest.claim(row, number)
-        if not row.is_exact and row.stem.rpartition("/")[2] == file_names.UNNAMED:
+        if steps and not row.is_exact and row.stem.rpartition("/")[2] == file_names.UNNAMED:
             self._count(Fate.UNNAMED, steps[0].path)
-        if number > 1 and not gave_way:
+        if steps and number > 1 and not gave_way:
             self._count(Fate.NUMBERED, steps[0].path)
 
         for output, (fate, path, occupant, ours) in zip(outputs, steps, strict=True):

@@ -14,6 +14,7 @@ SOURCE_NAME = "source_name"
 DEFAULT = f"{{{SOURCE_NAME}}}"
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
+_PDF_ENDING = re.compile(r"(?i)\.pdf$")
 _ARCHIVE = re.compile(r"(?i)^(?!https?://).*?\.(zip|tar|tgz|warc)(\.gz)?#")  # before a member's name
 _SLASH_OUTSIDE_A_FIELD = re.compile(r"[/\\](?![^{}]*\})")
 
@@ -39,10 +40,10 @@ class Template:
         if any(part.strip() in ("", ".", "..") for part in self._parts) or re.match(r"[A-Za-z]:[/\\]", text):
             raise UsageError(f"--name {text} must be a path within the folder, with no empty part, no . and no ..")
 
-    def name_of(self, record: Mapping[str, Any]) -> Name:
+    def name_of(self, record: Mapping[str, Any], file_name: str | None) -> Name:
         def value(found: re.Match[str]) -> str:
             field = self._fields[found[1]]
-            return _text(record[field]) if field in record else _source_name(record["url"])
+            return _text(record[field]) if field in record else _source_name(record["url"], file_name)
 
         wanted = [_FIELD.sub(value, part) for part in self._parts]
         return Name(wanted, "/".join(map(file_names.safe, wanted)))
@@ -68,11 +69,12 @@ def _text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _source_name(source: str) -> str:
-    """The last part of a link or a path, without .pdf."""
+def _source_name(source: str, file_name: str | None) -> str:
+    """The last part of a link or a path, without .pdf. The server's name stands in for one that does not end so."""
     source = _ARCHIVE.sub("", source)
     is_link = "://" in source
     if source.lower().startswith(("http", "ftp")) and is_link:
         source = re.split("[?#]", source)[0]
     last = re.split(r"[/\\]", source.rstrip("/"))[-1]
-    return re.sub(r"(?i)\.pdf$", "", unquote(last) if is_link else last)
+    own = unquote(last) if is_link else last
+    return _PDF_ENDING.sub("", own if _PDF_ENDING.search(own) else file_name or own)

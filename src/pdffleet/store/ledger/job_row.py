@@ -34,6 +34,9 @@ class JobRow:
     is_planned = _Column[bool]()  # the queue holds all that is left to do
     is_refreshing = _Column[bool]()
     owns_refresh_report = _Column[bool]()  # refresh.jsonl may be overwritten
+    has_baseline = _Column[bool]()  # the table `reported` is filled
+    started = _Column[float | None]()  # the time at which the latest run that had work to do began
+    ended = _Column[float | None]()  # and at which it wrote its summary
     sample_size = _Column[int | None]()  # while the job is held to a sample
     seconds_a_source = _Column[float | None]()  # the scheduler's CPU time, as a sample measured it
     summary_stamp = _Column[str | None]()  # stands for the files of the final summary; None while there is none

@@ -90,7 +90,8 @@ _LEDGER_2_TO_3 = f"""
     CREATE INDEX temp.seen_by_hash ON seen (sha256);
     CREATE INDEX temp.seen_by_task ON seen (task, number);
     UPDATE seen SET document = coalesce((SELECT min(rowid) FROM seen AS same WHERE same.sha256 = seen.sha256), rowid);
-    INSERT INTO documents SELECT document, size, sha256, max(title), max(author), max(language), max(created)
+    INSERT INTO documents (id, size, sha256, title, author, language, created)
+    SELECT document, size, sha256, max(title), max(author), max(language), max(created)
     FROM seen GROUP BY document;
     UPDATE made SET document = (SELECT document FROM seen WHERE task = made.task AND number = coalesce(version, 0))
     WHERE version NOT NULL OR outputs NOT NULL;
@@ -103,7 +104,7 @@ _LEDGER_2_TO_3 = f"""
     INSERT INTO results
     SELECT min(made.rowid), document, recipe_id, ocr,
            iif(sha256 NOT NULL AND NOT max(stale = 1 OR kind = 'replaced'), destination(outputs, store), NULL),
-           shards.id, outputs, warnings, snippet, failed_pages, page_count, NULL
+           shards.id, outputs, warnings, snippet, failed_pages, page_count, NULL, NULL, NULL, NULL
     FROM made JOIN documents ON documents.id = document LEFT JOIN shards ON name = shard_of(outputs)
     WHERE outputs NOT NULL GROUP BY document, recipe_id, outputs;
 

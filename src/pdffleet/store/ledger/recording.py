@@ -10,10 +10,14 @@ from msgspec.structs import astuple
 from pdffleet.model.formats import FORMATS, Operation
 from pdffleet.model.outcome import Outcome, Result
 from pdffleet.model.task import is_site
-from pdffleet.model.version import Version
+from pdffleet.model.version import Metadata, Version
 from pdffleet.options.parts import Options
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.ledger.schema import Redo
+
+_LEARNT = "sha256", *Metadata.__struct_fields__  # a later fetch may tell what an earlier one did not
+_ADD_DOCUMENT = f"""INSERT INTO documents VALUES (?, ?{", ?" * len(_LEARNT)}) ON CONFLICT (id) DO UPDATE SET
+    {", ".join(f"{name} = coalesce(excluded.{name}, {name})" for name in _LEARNT)}"""
 
 
 @dataclass
@@ -116,17 +120,14 @@ class Recording:
             known = source.document
         else:
             known = self._ledger.database.value("SELECT id FROM documents WHERE sha256 = ?", sha256)
-        inserted = self._execute(
-            """INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
-                sha256 = coalesce(?3, sha256), title = coalesce(?4, title), author = coalesce(?5, author),
-                language = coalesce(?6, language), created = coalesce(?7, created)""",
-            (known, version.size, sha256, *astuple(version.metadata)),
-        )
+        inserted = self._execute(_ADD_DOCUMENT, (known, version.size, sha256, *astuple(version.metadata)))
         document = known or inserted.lastrowid
         if not outcome.from_original:
             validator = version.validator or (source.validator if is_same else None)
             self._execute(
-                "UPDATE sources SET document = ?, validator = ? WHERE id = ?", (document, validator, outcome.task)
+                """UPDATE sources SET document = ?, validator = ?, file_name = coalesce(?, iif(?, file_name, NULL))
+                   WHERE id = ?""",
+                (document, validator, outcome.file_name, bool(is_same), outcome.task),
             )
         return document
 

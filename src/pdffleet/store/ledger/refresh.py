@@ -1,13 +1,14 @@
 """A refresh: every source is asked for again, and gets a verdict. It stays open, over any kill, until all have one."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pdffleet.model.formats import ORIGINAL
 from pdffleet.model.outcome import Outcome, Result
 from pdffleet.model.task import Recheck
 from pdffleet.model.version import Version
 from pdffleet.store.ledger.backlog import operations_in
+from pdffleet.store.ledger.baseline import Baseline
 from pdffleet.store.ledger.database import Database
 from pdffleet.store.ledger.schema import Redo
 
@@ -25,18 +26,11 @@ def _is_asked_for(also: int = 0) -> str:
         AND lines.source = outcomes.source AND recipes.operation IN (lines.operation, {also}))"""
 
 
-class Change(NamedTuple):
-    line: int
-    url: str
-    change: Verdict
-    error: str | None
-    message: str | None
-
-
 class Refresh:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._execute = database.execute
+        self.baseline = Baseline(database)
 
     def mark(self) -> None:
         """Has each source that lacks a verdict checked. An original is kept fresh even if no line asks for it."""
@@ -98,15 +92,10 @@ class Refresh:
         is_listed = "EXISTS (SELECT 1 FROM lines WHERE lines.source = changes.source)"
         return dict(self._execute(f"SELECT change, count(*) FROM changes WHERE {is_listed} GROUP BY change"))
 
-    def changes(self) -> Iterator[Change]:
-        """Yields all but the unchanged, in input order, with a line once for each of its sources."""
-        query = """SELECT line, url, change, error, message FROM lines JOIN changes USING (source)
-            WHERE change != 'unchanged' GROUP BY line, source ORDER BY min(lines.rowid)"""
-        return map(Change._make, self._execute(query))
-
     def close(self) -> None:
         with self._database.transaction():
             self._execute("DELETE FROM changes")
             # These are left where the list or the options changed while it was open.
             self._execute(f"UPDATE outcomes SET redo = redo & ~{Redo.UNCHECKED} WHERE redo & {Redo.UNCHECKED}")
             self._execute("UPDATE job SET is_refreshing = false")
+            self.baseline.take()

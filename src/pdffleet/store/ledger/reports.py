@@ -1,7 +1,7 @@
 """What is read out of a ledger: its lines with their outcomes, and counts."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple, cast
 
 from pdffleet.store.ledger import sample
 from pdffleet.store.ledger.ledger import Ledger
@@ -15,7 +15,10 @@ _HAS_A_ROW = "(redo IS NOT NULL OR lines.source IS NULL)"  # even one that stand
 
 ROW_TABLES = f"{_WITH_RESULTS} LEFT JOIN documents ON documents.id = outcomes.document"
 ROW_COLUMNS = f"""line, lines.operation, url, iif(problem IS NULL, error, 'bad_line'), coalesce(problem, message),
-    outputs, {_WARNINGS}, snippet, kept, failed_pages, warning_pages, http_status, final_url, attempts,
+    outputs, {_WARNINGS}, snippet, kept, failed_pages, warning_pages, scanned_pages, text_language,
+    iif(size, (SELECT file_name FROM sources WHERE sources.id = lines.source), NULL),
+    version, producer, is_tagged, iif(error = 'password_required', true, is_encrypted), standard,
+    http_status, final_url, attempts,
     outcomes.page_count, size, nullif(lower(hex(sha256)), ''), title, author, language, created,
     iif(error IS NULL AND size, strftime('%Y-%m-%dT%H:%M:%SZ', finished, 'unixepoch'), NULL)"""
 
@@ -85,6 +88,23 @@ def groups(ledger: Ledger) -> Iterator[Group]:
 def lines(ledger: Ledger) -> Iterator[Any]:
     """Yields every line in input order, as a plain tuple, since there may be ten million."""
     return ledger.database.execute(f"SELECT {ROW_COLUMNS} FROM {ROW_TABLES} ORDER BY lines.rowid")
+
+
+def failures(ledger: Ledger, sources: Collection[int], with_bad_lines: bool) -> Iterator[tuple[int, str, str, str]]:
+    """Yields the number, the link, the error and the message of each failed line of these sources."""
+    if with_bad_lines:
+        yield from ledger.database.execute("SELECT line, url, 'bad_line', problem FROM lines WHERE source IS NULL")
+    query = f"""SELECT DISTINCT line, url, error, message FROM {LINES_AND_OUTCOMES}
+        WHERE lines.source IN (SELECT value FROM json_each(?)) AND error IS NOT NULL AND redo = 0"""
+    yield from ledger.database.execute(query, (str(list(sources)),))
+
+
+def asks_for(ledger: Ledger, operation: int) -> bool:
+    return bool(ledger.database.value("SELECT 1 FROM lines WHERE operation = ?", operation))
+
+
+def last_result_at(ledger: Ledger) -> float | None:
+    return cast(float | None, ledger.database.value("SELECT max(finished) FROM outcomes"))
 
 
 def last_place(ledger: Ledger) -> int:

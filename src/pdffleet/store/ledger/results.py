@@ -40,12 +40,14 @@ class Results:
         shard = next((file.container for file in result.outputs if file.is_packed), None)
         are_pages_known = all(case in result.warning_pages for case in result.warnings)
         return self._execute(
-            "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, (SELECT id FROM shards WHERE name = ?), ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO results VALUES (NULL, ?, ?, ?, ?, (SELECT id FROM shards WHERE name = ?){', ?' * 9})",
             (
                 document, recipe, ocr if result.depends_on_ocr else None, destination, shard,
                 encode_outputs(result.outputs), " ".join(result.warnings), result.snippet,
                 " ".join(map(str, result.failed_pages)), pages,
                 json.encode(result.warning_pages).decode() if are_pages_known else None,
+                None if result.scanned_pages is None else " ".join(map(str, result.scanned_pages)),
+                result.language, result.chunk_ids,
             ),
         ).lastrowid  # fmt: skip
 

@@ -35,7 +35,8 @@ BACKLOG_TABLES = """
         host TEXT NOT NULL,  -- empty for a file on this disk
         member TEXT,  -- JSON: where the source lies in its archive
         document INTEGER,  -- what it held when it was last fetched
-        validator TEXT  -- tells, without the bytes, that it still holds that document
+        validator TEXT,  -- tells, without the bytes, that it still holds that document
+        file_name TEXT  -- that its server gave
     );
     CREATE TABLE queue (
         source INTEGER PRIMARY KEY,
@@ -71,7 +72,8 @@ TABLES = f"""
     CREATE TABLE documents (  -- one that was read by range has no hash, and belongs to one source
         id INTEGER PRIMARY KEY,
         size INTEGER, sha256 BLOB,
-        title TEXT, author TEXT, language TEXT, created TEXT
+        title TEXT, author TEXT, language TEXT, created TEXT,
+        version TEXT, producer TEXT, is_tagged INTEGER, is_encrypted INTEGER, standard TEXT
     );
     CREATE INDEX by_hash ON documents (sha256);
     CREATE TABLE recipes (
@@ -90,7 +92,8 @@ TABLES = f"""
         shard INTEGER,
         outputs TEXT NOT NULL,  -- JSON: a StoredFile for each
         warnings TEXT, snippet TEXT, failed_pages TEXT, page_count INTEGER,
-        warning_pages TEXT  -- JSON: the pages of each case; null where an earlier release made the result
+        warning_pages TEXT,  -- JSON: the pages of each case; null where an earlier release made the result
+        scanned_pages TEXT, text_language TEXT, chunk_ids TEXT
     );
     CREATE INDEX by_document ON results (document, recipe);
     CREATE INDEX by_shard ON results (shard) WHERE shard IS NOT NULL;
@@ -114,6 +117,10 @@ TABLES = f"""
         store TEXT  -- where it has yet to be uploaded
     );
     CREATE TABLE changes (source INTEGER PRIMARY KEY, change TEXT, error TEXT, message TEXT);  -- of an open refresh
+    CREATE TABLE reported (  -- the lines as they stood when the last refresh ended
+        source INTEGER, url TEXT, operation INTEGER, line INTEGER, result INTEGER, chunk_ids TEXT,
+        PRIMARY KEY (source, url, operation)
+    );
     CREATE TABLE costs (  -- of the sources in a sample
         source INTEGER, recipes TEXT, operations INTEGER NOT NULL, cost BLOB NOT NULL, PRIMARY KEY (source, recipes)
     );
@@ -121,7 +128,7 @@ TABLES = f"""
         list_fingerprint TEXT, list_paths TEXT DEFAULT '[]', kept_names TEXT DEFAULT '[]', home TEXT, inode TEXT,
         tag TEXT DEFAULT '', options TEXT DEFAULT '{{}}', ocr TEXT, engine TEXT, cloud_job TEXT, is_planned INTEGER,
         is_refreshing INTEGER, owns_refresh_report INTEGER, sample_size INTEGER, seconds_a_source REAL,
-        summary_stamp TEXT, summary_parts TEXT
+        summary_stamp TEXT, summary_parts TEXT, has_baseline INTEGER, started REAL, ended REAL
     );
     INSERT INTO job DEFAULT VALUES;
 """

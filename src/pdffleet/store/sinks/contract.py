@@ -86,7 +86,7 @@ def without_member(name: str) -> str:
 
 
 def output_name(task: Task, recipe: str, content: str, ending: str) -> str:
-    """Returns the name of a task's output. `ending` is ".txt", say, or "-12.png" for one page of several.
+    """Returns the name of a task's output. `ending` is ".txt", "-12.png" for one page, or "-table-0001.csv".
 
     `content` stands for the source's bytes, so that each version of a source has files of its own.
     """
@@ -96,7 +96,9 @@ def output_name(task: Task, recipe: str, content: str, ending: str) -> str:
     page, extension = ending.split(".")
     if not page:
         return f"{stem}.{extension}"
-    number = int(page.lstrip("-"))
+    if not page[1:].isdecimal():  # a document and its figures must share one folder
+        return f"{stem}-0/{ending[1:]}"
+    number = int(page[1:])
     return f"{stem}-{number // PAGES_A_FOLDER}/page-{number:04}.{extension}"
 
 

@@ -53,10 +53,10 @@ class FolderSink:
             return False
 
     def discard(self, file: StoredFile) -> None:
-        """Removes a new file. Its folder stays unless it is one for pages, since another thread may need it."""
+        """Removes a new file. Its folder stays unless it is the result's own, since another thread may need it."""
         path = os.path.join(self._root, file.name)
         filesystem.discard(path)
-        if os.path.basename(path).startswith("page-"):
+        if not os.path.basename(path)[0].isdecimal():
             _remove_folder_of(path)
 
     def delete(self, files: Sequence[StoredFile], size: int | None) -> bool:

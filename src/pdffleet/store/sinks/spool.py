@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from pdffleet.model.attachments import DOCUMENT
 from pdffleet.store.sinks.folder import IntermediateFolder
 
 _FOLDER = ".pdffleet-stash/spool/"  # in the intermediate store, since a long PDF's images wait there across a kill
@@ -29,5 +30,5 @@ def is_spooled(name: str) -> bool:
 
 def member_name(task: int, spooled: str) -> str:
     """Names a shard's member so that webdataset, which groups by the text before the first dot, finds its sample."""
-    page = os.path.basename(spooled).partition("_")[2]
-    return f"{task:06}.{page or spooled.rpartition('.')[2]}"
+    part = os.path.basename(spooled).partition("_")[2].removeprefix(f"{DOCUMENT}.")
+    return f"{task:06}.{part or spooled.rpartition('.')[2]}"

@@ -25,17 +25,21 @@ _JPEG_QUALITY = 85
 _BYTES_A_PIXEL_OF_JPEG = 0.4  # at that quality, for a detailed photograph
 # A drawing has small print in it, and a scan is nothing else.
 _DRAWN_PIXELS_A_POINT, _MOST_DRAWN_PIXELS = 2, 2_500_000
+_FILE_PIXELS_A_POINT, _MOST_PIXELS_IN_A_FILE = 3, 6_000_000
 _BYTES_A_PIXEL_OF_LINE_ART = 0.25  # without loss; what takes more is a photograph or a scan
 
 
-def encode(page: Page, image: PageObject, angle: int) -> tuple[str, bytes] | None:
-    """The media type and the data, or None if it cannot be decoded."""
+def encode(page: Page, image: PageObject, angle: int, for_a_file: bool = False) -> tuple[str, bytes] | None:
+    """The media type and the data, or None if it cannot be decoded. For a file, it keeps its own resolution."""
     picture, own = image.typed, image.own_matrix()
     a, b, c, d, _, _ = image.matrix()
     cos, sin = axes(angle)
     a, b, c, d = a * cos + b * sin, b * cos - a * sin, c * cos + d * sin, d * cos - c * sin
     width, height = abs(a) + abs(c), abs(b) + abs(d)
     scale = _scale(width, height, 2 if width * height < _SMALL else _PIXELS_A_POINT, _MOST_PIXELS)
+    if for_a_file:
+        own_scale = math.sqrt(math.prod(image.pixel_size()) / max(width * height, 1))
+        scale = max(scale, _scale(width, height, own_scale, _MOST_PIXELS_IN_A_FILE))
     if a > 0 and d > 0 and b == c == 0 and (data := _from_jpeg(page, image, a * scale, d * scale)):
         return "image/jpeg", data
 
@@ -46,16 +50,19 @@ def encode(page: Page, image: PageObject, angle: int) -> tuple[str, bytes] | Non
     if not bitmap:
         return None
     try:
-        return _compress(bitmap)
+        return _compress(bitmap, for_a_file)
     finally:
         pdfium.FPDFBitmap_Destroy(bitmap)
 
 
-def render(page: Page, picture: model.Picture, sheet: model.Page) -> tuple[str, bytes]:
+def render(page: Page, picture: model.Picture, sheet: model.Page, for_a_file: bool = False) -> tuple[str, bytes]:
     """The media type and the data of the part of the page that the picture takes."""
     left, top, right, bottom = astuple(picture.box)
     width, height = max(right - left, 1), max(bottom - top, 1)
-    scale = _scale(width, height, _DRAWN_PIXELS_A_POINT, _MOST_DRAWN_PIXELS)
+    detail = (
+        (_FILE_PIXELS_A_POINT, _MOST_PIXELS_IN_A_FILE) if for_a_file else (_DRAWN_PIXELS_A_POINT, _MOST_DRAWN_PIXELS)
+    )
+    scale = _scale(width, height, *detail)
     place = (-round(left * scale), -round(top * scale), round(sheet.width * scale), round(sheet.height * scale))
     with lost_letters.restored(page) as drawn:
         pixels = drawn.render(math.ceil(width * scale), math.ceil(height * scale), place)
@@ -63,6 +70,10 @@ def render(page: Page, picture: model.Picture, sheet: model.Page) -> tuple[str, 
     if turn in (90, 180, 270):
         image = pixels.image().rotate(turn, expand=True)
         pixels = Pixels(*image.size, bytearray(image.tobytes()))
+    return _png_or_jpeg(pixels)
+
+
+def _png_or_jpeg(pixels: Pixels) -> tuple[str, bytes]:
     lossless = png.encode(pixels)
     if len(lossless) < _BYTES_A_PIXEL_OF_LINE_ART * pixels.width * pixels.height:
         return "image/png", lossless
@@ -93,7 +104,7 @@ def _jpeg(image: "Image") -> tuple[str, bytes]:
     return "image/jpeg", data.getvalue()
 
 
-def _compress(bitmap: Any) -> tuple[str, bytes] | None:
+def _compress(bitmap: Any, for_a_file: bool) -> tuple[str, bytes] | None:
     from PIL import Image
 
     width, height = pdfium.FPDFBitmap_GetWidth(bitmap), pdfium.FPDFBitmap_GetHeight(bitmap)
@@ -104,6 +115,6 @@ def _compress(bitmap: Any) -> tuple[str, bytes] | None:
     paper = Image.new("RGB", image.size, "white")
     paper.paste(image, mask=image)
     if width * height > _SMALL:
-        return _jpeg(paper)
+        return _png_or_jpeg(Pixels(width, height, bytearray(paper.tobytes()))) if for_a_file else _jpeg(paper)
     paper.save(data := io.BytesIO(), "png", compress_level=1)
     return "image/png", data.getvalue()

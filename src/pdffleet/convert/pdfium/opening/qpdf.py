@@ -1,6 +1,8 @@
 """Opens a file with pikepdf, which shows the objects that PDFium keeps to itself."""
 
+import functools
 import io
+from typing import BinaryIO
 
 import pikepdf
 
@@ -10,13 +12,19 @@ DAMAGE = (pikepdf.PdfError, pikepdf.PasswordError, RuntimeError, LookupError, At
 pikepdf.settings.set_qpdf_limits(flate_max_memory=MOST_UNPACKED_BYTES, run_length_max_memory=MOST_UNPACKED_BYTES)
 
 
-def read(data: bytes, password: str | None, inherit_page_attributes: bool = False) -> pikepdf.Pdf:
+def read(
+    data: bytes | BinaryIO, password: str | None, inherit_page_attributes: bool = False, attempt_recovery: bool = True
+) -> pikepdf.Pdf:
+    file = io.BytesIO(data) if isinstance(data, bytes) else data
+    opened = functools.partial(
+        pikepdf.open, file, inherit_page_attributes=inherit_page_attributes, attempt_recovery=attempt_recovery
+    )
     try:
-        return pikepdf.open(io.BytesIO(data), inherit_page_attributes=inherit_page_attributes)
+        return opened()
     except pikepdf.PasswordError:
         if not password:
             raise
-        return pikepdf.open(io.BytesIO(data), password=password, inherit_page_attributes=inherit_page_attributes)
+        return opened(password=password)
 
 
 def unpacked(stream: pikepdf.Object) -> bytes | None:

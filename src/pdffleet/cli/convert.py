@@ -1,0 +1,119 @@
+"""`pdffleet convert`: one PDF to one file or to standard output, with no job."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from pdffleet import filesystem
+from pdffleet.api.conversion import Pdf, converted, operation_for
+from pdffleet.errors import ConversionError, RunError, UsageError
+from pdffleet.model import attachments
+from pdffleet.model.formats import FORMATS, MEDIA_TYPES, ORIGINAL, SEARCHABLE, Operation
+from pdffleet.model.warnings import WARNING_ADVICE, code_of
+from pdffleet.options import loading
+from pdffleet.reports.export.file_names import numbered
+from pdffleet.sandbox import usable_cores
+
+_OTHER_ENDINGS = {".markdown": ".md", ".htm": ".html", ".jpeg": ".jpg", ".text": ".txt"}
+_DEFAULT = "ToMarkdown"
+_PAGES_NAMED = 10
+
+
+def convert(source: str, target: str | None, options: dict[str, object]) -> int:
+    is_quiet, given = loading.is_quiet(options), {name: value for name, value in options.items() if name != "quiet"}
+
+    def tell(text: str) -> None:
+        if not is_quiet:
+            print(f"pdffleet: {text}", file=sys.stderr)
+
+    path = None if target in (None, "-") else Path(os.path.expanduser(target or ""))
+    operation = _operation(given, path, tell)
+    _check_target(source, path, operation, given)
+    pdf: Pdf = sys.stdin.buffer if source == "-" else source
+    try:
+        files, result, _ = converted(pdf, operation, given, usable_cores())
+    except ConversionError as error:
+        raise RunError(f"{error.code}: {''.join(filter(str.isprintable, error.message))}") from None
+    for case in result.warnings:
+        pages = ", ".join(map(str, (numbers := result.warning_pages.get(case, []))[:_PAGES_NAMED]))
+        where = f", page{'s' * (len(numbers) > 1)} {pages}{', ...' * (len(numbers) > _PAGES_NAMED)}" if pages else ""
+        tell(f"{code_of(case)}{where}: {WARNING_ADVICE[case].partition(', then run `pdffleet retry')[0].rstrip('.')}.")
+    if not files:
+        tell("The PDF has no table, so nothing was written.")
+    elif not path:
+        _print(list(files.values()), operation)
+    else:
+        _save(_by_path(files, path), tell)
+    return 0
+
+
+def _operation(given: dict[str, object], path: Path | None, tell: Callable[[str], None]) -> Operation:
+    """Takes --op out of the options, and adds the kind of image that the ending asks for."""
+    ending = path.suffix.lower() if path else ""
+    ending = _OTHER_ENDINGS.get(ending, ending)
+    if MEDIA_TYPES.get(ending, "").startswith("image/"):
+        given.setdefault("image_format", ending[1:])
+    if isinstance(names := given.pop("op", None), list):
+        if len(names) > 1 or "," in names[0]:
+            raise UsageError("`pdffleet convert` takes one --op. For several, run a job: pdffleet SOURCE out.html")
+        return operation_for(names[0])
+    if ending == ORIGINAL.ending and given.get("ocr", "off") != "off":
+        return SEARCHABLE.name
+    if ending and ending not in MEDIA_TYPES:
+        tell(f"No format ends in {ending}, so this is Markdown. Choose another with --op.")
+    return next((name for name, row in FORMATS.items() if ending in row.media_types), _DEFAULT)
+
+
+def _check_target(source: str, path: Path | None, operation: Operation, given: dict[str, object]) -> None:
+    if source == "-" and sys.stdin.isatty():
+        raise UsageError("SOURCE is -, but no PDF is piped in.")
+    if not path:
+        if not FORMATS[operation].is_text and sys.stdout.isatty():
+            raise UsageError(f"{operation} gives no text for a terminal. Name a TARGET, or redirect the output.")
+        if given.get("figures") and "figures" in FORMATS[operation].needs:
+            raise UsageError("--figures writes files beside TARGET. Name one, such as paper.md.")
+    elif path.is_dir() or not path.parent.is_dir():
+        raise UsageError(f"{path} cannot be written: its folder does not exist, or it is a folder itself.")
+    elif path.exists() and os.path.exists(own := os.path.expanduser(source)) and path.samefile(own):
+        raise UsageError("TARGET is the PDF itself, which would be overwritten. Choose another name.")
+
+
+def _print(files: list[bytes], operation: Operation) -> None:
+    if len(files) > 1 and FORMATS[operation].is_image:
+        raise UsageError(f"Standard output takes one image, and --pages gives {len(files)}. Name a TARGET.")
+    sys.stdout.buffer.write(attachments.joined(files) if FORMATS[operation].is_text else files[0])
+    sys.stdout.buffer.flush()
+
+
+def _by_path(files: dict[str, bytes], target: Path) -> dict[Path, bytes]:
+    """One file gets the target's name. Pages, tables and figures are named after it, as in an export."""
+    paths = [target.with_name(numbered(target.stem, 1, name)) for name in files]
+    first, *others = files.values()
+    if attachments.has_figures(files):
+        first, paths[0] = attachments.relinked(first, [path.name for path in paths[1:]]), target
+    return dict(zip(paths, [first, *others], strict=True)) if others else {target: first}
+
+
+def _save(files: dict[Path, bytes], tell: Callable[[str], None]) -> None:
+    for path, data in files.items():
+        try:
+            _replace(path, data, tell)
+        except OSError as error:
+            raise RunError(f"{path} cannot be written: {error.strerror}.") from None
+    if len(files) > 1:
+        first, *_, last = files
+        tell(f"Wrote {len(files):,} files, from {first} to {last}.")
+
+
+def _replace(path: Path, data: bytes, tell: Callable[[str], None]) -> None:
+    """A file appears whole or not at all. A PDF in its way may be somebody's only copy, so that is set aside."""
+    if path.exists() and not path.is_file():  # a pipe or a device
+        path.write_bytes(data)
+        return
+    real = Path(os.path.realpath(path))
+    with filesystem.temporary_folder(real.parent) as folder:
+        (draft := Path(folder, "draft")).write_bytes(data)
+        if path.suffix.lower() == ORIGINAL.ending and real.exists() and real.read_bytes() != data:
+            tell(f"{path} was another file. It is set aside as {filesystem.set_aside(real).name}.")
+        filesystem.replace(draft, real)

@@ -1,0 +1,111 @@
+"""One chunk's Markdown, with the footnotes of its marks and the places where all of that is printed."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pdffleet.convert.writers.html_inline import with_direction_tags
+from pdffleet.convert.writers.markdown import NO_FIGURE, Manner, Renderer, kept_apart
+from pdffleet.convert.writers.markdown_escapes import NOTE, Markup
+from pdffleet.convert.writers.markdown_inline import Footnotes
+from pdffleet.model.page import Block, Kind, Paragraph, Place, Run, paragraphs_in, places_of
+
+_BETWEEN_BLOCKS = "\n\n"
+
+
+class Setting(NamedTuple):
+    """What a block takes from the page that holds it."""
+
+    page: int
+    manner: Manner
+    is_level: bool = True
+
+
+Notes = Mapping[str, tuple[Paragraph, Setting]]  # by anchor
+
+
+def is_mark(run: Run) -> bool:
+    return bool(run.link and run.link.startswith("#note-"))
+
+
+def marks_in(blocks: Sequence[Block]) -> list[str]:
+    """Returns the anchors of the footnotes that the blocks refer to, in order."""
+    runs = [run for each in paragraphs_in(blocks) for line in each.lines for run in line if run.link]
+    return list(dict.fromkeys([(run.link or "")[1:] for run in runs if is_mark(run)]))
+
+
+class _Numbering(Footnotes):
+    """Numbers the notes from 1 in each chunk, so that a new note elsewhere changes no other chunk."""
+
+    def __init__(self, anchors: Sequence[str]) -> None:
+        self.anchors = list(anchors)
+
+    def mark(self, printed: str, anchor: str) -> Markup:
+        if anchor not in self.anchors:
+            self.anchors.append(anchor)
+        return Markup(f"[^{self.take_name(anchor)}]", NOTE)
+
+    def take_name(self, anchor: str) -> str | None:
+        return str(self.anchors.index(anchor) + 1) if anchor in self.anchors else None
+
+
+class Chunk(Struct, frozen=True):
+    """It is never changed, so that a longer one can be tried and dropped."""
+
+    body: str = ""
+    last_part: str = ""
+    notes: str = ""
+    body_places: tuple[Place, ...] = ()
+    note_places: tuple[Place, ...] = ()
+    numbered: tuple[str, ...] = ()  # the anchors of its marks
+    noted: tuple[str, ...] = ()  # the anchors of the notes that it holds
+    lengths: tuple[tuple[Kind, int], ...] = ()  # of its blocks
+
+    @property
+    def text(self) -> str:
+        return self.body + self.notes
+
+    @property
+    def length(self) -> int:
+        return len(self.body) + len(self.notes)
+
+    @property
+    def places(self) -> list[Place]:
+        return list(dict.fromkeys(self.body_places + self.note_places))
+
+    @property
+    def kind(self) -> Kind:
+        """A table or code outranks all else. Otherwise it is the kind of most of the text below its headings."""
+        totals = Counter[Kind]()
+        for kind, length in self.lengths:
+            totals[kind] += length
+        return max(totals, key=lambda kind: (kind == "table", kind == "code", kind != "heading", totals[kind]))
+
+    def with_blocks(self, blocks: Sequence[Block], setting: Setting, notes: Notes) -> "Chunk":
+        """Returns it with the blocks at its end, and with those of `notes` that they refer to."""
+        numbering = _Numbering(self.numbered)
+        if not (parts := _rendered(blocks, setting, numbering)):
+            return self
+        added = _BETWEEN_BLOCKS.join(kept_apart([self.last_part, *parts])[1:])
+        kind = next((block.kind for block in blocks if block.kind != "caption"), blocks[0].kind)
+        wanted = [notes[anchor] for anchor in marks_in(blocks) if anchor in notes and anchor not in self.noted]
+        written = [part for note, own in wanted for part in _rendered([note], own, numbering)]
+        return replace(
+            self,
+            body=self.body + _BETWEEN_BLOCKS + added if self.body else added,
+            last_part=parts[-1],
+            notes=_BETWEEN_BLOCKS.join([self.notes, *written]),
+            body_places=(*self.body_places, *(at for block in blocks for at in places_of(block, setting.page))),
+            note_places=(*self.note_places, *(at for note, own in wanted for at in places_of(note, own.page))),
+            numbered=tuple(numbering.anchors),
+            noted=(*self.noted, *(note.anchor for note, _ in wanted)),
+            lengths=(*self.lengths, (kind, len(added))),
+        )
+
+
+def _rendered(blocks: Sequence[Block], setting: Setting, numbering: Footnotes) -> list[str]:
+    parts = Renderer(setting.manner, numbering).blocks(blocks)
+    return [with_direction_tags(part) for part in parts if part != NO_FIGURE]
