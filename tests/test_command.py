@@ -24,9 +24,9 @@ def test_the_example_list():
     assert re.fullmatch(r"7 lines: 6 ok, 1 failed in .* s\. Summary: out\.html\n", done.stdout)
     assert done.stderr == "N and terminate matter only with --on aws; nothing is started there.\n"
     fields = "line operation url status outputs error message warnings http_status final_url attempts page_count"
-    fields += (
-        " pdf_size pdf_sha256 pdf_title pdf_author pdf_language pdf_created converted_at failed_pages warning_pages"
-    )
+    fields += " pdf_size pdf_sha256 pdf_title pdf_author pdf_language pdf_created converted_at failed_pages file_name"
+    fields += " pdf_version pdf_producer pdf_tagged pdf_encrypted pdf_standard text_language scanned_pages"
+    fields += " warning_pages"
     assert all(list(row) == fields.split() for row in rows_of())
     cli(ROOT / "examples/links.txt", "out.html", "--strict", expect=3)
     assert cli("retry", "out", 300, "terminate").stderr == done.stderr

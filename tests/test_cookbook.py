@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 import openpyxl
+import pypdfium2
 import pytest
 import xlsxwriter
 from PIL import Image
@@ -28,6 +29,13 @@ def follow(heading):
     """Returns all that pdffleet said."""
     runs = [cli(*words[1:]) for words in commands_under(heading) if words[0] == "pdffleet"]
     return "".join(run.stdout + run.stderr for run in runs)
+
+
+def program_under(heading, **names):
+    """Runs the recipe's Python, and returns its variables."""
+    cookbook = (ROOT / "docs/cookbook.md").read_text(encoding="utf-8")
+    exec(re.search(rf"(?s)## {heading}\n.*?```python\n(.*?)```", cookbook)[1], names)
+    return names
 
 
 def write_catalogue(records):
@@ -100,3 +108,47 @@ def test_the_corpus_query_keeps_what_ocr_has_read(need):
     follow("A text corpus")
     query = commands_under("A text corpus")[-1][-1]
     assert duckdb.sql(query).fetchall() == [("typed.pdf", "Typed\n"), ("scan.pdf", "Scanned words\n")]
+
+
+def test_chunks_go_into_duckdb_and_langchain_and_an_index_follows_them():
+    Path("a.pdf").write_bytes(pdfs.sections("Tides", "Walls"))
+    Path("b.pdf").write_bytes(pdfs.saying("Lamps"))
+    write_list(["a.pdf", "b.pdf"])
+    follow("Chunks for retrieval")
+    query = commands_under("Chunks for retrieval")[-1][-1]
+    assert duckdb.sql(query).fetchall() == [("a.pdf", ["Tides"], 1), ("a.pdf", ["Walls"], 2)]
+    documents = program_under("Chunks for retrieval")["documents"]
+    assert documents[1].metadata == {"source": "a.pdf", "page": 2, "section": "Walls"}
+
+    index = {each.id: each.page_content for each in documents}
+    Path("a.pdf").write_bytes(pdfs.sections("Tides", "Boats"))
+    write_list(["a.pdf"])
+    follow("Keeping an index up to date")
+    program_under("Keeping an index up to date", index=index)
+    assert [text.split("\n")[0] for text in index.values()] == ["# Tides", "# Boats"]
+
+
+def test_figures_and_tables_are_exported_under_their_pdfs_names():
+    Path("reports").mkdir()
+    Path("reports/budget.pdf").write_bytes(pdfs.pdf(pdfs.ruled([["Item", "Cost"], ["Rope", "12"], ["Tar", "7"]])))
+    follow("Tables as spreadsheets")
+    assert Path("sheets/budget~table-0001.csv").read_text("utf-8-sig") == '"Item","Cost"\n"Rope","12"\n"Tar","7"\n'
+    content = (
+        pdfs.lines(pdfs.HARBOUR) + "q 200 0 0 200 72 400 cm /P Do Q " + pdfs.text("Figure 1: Silt", y=380, size=10)
+    )
+    Path("paper.pdf").write_bytes(pdfs.picture(Image.linear_gradient("L").tobytes(), 256, 256, content))
+    write_list(["paper.pdf"])
+    follow("Markdown with its figures")
+    (link,) = re.findall(r"!\[Figure 1: Silt\]\((.*)\)", Path("notes/paper.md").read_text())
+    assert Image.open(Path("notes", link)).width >= 256
+
+
+def test_scans_become_searchable(need):
+    need(shutil.which("tesseract"), "Tesseract")
+    Path("scans").mkdir()
+    Path("scans/minutes.pdf").write_bytes(pdfs.scan(["Scanned words"]))
+    follow("Searchable scans")
+    with pypdfium2.PdfDocument("searchable/minutes.pdf") as document:
+        assert document[0].get_textpage().search("Scanned words").get_next()
+    names, row = openpyxl.load_workbook("audit.xlsx").active.values
+    assert row[names.index("scanned_pages")] == "1"

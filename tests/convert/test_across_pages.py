@@ -25,7 +25,7 @@ from support.running import output_of
 
 BODY = "The body of the page, which has more words than all the rest."
 NAMES = "Anchors Berths Cranes Docks Engines Ferries Gulls Harbours Inlets Jetties".split()
-TEXTS = [name for name, row in FORMATS.items() if "text" in row.needs]
+TEXTS = [name for name, row in FORMATS.items() if "reflow" in row.needs]
 
 
 def head(*runs, **fields):
@@ -280,6 +280,8 @@ def test_each_option_remakes_only_what_it_shapes():
 
     assert remade({}, page_marks=True) == ["ToText"]
     assert remade({}, drop_running=True) == TEXTS
+    assert remade({}, chunk_size=500) == ["ToChunks"]
+    assert remade({}, figures=True) == ["ToMarkdown", "ToJSON"]
     assert remade({}, html_layout="fixed") == ["ToHTML"]
     assert remade({"html_layout": "fixed"}, drop_running=True) == ["ToText", "ToMarkdown", "ToJSON"]
 

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 import pdffleet
+from pdffleet.reports.rows import LATER_FIELDS
 from support import pdfs
 from support.running import cli, output_of, rows_of
 from support.systems import opens_a_job_from_linux
@@ -34,7 +35,7 @@ def unpack(folder):
 def released_rows(name="rows.jsonl"):
     """A signature is the one thing that they may lose. The fields that came later are unknown."""
     lines = Path(name).read_text().replace("=planted", "=***").splitlines()
-    return [{"warning_pages": None} | json.loads(line) for line in lines]
+    return [dict.fromkeys(LATER_FIELDS) | json.loads(line) for line in lines]
 
 
 def stored():

@@ -32,6 +32,12 @@ def lines(rows, x=72, y=700, size=10, font="F", leading=1.2):
     return "".join(text(row, x, y - index * size * leading, size, font) for index, row in enumerate(rows))
 
 
+def ruled(rows, top=740):
+    """A table whose cells are 150 points wide and 20 high."""
+    places = [(72 + 150 * x, top - 20 * y, words) for y, row in enumerate(rows, 1) for x, words in enumerate(row)]
+    return "".join(f"{x} {y} 150 20 re S " + text(words, x + 8, y + 6, 10) for x, y, words in places)
+
+
 def stream(data, entries=""):
     data = data.encode("cp1252") if isinstance(data, str) else data
     return f"<< /Length {len(data)} {entries} >>\nstream\n".encode() + data + b"\nendstream"
@@ -68,6 +74,11 @@ def pdf(*contents, page="", catalog="", resources="", fonts="", objects=(), trai
 
 def saying(words):
     return pdf(text(words))
+
+
+def sections(*titles, comment=b""):
+    """Has a page for each title. The comment changes only its bytes."""
+    return pdf(*[text(title, size=18, font="B") + lines(HARBOUR, y=670) for title in titles], objects=[stream(comment)])
 
 
 def mapped(content, characters, font="Helvetica"):

@@ -22,6 +22,7 @@ from pdffleet.model.conversion import PAGE_MODELS, WHOLE_DOCUMENT, Converted, Pd
 from pdffleet.model.formats import FORMATS, ORIGINAL
 from pdffleet.model.outcome import Result
 from pdffleet.model.task import Join, PageRun
+from pdffleet.model.version import Metadata
 from pdffleet.options.parts import ConvertOptions
 
 # Where a document is cut depends on nothing but its pages, so that it gives the same bytes on any machine.
@@ -88,7 +89,8 @@ class _Conversion:
         for output in () if run else self._texts:
             write_document(output, pages, self._pages_read, self._options, self._steps)
         results = [output.result() for output in self._outputs]
-        return Converted(results, document.known_page_count, self._steps.tracebacks, metadata.read(document))
+        described = Metadata() if run else metadata.read(document)  # a long document's is known before its runs
+        return Converted(results, document.known_page_count, self._steps.tracebacks, described)
 
     def _pages_read(self) -> Generator[model.Page, None, None]:
         yield from self._in_memory if self._has_one_page else outputs.pages_in([self._spool])

@@ -156,7 +156,9 @@ class Backlog:
             "SELECT source, host, todo, attempts, cached, staged_validator FROM queue WHERE todo > 0 ORDER BY source"
         )
         with contextlib.closing(self.at(path)._database) as copy, copy.transaction():
-            copy.executemany("INSERT INTO sources VALUES (?, ?, ?, ?, NULL, NULL)", self._execute(sources))
+            copy.executemany(
+                "INSERT INTO sources (id, address, host, member) VALUES (?, ?, ?, ?)", self._execute(sources)
+            )
             copy.executemany("INSERT INTO queue VALUES (?, ?, ?, 0, NULL, ?, ?, ?)", self._execute(queue))
 
     def use_cached(self, states: Iterable[tuple[int, CachedState]]) -> None:

@@ -85,11 +85,21 @@ def without_body(table: Table) -> Table:
     return replace(table, rows=[*table.rows[:count], [replace(cell, blocks=[]) for cell in table.rows[-1]]])
 
 
-def rows_as_paragraphs(table: Table, page: int) -> Iterator[Paragraph]:
-    for row in table.rows:
-        if inside := list(paragraphs_in([block for cell in row for block in cell.blocks])):
+def has_a_table(block: Block) -> bool:
+    inside = [inner for item in block.items for inner in item.blocks] if isinstance(block, Listing) else []
+    return isinstance(block, Table) or any(map(has_a_table, inside))
+
+
+def as_paragraphs(block: Block, page: int) -> Iterator[Paragraph]:
+    """Yields a paragraph for each row of a table, or for each item of a list."""
+    if isinstance(block, Table):
+        groups = [("", [inner for cell in row for inner in cell.blocks]) for row in block.rows]
+    else:
+        groups = [(item.label, item.blocks) for item in block.items] if isinstance(block, Listing) else [("", [block])]
+    for label, blocks in groups:
+        if inside := list(paragraphs_in(blocks)):
             runs = [run for each in inside for line in each.lines for run in (Run(" | "), *line)][1:]
-            yield Paragraph(table.box, [runs], places=_bands(table, inside, page))
+            yield Paragraph(block.box, [[Run(f"{label} "), *runs]], places=_bands(block, inside, page))
 
 
 class _Text:

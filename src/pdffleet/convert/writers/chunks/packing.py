@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pdffleet.convert.writers.captions import Captioned
 from pdffleet.convert.writers.chunks.chunk import Chunk, Notes, Setting, is_mark, marks_in
-from pdffleet.convert.writers.chunks.cutting import Cut, Cuttable, cuttable, rows_as_paragraphs, without_body
+from pdffleet.convert.writers.chunks.cutting import Cut, Cuttable, as_paragraphs, cuttable, has_a_table, without_body
 from pdffleet.model.page import Block, Paragraph, Table
 from pdffleet.model.plain_text import text_of_block
 
@@ -65,15 +65,15 @@ class Packer:
         whole, start = cuttable(block, setting, int(_MOST_FOR_AN_EXTRA * self._size)), 0
         while start < whole.length:
             if (end := self._add_part(whole, start, setting)) is None:
-                if isinstance(block, Table) and isinstance(rest := whole.part(start, whole.length), Table):
-                    return self._add_plain_rows(rest, setting)
+                if has_a_table(block):
+                    return self._add_plain_rows(whole.part(start, whole.length), setting)
                 end = min([*whole.cuts(Cut.CHARACTER, start, whole.length), whole.length])  # a formula is never cut
                 self._take(self._with([whole.part(start, end)], setting))
             start = end
         return None
 
-    def _add_plain_rows(self, table: Table, setting: Setting) -> None:
-        for row in rows_as_paragraphs(table, setting.page):
+    def _add_plain_rows(self, block: Block, setting: Setting) -> None:
+        for row in as_paragraphs(block, setting.page):
             self._add(row, setting._replace(is_level=False))
 
     def _took_whole(self, blocks: list[Block], setting: Setting) -> bool:
