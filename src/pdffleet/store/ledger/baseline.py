@@ -62,7 +62,8 @@ class Baseline:
         rows = self._execute(f"""
             SELECT lines.source, lines.operation, results.outputs, results.warnings, results.page_count, (
                 SELECT outputs FROM reported JOIN results AS old ON old.id = reported.result
-                WHERE {_SAME_LINE} AND reported.operation = lines.operation AND old.page_count = results.page_count)
+                WHERE {_SAME_LINE} AND reported.operation = lines.operation
+                AND old.document != results.document AND old.page_count = results.page_count)
             FROM {_LINES_AND_RESULTS}
             WHERE lines.source IN (SELECT source FROM changes WHERE change = 'changed' AND error IS NULL)
             ORDER BY lines.source""")

@@ -41,15 +41,13 @@ class _Numbering(Footnotes):
     """Numbers the notes from 1 in each chunk, so that a new note elsewhere changes no other chunk."""
 
     def __init__(self, anchors: Sequence[str]) -> None:
-        self.anchors = list(anchors)
+        self.names = {anchor: str(number) for number, anchor in enumerate(anchors, 1)}
 
     def mark(self, printed: str, anchor: str) -> Markup:
-        if anchor not in self.anchors:
-            self.anchors.append(anchor)
-        return Markup(f"[^{self.take_name(anchor)}]", NOTE)
+        return Markup(f"[^{self.names.setdefault(anchor, str(len(self.names) + 1))}]", NOTE)
 
     def take_name(self, anchor: str) -> str | None:
-        return str(self.anchors.index(anchor) + 1) if anchor in self.anchors else None
+        return self.names.get(anchor)
 
 
 class Chunk(Struct, frozen=True):
@@ -100,7 +98,7 @@ class Chunk(Struct, frozen=True):
             notes=_BETWEEN_BLOCKS.join([self.notes, *written]),
             body_places=(*self.body_places, *(at for block in blocks for at in places_of(block, setting.page))),
             note_places=(*self.note_places, *(at for note, own in wanted for at in places_of(note, own.page))),
-            numbered=tuple(numbering.anchors),
+            numbered=tuple(numbering.names),
             noted=(*self.noted, *(note.anchor for note, _ in wanted)),
             lengths=(*self.lengths, (kind, len(added))),
         )
