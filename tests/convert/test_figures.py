@@ -16,6 +16,7 @@ AXES = level(120, 400, 500) + upright(120, 500, 650) + lines(["20", "10", "0"], 
 AXES += "".join(text(name, 150 + 80 * at, 488, 8) for at, name in enumerate(["North", "East", "West"]))
 BARS = "1 0 0 rg 150 500 30 140 re f 230 500 30 60 re f 310 500 30 100 re f 0 g "
 CURVE = "130 510 m 200 620 l 300 540 l 390 640 l S "
+CLIPPED_CURVE = "q 120 500 280 150 re W n 130 640 m 300 540 l 390 200 l S Q "
 GRID_LINES = "".join(level(120, 400, y) for y in (550, 600, 650)) + upright(260, 500, 650) + upright(400, 500, 650)
 AROUND = lines(BODY, y=700) + text("Figure 2.1: Loans by branch", 120, 465, 10, "B") + lines(BODY, y=430)
 LABELS = ["20", "10", "0", "North", "East", "West"]
@@ -31,7 +32,7 @@ def image_of(element):
     return Image.open(io.BytesIO(embedded(element))).convert("RGB")
 
 
-@pytest.mark.parametrize("chart", [BARS, CURVE, BARS + GRID_LINES, CURVE + GRID_LINES])
+@pytest.mark.parametrize("chart", [BARS, CURVE, CLIPPED_CURVE, BARS + GRID_LINES, CURVE + GRID_LINES])
 def test_a_chart_is_one_picture_with_its_labels_and_its_caption(chart):
     _, picture, caption, _ = blocks_of(pdf(AROUND + AXES + chart))
     assert (picture.kind, caption.kind, caption.text) == ("picture", "caption", "Figure 2.1: Loans by branch")

@@ -17,6 +17,7 @@ _SHORTEST_RULE = 5
 _WIDEST_DOT = 6  # a drawn bullet, or the piece that closes a corner between two rules
 _SMALLEST_BULLET = 1.8
 _WIDEST_RING = 22
+_LARGEST_MARKER = 40  # its width and height together. A plot has too many of those to ask each for its clip
 _CROOKED = 1  # the most by which a straight line may miss being level or upright
 _ROUNDEST_CORNER = 0.3  # of a panel's shorter side
 _SMALLEST_ROUND_PANEL = 14  # it holds a line of text; a smaller one is a letter's outline
@@ -68,7 +69,10 @@ class _Reader:
         self._angle = angle
 
     def add_artwork(self, shape: PageObject, rect: Rect) -> None:
-        if self._page.meets(box := upright(rect, self._angle)) and box.area:
+        box = upright(rect, self._angle)
+        if box.width + box.height > _LARGEST_MARKER and (clip := shape.clip()):  # a curve may run far off its axes
+            box = box.cut_to(upright(clip.rect, self._angle))
+        if self._page.meets(box) and box.area:
             self.drawing.artwork.append(box := box if self._page.holds(box) else box.cut_to(self._page))
             if shape.kind == PATH:
                 by_segments = _segment_count(shape.handle) / _SEGMENTS_A_POINT
