@@ -25,7 +25,7 @@ from pdffleet.fetch.sources.local_file import StagedCopy
 from pdffleet.fetch.sources.source import FileChanged, MustWait, NotModified, Reach, Source, Workplace
 from pdffleet.meter import Meter, Seats
 from pdffleet.model.conversion import BLOCK_SIZE, PAGE_MODELS, Converted, Missing, PdfFile, Reply, Request, TooLong
-from pdffleet.model.formats import ORIGINAL, Operation
+from pdffleet.model.formats import FORMATS, ORIGINAL, Operation
 from pdffleet.model.outcome import AttemptReport, Contact, Outcome, Result, Split
 from pdffleet.model.task import HeldOriginal, Join, LongDocument, PageRun, Recheck, Task
 from pdffleet.model.version import Version
@@ -75,7 +75,7 @@ class Pipeline:
         """A bad link, a bad PDF or a fault of ours is an outcome. A failing disk, sink or intermediate store raises."""
         prefix, disk = f"{self._scratch}_{next(self._serial)}_", Reservation(self._disk)
         part_may_do = all(
-            name != ORIGINAL.name and job.convert.pages_wanted(name) <= FEW_PAGES for name in task.operations
+            not FORMATS[name].is_pdf and job.convert.pages_wanted(name) <= FEW_PAGES for name in task.operations
         )
         place = Workplace(job.fetch, job.aws, self.network, job.intermediates, disk, prefix, part_may_do)
         if not task.operations:
@@ -103,6 +103,7 @@ class _Attempt:
         self._job = job
         self._place = place
         self._source: Source | None = None
+        self._long_pdf: PdfFile | None = None
         self._contact = Contact()
         self._outcome = Outcome(task.id, [], attempts=task.attempt if task.host else None)
         self._operations = task.operations  # that have no result yet
@@ -270,18 +271,16 @@ class _Attempt:
 
     def _from_intermediates(self) -> None:
         task, intermediates, prefix = self._task, self._job.intermediates, self._place.prefix
-        if isinstance(task.stage, Join):
-            found = [
-                intermediates.get(name, f"{prefix}part{index}") for index, name in enumerate(task.intermediate_files)
-            ]
-        else:
-            found = [self._pipeline.pdf_cache.get(intermediates, task.intermediate_files[0], prefix + "source")]
+        assert task.stage
+        document, parts = task.stage.document, task.stage.parts if isinstance(task.stage, Join) else ()
+        found = [intermediates.get(name, f"{prefix}part{index}") for index, name in enumerate(parts)]
+        if task.needs_long_pdf:
+            found.append(self._pipeline.pdf_cache.get(intermediates, document.pdf, prefix + "source"))
         if len(paths := [path for path in found if path]) < len(found):
             raise Failure("not_found", "The job's working copy of this PDF is gone; retry the line.", retryable=True)
-        given: PdfFile | list[str] = paths
-        if isinstance(task.stage, PageRun):
-            given = PdfFile(paths[0], os.path.getsize(paths[0]), task.stage.document.start)
-        converted = self._convert_whole(given, self._operations)
+        if task.needs_long_pdf:
+            self._long_pdf = PdfFile(path := paths.pop(), os.path.getsize(path), document.start)
+        converted = self._convert_whole(paths or self._long_pdf or [], self._operations)
         assert isinstance(converted, Converted)
         self._store(converted)
 
@@ -292,7 +291,7 @@ class _Attempt:
 
     def _convert(self, given: PdfFile | list[str], operations: Sequence[Operation]) -> Reply:
         task, prefix = self._task, self._place.prefix + "out"
-        request = Request(given, list(operations), self._job.convert, prefix, task.stage)
+        request = Request(given, list(operations), self._job.convert, prefix, task.stage, long_pdf=self._long_pdf)
         left_before, self._left_files = self._left_files, True
         try:
             with self.meter.converting():

@@ -177,7 +177,8 @@ class Sandbox:
                     continue  # it may have been dying since before this request
                 step = step or Step(WHOLE_DOCUMENT, request.operations)
                 crash = self._cause_of_death(converter, step, request.options.convert_timeout)
-                if step.page == WHOLE_DOCUMENT or any(step == earlier.step for earlier in request.crashes):
+                costs_all = step == Step(WHOLE_DOCUMENT, request.operations)
+                if costs_all or any(step == earlier.step for earlier in request.crashes):
                     raise Failure(crash.code, crash.message)
                 request = msgspec.structs.replace(request, crashes=[*request.crashes, crash])
         finally:

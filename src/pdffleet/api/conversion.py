@@ -1,6 +1,7 @@
 """`pdffleet.convert_pdf`."""
 
 import functools
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from pdffleet.fetch import diagnose
 from pdffleet.inputs.entry import EntryMaker, unknown_operation
 from pdffleet.inputs.lists.cells import trim
 from pdffleet.model.attachments import DOCUMENT, has_figures, joined
-from pdffleet.model.formats import FORMATS, Operation, operation_meant
+from pdffleet.model.formats import FORMATS, OCR_OF_ORIGINALS, ORIGINAL, SEARCHABLE, Operation, operation_meant
 from pdffleet.model.outcome import Outcome, Result, pages_by_code
 from pdffleet.model.task import Task
 from pdffleet.model.warnings import WarningCode
@@ -81,7 +82,7 @@ def converted(
     source: Pdf, operation: Operation, given: Mapping[str, object], cores: int = 1
 ) -> tuple[dict[str, bytes], Result, Outcome]:
     """Returns the files by their names, in order, and what became of the task. A long PDF takes so many `cores`."""
-    loaded = _load(given)
+    loaded = _load(given, operation)
     try:
         with SingleTask(loaded, cores) as single:
             outcome = single.run(_task(source, operation, loaded, single.scratch))
@@ -95,12 +96,14 @@ def converted(
     return {output.name: single.files[output.name] for output in result.outputs}, result, outcome
 
 
-def _load(given: Mapping[str, object]) -> Options:
+def _load(given: Mapping[str, object], operation: Operation) -> Options:
     for name in given.keys() & OPTIONS.keys():
         if not OPTIONS[name].is_for_one_pdf():
             raise UsageError(f"{name} is an option of a job, not of convert_pdf. Use pdffleet.run or pdffleet.stream.")
     options = loading.load(given)
-    if options.convert.ocr != "off":
+    if options.convert.ocr != "off" and operation == ORIGINAL.name:
+        logging.getLogger("pdffleet").warning(OCR_OF_ORIGINALS)
+    if options.convert.ocr != "off" or operation == SEARCHABLE.name:
         _require_ocr(options.convert.ocr_language)
     return options
 

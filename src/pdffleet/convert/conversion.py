@@ -10,7 +10,7 @@ from pdffleet.convert import extract, outputs
 from pdffleet.convert.ocr import installation
 from pdffleet.convert.outputs import DocumentOutput, ImageOutput, Output, for_document
 from pdffleet.convert.pdfium import metadata
-from pdffleet.convert.pdfium.document import Page
+from pdffleet.convert.pdfium.document import Document
 from pdffleet.convert.pdfium.images import facsimile
 from pdffleet.convert.pdfium.opening import reuse
 from pdffleet.convert.pdfium.source import NotFetched
@@ -19,7 +19,7 @@ from pdffleet.convert.writing import write_document
 from pdffleet.errors import Failure
 from pdffleet.model import page as model
 from pdffleet.model.conversion import PAGE_MODELS, WHOLE_DOCUMENT, Converted, PdfFile, Reply, Request, Step, TooLong
-from pdffleet.model.formats import FORMATS, ORIGINAL
+from pdffleet.model.formats import FORMATS, ORIGINAL, SEARCHABLE
 from pdffleet.model.outcome import Result
 from pdffleet.model.task import Join, PageRun
 from pdffleet.model.version import Metadata
@@ -58,7 +58,7 @@ class _Conversion:
         run = request.stage if isinstance(request.stage, PageRun) else None
         self._document = files.enter_context(reuse.opened(pdf, request.options, run))
         self._images = [ImageOutput(name, request) for name in request.operations if FORMATS[name].is_image]
-        self._texts = [for_document(name, request) for name in request.operations if not FORMATS[name].is_image]
+        self._texts = _document_outputs(request, steps, files)
         self._outputs = sorted([*self._images, *self._texts], key=lambda each: request.operations.index(each.operation))
         self._spool = request.prefix + PAGE_MODELS
         self._has_one_page = False  # which needs no spool
@@ -110,17 +110,25 @@ class _Conversion:
         for output in _open_for(number, self._images):
             with self._step(number, [output]):
                 output.add(self._document.page_to_draw(number) if self._texts else page)
-        if readers := _open_for(number, self._texts):
-            self._read(page, readers)
+        by_language: dict[str | None, list[DocumentOutput]] = {}
+        for reader in _open_for(number, self._texts):
+            by_language.setdefault(reader.ocr_language(number), []).append(reader)
+        for turn, (language, readers) in enumerate(by_language.items()):
+            self._read(self._second_document if turn else self._document, number, readers, language)
 
-    def _read(self, page: Page, readers: list[DocumentOutput]) -> None:
-        number, options = page.number, self._options
+    @functools.cached_property
+    def _second_document(self) -> Document:
+        """Serves a page that is read both with and without OCR, since reading changes it."""
+        return self._files.enter_context(contextlib.closing(Document(self._request.pdf, self._options.password)))
+
+    def _read(self, document: Document, number: int, readers: list[DocumentOutput], language: str | None) -> None:
+        options = self._options
         with_pictures = [output for output in readers if "pictures" in output.format.needs]
         content = None
         with self._step(number, readers):
+            page = document.page(number)
             lost_text = page.lacks_a_font()
             needs = {need for output in readers for need in output.format.needs}
-            language = None if options.ocr == "off" else options.ocr_language
             attempt = functools.partial(self._steps.optional, number)  # a page too slow to draw still has its text
             content = extract.read(page, language, needs, attempt, options.ocr == "force")
             if lost_text:
@@ -164,7 +172,7 @@ def _join(request: Request, paths: list[str], steps: Steps, files: contextlib.Ex
     join = request.stage
     assert isinstance(join, Join)
     numbers = _wanted(request.page_ranges, 1, join.document.page_count)
-    texts = [for_document(name, request) for name in request.operations]
+    texts = _document_outputs(request, steps, files)
     for output in texts:
         output.open(join.document.title, join.document.language, files)
         for number in join.failed_pages[output.operation]:
@@ -173,6 +181,17 @@ def _join(request: Request, paths: list[str], steps: Steps, files: contextlib.Ex
     for output in texts:
         write_document(output, numbers, lambda: outputs.pages_in(paths), request.options, steps)
     return Converted([output.result() for output in texts], join.document.page_count, steps.tracebacks)
+
+
+def _document_outputs(request: Request, steps: Steps, files: contextlib.ExitStack) -> list[DocumentOutput]:
+    """A searchable PDF comes last, so that the others get the first reading of a page."""
+    names = [name for name in request.operations if "text" in FORMATS[name].needs]
+    texts = [for_document(name, request) for name in names]
+    if SEARCHABLE.name in request.operations:
+        from pdffleet.convert.searchable.output import SearchableOutput  # pikepdf is slow to import
+
+        texts.append(SearchableOutput(request, steps, files))
+    return texts
 
 
 def _remove(path: str) -> None:

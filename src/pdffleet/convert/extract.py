@@ -30,12 +30,13 @@ def read(
     """
     marks = read_marks(page, "links" in needs, attempt, "destinations" in needs)
     marks.place_words = "facsimile" in needs
+    marks.overlay = model.Overlay() if "scanned_words" in needs else None
     own = marks
     marks, warnings = _legible(page, own, ocr_language, attempt, force_ocr)
     is_scanned = text_layers.is_scanned(own)
     content = lay_out(marks, page.number)
     content.is_scanned, content.is_level = is_scanned, marks.angle == marks.rotation and not marks.is_vertical
-    content.warnings = warnings + marks.warnings
+    content.warnings, content.overlay = warnings + marks.warnings, marks.overlay
     if marks.place_words:
         text_layer.add_stray_words(content, marks)
     return content

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from msgspec import Struct, field
 
-from pdffleet.model.page import PLAIN, Style
+from pdffleet.model.page import PLAIN, Overlay, Style
 from pdffleet.model.warnings import WarningCase
 
 INVISIBLE = -1  # the colour of a scan's text layer
@@ -264,6 +264,7 @@ class Marks(Struct):
     is_vertical: bool = False  # upright ideographs in columns, which are lines at 270 degrees
     slope: float = 0  # by which the words have been levelled
     place_words: bool = False  # whether the page model is to say where each word stands
+    overlay: Overlay | None = None  # for OCR to fill in, where a searchable PDF is made
     is_garbled: bool = False  # enough of its words are
     warnings: list[WarningCase] = []  # about text that it does not show
     is_scan: bool = False  # most of its print is in pictures or outlines

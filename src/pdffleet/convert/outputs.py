@@ -1,6 +1,7 @@
 """What one operation makes of a request's pages, and the files in which page models wait to be written."""
 
 import contextlib
+import functools
 import importlib
 import re
 from collections.abc import Generator, Iterator, Sequence
@@ -38,7 +39,7 @@ class WriteFailed(BaseException):
 
 
 @contextlib.contextmanager
-def _our_write() -> Iterator[None]:
+def our_write() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -51,8 +52,11 @@ class Output:
         self.format = request.options.format_of(operation)
         self._request = request
         self._ranges = request.options.page_ranges(operation)
-        self._module: Any = importlib.import_module(f"pdffleet.convert.writers.{self.format.writer}")
         self._pages: dict[int, Result] = {}
+
+    @functools.cached_property
+    def _module(self) -> Any:
+        return importlib.import_module(f"pdffleet.convert.writers.{self.format.writer}")
 
     def fail(self, page: int, failure: Failure) -> None:
         self._pages[page] = Result(self.operation, failure.code, failure.message, failed_pages=[page])
@@ -68,7 +72,7 @@ class Output:
         return Result.combine([self._pages[number] for number in sorted(self._pages)])
 
     def _save(self, name: str, data: bytes) -> StoredFile:
-        with _our_write(), open(self._request.prefix + name, "wb") as file:
+        with our_write(), open(self._request.prefix + name, "wb") as file:
             file.write(data)
         return StoredFile(name, len(data), isal_zlib.crc32(data))
 
@@ -99,6 +103,15 @@ class DocumentOutput(Output):
     def expect(self, numbers: Sequence[int]) -> None:
         """Is told which pages will come."""
         self._poll = LanguagePoll(numbers)
+
+    def ocr_language(self, number: int) -> str | None:
+        """Returns the language in which OCR reads the page for this output, or None for no OCR."""
+        options = self._request.options
+        return None if options.ocr == "off" else options.ocr_language
+
+    def takes(self, page: Page) -> bool:
+        """Tells whether this reading of a page serves it. A page that was read with and without OCR comes twice."""
+        return True
 
     def preview(self, page: Page) -> Page:
         """Shows the writer a page during the survey, before any is written, and returns it."""
@@ -131,7 +144,7 @@ class DocumentOutput(Output):
 
     def _write(self, page: Page) -> None:
         if self._writer:
-            with _our_write():
+            with our_write():
                 self._writer.add(page)
 
     def _finish(self, result: Result) -> None:
@@ -152,7 +165,7 @@ class _TextFile(DocumentOutput):
     _figures: Figures | None = None
 
     def open(self, title: str, language: str, files: contextlib.ExitStack) -> None:
-        with _our_write():
+        with our_write():
             self._file = open(self._request.prefix + self.format.ending, "w", encoding="utf-8", newline="\n")  # noqa: SIM115
         files.callback(_close_quietly, self._file)
         self._writer = self._module.Writer(self._file, title, language, self._request.options)
@@ -164,7 +177,7 @@ class _TextFile(DocumentOutput):
 
     def _finish(self, result: Result) -> None:
         name = f"-{DOCUMENT}{self.format.ending}" if self._attachments else self.format.ending
-        with _our_write():
+        with our_write():
             with self._file:
                 self._writer.finish()
             if self._attachments:
@@ -180,7 +193,7 @@ def for_document(operation: Operation, request: Request) -> DocumentOutput:
 
 def append_page(path: str, page: Page) -> None:
     data = msgspec.msgpack.encode(page)
-    with _our_write(), open(path, "ab") as file:
+    with our_write(), open(path, "ab") as file:
         file.write(len(data).to_bytes(_LENGTH_BYTES) + data)
 
 

@@ -29,6 +29,8 @@ class Steps:
         """In an earlier process."""
         for output in outputs if self._crashes else ():
             crashes = {each.step.page: each for each in self._crashes if output.operation in each.step.operations}
+            if crash := crashes.get(WHOLE_DOCUMENT):
+                output.fail(WHOLE_DOCUMENT, Failure(crash.code, crash.message))
             in_a_row, latest = 0, None
             for page in filter(output.is_open, pages):
                 if crash := crashes.get(page, latest if in_a_row >= MOST_CRASHES_IN_A_ROW else None):

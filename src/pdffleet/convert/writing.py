@@ -38,5 +38,5 @@ def _pages_and_gaps(output: DocumentOutput, numbers: Sequence[int], read: PagesR
         for number in numbers:
             if output.is_open(number):
                 with steps.step(number, [output]):
-                    page = next(page for page in pages if page.number == number)
+                    page = next(page for page in pages if page.number == number and output.takes(page))
             yield page if output.is_open(number) else Page.gap(number)

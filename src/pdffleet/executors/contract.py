@@ -66,5 +66,5 @@ class Engine(Protocol):
 
 def require_ocr(options: ConvertOptions) -> None:
     """For engines, on the machine that converts."""
-    if options.ocr != "off":
+    if options.needs_tesseract:
         installation.require(options.ocr_language)

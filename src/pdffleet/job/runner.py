@@ -21,6 +21,7 @@ from pdffleet.job import plan, sampling
 from pdffleet.job.log import logged
 from pdffleet.job.recorder import Recorder
 from pdffleet.model.entry import Entry
+from pdffleet.model.formats import OCR_OF_ORIGINALS, ORIGINAL, SEARCHABLE
 from pdffleet.model.warnings import WarningCode
 from pdffleet.options import catalogue, loading
 from pdffleet.options.parts import AwsOptions, Options
@@ -149,6 +150,12 @@ def _work(
     engine: Engine, folder: JobFolder, ledger: Ledger, options: Options, listener: LiveSummary, remedies: bool
 ) -> tally.Tally:
     job, storage, started = ledger.job, Storage(folder, options.aws), time.time()
+    operations = reports.operations(ledger)
+    if SEARCHABLE.name in operations:
+        options = replace(options, convert=replace(options.convert, list_needs_ocr=True))
+        engine.preflight(options)
+    elif ORIGINAL.name in operations and options.convert.ocr != "off":
+        listener.notice(OCR_OF_ORIGINALS)
     loading.check_header_hosts(options.fetch, reports.hosts(ledger))
     sampled = sampling.SampleRun(ledger, options, size) if (size := job.sample_size) else None
     if options.job.on != "aws" and job.cloud_job:

@@ -45,6 +45,13 @@ class Request(Struct):
     prefix: str  # each output's path is this plus the output's name
     stage: PageRun | Join | None = None
     crashes: list[Crash] = []  # steps that are not to be tried again
+    long_pdf: PdfFile | None = None  # for a join that needs it
+
+    @property
+    def pdf(self) -> PdfFile:
+        pdf = self.long_pdf or self.input
+        assert isinstance(pdf, PdfFile)
+        return pdf
 
     @property
     def page_ranges(self) -> list[tuple[int, int]]:

@@ -18,7 +18,7 @@ Need = Literal[
 class Format(NamedTuple):
     name: Operation
     bit: int  # stored in ledgers, so it never changes
-    writer: str  # its module in convert/writers/, unless nothing is converted
+    writer: str  # its module in convert/writers/, unless the output is a PDF
     needs: set[Need]
     media_types: dict[str, str]  # by ending; a writer that has no choice uses the first
 
@@ -34,6 +34,10 @@ class Format(NamedTuple):
     @property
     def is_text(self) -> bool:
         return not self.media_types[self.ending].startswith(("image/", "application/pdf"))
+
+    def is_pdf(self) -> bool:
+        """It holds all of the source, whichever pages are read."""
+        return self.ending == ".pdf"
 
     @property
     def is_plain_text(self) -> bool:
@@ -63,7 +67,7 @@ _TABLE = (
     Format("ToPDF", 32, "", set(), {".pdf": "application/pdf"}),
     Format("ToChunks", 64, "chunks", {"text", "links", "body", "chunks"}, {".jsonl": "application/jsonl"}),
     Format("ToTables", 128, "tables", {"text", "body"}, {".csv": "text/csv; charset=utf-8"}),
-    Format("ToSearchablePDF", 256, "searchable", {"scanned_words"}, {".pdf": "application/pdf"}),
+    Format("ToSearchablePDF", 256, "", {"scanned_words"}, {".pdf": "application/pdf"}),
 )
 
 FORMATS = {row.name: row for row in _TABLE}
@@ -73,6 +77,8 @@ FIXED_HTML = FORMATS["ToHTML"]._replace(
 )
 MEDIA_TYPES = {ending: media_type for row in _TABLE for ending, media_type in row.media_types.items()}
 ANY_OPERATION = f"{', '.join(row.name for row in _TABLE[:-1])} or {_TABLE[-1].name}"  # for messages
+
+OCR_OF_ORIGINALS = "ToPDF keeps each file as it is, whatever --ocr says. For PDFs with OCR's text, use ToSearchablePDF."
 
 _BY_LOWER_CASE = {name.lower(): name for name in FORMATS}
 

@@ -93,9 +93,12 @@ class Result(Struct, omit_defaults=True):
 
     @property
     def depends_on_ocr(self) -> bool:
-        """OCR touches only the pages whose text falls short, and never an image."""
+        """OCR touches only the pages whose text falls short, and never an image.
+
+        A searchable PDF is read by OCR in any mode, and has the language in its recipe.
+        """
         falls_short = any(code_of(case) in ("no_text", "garbled_text", "ocr") for case in self.warnings)
-        return falls_short and not FORMATS[self.operation].is_image
+        return falls_short and "text" in FORMATS[self.operation].needs
 
 
 class Outcome(Struct, omit_defaults=True, tag=True):

@@ -5,7 +5,7 @@ applied, whatever the angle of the text. /UserUnit is ignored, since finding it 
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from msgspec import Struct
 
@@ -194,6 +194,31 @@ class Facsimile(Struct):
     links: list[Link]
 
 
+class ScannedWord(NamedTuple):
+    text: str
+    start: float  # along its line's baseline
+    end: float
+
+
+class ScannedLine(Struct, array_like=True, gc=False):
+    """Words that OCR has read. Unlike all else here, they are placed in the PDF's own coordinates."""
+
+    x: float  # where its baseline starts
+    y: float
+    angle: float  # of the baseline, in radians anticlockwise
+    size: float
+    words: list[ScannedWord]  # from left to right
+    is_upside_down: bool = False  # on the page as shown
+
+
+class Overlay(Struct):
+    """The unseen text that makes a page searchable, and the page's own text that it stands in for."""
+
+    lines: list[ScannedLine] = []
+    replaces_unseen: bool = False  # the text that the page does not paint, such as an earlier OCR layer
+    replaced_fonts: list[str] = []  # by name
+
+
 class BrokenWord(Struct, frozen=True, array_like=True, gc=False):
     """The letters on each side of a hyphen at a line's end."""
 
@@ -220,6 +245,7 @@ class Page(Struct):
     broken_words: list[BrokenWord] = []
     is_level: bool = True  # as it is shown, its lines run across it and follow one another downwards
     is_scanned: bool = False  # it is a picture of a page, with or without a text layer
+    overlay: Overlay | None = None  # where it was read for a searchable PDF
 
     @classmethod
     def gap(cls, number: int) -> Self:

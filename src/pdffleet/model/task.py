@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pdffleet.model.formats import Operation
+from pdffleet.model.formats import SEARCHABLE, Operation
 from pdffleet.model.member import Member
 from pdffleet.model.version import Version
 
@@ -157,8 +157,14 @@ class Task(Struct, frozen=True, omit_defaults=True):
         return f"in/{self.id}"
 
     @property
+    def needs_long_pdf(self) -> bool:
+        """A join reads only page models, unless it writes a searchable PDF."""
+        return isinstance(self.stage, PageRun) or SEARCHABLE.name in self.operations
+
+    @property
     def intermediate_files(self) -> tuple[str, ...]:
         """What earlier tasks have left in the intermediate store for this one."""
         if self.stage:
-            return self.stage.parts if isinstance(self.stage, Join) else (self.stage.document.pdf,)
+            parts = self.stage.parts if isinstance(self.stage, Join) else ()
+            return (self.stage.document.pdf, *parts) if self.needs_long_pdf else parts
         return self.cut.pieces if self.cut else ()

@@ -5,12 +5,12 @@ from typing import Literal
 
 WarningCode = Literal[
     "no_text", "downscaled", "missing_font", "ocr", "failed_pages", "placeholder", "garbled_text", "hidden_text",
-    "outdated",
+    "outdated", "signed", "portfolio", "repaired",
 ]  # fmt: skip
 # A row shows only the code. What follows the colon picks the advice.
 WarningCase = Literal[
     WarningCode, "no_text:blank", "no_text:unreadable", "no_text:in_part", "no_text:picture",
-    "garbled_text:unreadable", "garbled_text:ocr", "garbled_text:layer", "hidden_text:unjudged",
+    "garbled_text:unreadable", "garbled_text:ocr", "garbled_text:layer", "hidden_text:unjudged", "hidden_text:kept",
 ]  # fmt: skip
 
 WARNING_ADVICE: dict[WarningCase, str] = {
@@ -36,6 +36,10 @@ WARNING_ADVICE: dict[WarningCase, str] = {
         "A page may hold hidden or struck text, and was too slow to draw, so all of its text is kept. "
         "Raise --convert-timeout, then run `pdffleet retry OUTPUT --only hidden_text`."
     ),
+    "hidden_text:kept": (
+        "A page of the source holds text that it does not show, such as under a box or in the colour of its ground. "
+        "A search of the searchable PDF may find that text, as a search of the source does."
+    ),
     "downscaled": "A page was too large for the pixel cap, so its image was scaled down.",
     "missing_font": (
         "A font is neither in the PDF nor on the machine, so letters are missing. Install one for their script "
@@ -50,6 +54,14 @@ WARNING_ADVICE: dict[WarningCase, str] = {
         "The output is not the whole document. It is the stand-in page of a dynamic XFA form, or of a portfolio only "
         "one PDF or the cover. Open the file in Adobe Reader, and print the form to PDF or save the portfolio's files."
     ),
+    "signed": (
+        "The PDF is signed, and adding text would break its signature, so it comes back as it is. "
+        "For the text of its scans, use ToText with --ocr auto."
+    ),
+    "portfolio": (
+        "The PDF is a portfolio, which comes back as it is. To make its files searchable, save them and list each one."
+    ),
+    "repaired": "The source is damaged, and the searchable PDF was written from a repaired copy. Keep the source too.",
     "outdated": (
         "The source has changed and can no longer be converted, so the output is of an earlier version. "
         "`pdffleet retry OUTPUT --only outdated` tries it again."

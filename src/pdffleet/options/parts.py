@@ -76,7 +76,7 @@ class ConvertOptions(_Part, frozen=True):
         About(
             "1, 2-5, 1,3 or all (default: all, but 1 for ToImage)",
             "PAGES",
-            Shapes(("pixels", "text"), lambda o: str(page_ranges(o.pages))),
+            Shapes(("pixels", "text", "scanned_words"), lambda o: str(page_ranges(o.pages))),
         ),
     ] = None
     dpi: Annotated[
@@ -129,16 +129,26 @@ class ConvertOptions(_Part, frozen=True):
         Literal["off", "auto", "force"],
         About(
             "read scans and garbled pages, or every page, with Tesseract",
-            shapes=Shapes(("text",), lambda o: f"ocr-force-{o.ocr_language}" if o.ocr == "force" else ""),
+            shapes=Shapes(
+                ("text", "scanned_words"), lambda o: f"ocr-force-{o.ocr_language}" if o.ocr == "force" else ""
+            ),
         ),
     ] = "off"
-    ocr_language: Annotated[str, Meta(pattern=r"^\w[\w+/]*$"), About("such as deu or eng+fra", "CODE")] = "eng"
+    ocr_language: Annotated[
+        str,
+        Meta(pattern=r"^\w[\w+/]*$"),
+        About("such as deu or eng+fra", "CODE", Shapes(("scanned_words",), lambda o: o.ocr_language)),
+    ] = "eng"
     password: Annotated[
         str | None, About("for locked PDFs", "TEXT", remedies=("password_required",), remembered=False, secret=True)
     ] = None
     font_dir: Annotated[
         LocalPath,
-        About("fonts to use in place of the system's", "FOLDER", Shapes(("pixels", "text"), lambda o: str(o.font_dir))),
+        About(
+            "fonts to use in place of the system's",
+            "FOLDER",
+            Shapes(("pixels", "text", "scanned_words"), lambda o: str(o.font_dir)),
+        ),
     ] = None
     convert_timeout: Annotated[
         Seconds, _SOME_TIME, About("for one page", "SECONDS", remedies=("convert_timeout", "failed_pages"))
@@ -152,6 +162,12 @@ class ConvertOptions(_Part, frozen=True):
     # Not options, but where a worker has put the client's files.
     font_copy: str | None = None
     language_folder: str | None = None
+    # Not an option, but set once the job's list is known: it has an operation that needs OCR without --ocr.
+    list_needs_ocr: bool = False
+
+    @property
+    def needs_tesseract(self) -> bool:
+        return self.ocr != "off" or self.list_needs_ocr
 
     @property
     def font_folder(self) -> str | None:

@@ -57,8 +57,8 @@ def require(languages: str) -> None:
     """`languages` are joined by plus signs."""
     if not (has_library() or shutil.which("tesseract")):
         raise UsageError(
-            '--ocr needs Tesseract, which is not installed. Install the extra pdffleet[ocr] (pip install ".[ocr]" '
-            "in a clone), or put the tesseract command on the PATH."
+            "--ocr needs Tesseract, which is not installed, and so does ToSearchablePDF. Install the extra "
+            'pdffleet[ocr] (pip install ".[ocr]" in a clone), or put the tesseract command on the PATH.'
         )
     language_files(languages)
 

@@ -10,8 +10,9 @@ from pdffleet.convert.layout.regions.figures.cores import all_ink
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.legibility.ink import in_shares
 from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Marks, Panel, Word, words_in
-from pdffleet.convert.ocr import doubts, hocr, reading, redactions, type_setting
+from pdffleet.convert.ocr import doubts, hocr, overlay, reading, redactions, type_setting
 from pdffleet.convert.ocr.cleaning.rules import without
+from pdffleet.convert.ocr.type_setting import body_of, core_of
 from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.images import raster
 from pdffleet.convert.pdfium.reading.reader import is_vertical, main_angle
@@ -26,7 +27,7 @@ _PICTURE_DPI = 300  # a pasted picture has often been shrunk
 _PICTURE_MARGIN = 0.1  # inches of paper that are added, since Tesseract misses print at the very edge
 _SHADED = 0x808080
 _SAME_WORD = 0.5  # of a scanned word's width lies under a typed one
-_ASCENT, _DESCENT, _OVERHANG = 0.8, 0.22, 0.18  # ems. The last is that of a strike or a box, beyond its word
+_OVERHANG = 0.18  # ems, of a strike or a box beyond its word
 _SURE_IN_PLACE, _SURE_ELSEWHERE = 70, 88  # Tesseract's confidence in a phrase: for garbled words, and for other print
 
 
@@ -39,7 +40,7 @@ def with_scanned_words(page: Page, marks: Marks, language: str, is_forced: bool)
     cancelled = _cancelled_among(own)
     if cancelled:
         width, height = image.size
-        shares = [in_shares(_body_of(word, _OVERHANG).turned(-marks.angle), marks) for word in cancelled]
+        shares = [in_shares(body_of(word, _OVERHANG).turned(-marks.angle), marks) for word in cancelled]
         places = [Box(box.x0 * width, box.top * height, box.x1 * width, box.bottom * height) for box in shares]
         bars = [bar for bar in redactions.bars_in(image, dpi) if any(map(bar.holds_middle_of, places))]
         image = without(image, places + bars)
@@ -54,15 +55,23 @@ def with_scanned_words(page: Page, marks: Marks, language: str, is_forced: bool)
     if garbled is not None:
         read = read._replace(lines=_wanted(read.lines, frame, typed, garbled))
     colour = INVISIBLE if marks.is_scan else 0
-    scanned = [frame.placed(word, colour) for word in type_setting.words_of(read.lines, read.level.image)]
+    in_pixels = frame.words(read.lines, colour)
+    scanned = list(in_pixels)
     if not scanned and is_forced and not (marks.is_scan or marks.is_garbled):
         return marks, []
     if not scanned:
         return marks, ["garbled_text:unreadable" if marks.is_garbled else "no_text:unreadable"]
 
-    read_anew = SpatialIndex(scanned, _body_of)
-    unread = [word for word in garbled or [] if not read_anew.meeting(_core_of(word))]
+    read_anew = SpatialIndex(scanned, body_of)
+    unread = [word for word in garbled or [] if not read_anew.meeting(core_of(word))]
     words = typed + unread + _not_under(scanned, typed)
+    if layer := marks.overlay:
+        names = marks.glyphs.font_names if marks.glyphs else {}
+        layer.replaces_unseen = (is_forced or marks.is_scan) and any(word.colour == INVISIBLE for word in own)
+        layer.replaced_fonts, staying = overlay.replacement(own, sound, scanned, names)
+        layer.lines = overlay.lines_of(
+            [in_pixels[word] for word in _not_under(scanned, staying)], frame.on_page, read.turn
+        )
     result = _as_scan(marks, words, read, frame) if marks.is_scan else replace(marks, spans=words, tags=[])
     if cancelled or not marks.is_scan:
         result.spans = _in_order_of_lines(words)
@@ -80,10 +89,13 @@ def with_pictures_read(page: Page, marks: Marks, pictures: list[Box], language: 
         image, points = ImageOps.expand(part, margin, 255), box.turned(marks.angle - marks.rotation)
         read = reading.read(image, dpi, language)
         frame = _Frame(marks, read, points.grown(*[margin * points.width / part.width] * 2), image.width, is_level=True)
-        if not (words := [frame.placed(word, 0) for word in type_setting.words_of(read.lines, read.level.image)]):
+        if not (in_pixels := frame.words(read.lines, 0)):
             warnings.append("no_text:in_part")
             continue
-        marks.spans += _not_under(words, words_in(marks.spans))
+        words = _not_under(list(in_pixels), words_in(marks.spans))
+        marks.spans += words
+        if marks.overlay:
+            marks.overlay.lines += overlay.lines_of([in_pixels[word] for word in words], frame.on_page, read.turn)
         if doubts.is_unsure(read, language):
             warnings += ["ocr", "garbled_text:ocr"]
             continue
@@ -132,6 +144,16 @@ class _Frame:
         margin = self._read.level.margin
         return box.moved(-margin, -margin).scaled(self._scale).moved(self._page.x0, self._page.top)
 
+    def words(self, lines: list[hocr.Line], colour: int) -> dict[Word, Word]:
+        """Returns each word of the lines as it is placed on the page, with the same word in pixels."""
+        return {self.placed(word, colour): word for word in type_setting.words_of(lines, self._read.level.image)}
+
+    def on_page(self, pixel: Box) -> complex:
+        """Returns where the corner of a box is printed, in the PDF's own coordinates."""
+        x, y = self._read.level.as_scanned(pixel.x0, pixel.top)
+        point = Box(x, y, x, y).scaled(self._scale).moved(self._page.x0, self._page.top).turned(self.angle)
+        return complex(point.x0, -point.top)
+
     def placed(self, word: Word, colour: int) -> Word:
         """Where it is printed, as a crooked scan's own text layer would have it."""
         line = self.level_box(Box(word.x0, word.y, word.x1, word.y).turned(word.angle))
@@ -153,10 +175,10 @@ def _cancelled_among(words: list[Word]) -> list[Word]:
 
 def _wanted(lines: list[hocr.Line], frame: _Frame, typed: list[Word], garbled: list[Word]) -> list[hocr.Line]:
     """Returns the phrases that are clear of typed words and read well. Only a garbled word vouches for a lone sign."""
-    taken, places, wanted = SpatialIndex(typed, _body_of), SpatialIndex(garbled, _body_of), []
+    taken, places, wanted = SpatialIndex(typed, body_of), SpatialIndex(garbled, body_of), []
     for line in lines:
         bare = [Word("", box.x0, box.x1, y, line.height, PLAIN, True, line.angle) for _, box, y, _ in line.words]
-        cores = {word: _core_of(frame.placed(each, 0)) for word, each in zip(line.words, bare, strict=True)}
+        cores = {word: core_of(frame.placed(each, 0)) for word, each in zip(line.words, bare, strict=True)}
         free = [word for word in line.words if not taken.meeting(cores[word])]
         has_words = any(sum(map(str.isalnum, word.text)) > 1 for word in free)
         if not has_words or reading.confidence_of([line._replace(words=free)]) < _SURE_ELSEWHERE:
@@ -164,18 +186,6 @@ def _wanted(lines: list[hocr.Line], frame: _Frame, typed: list[Word], garbled: l
         if reading.confidence_of([phrase := line._replace(words=free)]) >= _SURE_IN_PLACE:
             wanted.append(phrase)
     return wanted
-
-
-def _body_of(word: Word, margin: float = 0) -> Box:
-    """Returns its place on the unturned page, whatever its angle."""
-    box = Box(word.x0, word.y - _ASCENT * word.size, word.x1, word.y + _DESCENT * word.size)
-    return box.grown(margin * word.size, 0).turned(word.angle)
-
-
-def _core_of(word: Word) -> Box:
-    """Returns the middle of its place, which its neighbours do not reach."""
-    body = _body_of(word)
-    return body.grown(-body.width / 3, -body.height / 3)
 
 
 def _not_under(scanned: list[Word], typed: list[Word]) -> list[Word]:

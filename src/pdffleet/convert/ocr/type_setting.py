@@ -23,6 +23,7 @@ _FULL_WIDTH = "()?!:"  # among ideographs, though Tesseract gives their narrow f
 # Ems.
 _TALL_LETTER = 0.7  # a capital or an ascender, in most faces
 _LINE_HEIGHT = 0.92  # from ascenders to descenders
+_ASCENT, _DESCENT = 0.8, 0.22
 _BEARING = 0.04  # between a word's ink and its edge
 
 _SAME_SIZE = 0.11  # a pixel more or less, in small print
@@ -43,6 +44,18 @@ def words_of(lines: list[hocr.Line], image: Image.Image) -> list[Word]:
         if misreadings.is_logo(phrase, sizes[at] / usual):
             sizes[at], styles[at] = usual, _LOGO
     return list(itertools.chain(*map(_set, phrases, sizes, styles)))
+
+
+def body_of(word: Word, margin: float = 0) -> Box:
+    """Returns its place on the unturned page, whatever its angle."""
+    box = Box(word.x0, word.y - _ASCENT * word.size, word.x1, word.y + _DESCENT * word.size)
+    return box.grown(margin * word.size, 0).turned(word.angle)
+
+
+def core_of(word: Word) -> Box:
+    """Returns the middle of its place, which its neighbours do not reach."""
+    body = body_of(word)
+    return body.grown(-body.width / 3, -body.height / 3)
 
 
 def _size_of(phrase: hocr.Line) -> float:

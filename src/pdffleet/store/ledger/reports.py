@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, cast
 
+from pdffleet.model.formats import Operation
 from pdffleet.store.ledger import sample
+from pdffleet.store.ledger.backlog import operations_in
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.ledger.schema import LINES_AND_OUTCOMES, Redo
 from pdffleet.store.sinks.contract import without_member
@@ -160,6 +162,11 @@ def kept_type(ledger: Ledger, index: int) -> str:
 
 def address_of(ledger: Ledger, source: int) -> str:
     return str(ledger.database.value("SELECT address FROM sources WHERE id = ?", source))
+
+
+def operations(ledger: Ledger) -> tuple[Operation, ...]:
+    """Returns the operations that the list asks for."""
+    return operations_in(ledger.database.value("SELECT sum(DISTINCT operation) FROM lines WHERE source NOT NULL") or 0)
 
 
 def hosts(ledger: Ledger) -> Iterator[str]:

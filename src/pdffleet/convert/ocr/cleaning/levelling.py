@@ -22,6 +22,15 @@ class Level(NamedTuple):
     image: Image.Image
     slope: float  # that the lines had
     margin: int  # pixels that were added all round, for the corners
+    slopes_of_halves: tuple[float, float] | None = None  # of an open book, whose own slope is then 0
+
+    def as_scanned(self, x: float, y: float) -> tuple[float, float]:
+        """Returns where a pixel was before the image was levelled."""
+        slope, middle_x, middle_y = self.slope, self.image.width / 2, self.image.height / 2
+        if self.slopes_of_halves:
+            left, right = self.slopes_of_halves
+            slope, middle_x = (left, middle_x / 2) if x < middle_x else (right, middle_x * 3 / 2)
+        return x - self.margin - slope * (y - middle_y), y - self.margin + slope * (x - middle_x)
 
 
 def of_sheet(image: Image.Image, survey: Image.Image) -> Level:
@@ -33,9 +42,9 @@ def of_sheet(image: Image.Image, survey: Image.Image) -> Level:
         if abs(left - right) > _LEAST_PARTING and all(are_sure):
             sheet = image.copy()
             for half, slope, x in zip(_halves(image), (left, right), (0, image.width // 2), strict=True):
-                level, _, margin = levelled(half, slope)
+                level, _, margin, _ = levelled(half, slope)
                 sheet.paste(level.crop((margin, margin, margin + half.width, margin + half.height)), (x, 0))
-            return Level(sheet, 0, 0)
+            return Level(sheet, 0, 0, (left, right))
     return levelled(image, slope_of_lines(survey))
 
 

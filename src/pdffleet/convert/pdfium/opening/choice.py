@@ -17,6 +17,7 @@ from pdffleet.convert.pdfium.opening.loading import Loaded, load
 from pdffleet.convert.pdfium.opening.scan import OBJECT_START, scan
 from pdffleet.convert.pdfium.source import MemorySource, Source
 from pdffleet.errors import Failure
+from pdffleet.model.conversion import PdfFile
 
 MOST_NESTED_PORTFOLIOS = 3
 MOST_MEMBERS_TRIED = 20  # in all of a file's portfolios together
@@ -30,6 +31,15 @@ class Choice(NamedTuple):
     source: Source
     handle: Any
     is_placeholder: bool  # it is not all that the file has to show
+
+
+class Outermost(NamedTuple):
+    """The file itself, though it be a portfolio."""
+
+    content: bytes | str  # its path, unless it had to be repaired or rid of stray bytes
+    is_repaired: bool
+    is_portfolio: bool
+    page_count: int
 
 
 # A run of a long document that opens the file anew should not repair or unpack it anew.
@@ -50,6 +60,15 @@ def choose(file: Source, password: str | None) -> Choice:
     if choice.source is not file:
         _latest[file.fingerprint, password] = choice.source, choice.is_placeholder
     return choice
+
+
+def outermost(pdf: PdfFile, password: str | None) -> Outermost:
+    with contextlib.closing(Source(pdf)) as file:
+        source, handle, is_portfolio = _load_or_repair(file, password)
+        page_count = pdfium.FPDF_GetPageCount(handle)
+        pdfium.FPDF_CloseDocument(handle)
+        content = pdf.path if source is file and not pdf.start else source.whole()
+        return Outermost(content, source is not file, is_portfolio, page_count)
 
 
 def _first_inside(source: Source, password: str | None, depth: int, tries: Iterator[int]) -> Choice | None:

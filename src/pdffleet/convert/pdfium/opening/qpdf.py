@@ -13,7 +13,10 @@ pikepdf.settings.set_qpdf_limits(flate_max_memory=MOST_UNPACKED_BYTES, run_lengt
 
 
 def read(
-    data: bytes | BinaryIO, password: str | None, inherit_page_attributes: bool = False, attempt_recovery: bool = True
+    data: bytes | BinaryIO | str,
+    password: str | None,
+    inherit_page_attributes: bool = False,
+    attempt_recovery: bool = True,
 ) -> pikepdf.Pdf:
     file = io.BytesIO(data) if isinstance(data, bytes) else data
     opened = functools.partial(

@@ -10,7 +10,7 @@ from pdffleet.executors.aws.manager import scaling_policy
 from pdffleet.executors.aws.protocol import DOWNLOADS_A_CORE, Claim, Usage
 from pdffleet.executors.aws.services.bucket import KEPT_DAYS
 from pdffleet.executors.aws.services.compute import DISK_GB
-from pdffleet.model.formats import FORMATS, ORIGINAL, Operation
+from pdffleet.model.formats import FORMATS, Operation
 from pdffleet.model.task import is_site
 from pdffleet.options.parts import ConvertOptions, FleetOptions, Options, OutputOptions
 from pdffleet.scheduling.hosts import supply
@@ -113,7 +113,7 @@ def _hosts(options: Options, tasks_by_host: Iterable[tuple[str, int]]) -> tuple[
 def _usual_outputs(operation: Operation, options: ConvertOptions) -> tuple[int, float]:
     """Of one PDF: its files, and their bytes."""
     pages, (width, height) = scaling_policy.usual_pages(options, operation), _PAGE_INCHES
-    if operation == ORIGINAL.name:
+    if FORMATS[operation].is_pdf:
         return 1, _BYTES_AN_ORIGINAL
     if not FORMATS[operation].is_image:
         return 1, pages * _BYTES_A_TEXT_PAGE

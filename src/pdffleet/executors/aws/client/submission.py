@@ -38,7 +38,7 @@ def fonts_of(options: ConvertOptions) -> dict[str, Path]:
 
 
 def languages_of(options: ConvertOptions) -> dict[str, Path]:
-    return installation.language_files(options.ocr_language) if options.ocr != "off" else {}
+    return installation.language_files(options.ocr_language) if options.needs_tesseract else {}
 
 
 @contextlib.contextmanager

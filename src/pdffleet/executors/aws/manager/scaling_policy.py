@@ -44,7 +44,8 @@ def usual_converter_seconds(options: ConvertOptions, tasks_by_operation: Mapping
         mean = sum(each * tasks_by_operation[name] for name, each in pages.items()) / max(1, tasks)
         return min(mean, max(pages.values(), default=0))  # a task's operations share one reading of a page
 
-    with_ocr = [name for name in tasks_by_operation if options.ocr != "off" and "text" in FORMATS[name].needs]
+    met_by_ocr = {"scanned_words"} if options.ocr == "off" else {"scanned_words", "text"}
+    with_ocr = [name for name in tasks_by_operation if met_by_ocr & FORMATS[name].needs]
     further_pages = max(0, mean_pages(tasks_by_operation) - 1)
     return _FIRST_PAGE_SECONDS + further_pages * _FURTHER_PAGE_SECONDS + mean_pages(with_ocr) * _OCR_PAGE_SECONDS
 

@@ -46,12 +46,12 @@ class Jobs:
             (self._scratch / name).mkdir(exist_ok=True)
             convert = options.convert
             fonts = self._unpack(keys, keys.fonts) if convert.font_dir else None
-            languages = self._unpack(keys, keys.languages) if convert.ocr != "off" else None
+            languages = self._unpack(keys, keys.languages) if convert.needs_tesseract else None
             convert = replace(convert, font_copy=fonts, language_folder=languages)
             storage = JobStorage(self._cluster.bucket, keys, options, self._scratch, self._refusal_seconds)
             aws = replace(options.aws, region=self._cluster.site.region)
             reach = Reach.WITH_CREDENTIALS if options.fleet.workers_read_s3 else Reach.PUBLIC
-            if bool(fonts) == bool(convert.font_dir) and bool(languages) == (convert.ocr != "off"):
+            if bool(fonts) == bool(convert.font_dir) and bool(languages) == convert.needs_tesseract:
                 # Claims over the whole fleet would cost a request for every PDF.
                 claims = None if options.job.converts_duplicates else Claims()
                 job = Job(options.fetch, convert, aws, storage, storage, reach, claims)
