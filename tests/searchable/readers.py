@@ -3,14 +3,12 @@
 import ctypes
 import io
 import re
-import shutil
 import subprocess
 from html import unescape
 from pathlib import Path
 
 import pikepdf
 import pypdfium2
-import pytest
 
 import pdffleet
 from support.pdfs import image_of, lines, pdf
@@ -18,12 +16,6 @@ from support.pdfs import image_of, lines, pdf
 ROWS = ["The harbour committee met on a wet morning", "to review the dredging plan before autumn"]
 PRINT = image_of(pdf(lines(ROWS, 30, 120, 14), media="0 0 360 160"))
 SIZE = 360, 160
-
-
-@pytest.fixture(autouse=True)
-def programs(need):
-    for name in ("tesseract", "qpdf", "pdftotext"):
-        need(shutil.which(name), name)
 
 
 def searchable(data, **options):

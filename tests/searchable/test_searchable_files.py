@@ -8,7 +8,7 @@ import pikepdf
 import pytest
 from fontTools.ttLib import TTFont
 from pikepdf import Name
-from readers import PRINT, ROWS, SIZE, counts, edited, pixels_of, poppler, programs, searchable  # noqa: F401
+from readers import PRINT, ROWS, SIZE, counts, edited, pixels_of, poppler, searchable
 
 import pdffleet
 from support import pdfs
@@ -71,7 +71,7 @@ def test_bookmarks_links_attachments_and_metadata_are_kept_and_the_font_is_fit_f
         assert (page.Annots[0].A.URI, after.attachments["notes.txt"].get_file().read_bytes()) == ("a:b", b"Notes")
         assert after.pdf_version == "1.4" and b"/ObjStm" not in output
         assert page.Contents[0].read_bytes().startswith(b"/Artifact BMC") and counts(output, ROWS[0]) == (1, 1)
-        font = page.Resources.Font["/OCR.eng"].DescendantFonts[0]
+        font = page.Resources.Font["/OCR1"].DescendantFonts[0]
         program = TTFont(io.BytesIO(font.FontDescriptor.FontFile2.read_bytes()))
         glyphs = [program.getGlyphName(number) for number in font.CIDToGIDMap.read_bytes()[1::2]]
         assert [program["hmtx"][name][0] for name in glyphs] == list(font.W[1]) and ".notdef" not in glyphs[1:]

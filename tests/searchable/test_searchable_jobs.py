@@ -1,11 +1,12 @@
 """ToSearchablePDF in a job: beside other operations, in long documents and on every engine."""
 
 import io
+import os
 from pathlib import Path
 
 import pikepdf
 import pytest
-from readers import PRINT, ROWS, SIZE, counts, edited, pdfium_hits, programs  # noqa: F401
+from readers import PRINT, ROWS, SIZE, counts, edited, pdfium_hits
 
 import pdffleet
 from pdffleet.convert import conversion
@@ -15,7 +16,7 @@ from pdffleet.model.conversion import WHOLE_DOCUMENT, Crash, PdfFile, Request, S
 from pdffleet.options.parts import ConvertOptions
 from support import pdfs
 from support.pdfs import scanned
-from support.running import cli, rows_of, until, write_list
+from support.running import cli, rows_of, write_list
 
 pytestmark = pytest.mark.slow
 
@@ -113,7 +114,8 @@ def test_a_resume_keeps_the_pages_that_were_read(start):
     assert any("64/70 pages" in line for line in process.stdout)
     process.kill()
     process.wait()
-    cli(*command, "--convert-timeout", 4)
+    Path("eng.traineddata").touch()  # so no page can be read by OCR any more
+    cli(*command, "--convert-timeout", 2, env=os.environ | {"TESSDATA_PREFIX": os.getcwd()})
     (row,) = rows_of()
     assert (pages_found(bytes_of(row), 70), row["failed_pages"]) == ([2, 40], [70])
 

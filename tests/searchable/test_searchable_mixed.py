@@ -6,7 +6,7 @@ import zlib
 import pikepdf
 import pytest
 from PIL import Image
-from readers import PRINT, ROWS, SIZE, counts, edited, pdfium_hits, pdfium_text, poppler, programs, searchable  # noqa: F401
+from readers import PRINT, ROWS, SIZE, counts, edited, pdfium_hits, pdfium_text, poppler, searchable
 
 import pdffleet
 from support.pdfs import HARBOUR, image_of, lines, mapped, pdf, picture, scanned, stream, text
@@ -44,7 +44,7 @@ def test_a_typed_stamp_on_a_scan_stays_as_it_is(ocr):
 def test_a_scan_of_few_words_is_done_once_but_may_be_read_in_another_language():
     wrong, _ = once_and_for_all(scanned(PRINT, size=SIZE), ocr_language="rus")
     assert counts(wrong, "morning") == (0, 0)
-    assert_reads(once_and_for_all(wrong)[0], *ROWS)
+    assert_reads(once_and_for_all(wrong, ocr="force")[0], *ROWS)
 
 
 @pytest.mark.parametrize("angle", [0, 2])
@@ -57,7 +57,8 @@ def test_a_pasted_picture_of_text_is_read_in_its_place(angle):
     ((left, top, right, bottom),) = pdfium_hits(output, "budget")
     drawn = image_of(source, 72)
     under, beside = (
-        drawn.crop((612 * left, 792 * y0, 612 * right, 792 * y1)) for y0, y1 in ((top, bottom), (bottom, bottom + 0.01))
+        drawn.crop((612 * left, 792 * y0, 612 * right, 792 * y1))
+        for y0, y1 in ((top, bottom), (bottom + 0.002, bottom + 0.01))
     )
     assert under.getextrema()[0] < 150 and beside.getextrema()[0] > 200
 

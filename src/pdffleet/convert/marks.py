@@ -116,6 +116,7 @@ class Glyph(Struct, gc=False):
 class GlyphSource(Protocol):
     font_names: dict[int, str]
     text: str  # a character for each index
+    corrected: dict[int, str]  # the indexes whose text is not what the PDF says, and so not what other readers find
     accents: dict[int, int]  # the index of the letter under each
 
     def read(self, indexes: list[int], angle: int) -> list[Glyph]: ...

@@ -35,6 +35,7 @@ class Format(NamedTuple):
     def is_text(self) -> bool:
         return not self.media_types[self.ending].startswith(("image/", "application/pdf"))
 
+    @property
     def is_pdf(self) -> bool:
         """It holds all of the source, whichever pages are read."""
         return self.ending == ".pdf"

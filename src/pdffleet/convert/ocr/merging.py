@@ -66,9 +66,8 @@ def with_scanned_words(page: Page, marks: Marks, language: str, is_forced: bool)
     unread = [word for word in garbled or [] if not read_anew.meeting(core_of(word))]
     words = typed + unread + _not_under(scanned, typed)
     if layer := marks.overlay:
-        names = marks.glyphs.font_names if marks.glyphs else {}
-        layer.replaces_unseen = (is_forced or marks.is_scan) and any(word.colour == INVISIBLE for word in own)
-        layer.replaced_fonts, staying = overlay.replacement(own, sound, scanned, names)
+        layer.replaces_unseen = (is_forced or marks.is_scan) and bool(page.objects.texts)
+        layer.replaced_fonts, staying = overlay.replacement(own, sound, scanned, marks.glyphs)
         layer.lines = overlay.lines_of(
             [in_pixels[word] for word in _not_under(scanned, staying)], frame.on_page, read.turn
         )

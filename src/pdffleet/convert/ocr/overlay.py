@@ -2,11 +2,11 @@
 
 import cmath
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from operator import attrgetter
 
 from pdffleet.convert.characters import UNSPACED
-from pdffleet.convert.marks import INVISIBLE, Box, Word
+from pdffleet.convert.marks import INVISIBLE, Box, GlyphSource, Word
 from pdffleet.convert.ocr.type_setting import body_of, core_of
 from pdffleet.convert.pdfium.visibility.holes import REDACTED
 from pdffleet.convert.sequences import runs_of
@@ -41,18 +41,20 @@ def _line(words: list[Word], to_page: ToPage, turn: int) -> ScannedLine:
 
 
 def replacement(
-    own: list[Word], sound: list[Word], scanned: list[Word], names: Mapping[int, str]
+    own: list[Word], sound: list[Word], scanned: list[Word], glyphs: GlyphSource | None
 ) -> tuple[list[str], list[Word]]:
     """Returns the names of the fonts whose text OCR replaces, and those of the page's own words that stand.
 
     A font is replaced if it has no word that is known to be sound, and OCR reads something else in its place.
     """
+    names, corrected = (glyphs.font_names, glyphs.corrected.keys()) if glyphs else ({}, set[int]())
     read, tried, confirmed = SpatialIndex(scanned, body_of), Counter[str](), Counter[str]()
     legible = {word for word in own if not (word.is_garbled or word.colour == INVISIBLE)}
     for word in own:
         if word.font in names and (there := sorted(read.meeting(core_of(word)), key=attrgetter("x0"))):
             tried[names[word.font]] += 1
-            if word in legible and _letters(word.text) in _letters("".join(each.text for each in there)):
+            is_as_stored = word in legible and corrected.isdisjoint(range(word.start, word.end))
+            if is_as_stored and _letters(word.text) in _letters("".join(each.text for each in there)):
                 confirmed[names[word.font]] += 1
     kept = {names.get(word.font) for word in sound}
     fonts = [name for name, count in tried.items() if confirmed[name] < _LEAST_CONFIRMED * count and name not in kept]

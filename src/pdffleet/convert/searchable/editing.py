@@ -1,22 +1,35 @@
 """The source PDF, open in pikepdf for layers of unseen text to be added to its pages."""
 
 import contextlib
+import functools
+import shutil
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, NamedTuple
 
 import pikepdf
 from pikepdf import Dictionary, Name
 
+from pdffleet.convert.outputs import our_write
 from pdffleet.convert.pdfium.opening import choice, qpdf
 from pdffleet.convert.searchable import layer, old_text
-from pdffleet.convert.searchable.font import UnseenFont, deflated
+from pdffleet.convert.searchable.font import UnseenFont
+from pdffleet.convert.searchable.objects import add_resource, deflated
 from pdffleet.errors import Failure
 from pdffleet.model.conversion import PdfFile
-from pdffleet.model.page import Overlay
+from pdffleet.model.page import Page
 from pdffleet.model.warnings import WarningCase
 from pdffleet.options.parts import ConvertOptions
 
-_FORCED = ".force"
+# A page notes how its layer was read, so that it is not read in that way again. PDF leaves keys with XX to anyone.
+_READING, _FORCED = "/XXpdffleetOCR", " forced"
+_IMAGE_CODECS = (Name.DCTDecode, Name.JPXDecode, Name.CCITTFaxDecode, Name.JBIG2Decode)
+
+
+class _Source(NamedTuple):
+    pdf: pikepdf.Pdf
+    pages: list[tuple[Any, Any]]  # each with its resources. None are known if qpdf cannot make the file out
+    obstacle: WarningCase | None  # to any change
+    is_repaired: bool
 
 
 @contextlib.contextmanager
@@ -28,80 +41,93 @@ def _unless_damaged() -> Iterator[None]:
 
 
 class EditablePdf:
+    """Opens itself when first needed, and stays open as long as `files`."""
+
     def __init__(self, file: PdfFile, options: ConvertOptions, files: contextlib.ExitStack) -> None:
-        # A layer's font is named after the way that it was read, so that the same reading is not added twice.
-        self._reading = f"/OCR.{options.ocr_language.replace('/', '.')}"
-        self._font_name = self._reading + (_FORCED if options.ocr == "force" else "")
+        self._file, self._options, self._files = file, options, files
+        self._reading = options.ocr_language + (_FORCED if options.ocr == "force" else "")
         self._font: UnseenFont | None = None
-        outermost = choice.outermost(file, options.password)
-        self._obstacle: WarningCase | None = "portfolio" if outermost.is_portfolio else None  # to any change
-        self._pages: list[tuple[Any, Any]] = []
+
+    @functools.cached_property
+    def _source(self) -> _Source:
+        outermost = choice.outermost(self._file, self._options.password)
+        obstacle: WarningCase | None = "portfolio" if outermost.is_portfolio else None
         with contextlib.suppress(*qpdf.DAMAGE):  # which matters only if a page needs text
-            self._pdf = files.enter_context(qpdf.read(outermost.content, options.password))
-            self._was_damaged = outermost.is_repaired or bool(self._pdf.get_warnings())
-            self._obstacle = self._obstacle or ("signed" if _is_signed(self._pdf) else None)
-            self._pages = _pages_of(self._pdf)
-        self._has_same_pages = len(self._pages) == outermost.page_count
-
-    @property
-    def is_changed(self) -> bool:
-        return self._font is not None
-
-    @property
-    def warnings(self) -> list[WarningCase]:
-        return [self._obstacle] if self._obstacle else ["repaired"] if self.is_changed and self._was_damaged else []
+            pdf = self._files.enter_context(qpdf.read(outermost.content, self._options.password))
+            obstacle = obstacle or ("signed" if _is_signed(pdf) else None)
+            pages, lacks_pages = _pages_of(pdf)
+            if len(pages) == outermost.page_count:
+                return _Source(pdf, pages, obstacle, outermost.is_repaired or lacks_pages)
+        return _Source(pikepdf.new(), [], obstacle, False)
 
     def may_add_to(self, number: int) -> bool:
         """Tells whether the file may be changed, and the page lacks a layer that was read in the same way."""
-        with contextlib.suppress(*qpdf.DAMAGE):
-            fonts = self._pages[number - 1][1].get("/Font", ())
-            if self._font_name in fonts or self._reading + _FORCED in fonts:
-                return False
-        return not self._obstacle
+        earlier = self._source.pages and str(self._source.pages[number - 1][0].get(_READING))
+        return not self._source.obstacle and earlier not in (self._reading, self._reading + _FORCED)
 
-    def add(self, number: int, overlay: Overlay) -> None:
-        """Puts the layer before the page's content, so that no state which that leaves behind can move or clip it."""
+    def add(self, page: Page) -> None:
+        """Puts its layer before the page's content, so that no state which that leaves behind can move or clip it."""
+        if not (page.overlay and page.overlay.lines):
+            return
         with _unless_damaged():
-            if not self._has_same_pages:
-                raise pikepdf.PdfError
-            page, inherited = self._pages[number - 1]
-            resources, contents = inherited.copy(), page.get("/Contents", pikepdf.Array())
+            pdf, overlay, (own, inherited) = self._source.pdf, page.overlay, self._source.pages[page.number - 1]
+            resources, contents = inherited.copy(), own.get("/Contents", pikepdf.Array())
             if overlay.replaces_unseen or overlay.replaced_fonts:
-                if (rest := old_text.Remover(self._pdf, overlay).content_of(pikepdf.Page(page), resources)) is not None:
-                    contents = deflated(self._pdf, rest)
-            self._font = self._font or UnseenFont(self._pdf)
-            old_text.own_copy(resources, "/Font")[self._font_name] = self._font.dictionary
-            text = layer.content_of(overlay.lines, self._font, self._font_name)
-            if "/StructTreeRoot" in self._pdf.Root:  # PDF/UA allows no content that is neither tagged nor an artifact
+                if (rest := old_text.Remover(pdf, overlay).content_of(own, resources)) is not None:
+                    contents = deflated(pdf, rest)
+            self._font = self._font or UnseenFont(pdf)
+            text = layer.content_of(overlay.lines, self._font, add_resource(resources, "/Font", self._font.dictionary))
+            if "/StructTreeRoot" in pdf.Root:  # PDF/UA allows no content that is neither tagged nor an artifact
                 text = b"/Artifact BMC\n%bEMC\n" % text
             streams = list(contents) if isinstance(contents, pikepdf.Array) else [contents]
-            page.Contents, page.Resources = [deflated(self._pdf, text), *streams], resources
+            own.Contents, own.Resources, own[_READING] = [deflated(pdf, text), *streams], resources, self._reading
 
-    def save(self, file: BinaryIO) -> None:
-        """Copies every stream as it is stored, and keeps the encryption and the metadata."""
-        assert self._font
-        self._font.finish()
-        is_encrypted = self._pdf.is_encrypted  # qpdf cannot then derive the file's second ID from its content
-        with _unless_damaged():
-            self._pdf.save(
-                file, compress_streams=False, stream_decode_level=None, fix_metadata_version=False,
-                encryption=is_encrypted, static_id=is_encrypted, deterministic_id=not is_encrypted,
-            )  # fmt: skip
+    def save(self, path: str) -> list[WarningCase]:
+        """Writes the file with its layers, or copies it if it has got none. Returns the warnings for all of it."""
+        pdf, _, obstacle, is_repaired = self._source
+        with open(self._file.path, "rb") as source, our_write(), open(path, "wb") as file:
+            if not self._font:
+                shutil.copyfileobj(source, file)
+                return [obstacle] if obstacle else []
+            with _unless_damaged():
+                self._font.finish()
+                pdf.save(
+                    file, compress_streams=_may_compress(pdf), fix_metadata_version=False, encryption=pdf.is_encrypted,
+                    deterministic_id=not pdf.is_encrypted, static_id=pdf.is_encrypted,  # qpdf derives no ID for those
+                )  # fmt: skip
+        return ["repaired"] if is_repaired or pdf.get_warnings() else []
 
 
-def _pages_of(pdf: pikepdf.Pdf) -> list[tuple[Any, Any]]:
-    """Returns each page with its resources. A damaged page keeps its place, as in PDFium; pikepdf's list drops it."""
-    pages, seen, waiting = [], set(), [(pdf.Root.Pages, Dictionary())]
+def _may_compress(pdf: pikepdf.Pdf) -> bool:
+    """Tells whether the file has object streams, which swell unless qpdf compresses, and no image that this changes."""
+    has_object_streams = False
+    for stream in (each for each in pdf.objects if isinstance(each, pikepdf.Stream)):
+        has_object_streams |= stream.get("/Type") == Name.ObjStm
+        if stream.get("/Subtype") == Name.Image:
+            filters = list(given) if isinstance(given := stream.get("/Filter"), pikepdf.Array) else [given]
+            if filters != [Name.FlateDecode] and not any(each in _IMAGE_CODECS for each in filters):
+                return False
+    return has_object_streams
+
+
+def _pages_of(pdf: pikepdf.Pdf) -> tuple[list[tuple[Any, Any]], bool]:
+    """Returns each page with its resources, and whether any was lost.
+
+    A lost page becomes a blank one. Left to itself, qpdf would drop it, and so renumber the rest.
+    """
+    pages, seen, is_any_lost, waiting = [], set(), False, [(pdf.Root.Pages, Dictionary())]
     while waiting:
         node, resources = waiting.pop()
-        entries = node if isinstance(node, Dictionary) else Dictionary()
-        resources = own if isinstance(own := entries.get("/Resources"), Dictionary) else resources
-        if "/Kids" not in entries:
+        resources = own if isinstance(own := node.get("/Resources"), Dictionary) else resources
+        if "/Kids" not in node:
             pages.append((node, resources))
         elif not (node.is_indirect and node.objgen in seen):
             seen.add(node.objgen)
+            for place in [place for place, kid in enumerate(node.Kids) if not isinstance(kid, Dictionary)]:
+                blank = Dictionary(Type=Name.Page, Parent=node, MediaBox=[0, 0, 612, 792], Resources={})
+                node.Kids[place], is_any_lost = pdf.make_indirect(blank), True
             waiting += [(kid, resources) for kid in reversed(list(node.Kids))]
-    return pages
+    return pages, is_any_lost
 
 
 def _is_signed(pdf: pikepdf.Pdf) -> bool:

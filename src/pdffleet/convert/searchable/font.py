@@ -3,10 +3,11 @@
 import functools
 import io
 import unicodedata
-import zlib
 
 import pikepdf
 from pikepdf import Dictionary, Name
+
+from pdffleet.convert.searchable.objects import deflated
 
 _NAME = "PdffleetUnseen"
 # Thousandths of an em.
@@ -29,10 +30,6 @@ _TO_UNICODE = """/CIDInit /ProcSet findresource begin 12 dict begin begincmap
 def width_of(text: str) -> float:
     """Returns the width of the text in ems."""
     return sum(_WIDTHS[_glyph_of(character)] for character in text) / 1000
-
-
-def deflated(pdf: pikepdf.Pdf, data: bytes, **entries: int) -> pikepdf.Stream:
-    return pdf.make_stream(zlib.compress(data), Filter=Name.FlateDecode, **entries)
 
 
 class UnseenFont:

@@ -5,7 +5,10 @@ import math
 import re
 import unicodedata
 
+from pikepdf import Name
+
 from pdffleet.convert.characters import RIGHT_TO_LEFT
+from pdffleet.convert.pdfium.text.actual_text import NO_TEXT
 from pdffleet.convert.searchable.font import UnseenFont, width_of
 from pdffleet.model.page import ScannedLine, ScannedWord
 
@@ -14,6 +17,7 @@ _NARROWEST_SPACE = 0.2  # poppler joins two words across a gap of half this
 _TIGHTEST, _LOOSEST = -0.15, 0.08  # between letters. Poppler parts a word a little beyond these
 _MOST_RISE = 0.4  # from one end of a line to the other. Poppler ends a line where it has risen or fallen by 0.5
 _MOST_OFF_INK = 0.25  # by which text may lie above or below its print, to be more nearly level
+_MOST_RISE_OF_A_WORD = 1.0  # that is set level. A longer one is a line of ideographs, and follows its print
 
 _LEAST_KEPT = 0.5  # of a word's width, where it is shortened to make room for a space
 # In a word's outline, L runs from left to right, and a comma is a sign that may stand within a number.
@@ -21,7 +25,7 @@ _OUTLINE = {"L": "L", "EN": "L", "AN": "L", "ET": "L", "CS": ",", "ES": ","}
 _STRETCH = re.compile("L+(?:,L+)*|.")
 
 
-def content_of(lines: list[ScannedLine], font: UnseenFont, font_name: str) -> bytes:
+def content_of(lines: list[ScannedLine], font: UnseenFont, font_name: Name) -> bytes:
     """Returns instructions that paint nothing, and leave the graphics state as they find it."""
     content = "".join(f"{font_name} {line.size:.3f} Tf\n{_line(line, font)}" for line in lines)
     return f"q BT 3 Tr\n{content}ET Q\n".encode()
@@ -39,12 +43,20 @@ def _line(line: ScannedLine, font: UnseenFont) -> str:
     # PDFium sorts the texts of a line from left to right, so one that shows upside down has to be a single text.
     for group in [words] if line.is_upside_down else [[word] for word in words]:
         start, end = group[0].start, group[-1].end
-        may_be_level = len(group) == 1 and abs(math.sin(tilt)) * (end - start) < 2 * _MOST_OFF_INK * line.size
+        may_be_level = len(group) == 1 and rise * (end - start) / length < _MOST_RISE_OF_A_WORD
         along = level if may_be_level else baseline
         origin = middle + baseline * (start + end - length) / 2 - along * (end - start) / 2
-        content += f"{along.real:.5f} {along.imag:.5f} {-along.imag:.5f} {along.real:.5f} "
-        content += f"{origin.real:.3f} {origin.imag:.3f} Tm {_text(group, line.size, font)}\n"
+        content += f"{_matrix(origin, along)} {_text(group, line.size, font)}\n"
+    if rise > _MOST_RISE and not is_nearly_level:
+        # Its end may be level with the next line's start, which PDFium would sort into it, but for a text elsewhere.
+        blank = f"/Span <</ActualText ({NO_TEXT})>> BDC {font.encode(' ')} Tj EMC"
+        content += f"{_matrix(complex(line.x, line.y), level)} {blank}\n"
     return content
+
+
+def _matrix(origin: complex, along: complex) -> str:
+    cos, sin = along.real, along.imag
+    return f"{cos:.5f} {sin:.5f} {-sin:.5f} {cos:.5f} {origin.real:.3f} {origin.imag:.3f} Tm"
 
 
 def _with_room_for_spaces(line: ScannedLine) -> list[ScannedWord]:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import pikepdf
 from pikepdf import Dictionary, Name
 
-from pdffleet.convert.searchable.font import deflated
+from pdffleet.convert.pdfium.text.actual_text import NO_TEXT
+from pdffleet.convert.searchable.objects import add_resource, deflated
 from pdffleet.model.page import Overlay
 
 _SHOWING = ("Tj", "TJ", "'", '"')
 _UNPAINTED = 3  # a text rendering mode
-# Readers give this in place of the text that it encloses. PDFium would ignore an empty one.
-_MUTE = ([Name.Span, Dictionary(ActualText=" ")], "BDC")
+_MUTE = ([Name.Span, Dictionary(ActualText=NO_TEXT)], "BDC")
 _DEEPEST_FORM = 40  # as far as PDFium reads
 
 
@@ -20,15 +20,8 @@ class _TextState(NamedTuple):
     font: str | None = None
 
 
-def own_copy(resources: Any, kind: str) -> Any:
-    """Returns the page's or form's resources of one kind, to be changed. Others may share the original."""
-    found = resources.get(kind)
-    resources[kind] = found.copy() if isinstance(found, Dictionary) else Dictionary()
-    return resources[kind]
-
-
 class Remover:
-    """Unpainted text is deleted. Painted text has to stay, so it is given a space as its replacement text."""
+    """Unpainted text is deleted. Painted text has to stay, so it is given a blank replacement text."""
 
     def __init__(self, pdf: pikepdf.Pdf, overlay: Overlay) -> None:
         self._pdf, self._overlay = pdf, overlay
@@ -80,11 +73,7 @@ class Remover:
                 for entry in form.keys() - {"/Length", "/Filter", "/DecodeParms"}:
                     new[entry] = form[entry]
                 new.Resources = own
-        if (copy := self._forms[key]) is None:
-            return None
-        forms = own_copy(resources, "/XObject")
-        forms[new_name := Name(f"/OCR{len(forms)}")] = copy
-        return new_name
+        return None if (copy := self._forms[key]) is None else add_resource(resources, "/XObject", copy)
 
 
 def _resource(resources: Any, kind: str, name: Any) -> Any:

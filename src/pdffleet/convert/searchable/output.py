@@ -1,12 +1,10 @@
 """What ToSearchablePDF makes of a request's pages."""
 
 import contextlib
-import functools
-import shutil
 
 from msgspec.structs import replace
 
-from pdffleet.convert.outputs import DocumentOutput, our_write
+from pdffleet.convert.outputs import DocumentOutput
 from pdffleet.convert.searchable.editing import EditablePdf
 from pdffleet.convert.steps import Steps
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Request
@@ -25,16 +23,11 @@ _WITHOUT_OCR = {"no_text", "no_text:picture", "garbled_text", "garbled_text:laye
 class SearchableOutput(DocumentOutput):
     def __init__(self, request: Request, steps: Steps, files: contextlib.ExitStack) -> None:
         super().__init__(SEARCHABLE.name, request)
-        self._steps, self._files = steps, files
-        self._is_opened = False
-        self._writer = None
-
-    @functools.cached_property
-    def _pdf(self) -> EditablePdf:
-        return EditablePdf(self._request.pdf, self._request.options, self._files)
+        self._steps = steps
+        self._pdf = EditablePdf(request.pdf, request.options, files)
 
     def open(self, title: str, language: str, files: contextlib.ExitStack) -> None:
-        self._is_opened = True
+        self._writer = self._pdf
 
     def ocr_language(self, number: int) -> str | None:
         with self._steps.step(number, [self]):  # the first page opens the file
@@ -46,31 +39,20 @@ class SearchableOutput(DocumentOutput):
         return page.overlay is not None
 
     def add(self, page: Page) -> None:
-        assert page.overlay
-        untrue = _OF_EXTRACTED_TEXT | _WITHOUT_OCR | (set() if page.overlay.lines else {"ocr", "garbled_text:ocr"})
+        has_words = page.overlay and page.overlay.lines
+        untrue = _OF_EXTRACTED_TEXT | _WITHOUT_OCR | (set() if has_words else {"ocr", "garbled_text:ocr"})
         warnings: list[WarningCase] = [
             "hidden_text:kept" if case == "hidden_text" else case for case in page.warnings if case not in untrue
         ]
-        if self._is_opened and page.overlay.lines:
-            self._pdf.add(page.number, page.overlay)
         super().add(replace(page, warnings=warnings))
 
     def result(self) -> Result:
-        result = super().result()
-        if self._is_opened and not result.error:
-            with self._steps.step(WHOLE_DOCUMENT, [self]):
-                self._finish(result)
-                return result
+        with self._steps.step(WHOLE_DOCUMENT, [self]):  # saving may fail, hang or crash, at no cost to other outputs
             return super().result()
-        return result
+        return super().result()
 
     def _finish(self, result: Result) -> None:
-        pdf, path = self._pdf, self._request.prefix + self.format.ending
-        with open(self._request.pdf.path, "rb") as source, our_write(), open(path, "wb") as file:
-            if pdf.is_changed:
-                pdf.save(file)
-            else:
-                shutil.copyfileobj(source, file)
+        warnings = self._pdf.save(path := self._request.prefix + self.format.ending)
         result.outputs = [stored_file(path, self.format.ending)]
-        result.warnings += pdf.warnings
-        result.warning_pages |= {case: [] for case in pdf.warnings}
+        result.warnings += warnings
+        result.warning_pages |= {case: [] for case in warnings}

@@ -21,6 +21,7 @@ from pdffleet.convert.pdfium import calls, frame
 from pdffleet.convert.pdfium.objects import PageObject
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 
+NO_TEXT = "\t"  # as a replacement, it takes text out of a search. PDFium would ignore an empty one
 _NO_WIDTH = 0.01  # points: PDFium skips a text object that is narrower
 _LONGEST_REPLACEMENT = 40  # characters; a longer one is a phrase, and is left to PDFium
 # Ems.
@@ -95,6 +96,16 @@ class DrawnText:
 
 def is_replaced(drawn: PageObject) -> bool:
     return any(_mark_value(mark, b"ActualText", *_into_buffer) for mark in drawn.content_marks())
+
+
+def is_only_ink(drawn: PageObject) -> bool:
+    """Tells whether a searchable PDF has replaced this text with none, and has unseen words for what it shows."""
+    values = (
+        _buffer.raw[: _length.value]
+        for mark in drawn.content_marks()
+        if _mark_value(mark, b"ActualText", *_into_buffer)
+    )
+    return NO_TEXT.encode() in values
 
 
 def _actual_text(drawn: PageObject) -> tuple[int | None, str] | None:

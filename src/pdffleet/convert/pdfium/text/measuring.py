@@ -30,6 +30,7 @@ class GlyphMeter:
         self._maker, self._glyphs = maker, maker.glyphs
         self.font_names = {each.font: each.face.name for each in maker.glyphs.types}
         self.text = maker.glyphs.text
+        self.corrected = maker.glyphs.corrected
         self.accents = maker.composition.bases
 
     def read(self, indexes: list[int], angle: int) -> list[Glyph]:

@@ -9,6 +9,7 @@ from pdffleet.convert.marks import Box
 from pdffleet.convert.pdfium.document import RGB, TRANSPARENT, Page
 from pdffleet.convert.pdfium.images import raster
 from pdffleet.convert.pdfium.objects import PageObject, switched
+from pdffleet.convert.pdfium.text.actual_text import is_only_ink
 from pdffleet.convert.pdfium.visibility.window import Window
 
 _PIXELS_A_POINT = 2
@@ -77,8 +78,8 @@ class Proofs:
 
     @functools.cached_property
     def _ground(self) -> Image.Image:
-        """The page with no text, in grey."""
-        return self._without(self._page.objects.texts).convert("L")
+        """The page with no text, in grey. Letters that stand for no text are graphics."""
+        return self._without([text for text in self._page.objects.texts if not is_only_ink(text)]).convert("L")
 
     @functools.cached_property
     def _all_ink(self) -> Image.Image:

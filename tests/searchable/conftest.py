@@ -1,0 +1,9 @@
+import shutil
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def programs(need):
+    for name in ("tesseract", "qpdf", "pdftotext"):
+        need(shutil.which(name), name)
