@@ -17,7 +17,9 @@ from pathlib import Path
 from statistics import fmean
 
 import pypdfium2
+
 from ocr import FEWEST_WORDS, accuracy, by_pdffleet, clean, cpu_seconds, degraded, fax, rendered, sideways, words_in
+from pdffleet.convert.ocr import tesseract
 
 OCRMYPDF = ["--output-type", "pdf", "--optimize", "0", "--fast-web-view", "1000000", "--jobs", "1", "--quiet"]
 TURNING = ["--rotate-pages", "--rotate-pages-threshold", "2"]  # its default of 14 leaves many pages as they lie
@@ -66,6 +68,9 @@ def compare(folder, count, ocrmypdf, scratch):
         ).stdout.strip(),
         *OCRMYPDF,
     )
+    images, start = [rendered(path, 200) for path in chosen], cpu_seconds()
+    tesseract.recognise(images, 200, "eng", tesseract.Segmentation.PAGE)
+    print(f"Tesseract's recognition alone, of clean pages at 200 dpi: {(cpu_seconds() - start) / count:.2f} s a page")
     print(f"{'scans':10}{'tool':10}words  poppler  PDFium  CPU s a page  size")
     for kind in (clean, degraded, fax, sideways):
         scan_of(kind, chosen, scan := scratch / f"{kind.__name__}.pdf")
@@ -86,7 +91,7 @@ def compare(folder, count, ocrmypdf, scratch):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--pages", type=int, default=8)
+    parser.add_argument("--pages", type=int, default=12)
     parser.add_argument("--ocrmypdf", default="ocrmypdf", help="its command")
     parser.add_argument("--keep", type=Path, help="leave the scans and the outputs in this folder")
     arguments = parser.parse_args()

@@ -96,6 +96,7 @@ def test_painted_text_that_runs_on_from_an_old_layer_keeps_its_place():
 def test_forced_ocr_replaces_only_the_typed_text_that_it_contradicts():
     sound = pdf(lines(HARBOUR))
     assert searchable(sound, ocr="force") == (sound, [])
+    assert counts(searchable(sound, ocr="force", ocr_language="heb")[0], "dredging plan") == (1, 1)
     swapped = mapped(lines(HARBOUR, font="U") + text("A sound heading", y=740, font="B"), {"a": "e", "e": "a"})
     assert_reads(once_and_for_all(swapped, ocr="force")[0], *HARBOUR, "A sound heading")
 

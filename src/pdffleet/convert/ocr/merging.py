@@ -65,16 +65,17 @@ def with_scanned_words(page: Page, marks: Marks, language: str, is_forced: bool)
     read_anew = SpatialIndex(scanned, body_of)
     unread = [word for word in garbled or [] if not read_anew.meeting(core_of(word))]
     words = typed + unread + _not_under(scanned, typed)
+    is_unsure = doubts.is_unsure(read, language)
     if layer := marks.overlay:
         layer.replaces_unseen = (is_forced or marks.is_scan) and bool(page.objects.texts)
-        layer.replaced_fonts, staying = overlay.replacement(own, sound, scanned, marks.glyphs)
+        layer.replaced_fonts, staying = overlay.replacement(own, sound, scanned, marks.glyphs, is_unsure)
         layer.lines = overlay.lines_of(
             [in_pixels[word] for word in _not_under(scanned, staying)], frame.on_page, read.turn
         )
     result = _as_scan(marks, words, read, frame) if marks.is_scan else replace(marks, spans=words, tags=[])
     if cancelled or not marks.is_scan:
         result.spans = _in_order_of_lines(words)
-    if doubts.is_unsure(read, language) or any(len(word.text) > 2 for word in unread):
+    if is_unsure or any(len(word.text) > 2 for word in unread):
         return result, ["ocr", "garbled_text:ocr"]
     return result, ["ocr", "no_text:in_part"] if marks.is_scan and doubts.has_unread_print(read) else ["ocr"]
 

@@ -41,11 +41,12 @@ def _line(words: list[Word], to_page: ToPage, turn: int) -> ScannedLine:
 
 
 def replacement(
-    own: list[Word], sound: list[Word], scanned: list[Word], glyphs: GlyphSource | None
+    own: list[Word], sound: list[Word], scanned: list[Word], glyphs: GlyphSource | None, is_unsure: bool
 ) -> tuple[list[str], list[Word]]:
     """Returns the names of the fonts whose text OCR replaces, and those of the page's own words that stand.
 
     A font is replaced if it has no word that is known to be sound, and OCR reads something else in its place.
+    A reading that `is_unsure` replaces only what is known to be garbled or unseen.
     """
     names, corrected = (glyphs.font_names, glyphs.corrected.keys()) if glyphs else ({}, set[int]())
     read, tried, confirmed = SpatialIndex(scanned, body_of), Counter[str](), Counter[str]()
@@ -56,7 +57,7 @@ def replacement(
             is_as_stored = word in legible and corrected.isdisjoint(range(word.start, word.end))
             if is_as_stored and _letters(word.text) in _letters("".join(each.text for each in there)):
                 confirmed[names[word.font]] += 1
-    kept = {names.get(word.font) for word in sound}
+    kept = {names.get(word.font) for word in (legible if is_unsure else sound)}
     fonts = [name for name, count in tried.items() if confirmed[name] < _LEAST_CONFIRMED * count and name not in kept]
     return fonts, sound + [word for word in legible.difference(sound) if names.get(word.font) not in fonts]
 

@@ -56,7 +56,7 @@ def _line(line: ScannedLine, font: UnseenFont) -> str:
 
 def _matrix(origin: complex, along: complex) -> str:
     cos, sin = along.real, along.imag
-    return f"{cos:.5f} {sin:.5f} {-sin:.5f} {cos:.5f} {origin.real:.3f} {origin.imag:.3f} Tm"
+    return f"{cos:.5f} {sin:.5f} {-sin:.5f} {cos:.5f} {origin.real:.2f} {origin.imag:.2f} Tm"
 
 
 def _with_room_for_spaces(line: ScannedLine) -> list[ScannedWord]:
