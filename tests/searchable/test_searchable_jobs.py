@@ -1,7 +1,9 @@
 """ToSearchablePDF in a job: beside other operations, in long documents and on every engine."""
 
+import errno
 import io
 import os
+import tarfile
 from pathlib import Path
 
 import pikepdf
@@ -11,6 +13,7 @@ from readers import PRINT, ROWS, SIZE, counts, edited, pdfium_hits
 import pdffleet
 from pdffleet.convert import conversion
 from pdffleet.convert.ocr import reading
+from pdffleet.convert.outputs import WriteFailed
 from pdffleet.executors.aws.manager.scaling_policy import usual_converter_seconds
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Crash, PdfFile, Request, Step
 from pdffleet.options.parts import ConvertOptions
@@ -103,6 +106,7 @@ def test_a_long_document_is_made_searchable_on_every_engine(engine, site):
     cli(write_list(listed), "out", *engine)
     long, text, original, short, *_ = rows_of()
     assert (pages_found(bytes_of(long), 70), long["warning_pages"]) == ([2, 69], {"ocr": [2, 69]})
+    assert (long["scanned_pages"], long["text_language"]) == ([2, 69], "en")
     assert (text["warning_pages"], bytes_of(original)) == ({"no_text": [2, 69]}, site.files["/long"])
     assert bytes_of(short) == pdffleet.convert_pdf(SCAN, SEARCHABLE).files[0] and len(site.hits) == 2
 
@@ -154,3 +158,21 @@ def test_an_original_with_ocr_points_to_it(caplog):
     (row,) = pdffleet.run(["ToPDF\ta.pdf"], "out", ocr="auto")
     assert bytes_of(row) == pdffleet.convert_pdf(SCAN, "ToPDF", ocr="auto").files[0] == SCAN
     assert caplog.text.count(SEARCHABLE) == 2
+
+
+def test_in_a_shard_it_lies_beside_the_original():
+    Path("a.pdf").write_bytes(SCAN)
+    rows = list(pdffleet.run([f"{SEARCHABLE}\ta.pdf", "ToPDF\ta.pdf"], "out", pack=True))
+    with tarfile.open(rows[0]["outputs"][0].partition("#")[0]) as shard:
+        files = {member.name: shard.extractfile(member).read() for member in shard}
+    assert sorted(files) == ["000001.pdf", "000001.searchable.pdf"] and files["000001.pdf"] == SCAN
+    assert counts(files["000001.searchable.pdf"], ROWS[0]) == (1, 1)
+
+
+def test_a_full_disk_is_not_blamed_on_the_pdf(need):
+    need(Path("/dev/full").exists(), "Linux")
+    Path("a.pdf").write_bytes(SCAN)
+    Path("out.searchable.pdf").symlink_to("/dev/full")
+    with pytest.raises(WriteFailed) as failed:
+        served([SEARCHABLE])
+    assert failed.value.error.errno == errno.ENOSPC

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import shutil
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -30,6 +31,24 @@ class _Source(NamedTuple):
     pages: list[tuple[Any, Any]]  # each with its resources. None are known if qpdf cannot make the file out
     obstacle: WarningCase | None  # to any change
     is_repaired: bool
+
+
+class _PatientFile(io.FileIO):
+    """Raises a failure to write only when it is closed. One that is raised within qpdf aborts the process."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self._error = error
+            return len(data)
+
+    def close(self) -> None:
+        super().close()
+        if self._error:
+            raise self._error
 
 
 @contextlib.contextmanager
@@ -85,7 +104,7 @@ class EditablePdf:
     def save(self, path: str) -> list[WarningCase]:
         """Writes the file with its layers, or copies it if it has got none. Returns the warnings for all of it."""
         pdf, _, obstacle, is_repaired = self._source
-        with open(self._file.path, "rb") as source, our_write(), open(path, "wb") as file:
+        with open(self._file.path, "rb") as source, our_write(), io.BufferedWriter(_PatientFile(path, "w")) as file:
             if not self._font:
                 shutil.copyfileobj(source, file)
                 return [obstacle] if obstacle else []

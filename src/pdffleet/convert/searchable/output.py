@@ -14,6 +14,8 @@ from pdffleet.model.page import Page
 from pdffleet.model.warnings import WarningCase
 from pdffleet.store.sinks.folder import stored_file
 
+_ENDING = ".searchable.pdf"  # in a shard, it lies beside the original
+
 # These are untrue of a file that keeps all that it had.
 _OF_EXTRACTED_TEXT = {"placeholder", "hidden_text:unjudged"}
 # These advise OCR, and come from a page that was not to have any.
@@ -52,7 +54,7 @@ class SearchableOutput(DocumentOutput):
         return super().result()
 
     def _finish(self, result: Result) -> None:
-        warnings = self._pdf.save(path := self._request.prefix + self.format.ending)
-        result.outputs = [stored_file(path, self.format.ending)]
+        warnings = self._pdf.save(path := self._request.prefix + _ENDING)
+        result.outputs = [stored_file(path, _ENDING)]
         result.warnings += warnings
         result.warning_pages |= {case: [] for case in warnings}

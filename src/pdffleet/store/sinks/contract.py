@@ -93,7 +93,7 @@ def output_name(task: Task, recipe: str, content: str, ending: str) -> str:
     upper, lower = divmod(task.id // TASKS_A_FOLDER, FOLDERS_A_FOLDER)
     tag = _tag(f"{task.source} {recipe} {content}")
     stem = f"files/{upper:02}/{lower:03}/{task.id:06}-{tag}"
-    page, extension = ending.split(".")
+    page, extension = ending.split(".", 1)
     if not page:
         return f"{stem}.{extension}"
     if not page[1:].isdecimal():  # a document and its figures must share one folder

@@ -10,7 +10,7 @@ from pathlib import Path
 
 _BLOCK = tarfile.BLOCKSIZE
 END = bytes(2 * _BLOCK)
-_OUR_MEMBER = re.compile(r"\d{6,}\.((page|table|figure)-[\w-]+\.)?\w+")
+_OUR_MEMBER = re.compile(r"\d{6,}\.((page|table|figure)-[\w-]+\.|searchable\.)?\w+")
 
 
 class ShardWriter:

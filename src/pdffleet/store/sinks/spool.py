@@ -30,5 +30,6 @@ def is_spooled(name: str) -> bool:
 
 def member_name(task: int, spooled: str) -> str:
     """Names a shard's member so that webdataset, which groups by the text before the first dot, finds its sample."""
-    part = os.path.basename(spooled).partition("_")[2].removeprefix(f"{DOCUMENT}.")
-    return f"{task:06}.{part or spooled.rpartition('.')[2]}"
+    name = os.path.basename(spooled)
+    part = name.partition("_")[2].removeprefix(f"{DOCUMENT}.")
+    return f"{task:06}.{part or name.partition('.')[2]}"
