@@ -20,7 +20,7 @@ from pdffleet.store.ledger.job_row import JobRow
 from pdffleet.store.sinks.bucket import S3Sink
 from pdffleet.store.sinks.contract import Sink
 
-_OUTPUT_NAME = re.compile(r"files(/[\w-]+)+\.\w+")  # a worker's word is not trusted with a path on this disk
+_OUTPUT_NAME = re.compile(r"files(/[\w-]+)+(\.\w+)+")  # a worker's word is not trusted with a path on this disk
 
 
 class JobHandle(msgspec.Struct):
