@@ -72,7 +72,8 @@ def test_each_page_is_read_once(monkeypatch):
     monkeypatch.setattr(extract, "read", lambda page, *rest: pages.append(page.number) or read(page, *rest))
     Path("a.pdf").write_bytes(pdfs.numbered_pages(3))
     pdf = conversion.PdfFile("a.pdf", os.path.getsize("a.pdf"))
-    conversion.serve(conversion.Request(pdf, list(CONVERSIONS), ConvertOptions(pages="all"), "out"), lambda _: None)
+    options = ConvertOptions(pages="all", ocr="auto")  # as ToSearchablePDF reads
+    conversion.serve(conversion.Request(pdf, list(CONVERSIONS), options, "out"), lambda _: None)
     assert pages == [1, 2, 3]
 
 

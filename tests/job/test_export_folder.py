@@ -337,3 +337,13 @@ def test_a_member_of_an_archive_is_named_after_itself():
     pdffleet.run("all.zip", "out", op="ToText")
     exported(None)
     assert words() == {"a.txt": "a", "b#2.txt": "deep/b#2"}
+
+
+def test_a_searchable_pdf_and_its_original_have_names_of_their_own(need):
+    need(shutil.which("tesseract"), "Tesseract")
+    Path("a.pdf").write_bytes(scan := pdfs.scan(["Scanned words"]))
+    for operations in ("searchablepdf", "searchablepdf,pdf"):
+        (row, *_) = pdffleet.run(["a.pdf"], "out", op=operations)
+        assert "Numbered" not in cli("export", "out", "named/").stdout
+    exported = {path.name: path.read_bytes() for path in Path("named").glob("*.pdf")}
+    assert exported == {"a.pdf": scan, "a.searchable.pdf": Path(*row["outputs"]).read_bytes()}

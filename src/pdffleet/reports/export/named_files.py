@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from pdffleet.errors import UsageError
+from pdffleet.model.formats import ORIGINAL, SEARCHABLE
 from pdffleet.plurals import counted
 from pdffleet.redaction import HIDDEN
 from pdffleet.reports import rows
@@ -56,6 +57,7 @@ def write(
 
 
 def _wanted(ledger: Ledger, folder: JobFolder, naming: template.Template, manifest: Manifest) -> Iterator[Wanted]:
+    has_originals = ORIGINAL.name in reports.operations(ledger)
     for reading in rows.read(ledger, folder):
         row, name = reading.row, naming.name_of(reading.record(), reading.row.file_name)
         owner = hashlib.blake2s(msgspec.json.encode([name.wanted, row.url]), digest_size=LINK_DIGEST_SIZE).digest()
@@ -64,5 +66,6 @@ def _wanted(ledger: Ledger, folder: JobFolder, naming: template.Template, manife
         elif "://" not in row.url:  # an earlier export may now be a source
             manifest.note_input(re.split(r"[/\\]", row.url)[-1], bytes.fromhex(row.pdf_sha256 or ""))
         operation = "" if row.error == "bad_line" else row.operation or ""
-        name_key = file_names.folded(name.stem)
-        yield Wanted(owner, operation, name_key, name.stem, name.is_exact, reading.stored_outputs, row.converted_at)
+        stem = f"{name.stem}.searchable" if has_originals and operation == SEARCHABLE.name else name.stem
+        name_key = file_names.folded(stem)
+        yield Wanted(owner, operation, name_key, stem, name.is_exact, reading.stored_outputs, row.converted_at)

@@ -101,10 +101,6 @@ def failures(ledger: Ledger, sources: Collection[int], with_bad_lines: bool) -> 
     yield from ledger.database.execute(query, (str(list(sources)),))
 
 
-def asks_for(ledger: Ledger, operation: int) -> bool:
-    return bool(ledger.database.value("SELECT 1 FROM lines WHERE operation = ?", operation))
-
-
 def last_result_at(ledger: Ledger) -> float | None:
     return cast(float | None, ledger.database.value("SELECT max(finished) FROM outcomes"))
 
