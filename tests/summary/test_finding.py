@@ -101,6 +101,75 @@ def test_the_address_keeps_the_place(catalogue, open_page):
     assert len(shown(page, LINES)) == LINES and page.input_value("#status") == ""
 
 
+def test_back_returns_to_the_line_that_was_in_sight(long_job, open_page):
+    page = open_page(long_job)
+    shown(page, 12_000)
+    line = page.locator("[data-line='300']")
+
+    def leave_and_come_back(leave, back):
+        line.evaluate("line => line.scrollIntoView({ block: 'center' })")
+        line.locator(".open").focus()
+        page.evaluate("() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        top = line.bounding_box()["y"]
+        leave()
+        back()
+        place = "document.querySelector(`[data-line='300']`)?.getBoundingClientRect().top"
+        page.wait_for_function(f"top => !viewer.open && !results.ariaBusy && Math.abs({place} - top) < 3", arg=top)
+        expect(line.locator(".open")).to_be_focused()
+
+    def view_an_image():
+        line.locator(".open").click()
+        page.click("#picture img")
+        page.wait_for_url("**/*.png")
+        page.go_back()
+        expect(page.locator("#viewer")).to_be_visible()
+
+    leave_and_come_back(lambda: (page.select_option("#status", "error"), shown(page, 1)), page.go_back)
+    leave_and_come_back(lambda: page.goto(Path("out_files/summary/page-0002.html").absolute().as_uri()), page.go_back)
+    leave_and_come_back(view_an_image, page.go_back)
+    leave_and_come_back(lambda: line.locator(".open").click(), lambda: page.click("#close"))
+    page.go_back()
+    assert page.url == "about:blank"  # and not the viewer again
+
+
+def test_the_search_box_is_the_first_stop_and_leads_on_to_the_lines(catalogue, open_page):
+    page = open_page(catalogue)
+    shown(page, LINES)
+    page.keyboard.press("Tab")
+    expect(page.locator("#search")).to_be_focused()
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.locator("#views a").first).to_be_focused()
+    page.keyboard.press("/")
+    expect(page.locator("#search:focus")).to_have_value("")
+
+
+def test_the_audit_fields_are_counted_and_each_count_is_a_filter(site, open_page):
+    prose = ["Der Ausschuss traf sich an einem nassen Morgen, um den Plan für den Hafen zu prüfen."] * 5
+    tagged = pdfs.pdf(pdfs.lines(prose), objects=["<< /Producer (<b>Writer & Co) >>"], trailer="/Info 3 0 R")
+    site.files |= {"/a": tagged, "/b": pdfs.scan(["A scan"]), "/c": pdfs.locked("Locked", "")}
+    report = pdffleet.run([f"{site.url}/{name}" for name in ("a", "b", "c", "missing")], "out", op="ToText")
+    page = open_page(report.summary, "#view=properties")
+    expect(page.locator("#properties table")).to_have_count(7)
+    version = next(iter(report))["pdf_version"]
+    for name, value, lines in [
+        ("language", "de", [1]),
+        ("producer", "<b>Writer & Co", [1]),
+        ("scanned", "yes", [2]),
+        ("encrypted", "yes", [3]),
+        ("tagged", "no", [1, 2, 3]),
+        ("standard", "unknown", [4]),
+        ("version", version, [row["line"] for row in report if row["pdf_version"] == version]),
+    ]:
+        link = page.locator(f"[data-property={name}]").get_by_role("link", name=value, exact=True)
+        assert link.locator("xpath=../../td[1]").inner_text() == str(len(lines))
+        link.click()
+        expect(page.locator("#chips a")).to_contain_text(value)
+        assert shown(page, len(lines)) == lines
+        page.go_back()
+    assert "Scanned pages 1" in open_page(report.summary, "#row=2").locator("#about .record").inner_text()
+
+
 def test_a_line_reads_the_same_with_and_without_javascript(catalogue, open_page):
     scripted, plain = open_page(catalogue), open_page(catalogue, java_script_enabled=False)
     shown(scripted, LINES)

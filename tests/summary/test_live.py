@@ -1,4 +1,6 @@
 import contextlib
+import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -67,7 +69,7 @@ def test_a_page_that_is_left_open_never_mixes_two_runs(open_page):
     shown(page, 2)
     pdffleet.run(["New.pdf", "First.pdf", "Second.pdf"], "out", op="ToText")
     old_first_line = "(await entriesAt([1]).next()).value[0]"
-    assert page.evaluate(f"async () => textOf({old_first_line}.made[0], {old_first_line})") == "First\n"
+    assert page.evaluate(f"async () => decoded((await copyOf({old_first_line}.made[0].textKey)).files[0])") == "First\n"
     page.click("[aria-label='View line 1']")
     expect(page.locator("#about")).to_contain_text("New.pdf")
     expect(page.locator("#reading")).to_have_text("New")
@@ -101,6 +103,26 @@ def test_the_page_of_a_killed_job_does_not_go_on_saying_that_all_is_well(held_jo
     assert not page.is_visible("#silent")
     page.evaluate("() => { const now = Date.now; Date.now = () => now() + 180_000 }")
     expect(page.locator("#silent")).to_be_visible()
+    assert page.locator("#progress dt:visible").all_inner_texts() == ["Done", "As of"]
+    assert not re.search("running|renews", page.inner_text("main") + page.title())
+    assert "has been killed since" in open_page("out.html", java_script_enabled=False).inner_text("#progress")
+
+
+@sends_signals
+def test_a_running_job_can_be_searched_and_its_zip_says_how_much_is_missing(held_job, start, open_page):
+    process = start(*held_job)
+    until(Path("out.html").exists)
+    expect(open_page("out.html", "#search=2").locator(".hit mark")).to_have_text("2")
+    process.send_signal(signal.SIGINT)
+    process.wait()
+    cli("export", "out", "a.zip")
+    shutil.unpack_archive("a.zip", "sent")
+    page = open_page("sent/out.html")
+    assert shown(page, 4) == [1, 2, 3, 4] and page.inner_text("#shown") == "4 of 5; 1 not listed yet"
+    assert "unfinished" in page.title() and "4 of 5 lines" in page.inner_text("#progress")
+    assert page.locator(".totals dd").all_inner_texts() == ["5", "3", "1", "1"]
+    page.fill("#search", "2")
+    expect(page.locator(".hit mark")).to_have_text("2")
 
 
 @sends_signals

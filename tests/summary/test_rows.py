@@ -5,11 +5,11 @@ import pytest
 import pdffleet
 from pdffleet.options.parts import AwsOptions
 from pdffleet.reports import summary, tally
-from pdffleet.reports.summary import markup, parts, texts
+from pdffleet.reports.summary import markup, parts
 from pdffleet.reports.summary.links import Links
+from pdffleet.reports.summary.texts.library import Library
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
-from pdffleet.store.storage import Storage
 from support import pdfs
 from support.pages import parse
 
@@ -30,22 +30,19 @@ def test_the_last_summary_redoes_only_the_parts_that_have_changed_since_the_live
         Path(f"{name}.pdf").write_bytes(pdfs.saying(name))
     pdffleet.run([f"{name}.pdf" for name in "aabbccdd"], "out", op="ToText")
     folder, aws = JobFolder("out"), AwsOptions()
-    storage = Storage(folder, aws)
 
     def contents():
         return {path.name: path.read_bytes() for path in [folder.results, *folder.pages.glob("*-*")]}
 
     expected = contents()
     with folder.opened_for_writing() as ledger:
-        live = parts.Writer(ledger, folder, storage, Links(aws), size=8)
+        library = Library(ledger, folder, folder.root)
+        live = parts.Writer(ledger, folder, library, Links(aws), size=8)
         for number, first, last in [(1, 1, 2), (2, 3, 3), (3, 5, 6)]:  # the second lacks a line
             live.write(number, list(reports.rows_between(ledger, first, last)), has_ended=False)
-        with monkeypatch.context() as patch:
-            patch.setattr(texts, "JOB_BYTES", 0)  # the fourth has no room for its text
-            live.write(4, list(reports.rows_between(ledger, 7, 8)), has_ended=False)
         (folder.pages / "words-0003.js").unlink()
         written = (folder.pages / "rows-0001.js").stat()
         ledger.job.summary_stamp = None
-        summary.write(ledger, folder, tally.tally(ledger), storage, Links(aws), print, live_writer=live)
+        summary.write(ledger, folder, tally.tally(ledger), library, Links(aws), print, live_writer=live)
     assert contents() == expected
     assert (folder.pages / "rows-0001.js").stat().st_mtime_ns == written.st_mtime_ns

@@ -7,11 +7,12 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import pdffleet
-from pdffleet.reports.summary import texts
+from pdffleet.reports.summary.texts import library
 from support import pdfs
-from support.summary import PHONE, is_loaded, shown
+from support.summary import PHONE, at_top, is_loaded, shown
 
 ARABIC = "PDF مرحبا بالعالم الواسع"
+READING_VIEWS = "#search=page+2", "#search=etd-009&row=17", "#row=19&page=2", "#view=properties"
 
 
 def test_the_contact_sheet_shows_a_hundred_records_in_three_screens(catalogue, open_page):
@@ -43,6 +44,9 @@ def test_a_tile_whose_image_is_gone_or_failed_says_so(open_page):
         ("Collection,Accession No", "Theses,A-{}", "A-{}"),
         ("Collection ID,Title,itemId", "7,Title {0},{0}", "{}"),
         ("Handle", "oai:repository.example.edu:2027.42/100{}", "…edu:2027.42/100{}"),
+        ("Handle", "oai:repository.example.edu:item{}/datastream/content", "…mple.edu:item{}…"),
+        ("Title", "Annual report of the harbour committee no {} with its appendices", "… committee no {}…"),
+        ("Shelf", "Theses", None),
     ],
 )
 def test_tiles_can_be_told_apart_on_a_phone(columns, record, label, open_page):
@@ -50,18 +54,20 @@ def test_tiles_can_be_told_apart_on_a_phone(columns, record, label, open_page):
     Path("list.csv").write_text("\n".join([f"url,{columns}", *(f"a.pdf,{record.format(n)}" for n in range(5))]))
     report = pdffleet.run("list.csv", "out", op="ToImage", keep=columns, dpi=20)
     labels = open_page(report.summary, "#view=sheet", viewport=PHONE).locator("#sheet bdi")
-    expect(labels).to_have_text([label.format(n) for n in range(5)])
+    expect(labels).to_have_text([label.format(n) if label else f"{n + 2} · {record}" for n in range(5)])
     assert labels.first.evaluate("label => label.scrollHeight <= label.clientHeight")
 
 
 @pytest.mark.parametrize("viewport", [{"width": 1280, "height": 720}, PHONE], ids=["desktop", "phone"])
-def test_text_follows_the_page_or_says_that_it_does_not(catalogue, open_page, viewport):
+def test_text_follows_the_page_beside_its_image(catalogue, open_page, viewport):
     page = open_page(catalogue, "#row=17&page=20&format=ToText", viewport=viewport)
-    expect(page.locator(".caution")).to_contain_text("--page-marks")
+    at_top(page, 20)
     assert "PDF pages 30" in page.inner_text("#about")
     page.click("#formats >> text=Markdown")
-    expect(page.locator(".caution")).to_have_count(0)
-    page.wait_for_function("() => reading.querySelector('[data-page=\"20\"]').offsetTop - reading.scrollTop < 2")
+    expect(page.locator("#source")).to_be_visible()
+    at_top(page, 20)
+    page.evaluate("reading.scrollTop = 0")
+    expect(page.locator("#picture img")).to_have_attribute("alt", "Page 1 of line 18")
 
 
 def test_the_viewer_says_when_a_frame_has_the_keys(catalogue, open_page):
@@ -106,7 +112,7 @@ def test_the_viewer_steps_through_lines_and_pages_by_keyboard(catalogue, open_pa
 def test_text_reads_on_a_phone_right_to_left_from_a_plain_web_server(
     is_copied, pack, web_server, open_page, monkeypatch
 ):
-    monkeypatch.setattr(texts, "JOB_BYTES", texts.JOB_BYTES if is_copied else 0)
+    monkeypatch.setattr(library, "JOB_BYTES", library.JOB_BYTES if is_copied else 0)
     letters = dict(zip("abcdefghijklmnopqrstuvwxyz", sorted(set(ARABIC[4:]) - {" "}), strict=False))
     codes = {letter: code for code, letter in letters.items()}
     drawn = "".join(codes.get(letter, letter) for letter in reversed(ARABIC[4:]))
@@ -120,7 +126,7 @@ def test_text_reads_on_a_phone_right_to_left_from_a_plain_web_server(
 
 
 def test_text_beyond_the_copies_is_framed_from_disk(open_page, monkeypatch):
-    monkeypatch.setattr(texts, "JOB_BYTES", 10)
+    monkeypatch.setattr(library, "JOB_BYTES", 10)
     for name in ("First", "Second"):
         Path(f"{name}.pdf").write_bytes(pdfs.saying(name))
     page = open_page(pdffleet.run(["First.pdf", "Second.pdf"], "out", op="ToText").summary, "#row=1")
@@ -155,7 +161,7 @@ def test_the_focus_is_never_under_the_filters(catalogue, open_page):
 @pytest.mark.parametrize("options", [{}, {"color_scheme": "dark", "viewport": PHONE}], ids=["desktop", "dark phone"])
 def test_every_view_passes_an_accessibility_check_and_fits_the_screen(catalogue, open_page, options):
     page = open_page(catalogue, **options)
-    for view in ("#search=etd-00", "#search=etd-00&view=sheet", "#cause=not_pdf&view=hosts", "#search=etd-009&row=17"):
+    for view in ("#search=etd-00", "#search=etd-00&view=sheet", "#cause=not_pdf&view=hosts", *READING_VIEWS):
         page.goto(catalogue.as_uri() + view)
         page.evaluate("() => update()")
         results = Axe().run(page)
@@ -194,3 +200,6 @@ def test_in_firefox_a_record_is_found_and_viewed(catalogue, firefox):
     firefox.find_element("link text", "Contact sheet").click()
     firefox.find_element("css selector", "#sheet canvas").click()
     assert firefox.find_element("css selector", "#reading article").text == "Harbour number 3"
+    firefox.navigate(catalogue.as_uri() + "#search=%22page+29%22&operation=ToMarkdown")
+    firefox.find_element("xpath", "//a[b='Page 29'][.//mark]").click()
+    assert firefox.find_element("css selector", "#reading [data-page='29'] mark").text == "Page 29"

@@ -22,3 +22,10 @@ def search(page, words, count):
 
 def is_loaded(page, selector):
     return page.wait_for_function("selector => document.querySelector(selector)?.naturalWidth > 0", arg=selector)
+
+
+def at_top(page, number):
+    """Waits until the viewer's text starts with this page."""
+    top = f"reading.querySelector('[data-page=\"{number}\"]')?.getBoundingClientRect().top"
+    page.wait_for_function(f"() => Math.abs({top} - reading.getBoundingClientRect().top) < 20")
+    expect(page.locator("#page")).to_have_value(str(number))

@@ -182,7 +182,8 @@ class _TextFile(DocumentOutput):
                 self._writer.finish()
             if self._attachments:
                 filesystem.replace(self._file.name, self._request.prefix + name)
-        result.outputs = [stored_file(self._request.prefix + name, name), *self._attachments]
+        starts = tuple(getattr(self._writer, "page_starts", ()))
+        result.outputs = [replace(stored_file(self._request.prefix + name, name), pages=starts), *self._attachments]
         if "chunks" in self.format.needs:
             result.chunk_ids = " ".join(self._writer.ids)
 

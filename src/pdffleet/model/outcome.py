@@ -12,12 +12,15 @@ from pdffleet.model.task import CutDownload, HeldOriginal, Hop, PageRun, Ranges,
 from pdffleet.model.version import Version
 from pdffleet.model.warnings import WarningCase, code_of
 
+PageStarts = tuple[tuple[int, int], ...]  # each page's number, and the byte at which it starts
+
 
 class StoredFile(Struct, frozen=True, array_like=True, omit_defaults=True):
     name: str  # in the sink that holds it; SHARD#MEMBER if it is packed
     size: int
     checksum: int | None = None  # CRC-32, which tells our file from one that somebody has edited
     offset: int | None = None  # in its shard
+    pages: PageStarts = ()  # of a text that has no marks to tell them by
 
     @property
     def is_packed(self) -> bool:

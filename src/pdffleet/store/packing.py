@@ -102,7 +102,7 @@ class Packer:
         """Rewrites a spooled document, so that its links work when the shard is unpacked."""
         path = self._root / document.name
         path.write_bytes(relinked(path.read_bytes(), [spool.member_name(task, each.name) for each in figures]))
-        return stored_file(str(path), document.name)
+        return replace(stored_file(str(path), document.name), pages=document.pages)
 
     def _packed(self, task: int, file: StoredFile) -> StoredFile:
         if not spool.is_spooled(file.name):

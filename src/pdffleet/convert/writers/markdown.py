@@ -67,6 +67,7 @@ class Writer:
         self._file = file
         self._marks_pages = False
         self._started = False
+        self.page_starts: list[tuple[int, int]] = []
         self._notes = Footnotes()
         self._manner = Manner()
 
@@ -75,6 +76,7 @@ class Writer:
 
     def add(self, page: Page) -> None:
         self._manner = self._manner.on(page)
+        self.page_starts = [] if self._marks_pages else [(page.number, 0)]
         mark = [f"<!-- page {page.number} -->"] if self._marks_pages else []
         if parts := mark + Renderer(self._manner, self._notes).blocks(page.blocks):
             self._file.write(("\n" if self._started else "") + with_direction_tags("\n\n".join(parts)) + "\n")

@@ -12,8 +12,10 @@ class Writer:
         self._file = file
         self._marks_pages = options.page_marks
         self._started = False
+        self.page_starts: list[tuple[int, int]] = []
 
     def add(self, page: Page) -> None:
+        self.page_starts.append((page.number, self._file.tell()))
         text = text_of_blocks(page.blocks, "\n\n")
         if self._marks_pages:  # even an empty page has its place, so that pages can be counted
             self._file.write(("\f" if self._started else "") + (text and text + "\n"))

@@ -11,12 +11,13 @@ from pdffleet.plurals import counted
 from pdffleet.reports import summary, tally
 from pdffleet.reports.summary import files
 from pdffleet.reports.summary.links import Links
+from pdffleet.reports.summary.overview import Progress, done_figure
+from pdffleet.reports.summary.texts.library import Library
 from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import is_remote
-from pdffleet.store.storage import Storage
 
 
 def write(ledger: Ledger, folder: JobFolder, path: Path, unfinished: str | None, notice: Callable[[str], None]) -> None:
@@ -26,7 +27,7 @@ def write(ledger: Ledger, folder: JobFolder, path: Path, unfinished: str | None,
         if summary.is_current(ledger, folder) and (not unfinished or ledger.job.sample_size):
             _add_summary(archive, folder)
         else:
-            _add_summary_so_far(archive, ledger, folder)
+            _add_summary_so_far(archive, ledger, folder, is_finished=not unfinished)
         if unfinished:
             archive.writestr("UNFINISHED.txt", f"{unfinished}\n")
         for name in reports.files(ledger):
@@ -41,14 +42,22 @@ def write(ledger: Ledger, folder: JobFolder, path: Path, unfinished: str | None,
         )
 
 
-def _add_summary_so_far(archive: zipfile.ZipFile, ledger: Ledger, folder: JobFolder) -> None:
+def _add_summary_so_far(archive: zipfile.ZipFile, ledger: Ledger, folder: JobFolder, is_finished: bool) -> None:
     """Adds a summary of the finished lines. It is made elsewhere, since a running job may change its own."""
     with filesystem.temporary_folder() as scratch, reports.without_waiting_lines(ledger) as so_far:
         stand_in = JobFolder(Path(scratch, folder.summary.name))
         stand_in.scratch.mkdir(parents=True)
-        aws = option_sets.remembered_options(ledger).aws
-        summary.write(so_far, stand_in, tally.tally(so_far), Storage(folder, aws), Links(aws), lambda _: None)
+        links, library = Links(option_sets.remembered_options(ledger).aws), Library(so_far, stand_in, folder.root)
+        unfinished = None if is_finished else _standing(ledger)
+        summary.write(so_far, stand_in, tally.tally(so_far), library, links, lambda _: None, unfinished=unfinished)
         _add_summary(archive, stand_in)
+
+
+def _standing(ledger: Ledger) -> tuple[Progress, int]:
+    """Returns how an unfinished job stands, and the number of its lines."""
+    (done, failed, _), total = reports.progress(ledger), reports.last_place(ledger)
+    explanation = "This copy and its results.jsonl hold only the lines that were done by then."
+    return Progress("exported", explanation, [done_figure(done, failed, total)]), total
 
 
 def _add_summary(archive: zipfile.ZipFile, folder: JobFolder) -> None:

@@ -9,41 +9,46 @@ import msgspec
 import pdffleet
 from pdffleet.reports.summary import files, overview, parts
 from pdffleet.reports.summary.links import Links
+from pdffleet.reports.summary.overview import Progress
+from pdffleet.reports.summary.texts.library import Library
 from pdffleet.reports.summary.totals import Ending
 from pdffleet.reports.tally import Tally, texts_cut_short
 from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder, replacing
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.storage import Storage
 
 
 def write(
     ledger: Ledger,
     folder: JobFolder,
     totals: Tally,
-    storage: Storage,
+    library: Library,
     links: Links,
     notice: Callable[[str], None],
     after_each_part: Callable[[], None] = lambda: None,
     live_writer: parts.Writer | None = None,
+    unfinished: tuple[Progress, int] | None = None,
 ) -> None:
-    """Writes both, unless they are current. In a sample, the lines that are waiting get no row."""
-    if is_current(ledger, folder):
-        return
+    """Writes both. In a sample, the lines that are waiting get no row.
+
+    Where `ledger` holds only the finished lines of a job, `unfinished` says how that job stands, and how long it is.
+    """
+    library.complete()
     size = reports.lines_with_a_result(ledger) if totals.waiting else totals.total
-    writer = parts.Writer(ledger, folder, storage, links, size)
+    writer = parts.Writer(ledger, folder, library, links, size)
     if live_writer:
         writer.take_over(live_writer)
     with replacing(folder.results, folder.scratch) as results:
         lines = reports.rows_between(ledger, 1, reports.last_place(ledger))
         while batch := list(itertools.islice(lines, parts.ROWS)):
-            readings = writer.write(len(writer.parts) + 1, batch, has_ended=True)
+            readings = writer.write(len(writer.parts) + 1, batch, has_ended=not unfinished)
             records = (reading.record() if reading.kept else reading.row for reading in readings)
             results.write(msgspec.json.Encoder().encode_lines(records))
             after_each_part()
     pages = option_sets.remembered_options(ledger).convert.pages or "all"
-    overview.write(writer, totals.total, Ending(totals, pages, texts_cut_short(ledger, pages)), notice)
+    standing, total = unfinished or (Ending(totals, pages, texts_cut_short(ledger, pages)), totals.total)
+    overview.write(writer, total, standing, notice)
     files.remove_all_but(folder, writer.file_names())
     writer.remember(unless=bool(totals.waiting))  # a sample's parts are cut at other places than its job's will be
     # Signed links run out, so a summary that has some is written anew each time.

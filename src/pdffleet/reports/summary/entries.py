@@ -9,13 +9,14 @@ from msgspec import Struct
 
 from pdffleet.model.formats import FORMATS, Format
 from pdffleet.model.outcome import StoredFile, decode_outputs
-from pdffleet.reports.rows import Reading
+from pdffleet.reports.rows import Reading, Row
 from pdffleet.reports.summary.counts import cause_of
 from pdffleet.reports.summary.links import Links
-from pdffleet.reports.summary.texts import Copier
+from pdffleet.reports.summary.texts.documents import key_of
 from pdffleet.store.job_folder import JobFolder
 
 _BY_BIT = {row.bit: row for row in FORMATS.values()}
+_ANSWERS = {None: "", True: "yes", False: "no"}
 _MOST_RANGES = 10  # of a warning's pages; results.jsonl has them all
 _decode_others = msgspec.json.Decoder(dict[int, list[StoredFile]]).decode
 
@@ -25,7 +26,7 @@ class Made(Struct, array_like=True, gc=False):
 
     operation: str
     links: list[str]  # from the summary's folder. A packed output's ends in #MEMBER
-    text_copy: tuple[str, str] | None
+    text_key: int  # finds its copy and its words among the segments; 0 if it is no text
 
 
 class Entry(Struct, array_like=True, gc=False):
@@ -44,19 +45,22 @@ class Entry(Struct, array_like=True, gc=False):
     title: str | None
     snippet: str | None
     kept: list[str]
+    file_name: str | None
+    properties: tuple[str, ...]  # as scripts/search.js names them; empty where unknown
+    scanned_pages: str
     made: list[Made]  # the line's own first, unless it failed; then what other lines made of its source
 
 
-def of(
-    listed: Sequence[Any], readings: list[Reading], folder: JobFolder, links: Links, copier: Copier
-) -> Iterator[Entry]:
+def of(listed: Sequence[Any], readings: list[Reading], folder: JobFolder, links: Links) -> Iterator[Entry]:
     """Yields the entries of one part. `listed` are from `reports.rows_between`, and `readings` are made of them."""
     known: dict[tuple[str, int], Made] = {}  # so that a link is signed once
 
     def made_by(operation: Format, outputs: Sequence[StoredFile]) -> Made:
+        if not outputs:
+            return Made(operation.name, [], 0)
         if (key := (outputs[0].name, len(outputs))) not in known:
             addresses = [links.to_output(folder.relative(output.name)) for output in outputs]
-            known[key] = Made(operation.name, addresses, copier.copy(outputs[0]) if operation.is_plain_text else None)
+            known[key] = Made(operation.name, addresses, key_of(operation.name, outputs))
         return known[key]
 
     for line, reading in zip(listed, readings, strict=True):
@@ -70,8 +74,18 @@ def of(
         yield Entry(
             place, row.line, row.operation or "", row.url, "" if link == row.url else link, cause_of(row), row.message,
             [] if row.error else reading.warning_cases, _warning_pages(reading), row.page_count, row.pdf_title,
-            reading.snippet, list(map(_as_text, reading.kept.values())), made,
+            reading.snippet, list(map(_as_text, reading.kept.values())), row.file_name, _properties(row),
+            _as_ranges(row.scanned_pages or []), made,
         )  # fmt: skip
+
+
+def _properties(row: Row) -> tuple[str, ...]:
+    is_scanned = None if row.scanned_pages is None else bool(row.scanned_pages)
+    standard = row.pdf_standard or ("none" if row.pdf_version else "")
+    return (
+        row.text_language or "", _ANSWERS[is_scanned], _ANSWERS[row.pdf_tagged], _ANSWERS[row.pdf_encrypted], standard,
+        row.pdf_version or "", row.pdf_producer or "",
+    )  # fmt: skip
 
 
 def _warning_pages(reading: Reading) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -11,9 +12,14 @@ from pdffleet.errors import RunError
 from pdffleet.filesystem import set_aside
 from pdffleet.store.job_folder import JobFolder, replacing
 
+Data = TypeVar("Data")
+
+RENDERERS = "renderers.js"
 _PAGE_MARK = b'<meta name="generator" content="pdffleet'
 _DATA_MARK = b"/* pdffleet */"
-_OUR_NAMES = re.compile(r"page-\d+\.html|(kinds|words|rows|text)-[\d-]+\.js|state\.js")
+_DATA_START = _DATA_MARK + b" document.currentScript.json = "
+_VENDOR = Path(__file__).parent / "vendor"
+_OUR_NAMES = re.compile(r"page-\d+\.html|((kinds|words|rows|text|segment|copies|index)-[\da-f-]+|state|renderers)\.js")
 
 
 def put_summary(folder: JobFolder, html: bytes, notice: Callable[[str], None]) -> None:
@@ -35,7 +41,18 @@ def put(folder: JobFolder, name: str, content: bytes) -> None:
 def put_data(folder: JobFolder, name: str, value: object) -> None:
     """As a script, since a page that is opened from disk can read nothing else. JSON parses faster than a literal."""
     literal = msgspec.json.encode(msgspec.json.encode(value).decode())
-    put(folder, name, b"%s document.currentScript.json = %s;\n" % (_DATA_MARK, literal))
+    put(folder, name, b"%s%s;\n" % (_DATA_START, literal))
+
+
+def get_data(folder: JobFolder, name: str, kind: type[Data]) -> Data:
+    literal = (folder.pages / name).read_bytes().removeprefix(_DATA_START).removesuffix(b";\n")
+    return msgspec.json.decode(msgspec.json.decode(literal, type=str), type=kind)
+
+
+def put_renderers(folder: JobFolder) -> None:
+    """Writes the libraries with which the viewer renders Markdown and formulas, under their licences."""
+    licences, *scripts = (path.read_bytes() for path in [_VENDOR / "LICENSE.txt", *sorted(_VENDOR.glob("*.js"))])
+    put(folder, RENDERERS, b'%s/*\n%s*/\n%s;\n%s"true";\n' % (_DATA_MARK, licences, b";\n".join(scripts), _DATA_START))
 
 
 def beside(folder: JobFolder) -> list[Path]:

@@ -15,6 +15,7 @@ from pdffleet.store.sinks.contract import is_remote
 _START, _END = b'<ol id="lines">\n', b"</ol>"
 EMPTY_LIST = Markup((_START + _END).decode())
 _MOST_LISTED = 20  # of a line's outputs
+_WITHOUT_CHARSET = (".txt", ".md", ".json", ".jsonl", ".csv")  # a plain web server would show these garbled
 _BATCH = 50  # rows: their copy stays in the processor's cache, and is gone before the garbage collector looks
 
 
@@ -58,7 +59,8 @@ class _Drawer(NamedTuple):
     def _made(self, entry: Entry) -> str:
         links = entry.made[0].links
         more = f"and {len(links) - _MOST_LISTED:,} more, listed in results.jsonl" if len(links) > _MOST_LISTED else ""
-        html = f'<span class="made">{"".join(map(self._output, links[:_MOST_LISTED]))}{more}</span>'
+        outputs = "".join(map(self._output, links[:_MOST_LISTED])) or "no tables"
+        html = f'<span class="made">{outputs}{more}</span>'
         for case, pages in zip(entry.warnings, entry.warning_pages, strict=True):
             html += f' <code title="{self.advice[case]}">{code_of(case)}</code>'
             html += pages and f' <span class="quiet">{pages}</span>'
@@ -66,7 +68,8 @@ class _Drawer(NamedTuple):
 
     def _output(self, link: str) -> str:
         name = escape(name_of(link))  # which has lost its percent escapes
-        return f'<a href="{"" if is_remote(link) else self.up}{link.partition("#")[0]}">{name}</a> '
+        download = " download" if link.endswith(_WITHOUT_CHARSET) else ""
+        return f'<a href="{"" if is_remote(link) else self.up}{link.partition("#")[0]}"{download}>{name}</a> '
 
     def _record(self, entry: Entry) -> str:
         fields = list(zip(self.kept_names, entry.kept, strict=True))
@@ -78,8 +81,7 @@ class _Drawer(NamedTuple):
         return f'<p class="record">{"".join(spans)}</p>' if fields else ""
 
     def _preview(self, entry: Entry) -> str:
-        image = entry.made[0].links[0]
-        if not FORMATS[entry.operation].is_image or is_remote(image) or "#" in image:
+        if not FORMATS[entry.operation].is_image or is_remote(image := entry.made[0].links[0]) or "#" in image:
             return ""
         return (
             f'<noscript><a class="preview" href="{self.up}{image}"><img src="{self.up}{image}" '

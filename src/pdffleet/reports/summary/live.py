@@ -1,6 +1,7 @@
 """Keeps the summary up to date while a job runs, and leaves it true when the job is stopped."""
 
 import contextlib
+import functools
 import sqlite3
 import time
 from collections.abc import Collection, Iterator
@@ -15,12 +16,12 @@ from pdffleet.reports.rate import Pace, wait_of
 from pdffleet.reports.summary import overview, parts
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.overview import Progress
+from pdffleet.reports.summary.texts.library import Library
 from pdffleet.reports.tally import Tally
 from pdffleet.sandbox import usable_cores
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.storage import Storage
 
 _FIRST_SECONDS, _RENEW_SECONDS = 1, 2
 _SHARE_FOR_ROWS, _SHARE_FOR_FIRST_PAGE = 0.005, 0.002  # of one core, at the most
@@ -56,7 +57,6 @@ class LiveSummary(Listener):
         self._folder = folder
         self._options = options
         self._listener = listener
-        self._storage = Storage(folder, options.aws)
         self._writer: parts.Writer | None = None
         self._is_shown = False  # as running
         self._next_part = 0
@@ -107,7 +107,10 @@ class LiveSummary(Listener):
             if not self._writer and done < total and not self._options.fleet.dry_run:
                 self._begin()
                 self._show(self._running())
-            elif self._writer and self._first_page.is_due():
+            elif self._writer and not self._options.output.store:
+                self._library.follow()
+            if self._writer and self._first_page.is_due():
+                self._library.write_if_due()
                 if self._rows.is_due():
                     with self._rows.spending():
                         self._renew_rows(seconds=_RENEW_SECONDS * _SHARE_FOR_ROWS)
@@ -115,12 +118,17 @@ class LiveSummary(Listener):
         self._listener.progress(done, failed, total)
 
     def conclude(self, totals: Tally) -> None:
-        """Writes the last summary, and results.jsonl."""
-        links = Links(self._options.aws)
-        summary.write(
-            self._ledger, self._folder, totals, self._storage, links, self.notice, self._concluding, self._writer
-        )
+        """Writes the last summary, and results.jsonl, unless they are current."""
+        if not summary.is_current(self._ledger, self._folder):
+            links = Links(self._options.aws)
+            summary.write(
+                self._ledger, self._folder, totals, self._library, links, self.notice, self._concluding, self._writer
+            )
         self._is_shown = False
+
+    @functools.cached_property
+    def _library(self) -> Library:
+        return Library(self._ledger, self._folder, self._folder.root)
 
     def _concluding(self) -> None:
         """Keeps the page alive while the last summary is written, which takes minutes for ten million lines."""
@@ -139,6 +147,7 @@ class LiveSummary(Listener):
     def _leave(self, explanation: str) -> None:
         with _at_no_risk():
             self._renew_rows(seconds=_CATCH_UP_SECONDS)
+            self._library.finish()
         self._show(Progress("stopped", explanation, self._counts() if self._writer else []))
 
     def _renew_rows(self, seconds: float) -> None:
@@ -161,7 +170,7 @@ class LiveSummary(Listener):
             writer.remember()
 
     def _new_writer(self) -> parts.Writer:
-        return parts.Writer(self._ledger, self._folder, self._storage, Links(self._options.aws), self._places)
+        return parts.Writer(self._ledger, self._folder, self._library, Links(self._options.aws), self._places)
 
     def _show(self, progress: Progress) -> None:
         overview.write(self._writer or self._new_writer(), self._places, progress, self.notice)
@@ -173,7 +182,7 @@ class LiveSummary(Listener):
                 self._show(progress)
 
     def _counts(self) -> list[tuple[str, str]]:
-        return [("Done", f"{self._done:,} of {self._total:,} lines, {self._failed:,} of them failed")]
+        return [overview.done_figure(self._done, self._failed, self._total)]
 
     def _running(self) -> Progress:
         figures, activity, rate = self._counts(), self.latest_activity, self._pace.rate

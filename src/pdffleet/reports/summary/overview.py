@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
+import pdffleet
 from pdffleet.model.formats import FORMATS
 from pdffleet.reports.summary import counts, files, lines, parts, render, totals
 from pdffleet.reports.summary.markup import NOTHING, Markup, fill, joined
@@ -21,7 +22,7 @@ _RELOAD = Markup('<noscript><meta http-equiv="refresh" content="30"></noscript>\
 _PROGRESS = """\
 <section class="notice {state}" aria-label="Progress">
 <p><strong>This job is unfinished: it {standing}.</strong> {explanation}</p>
-{earlier}<dl class="figures">
+{caveat}{earlier}<dl class="figures">
 {figures}</dl>
 </section>
 """
@@ -29,6 +30,11 @@ _ENDED_BEFORE = Markup(
     "<p>It has ended before. results.jsonl is from that run, "
     "and a line below shows its earlier result until it is done again.</p>\n"
 )
+_MAY_BE_KILLED = Markup(
+    "<noscript><p>If the time below is minutes old, the job has been killed since.</p></noscript>\n"
+)
+_STANDINGS = {"running": "is running", "stopped": "was stopped", "exported": "was exported before its end"}
+_FIGURE = '<div data-name="{0}"><dt>{0}</dt><dd>{1}</dd></div>\n'
 _PAGE_LINK = '<a href="{}">{:,} to {:,} <span class="quiet">{:,} failed</span></a>\n'
 # These keep any text from ending the <script> that holds it.
 _JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&'"}
@@ -37,9 +43,13 @@ _JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>
 class Progress(NamedTuple):
     """How an unfinished job stands."""
 
-    state: Literal["running", "stopped"]
+    state: Literal["running", "stopped", "exported"]
     explanation: str
     figures: list[tuple[str, str]]
+
+
+def done_figure(done: int, failed: int, total: int) -> tuple[str, str]:
+    return "Done", f"{done:,} of {total:,} lines, {failed:,} of them failed"
 
 
 def write(writer: parts.Writer, total: int, standing: Ending | Progress, notice: Callable[[str], None]) -> None:
@@ -64,6 +74,10 @@ def write(writer: parts.Writer, total: int, standing: Ending | Progress, notice:
             {"number": part.number, "lastPlace": part.last_place, "version": part.version, "label": part.label_column}
             for part in listed
         ],
+        "segments": sorted(writer.library.segments),
+        "pagesRead": ending.pages if ending and ending.texts_cut_short else None,
+        "imagePage": writer.image_page,
+        "version": pdffleet.__version__,
         "listed": in_all.ok + in_all.failed,
         "total": total,
         "keptNames": writer.kept_names,
@@ -90,10 +104,11 @@ def _progress(folder: JobFolder, progress: Progress) -> Markup:
     return fill(
         _PROGRESS,
         state=progress.state,
-        standing="is running" if progress.state == "running" else "was stopped",
+        standing=_STANDINGS[progress.state],
+        caveat=_MAY_BE_KILLED if progress.state == "running" else NOTHING,
         explanation=progress.explanation,
-        earlier=_ENDED_BEFORE if folder.results.exists() else NOTHING,
-        figures=joined(fill("<div><dt>{}</dt><dd>{}</dd></div>\n", name, figure) for name, figure in figures),
+        earlier=_ENDED_BEFORE if folder.results.exists() and progress.state != "exported" else NOTHING,
+        figures=joined(fill(_FIGURE, name, figure) for name, figure in figures),
     )
 
 

@@ -1,7 +1,7 @@
 """The summary's rows, in parts that are written one at a time.
 
 A part is a page to read without JavaScript, and the data that the first page's script loads: `kinds`, which is small
-and answers the filters, `words`, which answers a search, `rows`, which are drawn, and the viewer's `text`.
+and answers the filters, `words`, which answers a search, and `rows`, which are drawn.
 A page that is open may load these files from different runs, so none refers to a position in another.
 """
 
@@ -16,13 +16,14 @@ from msgspec import Struct
 
 import pdffleet
 from pdffleet.reports import rows
-from pdffleet.reports.summary import counts, entries, files, lines, render, texts, words
+from pdffleet.reports.summary import counts, entries, files, lines, render, words
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.markup import NOTHING, fill, joined
+from pdffleet.reports.summary.texts.library import Library
+from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.storage import Storage
 
 ROWS = 5000
 _ID_COLUMN = re.compile(r"(?i:(^|[^a-z])(id|identifier))$|[a-z]I[Dd]$")
@@ -41,7 +42,6 @@ class Part(Struct, array_like=True):
     fingerprint: str | None  # of its lines in the ledger
     version: int  # goes into its files' addresses, so that a browser does not show an older copy
     file_names: list[str]
-    text_bytes: int
     label_column: int  # the kept column that names its tiles
 
     @property
@@ -54,36 +54,32 @@ class Written(NamedTuple):
 
     part: Part
     listed_hash: int
-    text_budgets: range  # with any of these, the same texts would be copied
-
-    def stands_for(self, listed_hash: int, text_budget: int) -> bool:
-        return listed_hash == self.listed_hash and text_budget in self.text_budgets
 
 
 class Writer:
-    def __init__(self, ledger: Ledger, folder: JobFolder, storage: Storage, links: Links, size: int) -> None:
+    def __init__(self, ledger: Ledger, folder: JobFolder, library: Library, links: Links, size: int) -> None:
         """`size` is how many rows there will be in the end."""
         self.folder = folder
+        self.library = library
         self.links = links
         self.kept_names = rows.kept_names(ledger)
+        self.image_page = str(option_sets.remembered_options(ledger).convert.page_ranges("ToImage")[0][0])
         self.count = -(-size // ROWS)
         self.parts: dict[int, Part] = {}
         self.only_part = b""  # its rows as HTML, where the first page has room for all the rows
         self.written: dict[int, Written] = {}
         self._ledger = ledger
-        self._storage = storage
+        self._has_put_renderers = False
 
     def write(self, number: int, listed: Sequence[Any], has_ended: bool) -> list[rows.Reading]:
         """`listed` are from `reports.rows_between`."""
         readings = list(rows.readings_of([line[3:] for line in listed], self._ledger, self.folder))
-        text_budget = texts.JOB_BYTES - sum(part.text_bytes for part in self.parts.values() if part.number != number)
         listed_hash = hash(tuple(listed))
         written = self.written.pop(number, None)  # so that it is forgotten if its files are left half renewed
-        html = self._rows_as_written(written) if written and written.stands_for(listed_hash, text_budget) else b""
+        html = self._rows_as_written(written) if written and written.listed_hash == listed_hash else b""
         if not (written and html):
-            copier = texts.Copier(self.folder, self._storage, number, text_budget)
-            part, html = self._write_data(number, listed, readings, copier)
-            written = Written(part, listed_hash, copier.budgets)
+            part, html = self._write_data(number, listed, readings)
+            written = Written(part, listed_hash)
         self._write_page(written.part, html, has_ended)
         self.parts[number], self.written[number] = written.part, written
         return readings
@@ -94,7 +90,11 @@ class Writer:
             self.written = earlier.written
 
     def file_names(self) -> set[str]:
-        return {"state.js", *(name for part in self.parts.values() for name in part.file_names)}
+        return {
+            "state.js",
+            *self.library.file_names(),
+            *(name for part in self.parts.values() for name in part.file_names),
+        }
 
     def remember(self, unless: bool = False) -> None:
         """So that a later run can show these parts from its first second. Signed links may have run out by then."""
@@ -119,12 +119,9 @@ class Writer:
             return lines.found_in((self.folder.pages / written.part.page).read_bytes())
         return b""
 
-    def _write_data(
-        self, number: int, listed: Sequence[Any], readings: list[rows.Reading], copier: texts.Copier
-    ) -> tuple[Part, bytes]:
+    def _write_data(self, number: int, listed: Sequence[Any], readings: list[rows.Reading]) -> tuple[Part, bytes]:
         """Returns the part with the HTML of its rows."""
-        shown = list(entries.of(listed, readings, self.folder, self.links, copier))
-        copier.flush()
+        shown = list(entries.of(listed, readings, self.folder, self.links))
         kinds = _kinds(shown, [line[1] for line in listed])
         data = {
             f"kinds-{number:04}.js": kinds,
@@ -137,10 +134,19 @@ class Writer:
         pages = [] if self.count == 1 else [_page_name(number)]
         part = Part(
             number, shown[-1].place, shown[0].line, shown[-1].line, counts.of(readings), fingerprint,
-            time.time_ns() // 1_000_000, [*data, *copier.names, *pages], copier.size,
+            time.time_ns() // 1_000_000, [*data, *self._renderers_for(shown), *pages],
             _label_column(self.kept_names, shown),
         )  # fmt: skip
         return part, lines.rows_of(shown, self.kept_names, render.advice_for(self.folder), _UP if pages else "")
+
+    def _renderers_for(self, shown: list[entries.Entry]) -> list[str]:
+        """Writes the viewer's libraries if these rows need them, and returns the names of the files."""
+        if not any(entry.operation in ("ToMarkdown", "ToChunks", "ToJSON") for entry in shown):
+            return []
+        if not self._has_put_renderers:
+            files.put_renderers(self.folder)
+            self._has_put_renderers = True
+        return [files.RENDERERS]
 
     def _write_page(self, part: Part, html: bytes, has_ended: bool) -> None:
         if self.count == 1:
@@ -188,7 +194,7 @@ def _kinds(shown: list[entries.Entry], hosts: list[str]) -> dict[str, object]:
     """Rows are of one kind if every filter treats them alike."""
     kinds: dict[tuple[object, ...], int] = {}
     indexes = [
-        kinds.setdefault((entry.operation, entry.cause, host, *entry.warnings), len(kinds))
+        kinds.setdefault((entry.operation, entry.cause, host, entry.properties, *entry.warnings), len(kinds))
         for entry, host in zip(shown, hosts, strict=True)
     ]
     return {"kinds": list(kinds), "places": [entry.place for entry in shown], "indexes": indexes}

@@ -15,7 +15,10 @@ from pdffleet.store.job_folder import JobFolder, as_argument
 
 _HERE = Path(__file__).parent
 # Each may use those before it.
-_SCRIPTS = ("data", "search", "address", "thumbnails", "lines", "reading", "viewer", "page")
+_SCRIPTS = (
+    "data", "search", "index", "address", "thumbnails", "markdown", "formats", "hits", "lines", "reading", "viewer",
+    "place", "page",
+)  # fmt: skip
 _EXPIRY = """\
 <p><strong>The outputs are in S3. Their signed links expire on {}</strong>, or with the credentials that signed them \
 if that is sooner. Run the job's command again for new ones.</p>

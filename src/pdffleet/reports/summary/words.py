@@ -1,4 +1,4 @@
-"""What the search looks through. It is folded here, since a browser would take seconds over a million lines.
+"""What the search looks for in the rows. It is folded here, since a browser would take seconds over a million lines.
 
 scripts/search.js folds a query in the same way.
 """
@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from urllib.parse import unquote_to_bytes
 
 from pdffleet.reports.summary.entries import Entry
+from pdffleet.reports.summary.texts.documents import SEARCHED
 
 _ESCAPES = re.compile(r"(%[0-9a-fA-F]{2})+")
 # With Hebrew's and Arabic's vowels.
@@ -18,8 +19,17 @@ _SPECIAL_LETTERS = re.compile(f"[{''.join(_PLAIN_LETTERS)}]")
 
 
 def of(entries: Sequence[Entry]) -> dict[str, object]:
-    texts = [folded("\n".join(filter(None, (one.url, one.title, one.snippet, *one.kept)))) for one in entries]
-    return {"lines": [entry.line for entry in entries], "texts": texts}
+    fields = ((one.url, one.file_name, one.title, one.snippet, *one.kept) for one in entries)
+    texts = [folded("\n".join(filter(None, values))) for values in fields]
+    return {"lines": [entry.line for entry in entries], "texts": texts, "keys": list(map(_text_key, entries))}
+
+
+def _text_key(entry: Entry) -> int:
+    """Returns the key of the line's own text, or else minus that of another line's text of the same PDF, or 0."""
+    for made in () if entry.cause else entry.made:
+        if made.operation in SEARCHED:
+            return made.text_key if made.operation == entry.operation else -made.text_key
+    return 0
 
 
 def folded(text: str) -> str:

@@ -24,6 +24,8 @@ ROW_COLUMNS = f"""line, lines.operation, url, iif(problem IS NULL, error, 'bad_l
     outcomes.page_count, size, nullif(lower(hex(sha256)), ''), title, author, language, created,
     iif(error IS NULL AND size, strftime('%Y-%m-%dT%H:%M:%SZ', finished, 'unixepoch'), NULL)"""
 
+ResultRows = Iterator[tuple[int, int, str, int | None]]
+
 
 class Group(NamedTuple):
     """Lines that fared alike."""
@@ -132,6 +134,22 @@ def fingerprint(ledger: Ledger, first: int, last: int) -> str | None:
         WHERE lines.rowid BETWEEN ? AND ? AND {_HAS_A_ROW}"""
     sums = ledger.database.execute(query, (first, last)).fetchone()
     return repr(sums) if sums[0] else None
+
+
+def last_result(ledger: Ledger) -> int:
+    return int(ledger.database.value("SELECT coalesce(max(id), 0) FROM results"))
+
+
+def results(ledger: Ledger, operations: int, ids: tuple[int, int] | None = None) -> ResultRows:
+    """Yields the document, operation, outputs and page count of each result on this disk, in the order of their making.
+
+    They are those that a line points at, or else those from the first to the last of `ids`. `operations` are bits.
+    """
+    which = "BETWEEN ? AND ?" if ids else f"IN (SELECT result FROM {LINES_AND_OUTCOMES} WHERE error IS NULL)"
+    query = f"""SELECT coalesce(document, -results.id), made_by.operation, outputs, page_count
+        FROM results CROSS JOIN recipes AS made_by ON made_by.id = recipe
+        WHERE made_by.operation & ? AND NOT instr(outputs, '://') AND results.id {which} ORDER BY results.id"""
+    return ledger.database.execute(query, (operations, *(ids or ())))
 
 
 def files(ledger: Ledger) -> Iterator[str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from pdffleet.executors.aws import leader_lease
 from pdffleet.executors.aws.client.submission import transfers
@@ -108,11 +109,11 @@ class Collector:
             return None
         if isinstance(sink, S3Sink):
             address = sink.add_object(bucket.address(prefix + name), StoredFile(name, output.size, output.checksum))
-            return StoredFile(address, output.size, output.checksum) if address else None
+            return replace(output, name=address) if address else None
         if not bucket.download(prefix + name, str(path)):
             return None
         size = path.stat().st_size
-        return StoredFile(sink.add(str(path), name), size, output.checksum)
+        return replace(output, name=sink.add(str(path), name), size=size)
 
     def _unbundle(self, address: str, outputs: set[StoredFile], sink: Sink) -> dict[StoredFile, StoredFile]:
         """With one request, for the part of the bundle that holds them."""
@@ -131,6 +132,6 @@ class Collector:
                 name, data = output.name.rpartition("#")[2], part.read(output.size)
                 if _OUTPUT_NAME.fullmatch(name) and zlib.crc32(data) == output.checksum:
                     one.write_bytes(data)
-                    fetched[output] = StoredFile(sink.add(str(one), name), output.size, output.checksum)
+                    fetched[output] = replace(output, name=sink.add(str(one), name), offset=None)
         path.unlink()
         return fetched

@@ -3,7 +3,7 @@
 
 let job = JSON.parse(document.getElementById("state").textContent);
 
-function load(name, version) {
+function load(name, version = "") {
   return new Promise((resolve, reject) => {
     const script = document.createElement("script");
     script.src = `${job.folder}${name}?${version}`;
@@ -29,19 +29,18 @@ function cache(most) {
   };
 }
 
-const recentKinds = cache(400), recentWords = cache(200), recentRows = cache(6), recentTexts = cache(4);
+const recentKinds = cache(400), recentWords = cache(200), recentRows = cache(6);
 const keyOf = (part) => `${part.number} ${part.version}`;
 const loadPart = (what, part) => load(`${what}-${String(part.number).padStart(4, "0")}.js`, part.version);
 const partOf = (place) => job.parts.find((part) => place <= part.lastPlace);
 const kindsOf = (part) => recentKinds(keyOf(part), () => loadPart("kinds", part));
 const wordsOf = (part) => recentWords(keyOf(part), () => loadPart("words", part));
 const rowsOf = (part) => recentRows(keyOf(part), () => loadPart("rows", part));
-const textAt = async ([name, key], { version }) => (await recentTexts(name + version, () => load(name, version)))[key];
 
 // The fields of Entry and Made, in entries.py.
-function entryOf([place, line, operation, url, link, cause, message, warnings, warningPages, pageCount, title, snippet, kept, made]) {
-  made = made.map(([operation, links, textCopy]) => ({ operation, links, textCopy }));
-  return { place, line, operation, url, link, cause, message, warnings, warningPages, pageCount, title, snippet, kept, made };
+function entryOf([place, line, operation, url, link, cause, message, warnings, warningPages, pageCount, title, snippet, kept, fileName, properties, scannedPages, made]) {
+  made = made.map(([operation, links, textKey]) => ({ operation, links, textKey }));
+  return { place, line, operation, url, link, cause, message, warnings, warningPages, pageCount, title, snippet, kept, fileName, properties, scannedPages, made };
 }
 
 // Yields `work(item)` for each item in order, with the next few already under way.
@@ -55,8 +54,12 @@ async function* readingAhead(items, work) {
   yield* started;
 }
 
-// Yields the entries at these places, a part at a time.
+// Yields the entries at these places, in runs that rise within one part.
 function entriesAt(places) {
-  const wanted = new Set(places), parts = new Set(places.map(partOf).filter(Boolean));
-  return readingAhead(parts, async (part) => (await rowsOf(part)).filter(([place]) => wanted.has(place)).map(entryOf));
+  const runs = [];
+  places.filter(partOf).forEach((place, index, all) => {
+    if (partOf(place) !== runs.at(-1)?.part || place < all[index - 1]) runs.push({ part: partOf(place), wanted: new Set() });
+    runs.at(-1).wanted.add(place);
+  });
+  return readingAhead(runs, async ({ part, wanted }) => (await rowsOf(part)).filter(([place]) => wanted.has(place)).map(entryOf));
 }

@@ -1,14 +1,15 @@
 // Shows what the address asks for, and renews the page when its job changes.
 
 const SHOWN_AT_ONCE = 500, TYPING_MS = 200, POLL_MS = 2000, SILENCE_MS = 120_000;
-const VIEWS = { "": "List", sheet: "Contact sheet", hosts: "Hosts" };
-const filters = byId("filters"), results = byId("results");
+const VIEWS = { "": "List", sheet: "Contact sheet", hosts: "Hosts", properties: "Properties" };
+const finder = byId("finder"), filters = byId("filters"), results = byId("results");
 let found = {}; // the latest search of the whole job
 let drawn = {}; // the results on the page
+let lastViewed; // the line that gets the focus when the viewer closes
 let typing;
 
 const isFiltered = (view) => view.view || FILTERS.some((name) => view[name]);
-const queryOf = (view) => JSON.stringify([FILTERS.map((name) => view[name]), view.view]);
+const filtersOf = (view) => JSON.stringify([FILTERS.map((name) => view[name]), view.view]);
 
 // Replaces a node's children, and gives the focus back to the link that had it.
 function refill(node, ...children) {
@@ -20,36 +21,67 @@ function refill(node, ...children) {
 }
 
 function showControls(view) {
-  for (const field of filters.querySelectorAll("[name]")) if (!typing && field.value !== view[field.name]) field.value = view[field.name];
+  for (const field of document.querySelectorAll("input[name], select[name]")) if (!typing && field.value !== view[field.name]) field.value = view[field.name];
   const tab = ([name, label]) => element("a", { href: addressWith({ view: name, from: "" }), "aria-current": name === view.view && "true" }, label);
-  const chip = (name) => element("a", { href: addressWith({ [name]: "", from: "" }), "aria-label": `${view[name]}: remove this filter` }, `${view[name]} ×`);
+  const chip = (name) => {
+    const label = [PROPERTIES[name], view[name]].filter(Boolean).join(": ");
+    return element("a", { href: addressWith({ [name]: "", from: "" }), "aria-label": `${label}: remove this filter` }, `${label} ×`);
+  };
   refill(byId("views"), ...Object.entries(VIEWS).map(tab));
-  refill(byId("chips"), ...["cause", "host", "warning"].filter((name) => view[name]).map(chip));
+  refill(byId("chips"), ...["cause", "host", "warning", ...Object.keys(PROPERTIES)].filter((name) => view[name]).map(chip));
 }
 
+const add = (counts, key, count) => counts.set(key, (counts.get(key) ?? 0) + count);
+const largestFirst = (counts) => [...counts].sort((one, other) => other[1] - one[1]);
+
 // The result is null if a later search has taken this one's place.
-function search(view) {
-  const key = queryOf(view) + job.parts.map(keyOf);
-  const run = async () => {
-    const places = [], hosts = new Map();
-    let count = 0;
-    for await (const part of matches(view)) {
-      if (found.key !== key) return null;
-      places.push(...part.places);
-      if (view.view === "hosts") for (const host of part.hosts) hosts.set(host, (hosts.get(host) ?? 0) + 1);
-      if (results.ariaBusy && ++count % 20 === 0) byId("shown").value = `Searching: ${Math.round((100 * count) / job.parts.length)}%`;
+async function searchAll(view, isWanted) {
+  const query = queryIn(view.search), phrases = [...query.phrases, query.together].filter(Boolean);
+  const text = phrases.length ? searchText(phrases, isWanted) : { hits: new Map() };
+  const best = [], places = [], hosts = new Map(), gaps = new Map(), properties = Object.keys(PROPERTIES).map((name) => [name, new Map()]);
+  let count = 0;
+  for await (const part of matches(view, query, text)) {
+    if (!isWanted()) return null;
+    best.push(...part.best);
+    places.push(...part.places);
+    for (const [name, lines] of Object.entries(part.gaps)) add(gaps, name, lines);
+    for (const [[, , host, values], lines] of part.kinds) {
+      if (view.view === "hosts") add(hosts, host || NO_HOST, lines);
+      if (view.view === "properties") properties.forEach(([, counts], index) => add(counts, values[index] || UNKNOWN, lines));
     }
-    return { places, hosts: [...hosts].sort((one, other) => other[1] - one[1]) };
+    if (results.ariaBusy && ++count % 20 === 0) byId("shown").value = `Searching: ${Math.round((100 * count) / job.parts.length)}%`;
+  }
+  const { hits } = await text, order = best.length && places.length && `The first ${best.length === 1 ? "line has" : `${number(best.length)} lines have`} these words together.`;
+  const hitOf = (entry) => !entry.cause && entry.made.map(({ textKey }) => hits.get(textKey)).find(Boolean);
+  return {
+    places: best.length ? best.concat(places) : places, query, hitOf, hosts: largestFirst(hosts),
+    properties: Object.fromEntries(properties.map(([name, counts]) => [name, largestFirst(counts)])),
+    note: phrases.length ? [order, coverageOf(Object.fromEntries(gaps))].filter(Boolean).join(" ") : "",
   };
-  if (found.key !== key) found = { key, result: run() };
+}
+
+// With no filter, the first lines need not wait for the count of all of them.
+const everyLine = () => ({ places: Array.from({ length: job.total }, (_, index) => index + 1), query: queryIn(""), hitOf() {}, note: "" });
+
+function search(view) {
+  const key = filtersOf(view) + job.parts.map(keyOf) + job.segments;
+  if (found.key !== key) {
+    found = { key };
+    found.result = !isFiltered(view) && job.listed === job.total ? everyLine() : searchAll(view, () => found.key === key);
+  }
   return found.result;
 }
 
-function showCount(view, { places, hosts }, from) {
-  const count = view.view === "hosts" ? hosts.length : places.length, to = Math.min(from + SHOWN_AT_ONCE, count);
+// What the pager steps through.
+const itemsOf = (view, result) => ({ hosts: result.hosts, properties: [] })[view.view] ?? result.places;
+
+function showCount(view, result, from) {
+  const { places, hosts, note } = result, count = itemsOf(view, result).length, to = Math.min(from + SHOWN_AT_ONCE, count);
   const ofHosts = view.view === "hosts" ? `, on ${number(hosts.length)} host${hosts.length === 1 ? "" : "s"}` : "";
-  const text = `${number(places.length)} of ${number(job.listed)}${job.listed < job.total ? " listed so far" : ""}${ofHosts}`;
+  const unlisted = job.listed < job.total ? `; ${number(job.total - job.listed)} not listed yet` : "";
+  const text = `${number(places.length)} of ${number(job.total)}${ofHosts}${unlisted}`;
   if (byId("shown").value !== text) byId("shown").value = text;
+  if (byId("coverage").textContent !== note) byId("coverage").textContent = note;
   const step = (label, start) => element("a", { href: addressWith({ ...IN_VIEWER, from: start }) }, label);
   const last = count - 1 - ((count - 1) % SHOWN_AT_ONCE);
   byId("pager").hidden = count <= SHOWN_AT_ONCE;
@@ -60,7 +92,7 @@ function showCount(view, { places, hosts }, from) {
 }
 
 // Yields after each part. Lines that are on the page already stay as they are, with their pictures and the focus.
-async function* showLines(view, places) {
+async function* showLines(view, places, { query, hitOf }) {
   const [id, itemOf] = view.view === "sheet" ? ["sheet", tile] : ["lines", listItem];
   const earlier = drawn.id === id ? drawn.items : new Map(), items = new Map();
   let list = drawn.id === id && results.firstChild;
@@ -68,7 +100,8 @@ async function* showLines(view, places) {
     yield;
     if (!list) results.replaceChildren((list = element("ol", { id })));
     for (const entry of entries) {
-      const key = JSON.stringify({ ...entry, made: entry.made[0]?.links[0] }), item = earlier.get(key) ?? itemOf(entry);
+      const hit = hitOf(entry), key = JSON.stringify({ ...entry, made: entry.made[0]?.links[0], search: hit && view.search });
+      const item = earlier.get(key) ?? itemOf(entry, hit, query);
       const next = list.children[items.size];
       if (next !== item) list.insertBefore(item, next ?? null);
       items.set(key, item);
@@ -77,6 +110,7 @@ async function* showLines(view, places) {
     results.ariaBusy = null;
     Object.assign(drawn, { id, items: new Map([...earlier, ...items]) });
     linkToViewer();
+    labelTiles(list);
   }
   while (list.children?.length > items.size) list.lastChild.remove();
   drawn.items = items;
@@ -84,48 +118,50 @@ async function* showLines(view, places) {
 
 function linkToViewer() {
   const address = addressWith(IN_VIEWER);
-  for (const link of results.querySelectorAll("[data-row]")) link.setAttribute("href", `${address}&row=${link.dataset.row}`);
+  for (const link of results.querySelectorAll("[data-row]")) {
+    const { row, page } = link.dataset;
+    link.setAttribute("href", `${address}&row=${row}${page ? `&page=${page}` : ""}`);
+  }
 }
 
 async function showResults(view, result, from) {
-  const key = found.key + from, shown = (view.view === "hosts" ? result.hosts : result.places).slice(from, from + SHOWN_AT_ONCE);
-  if (drawn.key === key) return;
+  const key = found.key + from, shown = itemsOf(view, result).slice(from, from + SHOWN_AT_ONCE);
+  const table = result.places.length && { hosts: () => hostTable(shown), properties: () => propertyTables(result.properties) }[view.view];
+  if (drawn.key === key) return drawn.done;
   drawn.key = key;
-  if (shown.length && view.view !== "hosts") {
-    for await (const _ of showLines(view, shown)) if (drawn.key !== key) return;
-    return;
+  if (shown.length && !table) {
+    const draw = async () => {
+      for await (const _ of showLines(view, shown, result)) if (drawn.key !== key) return;
+    };
+    return (drawn.done = draw());
   }
   const nothing = !job.listed ? "No line is listed yet." : view.view === "sheet" ? "No ToImage line fits." : "No line fits.";
-  refill(results, shown.length ? hostTable(shown) : remark(nothing));
+  refill(results, table ? table() : remark(nothing));
   drawn = { key };
 }
 
 async function show() {
-  const view = currentView(), address = location.hash, lastViewed = viewed.place;
+  const view = currentView(), address = location.hash;
+  lastViewed = viewed.place ?? lastViewed;
   showControls(view);
   if (!view.row) closeViewer();
-  if (!found.key?.startsWith(queryOf(view))) results.ariaBusy = "true";
-  // With no filter, the first lines need not wait for the count of all of them.
-  const isAll = !isFiltered(view) && job.listed === job.total;
-  const result = isAll ? everyLine(view) : await search(view);
+  if (!found.key?.startsWith(filtersOf(view))) results.ariaBusy = "true";
+  const result = await search(view);
   if (!result || address !== location.hash) return;
-  const count = (view.view === "hosts" ? result.hosts : result.places).length, index = result.places.indexOf(Number(view.row));
-  const wanted = Math.max(0, Math.min(Number(view.from) || 0, count - 1)), from = wanted - (wanted % SHOWN_AT_ONCE);
-  if (view.row && index >= 0 && view.view !== "hosts" && index - (index % SHOWN_AT_ONCE) !== from) {
+  const items = itemsOf(view, result), index = items.indexOf(Number(view.row));
+  const wanted = Math.max(0, Math.min(Number(view.from) || 0, items.length - 1)), from = wanted - (wanted % SHOWN_AT_ONCE);
+  if (index >= 0 && index - (index % SHOWN_AT_ONCE) !== from) {
     return go({ from: index - (index % SHOWN_AT_ONCE) }, { replace: true }); // the list follows the viewer
   }
   results.classList.toggle("is-filtered", Boolean(location.hash));
   showCount(view, result, from);
-  await Promise.all([view.row && showViewer(view, result.places), showResults(view, result, from)]);
+  await Promise.all([view.row && showViewer(view, result), showResults(view, result, from)]);
   if (address !== location.hash) return;
+  await settle();
   results.ariaBusy = null;
-  if (lastViewed && !view.row) results.querySelector(`li > [data-row="${lastViewed}"]`)?.focus();
-}
-
-function everyLine(view) {
-  const key = queryOf(view) + job.parts.map(keyOf);
-  if (found.key !== key) found = { key, result: { places: Array.from({ length: job.total }, (_, index) => index + 1), hosts: [] } };
-  return found.result;
+  if (view.row) return;
+  if (lastViewed && document.activeElement.dataset.row !== String(lastViewed)) results.querySelector(`li > [data-row="${lastViewed}"]`)?.focus();
+  lastViewed = null;
 }
 
 async function update() {
@@ -146,12 +182,22 @@ async function renew() {
     for (const [id, html] of Object.entries(news.sections)) {
       if (html !== job.sections?.[id]) refill(byId(id), document.createRange().createContextualFragment(html));
     }
-    [job, document.title] = [news, news.title];
+    job = news;
     await update();
   }
-  byId("silent").hidden = job.state !== "running" || Date.now() - job.updated < SILENCE_MS;
-  if (job.state !== "ended") setTimeout(renew, POLL_MS);
+  showSilence();
+  if (mayChange()) setTimeout(renew, POLL_MS);
   else renewOnReturn();
+}
+
+const mayChange = () => ["running", "stopped"].includes(job.state);
+
+// A job that is killed cannot say so. Its page then keeps only the figures that still hold.
+function showSilence() {
+  const isSilent = job.state === "running" && Date.now() - job.updated >= SILENCE_MS;
+  byId("silent").hidden = !isSilent;
+  byId("progress").classList.toggle("is-silent", isSilent);
+  document.title = isSilent ? job.title.replace(/\(running\)(?!.*\(running\))/, "(no news)") : job.title;
 }
 
 // A job that has ended may be run again, but a published summary should not ask its server for ever.
@@ -162,33 +208,39 @@ function renewOnReturn() {
   }
 }
 
-filters.addEventListener("input", ({ target: { name, value } }) => {
+function applyFilter({ target: { name, value } }) {
   const apply = () => {
     typing = null;
     go({ search: byId("search").value, [name]: value, from: "" }, { replace: name === "search" && Boolean(currentView().search) });
     const { top, bottom } = filters.getBoundingClientRect();
     results.classList.add("is-filtered");
-    if (top <= 0 || bottom > innerHeight * 0.7) byId("heading").scrollIntoView(); // so that the first results are in sight
+    if (top <= finder.offsetHeight || bottom > innerHeight * 0.5) byId("heading").scrollIntoView(); // so that the first results are in sight
   };
   clearTimeout(typing);
   if (name === "search") typing = setTimeout(apply, TYPING_MS);
   else apply();
-});
+}
+
+for (const bar of [finder, filters]) {
+  bar.hidden = false;
+  bar.addEventListener("input", applyFilter);
+  // So that nothing that gets the focus is scrolled to a place under the bar.
+  new ResizeObserver(() => document.documentElement.style.setProperty(`--${bar.id}`, `${bar.offsetHeight}px`)).observe(bar);
+}
 addEventListener("click", ({ target }) => {
-  if (!target.closest(":is(#totals, #pager, #hosts, #views) a[href^='#']")) return;
+  if (!target.closest(":is(#totals, #pager, #hosts, #properties, #views) a[href^='#']")) return;
   results.classList.add("is-filtered");
   if (!filters.contains(target)) byId("heading").focus({ preventScroll: true });
   byId("heading").scrollIntoView();
 });
-// So that nothing that gets the focus is scrolled to a place under the filters.
-new ResizeObserver(() => document.documentElement.style.setProperty("--filters", `${filters.offsetHeight}px`)).observe(filters);
-addEventListener("hashchange", update);
-addEventListener("pagehide", () => history.replaceState({ scrollY }, ""));
-
-filters.hidden = false;
-update().then(() => {
-  if (history.state?.scrollY) scrollTo(0, history.state.scrollY);
-  else if (location.hash) byId("heading").scrollIntoView();
-  if (job.state !== "ended") renew();
-  else renewOnReturn();
+addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.id === "search" && !event.isComposing) byId("heading").focus(); // past the totals
+  if (event.key === "/" && !viewer.open && !event.target.matches("input") && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    byId("search").focus();
+  }
 });
+addEventListener("hashchange", update);
+
+showSilence();
+update().then(() => (mayChange() ? renew() : renewOnReturn()));

@@ -1,42 +1,77 @@
 // The viewer's text: set for reading where the script can have it, and otherwise the file itself in a frame.
 
-const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/g;
-const PAGE_MARK = /^<!-- page (\d+) -->$/;
-const READABLE = { ToText: "Text", ToMarkdown: "Markdown", ToHTML: "HTML", ToJSON: "JSON" };
+const READABLE = { ToText: "Text", ToMarkdown: "Markdown", ToHTML: "HTML", ToJSON: "JSON", ToChunks: "Chunks", ToTables: "Tables" };
+const SHEETS_AT_ONCE = 40; // a longer text is rendered as it comes into sight
+const pane = byId("reading");
+let restingAt; // where the script left the pane, so that any other scroll is the reader's
 
 const remark = (...words) => element("p", { class: "quiet" }, words);
 const inShard = () => remark("It is inside a shard, which a browser cannot open. ", element("kbd", {}, "pdffleet export"), " to a folder unpacks it.");
 
-// By most of its letters, since an Arabic paragraph may well begin with a Latin word.
-function directionOf(text) {
-  return 2 * (text.match(RIGHT_TO_LEFT)?.length ?? 0) > (text.match(/\p{L}/gu)?.length ?? 0) ? "rtl" : "ltr";
+function pagesIn(label) {
+  const [first, last = first] = label.split("–").map(Number);
+  return label ? Array.from({ length: last - first + 1 }, (_, index) => String(first + index)) : [];
 }
 
-function article(text, operation, pages) {
-  const label = (page) => page && element("h3", { "data-page": page }, `Page ${page}`);
-  const paragraph = (words) => {
-    const isMarkdown = operation === "ToMarkdown", mark = isMarkdown && words.match(PAGE_MARK);
-    const kind = isMarkdown && (/^#+ /.test(words) ? "heading" : /^(\||<table)/.test(words) && "table");
-    return mark ? label(mark[1]) : element("p", { class: kind, dir: directionOf(words), tabindex: kind === "table" && "0" }, words);
+// A page that a web server serves can read the outputs that the summary has no copy of.
+async function fetched({ operation, links }) {
+  if (location.protocol === "file:" || isRemote(links[0]) || isPacked(links[0]) || operation === "ToHTML") return null;
+  const read = async (link) => {
+    const reply = await fetch(link);
+    if (!reply.ok) throw new Error(`${nameOf(link)} could not be read.`);
+    return new Uint8Array(await reply.arrayBuffer());
   };
-  const paragraphs = (page) => page.split(/\n{2,}/).filter((words) => words.trim()).map((words) => paragraph(words.replace(/^\n|\n$/g, "")));
-  const sheets = text.replace(/\f\s*$/, "").split("\f"), areKnown = sheets.length > 1 && sheets.length === pages.length;
-  return element("article", {}, sheets.map((sheet, index) => [areKnown && label(pages[index]), paragraphs(sheet)]));
+  return { operation, starts: [], files: await Promise.all((operation === "ToTables" ? links : links.slice(0, 1)).map(read)) };
 }
 
-async function textOf({ operation, links: [link], textCopy }, entry) {
-  const copy = textCopy && (await textAt(textCopy, partOf(entry.place)));
-  if (typeof copy === "string") return copy;
-  const isServed = location.protocol !== "file:" && !isRemote(link) && !isPacked(link);
-  const reply = isServed && operation !== "ToHTML" && (await fetch(link));
-  if (reply && !reply.ok) throw new Error(`${nameOf(link)} could not be read.`);
-  return reply ? reply.text() : null;
+// Returns what to show, the pages that it has, and `turnTo(page)`.
+async function readingOf(made, entry, { showsSource, query }) {
+  const [link] = made.links, nothing = (...nodes) => ({ nodes, pages: [], turnTo() {} });
+  if (!link) return nothing(remark("This PDF has no tables."));
+  const copy = (await copyOf(made.textKey)) ?? (await fetched(made)), sheets = copy && (await sheetsOf(copy));
+  const pages = [...new Set(sheets?.flatMap(({ page }) => pagesIn(page)))];
+  if (made.operation === "ToHTML" && !isPacked(link)) {
+    return framedHtml(link, sheets ? pages : pagesIn(job.pagesRead || !entry.pageCount ? "" : `1–${entry.pageCount}`));
+  }
+  if (!sheets && isPacked(link)) return nothing(inShard());
+  const caution = (words) => element("p", { class: "caution" }, words);
+  const whole = !pages.length && entry.pageCount > 1 && made.operation !== "ToTables" && caution("This text does not follow the page, as the summary does not know where its pages begin.");
+  if (!sheets) {
+    const isShown = ["ToText", "ToMarkdown", "ToJSON"].includes(made.operation); // a browser would download the others
+    return isShown ? nothing(whole, framed(link, READABLE[made.operation])) : nothing(remark("The summary has no copy of it. Download it, or open this page from a web server."));
+  }
+  const textOnly = made.operation === "ToHTML" && caution("The file is inside a shard, so this is only its text.");
+  const hasSource = Boolean(sheets[0]?.source), fill = (sheet) => (showsSource && hasSource ? element("pre", { class: "source" }, sheet.source()) : sheet.render(made.links));
+  const { node, turnTo } = article(sheets, fill, query, pages.length > 1 || entry.pageCount > 1);
+  return { nodes: [whole || textOnly, sheets.length ? node : remark("There is no text.")], pages, hasSource, turnTo };
 }
 
-async function readingOf(made, entry, pages) {
-  const [link] = made.links, text = await textOf(made, entry);
-  if (text !== null) return text.trim() ? article(text, made.operation, pages) : remark("There is no text.");
-  return isPacked(link) ? inShard() : framed(link, READABLE[made.operation]);
+function article(sheets, contentOf, query, namesPages) {
+  const label = ({ page, title }) => [title, namesPages && page && pageLabel(page)].filter(Boolean).join(" · ");
+  const sections = sheets.map((sheet) => element("section", { class: "unfilled", "data-page": sheet.page }, label(sheet) && element("header", {}, label(sheet))));
+  const fill = (index) => {
+    if (!sections[index]?.matches(".unfilled")) return;
+    const content = element("div", {}, contentOf(sheets[index]));
+    markIn(content, query);
+    sections[index].append(content.childElementCount ? content : remark("There is no text."));
+    sections[index].className = "";
+  };
+  const watcher = new IntersectionObserver((changes) => {
+    for (const { target, isIntersecting } of changes) if (isIntersecting) fill(sections.indexOf(target));
+  }, { root: pane, rootMargin: "200% 0px" });
+  sections.forEach((section, index) => (sections.length <= SHEETS_AT_ONCE ? fill(index) : watcher.observe(section)));
+
+  // To the page's first hit, or else to its top. A page with no sheet of its own leads to the next that there is.
+  const turnTo = (page) => {
+    const own = sheets.flatMap((sheet, index) => (pagesIn(sheet.page).includes(page) || !sheet.page ? index : []));
+    const first = own[0] ?? sheets.findIndex((sheet) => parseInt(sheet.page) > page);
+    for (const index of [first - 2, first - 1, ...own, first, first + 1]) fill(index);
+    const section = sections.at(first), mark = own.map((index) => sections[index].querySelector("mark")).find(Boolean);
+    const depthOf = (node) => node.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientTop + pane.scrollTop;
+    if (section) pane.scrollTop = Math.max(first ? depthOf(section) : 0, mark ? depthOf(mark) - pane.clientHeight / 3 : 0);
+    restingAt = pane.scrollTop;
+  };
+  return { node: element("article", {}, sections), turnTo };
 }
 
 function framed(link, title) {
@@ -45,17 +80,24 @@ function framed(link, title) {
   return frame;
 }
 
-// Where it cannot follow the image from page to page, it must not pass for that page's text.
-function cautionFor(reading, pages) {
-  if (pages.length < 2 || !reading.matches("article, iframe:not([title=HTML])") || reading.querySelector("[data-page]")) return "";
-  const remedy = reading.matches("article") && [" Text that is made with ", element("kbd", {}, "--page-marks"), " does."];
-  return element("p", { class: "caution" }, "This is the whole document, and does not follow the page.", remedy);
+// A frame that is born with its page in its address may scroll before it has its size. `replace` is no step for Back.
+function framedHtml(link, pages) {
+  const frame = framed(link, "HTML");
+  let isAtTop = true;
+  const turnTo = (page) => {
+    if (!(isAtTop &&= !page || page === pages[0])) frame.loaded.then(() => frame.contentWindow?.location.replace(`${frame.src}#page-${page}`));
+  };
+  return { nodes: [frame], pages, turnTo };
 }
 
-function turnReadingTo(page) {
-  const pane = byId("reading"), frame = pane.querySelector("iframe[title=HTML]");
-  const label = pane.querySelector(`[data-page="${page}"]`);
-  if (label) pane.scrollTop = label.offsetTop;
-  // A frame that is born with its page in its address may scroll before it has its size. `replace` is no step for Back.
-  frame?.loaded.then(() => frame.contentWindow?.location.replace(`${frame.src}#page-${page}`));
+// The page that the reader has scrolled to. It is `current` for as long as that shows in the pane's upper half.
+function pageInSight(current) {
+  if (pane.scrollTop === restingAt) return current;
+  restingAt = null;
+  const { top, height } = pane.getBoundingClientRect();
+  const pages = [...pane.querySelectorAll("section[data-page]")].flatMap((section) => {
+    const box = section.getBoundingClientRect();
+    return box.bottom > top + height / 8 && box.top < top + height / 2 ? pagesIn(section.dataset.page) : [];
+  });
+  return pages.includes(current) ? current : (pages[0] ?? current);
 }

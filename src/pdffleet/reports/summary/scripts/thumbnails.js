@@ -1,8 +1,6 @@
 // Small copies of page images. Only those in sight are loaded, a few at a time, and none is held at its full size.
 
 const LOADS_AT_ONCE = 4, THUMBNAIL_PIXELS = 160;
-const inSight = new Set();
-let loading = 0;
 
 const byId = (id) => document.getElementById(id);
 const isPacked = (link) => link.includes("#");
@@ -12,36 +10,40 @@ const isRemote = (link) => link.includes("://");
 function element(tag, attributes, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) if (value) node.setAttribute(name, value);
-  for (const child of children.flat(3)) if (child) node.append(child);
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 
-const watcher = new IntersectionObserver((changes) => {
-  for (const { target, isIntersecting } of changes) inSight[isIntersecting ? "add" : "delete"](target);
-  loadThumbnails();
-}, { rootMargin: "100px" });
+// Returns a function that has `work` done for a node once it is in sight, for `most` nodes at a time.
+function lazily(most) {
+  const inSight = new Set(), works = new WeakMap();
+  let running = 0;
+  const watcher = new IntersectionObserver((changes) => {
+    for (const { target, isIntersecting } of changes) inSight[isIntersecting ? "add" : "delete"](target);
+    startMore();
+  }, { rootMargin: "100px" });
+  const startMore = () => {
+    for (const node of inSight) {
+      if (running >= most) return;
+      inSight.delete(node);
+      watcher.unobserve(node);
+      if (!node.isConnected) continue;
+      running += 1;
+      works.get(node)(node).finally(() => (running--, startMore()));
+    }
+  };
+  return (node, work) => (works.set(node, work), watcher.observe(node));
+}
+
+const whenThumbnailInSight = lazily(LOADS_AT_ONCE);
 
 function thumbnail(link) {
   const box = element("span", { class: "thumbnail", "data-link": link }, "Loading…");
-  watcher.observe(box);
+  whenThumbnailInSight(box, draw);
   return box;
 }
 
 const noThumbnail = (why) => element("span", { class: "thumbnail missing" }, why);
-
-function loadThumbnails() {
-  for (const box of inSight) {
-    if (loading >= LOADS_AT_ONCE) return;
-    inSight.delete(box);
-    watcher.unobserve(box);
-    if (!box.isConnected) continue;
-    loading += 1;
-    draw(box).finally(() => {
-      loading -= 1;
-      loadThumbnails();
-    });
-  }
-}
 
 async function draw(box) {
   const image = new Image();

@@ -1,0 +1,42 @@
+// Each step of the browser's history keeps the line that was at the top, and the link that had the focus.
+// The browser cannot do that itself, since the lines are drawn later and their heights are estimates.
+
+const SCROLL_REST_MS = 150;
+let settledAddress; // the one whose lines are on the page
+let scrolling;
+
+history.scrollRestoration = "manual";
+
+function notePlace() {
+  if (settledAddress !== location.hash || viewer.open) return;
+  const lines = [...byId("results").querySelectorAll("li")], links = [...document.links];
+  const line = lines[0]?.getBoundingClientRect().top < 0 ? lines.findIndex((one) => one.getBoundingClientRect().bottom > innerHeight / 3) : -1;
+  history.replaceState({ scrollY, line, top: lines[line]?.getBoundingClientRect().top, focus: links.indexOf(document.activeElement) }, "");
+}
+
+async function returnTo({ scrollY, line, top, focus }) {
+  const anchor = byId("results").querySelectorAll("li")[line];
+  document.links[focus]?.focus({ preventScroll: true });
+  for (let round = 0; round < 3; round++) { // the lines that come into sight get their true heights
+    if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
+    else scrollTo(0, scrollY);
+    if (!document.hidden) await new Promise(requestAnimationFrame);
+  }
+}
+
+// Call it once the address's lines are drawn.
+async function settle() {
+  const address = location.hash, isFirst = settledAddress === undefined;
+  if (settledAddress === address) return;
+  settledAddress = null;
+  if (history.state && !viewer.open) await returnTo(history.state);
+  else if (isFirst && address) byId("heading").scrollIntoView();
+  settledAddress = address;
+}
+
+addEventListener("click", notePlace, { capture: true });
+addEventListener("pagehide", notePlace);
+addEventListener("scroll", () => {
+  clearTimeout(scrolling);
+  scrolling = setTimeout(notePlace, SCROLL_REST_MS);
+});
