@@ -38,7 +38,7 @@ def paper(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("row", "source"), [(1, r"\frac{a_i}{b_i}"), (2, '"kind": "formula"'), (3, '"places": [')])
+@pytest.mark.parametrize(("row", "source"), [(1, r"\frac{a_{i}}{b_{i}}"), (2, '"kind": "formula"'), (3, '"places": [')])
 def test_formulas_and_tables_are_rendered_and_nothing_is_cut_off_on_a_phone(paper, row, source, open_page):
     page = open_page(paper, f"#row={row}", viewport=PHONE)
     expect(page.locator("#reading math[display=block] mfrac")).to_be_visible()
@@ -76,7 +76,7 @@ def test_markdown_can_neither_run_nor_load_anything(catalogue, open_page):
     names = "all => all.flatMap((node) => [node.localName, ...node.getAttributeNames()])"
     found = set(page.eval_on_selector_all("#reading *", names))
     assert found <= {"div", "p", "span", "code", "dir", "class", "data-label"} and "run" not in page.title()
-    assert r"\frac{<b>" in page.inner_text("#reading")
+    assert r"\frac{<b>" in page.inner_text("#reading") and "<script>" in page.inner_text("#reading")
 
 
 @pytest.mark.parametrize("pack", [False, True])

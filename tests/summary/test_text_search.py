@@ -82,14 +82,22 @@ def test_words_may_stand_apart_and_lines_with_them_together_come_first(open_page
 
 
 def test_other_scripts_are_found_on_the_pages_that_were_read(open_page):
-    texts = {"ПРИСТАНЬ": "Старая пристань", "港湾": "新港湾委员会", "ท่าเรือ": "ที่ท่าเรือเก่า", "항구": "항구에서", "ΟΔΟΣ": "οδός"}
+    texts = {
+        "ПРИСТАНЬ": "Старая пристань",
+        "港湾": "新港湾委员会",
+        "ท่าเรือ": "ที่ท่าเรือเก่า",
+        "항구": "항구에서",
+        "ΟΔΟΣ": "οδός",
+    }
     for number, text in enumerate(texts.values()):
         codes = dict(zip(dict.fromkeys(text.replace(" ", "")), "abcdefghijklmnop", strict=False))
         drawn = pdfs.text("".join(codes.get(one, one) for one in text), y=500, font="U")
         filler = pdfs.lines(THIRD_PAGE * 2, y=780, font="C")  # so that the row's first words end before it
         Path(f"{number}.pdf").write_bytes(pdfs.mapped(filler + drawn, {code: one for one, code in codes.items()}))
     page = open_page(pdffleet.run([f"{number}.pdf" for number in range(5)], "out", op="ToMarkdown").summary)
-    for line, (words, marked) in enumerate(zip(texts, ["пристань", "港湾", "ท่าเรือ", "항구에서", "οδός"], strict=True), 1):
+    for line, (words, marked) in enumerate(
+        zip(texts, ["пристань", "港湾", "ท่าเรือ", "항구에서", "οδός"], strict=True), 1
+    ):
         assert search(page, words, 1) == [line] and hits(page) == [["Page 1", marked]]
     assert search(page, "湾港", 0) == []
 
@@ -99,7 +107,9 @@ def test_a_query_is_split_as_the_text_is(catalogue, open_page):
     old = unicodedata.ucd_3_2_0.category
     characters = [one for one in map(chr, range(0x10000)) if unicodedata.category(one) == old(one) not in ("Cn", "Cs")]
     texts = [f"a{character}B" for character in characters] + ["ΟΔΟΣ.", "𝐁old 𠀀𠀁", "m² %41 é è"]
-    found = open_page(catalogue).evaluate("all => all.map((one) => wordsIn(one).map(({word}) => word).join(' '))", texts)
+    found = open_page(catalogue).evaluate(
+        "all => all.map((one) => wordsIn(one).map(({word}) => word).join(' '))", texts
+    )
     assert found == [b" ".join(index.words_in(text.encode())).decode() for text in texts]
 
 
@@ -133,7 +143,12 @@ def test_the_index_agrees_with_a_plain_search_across_files_segments_and_child_pr
 def test_the_page_says_which_text_was_not_covered(open_page, monkeypatch):
     monkeypatch.setattr(library, "JOB_BYTES", 3 * 5000)
     monkeypatch.setattr(documents, "LARGEST_BYTES", 200)
-    files = {"short": pdfs.numbered_pages(5), "large": minutes(), "scan": pdfs.scan(["Page"]), "image": pdfs.saying("A")}
+    files = {
+        "short": pdfs.numbered_pages(5),
+        "large": minutes(),
+        "scan": pdfs.scan(["Page"]),
+        "image": pdfs.saying("A"),
+    }
     files |= {"first": pdfs.saying("B"), "second": pdfs.saying("C")}
     for name, data in files.items():
         Path(f"{name}.pdf").write_bytes(data)

@@ -44,7 +44,7 @@ def test_a_tile_whose_image_is_gone_or_failed_says_so(open_page):
         ("Collection,Accession No", "Theses,A-{}", "A-{}"),
         ("Collection ID,Title,itemId", "7,Title {0},{0}", "{}"),
         ("Handle", "oai:repository.example.edu:2027.42/100{}", "…edu:2027.42/100{}"),
-        ("Handle", "oai:repository.example.edu:item{}/datastream/content", "…mple.edu:item{}…"),
+        ("Handle", "oai:repository.example.edu:item{}/datastream/content", "…ample.edu:item{}…"),
         ("Title", "Annual report of the harbour committee no {} with its appendices", "… committee no {}…"),
         ("Shelf", "Theses", None),
     ],

@@ -1,7 +1,8 @@
 // Markdown as elements. It comes from a stranger's PDF, so only the tags and attributes that are named here survive.
 
-const PLAIN_TAGS = new Set("p br hr em strong b i s del sub sup code pre blockquote ul ol li table thead tbody tr th td span bdi".split(" "));
+const PLAIN_TAGS = new Set("p br hr em strong b i s del sub sup code pre blockquote ul ol li table thead tbody tr th td span bdi bdo".split(" "));
 const PLAIN_ATTRIBUTES = ["colspan", "rowspan", "start", "dir"];
+const OTHER_TAG = new RegExp(`<(?!!--|/?(?:${[...PLAIN_TAGS].join("|")}|a|tex-inline|tex-display)(?: (?!on)[a-z-]+="[^"<>]*")*>)`, "g"); // it is shown as text
 const INLINE_FORMULA = /\$(?=\S)((?:\\.|[^\\$\n])+?)(?<=\S)\$(?!\d)/y;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/g;
 const recentParser = cache(1);
@@ -38,7 +39,8 @@ function newParser() {
     return true;
   }, { alt: ["paragraph"] });
   const inCell = new RegExp(INLINE_FORMULA.source.replace("[^", "[^<"), "g");
-  made.renderer.rules.html_block = (tokens, index) => tokens[index].content.replace(inCell, "<tex-inline>$1</tex-inline>");
+  made.renderer.rules.html_block = (tokens, index) => tokens[index].content.replace(OTHER_TAG, "&lt;").replace(inCell, "<tex-inline>$1</tex-inline>");
+  made.renderer.rules.html_inline = (tokens, index) => tokens[index].content.replace(OTHER_TAG, "&lt;");
   return made;
 }
 

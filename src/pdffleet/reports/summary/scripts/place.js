@@ -1,7 +1,7 @@
 // Each step of the browser's history keeps the line that was at the top, and the link that had the focus.
 // The browser cannot do that itself, since the lines are drawn later and their heights are estimates.
 
-const SCROLL_REST_MS = 150;
+const SCROLL_REST_MS = 150, STILL_FRAMES = 3, MOST_FRAMES = 20;
 let settledAddress; // the one whose lines are on the page
 let scrolling;
 
@@ -17,9 +17,11 @@ function notePlace() {
 async function returnTo({ scrollY, line, top, focus }) {
   const anchor = byId("results").querySelectorAll("li")[line];
   document.links[focus]?.focus({ preventScroll: true });
-  for (let round = 0; round < 3; round++) { // the lines that come into sight get their true heights
-    if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
-    else scrollTo(0, scrollY);
+  // The lines that come into sight get their true heights in the next frames, which moves the others.
+  for (let frame = 0, still = 0; frame < MOST_FRAMES && still < STILL_FRAMES; frame++) {
+    const distance = anchor ? anchor.getBoundingClientRect().top - top : scrollY - window.scrollY;
+    still = Math.abs(distance) < 1 ? still + 1 : 0;
+    scrollBy(0, distance);
     if (!document.hidden) await new Promise(requestAnimationFrame);
   }
 }

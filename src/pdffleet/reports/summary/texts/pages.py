@@ -14,14 +14,13 @@ from pdffleet.model.outcome import PageStarts
 Page = tuple[str, bytes]  # its number (a range for a chunk that runs on, and empty where unknown), and its text
 
 _PAGE_MARK = re.compile(r"<!-- page (\d+) -->\n")
-_FORMULA = re.compile(r"\$(?:\$[^$]+\$|[^$\n]+)\$")
+# An escaped character, code, or a formula.
+_LITERAL = re.compile(r"(\\[!-/:-@\[-`{-~]|```(?s:.*?)```|`[^`\n]+`|\$(?:\$[^$]+\$|[^$\n]+)\$)")
 _COMMAND = re.compile(r"\\(?:begin|end)\{\w+\}|\\[A-Za-z]+")
 _EMPHASIS = re.compile(r"\*\*{0,2}(\w[^*\n]*)\*{1,3}")
 _FOOTNOTE_MARK = r"\[\^[^\]\s]+\]|<sup>(?:<a [^<>]*>)?\d+(?:</a>)?</sup>"
-_MARKDOWN_GAP = re.compile(
-    rf"{_FOOTNOTE_MARK}|<!--[^>]*>|</?(?:br|table|tr|td|th)\b[^<>]*>|\]\((?:\\.|[^\\)\s])*\)"
-)  # fmt: skip
-_INLINE_TAG = re.compile(r"</?(?:a|b|i|s|em|strong|del|code|sub|sup|bdi|span|tspan)(?: [^<>]*)?>")
+_MARKDOWN_GAP = re.compile(rf"{_FOOTNOTE_MARK}|<!--[^>]*>|</?(?:br|table|tr|td|th)\b[^<>]*>|\]\([^)\s]*\)?")
+_INLINE_TAG = re.compile(r"</?(?:a|b|i|s|em|strong|del|code|sub|sup|bdi|bdo|span|tspan)(?: [^<>]*)?>")
 _SECTION = re.compile(r'<section id="page-(\d+)"[^>]*>')
 _HTML_GAP = re.compile(rf"{_FOOTNOTE_MARK}|</?(?:m[a-z]+|td|th)\b[^<>]*>")
 _TAG = re.compile(r"<[^>]*>")
@@ -76,9 +75,15 @@ def _in_pairs(items: list[str]) -> Iterator[tuple[str, str]]:
 
 def _of_markdown(text: str) -> bytes:
     """Takes out only the markup that would add a word or split one, since the index ignores punctuation."""
-    text = _FORMULA.sub(lambda formula: _COMMAND.sub(" ", formula[0]), text)
+    parts = _LITERAL.split(text)
+    parts[::2] = map(_without_markup, parts[::2])
+    parts[1::2] = [_COMMAND.sub(" ", part) if part.startswith("$") else part for part in parts[1::2]]
+    return "".join(parts).encode()
+
+
+def _without_markup(text: str) -> str:
     text = _EMPHASIS.sub(lambda emphasis: emphasis[1], _MARKDOWN_GAP.sub(" ", text))
-    return html.unescape(_INLINE_TAG.sub("", text)).encode()
+    return html.unescape(_INLINE_TAG.sub("", text))
 
 
 def _of_html(markup: str) -> bytes:
