@@ -8,10 +8,11 @@ from playwright.sync_api import expect
 
 import pdffleet
 from support import pdfs, typesetting
-from support.summary import PHONE, at_top, is_loaded, shown
+from support.summary import PHONE, at_top, is_loaded, search, shown
 
 PAPER = r"""
-\section{Tides} The depth $d_i = \sqrt{x^2 + y^2}$ costs \$5 or \$6 in \textbf{every} berth.\footnote{At low water.}
+\section{Tides} The depth $\lambda_i = \sqrt{x^2 + y^2}$ costs \$5 or \$6 in \textbf{every} berth.%
+\footnote{At low water.}
 BEFORE \[ \sum_{i=1}^{n} \frac{a_i}{b_i} = 1 \] AFTER
 
 \bigskip\noindent\begin{tabular}{|l|l|l|}\hline Berth & Depth & Keeper \\ \hline North & 12 & Müller, "Jo" \\ \hline
@@ -57,6 +58,15 @@ def test_formulas_and_tables_are_rendered_and_nothing_is_cut_off_on_a_phone(pape
 
 
 @pytest.mark.slow
+def test_markup_neither_adds_a_word_nor_splits_a_phrase(paper, tmp_path, open_page):
+    page = open_page(pdffleet.run(str(paper.with_name("a.pdf")), tmp_path / "out", op="ToMarkdown").summary)
+    for words in ('"depth λ"', '"in every berth the harbour"', '"keeper north 12 muller"'):
+        assert search(page, words, 1) == [1]
+        expect(page.locator(".hit mark")).to_contain_text(words[1:3], ignore_case=True)
+    assert search(page, "frac", 0) == []
+
+
+@pytest.mark.slow
 def test_tables_are_shown_and_a_pdf_may_have_none(paper, open_page):
     page = open_page(paper)
     shown(page, 6)
@@ -90,6 +100,17 @@ def test_figures_are_shown_unless_they_are_packed(pack, open_page):
             expect(page.locator(".absent")).to_have_attribute("data-label", "A figure, which is inside a shard")
         else:
             assert is_loaded(page, "#reading img")
+
+
+def test_figures_that_load_do_not_move_the_page(open_page):
+    page_with_figure = pdfs.text("Above the chart") + "q 300 0 0 200 72 400 cm /P Do Q"
+    image = "/Subtype /Image /Width 300 /Height 200 /ColorSpace /DeviceGray /BitsPerComponent 8"
+    objects = [pdfs.stream(random.Random(0).randbytes(60_000), image)]
+    contents = page_with_figure, page_with_figure.replace("72 400", "90 300"), *map(pdfs.text, ("Third", "Fourth"))
+    Path("a.pdf").write_bytes(pdfs.pdf(*contents, resources="/XObject << /P 3 0 R >>", objects=objects))
+    page = open_page(pdffleet.run("a.pdf", "out", op="ToMarkdown", figures=True).summary, "#row=1&page=3")
+    assert is_loaded(page, "#reading [data-page='2'] img")
+    at_top(page, 3)
 
 
 @pytest.mark.parametrize("operation", ["ToText", "ToMarkdown", "ToJSON"])

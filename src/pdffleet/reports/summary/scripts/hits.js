@@ -1,20 +1,24 @@
 // Shows what a search found in a text: under its line in the list, and marked in the viewer.
 
 const QUOTED_PAGES = 3, LINKED_PAGES = 30, LETTERS_BEFORE = 60, LETTERS_AFTER = 140, QUOTES_AT_ONCE = 4;
-const BLOCKS = "p, li, td, th, pre, h3, h4, h5, h6, math, div, section";
+const BLOCKS = "p, li, td, th, pre, h3, h4, h5, h6, math *, div, section";
 const recentSheets = cache(8);
 
 const pageLabel = (page) => (!page ? "In the text" : `${page.includes("–") ? "Pages" : "Page"} ${page}`);
 const firstPage = (page) => page.split("–")[0];
 
-// The text of an element, and where each of its nodes starts in that. A footnote's number is no word, as in the index.
+// The text of an element, and where each of its nodes starts in that. As in the index, an item's number is a word,
+// and a footnote's is not.
 function flattened(root) {
-  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), nodes = [];
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), nodes = [], numbered = new Set();
   let text = "", block;
   for (let node; (node = walker.nextNode()); ) {
     const parent = node.parentElement, isMark = parent.closest("sup") && /^[\d-]+$/.test(node.data);
     if (isMark || block !== (block = parent.closest(BLOCKS))) text += " ";
     if (isMark) continue;
+    const item = node.data.trim() && parent.closest("ol > li");
+    if (item && !numbered.has(item)) text += `${item.parentElement.start + [...item.parentElement.children].indexOf(item)}. `;
+    numbered.add(item);
     nodes.push({ node, start: text.length });
     text += node.data;
   }

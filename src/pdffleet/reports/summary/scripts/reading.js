@@ -69,9 +69,14 @@ function article(sheets, contentOf, query, namesPages) {
     const section = sections.at(first), mark = own.map((index) => sections[index].querySelector("mark")).find(Boolean);
     const depthOf = (node) => node.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientTop + pane.scrollTop;
     if (section) pane.scrollTop = Math.max(first ? depthOf(section) : 0, mark ? depthOf(mark) - pane.clientHeight / 3 : 0);
-    restingAt = pane.scrollTop;
+    [restingAt, turnedTo, pane.style.overflowAnchor] = [pane.scrollTop, page, "none"];
   };
-  return { node: element("article", {}, sections), turnTo };
+  // A figure that loads or a window that is resized moves the page, until the reader has scrolled.
+  const node = element("article", {}, sections);
+  let turnedTo;
+  const keepPage = () => node.isConnected && turnedTo && pane.scrollTop === restingAt && turnTo(turnedTo);
+  new ResizeObserver(() => requestAnimationFrame(keepPage)).observe(node);
+  return { node, turnTo };
 }
 
 function framed(link, title) {
@@ -93,7 +98,6 @@ function framedHtml(link, pages) {
 // The page that the reader has scrolled to. It is `current` for as long as that shows in the pane's upper half.
 function pageInSight(current) {
   if (pane.scrollTop === restingAt) return current;
-  restingAt = null;
   const { top, height } = pane.getBoundingClientRect();
   const pages = [...pane.querySelectorAll("section[data-page]")].flatMap((section) => {
     const box = section.getBoundingClientRect();

@@ -127,6 +127,7 @@ viewer.addEventListener("click", ({ target }) => {
 viewer.addEventListener("cancel", leaveViewer);
 byId("page").addEventListener("input", ({ target }) => go({ page: target.value }, { replace: true }));
 pane.addEventListener("scroll", () => {
+  if (pane.scrollTop !== restingAt) [restingAt, pane.style.overflowAnchor] = [null, ""];
   clearTimeout(viewed.scrolling);
   viewed.scrolling = setTimeout(() => {
     const page = viewed.page && pageInSight(viewed.page);

@@ -3,6 +3,7 @@
 import html
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator
 
 import msgspec
@@ -17,6 +18,7 @@ _PAGE_MARK = re.compile(r"<!-- page (\d+) -->\n")
 # An escaped character, code, or a formula.
 _LITERAL = re.compile(r"(\\[!-/:-@\[-`{-~]|```(?s:.*?)```|`[^`\n]+`|\$(?:\$[^$]+\$|[^$\n]+)\$)")
 _COMMAND = re.compile(r"\\(?:begin|end)\{\w+\}|\\[A-Za-z]+")
+_GREEK = {unicodedata.name(letter).split()[-1].lower(): letter for letter in map(chr, range(ord("α"), ord("ω") + 1))}
 _EMPHASIS = re.compile(r"\*\*{0,2}(\w[^*\n]*)\*{1,3}")
 _FOOTNOTE_MARK = r"\[\^[^\]\s]+\]|<sup>(?:<a [^<>]*>)?\d+(?:</a>)?</sup>"
 _MARKDOWN_GAP = re.compile(rf"{_FOOTNOTE_MARK}|<!--[^>]*>|</?(?:br|table|tr|td|th)\b[^<>]*>|\]\([^)\s]*\)?")
@@ -77,8 +79,13 @@ def _of_markdown(text: str) -> bytes:
     """Takes out only the markup that would add a word or split one, since the index ignores punctuation."""
     parts = _LITERAL.split(text)
     parts[::2] = map(_without_markup, parts[::2])
-    parts[1::2] = [_COMMAND.sub(" ", part) if part.startswith("$") else part for part in parts[1::2]]
+    parts[1::2] = [_COMMAND.sub(_letter_of, part) if part.startswith("$") else part for part in parts[1::2]]
     return "".join(parts).encode()
+
+
+def _letter_of(command: re.Match[str]) -> str:
+    """Of LaTeX's commands, only the Greek letters are words."""
+    return f" {_GREEK.get(command[0][1:].lower().removeprefix('var').replace('mbda', 'mda'), '')} "
 
 
 def _without_markup(text: str) -> str:
