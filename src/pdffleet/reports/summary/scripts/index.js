@@ -68,19 +68,18 @@ async function readIndexFile(name) {
   for (let at = 0, number = 0; at < size; at++) {
     numbers[at] = number ^= planes[at] | (planes[size + at] << 8) | (planes[2 * size + at] << 16) | (planes[3 * size + at] << 24);
   }
-  return { words: new TextDecoder().decode(spelt).split(" "), numbers };
+  const words = new TextDecoder().decode(spelt).split(" "), starts = new Uint32Array(words.length + 1).fill(words.length);
+  for (let index = 0; index < words.length; index++) starts[index + 1] = starts[index] + numbers[index];
+  return { words, positionsAt: (index) => numbers.subarray(starts[index], starts[index + 1]) };
 }
 
 // Where a word stands in a segment, in order; with `isPrefix`, every word that starts so.
 async function positionsOf(head, word, isPrefix) {
   const bytes = asBytes(word), home = head.firstWords.findLastIndex((first) => first <= bytes), lists = [];
   const names = head.firstWords.flatMap((first, file) => (file === home || (isPrefix && first.startsWith(bytes)) ? `index-${head.name}-${file}.js` : []));
-  for (const { words, numbers } of await Promise.all(names.map((name) => recentIndexFiles(name, () => readIndexFile(name))))) {
-    let start = words.length;
-    words.forEach((other, index) => {
-      if (isPrefix ? other.startsWith(word) : other === word) lists.push(numbers.subarray(start, start + numbers[index]));
-      start += numbers[index];
-    });
+  for (const { words, positionsAt } of await Promise.all(names.map((name) => recentIndexFiles(name, () => readIndexFile(name))))) {
+    const first = isPrefix ? words.findIndex((other) => other.startsWith(word)) : words.indexOf(word);
+    for (let index = first; isPrefix ? words[index]?.startsWith(word) : words[index] === word; index++) lists.push(positionsAt(index));
   }
   if (lists.length === 1) return lists[0];
   const all = new Uint32Array(lists.reduce((size, list) => size + list.length, 0));
