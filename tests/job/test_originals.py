@@ -47,7 +47,9 @@ def test_other_operations_options_and_a_lost_output_cost_no_request(site):
         40
     ]
     rows = list(pdffleet.run(links, "out", op="ToPDF,ToText", pages="all", password="key", prune=True))
-    assert rows[::2] == before and "3" in output_of(rows[1]) and output_of(rows[3]) == "Locked\n"
+    assert before[1]["pdf_encrypted"] and rows[2]["pdf_version"] == "1.7"  # which the password has revealed
+    assert [rows[0], rows[2] | {"pdf_version": None, "pdf_tagged": None}] == before
+    assert "3" in output_of(rows[1]) and output_of(rows[3]) == "Locked\n"
     assert len(site.hits) == 2
 
 

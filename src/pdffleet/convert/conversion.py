@@ -163,8 +163,9 @@ def _examine(pdf: PdfFile, options: ConvertOptions) -> Converted:
         try:
             document.page_count()
         except Failure as failure:
-            if failure.code != "password_required":
-                result = Result(ORIGINAL.name, failure.code, failure.message)
+            if failure.code == "password_required":
+                return Converted([result], None, [], Metadata(is_encrypted=True))
+            result = Result(ORIGINAL.name, failure.code, failure.message)
         return Converted([result], document.known_page_count, [], metadata.read(document))
 
 
