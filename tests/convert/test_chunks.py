@@ -58,6 +58,12 @@ def test_a_chunk_keeps_to_one_section_and_fills_up():
     ]
 
 
+@pytest.mark.parametrize("label", [heading("Chapter 2"), heading("Глава 2", 2)])
+def test_a_chapters_number_opens_the_chunk_of_its_title(label):
+    *_, last = chunks_of(page(heading("Tides"), "One", label, heading("Walls"), "Two"))
+    assert (last["text"].lstrip("# "), last["headings"]) == (f"{label.text}\n\n# Walls\n\nTwo", ["Walls"])
+
+
 def test_a_page_that_is_left_out_ends_the_section():
     made = chunks_of(page(heading("Port"), "One"), page("Three", number=3))
     assert [(each["text"], each["headings"]) for each in made] == [("# Port\n\nOne", ["Port"]), ("Three", [])]
@@ -118,6 +124,12 @@ def test_a_footnote_stays_with_its_mark_even_from_the_next_page():
 def test_a_footnote_longer_than_a_chunk_starts_beside_its_mark():
     first, *others = texts_of(paragraph("Deep.", mark("1")), note("1", sentences(12)))
     assert first.startswith("Deep.[^1]\n\n[^1]: Berth 0") and others[-1].endswith(sentences(12)[-40:])
+
+
+@pytest.mark.parametrize("words", range(20, 40, 3))
+def test_a_mark_never_lacks_the_start_of_its_note(words):
+    texts = texts_of(paragraph("deep " * words + "end.", mark("1")), note("1", "Sounded " * 20 + "well."))
+    assert [each.count("[^1]") for each in texts if "[^1]" in each] == [2]
 
 
 def test_a_formula_is_never_cut():

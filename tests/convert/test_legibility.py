@@ -29,6 +29,7 @@ LANGUAGES = [
     "किसान सुबह खेत में काम करते हैं और शिक्षक विद्यालय में हिन्दी पढ़ाते हैं, जबकि बच्चे नदी किनारे खेलते रहते हैं।",
     "NYSE NASDAQ XLK QQQ MSFT NVDA BRK.B JPM KHC PFG CVX TXN GLW FFXIV XKCD HTTP SMTP",
     " ".join("".join(random.Random(n).choices("ACGT", k=10)) for n in range(60)),
+    "PHYLIP interleaved format " + " ".join("".join(random.Random(n).choices("CCGGTAK", k=20 + n)) for n in range(12)),
     " ".join("".join(random.Random(n).choices("ACDEFGHIKLMNPQRSTVWY", k=10)) for n in range(60)),
     'if (!ptr && count++ > MAX) { return &table[index % size]; } printf("%d\\n", *value); while (running) step();',
 ]

@@ -15,6 +15,7 @@ import pdffleet
 from pdffleet.convert.legibility import text_layers
 from pdffleet.convert.marks import Box
 from pdffleet.convert.ocr import figures, hocr
+from pdffleet.convert.ocr.cleaning.leaders import leaders_in
 from pdffleet.model.plain_text import text_of_blocks
 from support import pdfs
 from support.layout import cells, grid, level, page_of, upright
@@ -260,3 +261,11 @@ def test_a_misread_logo_is_not_the_title(convert, heading):
     document = json.loads(output_of(convert(scanned(image), "ToJSON", ocr="auto")))
     assert "wt" in json.dumps(document["pages"])
     assert document["title"] == (heading or PARAGRAPH[:120])
+
+
+@pytest.mark.parametrize(("height", "is_leader"), [(4, True), (13, False)])
+def test_a_row_of_low_letters_that_touch_is_no_leader(height, is_leader):
+    image = Image.new("L", (400, 100), 255)
+    for x in range(50, 350, 14):
+        ImageDraw.Draw(image).rectangle((x, 44, x + 8, 43 + height), fill=0)
+    assert bool(leaders_in(image, 200)) == is_leader

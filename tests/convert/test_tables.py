@@ -249,3 +249,15 @@ def test_the_turned_axes_of_two_charts_are_no_table():
     ticks = grid([list("01234"), ["", "", "Visits"]], (200, 240, 280, 320, 360), -100)
     axes = "q 0 1 -1 0 0 0 cm " + ticks + "1 0 0 1 0 -40 cm " + ticks + "Q "
     assert "table" not in kinds(pdf(prose(8) + axes))
+
+
+def test_two_numbered_headings_below_a_caption_are_no_table():
+    headings = [text("2.1.4", 72, 560, 12, "B"), text("Names", 120, 560, 12, "B")]
+    headings += [text("2.1.4.1", 72, 538, 10, "B"), text("Lines", 120, 538, 10, "B")]
+    content = (
+        lines(BODY, y=700) + text("Table 2.1: Element types", 200, 600, 10) + "".join(headings) + lines(BODY, y=515)
+    )
+    assert [block.text for block in blocks_of(pdf(content)) if block.kind == "heading"] == [
+        "2.1.4 Names",
+        "2.1.4.1 Lines",
+    ]

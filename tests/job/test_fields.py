@@ -157,7 +157,8 @@ def test_scanned_pages_are_listed_with_or_without_a_text_layer():
     scan, typed = "q 612 0 0 792 0 0 cm /P Do Q ", pdfs.lines(pdfs.HARBOUR)
     image = pdfs.image_of(pdfs.pdf(typed), 72)
     entries = f"/Subtype /Image /Width {image.width} /Height {image.height} /ColorSpace /DeviceGray /BitsPerComponent 8"
-    pages = [typed, scan, f"{scan} 3 Tr {typed}", f"q 40 0 0 40 72 72 cm /P Do Q {typed}", ""]
+    screenshot = f"q 306 0 0 396 72 300 cm /P Do Q {pdfs.text('Press Enter.', y=200)}"
+    pages = [typed, scan, f"{scan} 3 Tr {typed}", f"q 40 0 0 40 72 72 cm /P Do Q {typed}", "", screenshot]
     data = pdfs.pdf(*pages, resources="/XObject << /P 3 0 R >>", objects=[pdfs.stream(image.tobytes(), entries)])
     rows = rows_for([data, pdfs.saying("Typed")], op="text,image")
     assert [row["scanned_pages"] for row in rows] == [[2, 3], None, [], None]

@@ -58,8 +58,10 @@ def _operation(given: dict[str, object], path: Path | None, tell: Callable[[str]
         if len(names) > 1 or "," in names[0]:
             raise UsageError("`pdffleet convert` takes one --op. For several, run a job: pdffleet SOURCE out.html")
         return operation_for(names[0])
-    if ending == ORIGINAL.ending and given.get("ocr", "off") != "off":
-        return SEARCHABLE.name
+    if ending == ORIGINAL.ending:
+        if given.get("ocr", "off") != "off" or "ocr_language" in given:
+            return SEARCHABLE.name
+        tell("This keeps the PDF as it is. To make a scan searchable, add --op searchablepdf.")
     if ending and ending not in MEDIA_TYPES:
         tell(f"No format ends in {ending}, so this is Markdown. Choose another with --op.")
     return next((name for name, row in FORMATS.items() if ending in row.media_types), _DEFAULT)

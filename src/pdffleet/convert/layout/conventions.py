@@ -7,7 +7,7 @@ ROMAN = r"(?=[clxvi])c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})(?<=[clxvi])"
 PAGE_NUMBER = rf"(?:[A-Za-z]-?)?\d{{1,5}}|{ROMAN}"  # 7, A-7, S7 or vii
 PAGE_WORD = r"(?:page|pg|p|seite|p[aá]gina|pág|pag|side|sida|strona|strana|sayfa|стр|страница|صفحة|עמוד|第)"
 
-DIVISION = "(?i:chapter|part|section|article|appendix|annex|chapitre|kapitel|capítulo)"
+DIVISION = "(?i:chapter|part|section|article|appendix|annex|chapitre|kapitel|capítulo|capitolo|hoofdstuk|глава)"
 SPELLED = "(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z]+teen|twenty)"
 _SECTION_NUMBER = re.compile(
     rf"({DIVISION} )?(\d{{1,2}}|(?<=\s)(?:\d{{3}}|{SPELLED})|[IVX]+|[A-Z]|\w{{1,4}}$)"

@@ -13,6 +13,7 @@ _VOWELS, _COMMONEST, _RAREST = "aeiouyаеиіоуыэюяъәөү", "aeilnorstu
 _LEAST_SCORE = 0.78
 _LONG_WORD = re.compile(r"[a-zа-яіәөү]{6,}")  # shorter ones may all be abbreviations
 _FEWEST_WORDS, _FEWEST_LETTERS = 8, 14  # different ones. A gene has only four letters
+_MOST_REPEATS = 3  # of a word's letters, on average. With more it is a gene's sequence, or filler
 _PART = re.compile("[A-Za-z][a-z]{3,}")  # of a name in a program. Shorter ones are often words by chance
 _LEAST_ENGLISH = 0.08  # of the characters of code are in English words. Shuffled letters make hardly any
 _MARKS = re.compile("[\u0300-\u036f]")
@@ -60,7 +61,7 @@ def is_garbled(words: list[str], is_unmapped: bool) -> bool:
 
 def _is_shuffled(text: str) -> bool:
     text = _folded(text)
-    long_words = set(_LONG_WORD.findall(text))
+    long_words = {word for word in _LONG_WORD.findall(text) if _MOST_REPEATS * len(set(word)) > len(word)}
     letters = "".join(long_words)
     if len(long_words) < _FEWEST_WORDS or 3 * len(letters) < len(text):
         return False

@@ -27,11 +27,13 @@ def is_unseen(marks: Marks) -> bool:
 
 
 def is_scanned(marks: Marks) -> bool:
-    """Tells whether the page is a picture of a page: one whose print is unread, or is read by a text layer."""
+    """Tells whether the page is a picture of a page: with no text of its own, or with a text layer."""
     if not marks.drawing.images:
         return False
     is_filled = sum([image.box.area for image in marks.drawing.images]) > _MOST_OF_A_PAGE * marks.box.area
-    return marks.is_scan or (is_filled and (not marks.spans or is_unseen(marks)))
+    if not marks.spans:
+        return is_filled or marks.is_scan
+    return is_filled and (marks.is_scan or is_unseen(marks))
 
 
 def text_of(marks: Marks) -> str:

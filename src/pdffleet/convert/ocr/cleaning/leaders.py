@@ -33,13 +33,13 @@ def leaders_in(image: Image.Image, dpi: float) -> list[Box]:
         y, reach = row * _ROWS_AT_ONCE, _CLEAR_ABOVE * dpi
         for left in (x - 1, x + found[0].index(0) + 1):  # the first may be the foot of a letter
             box = Box(left, y - reach, x + len(found[0]), y + reach).cut_to(Box(0, 0, *image.size))
-            if _is_dotted(all_ink.crop(pixels_of(box)), found[0]):
+            if _is_dotted(all_ink.crop(pixels_of(box)), found[0], dpi):
                 boxes.append(box.grown(0, -1))
                 break
     return boxes
 
 
-def _is_dotted(strip: Image.Image, row: bytes) -> bool:
-    """The middle of a line of small letters is dotted too, but they are taller than their stems are wide."""
+def _is_dotted(strip: Image.Image, row: bytes, dpi: float) -> bool:
+    """A row through small letters is dotted too, but they are taller than a dot, or than their stems are wide."""
     drawn, stem = strip.getbbox(), median(map(len, row.replace(b"\0", b" ").split()))
-    return drawn is not None and drawn[3] - drawn[1] <= _ROUNDNESS * stem + 2
+    return drawn is not None and drawn[3] - drawn[1] <= min(_ROUNDNESS * stem, _WIDEST_DOT * dpi) + 2

@@ -1,6 +1,7 @@
 """Fills chunks with blocks, section by section, and cuts only a block that no chunk could hold."""
 
 import bisect
+import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from pdffleet.model.plain_text import text_of_block
 _MOST_FOR_A_HEADER = 0.75  # of a chunk. A table with a longer header is cut as plain rows, which leaves room for them
 _MOST_FOR_AN_EXTRA = 0.25  # of a chunk, for what the parts of a block would repeat, such as a link's address
 _REACH = 2  # chunks' lengths of text, within which a cut is sought
+_LEAST_OF_A_NOTE = 20  # characters, for which a sentence must leave room
+_is_label = re.compile(r"\w+ (?:\d{1,3}|[IVXL]+|[A-Z])\.?|第 ?\w{1,3} ?[章部]").fullmatch  # as "Chapter 3"
 
 
 class Packer:
@@ -22,6 +25,7 @@ class Packer:
         self._headings: list[tuple[int, str]] = []  # the levels and the texts on the way to this section
         self._chunk = Chunk()
         self._has_body = False  # so far, the chunk has more than the headings or the caption of what is to come
+        self._owes_a_note = False  # it has a mark whose note must be cut, and not moved on
 
     def add(self, block: Block | Captioned, setting: Setting) -> None:
         if isinstance(block, Captioned):
@@ -39,13 +43,14 @@ class Packer:
         self._headings = []
 
     def _open_section(self, heading: Paragraph, setting: Setting) -> None:
-        """Headings with nothing between them open one chunk, unless the first has an empty section."""
+        """Headings with nothing between them open one chunk, unless the first has a title and an empty section."""
         unmarked = [[run for run in line if not is_mark(run)] for line in heading.lines]
         if not (title := " ".join(text_of_block(replace(heading, lines=unmarked)).split())):
             self._add(heading, setting)
             return
         above = [each for each in self._headings if each[0] < heading.level]
-        if self._has_body or above != self._headings or not self._fits(self._with([heading], setting)):
+        ends_a_section = above != self._headings and not _is_label(self._headings[-1][1])
+        if self._has_body or ends_a_section or not self._fits(self._with([heading], setting)):
             self._flush()
         self._headings = [*above, (heading.level, title)]
         self._lead_with(heading, setting)
@@ -100,8 +105,8 @@ class Packer:
             if count := bisect.bisect(ends, False, key=lambda end: not self._fits(self._with(up_to(end), setting))):
                 self._take(self._with(up_to(ends[count - 1]), setting))
                 return ends[count - 1]
-            is_whole_alone = ends and self._fits(Chunk().with_blocks(up_to(ends[0]), setting, self._notes))
-            if self._has_body or (is_whole_alone and cut is not Cut.INNER_BLOCK):
+            may_move = ends and cut is not Cut.INNER_BLOCK and not self._owes_a_note
+            if self._has_body or (may_move and self._fits(Chunk().with_blocks(up_to(ends[0]), setting, self._notes))):
                 self._flush()
                 return start
             if ends and cut >= Cut.SENTENCE and self._took_before_its_notes(up_to(ends[0]), setting):
@@ -113,12 +118,12 @@ class Packer:
 
     def _took_before_its_notes(self, blocks: list[Block], setting: Setting) -> bool:
         """Notes that are too long to share a chunk with their sentence start beside it, and go on in the next."""
-        if not self._fits(longer := self._chunk.with_blocks(blocks, setting, {})):
+        if (longer := self._chunk.with_blocks(blocks, setting, {})).length > self._size - _LEAST_OF_A_NOTE:
             return False
         self._take(longer)
         for anchor in marks_in(blocks):
             if anchor in self._notes and anchor not in self._chunk.noted:
-                self._has_body = False  # so that the note is cut, and not moved on
+                self._has_body, self._owes_a_note = False, True
                 self._add(*self._notes[anchor])
         return True
 
@@ -135,4 +140,4 @@ class Packer:
     def _flush(self) -> None:
         if self._chunk.body:
             self._write(self._chunk, [title for _, title in self._headings])
-        self._chunk, self._has_body = Chunk(), False
+        self._chunk, self._has_body, self._owes_a_note = Chunk(), False, False

@@ -6,6 +6,7 @@ from statistics import median
 
 from pdffleet.convert.layout.blocks import captions, contents, list_labels
 from pdffleet.convert.layout.blocks.paragraphs import Context
+from pdffleet.convert.layout.conventions import section_number
 from pdffleet.convert.layout.drafts import Table
 from pdffleet.convert.layout.lines import opening_of
 from pdffleet.convert.layout.regions.tables import runs
@@ -14,7 +15,7 @@ from pdffleet.convert.layout.regions.tables.phrases import Phrase
 from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.layout.regions.tables.runs import Row
 from pdffleet.convert.layout.regions.tables.structure import Structure, structure_of
-from pdffleet.convert.marks import Box
+from pdffleet.convert.marks import Box, Word
 
 _FEWEST_ROWS = 3
 _EMPTIEST = 0.55  # of the cells have text, in rows that have several
@@ -57,6 +58,8 @@ def is_table(structure: Structure, is_named: bool) -> bool:
     labels, *columns = structure.openings()
     if _is_list(structure, labels):
         return False
+    if width == 2 and all(_is_heading(slot.words) for slot in slots if not slot.column):
+        return False
     if is_named:
         return len(lengths) > 1
     if sum(rows) < _EMPTIEST * len(rows) * width or len(rows) < len(lengths) / 2:
@@ -74,6 +77,12 @@ def is_table(structure: Structure, is_named: bool) -> bool:
     is_headed = len(headings) == width and all(len(words) <= _MOST_HEADING_WORDS for words in headings)
     wraps = sum(len(row) > 1 for row in structure.body) > 1
     return is_headed and (width > 2 or (wraps and all(words[0].style.bold for words in headings)))
+
+
+def _is_heading(opening: list[Word]) -> bool:
+    """Tells whether a row opens with the bold number of a subsection."""
+    number = section_number(opening[0].text) if len(opening) == 1 and opening[0].style.bold else None
+    return number is not None and number.depth > 1 and number.is_alone
 
 
 def _is_list(structure: Structure, labels: list[Phrase]) -> bool:
