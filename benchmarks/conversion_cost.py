@@ -1,6 +1,6 @@
 """A converter's CPU time, against PDFium alone and against liteparse, in one process.
 
-python benchmarks/conversion_cost.py first_pages|markdown|thumbnails FOLDER_OF_PDFS [--rounds 9]
+python benchmarks/conversion_cost.py first_pages|markdown|formats|thumbnails FOLDER_OF_PDFS [--rounds 9]
 
 `markdown` needs `pip install liteparse`. `thumbnails` first makes each PDF's first page into a JPEG scan.
 """
@@ -33,7 +33,7 @@ def ours(operation, pages, **options):
     def convert(path):
         prefix = str(time.monotonic_ns())
         reply = serve(Request(PdfFile(str(path), path.stat().st_size), [operation], chosen, prefix), lambda _: None)
-        return prefix + reply.results[0].outputs[0].name
+        return next((prefix + file.name for file in reply.results[0].outputs), None)
 
     return convert
 
@@ -76,6 +76,11 @@ def markdown(paths, rounds):
     compare({"liteparse": peer.parse, "ToMarkdown": ours("ToMarkdown", "all")}, paths, rounds)
 
 
+def formats(paths, rounds):
+    ways = {name: ours(name, "all") for name in ("ToMarkdown", "ToChunks", "ToTables")}
+    compare(ways | {"--figures": ours("ToMarkdown", "all", figures=True)}, paths, rounds)
+
+
 def thumbnails(paths, rounds):
     scans = [scan_of(path, Path(f"scan{number}.pdf")) for number, path in enumerate(paths[::3])]
     thumbnail = ours("ToImage", "1", width=THUMBNAIL_WIDTH)
@@ -110,7 +115,7 @@ def opens(path):
     return True
 
 
-MEASURES = {measure.__name__: measure for measure in (first_pages, markdown, thumbnails)}
+MEASURES = {measure.__name__: measure for measure in (first_pages, markdown, formats, thumbnails)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)

@@ -3,7 +3,8 @@
 The first pages of the folder's PDFs become four kinds of scan, each kind one PDF. pdffleet and OCRmyPDF make them
 searchable, as whole commands on one core. Scored are the words that poppler extracts, and the share of three-word
 phrases that poppler and PDFium find. OCRmyPDF does no more than pdffleet does: it makes no PDF/A, optimises nothing,
-and leaves the images as they are. It looks for the way up only in the scans that lie sideways. POSIX only.
+and leaves the images as they are. It looks for the way up only in the scans that lie sideways. The row `defaults`
+is OCRmyPDF as it comes, which does more. POSIX only.
 """
 
 import argparse
@@ -77,6 +78,7 @@ def compare(folder, count, ocrmypdf, scratch):
         commands = {
             "pdffleet": [sys.executable, "-m", "pdffleet", "convert", "--op", "ToSearchablePDF"],
             "OCRmyPDF": [ocrmypdf, *OCRMYPDF, *(TURNING if kind is sideways else [])],
+            "defaults": [ocrmypdf, "--jobs", "1", *(TURNING if kind is sideways else [])],
         }
         for name, command in commands.items():
             output, start = scan.with_stem(f"{scan.stem}-{name}"), cpu_seconds()

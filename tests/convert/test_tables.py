@@ -261,3 +261,14 @@ def test_two_numbered_headings_below_a_caption_are_no_table():
         "2.1.4 Names",
         "2.1.4.1 Lines",
     ]
+
+
+def test_entries_of_contents_whose_titles_line_up_are_no_table():
+    titles = ["Parameters", "Registers", "Limitations"]
+    rows = [(f"13.5.{at}", "DISK3", f"{title} {'.' * 40}{48 + at}") for at, title in enumerate(titles, 1)]
+    content = "".join(
+        text(words, x, 600 - 14 * at, 10)
+        for at, row in enumerate(rows)
+        for words, x in zip(row, (75, 130, 190), strict=True)
+    )
+    assert "table" not in [block.kind for block in blocks_of(pdf(lines(BODY, y=700) + content))]

@@ -27,8 +27,16 @@ def title_and_page(entry: str) -> tuple[str, str]:
     return (entry[: found.start()].rstrip(DOTS + " \t").replace("\t", " "), found[0]) if found else (entry, "")
 
 
+def _is_numbered_entry(row: list[Piece]) -> bool:
+    """Its title may have wide gaps of its own."""
+    number = section_number(row[0].text)
+    return number is not None and number.depth > 1 and is_entry(row[-1].text)
+
+
 def lists_pages(rows: list[list[Piece]]) -> bool:
     """Titles, each perhaps after its own number, and then page numbers that never fall."""
+    if all(_is_numbered_entry(row) for row in rows):
+        return True
     pages = []
     for row in rows:
         if len(row) == 1:
