@@ -114,7 +114,9 @@ def test_status_as_json_has_the_documented_keys(site):
     site.files["/blank"] = pdfs.saying("")
     pdffleet.run([*numbered(site, 1), *numbered(site, 2, "missing"), f"ToText\t{site.url}/blank"], "out")
     cause = {"code": "http_error", "http_status": 404, "lines": 2, "example": rows_of()[1]["message"]}
-    assert status_of() == {
+    status = status_of()
+    assert all(status.pop(key) is not None for key in ("started_at", "updated_at", "finished_at", "seconds"))
+    assert status == {
         "format": 1,
         "state": "finished",
         "open_on_aws": False,
