@@ -1,4 +1,4 @@
-"""--log and --quiet: what a job tells, and where."""
+"""--log: a line with the time for each of a run's notices and failures."""
 
 import contextlib
 from collections.abc import Collection, Iterator

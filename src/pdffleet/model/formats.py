@@ -33,7 +33,7 @@ class Format(NamedTuple):
 
     @property
     def is_text(self) -> bool:
-        return not self.media_types[self.ending].startswith(("image/", "application/pdf"))
+        return not (self.is_image or self.is_pdf)
 
     @property
     def is_pdf(self) -> bool:

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Iterator
 
+from pdffleet.convert.document.table_parts import width_of
 from pdffleet.model.attachments import table_name
 from pdffleet.model.page import Block, Listing, Page, Table, cells_placed
 from pdffleet.model.plain_text import text_of_blocks
@@ -33,10 +34,9 @@ def _tables_among(blocks: Iterable[Block]) -> Iterator[Table]:
 
 def _grid(table: Table) -> list[list[str]]:
     """A cell that spans several has its text in the first, so that no figure is counted twice."""
-    cells = list(cells_placed(table.rows))
-    width = max([column + cell.columns for _, column, cell in cells], default=0)
+    width = width_of(table.rows)
     grid = [[""] * width for _ in table.rows]
-    for row, column, cell in cells:
+    for row, column, cell in cells_placed(table.rows):
         grid[row][column] = text_of_blocks(cell.blocks, "\n").strip()
     return grid
 

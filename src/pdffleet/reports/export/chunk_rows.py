@@ -1,6 +1,5 @@
 """--chunks: a row for each chunk, with the fields of its line."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -42,24 +41,25 @@ def write(ledger: Ledger, folder: JobFolder, target: Path, notice: Callable[[str
         raise UsageError("The job has no ToChunks line. Run its command with --op chunks, and export again.")
     storage, kept = Storage(folder, option_sets.remembered_options(ledger).aws), rows.kept_names(ledger)
     names = [_apart(name) for name in rows.record_fields(tuple(kept), ())]
-    written, lacking = itertools.count(), 0
+    written = lacking = 0
 
     def records() -> Iterator[tables.Record]:
-        nonlocal lacking
+        nonlocal written, lacking
         for reading in rows.read(ledger, folder):
             if reading.row.operation == CHUNKS.name and not reading.is_waiting:
                 chunks = [
                     each for file in decode_outputs(reading.stored_outputs or "[]") for each in _read(file, storage)
                 ]
+                written += len(chunks)
                 lacking += not chunks
                 line = dict(zip(names, reading.record().values(), strict=True))
-                for index, (chunk, _) in enumerate(zip(chunks, written, strict=False)):
+                for index, chunk in enumerate(chunks):
                     yield msgspec.to_builtins(chunk) | {"chunk_index": index} | line
 
     tables.write_records(target, records(), [*_FIELDS, *names], list(map(_apart, kept)), ledger)
     if lacking:
         notice(f"With no chunks, since they failed or have no text: {counted(lacking, 'line')}.")
-    return next(written)
+    return written
 
 
 def _apart(name: str) -> str:
