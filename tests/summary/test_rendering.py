@@ -125,8 +125,9 @@ def test_a_long_text_with_no_images_follows_the_page_and_scrolls_by_keyboard(ope
     page.click("#previous-page")
     at_top(page, 50)
     before = page.evaluate("reading.scrollTop")
+    page.evaluate("() => { reading.onscrollend = () => (window.restedAt = reading.scrollTop) }")
     page.keyboard.press("ArrowDown")
-    page.wait_for_function("before => reading.scrollTop > before", arg=before)
+    page.wait_for_function("before => window.restedAt > before", arg=before)  # so that Home meets no scroll in motion
     page.keyboard.press("Home")
     at_top(page, 5)
     page.select_option("#page", "70")
