@@ -21,6 +21,7 @@ from pdffleet.sandbox import ConverterPool, Sandbox  # noqa: E402
 from support import ray_cluster as ray_support  # noqa: E402
 from support.cloud import LEASE, Cloud  # noqa: E402
 from support.running import COMMAND, ROOT  # noqa: E402
+from support.service import Service  # noqa: E402
 from support.web import Site, dead_url  # noqa: E402
 
 HEAVY_FIXTURES = {"emulator", "ray_installed", "browser", "corpus", "labelled"}
@@ -118,6 +119,13 @@ def start():
         process.kill()
         process.wait()
         process.stdout.close()
+
+
+@pytest.fixture
+def serve():
+    """Starts `pdffleet serve` with these options, on the same folder each time."""
+    with contextlib.ExitStack() as services:
+        yield lambda *words, **options: services.enter_context(contextlib.closing(Service(*words, **options)))
 
 
 @pytest.fixture(scope="module")

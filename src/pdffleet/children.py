@@ -64,6 +64,11 @@ def pipes_to_parent() -> tuple[BinaryIO, BinaryIO]:
     return pipes
 
 
+def leave_sigterm_to_parent() -> None:
+    """In a child: a service manager sends SIGTERM to every process, and a death by it would be blamed on a PDF."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
+
 def _after_fork_in_child() -> None:
     """A fork's copy of a child's input would keep that child alive after its parent's death."""
     _starting.release()

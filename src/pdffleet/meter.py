@@ -1,7 +1,6 @@
 """Measures what one attempt costs, where it runs, so that every engine measures alike."""
 
 import contextlib
-import queue
 import time
 from collections.abc import Iterator
 
@@ -9,32 +8,16 @@ from pdffleet.model.conversion import BLOCK_SIZE, PdfFile
 from pdffleet.model.cost import Cost, Visit
 from pdffleet.model.outcome import Contact
 from pdffleet.model.task import Task
-
-
-class Seats:
-    """One for each converter. Waiting for it here tells the wait from the work."""
-
-    def __init__(self, count: int) -> None:
-        self._free: queue.LifoQueue[bool] = queue.LifoQueue()  # in the order in which the sandbox uses its converters
-        for _ in range(count):
-            self._free.put(True)
-
-    @contextlib.contextmanager
-    def taken(self) -> Iterator[bool]:
-        """Yields whether this is the seat's first use."""
-        is_cold = self._free.get()
-        try:
-            yield is_cold
-        finally:
-            self._free.put(False)
+from pdffleet.seats import Party, Seats
 
 
 class Meter:
     """For use in the attempt's own thread."""
 
-    def __init__(self, task: Task, seats: Seats) -> None:
+    def __init__(self, task: Task, seats: Seats, party: Party) -> None:
         self._task = task
         self._seats = seats
+        self._party = party
         self._started, self._cpu_at_start = time.monotonic(), time.thread_time()
         self._queued = self._converter = 0.0
         self._cold_starts = self._fetched = 0
@@ -47,7 +30,7 @@ class Meter:
     @contextlib.contextmanager
     def converting(self) -> Iterator[None]:
         asked = time.monotonic()
-        with self._seats.taken() as is_cold:
+        with self._seats.taken(self._party) as is_cold:
             seated = time.monotonic()
             self._queued += seated - asked
             self._cold_starts += is_cold

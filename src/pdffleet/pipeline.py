@@ -9,7 +9,8 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from copy import copy as shallow_copy
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,10 +21,10 @@ from pdffleet.errors import Failure, PdffleetError, internal_error
 from pdffleet.fetch import diagnose
 from pdffleet.fetch.disk import Disk, Reservation
 from pdffleet.fetch.http.network import Network
-from pdffleet.fetch.sources import kinds, web
+from pdffleet.fetch.sources import kinds, permission, web
 from pdffleet.fetch.sources.local_file import StagedCopy
 from pdffleet.fetch.sources.source import FileChanged, MustWait, NotModified, Reach, Source, Workplace, access_to
-from pdffleet.meter import Meter, Seats
+from pdffleet.meter import Meter
 from pdffleet.model.conversion import BLOCK_SIZE, PAGE_MODELS, Converted, Missing, PdfFile, Reply, Request, TooLong
 from pdffleet.model.formats import FORMATS, ORIGINAL, Operation
 from pdffleet.model.outcome import AttemptReport, Contact, Outcome, Result, Split
@@ -32,6 +33,7 @@ from pdffleet.model.version import Version
 from pdffleet.options import catalogue
 from pdffleet.options.parts import AwsOptions, ConvertOptions, FetchOptions
 from pdffleet.sandbox import Sandbox
+from pdffleet.seats import Party, Seats
 from pdffleet.store.claims import Claims
 from pdffleet.store.sinks.contract import IntermediateStore, Sink, output_name
 from pdffleet.store.sinks.folder import stored_file
@@ -52,6 +54,7 @@ class Job:
     intermediates: IntermediateStore
     reach: Reach  # of this machine
     claims: Claims | None = None  # without them, a duplicate is converted like any other PDF
+    party: Party = field(default_factory=Party)
 
     @functools.cached_property
     def recipes(self) -> dict[Operation, str]:
@@ -61,13 +64,16 @@ class Job:
 class Pipeline:
     """Call `run` from as many threads as there should be tasks in flight."""
 
-    def __init__(self, scratch: Path, sandbox: Sandbox, network: Network, disk_share: float = 1) -> None:
+    def __init__(
+        self, scratch: Path, sandbox: Sandbox, network: Network, disk_share: float = 1, spare: int = 0
+    ) -> None:
+        """`spare` of the sandbox's converters are kept for urgent tasks."""
         # Threads of an interrupted run in this process may still be clearing up under their own names.
         self._scratch = os.path.join(scratch, secrets.token_hex(4))
         self._serial = itertools.count()
         self._disk = Disk(scratch, disk_share)
         self.sandbox = sandbox
-        self.seats = Seats(sandbox.size)
+        self.seats = Seats(sandbox.size - spare, spare)
         self.network = network
         self.pdf_cache = PdfCache()
 
@@ -91,6 +97,12 @@ class Pipeline:
             attempt.clear_up()
             disk.resize(0)
 
+    def branch(self) -> "Pipeline":
+        """Returns a pipeline on the same converters and connections, whose `close` ends only its own tasks."""
+        branch = shallow_copy(self)
+        branch.sandbox, branch.network = self.sandbox.branch(), self.network.branch()
+        return branch
+
     def close(self) -> None:
         self.network.close()
         self.sandbox.close()
@@ -98,7 +110,7 @@ class Pipeline:
 
 class _Attempt:
     def __init__(self, pipeline: Pipeline, task: Task, job: Job, place: Workplace) -> None:
-        self.meter = Meter(task, pipeline.seats)
+        self.meter = Meter(task, pipeline.seats, job.party)
         self._pipeline = pipeline
         self._task = task
         self._job = job
@@ -196,6 +208,7 @@ class _Attempt:
 
     def _fetch(self) -> tuple[PdfFile, Converted | None]:
         """Fetches the PDF. Of a large file it takes only what PDFium needs, which it finds out by converting it."""
+        permission.require(self._task, self._job.fetch.readable)
         task = replace(self._task, source=self._task.address)
         kind = kinds.kind_of(task.source)
         is_staged = task.staged_validator or kind.reach > self._job.reach

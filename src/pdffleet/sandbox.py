@@ -160,6 +160,9 @@ class Sandbox:
         self._lock = threading.Lock()
         self._is_closed = False
 
+    def branch(self) -> "Sandbox":
+        return Sandbox(self._pool)
+
     def convert(self, request: Request) -> Reply:
         """A crash or a hang costs one page of the operations at work on it. The rest is done in a new process."""
         converter = self._pool.take()

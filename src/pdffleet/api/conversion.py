@@ -22,7 +22,7 @@ from pdffleet.model.task import Task
 from pdffleet.model.warnings import WarningCode
 from pdffleet.options import loading
 from pdffleet.options.catalogue import OPTIONS
-from pdffleet.options.parts import ListOptions, Options
+from pdffleet.options.parts import Options
 from pdffleet.redaction import redact_text
 
 _CHUNK = 1024 * 1024
@@ -58,18 +58,24 @@ class Conversion:
         )
 
 
-def convert_pdf(source: Pdf, operation: str, **options: object) -> Conversion:
+def convert_pdf(source: Pdf, operation: str, *, links_only: bool = False, **options: object) -> Conversion:
     """Convert one PDF, given as bytes, a binary file, a path or a link. Nothing is left on disk.
 
     `options` are the command's for conversion and downloads; as there, ToImage does page 1 and the others every page.
+    For a source from a stranger, `links_only` refuses a path, an S3 object and a private address.
     A bad link or PDF raises `ConversionError`, a wrong argument `UsageError`, and a failing machine `RunError`.
     """
     name = operation_for(operation)
-    files, result, outcome = converted(source, name, options)
+    files, result, outcome = converted(source, name, options, links_only=links_only)
     pages = cast(dict[WarningCode, list[int]], pages_by_code(result.warning_pages.items()))
-    names = [re.sub(r"^\d+-\w+", DOCUMENT, each.rpartition("/")[2]) for each in files]
+    names = list(map(own_name, files))
     counts = result.failed_pages, outcome.page_count
     return Conversion(name, list(files.values()), list(pages), *counts, outcome.final_url, pages, names)
+
+
+def own_name(output: str) -> str:
+    """Returns an output's name without what tells it from the other outputs of a job."""
+    return re.sub(r"^\d+-\w+", DOCUMENT, output.rpartition("/")[2])
 
 
 def operation_for(word: object) -> Operation:
@@ -79,10 +85,12 @@ def operation_for(word: object) -> Operation:
 
 
 def converted(
-    source: Pdf, operation: Operation, given: Mapping[str, object], cores: int = 1
+    source: Pdf, operation: Operation, given: Mapping[str, object], cores: int = 1, links_only: bool = False
 ) -> tuple[dict[str, bytes], Result, Outcome]:
     """Returns the files by their names, in order, and what became of the task. A long PDF takes so many `cores`."""
     loaded = _load(given, operation)
+    if links_only and isinstance(source, str | os.PathLike):
+        loaded = loading.confined(loaded)
     try:
         with SingleTask(loaded, cores) as single:
             outcome = single.run(_task(source, operation, loaded, single.scratch))
@@ -104,12 +112,12 @@ def _load(given: Mapping[str, object], operation: Operation) -> Options:
     if options.convert.ocr != "off" and operation == ORIGINAL.name:
         logging.getLogger("pdffleet").warning(OCR_OF_ORIGINALS)
     if options.convert.ocr != "off" or operation == SEARCHABLE.name:
-        _require_ocr(options.convert.ocr_language)
+        require_tesseract(options.convert.ocr_language)
     return options
 
 
-@functools.cache  # finding out starts a process
-def _require_ocr(languages: str) -> None:
+@functools.lru_cache  # finding out starts a process
+def require_tesseract(languages: str) -> None:
     installation.require(languages)
 
 
@@ -123,8 +131,13 @@ def _task(source: Pdf, operation: Operation, options: Options, scratch: Path) ->
     else:
         _save(source, copy := scratch / "given", options.fetch.max_size)
         return Task(1, str(copy), "", (operation,))
-    maker = EntryMaker(ListOptions(), os.getcwd(), skip=lambda *_: None, notice=lambda _: None, aws=options.aws)
-    (entry,) = maker.entries_of_one(1, [operation], source)
+    return task_for(source, operation, options, os.getcwd())
+
+
+def task_for(given: str, operation: Operation, options: Options, base: str) -> Task:
+    """Reads a link, or a path from the folder `base`, as a line of a list would be read."""
+    maker = EntryMaker(options.list, base, skip=lambda *_: None, notice=lambda _: None, aws=options.aws)
+    (entry,) = maker.entries_of_one(1, [operation], given)
     if not entry.source:
         raise Failure("bad_line", (entry.problem or "").removeprefix("Line 1: "))
     return Task(1, entry.source, entry.host, (operation,), member=entry.member)

@@ -5,8 +5,6 @@ import threading
 import urllib.request
 from typing import Self
 
-from msgspec.structs import replace
-
 from pdffleet import filesystem
 from pdffleet.api.warm import WARM
 from pdffleet.clock import AwakeClock
@@ -17,6 +15,7 @@ from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
 from pdffleet.scheduling.scheduler import LONGEST_STEP, Event, Order, Scheduler
+from pdffleet.scheduling.single_backlog import SingleBacklog
 from pdffleet.store.sinks.folder import IntermediateFolder
 
 _JOB = "call"
@@ -77,13 +76,11 @@ class SingleTask:
             thread.join(_STOP_SECONDS / len(self._threads))
 
     def _schedule(self, task: Task) -> Outcome:
-        scheduler, backlog = Scheduler(self, AwakeClock(LONGEST_STEP)), _Backlog(task)
+        scheduler, backlog = Scheduler(self, AwakeClock(LONGEST_STEP)), SingleBacklog(task)
         scheduler.add(_JOB, backlog, self._job.fetch)
         while not scheduler.is_complete(_JOB):
             scheduler.step(0 if scheduler.is_idle(_JOB) else _STEP_SECONDS)
-            for outcome in scheduler.settled(_JOB):
-                if not outcome.run:
-                    backlog.outcome = outcome
+            backlog.settle(scheduler.settled(_JOB))
         assert backlog.outcome
         return backlog.outcome
 
@@ -108,45 +105,3 @@ class _MemorySink:
 
     def commit(self) -> None:
         """Nothing is meant to outlive the process."""
-
-
-class _Line:
-    """Of one task, or of none."""
-
-    def __init__(self, task: Task | None) -> None:
-        self._task = task
-
-    def host_after(self, host: str | None) -> str | None:
-        return self._task.host if self._task and host is None else None
-
-    def tasks_of(self, host: str, after: int, limit: int) -> list[tuple[int, Task]]:
-        task = self._task
-        return [(task.id, task)] if task and task.host == host and after < task.id else []
-
-    def last_place(self, host: str, like: int) -> int:
-        return like
-
-
-class _Backlog:
-    """With no earlier run to remember."""
-
-    def __init__(self, task: Task) -> None:
-        self.outcome: Outcome | None = None
-        self._task = task
-
-    def undone(self) -> _Line:
-        return _Line(self._task)
-
-    def provisional(self, due_after: float, due_by: float) -> _Line:
-        if (last := self.outcome) and last.final_retry_at and due_after < last.final_retry_at <= due_by:
-            return _Line(replace(self._task, attempt=(last.attempts or 0) + 1))
-        return _Line(None)
-
-    def finished_runs(self, task: int, document: str) -> list[Outcome]:
-        return []
-
-    def url_that_answered(self, host: str) -> str | None:
-        return None
-
-    def last_to_answer(self, count: int) -> list[tuple[str, str]]:
-        return []

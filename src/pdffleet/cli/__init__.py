@@ -13,7 +13,9 @@ from pdffleet import children
 from pdffleet.errors import PdffleetError
 
 INTERRUPTED = 130
-NAMED_COMMANDS = ("convert", "check", "status", "retry", "export", "aws")  # any other first word is a run's INPUT
+# Any other first word is a run's INPUT.
+NAMED_COMMANDS = ("convert", "check", "status", "retry", "export", "serve", "token", "aws")
+_MODULES = {"convert": "convert", "serve": "service", "token": "service"}
 
 
 def main() -> NoReturn:
@@ -31,7 +33,7 @@ def main() -> NoReturn:
 
         command, values = arguments.parse(sys.argv[1:])
         # Only now, which keeps --help quick.
-        commands = importlib.import_module("pdffleet.cli.convert" if command == "convert" else "pdffleet.cli.commands")
+        commands = importlib.import_module(f"pdffleet.cli.{_MODULES.get(command, 'commands')}")
         gc.freeze()  # what the imports made lives to the end, so the collector need not visit it again
         sys.exit(getattr(commands, command)(**values))
     except PdffleetError as error:

@@ -19,6 +19,8 @@ _USAGE = """pdffleet INPUT OUTPUT [N] [terminate] [options]   run a list; the sa
        pdffleet export OUTPUT FILE [--failed]            .xlsx, .csv, .parquet, .jsonl or .zip
        pdffleet export OUTPUT FILE --chunks              a row for each chunk
        pdffleet export OUTPUT FOLDER/ [--name TEMPLATE]  the outputs, named after their rows
+       pdffleet serve FOLDER [options]                   a web page and an HTTP API that a team shares
+       pdffleet token FOLDER NAME [--revoke]             print a person's new token for it
        pdffleet aws setup|status|logs|cancel|down|policy"""
 _ABOUT = f"""Turn a list of PDF links into images, text, HTML, Markdown or JSON, with a summary of every line.
 A line of INPUT is an operation, a tab, and a link or a path. The operations are
@@ -28,6 +30,9 @@ A SIZE is in bytes, or like 50MB. A switch is turned off with --no-, as in --no-
 Exit status: 0 summary written, 1 the run failed, 2 wrong usage or an unusable list, 3 see --strict, 130 interrupted."""
 _CONVERT = """Convert one PDF, with no job and no summary. The format is --op, else TARGET's ending, else Markdown.
 Several pages, tables or figures are named after TARGET. A failure exits 1."""
+_SERVE = """Serve a web page and an HTTP API, whose jobs share this machine or a Ray cluster, and each host's limits.
+The conversion options are defaults, which callers may change. Lines may name only public links, unless you add
+--allow-private, --allow-paths or --allow-s3."""
 _SHORT_NAMES = ", ".join(name.removeprefix("To").lower() for name in FORMATS)
 
 _RETRY = """Run the temporary failures again: dns, connection, timeout, truncated, and HTTP 408, 429 and 5xx.
@@ -43,7 +48,7 @@ _INPUT = """a list (text, CSV, .xlsx, .ods, JSON, JSON Lines, Parquet), or -;
 or a PDF, a link, a folder, an archive or s3://bucket/prefix/"""
 _ONLY = "redo this error or warning instead; repeatable"
 _OUTPUT = "the summary, such as out.html; its files go in out_files/"
-_ALL_SECTIONS = {option.section for option in OPTIONS.values()}
+_ALL_SECTIONS = {option.section for option in OPTIONS.values()} - {"service"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,7 +68,7 @@ def parse(words: list[str]) -> tuple[str, dict[str, Any]]:
             options["n"] = word
         else:
             raise UsageError(f"After OUTPUT come N, a number from 1, and `terminate`; not {word!r}.")
-    return command, values if command in ("status", "export") else values | {"options": options}
+    return command, values if command in ("status", "export", "token") else values | {"options": options}
 
 
 def _parser(command: str) -> _Parser:
@@ -72,7 +77,7 @@ def _parser(command: str) -> _Parser:
     add = parser.add_argument
     if command in ("run", "check"):
         add("source", metavar="INPUT", help=_INPUT)
-    if command not in ("convert", "check", "aws"):
+    if command in ("run", "status", "retry", "export"):
         add("output", metavar="OUTPUT", help=_OUTPUT)
     if command in ("run", "retry"):
         add("extras", nargs="*", default=[], metavar="N terminate", help="for --on aws: see --n and --terminate")
@@ -103,6 +108,15 @@ def _parser(command: str) -> _Parser:
         add("--failed", action="store_true", help="in a table: the failed rows alone")
         add("--with-text", action="store_true", help="add a column with the text of each ToText and ToMarkdown line")
         add("--chunks", action="store_true", help="in a table: a row for each chunk, with its line's fields")
+    elif command == "serve":
+        parser.usage, parser.description = "pdffleet serve FOLDER [options]", _SERVE
+        add("folder", metavar="FOLDER", help="where the jobs and the tokens are kept")
+        _add_options(parser, {*_ALL_SECTIONS, "service"}, Option.is_for_the_service)
+    elif command == "token":
+        parser.description = "Print a new token for a person. It works at once, beside the person's earlier ones."
+        add("folder", metavar="FOLDER", help="as for pdffleet serve")
+        add("name", metavar="NAME", help="whose jobs the token opens")
+        add("--revoke", action="store_true", help="end all of the person's tokens and sign-ins instead; the jobs stay")
     elif command == "aws":
         parser.usage = "pdffleet aws ACTION [JOB] [options]"
         actions = [line.split()[0] for line in _AWS_ACTIONS.splitlines()]

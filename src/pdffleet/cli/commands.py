@@ -15,13 +15,12 @@ from pdffleet.options import catalogue, loading
 from pdffleet.options.parts import Options
 from pdffleet.plurals import counted
 from pdffleet.reports import tally
-from pdffleet.reports.status import State
+from pdffleet.reports.status import HOSTS_IN_JSON, State
 from pdffleet.reports.status import of as status_of
 from pdffleet.store.job_folder import JobFolder, as_argument
 
 A_LINE_FAILED = 3
 
-_HOSTS_IN_JSON = 100  # for each cause
 _STATES: dict[State, str] = {
     "running": "running",
     "on_aws": "handed to AWS; its command attaches again and updates these counts",
@@ -74,7 +73,7 @@ def check(source: str, options: Given) -> int:
 def status(output: str, as_json: bool) -> int:
     folder = JobFolder(output)
     if as_json:
-        print(json.dumps(status_of(folder, _HOSTS_IN_JSON).as_json()))
+        print(json.dumps(status_of(folder, HOSTS_IN_JSON).as_json()))
         return 0
     state, open_on_aws, totals, *_ = status_of(folder)
     words = _STATES[state] + (", and also open on AWS" if open_on_aws and state not in ("running", "on_aws") else "")

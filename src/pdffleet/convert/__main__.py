@@ -12,13 +12,14 @@ from typing import BinaryIO
 
 import msgspec
 
-from pdffleet.children import pipes_to_parent
+from pdffleet.children import leave_sigterm_to_parent, pipes_to_parent
 from pdffleet.errors import internal_error
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Broken, Converted, Reply, Request, Step
 from pdffleet.model.outcome import Result
 
 
 def main() -> None:
+    leave_sigterm_to_parent()
     incoming, replies = pipes_to_parent()
 
     def send(reply: Reply | Step | Broken) -> None:

@@ -1,14 +1,17 @@
 """What a job gives an engine, and what it expects back."""
 
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pdffleet.convert.ocr import installation
 from pdffleet.model.activity import Activity
 from pdffleet.model.outcome import Outcome
 from pdffleet.options.parts import ConvertOptions, Options
+from pdffleet.scheduling.scheduler import Executor
+from pdffleet.seats import Party
 from pdffleet.store.claims import Claims
 from pdffleet.store.ledger.backlog import Backlog
 from pdffleet.store.ledger.job_row import JobRow
@@ -44,6 +47,37 @@ class Record(Protocol):
         """They are in the ledger when it returns. Call it now and then even with none, to keep the display alive."""
 
 
+class Workspace(NamedTuple):
+    """What an executor needs to run one job's tasks. It can be pickled."""
+
+    options: Options
+    intermediates: IntermediateFolder
+    outlet: Outlet
+    tasks: int
+    party: Party = Party()
+
+
+class JobError(Exception):
+    """Something that no line is to blame for, such as a full disk, ends one of an executor's jobs."""
+
+    def __init__(self, job: str, cause: BaseException) -> None:
+        super().__init__(job, cause)  # pickle makes it again from these
+        self.job = job
+        self.cause = cause
+
+
+class JobExecutor(Executor, Protocol):
+    """An executor that this process holds. Its `poll` raises `JobError`, or else an error that ends all jobs."""
+
+    def open_job(self, name: str, workspace: Workspace) -> None: ...
+
+    def close_job(self, name: str) -> None:
+        """Abandons the job's tasks that are still running."""
+
+    def wake(self) -> None:
+        """Makes `poll` return soon. Any thread may call it."""
+
+
 @dataclass
 class Assignment:
     options: Options
@@ -56,12 +90,23 @@ class Assignment:
     record: Record
     outlet: Outlet
 
+    def workspace(self) -> Workspace:
+        return Workspace(self.options, self.intermediates, self.outlet, len(self.backlog))
+
 
 class Engine(Protocol):
     def preflight(self, options: Options) -> None:
         """Refuse, before anything is started, options that this engine cannot serve."""
 
     def run(self, assignment: Assignment) -> None: ...
+
+
+class SharedEngine(Engine, Protocol):
+    """An engine whose executor can outlive a job, and hold several."""
+
+    def shared_executor(
+        self, options: Options, scratch: Path, listener: Listener
+    ) -> AbstractContextManager[JobExecutor]: ...
 
 
 def require_ocr(options: ConvertOptions) -> None:

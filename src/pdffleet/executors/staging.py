@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pdffleet import s3
 from pdffleet.errors import Failure
 from pdffleet.fetch import diagnose
-from pdffleet.fetch.sources import archive_member, kinds
+from pdffleet.fetch.sources import archive_member, kinds, permission
 from pdffleet.fetch.sources.local_file import change_stamp
 from pdffleet.fetch.sources.source import FileChanged, NotModified, Reach, access_to
 from pdffleet.model.member import is_member
@@ -32,6 +32,10 @@ def options_for(task: Task, options: Options) -> Options:
 def stage(task: Task, options: Options, scratch: Path, copy: Callable[[str], object]) -> Task | Outcome:
     """Has `copy` take a path or an s3:// address. Returns the task to send, or its outcome where that is plain."""
     options = options_for(task, options)
+    try:
+        permission.require(task, options.fetch.readable)
+    except Failure as failure:
+        return Outcome.failed(task, failure)
     if is_member(task.address):
         return _stage_member(task, options, scratch, copy)
     stamp = change_stamp(task.address)  # None for an object, which S3 copies whole

@@ -6,12 +6,13 @@ import os
 import re
 from collections.abc import Callable, Sequence
 
-from pdffleet import quoting
+from pdffleet import quoting, s3
 from pdffleet.errors import Failure, UsageError
 from pdffleet.fetch import urls
 from pdffleet.fetch.archives import kinds
 from pdffleet.fetch.sources.kinds import locate
 from pdffleet.fetch.sources.local_file import LocalFile
+from pdffleet.fetch.sources.permission import may_read
 from pdffleet.fetch.sources.web import WebLink
 from pdffleet.inputs.archives import MemberFinder
 from pdffleet.inputs.lists import spelling
@@ -55,7 +56,10 @@ class EntryMaker:
             raise UsageError(f"{what}, not a list. Say what to do with it, as in --op ToImage.")
 
     def is_file(self, given: str) -> bool:
-        return not _UNPRINTABLE.search(given) and os.path.isfile(os.path.join(self.base, os.path.expanduser(given)))
+        if _UNPRINTABLE.search(given):
+            return False
+        path = os.path.join(self.base, os.path.expanduser(given))
+        return may_read(path, self.options.readable) and os.path.isfile(path)
 
     def entries(self, line: int, operations: Sequence[Operation], cell: str, kept: str | None = None) -> list[Entry]:
         if not self.options.split:
@@ -91,7 +95,7 @@ class EntryMaker:
             return None
         for ending in itertools.islice(kinds.ENDING.finditer(given), _MOST_ENDINGS):
             archive, name = given[: ending.end()], given[ending.end() + 1 :]
-            if name and (in_s3 or self.is_file(archive)):
+            if name and (may_read(s3.SCHEME, self.options.readable) if in_s3 else self.is_file(archive)):
                 return archive, name
         return None
 

@@ -24,6 +24,13 @@ from pdffleet.redaction import redact_listed
 Input = str | os.PathLike[str] | Iterable[Any]
 
 
+_MOST_SKIPPED = 2_000_000  # blank lines and comments, where the lines are limited. It is more than a sheet holds
+
+
+class TooManyLines(UsageError):
+    """The list is longer than its options allow."""
+
+
 def read(
     source: Input,
     options: ListOptions,
@@ -32,6 +39,8 @@ def read(
     notice: Callable[[str], None] = lambda text: None,
 ) -> Iterator[Entry]:
     """Returns the entries of INPUT. One that is missing, empty or no list raises at once, not at the first entry."""
+    if options.most_lines:
+        skip = _limited_skip(skip)
     maker, name = EntryMaker(options, base_of(source), skip, aws, notice), "The list"
     if isinstance(source, str | os.PathLike):
         name = "Standard input" if source == "-" else redact_listed(os.fspath(source))
@@ -40,7 +49,25 @@ def read(
         stream = objects.read(source, maker)
     if (first := next(stream, None)) is None:
         raise UsageError(f"{name} holds no links. A line reads: ToText, a tab, and a link.")
-    return itertools.chain([first], stream)
+    entries = itertools.chain([first], stream)
+    return _limited(entries, options.most_lines) if options.most_lines else entries
+
+
+def _limited(entries: Iterator[Entry], most: int) -> Iterator[Entry]:
+    yield from itertools.islice(entries, most)
+    if next(entries, None):
+        raise TooManyLines(f"A job may have {most:,} lines, and a link counts once for each format. Split the list.")
+
+
+def _limited_skip(skip: OnSkip) -> OnSkip:
+    skipped = itertools.count(1)
+
+    def counting(number: int, reason: str, text: str) -> None:
+        if next(skipped) > _MOST_SKIPPED:
+            raise TooManyLines(f"The list has over {_MOST_SKIPPED:,} lines with no link. Remove them.")
+        skip(number, reason, text)
+
+    return counting
 
 
 def path_of(source: Input) -> str | None:
@@ -96,7 +123,7 @@ def _read_path(path: str, name: str, maker: EntryMaker) -> Iterator[Entry]:
 
 def _read_file(file: io.BufferedReader, path: str, maker: EntryMaker) -> Iterable[Entry]:
     head = file.peek() if file.seekable() else b""  # only text can be read from a pipe
-    if _is_archive(head, path) and not maker.options.sheet:
+    if is_archive(head, path) and not maker.options.sheet:
         return collection.read_archive(_archive_at(path), maker)
     if head.startswith(kinds.ZIP_MAGIC):
         from pdffleet.inputs import workbooks  # brings lxml, which most runs can do without
@@ -130,7 +157,8 @@ def _archive_in_s3(source: str) -> folders.File | None:
     return folders.File(s3.SCHEME + source[len(s3.SCHEME) :], source, is_archive=True)
 
 
-def _is_archive(head: bytes, path: str) -> bool:
+def is_archive(head: bytes, path: str) -> bool:
+    """Tells an archive from a list, which a workbook is."""
     kind = kinds.kind_of(head, path)
     return bool(kind) and not (kind == "zip" and archives.is_workbook(path))
 
@@ -149,5 +177,5 @@ def _files_with_archives(source: str, options: ListOptions, aws: AwsOptions) -> 
         return folders.in_folder(base_of(source)) if options.archives else None
     if os.path.isfile(source):
         with open(source, "rb") as file:
-            return iter([_archive_at(source)]) if _is_archive(file.read(sniff.HEAD_SIZE), source) else None
+            return iter([_archive_at(source)]) if is_archive(file.read(sniff.HEAD_SIZE), source) else None
     return None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pdffleet import filesystem
+from pdffleet.fetch.sources.permission import may_read
 from pdffleet.inputs import reader
 from pdffleet.inputs.entry import printable
 from pdffleet.model import member
@@ -33,7 +34,7 @@ class Lines:
 
 class Findings(NamedTuple):
     rows: reports.ListFindings
-    missing: Lines  # their paths name no file
+    missing: Lines  # their paths name no file that may be read
     skipped: dict[str, Lines]  # by reason
 
 
@@ -48,6 +49,7 @@ def check(source: reader.Input, options: Options, notice: Callable[[str], None] 
     with filesystem.temporary_folder() as scratch, JobFolder(Path(scratch, "job")).opened_for_writing() as ledger:
         ledger.take_list(entries, None, ())
         for number, as_listed, path in reports.lines_with_paths(ledger):
-            if not os.path.isfile(member.split(path)[0] if member.is_member(path) else path):
+            file = member.split(path)[0] if member.is_member(path) else path
+            if not (may_read(file, options.list.readable) and os.path.isfile(file)):
                 missing.add(number, as_listed)
         return Findings(reports.list_findings(ledger, LINES_SHOWN, _TOP), missing, skipped)

@@ -39,8 +39,11 @@ from pdffleet.store.storage import Storage, check_store, reaching, sink_for
 _INTAKE_SECONDS = 0.2
 
 
-def run(source: reader.Input, folder: JobFolder, options: Options, listener: Listener) -> tally.Tally:
-    engine = _engine(options)
+def run(
+    source: reader.Input, folder: JobFolder, options: Options, listener: Listener, engine: Engine | None = None
+) -> tally.Tally:
+    """Runs or resumes a job, on the engine that the options name unless one is given."""
+    engine = engine or _engine(options)
     entries, path = reader.read(source, options.list, aws=options.aws, notice=listener.notice), reader.path_of(source)
     if path and options.job.log and os.path.realpath(path) == os.path.realpath(options.job.log):
         raise UsageError("--log is the list itself, which would be written to. Choose another name.")
@@ -64,9 +67,7 @@ def run(source: reader.Input, folder: JobFolder, options: Options, listener: Lis
 def retry(
     folder: JobFolder, only: Collection[str], given: Mapping[str, object], listener: Listener
 ) -> tuple[tally.Tally, Options]:
-    codes = (*get_args(ErrorCode), *get_args(WarningCode))
-    if unknown := [code for code in only if code not in codes]:
-        raise UsageError(f"--only {unknown[0]} is not a code. The codes are: {', '.join(codes)}.")
+    check_codes(only)
     if given.get("sample"):
         raise UsageError("--sample goes with a list, not with retry, which keeps to a job's sample by itself.")
     folder.require_job()
@@ -83,6 +84,12 @@ def retry(
         ledger.redo(only, retryable=not only)
         with logged(listener, options.job) as listener, LiveSummary(ledger, folder, options, listener) as listener:
             return _work(engine, folder, ledger, options, listener, remedies=not only), options
+
+
+def check_codes(only: Collection[str]) -> None:
+    codes = (*get_args(ErrorCode), *get_args(WarningCode))
+    if unknown := [code for code in only if code not in codes]:
+        raise UsageError(f"--only {unknown[0]} is not a code. The codes are: {', '.join(codes)}.")
 
 
 def cancel_in_cloud(folder: JobFolder, aws: AwsOptions, listener: Listener) -> tally.Tally:

@@ -149,6 +149,10 @@ class Outcome(Struct, omit_defaults=True, tag=True):
         return cls(task.id, []) if isinstance(task.cached, HeldOriginal) else cls.failed(task, failure)
 
 
+def size_of_outputs(outcomes: Iterable[Outcome]) -> int:
+    return sum(file.size for outcome in outcomes for result in outcome.results for file in result.outputs)
+
+
 class Postponed(Struct, tag=True):
     """The download must wait for a slot at `hop.host`."""
 

@@ -39,6 +39,10 @@ class Option(NamedTuple):
         is_for_s3_links = self.name in ("region", "profile", "endpoint_url", "no_sign_request", "requester_pays")
         return is_for_s3_links or (self.part in ("convert", "fetch") and self.name not in ("per_host", "rate"))
 
+    def is_for_the_service(self) -> bool:
+        is_for_the_workers = self.name in ("on", "cores", "per_host", "rate") or self.part == "ray"
+        return self.part == "service" or is_for_the_workers or (self.is_for_one_pdf() and self.name != "password")
+
     def of(self, options: Options) -> object:
         return getattr(getattr(options, self.part), self.name)
 

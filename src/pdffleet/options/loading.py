@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from pdffleet.errors import UsageError
 from pdffleet.model.task import is_site
-from pdffleet.options.catalogue import OPTIONS, assembled
+from pdffleet.options.catalogue import OPTIONS, assembled, flattened
 from pdffleet.options.parts import FetchOptions, Options, credential_among
 from pdffleet.options.types import page_ranges
 
@@ -27,6 +28,18 @@ def load(given: Mapping[str, object], remembered: Mapping[str, object] | None = 
     options = assembled(values)
     _check(options)
     return options
+
+
+def amended(options: Options, given: Mapping[str, object]) -> Options:
+    """Returns the options with those given on top. Neither the environment nor pdffleet.toml is read."""
+    _check(options := assembled(flattened(options) | {name: _parse(name, value) for name, value in given.items()}))
+    return options
+
+
+def confined(options: Options, readable: tuple[str, ...] = ()) -> Options:
+    """Returns the options for a stranger's lines: public links and what is `readable`, or more by --allow-private."""
+    fetch = replace(options.fetch, private_by_default=False, readable=readable)
+    return replace(options, fetch=fetch, list=replace(options.list, readable=readable))
 
 
 def is_quiet(given: Mapping[str, object]) -> bool:

@@ -6,10 +6,24 @@ from typing import Annotated, Any, Literal, NamedTuple
 from msgspec import Meta, Struct
 
 from pdffleet.model.formats import FIXED_HTML, FORMATS, Format, Need, Operation
-from pdffleet.options.types import LAST_PAGE, Headers, Hosts, LocalPath, Names, Pages, Seconds, Size, page_ranges
+from pdffleet.options.types import (
+    LAST_PAGE,
+    Headers,
+    Hosts,
+    LocalPath,
+    LocalPaths,
+    Names,
+    Pages,
+    Seconds,
+    Size,
+    page_ranges,
+)
 from pdffleet.redaction import is_secret_name
 
 WEEK = 7 * 24 * 3600
+
+# What lines may name besides web links: the files in these folders, and with "s3://" any object. None allows all.
+Readable = tuple[str, ...] | None
 
 
 class Shapes(NamedTuple):
@@ -68,6 +82,10 @@ class ListOptions(_Part, frozen=True):
     sheet: Annotated[str | None, About("of an .xlsx or .ods list (default: the first)", "NAME")] = None
     archives: Annotated[bool, About("in a folder or S3 prefix, also read inside zip, tar and WARC files")] = False
     encoding: Annotated[str, About("of a list with no byte-order mark", "NAME")] = "utf-8"
+
+    # Not options, but set for a list that is not trusted.
+    readable: Readable = None
+    most_lines: int | None = None
 
 
 class ConvertOptions(_Part, frozen=True):
@@ -229,6 +247,7 @@ class FetchOptions(_Part, frozen=True):
     # Not options, but worked out from them.
     ca_pem: str | None = None  # the text of `ca_bundle`, which has to reach other machines
     private_by_default: bool = True  # a line whose own address is private may reach it; not so on AWS
+    readable: Readable = None
 
     @property
     def private_allowed(self) -> bool | None:
@@ -304,6 +323,28 @@ class RayOptions(_Part, frozen=True):
     ray_address: Annotated[str | None, About("default: RAY_ADDRESS, or a new local Ray", "ADDRESS")] = None
 
 
+def _of_service(help: str, value: str = "") -> About:
+    return About(help, value, remembered=False)
+
+
+_AT_LEAST_ONE = Meta(ge=1)
+
+
+class ServiceOptions(_Part, frozen=True):
+    listen: Annotated[str, _of_service("where to take requests", "HOST:PORT")] = "127.0.0.1:8080"
+    allow_paths: Annotated[
+        LocalPaths, _of_service("lines may name the files in this folder; repeatable", "FOLDER")
+    ] = ()
+    allow_s3: Annotated[bool, _of_service("lines may name S3 objects, read with the server's credentials")] = False
+    max_upload: Annotated[Size, _AT_LEAST_ONE, _of_service("of one request's files", "SIZE")] = 500_000_000
+    max_lines: Annotated[int, _AT_LEAST_ONE, _of_service("of one job", "COUNT")] = 1_000_000
+    max_jobs: Annotated[int, _AT_LEAST_ONE, _of_service("that one person may have running or waiting", "COUNT")] = 20
+    max_requests: Annotated[
+        int, _AT_LEAST_ONE, _of_service("one person's conversions, uploads and exports at once", "COUNT")
+    ] = 64
+    max_disk: Annotated[Size, _AT_LEAST_ONE, _of_service("that one person's jobs may take", "SIZE")] = 20_000_000_000
+
+
 class Options(Struct, frozen=True, kw_only=True):
     """Each part is annotated with its title in the help."""
 
@@ -315,3 +356,4 @@ class Options(Struct, frozen=True, kw_only=True):
     aws: Annotated[AwsOptions, "AWS account"] = AwsOptions()
     fleet: Annotated[FleetOptions, "AWS fleet"] = FleetOptions()
     ray: Annotated[RayOptions, "Ray"] = RayOptions()
+    service: Annotated[ServiceOptions, "service"] = ServiceOptions()

@@ -83,12 +83,22 @@ def _pages(value: object) -> object:
     return ",".join(map(str, value)) if isinstance(value, list | tuple | range) else str(value)
 
 
+def _paths(value: object) -> object:
+    return [_path(each) for each in lines] if isinstance(lines := _lines(value), list | tuple) else value
+
+
+def shown_size(size: int) -> str:
+    unit = next((unit for unit in ("gb", "mb", "kb") if size >= _BYTES[unit]), "b")
+    return f"{size / _BYTES[unit]:g}{unit.upper()}"
+
+
 SWITCH = Notation(_switch)
 CHOICE = Notation(_choice)
 
 Seconds = Annotated[float, Notation(functools.partial(_quantity, _SECONDS, False), "{:g}".format)]
-Size = Annotated[int, Notation(functools.partial(_quantity, _BYTES, True), lambda size: f"{size // 10**6}MB")]
+Size = Annotated[int, Notation(functools.partial(_quantity, _BYTES, True), shown_size)]
 LocalPath = Annotated[str | None, Notation(_path)]
+LocalPaths = Annotated[tuple[str, ...], Notation(_paths)]
 Names = Annotated[tuple[str, ...], Notation(_names)]
 Headers = Annotated[tuple[str, ...], Notation(_lines)]
 Hosts = Annotated[tuple[str, ...], Notation(_hosts)]

@@ -9,6 +9,7 @@ from pdffleet.store.ledger import reports
 
 State = Literal["running", "on_aws", "stopped", "sampled", "finished"]
 
+HOSTS_IN_JSON = 100  # for each cause
 _JSON_FORMAT = 1  # it rises only if a key is removed, or changes its meaning
 
 

@@ -60,8 +60,9 @@ class Dispatcher:
     def take(self, now: float, capacity: int) -> Attempt | None:
         """Starts the next attempt, round-robin. Hosts in doubt share half of `capacity`, since they may hang."""
         window = self._traffic.window
-        if window.is_full:
-            return None
+        if window.is_full:  # it holds back downloads, and a file on this disk is none
+            files = self.hosts.of_files(now)
+            return self._start(files, attempt, now) if files and (attempt := self._own_link(files, now)) else None
         if probe := self._check_network(now):
             return probe
         for host in self.hosts.round_robin(now):

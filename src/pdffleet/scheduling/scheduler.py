@@ -107,9 +107,9 @@ class Scheduler:
         job = _Job(name, backlog, options, dispatcher, self._now())
         self._jobs = {name: job} | self._jobs
 
-    def halt(self, name: str) -> None:
-        """Starts no more of the job's tasks."""
-        self._jobs[name].halted = True
+    def halt(self, name: str, is_halted: bool = True) -> None:
+        """Starts no more of the job's tasks, or starts them again."""
+        self._jobs[name].halted = is_halted
 
     def drop(self, name: str) -> None:
         job = self._jobs.pop(name)

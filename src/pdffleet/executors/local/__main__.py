@@ -6,20 +6,21 @@ import pickle
 import threading
 from typing import BinaryIO
 
-from pdffleet.children import pipes_to_parent
+from pdffleet.children import leave_sigterm_to_parent, pipes_to_parent
 from pdffleet.executors.local.threads import Tasks
 
-_SECONDS_TO_NOTICE_AN_ERROR = 0.2
+_WAIT_SECONDS = 60
 
 
 def main() -> None:
+    leave_sigterm_to_parent()
     incoming, outgoing = pipes_to_parent()
-    tasks = Tasks(*pickle.load(incoming))
+    tasks = Tasks(pickle.load(incoming))
     threading.Thread(target=_report, args=(tasks, outgoing), daemon=True).start()
     with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the job has ended, or its process has
         while True:
-            for order in pickle.load(incoming):
-                tasks.start(order)
+            for method, *arguments in pickle.load(incoming):
+                getattr(tasks, method)(*arguments)
     tasks.close()
 
 
@@ -30,9 +31,9 @@ def _report(tasks: Tasks, outgoing: BinaryIO) -> None:
 
     try:
         while True:
-            if events := tasks.news(_SECONDS_TO_NOTICE_AN_ERROR):
+            if events := tasks.news(_WAIT_SECONDS):
                 send(events)
-    except BaseException as error:
+    except Exception as error:
         send(error)
     finally:
         os._exit(1)

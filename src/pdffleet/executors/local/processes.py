@@ -1,6 +1,6 @@
 """Runs tasks in worker processes, for a machine with more cores than the threads of one process can feed.
 
-A worker is sent its `Setup`, and then lists of orders. It answers with lists of events, or the error that ends the job.
+A worker is sent its `Setup`, and then lists of calls on its `Tasks`. It answers with lists of news, or its own error.
 """
 
 import contextlib
@@ -9,27 +9,29 @@ import queue
 import subprocess
 import threading
 import zlib
+from collections import deque
 
 from pdffleet.children import start_child
 from pdffleet.errors import RunError
-from pdffleet.executors.contract import Outlet
+from pdffleet.executors.contract import Workspace
 from pdffleet.executors.local.size import Load
-from pdffleet.executors.local.threads import Setup
+from pdffleet.executors.local.threads import News, Setup, events_among
 from pdffleet.executors.mailbox import arrived
 from pdffleet.scheduling.scheduler import Event, Order
 
 _SECONDS_TO_END = 5
 
-_Mailbox = queue.SimpleQueue[tuple["_Worker", list[Event] | BaseException]]
+_Mailbox = queue.SimpleQueue[tuple["_Worker", list[News] | Exception] | None]
 
 
 class _Worker:
     """Its process starts with its first order, and ends when its input closes, so it cannot outlive us."""
 
-    def __init__(self, setup: Setup, outlet: Outlet, mailbox: _Mailbox) -> None:
+    def __init__(self, setup: Setup, mailbox: _Mailbox) -> None:
         self.load = Load(setup.size)
-        self.unsent: list[Order] = []
-        self._greeting = setup, outlet
+        self.jobs: set[str] = set()  # those that are open in it
+        self.unsent: list[tuple[object, ...]] = []
+        self._setup = setup
         self._mailbox = mailbox
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -37,7 +39,7 @@ class _Worker:
         if not self._process:
             self._process = start_child("pdffleet.executors.local")
             threading.Thread(target=self._listen, args=[self._process], name="worker", daemon=True).start()
-            self._write(self._greeting)
+            self._write(self._setup)
         self._write(self.unsent)
         self.unsent = []
 
@@ -71,33 +73,51 @@ class _Worker:
 
 
 class ProcessExecutor:
-    def __init__(self, setups: list[Setup], outlet: Outlet) -> None:
+    def __init__(self, setups: list[Setup]) -> None:
         self._mailbox: _Mailbox = queue.SimpleQueue()
-        self._workers = [_Worker(setup, outlet, self._mailbox) for setup in setups]
-        self._errors: list[BaseException] = []
+        self._workers = [_Worker(setup, self._mailbox) for setup in setups]
+        self._workspaces: dict[str, Workspace] = {}
+        self._errors: deque[Exception] = deque()
 
     @property
     def capacity(self) -> int:
         return sum([worker.load.capacity for worker in self._workers])
 
+    def open_job(self, name: str, workspace: Workspace) -> None:
+        self._workspaces[name] = workspace
+
+    def close_job(self, name: str) -> None:
+        del self._workspaces[name]
+        for worker in self._workers:
+            if name in worker.jobs:
+                worker.jobs.remove(name)
+                worker.unsent.append(("close_job", name))
+                worker.send()
+
+    def wake(self) -> None:
+        self._mailbox.put(None)
+
     def submit(self, order: Order) -> None:
         worker = self._worker_for(order.task.asked_host)
         worker.load.add(order)
-        worker.unsent.append(order)
+        if order.job not in worker.jobs:
+            worker.jobs.add(order.job)
+            worker.unsent.append(("open_job", order.job, self._workspaces[order.job]))
+        worker.unsent.append(("start", order))
 
     def poll(self, seconds: float) -> list[Event]:
         if self._errors:  # only now, so that what finished before it has been passed on
-            raise self._errors[0]
+            raise self._errors.popleft()
         for worker in self._workers:
             if worker.unsent:
                 worker.send()
         events = []
-        for worker, message in arrived(self._mailbox, seconds):
-            if isinstance(message, BaseException):
+        for worker, message in filter(None, arrived(self._mailbox, seconds)):
+            if isinstance(message, Exception):
                 self._errors.append(message)
             else:
                 worker.load.take(message)
-                events += message
+                events += events_among(message, self._errors)
         return events
 
     def close(self) -> None:

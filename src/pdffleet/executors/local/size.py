@@ -1,6 +1,7 @@
 """How much of the machine a job takes, and how much of that is in use."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from pdffleet.fetch.http.network import downloads_allowed
 from pdffleet.model.outcome import Contact
 from pdffleet.options.parts import Options
 from pdffleet.sandbox import usable_cores
-from pdffleet.scheduling.scheduler import Event, Order
+from pdffleet.scheduling.scheduler import Order
 
 _IN_FLIGHT_A_PROCESS = 128
 _CONVERTERS_A_PROCESS = 8  # its threads share one core, which downloads and stores about as fast as these convert
@@ -51,7 +52,7 @@ class Load:
         if not order.task.host:
             self.converting.add(order.ticket)
 
-    def take(self, events: list[Event]) -> None:
+    def take(self, events: Iterable[tuple[int, object]]) -> None:
         for ticket, news in events:
             if isinstance(news, Contact):
                 self.converting.add(ticket)

@@ -13,15 +13,16 @@ from ray import cloudpickle
 
 
 class Actor:
-    def start(self, setup: bytes) -> tuple[int, str]:
+    def start(self, spare_converters: int) -> tuple[int, str]:
         """Returns how many tasks it can take, and its node. Raises ImportError where a dependency is missing."""
         from pdffleet.executors.ray.worker import Worker
 
-        self._worker = Worker(*pickle.loads(setup))
+        self._worker = Worker(spare_converters)
         return self._worker.slots, ray.get_runtime_context().get_node_id()
 
-    def run(self, task: bytes, intermediate_files: dict[str, Any], flag: str | None) -> tuple[bytes, Any, Any]:
-        report, outputs, intermediates = self._worker.run(pickle.loads(task), intermediate_files, flag)
+    def run(self, task_and_job: bytes, intermediate_files: dict[str, Any], flag: str | None) -> tuple[bytes, Any, Any]:
+        task, job = pickle.loads(task_and_job)
+        report, outputs, intermediates = self._worker.run(task, job, intermediate_files, flag)
         return pickle.dumps(report), outputs, intermediates
 
     def close(self) -> None:

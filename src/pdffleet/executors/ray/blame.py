@@ -7,7 +7,7 @@ A task that may have caused a later death is isolated, and only a death in isola
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from pdffleet.model.task import Task
+from pdffleet.scheduling.scheduler import Order
 
 _CRASHES_BEFORE_ISOLATION = 2  # for a task that was not converting, since isolated downloads run one after another
 
@@ -22,23 +22,23 @@ class Blame:
     def __init__(self) -> None:
         self._histories: dict[Hashable, _History] = {}
 
-    def is_watched(self, task: Task) -> bool:
-        return _key(task) in self._histories
+    def is_watched(self, order: Order) -> bool:
+        return _key(order) in self._histories
 
-    def is_isolated(self, task: Task) -> bool:
-        return self.is_watched(task) and self._histories[_key(task)].isolated
+    def is_isolated(self, order: Order) -> bool:
+        return self.is_watched(order) and self._histories[_key(order)].isolated
 
-    def watch(self, task: Task) -> None:
-        self._histories[_key(task)] = _History()
+    def watch(self, order: Order) -> None:
+        self._histories[_key(order)] = _History()
 
-    def forget(self, task: Task) -> None:
-        self._histories.pop(_key(task), None)
+    def forget(self, order: Order) -> None:
+        self._histories.pop(_key(order), None)
 
-    def judge(self, task: Task, *, was_converting: bool, node_died: bool) -> bool:
+    def judge(self, order: Order, *, was_converting: bool, node_died: bool) -> bool:
         """For a watched task that was lost again. Returns whether the death is held against it."""
         if node_died and not was_converting:  # a download can crash its process, but it does not take a machine down
             return False
-        history = self._histories[_key(task)]
+        history = self._histories[_key(order)]
         if history.isolated:
             return True
         history.crashes += 0 if node_died else 1
@@ -46,6 +46,6 @@ class Blame:
         return False
 
 
-def _key(task: Task) -> Hashable:
+def _key(order: Order) -> Hashable:
     """Not the ticket, which is new whenever the scheduler sends the task again."""
-    return task.id, task.stage and repr(task.stage)
+    return order.job, order.task.id, order.task.stage and repr(order.task.stage)

@@ -12,7 +12,6 @@ class ClusterClaims(Claims):
     """The claims of one run, which are kept in the head's key-value store."""
 
     def __init__(self, run: str) -> None:
-        self.run = run
         self._namespace = f"pdffleet-{run}".encode()
 
     def left_to_others(self, task: int, sha256: str, operations: Sequence[Operation]) -> list[Operation]:

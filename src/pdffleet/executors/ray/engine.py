@@ -1,9 +1,12 @@
-"""The Ray engine as a job sees it."""
+"""The Ray engine as a job and the service see it."""
 
+import contextlib
 import importlib.util
+from collections.abc import Iterator
+from pathlib import Path
 
 from pdffleet.errors import UsageError
-from pdffleet.executors.contract import Assignment
+from pdffleet.executors.contract import Assignment, JobExecutor, Listener
 from pdffleet.executors.driver import drive
 from pdffleet.executors.ray.connection import connected
 from pdffleet.options.parts import Options
@@ -21,4 +24,13 @@ def run(assignment: Assignment) -> None:
         with connected(assignment.options.ray.ray_address, assignment.options.job.cores):
             from pdffleet.executors.ray.executor import RayExecutor  # imports Ray, which is an extra
 
-            drive(assignment, RayExecutor(assignment))
+            drive(assignment, RayExecutor(assignment.scratch, assignment.listener))
+
+
+@contextlib.contextmanager
+def shared_executor(options: Options, scratch: Path, listener: Listener) -> Iterator[JobExecutor]:
+    with connected(options.ray.ray_address, options.job.cores):
+        from pdffleet.executors.ray.executor import RayExecutor  # imports Ray, which is an extra
+
+        with contextlib.closing(RayExecutor(scratch, listener, is_shared=True)) as executor:
+            yield executor

@@ -1,8 +1,11 @@
 """Hands tasks to the actors, with the files that they need, and stores the files that come back."""
 
 import contextlib
+import math
 import pickle
+import time
 from collections import deque
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,22 +14,36 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 from ray.exceptions import RayError
 
+from pdffleet.errors import PdffleetError, RunError
 from pdffleet.executors import staging
-from pdffleet.executors.contract import Assignment
+from pdffleet.executors.contract import JobError, Listener, Workspace
 from pdffleet.executors.ray import flags, replies
 from pdffleet.executors.ray.blame import Blame
 from pdffleet.executors.ray.claims import ClusterClaims
 from pdffleet.executors.ray.connection import losing_the_cluster
 from pdffleet.executors.ray.files import Files, contents
 from pdffleet.executors.ray.pool import ActorPool, PooledActor
-from pdffleet.executors.ray.worker import REACH
+from pdffleet.executors.ray.worker import REACH, URGENT_TASKS_AN_ACTOR, JobSetup
 from pdffleet.model.outcome import AttemptReport, Outcome, Split, WorkerLost
 from pdffleet.model.task import PageRun, Task
 from pdffleet.scheduling.scheduler import Event, Order
 from pdffleet.store.claims import CLAIMS_REMEMBERED
+from pdffleet.store.sinks.contract import Sink
+from pdffleet.store.sinks.folder import IntermediateFolder
 
 _FILES_AN_ACTOR = 3  # tasks that download nothing; their files wait in memory
 _LONG_PDFS_SHARED = 3
+_IDLE_SECONDS = 300  # with no job for so long, the actors are given back, so that an autoscaling cluster can shrink
+_SHARED_POLL_SECONDS = 0.02  # a wait for Ray cannot be broken off, so it is kept short where new jobs may come
+
+
+@dataclass
+class _Job:
+    setup: JobSetup
+    sink: Sink
+    intermediates: IntermediateFolder
+    tasks: int
+    submitted: int = 0
 
 
 class _Sent(NamedTuple):
@@ -40,12 +57,14 @@ def _brings_a_file(task: Task) -> bool:
 
 
 class RayExecutor:
-    def __init__(self, assignment: Assignment) -> None:
-        self._assignment = assignment
-        self._claims = ClusterClaims(flags.new_name())
-        self._pool = ActorPool(assignment.options, self._claims.run, assignment.listener)
+    def __init__(self, scratch: Path, listener: Listener, is_shared: bool = False) -> None:
+        self._scratch = scratch
+        self._longest_poll = _SHARED_POLL_SECONDS if is_shared else math.inf
+        self._pool = ActorPool(listener, spare_converters=1 if is_shared else 0)
         self._blame = Blame()
-        self._tasks = max(1, len(assignment.backlog))
+        self._jobs: dict[str, _Job] = {}
+        self._idle_at = math.inf
+        self._errors: deque[JobError] = deque()
         self._unsent: deque[Order] = deque()
         self._unsent_alone: deque[Order] = deque()
         self._calls: dict[Any, _Sent] = {}
@@ -60,21 +79,43 @@ class RayExecutor:
             return self._in_hand
         return sum(actor.slots for actor in self._pool.up)
 
+    def open_job(self, name: str, workspace: Workspace) -> None:
+        sink, local_claims = workspace.outlet()
+        if local_claims:
+            local_claims.close()
+        setup = JobSetup(workspace.options, ClusterClaims(flags.new_name()) if local_claims else None, workspace.party)
+        self._jobs[name] = _Job(setup, sink, workspace.intermediates, max(1, workspace.tasks))
+
+    def close_job(self, name: str) -> None:
+        self._forget_claims(self._jobs.pop(name))
+        self._idle_at = time.monotonic() + _IDLE_SECONDS
+
+    def wake(self) -> None:
+        """Does nothing, since `poll` is short."""
+
     def submit(self, order: Order) -> None:
-        if order.ticket % CLAIMS_REMEMBERED == 0:  # this bounds the head's memory
-            with losing_the_cluster():
-                self._claims.close()
+        job = self._jobs[order.job]
+        job.submitted += 1
+        if job.submitted % CLAIMS_REMEMBERED == 0:  # this bounds the head's memory
+            self._forget_claims(job)
         self._in_hand += 1
         self._files += 1 if _brings_a_file(order.task) else 0
         self._queue(order)
 
     def poll(self, seconds: float) -> list[Event]:
+        if self._errors:
+            raise self._errors.popleft()
         with losing_the_cluster():
-            self._pool.grow(self._tasks)
+            if self._jobs:
+                self._pool.grow(sum(job.tasks for job in self._jobs.values()))
+                seconds = max(0.005, min(seconds, self._longest_poll))
+            elif not self._in_hand and time.monotonic() >= self._idle_at:
+                self._pool.close()
+                self._long_pdfs.clear()
             # Over ray://, hashing a call waits for the head's answer. So all are sent before the first is filed.
             self._calls.update([*self._send_alone(), *self._send_shared()])
             calls = [*self._calls, *self._awaiting_ping, *self._pool.starting]
-            for call, reply in replies.arrived(calls, 0 if self._events else max(seconds, 0.005)):
+            for call, reply in replies.arrived(calls, 0 if self._events else seconds):
                 if call in self._calls:
                     self._finished(self._calls.pop(call), reply)
                 elif call in self._awaiting_ping:
@@ -87,12 +128,22 @@ class RayExecutor:
 
     def close(self) -> None:
         if ray.is_initialized():  # after a lost connection, any call would start a new Ray on this machine
-            with contextlib.suppress(ConnectionError):
+            with contextlib.suppress(ConnectionError, RunError):
                 self._pool.close()
-                self._claims.close()
+                for name in list(self._jobs):
+                    self.close_job(name)
+
+    def _forget_claims(self, job: _Job) -> None:
+        if job.setup.claims:
+            with losing_the_cluster():
+                job.setup.claims.close()
+
+    def _is_urgent(self, order: Order) -> bool:
+        return order.job in self._jobs and self._jobs[order.job].setup.party.is_urgent
 
     def _queue(self, order: Order) -> None:
-        (self._unsent_alone if order.alone or self._blame.is_isolated(order.task) else self._unsent).append(order)
+        unsent = self._unsent_alone if order.alone or self._blame.is_isolated(order) else self._unsent
+        unsent.insert(sum(map(self._is_urgent, unsent)) if self._is_urgent(order) else len(unsent), order)
 
     def _send_alone(self) -> list[tuple[Any, _Sent]]:
         """One to a node, since a PDF that takes its node down takes the other actors with it."""
@@ -110,7 +161,8 @@ class RayExecutor:
             if candidates := [actor for actor in actors if actor.node not in reserved]:
                 actors.remove(min(candidates, key=lambda actor: actor.load))
         while self._unsent and actors:
-            if (actor := min(actors, key=lambda actor: actor.load)).load >= actor.slots:
+            actor = min(actors, key=lambda actor: actor.load)
+            if actor.load >= actor.slots + (URGENT_TASKS_AN_ACTOR if self._is_urgent(self._unsent[0]) else 0):
                 break
             calls += self._send(self._unsent.popleft(), actor)
         return calls
@@ -120,15 +172,22 @@ class RayExecutor:
 
     def _send(self, order: Order, actor: PooledActor) -> list[tuple[Any, _Sent]]:
         """Makes no call for a file that need not be sent."""
-        task, files = self._with_files(order.task)
+        if not (job := self._jobs.get(order.job)):
+            self._release(order)
+            return []
+        try:
+            task, files = self._with_files(order.task, job)
+        except PdffleetError as error:
+            self._fail(order, error)
+            return []
         if isinstance(task, Outcome):
             self._report(order, AttemptReport(task))
             return []
         actor.load += 1
-        flag = flags.new_name() if self._blame.is_watched(order.task) else None
-        return [(actor.handle.run.remote(pickle.dumps(task), files, flag), _Sent(order, actor, flag))]
+        flag = flags.new_name() if self._blame.is_watched(order) else None
+        return [(actor.handle.run.remote(pickle.dumps((task, job.setup)), files, flag), _Sent(order, actor, flag))]
 
-    def _with_files(self, task: Task) -> tuple[Task | Outcome, Files]:
+    def _with_files(self, task: Task, job: _Job) -> tuple[Task | Outcome, Files]:
         files: Files = {}
 
         def read(path: str) -> None:
@@ -137,31 +196,35 @@ class RayExecutor:
         for name in task.intermediate_files:
             if name in self._long_pdfs:
                 files[name] = self._long_pdfs[name]
-            elif path := self._assignment.intermediates.get(name):
+            elif path := job.intermediates.get(name):
                 files[name] = ray.put(Path(path).read_bytes())
                 if isinstance(task.stage, PageRun):
                     self._long_pdfs[name] = files[name]
         if staging.is_needed(task, REACH):
-            return staging.stage(task, self._assignment.options, self._assignment.scratch, read), files
+            return staging.stage(task, job.setup.options, self._scratch, read), files
         return task, files
 
     def _finished(self, sent: _Sent, reply: Any) -> None:
         sent.actor.load -= 1
         sent.actor.reserved = False
+        if not (job := self._jobs.get(sent.order.job)):
+            self._release(sent.order)
+            return
         try:
             if isinstance(reply, RayError):
                 raise reply
             report: AttemptReport = pickle.loads(reply[0])
-            self._store(report, *reply[1:])  # its larger files are gone if the actor has died since
+            self._store(job, report, *reply[1:])  # its larger files are gone if the actor has died since
         except RayError as error:
-            if not replies.is_loss(error):
-                raise replies.fatal(error) from None
-            self._lost(sent)
+            if replies.is_loss(error):
+                self._lost(sent)
+            else:
+                self._fail(sent.order, replies.fatal(error))
             return
         if sent.flag:
             flags.clear(sent.flag)
         if isinstance(report.end, Split):
-            self._tasks += len(report.end.runs)
+            job.tasks += len(report.end.runs)
         self._report(sent.order, report)
 
     def _lost(self, sent: _Sent) -> None:
@@ -169,30 +232,37 @@ class RayExecutor:
         if sent.flag:
             self._awaiting_ping.setdefault(self._pool.ping_node_of(sent.actor), []).append(sent)
         else:
-            self._blame.watch(sent.order.task)
+            self._blame.watch(sent.order)
             self._queue(sent.order)
 
     def _judge(self, sent: _Sent, node_died: bool) -> None:
         assert sent.flag
         if was_converting := flags.is_set(sent.flag):
             flags.clear(sent.flag)
-        if self._blame.judge(sent.order.task, was_converting=was_converting, node_died=node_died):
+        if self._blame.judge(sent.order, was_converting=was_converting, node_died=node_died):
             self._report(sent.order, WorkerLost())
         else:
             self._queue(sent.order)
 
     def _report(self, order: Order, news: AttemptReport | WorkerLost) -> None:
-        self._in_hand -= 1
-        self._files -= 1 if _brings_a_file(order.task) else 0
-        if isinstance(news, AttemptReport):
-            self._blame.forget(order.task)
+        self._release(order, comes_again=isinstance(news, WorkerLost))
         self._events.append((order.ticket, news))
 
-    def _store(self, report: AttemptReport, outputs: Files, intermediate_files: Files) -> None:
-        sink, path = self._assignment.sink, self._assignment.scratch / "arrived"
+    def _fail(self, order: Order, error: PdffleetError) -> None:
+        self._release(order)
+        self._errors.append(JobError(order.job, error))
+
+    def _release(self, order: Order, comes_again: bool = False) -> None:
+        self._in_hand -= 1
+        self._files -= 1 if _brings_a_file(order.task) else 0
+        if not comes_again:
+            self._blame.forget(order)
+
+    def _store(self, job: _Job, report: AttemptReport, outputs: Files, intermediate_files: Files) -> None:
+        sink, path = job.sink, self._scratch / "arrived"
         for name, data in contents(intermediate_files):
             path.write_bytes(data)
-            self._assignment.intermediates.put(str(path), name)
+            job.intermediates.put(str(path), name)
         stored = {}
         for name, data in contents(outputs):
             path.write_bytes(data)

@@ -1,7 +1,6 @@
-"""The actors of one job."""
+"""The actors of one executor."""
 
 import importlib.metadata
-import pickle
 import re
 import time
 from dataclasses import dataclass
@@ -15,8 +14,7 @@ from pdffleet.errors import RunError
 from pdffleet.executors.contract import Listener
 from pdffleet.executors.ray import replies
 from pdffleet.executors.ray.actor import Actor, ping
-from pdffleet.executors.ray.worker import TASKS_AN_ACTOR
-from pdffleet.options.parts import Options
+from pdffleet.executors.ray.worker import TASKS_AN_ACTOR, URGENT_TASKS_AN_ACTOR
 
 _GROW_SECONDS = 1.0
 _NOTICE_SECONDS = 30
@@ -35,10 +33,10 @@ class PooledActor:
 
 
 class ActorPool:
-    def __init__(self, options: Options, run: str, listener: Listener) -> None:
+    def __init__(self, listener: Listener, spare_converters: int) -> None:
         self.up: list[PooledActor] = []
         self.starting: dict[Any, PooledActor] = {}  # by the call that tells
-        self._setup = pickle.dumps((options, run))
+        self._spare_converters = spare_converters
         self._listener = listener
         self._actor_class: Any = ray.remote(Actor)
         self._ping: Any = ray.remote(ping)
@@ -55,9 +53,13 @@ class ActorPool:
         self._report()
         cpus = int(ray.cluster_resources().get("CPU", 0))
         for _ in range(min(tasks, cpus + max(1, cpus // 4)) - len(self.up) - len(self.starting)):
-            placing = {"num_cpus": 1, "max_concurrency": TASKS_AN_ACTOR + 1, "runtime_env": self._runtime_env}
+            placing = {
+                "num_cpus": 1,
+                "max_concurrency": TASKS_AN_ACTOR + URGENT_TASKS_AN_ACTOR + 1,
+                "runtime_env": self._runtime_env,
+            }
             handle = self._actor_class.options(**placing, enable_task_events=False).remote()  # they cost CPU
-            self.starting[handle.start.remote(self._setup)] = PooledActor(handle, bool(self._runtime_env))
+            self.starting[handle.start.remote(self._spare_converters)] = PooledActor(handle, bool(self._runtime_env))
 
     def started(self, call: Any, reply: Any) -> None:
         actor = self.starting.pop(call)
@@ -94,8 +96,12 @@ class ActorPool:
         return actor.ping
 
     def close(self) -> None:
+        """Gives all actors back. `grow` would start new ones."""
         if self.up:
             ray.wait([actor.handle.close.remote() for actor in self.up], num_returns=len(self.up), timeout=1)
+        for actor in (*self.up, *self.starting.values()):
+            ray.kill(actor.handle)
+        self.up, self.starting = [], {}
 
     def _install_packages(self, cause: ImportError) -> None:
         """It is slow, so only once a node turns out to lack them."""

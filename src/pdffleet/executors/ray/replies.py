@@ -1,5 +1,6 @@
 """Collects the replies to many calls with few requests, since over ray:// each is a round trip."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,9 @@ _REPLIES_IN_A_GET = 32
 
 def arrived(calls: list[Any], seconds: float) -> Iterator[tuple[Any, Any]]:
     """Waits so long for one. Yields each finished call with its value, or with the RayError that it ended in."""
-    if not ray.wait(calls, timeout=seconds)[0]:
+    if not calls:
+        time.sleep(seconds)
+    if not calls or not ray.wait(calls, timeout=seconds)[0]:
         return
     ready = ray.wait(calls, num_returns=len(calls), timeout=0)[0]
     for start in range(0, len(ready), _REPLIES_IN_A_GET):

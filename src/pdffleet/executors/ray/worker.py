@@ -1,9 +1,11 @@
 """What runs in an actor: the pipeline, with one converter."""
 
+import functools
 import shutil
 import tempfile
 from contextvars import ContextVar
 from pathlib import Path
+from typing import NamedTuple
 
 from pdffleet import s3
 from pdffleet.executors.contract import require_ocr
@@ -18,13 +20,24 @@ from pdffleet.model.task import Task
 from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
+from pdffleet.seats import Party
 from pdffleet.store.sinks.bucket import StoreSink
 from pdffleet.store.storage import reaching
 
 TASKS_AN_ACTOR = 32
+URGENT_TASKS_AN_ACTOR = 8  # on top of those
 REACH = Reach.WITH_CREDENTIALS
 
 _flag: ContextVar[str | None] = ContextVar("flag")  # of this thread's task
+_require_ocr = functools.lru_cache(require_ocr)  # finding out starts a process
+
+
+class JobSetup(NamedTuple):
+    """It comes with each task, so an actor remembers no job."""
+
+    options: Options
+    claims: ClusterClaims | None
+    party: Party
 
 
 class _FlaggingSandbox(Sandbox):
@@ -40,21 +53,22 @@ class _FlaggingSandbox(Sandbox):
 
 
 class Worker:
-    def __init__(self, options: Options, run: str) -> None:
-        require_ocr(options.convert)
-        self.slots = downloads_allowed(TASKS_AN_ACTOR, converters=1)
-        self._options = options
-        self._claims = None if options.job.converts_duplicates else ClusterClaims(run)
+    def __init__(self, spare_converters: int) -> None:
+        self.slots = downloads_allowed(TASKS_AN_ACTOR, converters=1 + spare_converters)
         self._scratch = Path(tempfile.mkdtemp(prefix="pdffleet-"))
-        self._pipeline = Pipeline(self._scratch, _FlaggingSandbox(1), Network(self.slots))
+        sandbox = _FlaggingSandbox(1 + spare_converters)
+        self._pipeline = Pipeline(self._scratch, sandbox, Network(self.slots), spare=spare_converters)
 
-    def run(self, task: Task, intermediate_files: Files, flag: str | None) -> tuple[AttemptReport, Files, Files]:
+    def run(
+        self, task: Task, setup: JobSetup, intermediate_files: Files, flag: str | None
+    ) -> tuple[AttemptReport, Files, Files]:
         """Returns the files for the driver's sink, and for its intermediate store."""
         _flag.set(flag)
-        options, outputs, intermediates = self._options, InlineFiles({}), InlineFiles(intermediate_files)
+        options, outputs, intermediates = setup.options, InlineFiles({}), InlineFiles(intermediate_files)
+        _require_ocr(options.convert)
         store = not options.output.pack and options.output.store  # the driver packs
         sink = StoreSink(s3.client("s3", options.aws), store, options.output.job_tag) if store else outputs
-        job = Job(options.fetch, options.convert, options.aws, sink, intermediates, REACH, self._claims)
+        job = Job(options.fetch, options.convert, options.aws, sink, intermediates, REACH, setup.claims, setup.party)
         with reaching(options.output.store):
             report = self._pipeline.run(task, job)
         return report, outputs.outgoing, intermediates.outgoing

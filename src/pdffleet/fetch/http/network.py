@@ -1,5 +1,6 @@
 """What all downloads of a process share."""
 
+import copy
 import os
 import sys
 import threading
@@ -49,11 +50,18 @@ class Network:
         self.robots = Robots()
         self.environment_proxies = _environment_proxies()
         self.closed = False
+        self._owns_connections = True
         self._most_idle = max(1, min(_MOST_IDLE_HANDLES, downloads // 2))
         self._idle: list[tuple[str, Any]] = []
         self._next_request: LRUCache[str, float] = LRUCache(_MOST_HOSTS)
         self._http_versions: LRUCache[str, int] = LRUCache(_MOST_HOSTS)
         self._lock = threading.Lock()
+
+    def branch(self) -> "Network":
+        """Returns a network with the same connections and knowledge, whose `close` ends only its own downloads."""
+        branch = copy.copy(self)
+        branch._owns_connections = False
+        return branch
 
     def borrow(self, host: str) -> Any:
         """Returns a handle that last spoke to `host` if there is one, since it still holds the connection."""
@@ -95,7 +103,8 @@ class Network:
     def close(self) -> None:
         with self._lock:
             self.closed = True
-            self._idle.clear()
+            if self._owns_connections:
+                self._idle.clear()
 
 
 def _environment_proxies() -> dict[str, str]:

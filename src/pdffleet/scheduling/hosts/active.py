@@ -97,6 +97,11 @@ class Hosts:
         self._admit(now)
         return self.active.values()
 
+    def of_files(self, now: float) -> Host | None:
+        """Returns the nameless host of the tasks that download nothing, while it has any."""
+        self._admit(now)
+        return self.active.get("")
+
     def retire_if_done(self, host: Host) -> None:
         outage = host.policy.open_outage
         needs_a_probe = outage and outage.suspected and not outage.confirmed

@@ -1,0 +1,64 @@
+"""What each person is using of the service, and the limits on that."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+
+from pdffleet import filesystem
+from pdffleet.options.parts import ServiceOptions
+from pdffleet.options.types import shown_size
+from pdffleet.service.refusal import Refusal, too_large, too_many
+
+_CHORES_AT_ONCE = 2
+
+
+class Account:
+    def __init__(self, person: str, limits: ServiceOptions) -> None:
+        self.person = person
+        self.limits = limits
+        self.sizes: dict[Path, int] = {}  # of the folders of the person's jobs and requests
+        self.chores = asyncio.Semaphore(_CHORES_AT_ONCE)  # reading a list or writing an export; others wait their turn
+        self._requests = 0
+
+    @property
+    def used(self) -> int:
+        return sum(self.sizes.values())
+
+    def has_room(self, more: int = 0) -> bool:
+        return self.used + more <= self.limits.max_disk
+
+    def disk_refusal(self) -> Refusal:
+        limit = shown_size(self.limits.max_disk)
+        return too_large(f"Your files would take more than the {limit} that each person may keep here. Delete a job.")
+
+    def require_room(self, more: int = 0) -> None:
+        if not self.has_room(more):
+            raise self.disk_refusal()
+
+    @contextlib.contextmanager
+    def request_folder(self, parent: Path) -> Iterator[Path]:
+        """Counts a request that brings or makes files, and yields an empty folder that lasts as long as it does."""
+        if self._requests >= self.limits.max_requests:
+            raise too_many(f"You have {self._requests} requests under way, which is the limit. Wait for an answer.")
+        (folder := parent / secrets.token_hex(8)).mkdir()
+        self._requests += 1
+        self.sizes[folder] = 0
+        try:
+            yield folder
+        finally:
+            self._requests -= 1
+            del self.sizes[folder]
+            filesystem.discard_folder(folder)
+
+
+def size_of(folder: Path) -> int:
+    """Adds up the sizes of the files in a folder, which may be changing."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):
+                total += os.lstat(os.path.join(parent, name)).st_size
+    return total

@@ -1,0 +1,73 @@
+"""Makes a request's options from the operator's and the few that a caller may set."""
+
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pdffleet import s3
+from pdffleet.api.conversion import require_tesseract
+from pdffleet.errors import UsageError
+from pdffleet.model.formats import SEARCHABLE, Operation
+from pdffleet.options import loading
+from pdffleet.options.catalogue import OPTIONS
+from pdffleet.options.parts import JobOptions, Options, OutputOptions, credential_among
+
+# The others name the server's files, use its credentials, or lift the limits that protect it and other hosts.
+CONVERSION_OPTIONS = tuple(
+    name for name, option in OPTIONS.items() if (option.about.shapes or name == "password") and name != "font_dir"
+)
+JOB_OPTIONS = (*(name for name, option in OPTIONS.items() if option.part == "list"), *CONVERSION_OPTIONS)
+
+Given = dict[str, str | list[str]]
+
+
+def given_in(pairs: Iterable[tuple[str, str]], allowed: Collection[str]) -> Given:
+    """Reads options that are named as their flags are. A switch with no value is on."""
+    given: Given = {}
+    for flag, value in pairs:
+        if (name := flag.replace("-", "_")) not in allowed:
+            flags = ", ".join(each.replace("_", "-") for each in allowed) or "none"
+            raise UsageError(f"This request does not take the option {flag[:40]!r}. It takes: {flags}.")
+        if OPTIONS[name].repeats:
+            given[name] = [*given.get(name, ()), value]
+        elif value or not OPTIONS[name].value:
+            given[name] = value or "true"
+    return given
+
+
+class Policy:
+    def __init__(self, options: Options, home: Path) -> None:
+        if options.job.on == "aws":
+            raise UsageError("The service runs on this machine or on Ray. A cluster on AWS has a manager of its own.")
+        if options.output.store or options.output.pack:
+            raise UsageError("The service keeps its outputs as files in FOLDER. Turn --store and --pack off for it.")
+        if (name := credential_among(options.fetch.header)) and not options.fetch.header_host:
+            raise UsageError(f"--header {name} would go to any host that a caller names. Add --header-host HOST.")
+        self._options = replace(
+            options, job=JobOptions(options.job.on, cores=options.job.cores), output=OutputOptions()
+        )
+        self._readable = [s3.SCHEME] if options.service.allow_s3 else []
+        for folder in options.service.allow_paths:
+            real = Path(os.path.realpath(folder))
+            if not real.is_dir():
+                raise UsageError(f"--allow-paths {folder} is not a folder.")
+            if home.is_relative_to(real) or real.is_relative_to(home):
+                raise UsageError(f"--allow-paths {folder} overlaps FOLDER, so people could read each other's jobs.")
+            self._readable += [folder, str(real)]
+
+    def options(self, given: Given, uploads: Path | None = None) -> Options:
+        """Returns a request's options. Its lines may also name the PDFs that it has brought, in `uploads`."""
+        readable = (*self._readable, str(uploads)) if uploads else tuple(self._readable)
+        return loading.confined(loading.amended(self._options, given), readable)
+
+
+def needs_tesseract_here(options: Options, operations: Collection[Operation]) -> bool:
+    return options.job.on == "local" and (options.convert.needs_tesseract or SEARCHABLE.name in operations)
+
+
+def preflight(options: Options, operations: Collection[Operation]) -> None:
+    """Refuses work that this machine cannot do."""
+    if needs_tesseract_here(options, operations):
+        require_tesseract(options.convert.ocr_language)

@@ -1,0 +1,26 @@
+"""A request that is turned down."""
+
+from http import HTTPStatus
+
+from pdffleet.errors import PdffleetError
+
+
+class Refusal(PdffleetError):
+    """`error` is a code for programs, and `message` names the cause and the remedy, as in a row."""
+
+    def __init__(self, status: HTTPStatus, error: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.error = error
+
+
+def too_large(message: str) -> Refusal:
+    return Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "too_large", message)
+
+
+def too_many(message: str) -> Refusal:
+    return Refusal(HTTPStatus.TOO_MANY_REQUESTS, "too_many", message)
+
+
+def not_found(message: str) -> Refusal:
+    return Refusal(HTTPStatus.NOT_FOUND, "not_found", message)

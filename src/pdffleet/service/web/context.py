@@ -1,0 +1,50 @@
+"""What every route needs: the service, the caller's account, and the request's options."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+from typing import Annotated, cast
+from urllib.parse import parse_qsl
+
+import litestar
+from litestar.datastructures import State
+from litestar.params import Parameter
+from msgspec import Struct
+
+from pdffleet.service.accounts import Account
+from pdffleet.service.job import RECORD, Job
+from pdffleet.service.manager import Manager
+from pdffleet.service.refusal import not_found
+
+Request = litestar.Request[Account, None, State]
+JobId = Annotated[str, Parameter(description="The job's id")]
+
+
+class Error(Struct):
+    """`error` and `message` are as in a row."""
+
+    error: str
+    message: str
+
+
+def service_of(request: Request) -> Manager:
+    return cast(Manager, request.app.state["service"])
+
+
+def job_of(request: Request, id: str) -> Job:
+    return service_of(request).jobs.get(request.user, id)
+
+
+def query_of(request: Request, without: Collection[str] = ()) -> list[tuple[str, str]]:
+    pairs = parse_qsl(request.scope["query_string"].decode(errors="replace"), keep_blank_values=True)
+    return [(name, value) for name, value in pairs if name not in without]
+
+
+@contextlib.contextmanager
+def still_there(job: Job) -> Iterator[None]:
+    """Turns the errors of a job that is deleted while it is read into the answer for one that is not there."""
+    try:
+        yield
+    except Exception:
+        if not (job.root / RECORD).exists():
+            raise not_found("The job has been deleted.") from None
+        raise
