@@ -37,8 +37,9 @@ class Service:
     def close(self):
         self.process.kill()
         self.process.wait()
-        with self._log:
-            assert "Traceback" not in self.output, self.output
+        if not self._log.closed:
+            with self._log:
+                assert "Traceback" not in self.output, self.output
 
 
 class Person:

@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 _BYTES = {"type": "string", "format": "binary"}
 _TEXT, _SWITCH = {"type": "string"}, {"type": "boolean"}
-PDF_BODY = {"content": {"application/pdf": {"schema": _BYTES}}}
+PDF_BODY = {"content": {"application/pdf": {"schema": _BYTES}, "application/octet-stream": {"schema": _BYTES}}}
 _FORM = {"type": "object", "properties": {"file": {"type": "array", "items": _BYTES}, "links": _TEXT}}
 LIST_BODY = {
     "required": True,

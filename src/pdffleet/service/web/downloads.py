@@ -117,7 +117,7 @@ def _export_route(ending: str) -> HTTPRouteHandler:
 
 def _stem_of(name: str) -> str:
     """Names an export after its job, and never like the list itself, which it could be saved over."""
-    return re.sub(r"\.[A-Za-z]\w{1,6}$", "", name) + "-results"
+    return re.sub(r"\.[A-Za-z]\w{1,6}$", "", name).strip() + "-results"
 
 
 def _switches(request: Request) -> list[bool]:
