@@ -145,9 +145,7 @@ async def latency(folder, lines=100_000, calls=1000):
         status = json.loads(await caller.ask(f"GET /v1/jobs/{json.loads(await submitted)['id']}"))
         assert status["state"] == "running"
         median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-        print(
-            f"beside a job ({status['lines']['ok']:,} done): median {median:.0f} ms, 99% {p99:.0f}, most {max(times):.0f}"
-        )
+        print(f"beside a job: median {median:.0f} ms, 99% {p99:.0f}, most {max(times):.0f}; lines {status['lines']}")
 
 
 async def memory(folder, calls=100_000):
@@ -156,9 +154,8 @@ async def memory(folder, calls=100_000):
         for done in range(calls // 10, calls + 1, calls // 10):
             speed = await calls_a_second(port, [EXAMPLE.read_bytes()], calls // 10)
             own, *converters = (each.memory_info().rss / 1e6 for each in (main, *main.children()))
-            print(
-                f"{done:7,} calls, {speed:.0f} a second: {own:.1f} MB, {main.num_fds()} files; converters {sum(converters):.0f} MB"
-            )
+            held = f"{own:.1f} MB, {main.num_fds()} open files; converters {sum(converters):.0f} MB"
+            print(f"{done:7,} calls, {speed:.0f} a second: {held}")
 
 
 if __name__ == "__main__":

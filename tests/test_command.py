@@ -33,14 +33,16 @@ def test_the_example_list():
 
 
 def test_help_and_version():
-    shown = cli("--help").stdout
+    shown = cli("--help").stdout + cli("serve", "--help").stdout
     assert set(re.findall(r"(?m)^  (--[\w-]+)", shown)) >= {option.flag for option in OPTIONS.values()}
     assert cli("--version").stdout == f"pdffleet {pdffleet.__version__}\n"
 
 
 def test_the_docs_name_every_option_and_code():
-    usage, formats = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("usage.md", "formats.md"))
-    assert [option.flag for option in OPTIONS.values() if not re.search(f"`{option.flag}[ `]", usage)] == []
+    usage, service, formats = (
+        (ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("usage", "service", "formats")
+    )
+    assert [option.flag for option in OPTIONS.values() if not re.search(f"`{option.flag}[ `]", usage + service)] == []
     assert [code for code in get_args(ErrorCode) if f"`{code}`" not in formats] == []
 
 

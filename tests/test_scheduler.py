@@ -4,6 +4,10 @@ import random
 
 import pytest
 
+from pdffleet.model.task import Task
+from pdffleet.scheduling.scheduler import Scheduler
+from pdffleet.scheduling.single_backlog import SingleBacklog
+from pdffleet.store.ledger.backlog import Backlog
 from support.simulation import FOR_EVER, Fault, Link, Web
 
 SYMPTOMS = ["refuses", "hangs", "resets", 503]
@@ -163,6 +167,21 @@ def test_a_host_that_only_ever_refuses_is_given_up():
 def test_downloads_are_fitted_to_a_slow_line(hosts, retries):
     web = Web(spread(hosts, 256 // hosts, size=60_000_000), bytes_a_second=2_500_000).run(retries=retries)
     assert web.errors() == {None: 256} and web.time < 1.15 * 256 * 60 / 2.5
+
+
+def test_a_file_does_not_wait_for_room_on_a_slow_line():
+    web = Web(spread(8, 4, size=60_000_000), bytes_a_second=2_500_000).run()
+    orders = []
+    downloads, file = Backlog.at(":memory:"), Task(1, "/a.pdf", "", ("ToText",))
+    downloads.add(Task(id, f"http://{link.host}/{id}", link.host, ("ToText",)) for id, link in enumerate(web.links, 1))
+    scheduler = Scheduler(web, web)
+    scheduler.add("downloads", downloads, web.options)
+    while not scheduler._traffic.window.is_full:
+        scheduler.step(1)
+    web.submit = orders.append
+    scheduler.add("call", SingleBacklog(file), web.options)
+    scheduler.step(0)
+    assert [order.job for order in orders] == ["call"]
 
 
 def test_slow_servers_are_not_taken_for_a_slow_line():

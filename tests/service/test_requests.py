@@ -3,7 +3,11 @@
 import gzip
 import io
 import json
+import re
+import shlex
+import shutil
 import socket
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -13,7 +17,7 @@ import pytest
 import pdffleet
 from pdffleet.model.formats import FORMATS
 from support import pdfs
-from support.running import ROOT, cli, numbered, until
+from support.running import COMMAND, ROOT, cli, numbered, until
 from support.service import Service
 
 GUIDE = (ROOT / "examples/field-guide.pdf").read_bytes()
@@ -195,6 +199,17 @@ def test_exports_are_those_of_the_command(ada, site):
     assert "Document 1" in ada.get(f"{job}/export.csv?with-text=true").text
     assert ada.get(f"{job}/export.parquet").content.startswith(b"PAR1")
     ada.get(f"{job}/export.zip?failed", expect=400)
+
+
+@pytest.mark.slow
+def test_the_docs_first_job_with_curl(service, need):
+    need(shutil.which("curl"), "curl")
+    script = re.search(r"(?s)with curl\n.*?```sh\n(.*?)```", (ROOT / "docs/service.md").read_text("utf-8"))[1]
+    script = script.replace(".venv/bin/pdffleet token team", shlex.join([*COMMAND, "token", str(service.folder)]))
+    shutil.copytree(ROOT / "examples", "examples")
+    said = subprocess.check_output(["bash", "-ec", script.replace("http://127.0.0.1:8080", service.url)], text=True)
+    assert "# A Field Guide to Rock Pools" in said and said.count('"status":"ok"') == 4
+    assert "summary.html" in zipfile.ZipFile("results.zip").namelist()
 
 
 def test_a_large_output_arrives_whole(ada):

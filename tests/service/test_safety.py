@@ -92,6 +92,7 @@ def test_paths_objects_and_private_addresses_are_refused_whether_they_exist_or_n
     rows = ada.finished(ada.submit([f"ToPDF\t{source}" for source in [*sources, "upload", "../job.json"]]))
     assert [row["error"] for row in rows] == ["address_refused"] * (len(sources) + 2)
     assert len({row["message"] for row in rows[:10]}) == 1
+    assert "127.0.0.1" not in rows[13]["message"] and "localhost" in rows[13]["url"]
     assert {ada.post("/v1/convert", url=each, expect=422).json()["error"] for each in sources} == {"address_refused"}
     assert ada.post("/v1/check", "\n".join(sources[:2]), op="text").json()["missing"]["count"] == 2
     for option in ("allow-private", "font-dir", "proxy", "header", "store", "log", "max-size", "per-host", "readable"):

@@ -20,7 +20,8 @@ class Account:
         self.person = person
         self.limits = limits
         self.sizes: dict[Path, int] = {}  # of the folders of the person's jobs and requests
-        self.chores = asyncio.Semaphore(_CHORES_AT_ONCE)  # reading a list or writing an export; others wait their turn
+        self.readings = asyncio.Semaphore(_CHORES_AT_ONCE)  # lists that are being read; others wait their turn
+        self.exports = asyncio.Semaphore(_CHORES_AT_ONCE)  # these take disk beyond the limit, until they are sent
         self._requests = 0
 
     @property

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import os
+import secrets
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +26,7 @@ from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 
 _LONGEST_ENDING = 12
+_COPIES_IN_ORDER = 20  # further files of one name get random numbers, so that finding a free one stays quick
 
 
 def free_path(folder: Path, sent_name: str) -> Path:
@@ -34,7 +36,7 @@ def free_path(folder: Path, sent_name: str) -> Path:
         stem, ending = stem + ending, ""
     path, copy = folder / (file_names.safe(stem) + ending), 1
     while path.exists():
-        copy += 1
+        copy += 1 if copy < _COPIES_IN_ORDER else secrets.randbelow(10**9)
         path = folder / f"{file_names.safe(stem)} ({copy}){ending}"
     return path
 

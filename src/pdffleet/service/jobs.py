@@ -94,20 +94,21 @@ class Jobs:
     def resume(self, job: Job, given: Given) -> None:
         with self._changing(job):
             if given or not job.is_running:
-                self._restart(job, given)
+                self._reopen(job, given)
+                self._start(job)
 
     def retry(self, job: Job, given: Given, only: Collection[str]) -> None:
-        def mark_failures() -> None:
-            with job.folder.opened_for_writing() as ledger:
-                ledger.redo(only, retryable=not only)
-
         runner.check_codes(only)
         with self._changing(job):
-            self._restart(job, given, mark_failures)
+            self._reopen(job, given)
+            with job.folder.opened_for_writing() as ledger:
+                ledger.redo(only, retryable=not only)
+            self._start(job)
 
     def refresh(self, job: Job, given: Given) -> None:
         with self._changing(job):
-            self._restart(job, given, lambda: setattr(job.record, "is_refreshing", True))
+            self._reopen(job, given, is_refresh=True)
+            self._start(job)
 
     def delete(self, job: Job) -> None:
         with self._changing(job):
@@ -162,24 +163,24 @@ class Jobs:
             job.run.stop("Finished work is kept, and Resume does the rest.")
             job.run.join()
 
-    def _restart(self, job: Job, given: Given, prepare: Callable[[], None] = lambda: None) -> None:
+    def _reopen(self, job: Job, given: Given, is_refresh: bool = False) -> None:
+        """Stores the job as running, with these options on top of its own."""
         if job.is_running:
             raise Refusal(HTTPStatus.CONFLICT, "job_running", "The job is still running. Wait for it, or stop it.")
-        options = job.record.options | given
-        policy.preflight(intake.options_for(job.source, options, self._rules), ())
+        record = job.record
+        policy.preflight(intake.options_for(job.source, record.options | given, self._rules), ())
         self.require_turn(job.account)
         job.account.require_room()
-        prepare()
-        with self._starting:
-            self.require_turn(job.account)
-            job.record.options, job.record.state, job.message = options, "running", None
-            job.save()
-            self._start(job)
+        record.options |= given
+        record.is_refreshing |= is_refresh
+        record.state, job.message = "running", None
+        job.save()
 
     def _start(self, job: Job) -> None:
-        if not self._is_draining:
-            (run := Run(job, self._hub, self._rules)).start()
-            job.run = run
+        with self._starting:
+            if not self._is_draining:
+                (run := Run(job, self._hub, self._rules)).start()
+                job.run = run
 
 
 def _remove(folder: Path) -> None:

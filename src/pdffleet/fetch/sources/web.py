@@ -13,6 +13,7 @@ from pdffleet.fetch import decoding, diagnose, sniff, urls
 from pdffleet.fetch.http import file_name, ranges, resume, validators
 from pdffleet.fetch.http.body import Body, Unwanted
 from pdffleet.fetch.http.exchange import Response
+from pdffleet.fetch.http.guard import PrivateAddress
 from pdffleet.fetch.http.session import Session
 from pdffleet.fetch.http.slot import Slot
 from pdffleet.fetch.landing import target
@@ -84,6 +85,9 @@ class WebLink(Source):
         try:
             yield
         except Failure as failure:
+            if isinstance(failure, PrivateAddress) and self.place.options.readable is not None:
+                # A stranger cannot pass an option, and is not told what a name means inside the network.
+                failure = failure.reworded("The link leads to a private address, which this server does not request.")
             failure = _with_what_was_withheld(failure, self._slot.session)
             message = failure.message
             if leads := self._slot.first_hop.leads:

@@ -105,8 +105,9 @@ def _export_route(ending: str) -> HTTPRouteHandler:
             target = (
                 resources.enter_context(account.request_folder(service_of(request).home.scratch)) / f"export{ending}"
             )
-            async with account.chores:
-                notices = await asyncio.to_thread(write, target)
+            await account.exports.acquire()
+            resources.callback(account.exports.release)
+            notices = await asyncio.to_thread(write, target)
             headers = sending.attachment(file_names.safe(_stem_of(job.record.name)) + ending)
             if notices:
                 headers["pdffleet-notice"] = quote(" ".join(notices), safe=" ,.:;'()")[:2000].strip()

@@ -55,7 +55,7 @@ async def submit(request: Request) -> Response[Created]:
     service.jobs.require_turn(account)
     with account.request_folder(service.home.scratch) as folder:
         name, given = await _receive(request, folder)
-        async with account.chores:
+        async with account.readings:
             job = await asyncio.to_thread(service.jobs.submit, account, folder, name, given)
     return Response(Created(job.id), headers={"Location": f"/v1/jobs/{job.id}"})
 
@@ -73,7 +73,7 @@ async def check_list(request: Request) -> Findings:
 
     with account.request_folder(service.home.scratch) as folder:
         _, given = await _receive(request, folder)
-        async with account.chores:
+        async with account.readings:
             return await asyncio.to_thread(look, folder / UPLOADS, given)
 
 
