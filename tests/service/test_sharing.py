@@ -1,5 +1,6 @@
 """Jobs share one scheduler and its workers, and outlast the service's end."""
 
+import contextlib
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,6 +49,17 @@ def test_a_call_does_not_wait_for_a_job_that_holds_every_converter(serve):
     assert ada.post(f"{job}/stop").json()["lines"]["waiting"] == 3
     until(lambda: is_gone(converter))
     assert texts(ada, ada.submit(pdfs.saying("Next"), op="text")) == ["Next\n"]
+
+
+def test_a_crowd_of_calls_does_not_hold_back_a_jobs_downloads(serve, site):
+    service = serve("--allow-private", "--stall-timeout", 300, "--cores", 1, "--convert-timeout", 3000)
+    ada = service.person()
+    with ThreadPoolExecutor(10) as threads, contextlib.closing(service):
+        for _ in range(10):
+            threads.submit(ada.post, "/v1/convert", pdfs.slow(), op="image")
+        until(lambda: len(list((service.folder / "scratch").glob("*/input/upload"))) == 10)
+        ada.submit(numbered(site, 6, "held"))
+        until(lambda: site.in_flight == 6)
 
 
 def test_a_free_converter_goes_to_each_party_in_turn():

@@ -21,8 +21,13 @@ class People:
         self._folder = folder
         self._scripts_hash = scripts_token and _hash(scripts_token)
 
-    def __bool__(self) -> bool:
-        return any(self._folder.glob("*.token"))
+    def first_token(self) -> str | None:
+        """Returns a token for the owner, the first time that it is called for this folder."""
+        if (mark := self._folder / ".owner-greeted").exists():
+            return None
+        token = self.new_token(OWNER)
+        mark.touch()
+        return token
 
     def new_token(self, name: str) -> str:
         token = "pdffleet_" + secrets.token_urlsafe(32)

@@ -17,7 +17,6 @@ from pdffleet.errors import RunError, UsageError
 from pdffleet.options.parts import Options
 from pdffleet.service import manager, web
 from pdffleet.service.home import Home
-from pdffleet.service.people import OWNER
 from pdffleet.store.job_folder import as_argument
 
 _DRAIN_SECONDS = 20  # for the requests and tasks in flight
@@ -70,8 +69,8 @@ def serve(folder: str, options: Options, scripts_token: str | None, say: Callabl
                 say(
                     "Other machines can reach it, and plain HTTP shows tokens to the network. Put a TLS proxy in front."
                 )
-            if not service.people:
-                say(f"Sign in with this link, which is shown once: {address}?token={service.people.new_token(OWNER)}")
+            if token := service.people.first_token():
+                say(f"Sign in with this link, which is shown once: {address}?token={token}")
             say(f"To let somebody in: pdffleet token {as_argument(folder)} NAME")
 
         server = _Server(service, greet)

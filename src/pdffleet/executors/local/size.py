@@ -36,19 +36,23 @@ class Load:
     size: Size
     running: int = 0
     converting: set[int] = field(default_factory=set)  # the tickets that have a converter, or wait for one
+    urgent: set[int] = field(default_factory=set)
 
     @property
     def capacity(self) -> int:
-        """No download starts while the converters are behind."""
-        is_behind = len(self.converting) >= _FILES_WAITING_A_CONVERTER * self.size.converters
+        """No download starts while the converters are behind. Urgent tasks do not count, or they would starve the jobs."""
+        waiting = len(self.converting) - len(self.converting & self.urgent)
+        is_behind = waiting >= _FILES_WAITING_A_CONVERTER * self.size.converters
         return self.running if is_behind else self.size.in_flight
 
     @property
     def files_a_converter(self) -> float:
         return len(self.converting) / self.size.converters
 
-    def add(self, order: Order) -> None:
+    def add(self, order: Order, is_urgent: bool) -> None:
         self.running += 1
+        if is_urgent:
+            self.urgent.add(order.ticket)
         if not order.task.host:
             self.converting.add(order.ticket)
 
@@ -58,4 +62,5 @@ class Load:
                 self.converting.add(ticket)
             else:
                 self.converting.discard(ticket)
+                self.urgent.discard(ticket)
                 self.running -= 1

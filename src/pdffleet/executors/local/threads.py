@@ -92,7 +92,8 @@ class ThreadExecutor(Tasks):
         return self._load.capacity
 
     def submit(self, order: Order) -> None:
-        self._load.add(order)
+        job, _ = self._jobs[order.job]
+        self._load.add(order, job.party.is_urgent)
         self.start(order)
 
     def poll(self, seconds: float) -> list[Event]:
