@@ -1,17 +1,45 @@
 """The page for people who do not program, and its sign-in."""
 
 import asyncio
+import base64
+import functools
+import hashlib
+from datetime import timedelta
 from http import HTTPStatus
+from pathlib import Path
 from urllib.parse import parse_qs
 
 from litestar import Response, get, post
 from litestar.datastructures import Cookie
+from msgspec import structs
 
+from pdffleet.reports.summary import render
+from pdffleet.reports.summary.markup import Markup, fill, joined
 from pdffleet.service.people import SESSION_SECONDS
 from pdffleet.service.web.context import Request, query_of, service_of
 from pdffleet.service.web.gate import cookie_name
 
 _LONGEST_FORM = 4096
+_SCRIPTS = ("address.js", "requests.js", "new-job.js", "job.js", "page.js")
+_POLICY = (
+    "default-src 'none'; script-src {}; style-src {}; img-src data:; connect-src 'self'; frame-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+# The name and the hint of each operation. The first is ticked at the start.
+_FORMATS = {
+    "ToText": ("Text", "Plain words, to read or search"),
+    "ToImage": ("Image", "A picture of the first page, or more"),
+    "ToSearchablePDF": ("Searchable PDF", "Scans with their text added"),
+    "ToHTML": ("Web page", "HTML with headings and pictures"),
+    "ToMarkdown": ("Markdown", "Text with headings, lists and tables"),
+    "ToTables": ("Tables", "Each table as a spreadsheet (CSV)"),
+    "ToPDF": ("Original PDF", "A copy of the file as it is"),
+    "ToJSON": ("JSON", "Text and its layout, for programs"),
+    "ToChunks": ("Chunks", "Short passages, for search tools"),
+}
+_TICK = '<label><input type="checkbox" name="op" value="{}"{}><span>{} <small>{}</small></span></label>\n'
+_FEEDBACK = Markup('<p class="working" role="status"></p>\n<p class="problem notice" role="alert"></p>\n')
+_NOT_VALID = "This token is not valid. Check that it is whole, or ask for a new one."
 
 
 @get("/")
@@ -20,13 +48,17 @@ async def home(request: Request) -> Response[str]:
     token = dict(query_of(request)).get("token")
     if token and request.headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
         return await _signed_in(request, token)
-    return _page(request) if request.user else _sign_in_page(is_refused=False)
+    if request.user:
+        return _page(request)
+    if token and (person := service_of(request).people.of_token(token)):
+        return _sign_in_page(f"This link signs you in as {person}. Go on only if that is you.", token)
+    return _sign_in_page(_NOT_VALID if token else "")
 
 
 @post("/sign-in", request_max_body_size=_LONGEST_FORM)
 async def sign_in(request: Request) -> Response[str]:
     form = parse_qs((await request.body()).decode(errors="replace"))
-    return await _signed_in(request, form.get("token", [""])[0])
+    return await _signed_in(request, form.get("token", [""])[0].rpartition("?token=")[2])  # or a whole link
 
 
 @post("/sign-out")
@@ -39,7 +71,7 @@ async def sign_out(request: Request) -> Response[str]:
 async def _signed_in(request: Request, token: str) -> Response[str]:
     if session := await asyncio.to_thread(service_of(request).people.sign_in, token):
         return _to_the_page(request, session, SESSION_SECONDS)
-    return _sign_in_page(is_refused=True)
+    return _sign_in_page(_NOT_VALID)
 
 
 def _to_the_page(request: Request, session: str, seconds: int) -> Response[str]:
@@ -50,13 +82,42 @@ def _to_the_page(request: Request, session: str, seconds: int) -> Response[str]:
 
 
 def _page(request: Request) -> Response[str]:
-    return Response("signed in", media_type="text/html")
-
-
-def _sign_in_page(is_refused: bool) -> Response[str]:
-    return Response(
-        "sign in", media_type="text/html", status_code=HTTPStatus.UNAUTHORIZED, headers={"WWW-Authenticate": "Bearer"}
+    service = service_of(request)
+    ticks = (
+        fill(_TICK, operation, "" if index else " checked", *words)
+        for index, (operation, words) in enumerate(_FORMATS.items())
     )
+    body = fill(
+        _static("page.html"),
+        person=request.user.person,
+        formats=joined(ticks),
+        options=fill(_static("options.html"), ocr_unless_chosen=f"As usual ({service.rules.options({}).convert.ocr})"),
+        changes=fill(_static("options.html"), ocr_unless_chosen="As before"),
+        feedback=_FEEDBACK,
+        **structs.asdict(service.limits),
+    )
+    return _whole_page(body, _static(*_SCRIPTS), HTTPStatus.OK, {})
+
+
+def _sign_in_page(notice: str, token: str = "") -> Response[str]:
+    body = fill(_static("sign-in.html"), notice=notice, token=token, days=timedelta(seconds=SESSION_SECONDS).days)
+    return _whole_page(body, _static("address.js"), HTTPStatus.UNAUTHORIZED, {"WWW-Authenticate": "Bearer"})
+
+
+def _whole_page(body: Markup, script: Markup, status: HTTPStatus, headers: dict[str, str]) -> Response[str]:
+    """Puts the script and the style in the page, and allows no others."""
+    style = joined([render.template("style.css"), _static("page.css")])
+    hashes = (
+        f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'" for text in (script, style)
+    )
+    html = str(fill(_static("base.html"), style=style, body=body, script=script))
+    headers = headers | {"Content-Security-Policy": _POLICY.format(*hashes)}
+    return Response(html, media_type="text/html", status_code=status, headers=headers)
+
+
+@functools.cache
+def _static(*names: str) -> Markup:
+    return Markup("\n".join((Path(__file__).parent / "static" / name).read_text(encoding="utf-8") for name in names))
 
 
 ROUTES = (home, sign_in, sign_out)

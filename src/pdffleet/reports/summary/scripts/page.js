@@ -242,5 +242,12 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("hashchange", update);
 
+// In a frame of the service's page, the viewer fills the window, and files and sources open in a tab of their own.
+if (frameElement?.matches(".summary")) {
+  document.documentElement.classList.add("embedded");
+  new MutationObserver(() => frameElement.classList.toggle("is-viewing", viewer.open)).observe(viewer, { attributeFilter: ["open"] });
+  addEventListener("click", ({ target }) => target.closest("a:not([href^='#'])")?.setAttribute("target", "_blank"));
+}
+
 showSilence();
 update().then(() => (mayChange() ? renew() : renewOnReturn()));
