@@ -205,7 +205,6 @@ def test_a_retry_and_a_password_cure_failures_and_the_summary_follows(page, pers
     page.locator("#changes").get_by_label("Password").fill("sésame &1")
     press(page, "Run again")
     stands(page, "Finished", "2 of 3")
-    expect(page.locator("#known")).not_to_have_class("is-busy")
     press(page, "Retry anyway")
     expect(converted).to_have_text("3")
 

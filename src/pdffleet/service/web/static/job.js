@@ -82,7 +82,7 @@ for (const [id, action] of Object.entries(ACTIONS)) {
   byId(id).addEventListener("click", ({ detail }) => detail < 2 && attempt(panel, ...action));
 }
 byId("delete").addEventListener("click", () => {
-  if (panel.matches(".is-busy")) return;
+  if (isBusy(panel)) return;
   write(byId("doomed"), shown.name);
   byId("confirm").showModal();
 });

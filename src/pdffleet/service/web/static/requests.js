@@ -46,11 +46,14 @@ function showError(node, error) {
   if (!node.querySelector("a")) node.replaceChildren("You are no longer signed in. ", link, ", then go on here. What you typed stays.");
 }
 
+const isBusy = (part) => part.querySelector(".working").hasChildNodes();
+
 // Does one thing at a time in a part of the page. `work` is given a listener for its request's progress.
 async function attempt(part, doing, work) {
-  if (part.matches(".is-busy")) return;
+  if (isBusy(part)) return;
   const working = part.querySelector(".working"), problem = part.querySelector(".problem"), bar = make("progress", { ariaLabel: doing });
-  part.classList.add("is-busy");
+  const buttons = part.querySelectorAll("button");
+  for (const button of buttons) button.ariaDisabled = "true"; // unlike `disabled`, this keeps the focus
   problem.replaceChildren();
   working.replaceChildren(`${doing}…`, bar);
   working.scrollIntoView({ block: "nearest" });
@@ -60,7 +63,7 @@ async function attempt(part, doing, work) {
     showError(problem, error);
   }
   working.replaceChildren();
-  part.classList.remove("is-busy");
+  for (const button of buttons) button.ariaDisabled = null;
   if (problem.textContent) problem.scrollIntoView({ block: "nearest" });
 }
 
