@@ -70,9 +70,9 @@ def bare_cluster(ray_installed, monkeypatch, tmp_path):
         monkeypatch.setenv(name, value)
     python, wheels = bare_python(tmp_path / "bare"), wheels_of_our_dependencies(tmp_path / "wheels")
     for module in ("pdffleet", "msgspec", "pypdfium2"):
-        assert subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode
+        assert subprocess.run([python, "-E", "-c", f"import {module}"], capture_output=True).returncode
     pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "PIP_NO_COMPILE": "0"}  # with 0, pip compiles nothing
-    with contextlib.closing(RayCluster(python, **pip)) as cluster:
+    with contextlib.closing(RayCluster(python, PYTHONPATH="", **pip)) as cluster:
         yield cluster
 
 

@@ -19,11 +19,11 @@ QUIET["RAY_AUTH_TOKEN"] = os.urandom(16).hex()
 
 
 class RayCluster:
-    def __init__(self, python=sys.executable, **environment):
+    def __init__(self, python=sys.executable, port="0", **environment):
         self._home = Path(tempfile.mkdtemp(prefix="ray"))  # short, since sockets live in it
         (self._home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks the clouds' metadata addresses
         self._process = subprocess.Popen(
-            [python, "-P", __file__],
+            [python, "-P", __file__, port],
             env=os.environ | QUIET | {"HOME": str(self._home), "RAY_TMPDIR": str(self._home)} | environment,
             cwd=self._home,
             stdin=subprocess.PIPE,
@@ -58,7 +58,8 @@ class RayCluster:
         sockets.rename(self._home / "hidden")
 
     def close(self):
-        self._process.communicate()
+        if self._process.returncode is None:
+            self._process.communicate()
         shutil.rmtree(self._home, ignore_errors=True)
 
     def _ask(self, command):
@@ -109,6 +110,7 @@ def serve():
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     head = {"num_cpus": 0, "include_dashboard": False, "ray_client_server_port": port}
+    head["gcs_server_port"] = int(sys.argv[1])
     head["_system_config"] = {"health_check_period_ms": 500}  # so that a dead node is soon known to be
     cluster, nodes = Cluster(True, head_node_args=head | small), []
     addresses = {"address": cluster.address, "client": f"ray://127.0.0.1:{port}"}

@@ -134,17 +134,21 @@ def _require_node(address: str, host: str) -> None:
         )
 
 
-@contextlib.contextmanager
-def losing_the_cluster() -> Iterator[None]:
+def is_lost_connection(error: Exception) -> bool:
     """Ray's client has no one error for a connection that is gone for good."""
     import ray
 
+    return isinstance(error, ConnectionError) or type(error).__module__.startswith("grpc") or not ray.is_initialized()
+
+
+@contextlib.contextmanager
+def losing_the_cluster() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:  # our own output
         raise
     except Exception as error:
-        if isinstance(error, ConnectionError) or type(error).__module__.startswith("grpc") or not ray.is_initialized():
+        if is_lost_connection(error):
             raise RunError(
                 "The connection to the Ray cluster was lost. Finished work is kept, and the same command resumes it."
             ) from None

@@ -2,13 +2,13 @@
 
 import contextlib
 import importlib.util
-from collections.abc import Iterator
 from pathlib import Path
 
 from pdffleet.errors import UsageError
-from pdffleet.executors.contract import Assignment, JobExecutor, Listener
+from pdffleet.executors.contract import Assignment, Listener
 from pdffleet.executors.driver import drive
 from pdffleet.executors.ray.connection import connected
+from pdffleet.executors.ray.detached.executor import DetachedExecutor
 from pdffleet.options.parts import Options
 
 
@@ -27,10 +27,5 @@ def run(assignment: Assignment) -> None:
             drive(assignment, RayExecutor(assignment.scratch, assignment.listener))
 
 
-@contextlib.contextmanager
-def shared_executor(options: Options, scratch: Path, listener: Listener) -> Iterator[JobExecutor]:
-    with connected(options.ray.ray_address, options.job.cores):
-        from pdffleet.executors.ray.executor import RayExecutor  # imports Ray, which is an extra
-
-        with contextlib.closing(RayExecutor(scratch, listener, is_shared=True)) as executor:
-            yield executor
+def shared_executor(options: Options, scratch: Path, listener: Listener) -> contextlib.closing[DetachedExecutor]:
+    return contextlib.closing(DetachedExecutor(options, scratch, listener))

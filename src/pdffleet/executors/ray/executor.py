@@ -14,16 +14,17 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 from ray.exceptions import RayError
 
-from pdffleet.errors import PdffleetError, RunError
+from pdffleet.errors import RunError
 from pdffleet.executors import staging
 from pdffleet.executors.contract import JobError, Listener, Workspace
 from pdffleet.executors.ray import flags, replies
 from pdffleet.executors.ray.blame import Blame
 from pdffleet.executors.ray.claims import ClusterClaims
-from pdffleet.executors.ray.connection import losing_the_cluster
+from pdffleet.executors.ray.connection import is_lost_connection, losing_the_cluster
 from pdffleet.executors.ray.files import Files, contents
+from pdffleet.executors.ray.load import REACH, Load
 from pdffleet.executors.ray.pool import ActorPool, PooledActor
-from pdffleet.executors.ray.worker import REACH, URGENT_TASKS_AN_ACTOR, JobSetup
+from pdffleet.executors.ray.worker import URGENT_TASKS_AN_ACTOR, JobSetup
 from pdffleet.model.outcome import AttemptReport, Outcome, Split, WorkerLost
 from pdffleet.model.task import PageRun, Task
 from pdffleet.scheduling.scheduler import Event, Order
@@ -31,10 +32,8 @@ from pdffleet.store.claims import CLAIMS_REMEMBERED
 from pdffleet.store.sinks.contract import Sink
 from pdffleet.store.sinks.folder import IntermediateFolder
 
-_FILES_AN_ACTOR = 3  # tasks that download nothing; their files wait in memory
 _LONG_PDFS_SHARED = 3
 _IDLE_SECONDS = 300  # with no job for so long, the actors are given back, so that an autoscaling cluster can shrink
-_SHARED_POLL_SECONDS = 0.02  # a wait for Ray cannot be broken off, so it is kept short where new jobs may come
 
 
 @dataclass
@@ -52,15 +51,11 @@ class _Sent(NamedTuple):
     flag: str | None  # of a watched task
 
 
-def _brings_a_file(task: Task) -> bool:
-    return not task.host or staging.is_needed(task, REACH)
-
-
 class RayExecutor:
-    def __init__(self, scratch: Path, listener: Listener, is_shared: bool = False) -> None:
+    def __init__(self, scratch: Path, listener: Listener, spare_converters: int = 0) -> None:
+        self.load = Load()
         self._scratch = scratch
-        self._longest_poll = _SHARED_POLL_SECONDS if is_shared else math.inf
-        self._pool = ActorPool(listener, spare_converters=1 if is_shared else 0)
+        self._pool = ActorPool(listener, spare_converters)
         self._blame = Blame()
         self._jobs: dict[str, _Job] = {}
         self._idle_at = math.inf
@@ -70,36 +65,39 @@ class RayExecutor:
         self._calls: dict[Any, _Sent] = {}
         self._awaiting_ping: dict[Any, list[_Sent]] = {}
         self._events: list[Event] = []
-        self._in_hand = self._files = 0
         self._long_pdfs: LRUCache[str, Any] = LRUCache(_LONG_PDFS_SHARED)
 
     @property
     def capacity(self) -> int:
-        if self._files >= _FILES_AN_ACTOR * len(self._pool.up):
-            return self._in_hand
-        return sum(actor.slots for actor in self._pool.up)
+        return self.load.capacity
 
     def open_job(self, name: str, workspace: Workspace) -> None:
-        sink, local_claims = workspace.outlet()
+        try:
+            sink, local_claims = workspace.outlet()
+        except Exception as error:
+            self._errors.append(JobError(name, error))
+            return
         if local_claims:
             local_claims.close()
         setup = JobSetup(workspace.options, ClusterClaims(flags.new_name()) if local_claims else None, workspace.party)
         self._jobs[name] = _Job(setup, sink, workspace.intermediates, max(1, workspace.tasks))
 
     def close_job(self, name: str) -> None:
-        self._forget_claims(self._jobs.pop(name))
+        if job := self._jobs.pop(name, None):
+            self._forget_claims(job)
+        self.load.forget(name)
         self._idle_at = time.monotonic() + _IDLE_SECONDS
 
     def wake(self) -> None:
-        """Does nothing, since `poll` is short."""
+        """Does nothing, since a wait for Ray cannot be broken off."""
 
     def submit(self, order: Order) -> None:
-        job = self._jobs[order.job]
+        if not (job := self._jobs.get(order.job)):  # it could not be opened
+            return
         job.submitted += 1
         if job.submitted % CLAIMS_REMEMBERED == 0:  # this bounds the head's memory
             self._forget_claims(job)
-        self._in_hand += 1
-        self._files += 1 if _brings_a_file(order.task) else 0
+        self.load.add(order)
         self._queue(order)
 
     def poll(self, seconds: float) -> list[Event]:
@@ -108,8 +106,8 @@ class RayExecutor:
         with losing_the_cluster():
             if self._jobs:
                 self._pool.grow(sum(job.tasks for job in self._jobs.values()))
-                seconds = max(0.005, min(seconds, self._longest_poll))
-            elif not self._in_hand and time.monotonic() >= self._idle_at:
+                seconds = max(0.005, seconds)
+            elif time.monotonic() >= self._idle_at:
                 self._pool.close()
                 self._long_pdfs.clear()
             # Over ray://, hashing a call waits for the head's answer. So all are sent before the first is filed.
@@ -123,6 +121,7 @@ class RayExecutor:
                         self._judge(sent, node_died=isinstance(reply, RayError))
                 else:
                     self._pool.started(call, reply)
+        self.load.slots = [actor.slots for actor in self._pool.up]
         events, self._events = self._events, []
         return events
 
@@ -177,7 +176,7 @@ class RayExecutor:
             return []
         try:
             task, files = self._with_files(order.task, job)
-        except PdffleetError as error:
+        except Exception as error:
             self._fail(order, error)
             return []
         if isinstance(task, Outcome):
@@ -221,6 +220,9 @@ class RayExecutor:
             else:
                 self._fail(sent.order, replies.fatal(error))
             return
+        except Exception as error:
+            self._fail(sent.order, error)
+            return
         if sent.flag:
             flags.clear(sent.flag)
         if isinstance(report.end, Split):
@@ -248,13 +250,16 @@ class RayExecutor:
         self._release(order, comes_again=isinstance(news, WorkerLost))
         self._events.append((order.ticket, news))
 
-    def _fail(self, order: Order, error: PdffleetError) -> None:
+    def _fail(self, order: Order, error: Exception) -> None:
+        """Ends the order's job and no other, unless the cluster itself is gone."""
+        if is_lost_connection(error):
+            raise error
         self._release(order)
         self._errors.append(JobError(order.job, error))
 
     def _release(self, order: Order, comes_again: bool = False) -> None:
-        self._in_hand -= 1
-        self._files -= 1 if _brings_a_file(order.task) else 0
+        if order.job in self._jobs:
+            self.load.add(order, -1)
         if not comes_again:
             self._blame.forget(order)
 

@@ -12,8 +12,8 @@ from pdffleet.executors.contract import require_ocr
 from pdffleet.executors.ray import flags
 from pdffleet.executors.ray.claims import ClusterClaims
 from pdffleet.executors.ray.files import Files, InlineFiles
+from pdffleet.executors.ray.load import REACH
 from pdffleet.fetch.http.network import Network, downloads_allowed
-from pdffleet.fetch.sources.source import Reach
 from pdffleet.model.conversion import Missing, Reply, Request
 from pdffleet.model.outcome import AttemptReport
 from pdffleet.model.task import Task
@@ -26,7 +26,6 @@ from pdffleet.store.storage import reaching
 
 TASKS_AN_ACTOR = 32
 URGENT_TASKS_AN_ACTOR = 8  # on top of those
-REACH = Reach.WITH_CREDENTIALS
 
 _flag: ContextVar[str | None] = ContextVar("flag")  # of this thread's task
 _require_ocr = functools.lru_cache(require_ocr)  # finding out starts a process

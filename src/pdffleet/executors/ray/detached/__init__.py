@@ -1,0 +1,1 @@
+"""The Ray executor in a process of its own, for the service."""

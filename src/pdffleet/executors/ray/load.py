@@ -1,0 +1,29 @@
+"""Counts the tasks that an executor holds, and says how many it can take."""
+
+from collections import Counter
+
+from pdffleet.executors import staging
+from pdffleet.fetch.sources.source import Reach
+from pdffleet.scheduling.scheduler import Order
+
+REACH = Reach.WITH_CREDENTIALS  # of an actor
+_FILES_AN_ACTOR = 3  # tasks that download nothing; their files wait in memory
+
+
+class Load:
+    def __init__(self) -> None:
+        self.slots: list[int] = []  # of each actor that is up
+        self.tasks: Counter[str] = Counter()  # by job
+        self._files: Counter[str] = Counter()
+
+    @property
+    def capacity(self) -> int:
+        return self.tasks.total() if self._files.total() >= _FILES_AN_ACTOR * len(self.slots) else sum(self.slots)
+
+    def add(self, order: Order, count: int = 1) -> None:
+        self.tasks[order.job] += count
+        if not order.task.host or staging.is_needed(order.task, REACH):
+            self._files[order.job] += count
+
+    def forget(self, job: str) -> None:
+        del self.tasks[job], self._files[job]
