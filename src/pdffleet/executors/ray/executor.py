@@ -104,16 +104,14 @@ class RayExecutor:
         if self._errors:
             raise self._errors.popleft()
         with losing_the_cluster():
-            if self._jobs:
-                self._pool.grow(sum(job.tasks for job in self._jobs.values()))
-                seconds = max(0.005, seconds)
-            elif time.monotonic() >= self._idle_at:
+            self._pool.grow(sum(job.tasks for job in self._jobs.values()))  # with no job, this finds a lost head early
+            if not self._jobs and time.monotonic() >= self._idle_at:
                 self._pool.close()
                 self._long_pdfs.clear()
             # Over ray://, hashing a call waits for the head's answer. So all are sent before the first is filed.
             self._calls.update([*self._send_alone(), *self._send_shared()])
             calls = [*self._calls, *self._awaiting_ping, *self._pool.starting]
-            for call, reply in replies.arrived(calls, 0 if self._events else seconds):
+            for call, reply in replies.arrived(calls, 0 if self._events else max(0.005, seconds)):
                 if call in self._calls:
                     self._finished(self._calls.pop(call), reply)
                 elif call in self._awaiting_ping:

@@ -50,6 +50,7 @@ class ActorPool:
         if time.monotonic() < self._grow_at:
             return
         self._grow_at = time.monotonic() + _GROW_SECONDS
+        self._seconds_empty = self._seconds_empty + _GROW_SECONDS if tasks and not self.up else 0
         self._report()
         cpus = int(ray.cluster_resources().get("CPU", 0))
         for _ in range(min(tasks, cpus + max(1, cpus // 4)) - len(self.up) - len(self.starting)):
@@ -110,7 +111,6 @@ class ActorPool:
             self._runtime_env = {"pip": _requirements()}
 
     def _report(self) -> None:
-        self._seconds_empty = 0 if self.up else self._seconds_empty + _GROW_SECONDS
         if self.up:
             self._listener.workers(len(self.up))
         elif self._seconds_empty == _NOTICE_SECONDS:
