@@ -138,7 +138,8 @@ def is_lost_connection(error: Exception) -> bool:
     """Ray's client has no one error for a connection that is gone for good."""
     import ray
 
-    return isinstance(error, ConnectionError) or type(error).__module__.startswith("grpc") or not ray.is_initialized()
+    is_from_grpc = type(error).__module__.startswith("grpc") or "RPC on closed channel" in str(error)
+    return isinstance(error, ConnectionError) or is_from_grpc or not ray.is_initialized()
 
 
 @contextlib.contextmanager

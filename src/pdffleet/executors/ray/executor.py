@@ -5,7 +5,7 @@ import math
 import pickle
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +43,7 @@ class _Job:
     intermediates: IntermediateFolder
     tasks: int
     submitted: int = 0
+    long_pdfs: LRUCache[str, Any] = field(default_factory=lambda: LRUCache(_LONG_PDFS_SHARED))
 
 
 class _Sent(NamedTuple):
@@ -65,7 +66,6 @@ class RayExecutor:
         self._calls: dict[Any, _Sent] = {}
         self._awaiting_ping: dict[Any, list[_Sent]] = {}
         self._events: list[Event] = []
-        self._long_pdfs: LRUCache[str, Any] = LRUCache(_LONG_PDFS_SHARED)
 
     @property
     def capacity(self) -> int:
@@ -107,7 +107,6 @@ class RayExecutor:
             self._pool.grow(sum(job.tasks for job in self._jobs.values()))  # with no job, this finds a lost head early
             if not self._jobs and time.monotonic() >= self._idle_at:
                 self._pool.close()
-                self._long_pdfs.clear()
             # Over ray://, hashing a call waits for the head's answer. So all are sent before the first is filed.
             self._calls.update([*self._send_alone(), *self._send_shared()])
             calls = [*self._calls, *self._awaiting_ping, *self._pool.starting]
@@ -191,12 +190,12 @@ class RayExecutor:
             files[task.staged_input] = Path(path).read_bytes()
 
         for name in task.intermediate_files:
-            if name in self._long_pdfs:
-                files[name] = self._long_pdfs[name]
+            if name in job.long_pdfs:
+                files[name] = job.long_pdfs[name]
             elif path := job.intermediates.get(name):
                 files[name] = ray.put(Path(path).read_bytes())
                 if isinstance(task.stage, PageRun):
-                    self._long_pdfs[name] = files[name]
+                    job.long_pdfs[name] = files[name]
         if staging.is_needed(task, REACH):
             return staging.stage(task, job.setup.options, self._scratch, read), files
         return task, files

@@ -113,8 +113,9 @@ class DetachedExecutor:
         try:
             with self._process.stdout as answers, contextlib.suppress(EOFError, pickle.UnpicklingError):
                 while True:
-                    self._mailbox.put(pickle.load(answers))
+                    answer = pickle.load(answers)
                     self._has_answered.set()
+                    self._mailbox.put(answer)
             raise RunError("The connection to the Ray cluster was lost.")
         except Exception as error:
             self._mailbox.put(error)
