@@ -177,7 +177,7 @@ def test_stop_resume_retry_refresh_and_delete(ada, site, service):
     site.released.set()
     ada.post(f"{job}/resume")
     assert [row["error"] for row in ada.finished(job)][1:] == ["password_required", None, None]
-    ada.post(f"{job}/retry", password="key")
+    ada.post(f"{job}/retry", {"password": "key"})
     assert [row["error"] for row in ada.finished(job)] == [None] * 4
     folder = service.folder / "jobs" / job.rpartition("/")[2]
     assert '"password"' not in (folder / "job.json").read_text()

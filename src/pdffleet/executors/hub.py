@@ -127,7 +127,7 @@ class Hub:
         member = self._members[name]
         try:
             with contextlib.ExitStack() as undo:
-                scheduler.add(name, member.backlog, member.workspace.options.fetch)
+                scheduler.add(name, member.backlog, member.workspace.options.fetch, member.workspace.party.is_urgent)
                 undo.callback(scheduler.drop, name)
                 executor.open_job(name, member.workspace)
                 undo.pop_all()

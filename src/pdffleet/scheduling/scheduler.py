@@ -33,6 +33,7 @@ class Order(NamedTuple):
     task: Task
     losses: int = 0  # workers that died while they had the task
     grant: SlotGrant | None = None  # the orders of one slot grant follow each other
+    is_urgent: bool = False  # somebody is waiting for it, so it is not held back, and holds back no other
 
     @property
     def alone(self) -> bool:
@@ -70,6 +71,7 @@ class _Job:
     options: FetchOptions
     dispatcher: Dispatcher
     started_at: float
+    is_urgent: bool
     documents: LongDocuments = field(default_factory=LongDocuments)
     running: int = 0
     halted: bool = False
@@ -102,9 +104,9 @@ class Scheduler:
         self._tickets = itertools.count(first_ticket)
         self._naps = 0
 
-    def add(self, name: str, backlog: Backlog, options: FetchOptions) -> None:
+    def add(self, name: str, backlog: Backlog, options: FetchOptions, is_urgent: bool = False) -> None:
         dispatcher = Dispatcher(backlog.undone(), backlog, options, self._traffic)
-        job = _Job(name, backlog, options, dispatcher, self._now())
+        job = _Job(name, backlog, options, dispatcher, self._now(), is_urgent)
         self._jobs = {name: job} | self._jobs
 
     def halt(self, name: str, is_halted: bool = True) -> None:
@@ -203,7 +205,7 @@ class Scheduler:
         ticket = next(self._tickets)
         self._sent[ticket] = sent
         grant = sent.attempt.grant if sent.attempt else None
-        self._executor.submit(Order(ticket, sent.job.name, sent.task, sent.losses, grant))
+        self._executor.submit(Order(ticket, sent.job.name, sent.task, sent.losses, grant, sent.job.is_urgent))
 
     def _take(self, ticket: int, news: TaskNews, now: float) -> None:
         if not (sent := self._sent.get(ticket)):

@@ -143,8 +143,8 @@ class Run(threading.Thread, Listener):
                 runner.run(job.source, job.folder, self._options(), self, self._engine)
                 job.message = None
                 return
-            except ExecutorLost as error:
-                job.message = f"The workers were lost, and the job goes on once they are back. {error}"
+            except ExecutorLost:
+                job.message = "The server has lost its workers. The job goes on by itself once they are back."
             self._is_stopping.wait(seconds)
             self._engine.raise_if_stopped()
             seconds = min(2 * seconds, _LONGEST_RETRY_SECONDS)

@@ -99,7 +99,7 @@ class ProcessExecutor:
 
     def submit(self, order: Order) -> None:
         worker = self._worker_for(order.task.asked_host)
-        worker.load.add(order, self._workspaces[order.job].party.is_urgent)
+        worker.load.add(order)
         if order.job not in worker.jobs:
             worker.jobs.add(order.job)
             worker.unsent.append(("open_job", order.job, self._workspaces[order.job]))

@@ -40,7 +40,7 @@ class Load:
 
     @property
     def capacity(self) -> int:
-        """No download starts while the converters are behind. Urgent tasks do not count, or they would starve the jobs."""
+        """No download starts while the converters are behind. Urgent tasks would starve the jobs if they counted."""
         waiting = len(self.converting) - len(self.converting & self.urgent)
         is_behind = waiting >= _FILES_WAITING_A_CONVERTER * self.size.converters
         return self.running if is_behind else self.size.in_flight
@@ -49,9 +49,9 @@ class Load:
     def files_a_converter(self) -> float:
         return len(self.converting) / self.size.converters
 
-    def add(self, order: Order, is_urgent: bool) -> None:
+    def add(self, order: Order) -> None:
         self.running += 1
-        if is_urgent:
+        if order.is_urgent:
             self.urgent.add(order.ticket)
         if not order.task.host:
             self.converting.add(order.ticket)

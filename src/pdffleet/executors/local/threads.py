@@ -92,8 +92,7 @@ class ThreadExecutor(Tasks):
         return self._load.capacity
 
     def submit(self, order: Order) -> None:
-        job, _ = self._jobs[order.job]
-        self._load.add(order, job.party.is_urgent)
+        self._load.add(order)
         self.start(order)
 
     def poll(self, seconds: float) -> list[Event]:

@@ -134,12 +134,9 @@ class RayExecutor:
             with losing_the_cluster():
                 job.setup.claims.close()
 
-    def _is_urgent(self, order: Order) -> bool:
-        return order.job in self._jobs and self._jobs[order.job].setup.party.is_urgent
-
     def _queue(self, order: Order) -> None:
         unsent = self._unsent_alone if order.alone or self._blame.is_isolated(order) else self._unsent
-        unsent.insert(sum(map(self._is_urgent, unsent)) if self._is_urgent(order) else len(unsent), order)
+        unsent.insert(sum(each.is_urgent for each in unsent) if order.is_urgent else len(unsent), order)
 
     def _send_alone(self) -> list[tuple[Any, _Sent]]:
         """One to a node, since a PDF that takes its node down takes the other actors with it."""
@@ -158,7 +155,7 @@ class RayExecutor:
                 actors.remove(min(candidates, key=lambda actor: actor.load))
         while self._unsent and actors:
             actor = min(actors, key=lambda actor: actor.load)
-            if actor.load >= actor.slots + (URGENT_TASKS_AN_ACTOR if self._is_urgent(self._unsent[0]) else 0):
+            if actor.load >= actor.slots + (URGENT_TASKS_AN_ACTOR if self._unsent[0].is_urgent else 0):
                 break
             calls += self._send(self._unsent.popleft(), actor)
         return calls

@@ -22,7 +22,7 @@ class Load:
 
     def add(self, order: Order, count: int = 1) -> None:
         self.tasks[order.job] += count
-        if not order.task.host or staging.is_needed(order.task, REACH):
+        if not order.is_urgent and (not order.task.host or staging.is_needed(order.task, REACH)):
             self._files[order.job] += count
 
     def forget(self, job: str) -> None:

@@ -16,6 +16,7 @@ from pdffleet.service.web.context import Error, Request
 from pdffleet.service.web.gate import Gate
 from pdffleet.service.web.metrics import Metrics, healthz, metrics
 
+_LONGEST_FORM = 8192  # bytes of a sign-in or of options. Uploads are read otherwise, under limits of their own
 _API = (conversions.convert, *jobs.ROUTES, *downloads.ROUTES, metrics, healthz)
 
 
@@ -27,6 +28,7 @@ def application(service: Manager) -> ASGIApp:
         exception_handlers={Exception: _answer_to},
         openapi_config=None,  # its own routes would load scripts from other sites
         logging_config=None,
+        request_max_body_size=_LONGEST_FORM,
     )
     return Gate(routes, service, counters)
 

@@ -35,8 +35,11 @@ def job_of(request: Request, id: str) -> Job:
 
 
 def query_of(request: Request, without: Collection[str] = ()) -> list[tuple[str, str]]:
-    pairs = parse_qsl(request.scope["query_string"].decode(errors="replace"), keep_blank_values=True)
-    return [(name, value) for name, value in pairs if name not in without]
+    return [(name, value) for name, value in pairs_in(request.scope["query_string"]) if name not in without]
+
+
+def pairs_in(encoded: bytes) -> list[tuple[str, str]]:
+    return parse_qsl(encoded.decode(errors="replace"), keep_blank_values=True)
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from pdffleet.reports import status
 from pdffleet.service import intake, policy
 from pdffleet.service.job import UPLOADS, Job, Lines, State
 from pdffleet.service.web import uploads
-from pdffleet.service.web.context import JobId, Request, job_of, query_of, service_of, still_there
+from pdffleet.service.web.context import JobId, Request, job_of, pairs_in, query_of, service_of, still_there
 from pdffleet.service.web.description import LIST_BODY, takes
 
 _LONGEST_NAME = 200
@@ -96,28 +96,30 @@ def stop(request: Request, id: JobId) -> dict[str, Any]:
     return _status(job)
 
 
-@post("/v1/jobs/{id:str}/resume", status_code=200, sync_to_thread=True, opt=takes(policy.CONVERSION_OPTIONS))
-def resume(request: Request, id: JobId) -> dict[str, Any]:
+@post("/v1/jobs/{id:str}/resume", status_code=200, opt=takes(policy.CONVERSION_OPTIONS))
+async def resume(request: Request, id: JobId) -> dict[str, Any]:
     """Does what is left of the job. Options that are given replace the job's own."""
-    service_of(request).jobs.resume(job := job_of(request, id), _changes(request))
-    return _status(job)
+    job, given = job_of(request, id), policy.given_in(await _pairs(request), policy.CONVERSION_OPTIONS)
+    await asyncio.to_thread(service_of(request).jobs.resume, job, given)
+    return await asyncio.to_thread(_status, job)
 
 
-@post(
-    "/v1/jobs/{id:str}/retry", status_code=200, sync_to_thread=True, opt=takes(policy.CONVERSION_OPTIONS, None, "only")
-)
-def retry(request: Request, id: JobId) -> dict[str, Any]:
+@post("/v1/jobs/{id:str}/retry", status_code=200, opt=takes(policy.CONVERSION_OPTIONS, None, "only"))
+async def retry(request: Request, id: JobId) -> dict[str, Any]:
     """Runs the temporary failures again, or with `only` the lines that have those errors or warnings."""
-    only = [code.strip().lower() for name, codes in query_of(request) if name == "only" for code in codes.split(",")]
-    service_of(request).jobs.retry(job := job_of(request, id), _changes(request, "only"), list(filter(None, only)))
-    return _status(job)
+    job, pairs = job_of(request, id), await _pairs(request)
+    only = [code for name, codes in pairs if name == "only" for code in codes.lower().replace(",", " ").split()]
+    given = policy.given_in((pair for pair in pairs if pair[0] != "only"), policy.CONVERSION_OPTIONS)
+    await asyncio.to_thread(service_of(request).jobs.retry, job, given, only)
+    return await asyncio.to_thread(_status, job)
 
 
-@post("/v1/jobs/{id:str}/refresh", status_code=200, sync_to_thread=True, opt=takes(policy.CONVERSION_OPTIONS))
-def refresh(request: Request, id: JobId) -> dict[str, Any]:
+@post("/v1/jobs/{id:str}/refresh", status_code=200, opt=takes(policy.CONVERSION_OPTIONS))
+async def refresh(request: Request, id: JobId) -> dict[str, Any]:
     """Asks again for every source, and redoes those that have changed, and the failures."""
-    service_of(request).jobs.refresh(job := job_of(request, id), _changes(request))
-    return _status(job)
+    job, given = job_of(request, id), policy.given_in(await _pairs(request), policy.CONVERSION_OPTIONS)
+    await asyncio.to_thread(service_of(request).jobs.refresh, job, given)
+    return await asyncio.to_thread(_status, job)
 
 
 @delete("/v1/jobs/{id:str}", sync_to_thread=True)
@@ -136,8 +138,10 @@ async def _receive(request: Request, folder: Path) -> tuple[str, policy.Given]:
     return name, policy.given_in((pair for pair in pairs if pair[0] != "name"), policy.JOB_OPTIONS)
 
 
-def _changes(request: Request, *without: str) -> policy.Given:
-    return policy.given_in(query_of(request, without), policy.CONVERSION_OPTIONS)
+async def _pairs(request: Request) -> list[tuple[str, str]]:
+    """Returns the query's parameters and those of a plain form, which keeps a password out of the address."""
+    is_form = request.content_type[0] == "application/x-www-form-urlencoded"
+    return query_of(request) + (pairs_in(await request.body()) if is_form else [])
 
 
 def _entry(job: Job) -> JobEntry:

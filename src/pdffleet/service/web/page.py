@@ -7,7 +7,6 @@ import hashlib
 from datetime import timedelta
 from http import HTTPStatus
 from pathlib import Path
-from urllib.parse import parse_qs
 
 from litestar import Response, get, post
 from litestar.datastructures import Cookie
@@ -16,10 +15,9 @@ from msgspec import structs
 from pdffleet.reports.summary import render
 from pdffleet.reports.summary.markup import Markup, fill, joined
 from pdffleet.service.people import SESSION_SECONDS
-from pdffleet.service.web.context import Request, query_of, service_of
+from pdffleet.service.web.context import Request, pairs_in, query_of, service_of
 from pdffleet.service.web.gate import cookie_name
 
-_LONGEST_FORM = 4096
 _SCRIPTS = ("address.js", "requests.js", "new-job.js", "job.js", "page.js")
 _POLICY = (
     "default-src 'none'; script-src {}; style-src {}; img-src data:; connect-src 'self'; frame-src 'self'; "
@@ -55,10 +53,10 @@ async def home(request: Request) -> Response[str]:
     return _sign_in_page(_NOT_VALID if token else "")
 
 
-@post("/sign-in", request_max_body_size=_LONGEST_FORM)
+@post("/sign-in")
 async def sign_in(request: Request) -> Response[str]:
-    form = parse_qs((await request.body()).decode(errors="replace"))
-    return await _signed_in(request, form.get("token", [""])[0].rpartition("?token=")[2])  # or a whole link
+    form = dict(pairs_in(await request.body()))
+    return await _signed_in(request, form.get("token", "").rpartition("?token=")[2])  # or a whole link
 
 
 @post("/sign-out")

@@ -52,7 +52,7 @@ async function showSummary({ id }) {
 }
 
 async function steer(action, options = []) {
-  await send("POST", `v1/jobs/${shown.id}/${action}?${new URLSearchParams(options)}`);
+  await send("POST", `v1/jobs/${shown.id}/${action}`, new URLSearchParams(options));
   await refresh({ isChanged: true });
 }
 
