@@ -81,7 +81,7 @@ def test_a_conversion_fails_with_the_error_of_its_row(ada, site, service):
     wrong = [{}, {"data": GUIDE, "url": site.url}, {"data": GUIDE, "op": "text,html"}, {"data": GUIDE, "dpi": "many"}]
     assert {error(expect=400, **each) for each in wrong} == {"bad_request"}
     assert ada.post("/v1/convert", pdfs.locked("Locked", "key"), password="key", op="text").text == "Locked\n"
-    until(lambda: not any((service.folder / "scratch").iterdir()))
+    until(lambda: not any(map(Path.is_file, (service.folder / "scratch").rglob("*"))))
 
 
 def test_a_caller_who_hangs_up_frees_the_converter(ada, service):
@@ -90,7 +90,9 @@ def test_a_caller_who_hangs_up_frees_the_converter(ada, service):
     with socket.create_connection((host, port)) as connection:
         connection.sendall(f"{head}Content-Length: {len(slow)}\r\n\r\n".encode() + slow)
         until(lambda: any((service.folder / "scratch").glob("*/input/upload")))
-    until(lambda: not any((service.folder / "scratch").iterdir()), seconds=45)  # less than --convert-timeout
+    until(
+        lambda: not any(map(Path.is_file, (service.folder / "scratch").rglob("*"))), seconds=45
+    )  # less than --convert-timeout
 
 
 def test_a_job_is_an_ordinary_folder_with_the_rows_and_status_of_the_command(ada, site, service):

@@ -153,7 +153,7 @@ def test_each_limit_is_refused_at_once_and_holds_for_one_person(serve, site):
         assert "3 lines" in ada.post(path, "\n".join(numbered(site, 4)), expect=413).json()["message"]
     with socket.create_connection(tuple(address)) as unsent:
         unsent.sendall((head % 10).encode())
-        until(lambda: any((service.folder / "scratch").glob("*/input")))
+        until(lambda: any((service.folder / "scratch").glob("*/input/upload")))
         assert ada.post("/v1/convert", PDF, expect=429).headers["retry-after"]
         bob.post("/v1/convert", PDF)
     until(lambda: ada.post("/v1/convert", PDF, expect=None).ok)

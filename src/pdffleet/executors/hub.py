@@ -33,6 +33,7 @@ class Member:
         self.backlog = backlog
         self.workspace = workspace
         self.is_recording = False  # set while outcomes are on their way to the backlog; nothing starts meanwhile
+        self.has_one_task = False  # so nothing else can start while that runs
         self.error: BaseException | None = None  # why it is leaving
         self.leave_by = math.inf
         self.record_at = 0.0
@@ -110,18 +111,18 @@ class Hub:
         return list(new)
 
     def _serve(self, executor: JobExecutor) -> None:
-        scheduler, new = Scheduler(executor, self._clock), list(self._members)
+        scheduler, new, longest_wait = Scheduler(executor, self._clock), list(self._members), 0.0
         while not self._is_closed:
             for name in new:
                 self._open(name, scheduler, executor)
             try:
-                scheduler.step(self._tend(scheduler, executor))
+                scheduler.step(longest_wait)
             except JobError as error:
                 if member := self._members.get(error.job):
                     self.dismiss(member, error.cause)
-            else:
-                self._tend(scheduler, executor)
+            longest_wait = self._tend(scheduler, executor)
             new = self._admit(0 if self._members else _REST_SECONDS)
+            longest_wait = longest_wait if self._members else 0
 
     def _open(self, name: str, scheduler: Scheduler, executor: JobExecutor) -> None:
         member = self._members[name]
@@ -139,8 +140,11 @@ class Hub:
         now, longest_wait = self._clock.now(), RECORD_SECONDS
         for name, member in list(self._members.items()):
             is_running = scheduler.running(name)
+            if is_running and member.has_one_task and not member.error:
+                scheduler.halt(name)  # which spares each step a look at it
+                continue
             if not member.is_recording and (not is_running or now >= min(member.record_at, member.leave_by)):
-                if (outcomes := scheduler.settled(name)) or now >= member.record_at:
+                if (outcomes := scheduler.settled(name)) or now >= member.record_at or member.has_one_task:
                     member.record_at = now + RECORD_SECONDS
                     member.take(outcomes, scheduler.activity(name))
                 if scheduler.is_complete(name) or (member.error and (not is_running or now >= member.leave_by)):
@@ -152,4 +156,4 @@ class Hub:
             scheduler.halt(name, member.is_recording or member.error is not None)
             if not member.is_recording and scheduler.is_idle(name):
                 longest_wait = 0
-        return longest_wait if self._members else 0
+        return longest_wait

@@ -248,7 +248,7 @@ class Scheduler:
     def _free_slot(self, sent: _Sent, contact: Contact, now: float) -> None:
         if sent.attempt:
             sent.job.dispatcher.downloaded(sent.attempt, contact, now)
-            for job in self._jobs.values():
+            for job in self._jobs.values() if sent.attempt.host else [sent.job]:  # files take no shared slot
                 job.dispatcher.slot_freed(sent.attempt.host)
 
     def _begin_final_retry(self, job: _Job, now: float) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from pdffleet import filesystem
 from pdffleet.options.parts import ServiceOptions
 from pdffleet.options.types import shown_size
+from pdffleet.service.home import UPLOADS
 from pdffleet.service.refusal import Refusal, too_large, too_many
 
 _CHORES_AT_ONCE = 2
@@ -23,6 +24,7 @@ class Account:
         self.readings = asyncio.Semaphore(_CHORES_AT_ONCE)  # lists that are being read; others wait their turn
         self.exports = asyncio.Semaphore(_CHORES_AT_ONCE)  # these take disk beyond the limit, until they are sent
         self._requests = 0
+        self._spare_folders: list[Path] = []
 
     @property
     def used(self) -> int:
@@ -41,17 +43,32 @@ class Account:
 
     @contextlib.contextmanager
     def request_folder(self, parent: Path) -> Iterator[Path]:
-        """Counts a request that brings or makes files, and yields an empty folder that lasts as long as it does."""
+        """Counts a request that brings or makes files, and yields a folder for them, with an empty one for uploads."""
         if self._requests >= self.limits.max_requests:
             raise too_many(f"You have {self._requests} requests under way, which is the limit. Wait for an answer.")
-        (folder := parent / secrets.token_hex(8)).mkdir()
+        folder = self._spare_folders.pop() if self._spare_folders else parent / secrets.token_hex(8)
+        (folder / UPLOADS).mkdir(parents=True, exist_ok=True)
         self._requests += 1
         self.sizes[folder] = 0
         try:
             yield folder
+        except BaseException:
+            filesystem.discard_folder(folder)  # an abandoned task may still write to it, so it is never used again
+            raise
+        else:
+            self._keep(folder)
         finally:
             self._requests -= 1
             del self.sizes[folder]
+
+    def _keep(self, folder: Path) -> None:
+        """Empties a folder for the next request, since making and removing one takes a millisecond on some disks."""
+        try:
+            for entry in (*os.scandir(folder / UPLOADS), *os.scandir(folder)):
+                if entry.name != UPLOADS or not entry.is_dir():
+                    os.remove(entry)
+            self._spare_folders.append(folder)
+        except OSError:  # it has become a job, or holds further folders
             filesystem.discard_folder(folder)
 
 

@@ -49,6 +49,7 @@ class Call(Member):
     def __init__(self, hub: Hub, account: Account, task: Task, options: Options, folder: Path) -> None:
         party, outlet = Party(account.person, is_urgent=True), functools.partial(_outlet, folder)
         super().__init__(SingleBacklog(task), Workspace(options, IntermediateFolder(folder), outlet, 1, party))
+        self.has_one_task = True
         self._hub = hub
         self._account = account
         self._folder = folder
@@ -80,6 +81,7 @@ class Call(Member):
 
     def take(self, outcomes: list[Outcome], activity: Activity) -> None:
         self.backlog.settle(outcomes)
+        self.has_one_task = not activity.pages  # a long document has a task for each run of its pages
         if size := size_of_outputs(outcome for outcome in outcomes if outcome.run):
             self._in_the_loop(self._charge, size)
 

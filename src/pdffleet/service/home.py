@@ -7,6 +7,7 @@ from pathlib import Path
 from pdffleet import filesystem
 from pdffleet.errors import UsageError
 
+UPLOADS = "input"  # in the folder of a job or a request
 _MARK = ".pdffleet-service"
 
 

@@ -21,10 +21,11 @@ from pdffleet.reports import status
 from pdffleet.service import home, intake
 from pdffleet.service.accounts import Account, size_of
 from pdffleet.service.engine import HubEngine
+from pdffleet.service.home import UPLOADS
 from pdffleet.service.policy import Given, Policy
 from pdffleet.store.job_folder import JobFolder
 
-RECORD, UPLOADS, SUMMARY = "job.json", "input", "summary.html"
+RECORD, SUMMARY = "job.json", "summary.html"
 _NOTICES_KEPT = 20
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 1, 60
 _MEASURE_SECONDS, _SHARE_FOR_MEASURING = 30, 0.02

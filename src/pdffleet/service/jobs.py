@@ -16,7 +16,8 @@ from pdffleet.executors.hub import Hub
 from pdffleet.job import runner
 from pdffleet.service import home, intake, policy
 from pdffleet.service.accounts import Account, size_of
-from pdffleet.service.job import RECORD, SUMMARY, UPLOADS, Job, Lines, Record, Run
+from pdffleet.service.home import UPLOADS
+from pdffleet.service.job import RECORD, SUMMARY, Job, Lines, Record, Run
 from pdffleet.service.policy import Given, Policy
 from pdffleet.service.refusal import Refusal, not_found, too_many
 from pdffleet.store.job_folder import JobFolder

@@ -20,7 +20,7 @@ from pdffleet.model.warnings import codes_of
 from pdffleet.options.parts import Options
 from pdffleet.service import policy
 from pdffleet.service.calls import Call
-from pdffleet.service.job import UPLOADS
+from pdffleet.service.home import UPLOADS
 from pdffleet.service.refusal import Refusal
 from pdffleet.service.web import sending, uploads
 from pdffleet.service.web.context import Request, query_of, service_of

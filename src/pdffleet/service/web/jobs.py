@@ -12,7 +12,8 @@ from pdffleet.job import check
 from pdffleet.plurals import counted
 from pdffleet.reports import status
 from pdffleet.service import intake, policy
-from pdffleet.service.job import UPLOADS, Job, Lines, State
+from pdffleet.service.home import UPLOADS
+from pdffleet.service.job import Job, Lines, State
 from pdffleet.service.web import uploads
 from pdffleet.service.web.context import JobId, Request, job_of, pairs_in, query_of, service_of, still_there
 from pdffleet.service.web.description import LIST_BODY, takes

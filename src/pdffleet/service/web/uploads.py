@@ -13,7 +13,7 @@ import multipart
 from pdffleet.errors import UsageError
 from pdffleet.options.types import shown_size
 from pdffleet.service import intake
-from pdffleet.service.job import UPLOADS
+from pdffleet.service.home import UPLOADS
 from pdffleet.service.refusal import Refusal, too_large
 from pdffleet.service.web.context import Request
 
@@ -29,8 +29,8 @@ class Upload(NamedTuple):
 
 
 async def receive(request: Request, folder: Path) -> Upload:
-    """Fills a new folder within the request's own, and counts it against the caller's disk."""
-    (uploads := folder / UPLOADS).mkdir()
+    """Fills the request's folder of uploads, and counts it against the caller's disk."""
+    uploads = folder / UPLOADS
     kind, parameters = multipart.parse_options_header(request.headers.get("content-type", ""))
     if kind == "multipart/form-data":
         try:
