@@ -109,6 +109,7 @@ class ProcessExecutor:
         if self._errors:  # only now, so that what finished before it has been passed on
             raise self._errors.popleft()
         for worker in self._workers:
+            worker.load.new_downloads = 0
             if worker.unsent:
                 worker.send()
         events = []

@@ -35,15 +35,22 @@ def sizes_for(options: Options, tasks: int) -> list[Size]:
 class Load:
     size: Size
     running: int = 0
+    new_downloads: int = 0  # since the last poll
     converting: set[int] = field(default_factory=set)  # the tickets that have a converter, or wait for one
     urgent: set[int] = field(default_factory=set)
 
     @property
     def capacity(self) -> int:
-        """No download starts while the converters are behind. Urgent tasks would starve the jobs if they counted."""
+        """Returns how many tasks may run. Urgent ones do not count as waiting, or they would starve the jobs.
+
+        While the converters are busy, only as many downloads start at a time as their queue has room for. A burst of
+        a hundred would gain nothing, and keep every other thread waiting.
+        """
         waiting = len(self.converting) - len(self.converting & self.urgent)
-        is_behind = waiting >= _FILES_WAITING_A_CONVERTER * self.size.converters
-        return self.running if is_behind else self.size.in_flight
+        if waiting < self.size.converters:
+            return self.size.in_flight
+        room = _FILES_WAITING_A_CONVERTER * self.size.converters - waiting - self.new_downloads
+        return min(self.size.in_flight, self.running + max(0, room))
 
     @property
     def files_a_converter(self) -> float:
@@ -53,7 +60,9 @@ class Load:
         self.running += 1
         if order.is_urgent:
             self.urgent.add(order.ticket)
-        if not order.task.host:
+        if order.task.host:
+            self.new_downloads += 1
+        else:
             self.converting.add(order.ticket)
 
     def take(self, events: Iterable[tuple[int, object]]) -> None:

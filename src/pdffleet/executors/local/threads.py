@@ -98,5 +98,6 @@ class ThreadExecutor(Tasks):
     def poll(self, seconds: float) -> list[Event]:
         if self._errors:
             raise self._errors.popleft()
+        self._load.new_downloads = 0
         self._load.take(news := self.news(seconds))
         return events_among(news, self._errors)
