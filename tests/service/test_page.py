@@ -209,6 +209,15 @@ def test_a_retry_and_a_password_cure_failures_and_the_summary_follows(page, pers
     expect(converted).to_have_text("3")
 
 
+def test_retry_takes_a_password_that_was_typed(page, person):
+    person.ended(job := person.submit(pdfs.locked("Secret", "key"), op="text"))
+    open_job(page, job)
+    page.get_by_text("Change options, or give a password").click()
+    page.locator("#changes").get_by_label("Password").fill("key")
+    press(page, "Retry anyway")
+    stands(page, "Finished", "1 of 1")
+
+
 def test_a_dropped_workbook_comes_back_with_its_columns(page, site):
     book = openpyxl.Workbook()
     sheet = book.create_sheet("Theses")
@@ -221,8 +230,10 @@ def test_a_dropped_workbook_comes_back_with_its_columns(page, site):
     page.get_by_text("More options").click()
     for label, value in {"Sheet of": "Thesis", "Column of links": "Scan", "Columns to keep": "Title"}.items():
         page.get_by_label(label).fill(value)
+    page.get_by_text("More options").click()
     press(page, "Check")
     expect(page.locator("#new .problem")).to_contain_text("has no sheet 'Thesis'")
+    expect(page.get_by_label("Sheet of")).to_be_visible()
     page.get_by_label("Sheet of").fill("Theses")
     run(page)
     stands(page, "Finished", "1 of 1 line")

@@ -21,6 +21,7 @@ from support.running import COMMAND, ROOT, cli, numbered, until
 from support.service import Service
 
 GUIDE = (ROOT / "examples/field-guide.pdf").read_bytes()
+AS_CURL_SENDS = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
 @pytest.fixture(scope="module")
@@ -120,6 +121,8 @@ def test_a_list_may_come_in_any_form_that_the_command_reads(ada, site):
         ada.submit({"op": "text", "keep": "ID"}, files={"file": ("my list.xlsx", workbook.getvalue())}),
         ada.submit(gzip.compress(f"ID,Link\nA-1,{link}".encode("utf-16")), op="text", keep="ID"),
         ada.submit(files={"links": (None, f"ID\tLink\nA-1\t{link}"), "file": ("", b"")}, op="text", keep="ID"),
+        ada.submit({"op": "text", "keep": "ID", "links": f"ID,Link\nA-1,{link}?a=1&b=%20"}),
+        ada.submit(f"ID,Link\nA-1,{link}?a=1&b=2", op="text", keep="ID", headers=AS_CURL_SENDS),
     ]
     for job in jobs:
         assert [(row["ID"], ada.output(job, row)) for row in ada.finished(job)] == [("A-1", b"Document a\n")]
@@ -154,6 +157,8 @@ def test_an_upload_that_cannot_be_used_is_refused_with_its_cause_and_leaves_noth
             "headers": {"Content-Type": "multipart/form-data; boundary=a"},
         },
         "not an operation": {"data": GUIDE, "op": "poem"},
+        "does not take the option 'link'": {"data": {"link": "a.pdf"}, "op": "text"},
+        "cannot read scans in 'xyz'. It has eng": {"data": GUIDE, "op": "text", "ocr": "auto", "ocr-language": "xyz"},
     }.items():
         message = ada.post("/v1/jobs", expect=400, **options).json()["message"]
         assert cause in message and str(service.folder) not in message
@@ -166,6 +171,27 @@ def test_check_tells_what_the_command_would_and_requests_nothing(ada, site):
     assert (found["lines"], found["repeats"], found["bad"], found["top_hosts"]) == (5, 1, 1, [[site.host, 3]])
     assert found["missing"]["count"] == found["skipped"]["comment"]["count"] == 1
     assert not site.hits and ada.get("/v1/jobs").json() == []
+
+
+def test_a_notice_names_an_upload_as_its_sender_does_and_only_once(ada, site):
+    book = openpyxl.Workbook()
+    book.active.append([f"{site.url}/pdf/a"])
+    book.create_sheet("More").append([f"{site.url}/pdf/b"])
+    book.save(workbook := io.BytesIO())
+    form = {"files": {"file": ("list.xlsx", workbook.getvalue())}, "op": "text"}
+    (notice,) = ada.post("/v1/check", **form).json()["notices"]
+    assert notice.startswith("Only the first sheet of list.xlsx is read.")
+    ada.ended(job := ada.submit(**form))
+    ada.post(f"{job}/refresh")
+    assert [each for each in ada.ended(job)["notices"] if "sheet" in each] == [notice]
+
+
+def test_new_options_come_in_either_kind_of_form_and_no_other_body_is_ignored(ada):
+    ada.ended(job := ada.submit(pdfs.locked("Locked", "clé"), op="text"))
+    assert "not a form" in ada.post(f"{job}/retry", '{"password": "x"}', expect=400).text
+    assert "option 'pasword'" in ada.post(f"{job}/retry", files={"pasword": (None, "clé")}, expect=400).text
+    ada.post(f"{job}/retry", files={"password": (None, "clé")})
+    assert ada.output(job, *ada.finished(job)) == b"Locked\n"
 
 
 def test_stop_resume_retry_refresh_and_delete(ada, site, service):

@@ -43,6 +43,13 @@ def test_tokens_let_people_in_and_are_stored_as_hashes(serve):
     assert "token=" not in serve().output
 
 
+def test_a_token_for_a_mistyped_folder_says_so():
+    assert "not the folder of a service" in cli("token", "taem", "ada", "--revoke", expect=2).stderr
+    assert not Path("taem").exists()
+    assert "No service has used taem" in cli("token", "taem", "ada").stderr
+    assert not cli("token", "taem", "bo").stderr
+
+
 def test_a_person_reaches_only_their_own_jobs_and_only_their_outputs(serve):
     service = serve()
     ada, bob = service.person("ada"), service.person("bob")
@@ -94,7 +101,9 @@ def test_paths_objects_and_private_addresses_are_refused_whether_they_exist_or_n
     assert len({row["message"] for row in rows[:10]}) == 1
     assert "127.0.0.1" not in rows[13]["message"] and "localhost" in rows[13]["url"]
     assert {ada.post("/v1/convert", url=each, expect=422).json()["error"] for each in sources} == {"address_refused"}
-    assert ada.post("/v1/check", "\n".join(sources[:2]), op="text").json()["missing"]["count"] == 2
+    public = ["https://pdf.example/a.pdf", "https://[2001:4860::1]/a.pdf"]  # a check requests nothing
+    refused = ada.post("/v1/check", "\n".join([*public, *sources, "http://[::1]:1/a"]), op="text").json()["missing"]
+    assert [line for line, _ in refused["first"]] == list(range(3, len(sources) + 4))
     for option in ("allow-private", "font-dir", "proxy", "header", "store", "log", "max-size", "per-host", "readable"):
         for path in ("/v1/convert", "/v1/jobs"):
             assert "does not take the option" in ada.post(f"{path}?op=text&{option}=1", PDF, expect=400).text

@@ -28,6 +28,10 @@ def serve(folder: str, options: dict[str, object]) -> int:
 
 
 def token(folder: str, name: str, revoke: bool) -> int:
+    if not Home.is_at(folder):
+        if revoke:
+            raise UsageError(f"{folder} is not the folder of a service.")
+        print(f"No service has used {folder} yet. The token is for `pdffleet serve` on that folder.", file=sys.stderr)
     people = People(Home(folder).tokens)
     if not revoke:
         print(people.new_token(name))

@@ -5,15 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from pdffleet import filesystem
+from pdffleet.fetch.http import guard
 from pdffleet.fetch.sources.permission import may_read
 from pdffleet.inputs import reader
 from pdffleet.inputs.entry import printable
 from pdffleet.model import member
+from pdffleet.model.task import NO_HOST, is_site
 from pdffleet.options.parts import Options
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
+from pdffleet.store.ledger.ledger import Ledger
 
 LINES_SHOWN = 50  # of each kind
 _TOP = 10
@@ -34,7 +38,7 @@ class Lines:
 
 class Findings(NamedTuple):
     rows: reports.ListFindings
-    missing: Lines  # their paths name no file that may be read
+    missing: Lines  # they name no file that may be read or, in a stranger's list, a host that is refused
     skipped: dict[str, Lines]  # by reason
 
 
@@ -48,8 +52,19 @@ def check(source: reader.Input, options: Options, notice: Callable[[str], None] 
     entries = reader.read(source, options.list, skip, options.aws, notice)
     with filesystem.temporary_folder() as scratch, JobFolder(Path(scratch, "job")).opened_for_writing() as ledger:
         ledger.take_list(entries, None, ())
-        for number, as_listed, path in reports.lines_with_paths(ledger):
+        for number, as_listed, host, path in reports.lines_on(ledger, [NO_HOST, *_refused_hosts(ledger, options)]):
             file = member.split(path)[0] if member.is_member(path) else path
-            if not (may_read(file, options.list.readable) and os.path.isfile(file)):
+            if host or not (may_read(file, options.list.readable) and os.path.isfile(file)):
                 missing.add(number, as_listed)
         return Findings(reports.list_findings(ledger, LINES_SHOWN, _TOP), missing, skipped)
+
+
+def _refused_hosts(ledger: Ledger, options: Options) -> list[str]:
+    """Returns the buckets and the private hosts that a stranger's list may not name, as far as their names tell."""
+
+    def is_refused(host: str) -> bool:
+        if not is_site(host):
+            return not may_read(host, options.list.readable)
+        return not options.fetch.private_allowed and guard.is_plainly_private(urlsplit(f"//{host}").hostname or "")
+
+    return [] if options.list.readable is None else list(filter(is_refused, reports.hosts(ledger)))

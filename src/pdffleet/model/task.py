@@ -11,6 +11,8 @@ from pdffleet.model.version import Version
 # Whether a host takes a Range header. "doubted": it answered 403 both with one and without.
 Ranges = Literal["unknown", "works", "refused", "doubted"]
 
+NO_HOST = ""  # of a line that names a file
+
 
 def is_site(host: str) -> bool:
     """Somebody's server, which must be treated politely. A file has no host, and a bucket's is like s3://name."""

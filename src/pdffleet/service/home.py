@@ -30,6 +30,10 @@ class Home:
         except OSError as error:
             raise UsageError(f"The folder {self.root} cannot be written: {error.strerror}.") from None
 
+    @staticmethod
+    def is_at(folder: str) -> bool:
+        return os.path.exists(os.path.join(os.path.expanduser(folder), _MARK))
+
 
 def save(path: Path, data: bytes) -> None:
     """Writes a small file that appears whole or not at all, and outlasts a power cut."""

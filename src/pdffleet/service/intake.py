@@ -47,7 +47,9 @@ def source_in(folder: Path) -> Path:
         raise UsageError("The request holds no list and no PDF. Send one as the body, or in a form.")
     for file in files:
         if (ending := _missing_ending(file)) is None and len(files) > 1:
-            raise UsageError(f"{file.name} is neither a PDF nor an archive. A job takes one list, or any PDFs.")
+            raise UsageError(
+                f"A job takes one list, or any PDFs, but not both. {file.name} is neither a PDF nor an archive."
+            )
         if ending is None:
             return file
         if ending:
@@ -65,7 +67,8 @@ def findings(source: Path, options: Options) -> tuple[check.Findings, list[str]]
     """Returns what `pdffleet check` finds, and its notices."""
     notices: list[str] = []
     with _within_limits(source, options) as limited:
-        return check.check(source, limited, notices.append), notices
+        found = check.check(source, limited, notices.append)
+    return found, [with_own_names(notice, source) for notice in notices]
 
 
 def take(source: Path, folder: JobFolder, options: Options) -> tuple[int, list[str]]:
@@ -75,7 +78,14 @@ def take(source: Path, folder: JobFolder, options: Options) -> tuple[int, list[s
         entries = reader.read(source, limited.list, aws=options.aws, notice=notices.append)
         ledger.take_list(entries, reader.fingerprint(source, options.list, options.aws), options.list.keep)
         policy.preflight(options, reports.operations(ledger))
-        return reports.last_place(ledger), notices
+        return reports.last_place(ledger), [with_own_names(notice, source) for notice in notices]
+
+
+def with_own_names(message: str, source: Path) -> str:
+    """Names the uploads as their sender does, and not by their place on the server."""
+    folder = str(source if source.is_dir() else source.parent)
+    message = message.replace(folder + os.sep, "").replace(f"The folder {folder}", folder)
+    return message.replace(f"{folder} is a folder", "These are PDFs").replace(folder, "The upload")
 
 
 @contextlib.contextmanager
@@ -87,12 +97,8 @@ def _within_limits(source: Path, options: Options) -> Iterator[Options]:
         yield replace(options, list=replace(options.list, most_lines=limits.max_lines))
     except reader.TooManyLines as error:
         raise too_large(str(error)) from None
-    except UsageError as error:  # the caller knows the files by their own names
-        folder = str(source if source.is_dir() else source.parent)
-        message = str(error).replace(folder + os.sep, "").replace(f"The folder {folder}", folder)
-        raise UsageError(
-            message.replace(f"{folder} is a folder", "These are PDFs").replace(folder, "The upload")
-        ) from None
+    except UsageError as error:
+        raise UsageError(with_own_names(str(error), source)) from None
 
 
 def _missing_ending(file: Path) -> str | None:

@@ -175,5 +175,5 @@ class Run(threading.Thread, Listener):
 
     def _for_its_owner(self, text: str) -> str:
         """The owner has no command to run, and need not know where the server keeps its files."""
-        text = text.replace(f"{self._job.root}{os.sep}", "")
+        text = intake.with_own_names(text, self._job.source).replace(f"{self._job.root}{os.sep}", "")
         return text.replace("run the same command again", "resume the job")

@@ -1,5 +1,6 @@
 """Makes a request's options from the operator's and the few that a caller may set."""
 
+import logging
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from pdffleet import s3
 from pdffleet.api.conversion import require_tesseract
+from pdffleet.convert.ocr import installation
 from pdffleet.errors import UsageError
 from pdffleet.model.formats import SEARCHABLE, Operation
 from pdffleet.options import loading
@@ -69,5 +71,13 @@ def needs_tesseract_here(options: Options, operations: Collection[Operation]) ->
 
 def preflight(options: Options, operations: Collection[Operation]) -> None:
     """Refuses work that this machine cannot do."""
-    if needs_tesseract_here(options, operations):
-        require_tesseract(options.convert.ocr_language)
+    if not needs_tesseract_here(options, operations):
+        return
+    try:
+        require_tesseract(wanted := options.convert.ocr_language)
+    except UsageError as error:  # its advice and its paths are for the operator
+        logging.getLogger("pdffleet").warning("%s", error)
+        has = f"It has {', '.join(installation.installed_languages()) or 'no language'}"
+        raise UsageError(
+            f"This server cannot read scans in {wanted!r}. {has}, and its log says how to add one."
+        ) from None

@@ -8,6 +8,7 @@ import os
 import secrets
 
 from pdffleet.model import member
+from pdffleet.model.task import NO_HOST
 from pdffleet.store import identity
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
@@ -73,7 +74,7 @@ def is_input(ledger: Ledger, folder: JobFolder, path: os.PathLike[str]) -> bool:
         return False
     home, old_home = folder.summary.parent, ledger.job.home
     inputs = {home / place for place in json.loads(ledger.job.list_paths)}
-    for _, _, address in reports.lines_with_paths(ledger):
+    for *_, address in reports.lines_on(ledger, [NO_HOST]):
         file = member.split(address)[0] if member.is_member(address) else address
         if not file.lower().endswith(".pdf"):  # no export does
             inputs.add(home / file)

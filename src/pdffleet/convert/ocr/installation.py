@@ -68,8 +68,7 @@ def language_files(languages: str) -> dict[str, Path]:
     folder, files = data_folder(), {}
     for language in languages.split("+"):
         if not (folder and (folder / f"{language}{_ENDING}").is_file()):
-            found = sorted(path.stem for path in folder.glob(f"*{_ENDING}") if path.stem != "osd") if folder else []
-            has = f"{folder} has {', '.join(found) or 'none'}" if folder else "it has none"
+            has = f"{folder} has {', '.join(installed_languages()) or 'none'}" if folder else "it has none"
             remedy = "Its codes have three letters, as eng and deu do."
             if len(language) > 2:
                 remedy = f"Change --ocr-language, or {_how_to_install(language, folder)}"
@@ -78,6 +77,11 @@ def language_files(languages: str) -> dict[str, Path]:
             if (folder / name).is_file():
                 files[name] = folder / name
     return files
+
+
+def installed_languages() -> list[str]:
+    folder = data_folder()
+    return sorted(path.stem for path in folder.glob(f"*{_ENDING}") if path.stem != "osd") if folder else []
 
 
 def _how_to_install(language: str, folder: Path | None) -> str:

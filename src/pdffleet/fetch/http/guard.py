@@ -68,6 +68,12 @@ class Guard:
         return [] if self._rule else self._resolver.resolve_if_known(name, seconds)
 
 
+def is_plainly_private(name: str) -> bool:
+    """Tells whether a host's name shows, with no look-up, that it is not public."""
+    address = dns.literal(name)
+    return _kind(address) != "public" if address else bool(_PRIVATE_NAME.fullmatch(name.rstrip(".")))
+
+
 def check_address(address: str, allow_private: bool) -> None:
     kind = _kind(address)
     if kind == "forbidden":

@@ -38,7 +38,7 @@ _decode = msgspec.json.Decoder(_Chunk).decode_lines
 def write(ledger: Ledger, folder: JobFolder, target: Path, notice: Callable[[str], None]) -> int:
     """Holds one document's chunks at a time. Returns how many it wrote."""
     if CHUNKS.name not in reports.operations(ledger):
-        raise UsageError("The job has no ToChunks line. Run its command with --op chunks, and export again.")
+        raise UsageError("The job has no ToChunks line. Chunks come from a job that is run with --op chunks.")
     storage, kept = Storage(folder, option_sets.remembered_options(ledger).aws), rows.kept_names(ledger)
     names = [_apart(name) for name in rows.record_fields(tuple(kept), ())]
     written = lacking = 0

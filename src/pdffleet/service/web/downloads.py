@@ -109,8 +109,8 @@ def _export_route(ending: str) -> HTTPRouteHandler:
             resources.callback(account.exports.release)
             notices = await asyncio.to_thread(write, target)
             headers = sending.attachment(file_names.safe(_stem_of(job.record.name)) + ending)
-            if notices:
-                headers["pdffleet-notice"] = quote(" ".join(notices), safe=" ,.:;'()")[:2000].strip()
+            if notice := " ".join(notices).replace("Run its command again", "Resume it"):
+                headers["pdffleet-notice"] = quote(notice, safe=" ,.:;'()")[:2000].strip()
             return sending.file(target, _EXPORT_TYPES[ending], headers, resources)
 
     return job_export

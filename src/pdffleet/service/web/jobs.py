@@ -15,7 +15,7 @@ from pdffleet.service import intake, policy
 from pdffleet.service.home import UPLOADS
 from pdffleet.service.job import Job, Lines, State
 from pdffleet.service.web import uploads
-from pdffleet.service.web.context import JobId, Request, job_of, pairs_in, query_of, service_of, still_there
+from pdffleet.service.web.context import JobId, Request, job_of, query_of, service_of, still_there
 from pdffleet.service.web.description import LIST_BODY, takes
 
 _LONGEST_NAME = 200
@@ -42,7 +42,7 @@ class Findings(Struct):
     repeats: int
     bad: int
     bad_lines: list[tuple[str, str]]  # the first problems, each with its line's text
-    missing: check.Lines  # paths that name no file that the server may read
+    missing: check.Lines  # lines that name no file, bucket or address that the server may read
     skipped: dict[str, check.Lines]  # by reason
     most_repeated: list[tuple[str, int]]
     top_hosts: list[tuple[str, int]]
@@ -140,9 +140,8 @@ async def _receive(request: Request, folder: Path) -> tuple[str, policy.Given]:
 
 
 async def _pairs(request: Request) -> list[tuple[str, str]]:
-    """Returns the query's parameters and those of a plain form, which keeps a password out of the address."""
-    is_form = request.content_type[0] == "application/x-www-form-urlencoded"
-    return query_of(request) + (pairs_in(await request.body()) if is_form else [])
+    """Returns the query's parameters and the form's fields. A form keeps a password out of the address."""
+    return query_of(request) + await uploads.fields_alone(request)
 
 
 def _entry(job: Job) -> JobEntry:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import io
+import re
 from collections.abc import AsyncIterator, Iterator
 from http import HTTPStatus
 from pathlib import Path
@@ -15,12 +16,17 @@ from pdffleet.options.types import shown_size
 from pdffleet.service import intake
 from pdffleet.service.home import UPLOADS
 from pdffleet.service.refusal import Refusal, too_large
-from pdffleet.service.web.context import Request
+from pdffleet.service.web.context import Request, pairs_in
 
 MOST_FILES = 10_000
 _LIST_FIELDS = ("links", "list")
+_PASTED = "links.txt"  # the file that such a field becomes
 _LONGEST_FIELD = 4096  # bytes of an option in a form
 _STALL_SECONDS = 60
+_MULTIPART, _URL_ENCODED = "multipart/form-data", "application/x-www-form-urlencoded"
+# curl calls any body URL-encoded, so a form is told from a list or a PDF by its first field.
+_FIRST_FIELD = re.compile(rb"[a-z][a-z_-]{1,30}=")
+_LARGEST_URL_ENCODED = 10**7  # bytes, since such a form is decoded in memory
 
 
 class Upload(NamedTuple):
@@ -32,17 +38,57 @@ async def receive(request: Request, folder: Path) -> Upload:
     """Fills the request's folder of uploads, and counts it against the caller's disk."""
     uploads = folder / UPLOADS
     kind, parameters = multipart.parse_options_header(request.headers.get("content-type", ""))
-    if kind == "multipart/form-data":
-        try:
+    if kind == _MULTIPART:
+        with _reading_a_form():
             return await _receive_form(_chunks(request, folder), parameters.get("boundary", ""), uploads)
-        except multipart.ParserLimitReached:
-            raise too_large(f"A form may hold {MOST_FILES:,} files, with short names. Send more as a zip.") from None
-        except (multipart.MultipartError, UnicodeError) as error:
-            raise UsageError(f"The form cannot be read: {error}.") from None
-    with (path := uploads / "upload").open("wb") as file:
+    with (path := uploads / "upload").open("w+b") as file:
         async for chunk in _chunks(request, folder):
             file.write(chunk)
-    return Upload(_unless_empty(path), [])
+        file.seek(0)
+        is_form = kind == _URL_ENCODED and _FIRST_FIELD.match(file.read(32))
+    return await asyncio.to_thread(_decode_form, path) if is_form else Upload(_unless_empty(path), [])
+
+
+async def fields_alone(request: Request) -> list[tuple[str, str]]:
+    """Returns the fields of a small form, for a request that takes options and no file."""
+    kind, parameters = multipart.parse_options_header(request.headers.get("content-type", ""))
+    if (body := await request.body()).strip() in (b"", b"{}"):
+        return []
+    if kind == _URL_ENCODED:
+        return pairs_in(body)
+    if kind != _MULTIPART:
+        raise UsageError("The body is not a form. Send options in the query, or as the fields of a form.")
+    with _reading_a_form():
+        parts = multipart.MultipartParser(io.BytesIO(body), parameters.get("boundary", ""))
+        return [(part.name or "", part.value) for part in parts]
+
+
+@contextlib.contextmanager
+def _reading_a_form() -> Iterator[None]:
+    try:
+        yield
+    except multipart.ParserLimitReached:
+        raise too_large(f"A form may hold {MOST_FILES:,} files, with short names. Send more as a zip.") from None
+    except (multipart.MultipartError, UnicodeError, LookupError) as error:
+        raise UsageError(f"The form cannot be read: {error}.") from None
+
+
+def _decode_form(body: Path) -> Upload:
+    """Replaces a URL-encoded form on disk by the list in it."""
+    if body.stat().st_size > _LARGEST_URL_ENCODED:
+        raise too_large(f"A URL-encoded form may have {shown_size(_LARGEST_URL_ENCODED)}. Send the list as the body.")
+    pairs = pairs_in(body.read_bytes())
+    body.unlink()
+    links = "\n".join(value for name, value in pairs if name in _LIST_FIELDS)
+    (path := body.with_name(_PASTED)).write_bytes(links.encode())
+    fields = [(name, value) for name, value in pairs if name not in _LIST_FIELDS]
+    if len(fields) > MOST_FILES or any(len(value) > _LONGEST_FIELD for _, value in fields):
+        raise _long_option()
+    return Upload(_unless_empty(path), fields)
+
+
+def _long_option() -> Refusal:
+    return too_large(f"A form's options must be few, and under {_LONGEST_FIELD:,} bytes each. A list goes in `links`.")
 
 
 async def _chunks(request: Request, folder: Path) -> AsyncIterator[bytes]:
@@ -84,7 +130,7 @@ async def _receive_form(chunks: AsyncIterator[bytes], boundary: str, folder: Pat
                 else:
                     part.write(event)
                     if isinstance(part, io.BytesIO) and part.tell() > _LONGEST_FIELD:
-                        raise too_large(f"An option may have {_LONGEST_FIELD:,} bytes. Name a field of links `links`.")
+                        raise _long_option()
         parser.close()
     return upload
 
@@ -95,7 +141,7 @@ def _part(part: multipart.MultipartSegment, folder: Path, upload: Upload) -> Ite
         yield (field := io.BytesIO())
         upload.fields.append((part.name or "", field.getvalue().decode()))
         return
-    with (path := intake.free_path(folder, part.filename or "links.txt")).open("wb") as file:
+    with (path := intake.free_path(folder, part.filename or _PASTED)).open("wb") as file:
         yield file
     upload.files.extend([path] if part.filename else _unless_empty(path))  # a browser sends its empty fields too
 

@@ -1,5 +1,6 @@
 """What is read out of a ledger: its lines with their outcomes, and counts."""
 
+import json
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, cast
 
@@ -195,11 +196,12 @@ def hosts(ledger: Ledger) -> Iterator[str]:
     yield from (host for (host,) in ledger.database.execute(query))
 
 
-def lines_with_paths(ledger: Ledger) -> Iterator[tuple[int, str, str]]:
-    """Yields the number, the spelling and the whole path of each file, once however many operations its line has."""
-    return ledger.database.execute("""
-        SELECT line, url, address FROM sources CROSS JOIN lines ON id = source WHERE host = ''
-        GROUP BY line, source ORDER BY min(lines.rowid)""")
+def lines_on(ledger: Ledger, hosts: list[str]) -> Iterator[tuple[int, str, str, str]]:
+    """Yields the number, spelling, host and address of each line on these hosts, once for all its operations."""
+    query = """
+        SELECT line, url, host, address FROM sources CROSS JOIN lines ON id = source
+        WHERE host IN (SELECT value FROM json_each(?)) GROUP BY line, source ORDER BY min(lines.rowid)"""
+    return ledger.database.execute(query, (json.dumps(hosts),))
 
 
 def list_findings(ledger: Ledger, bad_lines: int, top: int) -> ListFindings:

@@ -56,6 +56,12 @@ async function steer(action, options = []) {
   await refresh({ isChanged: true });
 }
 
+// Whichever button runs the job again, the options that were typed go along.
+async function runAgain(action, options = []) {
+  await steer(action, [...options, ...[...new FormData(byId("changes"))].filter(([, value]) => value)]);
+  byId("changes").reset();
+}
+
 async function download(ending, onProgress) {
   const href = `v1/jobs/${shown.id}/export.${ending}`;
   if (ending === "zip" && shown.size > LARGEST_HELD) {
@@ -71,8 +77,8 @@ async function download(ending, onProgress) {
 
 const ACTIONS = {
   stop: ["Stopping", () => steer("stop")],
-  resume: ["Resuming", () => steer("resume")],
-  retry: ["Retrying", () => steer("retry", shown.lines.retryable ? {} : { only: Object.keys(shown.errors) })],
+  resume: ["Resuming", () => runAgain("resume")],
+  retry: ["Retrying", () => runAgain("retry", shown.lines.retryable ? [] : [["only", Object.keys(shown.errors)]])],
   zip: ["Making the zip", (onProgress) => download("zip", onProgress)],
   xlsx: ["Making the workbook", (onProgress) => download("xlsx", onProgress)],
   confirmed: ["Deleting", () => send("DELETE", `v1/jobs/${shown.id}`).then(() => location.replace("#"))],
@@ -88,8 +94,5 @@ byId("delete").addEventListener("click", () => {
 });
 byId("changes").addEventListener("submit", (event) => {
   event.preventDefault();
-  attempt(panel, "Starting", async () => {
-    await steer("resume", [...new FormData(event.target)].filter(([, value]) => value));
-    event.target.reset();
-  });
+  attempt(panel, "Starting", () => runAgain("resume"));
 });

@@ -61,7 +61,7 @@ function findingsOf(found) {
     make("p", { className: "quiet" }, "A link or a PDF counts as one line for each thing to make. No link has been opened yet."),
     ...found.notices.map((notice) => make("p", { className: "notice" }, notice)),
     fold(found.bad, `${counted(found.bad, "line")} cannot be used`, found.bad_lines.map(([problem, text]) => `${problem} “${text}”`), "poor"),
-    fold(found.missing.count, `${counted(found.missing.count, "line")} with no web link will be refused`, numbered(found.missing), "poor"),
+    fold(found.missing.count, `${counted(found.missing.count, "line")} with no public link will be refused`, numbered(found.missing), "poor"),
     ...Object.entries(found.skipped).map(([reason, lines]) => fold(lines.count, `${counted(lines.count, "line")} skipped: ${reason}`, numbered(lines))),
     tallied("Repeats, which are converted only once", found.most_repeated, "line"),
     tallied("Sites with the most lines", found.top_hosts, "line"),
@@ -90,10 +90,16 @@ async function start(onProgress) {
   location.hash = `job=${id}`;
 }
 
+// An error may name an option whose field is folded away.
+function unfoldAdvisedOptions() {
+  const problem = form.querySelector(".problem").textContent;
+  for (const flag of form.querySelectorAll("details kbd")) if (problem.includes(flag.textContent)) flag.closest("details").open = true;
+}
+
 form.addEventListener("input", edited);
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  attempt(form, "Checking", check);
+  attempt(form, "Checking", check).then(unfoldAdvisedOptions);
 });
 byId("start").addEventListener("click", () => attempt(form, "Sending", start));
 byId("picker").addEventListener("change", ({ target }) => {
