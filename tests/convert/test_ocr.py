@@ -119,6 +119,22 @@ def test_a_table_keeps_its_lone_figures(ruling, angle):
     assert cells(table) == ["|".join(row) for row in TABLE]
 
 
+@pytest.mark.parametrize("angle", [0, 2])
+def test_a_dark_header_is_a_row_of_its_own(angle):
+    header, *body = rows = [
+        ["Boat", "Harbour", "Catch"],
+        ["Heron", "North quay", "Crab"],
+        ["Tern", "Old mole", "Cod"],
+        ["Gull", "Inner dock", "Eel"],
+    ]
+    content = lines(HARBOUR) + "0.25 g 66 553 334 22 re f 1 g " + grid([header], (72, 182, 292), y=560, step=22)
+    content += "0 g 0.5 w " + grid(body, (72, 182, 292), y=538, step=22)
+    content += "".join(upright(x, 487, 553) for x in (66, 176, 286, 400))
+    content += "".join(level(66, 400, y) for y in (487, 509, 531))
+    _, table = read(image_of(pdf(content)).rotate(angle, Image.Resampling.BICUBIC, fillcolor=255))
+    assert cells(table) == ["|".join(row) for row in rows]
+
+
 def test_dots_that_lead_to_a_page_number_are_not_read_as_letters():
     entries = {"The harbour committee": "12", "Dredging the channel": "27", "Repairs to the wall": "45"}
     content = lines([f"{title} {'.' * 90}" for title in entries], leading=2) + lines(entries.values(), 440, leading=2)

@@ -81,6 +81,7 @@ class _Scan:
             lines = leftovers.completed(lines, level.image, self._read_lines)
             has_doubtful_figures = not figures.check(lines, level.image, self._read_lines)
         lines = redactions.marked(lines, bars)
+        ruled += rules.edges_in_grids(panels, ruled, self._dpi)
         return Reading(self._dpi, turn, level, ruled, panels, lines, confidence, has_doubtful_figures)
 
     def _read_lines(self, images: list[Image.Image]) -> list[list[hocr.Line]]:

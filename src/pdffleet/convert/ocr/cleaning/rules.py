@@ -17,6 +17,7 @@ _SHORTEST_BETWEEN_RULES = 0.13  # the wall of one low cell
 _THICKEST = 0.035
 _BESIDE = 0.02  # from the middle of a hairline to clear paper
 _BREAK = 0.02  # where a faint rule drops out
+_TO_A_PANEL = 0.04  # a panel is cleared with a margin
 _LEAST_ELONGATION = 25  # of a rule that stands alone. The strokes of large letters are stouter
 _MOST_RULES = 2000  # with more, it is hatching or a map
 
@@ -42,6 +43,19 @@ def rules_in(image: Image.Image, dpi: float) -> list[Box]:
         return is_long or (ends_on_a_rule(box, box.top) and ends_on_a_rule(box, box.bottom))
 
     return level + list(filter(is_rule, upright))[:_MOST_RULES]
+
+
+def edges_in_grids(panels: list[Box], rules: list[Box], dpi: float) -> list[Box]:
+    """Returns the four edges of each dark panel that a table's wall meets, since it hides the rules there."""
+    reach, upright = _TO_A_PANEL * dpi, [box for box in rules if box.height > box.width]
+
+    def meets(wall: Box, panel: Box) -> bool:
+        is_beside = panel.x0 - reach <= wall.x1 and wall.x0 <= panel.x1 + reach
+        return is_beside and min(abs(wall.top - panel.bottom), abs(wall.bottom - panel.top)) <= reach
+
+    in_grids = [panel for panel in panels if any(meets(wall, panel) for wall in upright)]
+    level = [Box(panel.x0, y - 1, panel.x1, y + 1) for panel in in_grids for y in (panel.top, panel.bottom)]
+    return level + [Box(x - 1, panel.top, x + 1, panel.bottom) for panel in in_grids for x in (panel.x0, panel.x1)]
 
 
 def without(image: Image.Image, rules: list[Box]) -> Image.Image:
