@@ -37,7 +37,7 @@ def each_page(count, gaps=()):
 def test_a_damaged_and_a_slow_page_of_500_cost_only_themselves(engine, site):
     site.files["/long"] = pdfs.numbered_pages(500, damaged=[1, 202], slow_to_draw=[300])
     write_list([f"{operation}\t{site.url}/long" for operation in ALL])
-    cli("links.txt", "out", *engine, "--pages", "all", "--width", 100, "--convert-timeout", 6, "--strict", expect=3)
+    cli("links.txt", "out", *engine, "--pages", "all", "--width", 300, "--convert-timeout", 6, "--strict", expect=3)
     images, text, page = rows = rows_of()
     assert [(row["status"], row["warnings"], row["page_count"]) for row in rows] == [("ok", ["failed_pages"], 500)] * 3
     assert [row["failed_pages"] for row in rows] == [[1, 202, 300], [1, 202], [1, 202]]
