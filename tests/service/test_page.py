@@ -242,6 +242,15 @@ def test_a_dropped_workbook_comes_back_with_its_columns(page, site):
     assert name == "Thèses-results.xlsx" and {"Harbours", f"{site.url}/pdf/1"} <= set(row)
 
 
+def test_a_csv_in_excels_encoding_can_be_started(page, site):
+    Path("list.csv").write_bytes(f"Author,Link\r\nMüller,{site.url}/pdf/1".encode("cp1252"))
+    page.set_input_files("#picker", "list.csv")
+    press(page, "Check")
+    page.get_by_label("Encoding of").fill("windows-1252")  # the error has unfolded it
+    run(page)
+    stands(page, "Finished", "1 of 1 line")
+
+
 def test_pdfs_add_up_are_sent_whole_only_once_and_come_back_in_a_zip(page):
     page.set_input_files("#picker", upload("large.pdf", pdfs.large(2)))
     page.set_input_files("#picker", upload("more.zip", archives.zipped([("inner.pdf", pdfs.saying("Inner"))])))

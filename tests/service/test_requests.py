@@ -123,6 +123,7 @@ def test_a_list_may_come_in_any_form_that_the_command_reads(ada, site):
         ada.submit(files={"links": (None, f"ID\tLink\nA-1\t{link}"), "file": ("", b"")}, op="text", keep="ID"),
         ada.submit({"op": "text", "keep": "ID", "links": f"ID,Link\nA-1,{link}?a=1&b=%20"}),
         ada.submit(f"ID,Link\nA-1,{link}?a=1&b=2", op="text", keep="ID", headers=AS_CURL_SENDS),
+        ada.submit(f"sep=;\r\nID;Link\r\nA-1;{link}", op="text", keep="ID", headers=AS_CURL_SENDS),
     ]
     for job in jobs:
         assert [(row["ID"], ada.output(job, row)) for row in ada.finished(job)] == [("A-1", b"Document a\n")]
@@ -157,6 +158,7 @@ def test_an_upload_that_cannot_be_used_is_refused_with_its_cause_and_leaves_noth
             "headers": {"Content-Type": "multipart/form-data; boundary=a"},
         },
         "not an operation": {"data": GUIDE, "op": "poem"},
+        "--data-binary": {"data": GUIDE.translate(None, b"\r\n\0"), "op": "text", "headers": AS_CURL_SENDS},
         "does not take the option 'link'": {"data": {"link": "a.pdf"}, "op": "text"},
         "cannot read scans in 'xyz'. It has eng": {"data": GUIDE, "op": "text", "ocr": "auto", "ocr-language": "xyz"},
     }.items():
@@ -184,6 +186,19 @@ def test_a_notice_names_an_upload_as_its_sender_does_and_only_once(ada, site):
     ada.ended(job := ada.submit(**form))
     ada.post(f"{job}/refresh")
     assert [each for each in ada.ended(job)["notices"] if "sheet" in each] == [notice]
+
+
+def test_a_job_shows_its_options_and_tells_only_of_their_last_change(ada, site):
+    site.files["/a"] = pdfs.numbered_pages(3)
+    job = ada.submit([f"{site.url}/a", f"{site.url}/held/a"], op="text", password="key")
+    assert ada.status(job)["options"] == {"op": ["text"]}
+    site.released.set()
+    for pages in ("1", "2"):
+        ada.ended(job)
+        ada.post(f"{job}/resume", pages=pages)
+    (notice,) = (status := ada.ended(job))["notices"]
+    assert "--pages was 1 and is 2" in notice and "prune" not in notice and status["options"]["pages"] == "2"
+    assert "--ocr" in ada.post(f"{job}/resume?ocr", expect=400).text
 
 
 def test_new_options_come_in_either_kind_of_form_and_no_other_body_is_ignored(ada):

@@ -50,7 +50,8 @@ class Record(Struct, kw_only=True):
     options: Given
     lines: Lines
     size: int
-    notices: list[str] = []
+    list_notices: list[str] = []
+    notices: list[str] = []  # since its owner last started it
     state: State = "running"  # a job that is stored as running goes on at the next start
     is_refreshing: bool = False
 
@@ -176,4 +177,5 @@ class Run(threading.Thread, Listener):
     def _for_its_owner(self, text: str) -> str:
         """The owner has no command to run, and need not know where the server keeps its files."""
         text = intake.with_own_names(text, self._job.source).replace(f"{self._job.root}{os.sep}", "")
+        text = text.replace(", and only --prune deletes", "")
         return text.replace("run the same command again", "resume the job")

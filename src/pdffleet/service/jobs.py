@@ -150,7 +150,7 @@ class Jobs:
             options=given,
             lines=Lines(total, waiting=total),
             size=size_of(root),
-            notices=notices,
+            list_notices=notices,
         )
 
     @contextlib.contextmanager
@@ -174,7 +174,7 @@ class Jobs:
         job.account.require_room()
         record.options |= given
         record.is_refreshing |= is_refresh
-        record.state, job.message = "running", None
+        record.state, record.notices, job.message = "running", [], None
         job.save()
 
     def _start(self, job: Job) -> None:

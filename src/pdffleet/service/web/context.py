@@ -35,7 +35,9 @@ def job_of(request: Request, id: str) -> Job:
 
 
 def query_of(request: Request, without: Collection[str] = ()) -> list[tuple[str, str]]:
-    return [(name, value) for name, value in pairs_in(request.scope["query_string"]) if name not in without]
+    """Returns the query's parameters. A name that stands alone is a switch, with the value true."""
+    pieces = (each if b"=" in each else each + b"=true" for each in request.scope["query_string"].split(b"&") if each)
+    return [(name, value) for name, value in pairs_in(b"&".join(pieces)) if name not in without]
 
 
 def pairs_in(encoded: bytes) -> list[tuple[str, str]]:

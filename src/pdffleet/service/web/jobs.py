@@ -34,6 +34,7 @@ class JobEntry(Struct):
     size: int  # bytes on the server's disk
     message: str | None  # why it cannot go on just now
     notices: list[str]
+    options: policy.Given  # as its owner has given them, without the password
 
 
 class Findings(Struct):
@@ -147,7 +148,9 @@ async def _pairs(request: Request) -> list[tuple[str, str]]:
 def _entry(job: Job) -> JobEntry:
     state, record = job.state, job.record
     created_at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created_at))
-    return JobEntry(job.id, record.name, created_at, state, record.lines, record.size, job.message, record.notices)
+    notices = list(dict.fromkeys(record.list_notices + record.notices))
+    options = {name: value for name, value in dict(record.options).items() if name != "password"}
+    return JobEntry(job.id, record.name, created_at, state, record.lines, record.size, job.message, notices, options)
 
 
 def _status(job: Job) -> dict[str, Any]:

@@ -23,9 +23,11 @@ _LIST_FIELDS = ("links", "list")
 _PASTED = "links.txt"  # the file that such a field becomes
 _LONGEST_FIELD = 4096  # bytes of an option in a form
 _STALL_SECONDS = 60
+_HEAD_SIZE = 4096
 _MULTIPART, _URL_ENCODED = "multipart/form-data", "application/x-www-form-urlencoded"
-# curl calls any body URL-encoded, so a form is told from a list or a PDF by its first field.
-_FIRST_FIELD = re.compile(rb"[a-z][a-z_-]{1,30}=")
+# curl calls any body URL-encoded, so a form is told from a list or a PDF by its first field. A CSV may start with sep=.
+_FIRST_FIELD = re.compile(rb"(?!sep=)[a-z][a-z_-]{1,30}=")
+_STRIPPED_FILE = re.compile(rb"(%PDF-|PK\x03\x04)[^\r\n\0]+")  # the head of a PDF or a zip, as `curl -d` sends it
 _LARGEST_URL_ENCODED = 10**7  # bytes, since such a form is decoded in memory
 
 
@@ -45,8 +47,12 @@ async def receive(request: Request, folder: Path) -> Upload:
         async for chunk in _chunks(request, folder):
             file.write(chunk)
         file.seek(0)
-        is_form = kind == _URL_ENCODED and _FIRST_FIELD.match(file.read(32))
-    return await asyncio.to_thread(_decode_form, path) if is_form else Upload(_unless_empty(path), [])
+        head = file.read(_HEAD_SIZE)
+    if kind == _URL_ENCODED and _STRIPPED_FILE.fullmatch(head):
+        raise UsageError("The file has lost its line breaks. With curl, send it by --data-binary, and not by -d.")
+    if kind == _URL_ENCODED and _FIRST_FIELD.match(head):
+        return await asyncio.to_thread(_decode_form, path)
+    return Upload(_unless_empty(path), [])
 
 
 async def fields_alone(request: Request) -> list[tuple[str, str]]:
