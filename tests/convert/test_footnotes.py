@@ -4,7 +4,7 @@ import json
 import re
 
 from support.layout import blocks_of, grid, level, prose
-from support.pdfs import lines, pdf, text
+from support.pdfs import lines, mapped, pdf, text
 from support.running import output_of
 
 NOTE = "As the board was told in its last winter report."
@@ -43,6 +43,17 @@ def test_labels_that_start_again_on_each_page_get_names_of_their_own(convert):
 def test_a_note_without_a_mark_still_shows(convert):
     markdown = output_of(convert(pdf(page(text("It was mended.", 72, 600, 10), noted("7"))), "ToMarkdown"))
     assert markdown.endswith(f"<sup>7</sup> {NOTE}\n")
+
+
+def test_notes_stand_under_a_separator_of_two_fifths_of_a_wide_text():
+    data = pdf(prose(6) + level(72, 277, 112) + lines([f"1{NOTE}", f"2{NOTE}"], y=100, size=8))
+    assert [(note.label, note.text) for note in blocks_of(data)[1:]] == [("1", NOTE), ("2", NOTE)]
+
+
+def test_a_label_is_whole_where_the_font_gives_only_some_of_its_figures_as_raised():
+    notes = lines([f"{label}{NOTE}" for label in ("13", "1@", "1#")], y=100, size=8, font="U")
+    data = mapped(prose(6) + level(72, 200, 112) + notes, {"@": "⁴", "#": "⁵"})
+    assert [(note.label, note.text) for note in blocks_of(data)[1:]] == [("13", NOTE), ("14", NOTE), ("15", NOTE)]
 
 
 def test_a_note_that_goes_on_overleaf_is_one(convert):

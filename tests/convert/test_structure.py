@@ -123,6 +123,13 @@ def test_two_lists_side_by_side_stay_two():
     assert items == ["Cheap", "Fast", "Simple", "Noisy", "Fragile", "New"]
 
 
+def test_a_paragraph_is_no_part_of_the_full_item_above_it():
+    item = "The northern channel should be cleared before the storms of the autumn arrive in the harbour."
+    content = lines(["• The wall is mended.", f"• {item}"], 92, 700) + lines(pdfs.HARBOUR, 72, 676)
+    listing, paragraph = blocks_of(pdf(content))
+    assert (listing.items[1].blocks[0].text, paragraph.text) == (item, " ".join(pdfs.HARBOUR))
+
+
 def test_cards_are_read_one_after_another():
     cards = {72: ["Revenue", "4.2 million", "up a tenth"], 232: ["Customers", "1,830", "down a third"]}
     content = "".join(f"{x - 8} 560 140 60 re S " + lines(words, x, 600) for x, words in cards.items())

@@ -147,6 +147,8 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
     if not indent:
         return False
     if len(so_far) == 1:  # a first line may stand in or out
+        if indent < 0 and sentence_ended and list_labels.is_bullet(above.text[0]):  # a list's last item is full
+            return True
         return not wrapped and (not -_DEEPEST_HANG < indent < 0 or bool(list_labels.opening(above.text)))
     return may_end or indent < 0
 

@@ -19,7 +19,8 @@ from pdffleet.convert.marks import Box, Marks, Span
 
 _SMALLER = 0.96  # of a size: the next size down is smaller than this
 _BODY_SHARE = 0.12  # of a page's characters, since notes may take up most of it
-_SHORTEST_SEPARATOR, _LONGEST_SEPARATOR = 20, 200  # points. A longer rule may be a table's, or a footer's
+# Points. LaTeX's is two fifths of the text's width. A longer rule may be a table's, or a footer's.
+_SHORTEST_SEPARATOR, _LONGEST_SEPARATOR = 20, 220
 _MOST_RULES = 200  # a page with more is a form or a table, and looking through them would be slow
 _MOST_TRIES = 20  # places on a page at which notes may start
 # Ems.

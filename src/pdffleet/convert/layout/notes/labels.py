@@ -18,7 +18,8 @@ _SPACE = 0.25
 
 RAISED_FIGURES = "[¹²³⁴-⁹][⁰¹²³⁴-⁹]*"
 _SIGNS = r"[*∗]{1,4}|†{1,3}|‡{1,3}|§§?|¶¶?|[⋆★☆]{1,3}|[‖∥#]"
-LABEL = re.compile(rf"\d{{1,3}}(?!\d)|{RAISED_FIGURES}|{_SIGNS}|[ivx]{{2,4}}\b|[a-z](?![a-z])")
+_HALF_RAISED = "[123][⁴-⁹]"  # some fonts give their raised 0 to 3 as plain figures
+LABEL = re.compile(rf"{_HALF_RAISED}|\d{{1,3}}(?!\d)|{RAISED_FIGURES}|{_SIGNS}|[ivx]{{2,4}}\b|[a-z](?![a-z])")
 is_mark = re.compile(rf"(?:[\s,\[(]*(?>{LABEL.pattern})[\])]?){{1,6}}[\s,.]*").fullmatch
 # A font may raise a mark by itself, so that it seems to stand on the line.
 LEVEL_MARK = re.compile(
@@ -50,7 +51,7 @@ def opening(text: str, runs: Sequence[Run] = ()) -> Opening | None:
         return found and Opening(plain_label(found[0]), len(text) - len(text[len(runs[0].text) :].lstrip()), True)
     if not (found := _OPENING.match(text)) or (found[1].isalpha() and text[found.end()].islower()):
         return None
-    return Opening(plain_label(found[1]), found.end(), found[1].isdigit() and not found[1].isdecimal())
+    return Opening(plain_label(found[1]), found.end(), found[1].isdigit() and not found[1][0].isdecimal())
 
 
 def notes_of(lines: list[Line], marked: Container[str], context: Context) -> list[Paragraph]:
