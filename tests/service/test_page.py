@@ -167,6 +167,7 @@ def test_pasted_links_are_checked_watched_stopped_resumed_and_found_again(page, 
     page.get_by_label("Markdown").check()
     expect(page.locator("#start")).to_be_hidden()
     press(page, "Check")
+    expect(page.locator("#start")).to_be_visible()  # a script's click does not wait for the check to end
     page.locator("#start").evaluate("start => { start.click(); start.click() }")
 
     expect(summary_of(page).locator("#progress")).to_contain_text("it is running")
