@@ -18,12 +18,12 @@ from pathlib import Path
 
 import psutil
 
-from measure import FIRST_PAGE, PDFFLEET, mixed_list, run
-from server import serving
+from harness.measure import FIRST_PAGE, PDFFLEET, mixed_list, run
+from harness.server import serving
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from support import pdfs
+from support.documents import pdfs
 
 AWS = ("--on", "aws", "--allow-private", *FIRST_PAGE)
 

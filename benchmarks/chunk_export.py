@@ -9,10 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import PDFFLEET, run
+from harness.measure import PDFFLEET, run
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support import pdfs
+from support.documents import pdfs
 
 CHUNKS_A_LINE = 100
 

@@ -11,8 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import FIRST_PAGE, PDFFLEET, run
-from server import serving
+from harness.measure import FIRST_PAGE, PDFFLEET, run
+from harness.server import serving
 
 TARGET = 0.3
 

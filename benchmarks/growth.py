@@ -17,7 +17,7 @@ from pathlib import Path
 from pdffleet.convert.pdfium import fonts
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.crowds import CROWDS, to_markdown
+from support.documents.crowds import CROWDS, to_markdown
 
 MOST_GROWTH = 12
 

@@ -11,11 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import PDFFLEET, in_turn, median
-from server import serving
+from harness.measure import PDFFLEET, in_turn, median
+from harness.server import serving
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support import pdfs
+from support.documents import pdfs
 
 MOST_GROWTH = 12
 

@@ -17,10 +17,10 @@ import pikepdf
 import pypdfium2
 from PIL import Image
 
-from measure import FIRST_PAGE, MIX, PDFFLEET, in_turn, median, mixed_list, run
-from server import bytes_sent, serving, trusted_certificate
+from harness.measure import FIRST_PAGE, MIX, PDFFLEET, in_turn, median, mixed_list, run
+from harness.server import bytes_sent, serving, trusted_certificate
 
-PEERS = [sys.executable, Path(__file__).absolute().with_name("peers.py")]
+PEERS = [sys.executable, Path(__file__).absolute().parent / "harness/peers.py"]
 
 
 def job(links, output, *options):
@@ -88,7 +88,7 @@ def https(folder, rounds):
 def feeding(folder, rounds):
     """Converters that only sleep stand in for cores that are not here. Start-up is taken out by a short job."""
     Path("path").mkdir()
-    Path("path/sitecustomize.py").symlink_to(Path(__file__).absolute().with_name("sleeping_converter.py"))
+    Path("path/sitecustomize.py").symlink_to(Path(__file__).absolute().parent / "harness/sleeping_converter.py")
     with serving(folder, hosts=100) as hosts:
         for cores, nap in ((8, 0.02), (64, 0.1)):
             short, long = (round(seconds * cores / nap) for seconds in (5, 20))

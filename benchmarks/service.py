@@ -22,8 +22,8 @@ from pathlib import Path
 
 import psutil
 
-import server
 from convert_pdf import EXAMPLE, in_process
+from harness import server
 from pdffleet.sandbox import usable_cores
 
 CALLERS, TOKEN = 32, secrets.token_hex(16)
@@ -53,7 +53,15 @@ def service():
 
 def wrapper():
     """PDFium cannot be called from several threads, so the wrapper gets a process for each core."""
-    gunicorn = [sys.executable, "-m", "gunicorn", "--pythonpath", str(Path(__file__).parent), "--log-level", "error"]
+    gunicorn = [
+        sys.executable,
+        "-m",
+        "gunicorn",
+        "--pythonpath",
+        str(Path(__file__).with_name("harness")),
+        "--log-level",
+        "error",
+    ]
     gunicorn += ["--no-control-socket", "--workers", str(usable_cores())]
     return listening(lambda address: [*gunicorn, "--bind", address, "flask_wrapper:app"])
 

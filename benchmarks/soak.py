@@ -16,8 +16,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-import server
-from measure import FIRST_PAGE, MIX, PDFFLEET, run
+from harness import server
+from harness.measure import FIRST_PAGE, MIX, PDFFLEET, run
 
 JOB = [*FIRST_PAGE, "--width", "60"]
 SERVERS, HOSTS_A_SERVER = 3, 20

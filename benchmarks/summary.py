@@ -22,9 +22,9 @@ import pikepdf
 from playwright.sync_api import sync_playwright
 
 import pdffleet
-from measure import FIRST_PAGE, MIX, PDFFLEET, mixed_list, run
+from harness.measure import FIRST_PAGE, MIX, PDFFLEET, mixed_list, run
+from harness.server import serving
 from pdffleet.reports.summary.live import LiveSummary
-from server import serving
 
 SOURCES = 5000
 WORDS = "annual report harbour committee études rivière Müller survey minutes thesis atlas of the northern".split()

@@ -14,8 +14,8 @@ import pdffleet
 from pdffleet.errors import ErrorCode
 from pdffleet.options.catalogue import OPTIONS
 from pdffleet.options.loading import load
-from support import pdfs
-from support.pages import parse, texts
+from support.documents import pdfs
+from support.documents.pages import parse, texts
 from support.running import COMMAND, ROOT, cli, numbered, output_of, rows_of, write_list
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 import pdffleet
 from pdffleet.cli import progress
-from support import pdfs
+from support.documents import pdfs
 from support.running import COMMAND, cli, rows_of, write_list
 
 

@@ -13,7 +13,7 @@ import pytest
 import xlsxwriter
 from PIL import Image
 
-from support import pdfs
+from support.documents import pdfs
 from support.running import ROOT, cli, write_list
 
 pytestmark = pytest.mark.slow

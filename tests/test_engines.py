@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pdffleet
 from pdffleet.model.formats import FORMATS
-from support import pdfs
+from support.documents import pdfs
 from support.running import ROOT, assert_each_line_once, cli, numbered, rows_of, until, write_list
 from support.systems import sends_signals
 

@@ -16,8 +16,8 @@ import pytest
 import pdffleet
 from pdffleet.convert import conversion
 from pdffleet.sandbox import Sandbox
-from support import pdfs
-from support.pages import parse, texts
+from support.documents import pdfs
+from support.documents.pages import parse, texts
 from support.running import cli, files_of, output_of, rows_of, until, write_list
 
 pytestmark = pytest.mark.slow

@@ -15,7 +15,7 @@ import pytest
 
 import pdffleet
 from pdffleet.model.formats import FORMATS
-from support import pdfs
+from support.documents import pdfs
 from support.ray_cluster import QUIET, RayCluster, bare_python, wheels_of_our_dependencies
 from support.running import COMMAND, assert_each_line_once, cli, is_gone, numbered, rows_of, until, write_list
 from support.web import dead_url

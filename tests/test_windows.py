@@ -23,7 +23,7 @@ from pdffleet.options.parts import ConvertOptions
 from pdffleet.reports.export import export
 from pdffleet.sandbox import Sandbox
 from pdffleet.store.job_folder import JobFolder
-from support import pdfs
+from support.documents import pdfs
 from support.running import COMMAND, assert_each_line_once, cli, numbered, output_of, rows_of, until, write_list
 from support.systems import ON_WINDOWS
 

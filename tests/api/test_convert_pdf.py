@@ -18,7 +18,7 @@ import pdffleet
 from pdffleet import ConversionError, UsageError, convert_pdf
 from pdffleet.api.warm import WARM
 from pdffleet.model.formats import FORMATS
-from support import pdfs
+from support.documents import pdfs
 from support.running import is_gone, until
 from support.systems import ON_WINDOWS
 

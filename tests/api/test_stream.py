@@ -10,7 +10,7 @@ import pdffleet
 from pdffleet.api import handoff
 from pdffleet.store import packing
 from pdffleet.store.job_folder import JobFolder
-from support import pdfs
+from support.documents import pdfs
 from support.running import assert_each_line_once, numbered, rows_of, until
 
 

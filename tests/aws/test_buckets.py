@@ -15,7 +15,8 @@ import trustme
 import pdffleet
 from pdffleet import s3
 from pdffleet.options.parts import AwsOptions
-from support import archives, pdfs, web
+from support import archives, web
+from support.documents import pdfs
 from support.running import assert_each_line_once, cli, output_of, rows_of, until, write_list
 
 AWS = ("--on", "aws", "--terminate")

@@ -6,7 +6,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-from support import pdfs
+from support.documents import pdfs
 from support.running import assert_each_line_once, cli, numbered, output_of, rows_of, until, write_list
 
 AWS = ("--on", "aws", "--stall-timeout", 300)

@@ -22,7 +22,7 @@ from pdffleet.executors.aws.protocol import JobKeys, Site
 from pdffleet.model.outcome import Outcome, Result
 from pdffleet.options.parts import AwsOptions
 from pdffleet.reports.summary.links import Links
-from support import pdfs
+from support.documents import pdfs
 from support.running import assert_each_line_once, cli, numbered, output_of, rows_of, until, write_list
 
 AWS = ("--on", "aws", "--stall-timeout", 300)

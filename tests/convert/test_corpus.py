@@ -9,7 +9,7 @@ import pypdfium2
 import pytest
 
 import pdffleet
-from support.pages import parse, texts
+from support.documents.pages import parse, texts
 from support.running import output_of
 
 ERRORS = {

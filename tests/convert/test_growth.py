@@ -22,7 +22,7 @@ from pdffleet.convert.spatial_index import SpatialIndex
 from pdffleet.model.conversion import PAGE_MODELS, PdfFile, Request
 from pdffleet.model.task import LongDocument, PageRun
 from pdffleet.options.parts import ConvertOptions
-from support import crowds, pdfs
+from support.documents import crowds, pdfs
 
 MOST_GROWTH = 12
 

@@ -11,10 +11,10 @@ from msgspec.structs import astuple
 from PIL import Image, ImageChops, ImageOps
 
 import pdffleet
-from pdffleet.model.plain_text import text_of_blocks
-from support import pdfs
-from support.layout import BODY, cells, grid, level, page_of, upright
-from support.pdfs import HARBOUR, image_of, lines, pdf, scanned, text
+from pdffleet.model.content.plain_text import text_of_blocks
+from support.documents import pdfs
+from support.documents.layout import BODY, cells, grid, level, page_of, upright
+from support.documents.pdfs import HARBOUR, image_of, lines, pdf, scanned, text
 from support.running import cli, output_of, rows_of, write_list
 
 pytestmark = pytest.mark.slow

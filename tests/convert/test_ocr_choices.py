@@ -16,10 +16,10 @@ from pdffleet.convert.legibility import text_layers
 from pdffleet.convert.marks import Box
 from pdffleet.convert.ocr import figures, hocr
 from pdffleet.convert.ocr.cleaning.leaders import leaders_in
-from pdffleet.model.plain_text import text_of_blocks
-from support import pdfs
-from support.layout import cells, grid, level, page_of, upright
-from support.pdfs import HARBOUR, image_of, lines, pdf, scanned, stream, text
+from pdffleet.model.content.plain_text import text_of_blocks
+from support.documents import pdfs
+from support.documents.layout import cells, grid, level, page_of, upright
+from support.documents.pdfs import HARBOUR, image_of, lines, pdf, scanned, stream, text
 from support.running import cli, output_of, rows_of, write_list
 
 pytestmark = pytest.mark.slow

@@ -12,8 +12,8 @@ from pdffleet.convert import conversion, extract
 from pdffleet.job.recorder import ERROR_LOG_BYTES
 from pdffleet.model.formats import FORMATS
 from pdffleet.options.parts import ConvertOptions
-from support import pdfs
-from support.pages import parse, texts
+from support.documents import pdfs
+from support.documents.pages import parse, texts
 from support.running import ROOT, cli, output_of, rows_of, write_list
 
 LINK = "<< /Subtype /Link /Rect [70 697 300 712] /A << /S /URI /URI (https://example.org/) >> >>"
@@ -86,7 +86,7 @@ def sabotage(monkeypatch):
         Path("planted/sitecustomize.py").write_text(
             textwrap.dedent(f"""
                 import os
-                from pdffleet.convert.writers.html import Writer
+                from pdffleet.convert.writers.html.flowing import Writer
                 add = Writer.add
                 def sabotaged(self, page):
                     if "Bad" in repr(page):

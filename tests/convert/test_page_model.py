@@ -9,14 +9,14 @@ from PIL import Image
 from pdffleet.convert import extract
 from pdffleet.convert.pdfium import fonts
 from pdffleet.convert.pdfium.document import Document
-from pdffleet.convert.writers import html
 from pdffleet.convert.writers import text as plain
+from pdffleet.convert.writers.html import flowing as html
+from pdffleet.model.content.page import Box, Page, Paragraph, Run
 from pdffleet.model.conversion import PdfFile
-from pdffleet.model.page import Box, Page, Paragraph, Run
-from support import pdfs
-from support.models import written
-from support.pages import parse, texts
-from support.pdfs import lines, pdf, text
+from support.documents import pdfs
+from support.documents.models import written
+from support.documents.pages import parse, texts
+from support.documents.pdfs import lines, pdf, text
 
 BODY = ["This paragraph has enough words in it to be taken for the body of", "the page, and it goes on for a while."]
 GREY = bytes([128] * 400)

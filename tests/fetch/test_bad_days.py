@@ -12,7 +12,7 @@ import pytest
 
 import pdffleet
 from pdffleet.fetch.http.network import Network
-from support import pdfs
+from support.documents import pdfs
 from support.running import assert_each_line_once, cli, numbered, output_of, redirected, rows_of, until, write_list
 
 pytestmark = pytest.mark.slow

@@ -9,7 +9,8 @@ import trustme
 
 import pdffleet
 from pdffleet.fetch.http import guard
-from support import pdfs, web
+from support import web
+from support.documents import pdfs
 from support.running import cli, fetch, numbered, output_of
 from support.systems import USES_SCHANNEL
 from support.tls import Cert, Presenting, leaf

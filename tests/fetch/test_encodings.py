@@ -14,8 +14,8 @@ from pdffleet.errors import Failure
 from pdffleet.fetch import decoding
 from pdffleet.fetch.http import ranges
 from pdffleet.fetch.http.body import Body
-from support import pdfs
 from support.archives import CODINGS, zstd
+from support.documents import pdfs
 from support.running import fetch, output_of
 
 PDF = pdfs.saying("Packed")

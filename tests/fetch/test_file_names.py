@@ -6,7 +6,7 @@ import pytest
 import pdffleet
 from pdffleet.fetch.http import file_name
 from pdffleet.fetch.http.exchange import Response
-from support import pdfs
+from support.documents import pdfs
 
 
 @pytest.mark.parametrize(

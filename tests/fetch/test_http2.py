@@ -11,7 +11,7 @@ from pdffleet.fetch.sources.source import Workplace
 from pdffleet.fetch.sources.web import ask_if_up
 from pdffleet.model.task import Task
 from pdffleet.options.loading import load
-from support import pdfs
+from support.documents import pdfs
 from support.http2 import FAULTS, Http2Site
 from support.running import numbered, output_of
 from support.systems import USES_SCHANNEL

@@ -8,7 +8,7 @@ import pytest
 
 import pdffleet
 from pdffleet.fetch import sniff
-from support import pdfs
+from support.documents import pdfs
 from support.running import cli, fetch, output_of, rows_of, write_list
 from support.web import dead_url
 

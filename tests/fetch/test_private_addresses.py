@@ -17,7 +17,7 @@ from pdffleet.fetch.http.session import Session
 from pdffleet.model.task import Hop, Task
 from pdffleet.options import loading
 from pdffleet.options.parts import FetchOptions
-from support import pdfs
+from support.documents import pdfs
 from support.running import fetch, output_of
 from support.systems import USES_SCHANNEL
 from support.tls import Cert, Presenting, leaf

@@ -6,7 +6,7 @@ import pytest
 import pdffleet
 from pdffleet.fetch.http import ranges
 from pdffleet.fetch.http.exchange import Response
-from support import pdfs
+from support.documents import pdfs
 from support.running import output_of
 
 LARGE = pdfs.large(21, pieces=2)

@@ -10,7 +10,7 @@ import pytest
 import pdffleet
 from pdffleet.fetch import sniff
 from pdffleet.redaction import redact_listed, redact_reached, redact_text
-from support import pdfs
+from support.documents import pdfs
 from support.running import cli, rows_of, write_list
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl"

@@ -6,7 +6,7 @@ import pytest
 
 import pdffleet
 from pdffleet.sandbox import Sandbox
-from support import pdfs
+from support.documents import pdfs
 from support.running import cli, files_of, output_of, rows_of, write_list
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import pdffleet
 from pdffleet.store.ledger import schema
-from support import pdfs
+from support.documents import pdfs
 from support.running import ROOT, cli, files_of, numbered, output_of, rows_of, until, write_list
 
 pytestmark = pytest.mark.slow

@@ -7,7 +7,7 @@ import pytest
 
 from pdffleet.executors.local.size import sizes_for
 from pdffleet.options import loading
-from support import pdfs
+from support.documents import pdfs
 from support.running import assert_each_line_once, cli, is_gone, numbered, output_of, rows_of, until, write_list
 
 pytestmark = pytest.mark.slow

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from pdffleet.reports.export import export
 from pdffleet.store.job_folder import JobFolder
-from support import pdfs
+from support.documents import pdfs
 from support.running import ROOT, write_list
 
 STEPS = 40

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import pdffleet
-from support import pdfs
+from support.documents import pdfs
 from support.running import output_of
 
 PLAIN = pdfs.saying("Plain")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import pdffleet
-from support import pdfs
+from support.documents import pdfs
 from support.running import ROOT, cli, files_of, output_of, rows_of, until, write_list
 from support.systems import opens_a_job_from_linux
 from support.web import LOGIN_PAGE

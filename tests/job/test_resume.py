@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import pdffleet
-from support import pdfs
+from support.documents import pdfs
 from support.running import assert_each_line_once, cli, is_gone, numbered, output_of, rows_of, until, write_list
 from support.systems import not_on_windows
 

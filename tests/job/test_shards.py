@@ -15,8 +15,8 @@ from webdataset import tariterators
 
 import pdffleet
 from pdffleet.store import packing
-from support import pdfs
-from support.pages import parse
+from support.documents import pdfs
+from support.documents.pages import parse
 from support.running import cli, numbered, rows_of, until, write_list
 
 pytestmark = pytest.mark.slow

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 import pdffleet
-from support import pdfs
+from support.documents import pdfs
 from support.running import ROOT, cli, files_of, rows_of
 
 ROWS = [["Berth", "Change"], *([f"Berth {number}", f"-{number}.5"] for number in range(50))]

@@ -10,8 +10,8 @@ import pytest
 
 import pdffleet
 from pdffleet.model.outcome import Result
-from support import pdfs
-from support.pages import parse, texts
+from support.documents import pdfs
+from support.documents.pages import parse, texts
 from support.running import cli, rows_of, write_list
 
 PAGES = "li//span[@class='quiet']"

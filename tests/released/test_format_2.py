@@ -18,7 +18,7 @@ import pytest
 
 import pdffleet
 from pdffleet.reports.rows import LATER_FIELDS
-from support import pdfs
+from support.documents import pdfs
 from support.running import cli, output_of, rows_of
 from support.systems import opens_a_job_from_linux
 

@@ -11,7 +11,7 @@ import pikepdf
 import pypdfium2
 
 import pdffleet
-from support.pdfs import image_of, lines, pdf
+from support.documents.pdfs import image_of, lines, pdf
 
 ROWS = ["The harbour committee met on a wet morning", "to review the dredging plan before autumn"]
 PRINT = image_of(pdf(lines(ROWS, 30, 120, 14), media="0 0 360 160"))

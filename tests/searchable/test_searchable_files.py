@@ -11,8 +11,8 @@ from pikepdf import Name
 from readers import PRINT, ROWS, SIZE, counts, edited, pixels_of, poppler, searchable
 
 import pdffleet
-from support import pdfs
-from support.pdfs import pdf, scanned
+from support.documents import pdfs
+from support.documents.pdfs import pdf, scanned
 
 pytestmark = pytest.mark.slow
 

@@ -17,8 +17,8 @@ from pdffleet.convert.outputs import WriteFailed
 from pdffleet.executors.aws.manager.scaling_policy import usual_converter_seconds
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Crash, PdfFile, Request, Step
 from pdffleet.options.parts import ConvertOptions
-from support import pdfs
-from support.pdfs import scanned
+from support.documents import pdfs
+from support.documents.pdfs import scanned
 from support.running import cli, rows_of, write_list
 
 pytestmark = pytest.mark.slow

@@ -9,7 +9,7 @@ from PIL import Image
 from readers import PRINT, ROWS, SIZE, counts, edited, pdfium_hits, pdfium_text, poppler, searchable
 
 import pdffleet
-from support.pdfs import HARBOUR, image_of, lines, mapped, pdf, picture, scanned, stream, text
+from support.documents.pdfs import HARBOUR, image_of, lines, mapped, pdf, picture, scanned, stream, text
 
 pytestmark = pytest.mark.slow
 

@@ -20,10 +20,10 @@ from readers import (
 
 import pdffleet
 from pdffleet.convert.searchable.editing import EditablePdf
+from pdffleet.model.content.page import Overlay, Page, ScannedLine, ScannedWord
 from pdffleet.model.conversion import PdfFile
-from pdffleet.model.page import Overlay, Page, ScannedLine, ScannedWord
 from pdffleet.options.parts import ConvertOptions
-from support.pdfs import HARBOUR, image_of, lines, pdf, scanned
+from support.documents.pdfs import HARBOUR, image_of, lines, pdf, scanned
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from support import pdfs
+from support.documents import pdfs
 from support.ray_cluster import RayCluster
 from support.running import is_gone, numbered, until
 

@@ -17,7 +17,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect as expect_soon
 
 from pdffleet.model.formats import FORMATS
-from support import archives, pdfs
+from support import archives
+from support.documents import pdfs
 from support.running import until
 from support.service import Service
 

@@ -16,7 +16,7 @@ import pytest
 
 import pdffleet
 from pdffleet.model.formats import FORMATS
-from support import pdfs
+from support.documents import pdfs
 from support.running import COMMAND, ROOT, cli, numbered, until
 from support.service import Service
 

@@ -12,7 +12,7 @@ import requests
 
 import pdffleet
 from pdffleet.options import loading
-from support import pdfs
+from support.documents import pdfs
 from support.running import cli, numbered, until
 from support.service import Person
 

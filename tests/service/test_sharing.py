@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from pdffleet.seats import Party, Seats
-from support import pdfs
+from support.documents import pdfs
 from support.running import is_gone, numbered, until
 from support.systems import sends_signals
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pytest
 
 import pdffleet
-from support import pdfs
+from support.documents import pdfs
 from support.web import Site
 
 HOSTS, RECORDS = 8, 100

@@ -11,8 +11,8 @@ import pandas
 import pytest
 
 import pdffleet
-from support import pdfs
-from support.pages import parse, texts
+from support.documents import pdfs
+from support.documents.pages import parse, texts
 from support.running import cli
 
 MARKUP = '<img src=x onerror="document.title=1">'

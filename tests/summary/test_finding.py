@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import pdffleet
 from pdffleet.reports.summary.words import folded
-from support import pdfs
+from support.documents import pdfs
 from support.running import rows_of
 from support.summary import search, shown
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import pdffleet
-from support import pdfs
+from support.documents import pdfs
 from support.running import cli, numbered, until, write_list
 from support.summary import shown
 from support.systems import sends_signals

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import pdffleet
-from support import pdfs, typesetting
+from support.documents import pdfs, typesetting
 from support.summary import PHONE, at_top, is_loaded, search, shown
 
 PAPER = r"""

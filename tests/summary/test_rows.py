@@ -10,8 +10,8 @@ from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.texts.library import Library
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
-from support import pdfs
-from support.pages import parse
+from support.documents import pdfs
+from support.documents.pages import parse
 
 AWKWARD = ["<b>&amp;</b>", "' onclick='", '" onclick="', '\\"', '\\\\"\\', "\\u003c", "{0} {name}", "é\u2028"]
 

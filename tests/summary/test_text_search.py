@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import pdffleet
 from pdffleet.reports.summary.texts import documents, index, library, segment
-from support import pdfs
+from support.documents import pdfs
 from support.summary import search, shown
 
 THIRD_PAGE = [

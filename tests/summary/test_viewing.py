@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import pdffleet
 from pdffleet.reports.summary.texts import library
-from support import pdfs
+from support.documents import pdfs
 from support.summary import PHONE, at_top, is_loaded, shown
 
 ARABIC = "PDF مرحبا بالعالم الواسع"

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from support import pdfs
+from support.documents import pdfs
 
 LOGIN_PAGE = b"<!DOCTYPE html><html><head><title>Please sign in</title></head><body>%PDF-1.4 inside</body></html>"
 SIGNED = "/pdf/a%2fb%2Fc%7e?sig=AbC%2bd%3D%3d&x=~[1]"

@@ -26,7 +26,8 @@ with atheris.instrument_imports(include=["pdffleet.fetch"]):
     from pdffleet.store.ledger.member_index import decode_member, encode_member
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-from support import archives, pdfs
+from support import archives
+from support.documents import pdfs
 
 LIMIT = 1_000_000
 FILES = [(f"{word}.pdf", pdfs.saying(word)) for word in ("One", "Two", "Three", "Four")]

@@ -17,7 +17,7 @@ from pdffleet.convert.pdfium.source import NotFetched
 from pdffleet.convert.steps import Steps
 from pdffleet.convert.writing import write_document
 from pdffleet.errors import Failure
-from pdffleet.model import page as model
+from pdffleet.model.content import page as model
 from pdffleet.model.conversion import PAGE_MODELS, WHOLE_DOCUMENT, Converted, PdfFile, Reply, Request, Step, TooLong
 from pdffleet.model.formats import FORMATS, ORIGINAL, SEARCHABLE
 from pdffleet.model.outcome import Result

@@ -12,7 +12,7 @@ from pdffleet.convert.pdfium.images import pictures
 from pdffleet.convert.pdfium.reading.reader import read_marks
 from pdffleet.convert.pdfium.visibility.sight import Attempt
 from pdffleet.convert.pdfium.visibility.suspects import is_covered
-from pdffleet.model import page as model
+from pdffleet.model.content import page as model
 from pdffleet.model.formats import Need
 from pdffleet.model.warnings import WarningCase
 

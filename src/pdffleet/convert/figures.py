@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model import attachments
+from pdffleet.model.content.page import Block, Neighbour, Page, Paragraph, Picture
+from pdffleet.model.content.plain_text import text_of_block
 from pdffleet.model.formats import Operation
-from pdffleet.model.page import Block, Neighbour, Page, Paragraph, Picture
-from pdffleet.model.plain_text import text_of_block
 
 
 class Figures:

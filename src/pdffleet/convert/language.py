@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from pdffleet.model.page import Page
+from pdffleet.model.content.page import Page
 
 _FEWEST_BYTES = 120  # of letters, in UTF-8: about two lines, or forty ideographs. Less often misleads
 _MOST_BYTES = 3000  # that are weighed of each script

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from msgspec import Struct, field
 
-from pdffleet.model.page import PLAIN, Overlay, Style
+from pdffleet.model.content.page import PLAIN, Overlay, Style
 from pdffleet.model.warnings import WarningCase
 
 INVISIBLE = -1  # the colour of a scan's text layer

@@ -17,12 +17,12 @@ from pdffleet.convert.language import LanguagePoll
 from pdffleet.convert.pdfium import document
 from pdffleet.errors import Failure
 from pdffleet.model.attachments import DOCUMENT
+from pdffleet.model.content.outline import Outline
+from pdffleet.model.content.page import Page
+from pdffleet.model.content.plain_text import text_of_block
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Request
 from pdffleet.model.formats import FORMATS, Operation
 from pdffleet.model.outcome import Result, StoredFile
-from pdffleet.model.outline import Outline
-from pdffleet.model.page import Page
-from pdffleet.model.plain_text import text_of_block
 from pdffleet.store.sinks.folder import stored_file
 
 SNIPPET_LENGTH = 200

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from pdffleet.convert.document.survey import Survey
 from pdffleet.convert.outputs import DocumentOutput
 from pdffleet.convert.steps import Steps
-from pdffleet.model.page import Page
+from pdffleet.model.content.page import Page
 from pdffleet.options.parts import ConvertOptions
 
 PagesRead = Callable[[], Generator[Page, None, None]]

@@ -51,12 +51,16 @@ _TABLE = (
     Format(
         "ToHTML",
         4,
-        "html",
+        "html.flowing",
         {"text", "links", "destinations", "pictures", "title", "reflow"},
         {".html": "text/html; charset=utf-8"},
     ),
     Format(
-        "ToMarkdown", 8, "markdown", {"text", "links", "reflow", "figures"}, {".md": "text/markdown; charset=utf-8"}
+        "ToMarkdown",
+        8,
+        "markdown.blocks",
+        {"text", "links", "reflow", "figures"},
+        {".md": "text/markdown; charset=utf-8"},
     ),
     Format(
         "ToJSON",
@@ -74,7 +78,7 @@ _TABLE = (
 FORMATS = {row.name: row for row in _TABLE}
 ORIGINAL, CHUNKS, SEARCHABLE = FORMATS["ToPDF"], FORMATS["ToChunks"], FORMATS["ToSearchablePDF"]
 FIXED_HTML = FORMATS["ToHTML"]._replace(
-    writer="fixed_html", needs={"text", "links", "destinations", "facsimile", "title"}
+    writer="html.fixed", needs={"text", "links", "destinations", "facsimile", "title"}
 )
 MEDIA_TYPES = {ending: media_type for row in _TABLE for ending, media_type in row.media_types.items()}
 ANY_OPERATION = f"{', '.join(row.name for row in _TABLE[:-1])} or {_TABLE[-1].name}"  # for messages

@@ -9,9 +9,9 @@ from pdffleet.errors import UsageError
 from pdffleet.model.formats import FORMATS
 from pdffleet.options.parts import ConvertOptions
 from pdffleet.store.job_folder import JobFolder, replacing
-from pdffleet.store.ledger.baseline import Change, Remade
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.ledger.refresh import Verdict
+from pdffleet.store.ledger.refresh.baseline import Change, Remade
+from pdffleet.store.ledger.refresh.verdicts import Verdict
 
 REPORT = "refresh.jsonl"
 _LOSSES_SHOWN = 5

@@ -10,8 +10,8 @@ from pdffleet.convert.document.page_numbers import Wording, wording_of
 from pdffleet.convert.document.type_sizes import body_size, is_smaller
 from pdffleet.convert.layout import conventions
 from pdffleet.convert.layout.blocks import captions
-from pdffleet.model.page import Block, Page, Paragraph, Picture
-from pdffleet.model.plain_text import text_of_block
+from pdffleet.model.content.page import Block, Page, Paragraph, Picture
+from pdffleet.model.content.plain_text import text_of_block
 
 Side = Literal["header", "footer"]
 

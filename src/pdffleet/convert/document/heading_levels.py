@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 from pdffleet.convert.document.type_sizes import same_size
 from pdffleet.convert.layout.blocks.headings.wording import is_numbered, is_usual_title
 from pdffleet.convert.layout.conventions import section_number
-from pdffleet.model.page import PLAIN, Page, Paragraph
-from pdffleet.model.plain_text import text_of_block
+from pdffleet.model.content.page import PLAIN, Page, Paragraph
+from pdffleet.model.content.plain_text import text_of_block
 
 _DEEPEST = 6
 _MOST_RANKS = 5  # a cover has many sizes, which must not push every chapter down to the last level

@@ -5,8 +5,8 @@ import itertools
 import re
 
 from pdffleet.convert.document.type_sizes import body_size
-from pdffleet.model.page import Block, Box, Page, Paragraph, Picture, Table, box_around
-from pdffleet.model.plain_text import text_of_block
+from pdffleet.model.content.page import Block, Box, Page, Paragraph, Picture, Table, box_around
+from pdffleet.model.content.plain_text import text_of_block
 
 _WATERMARK_RATIO = 1.8  # to the body's size
 _MOST_WATERMARK_CHARACTERS = 120

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks.list_labels import opens_reference
 from pdffleet.convert.layout.conventions import names_bibliography
-from pdffleet.model.page import Block, Listing, Page, Paragraph
+from pdffleet.model.content.page import Block, Listing, Page, Paragraph
 
 _OF_AN_ENTRY = re.compile(r"^\[.{1,20}\]|\b(?:1[5-9]|20)\d\d[a-z]?\b|://|\bdoi\b|\bin press\b")
 

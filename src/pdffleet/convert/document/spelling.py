@@ -9,7 +9,7 @@ import msgspec
 
 from pdffleet.convert.hyphenation import judgement, korean
 from pdffleet.convert.hyphenation.vocabulary import LETTER, Vocabulary, words_of
-from pdffleet.model.page import BrokenWord, Page, Run, Word
+from pdffleet.model.content.page import BrokenWord, Page, Run, Word
 
 # What shows that a text breaks lines only at its words' own hyphens, as word processors and browsers do.
 _FEWEST_COMPOUNDS = 2  # at line ends

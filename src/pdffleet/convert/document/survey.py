@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pdffleet.convert.document import margins, page_breaks
+from pdffleet.convert.document import margins
+from pdffleet.convert.document.breaks import joining as page_breaks
 from pdffleet.convert.document.edges import Edges, edges_of
 from pdffleet.convert.document.heading_levels import Found, headings_on, levels_of
 from pdffleet.convert.document.references import with_references
 from pdffleet.convert.document.running_lines import running_lines
 from pdffleet.convert.document.spelling import Spelling
-from pdffleet.model.outline import Heading, Outline
-from pdffleet.model.page import Block, BrokenWord, Listing, Page, Paragraph, Role, Table
+from pdffleet.model.content.outline import Heading, Outline
+from pdffleet.model.content.page import Block, BrokenWord, Listing, Page, Paragraph, Role, Table
 
 _NEIGHBOURS = 6  # pages on each side that a page is compared with: heads change with the chapter
 _LONGEST_ENTRY = 120  # characters of a heading in the outline

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from pdffleet.model.page import Page, paragraphs_in
+from pdffleet.model.content.page import Page, paragraphs_in
 
 _USUAL_SIZE = 10.0  # points, for a page with no body text
 _SAME_SIZE = 0.04  # of the size: rounding and the jitter of a scan's text layer stay below it, and a step of type above

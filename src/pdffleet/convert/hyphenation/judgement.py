@@ -9,7 +9,7 @@ from pdffleet.convert.characters import script_of
 from pdffleet.convert.hyphenation import english_compounds
 from pdffleet.convert.hyphenation.languages import ENGLISH
 from pdffleet.convert.hyphenation.vocabulary import LETTER, LONGEST_WORD, Vocabulary, with_plain_hyphens
-from pdffleet.model.page import BrokenWord
+from pdffleet.model.content.page import BrokenWord
 
 JOINED, HYPHENATED, SUSPENDED = "", "-", "- "
 

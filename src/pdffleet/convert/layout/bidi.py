@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pdffleet.convert.characters import COMPARISONS
 from pdffleet.convert.marks import Word
-from pdffleet.model.page import Run
+from pdffleet.model.content.page import Run
 
 _OPENING, _CLOSING = "([{«", ")]}»"
 _BRACKET = re.compile(f"[{re.escape(_OPENING + _CLOSING)}]")

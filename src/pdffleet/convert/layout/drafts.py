@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from pdffleet.convert.marks import Box
-from pdffleet.model.page import Neighbour, Purpose, Role, Run, text_of
+from pdffleet.model.content.page import Neighbour, Purpose, Role, Run, text_of
 
 if TYPE_CHECKING:
     from pdffleet.convert.layout.lines import Line

@@ -1,4 +1,4 @@
-"""Joins spans that stand close together into pieces, and pieces into lines."""
+"""Joins spans that stand close together into segments, and segments into lines."""
 
 import itertools
 import re
@@ -14,12 +14,12 @@ from pdffleet.convert.layout import bidi
 from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span, Word, words_in
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.page import Run
+from pdffleet.model.content.page import Run
 
 # Ems.
 ASCENT, DESCENT = 0.72, 0.18
-_PIECE_OVERLAP = 0.5  # more than kerning explains
-_PIECE_RISE = 0.55  # a superscript stays within this, and the next line does not
+_SEGMENT_OVERLAP = 0.5  # more than kerning explains
+_SEGMENT_RISE = 0.55  # a superscript stays within this, and the next line does not
 _HIGHEST_MARK = 0.8
 _OVERPRINT_OFFSET = 0.3
 _TAB_GAP = 2.0
@@ -35,7 +35,7 @@ _USUAL_SIZE = 10.0  # points
 _left, _baseline = attrgetter("x0"), attrgetter("y")
 
 
-class Piece(Struct, gc=False, eq=False):
+class Segment(Struct, gc=False, eq=False):
     """Spans on one baseline with no wide gap between them, or a whole table, picture or block of code."""
 
     spans: list[Span]
@@ -65,7 +65,7 @@ class Piece(Struct, gc=False, eq=False):
 
 
 class Line(Struct, gc=False):
-    pieces: list[Piece]
+    segments: list[Segment]
     spans: list[Span]  # in the order of reading
     runs: list[Run]
     text: str
@@ -77,36 +77,36 @@ class Line(Struct, gc=False):
     right_to_left: bool = False
 
 
-def pieces_of(spans: list[Span]) -> list[Piece]:
+def segments_of(spans: list[Span]) -> list[Segment]:
     if len(spans) < 2:
-        return [_piece(spans)] if spans else []
-    pieces, start = [], 0
+        return [_segment(spans)] if spans else []
+    segments, start = [], 0
     previous = spans[0]
     for index in range(1, len(spans)):
         span = spans[index]
         size = span.size if span.size > previous.size else previous.size
         gap = (span.x0 - previous.x1) / (span.size + previous.size) * 2
-        if not (-_PIECE_OVERLAP < gap < NARROWEST_GUTTER and abs(span.y - previous.y) < _PIECE_RISE * size):
+        if not (-_SEGMENT_OVERLAP < gap < NARROWEST_GUTTER and abs(span.y - previous.y) < _SEGMENT_RISE * size):
             if span.size == previous.size or not _is_raised_mark(previous, span):
-                pieces.append(_piece(spans[start:index]))
+                segments.append(_segment(spans[start:index]))
                 start = index
         previous = span
-    pieces.append(_piece(spans[start:]))
-    return pieces
+    segments.append(_segment(spans[start:]))
+    return segments
 
 
-def spans_in(pieces: Iterable[Piece]) -> list[Span]:
-    return [span for piece in pieces for span in piece.spans]
+def spans_in(segments: Iterable[Segment]) -> list[Span]:
+    return [span for segment in segments for span in segment.spans]
 
 
 def _is_raised_mark(one: Span, other: Span) -> bool:
     """Tells whether either is a footnote's mark on the other. Some are raised further than other superscripts."""
     mark, span = (one, other) if one.size < other.size else (other, one)
     is_raised = 0 < span.y - mark.y < _HIGHEST_MARK * span.size and mark.size < _SCRIPT_SIZE * span.size
-    return is_raised and -_SPACE_GAP < (other.x0 - one.x1) / span.size < _PIECE_OVERLAP
+    return is_raised and -_SPACE_GAP < (other.x0 - one.x1) / span.size < _SEGMENT_OVERLAP
 
 
-def _piece(spans: list[Span]) -> Piece:
+def _segment(spans: list[Span]) -> Segment:
     main = first = spans[0]
     text = first.text
     if len(spans) > 1:
@@ -114,7 +114,7 @@ def _piece(spans: list[Span]) -> Piece:
         if first.size != last.size or first.y != last.y or first.size != spans[len(spans) // 2].size:
             main = _main_among(spans)
     y, size = main.y, main.size
-    return Piece(spans, text, first.x0, spans[-1].x1, y, size, y - ASCENT * size, y + DESCENT * size)
+    return Segment(spans, text, first.x0, spans[-1].x1, y, size, y - ASCENT * size, y + DESCENT * size)
 
 
 def _main_among(spans: list[Span]) -> Span:
@@ -126,32 +126,32 @@ def _main_among(spans: list[Span]) -> Span:
     return max([span for span in spans if span.size == size], key=lambda span: (len(span.text), span.text.isalnum()))
 
 
-def rows_of(pieces: list[Piece]) -> list[list[Piece]]:
+def rows_of(segments: list[Segment]) -> list[list[Segment]]:
     """Groups neighbours in the given order that share a baseline."""
-    rows: list[list[Piece]] = []
-    for piece in pieces:
-        if rows and not piece.block and not (first := rows[-1][0]).block:
-            smaller, larger = (piece.size, first.size) if piece.size < first.size else (first.size, piece.size)
-            apart = abs(piece.y - first.y)
+    rows: list[list[Segment]] = []
+    for segment in segments:
+        if rows and not segment.block and not (first := rows[-1][0]).block:
+            smaller, larger = (segment.size, first.size) if segment.size < first.size else (first.size, segment.size)
+            apart = abs(segment.y - first.y)
             if apart < 0.5 * larger and apart < 0.8 * smaller:
-                rows[-1].append(piece)
+                rows[-1].append(segment)
                 continue
-        rows.append([piece])
+        rows.append([segment])
     return rows
 
 
-def rows_down_the_page(pieces: list[Piece]) -> list[list[Piece]]:
+def rows_down_the_page(segments: list[Segment]) -> list[list[Segment]]:
     """Each from left to right."""
-    if len(pieces) == 1:
-        return [pieces]
-    rows = rows_of(sorted(pieces, key=_baseline))
+    if len(segments) == 1:
+        return [segments]
+    rows = rows_of(sorted(segments, key=_baseline))
     for row in rows:
         if len(row) > 1:
             row.sort(key=_left)
     return rows
 
 
-def opening_of(row: list[Piece]) -> str:
+def opening_of(row: list[Segment]) -> str:
     """Returns its first few words, spaced as they are printed."""
     first = row[0]
     if not first.spans or (len(first.spans) == 1 and (len(row) == 1 or len(first.text) >= _OPENING)):
@@ -162,7 +162,7 @@ def opening_of(row: list[Piece]) -> str:
     return "".join(parts)[:_OPENING]
 
 
-def usual_size(parts: Iterable[Piece | Span]) -> float:
+def usual_size(parts: Iterable[Segment | Span]) -> float:
     """Returns the size of the type that most of the words are set in."""
     sizes: defaultdict[float, int] = defaultdict(int)
     for part in parts:
@@ -171,7 +171,7 @@ def usual_size(parts: Iterable[Piece | Span]) -> float:
     return max(sizes, key=sizes.__getitem__, default=_USUAL_SIZE)
 
 
-def line_of(row: list[Piece], page_right_to_left: bool) -> Line:
+def line_of(row: list[Segment], page_right_to_left: bool) -> Line:
     main = row[0]
     spans, text = main.spans, main.text
     is_plain = text.isascii() or not (SOFT_HYPHEN in text or BEYOND_EUROPE.search(text))
@@ -182,8 +182,8 @@ def line_of(row: list[Piece], page_right_to_left: bool) -> Line:
     x1 = main.x1
     if len(row) > 1:
         row.sort(key=_left)
-        main, x1 = max(row, key=lambda piece: piece.x1 - piece.x0), max([piece.x1 for piece in row])
-        spans, text = _without_overprints(row), "".join([piece.text for piece in row])
+        main, x1 = max(row, key=lambda segment: segment.x1 - segment.x0), max([segment.x1 for segment in row])
+        spans, text = _without_overprints(row), "".join([segment.text for segment in row])
     right_to_left = False
     ends_on_the_left = page_right_to_left and row[0].first_word in _STOPS and len(text) > 1
     if ends_on_the_left or (not text.isascii() and RIGHT_TO_LEFT.search(text)):
@@ -199,17 +199,17 @@ def line_of(row: list[Piece], page_right_to_left: bool) -> Line:
     return Line(row, spans, runs, text, row[0].x0, x1, main.y, main.size, is_bold, right_to_left)
 
 
-def _are_plainly_spaced(piece: Piece) -> bool:
+def _are_plainly_spaced(segment: Segment) -> bool:
     """Tells whether its spans have one style and one baseline, with a space between each two."""
-    first = piece.spans[0]
+    first = segment.spans[0]
     style, y = first.style, first.y
-    for span in piece.spans:
+    for span in segment.spans:
         if span.style is not style or span.y != y or span.angle or not (span.spaced or span is first):
             return False
-    return "fi " not in piece.text and "fl " not in piece.text and " -" not in piece.text
+    return "fi " not in segment.text and "fl " not in segment.text and " -" not in segment.text
 
 
-def _without_overprints(row: list[Piece]) -> list[Span]:
+def _without_overprints(row: list[Segment]) -> list[Span]:
     """Text printed twice, a hair apart, is how some programs make bold or a shadow."""
     spans = spans_in(row)
     if all(left.x1 <= right.x0 for left, right in itertools.pairwise(row)):
@@ -256,7 +256,7 @@ def _spaces(spans: list[Span]) -> list[str]:
     return spaces
 
 
-def _runs(spans: list[Span], spaces: list[str], main: Piece) -> list[Run]:
+def _runs(spans: list[Span], spaces: list[str], main: Segment) -> list[Run]:
     runs: list[Run] = []
     parts: list[str] = []
     small, current = main.size * _SCRIPT_SIZE, None

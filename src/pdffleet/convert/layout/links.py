@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from pdffleet.convert.characters import HYPHENS
 from pdffleet.convert.layout.drafts import Paragraph
-from pdffleet.model.page import Run
+from pdffleet.model.content.page import Run
 
 _CHARACTER_WITH_SPACES = re.compile(r"\s*\S(?:\s+$)?")
 

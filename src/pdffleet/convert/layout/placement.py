@@ -12,7 +12,7 @@ from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.text_layer import placed_words, spelled_as
 from pdffleet.convert.marks import Box, Marks, Word
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model import page as model
+from pdffleet.model.content import page as model
 
 _FURTHEST_LINE = 4  # ems below the line before: further down, a paragraph has passed a figure
 

@@ -14,7 +14,7 @@ from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_
 from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.displays.blocks import release_changed_formulas, with_pictures_of_faults
 from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
-from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page, spans_in
+from pdffleet.convert.layout.lines import rows_down_the_page, segments_of, spans_in
 from pdffleet.convert.layout.notes.footnotes import take_footnotes
 from pdffleet.convert.layout.notes.ties import with_footnotes
 from pdffleet.convert.layout.order.insertion import with_strays
@@ -23,7 +23,7 @@ from pdffleet.convert.layout.order.tagged import TaggedPage, ids_of_text, reads_
 from pdffleet.convert.layout.order.vertical_pages import level_text_placed
 from pdffleet.convert.layout.placement import Placement, publish
 from pdffleet.convert.layout.regions import margins
-from pdffleet.convert.layout.regions.floats import Floats, as_piece
+from pdffleet.convert.layout.regions.floats import Floats, as_segment
 from pdffleet.convert.layout.regions.tables.cells import mark_styled_headers
 from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.layout.regions.turned_tables import sideways_tables, without_headings
@@ -41,7 +41,7 @@ from pdffleet.convert.layout.spans.watermarks import watermarks_among
 from pdffleet.convert.marks import Marks, Span, Word, words_in
 from pdffleet.convert.maths.page import PageMaths, take_formulas
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model import page as model
+from pdffleet.model.content import page as model
 
 _NO_RULES = Ruling([], [])
 _WIDEST_ICON = 80  # points
@@ -73,7 +73,7 @@ def lay_out(marks: Marks, number: int) -> model.Page:
     body = lists.gather_lists(body if has_tagged_headings else mark_headings(body, marks))
     if maths:
         body = list(with_pictures_of_faults(body, angle))
-    margin = parts.margin + plain_paragraphs(pieces_of(watermarks), context)
+    margin = parts.margin + plain_paragraphs(segments_of(watermarks), context)
     blocks = [*_as("header", parts.header), *body, *_as("footer", parts.footer), *_as("margin", margin)]
     if maths:
         release_changed_formulas(blocks)
@@ -88,7 +88,7 @@ def _mended(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
     if not marks.slope and (slope := skew.slope_of(spans)):
         marks.slope, words = slope, words_in(spans)
         skew.turn(words, slope, marks.box)
-        spans = spans_in(itertools.chain(*rows_down_the_page(pieces_of(words))))  # PDFium sorted them as they were
+        spans = spans_in(itertools.chain(*rows_down_the_page(segments_of(words))))  # PDFium sorted them as they were
     spans = with_spaced_letters_joined(with_underscores(without_shadows(spans), marks.drawing))
     spans = with_typed_bullets(spans)
     if marks.box.width > marks.box.height:  # as a slide is
@@ -121,21 +121,21 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     """None where they cannot be trusted."""
     of_text = ids_of_text(marks.tags)
     floats = Floats(marks, spans, context)
-    floats.take_figures(lambda piece: piece.spans[0].tag in of_text)
+    floats.take_figures(lambda segment: segment.spans[0].tag in of_text)
     numbers = floats.take_line_numbers()
-    spans = spans_in(floats.remaining.pieces())
+    spans = spans_in(floats.remaining.segments())
     page = TaggedPage(spans, marks.drawing.rules, context, floats.code)
     body = page.blocks([*marks.tags])
     untagged = page.untagged()
     if not body or _word_count(untagged) > _word_count(spans) / 2 or not reads_in_order(body):
         return None
 
-    loose = pieces_of(untagged)
+    loose = segments_of(untagged)
     top, bottom = min(block.box.top for block in body), max(block.box.bottom for block in body)
-    above = [piece for piece in loose if piece.y < top and margins.is_in_margin(piece, marks.box)]
-    below = [piece for piece in loose if piece.top > bottom and margins.is_in_margin(piece, marks.box)]
+    above = [segment for segment in loose if segment.y < top and margins.is_in_margin(segment, marks.box)]
+    below = [segment for segment in loose if segment.top > bottom and margins.is_in_margin(segment, marks.box)]
     outside = {*above, *below}
-    among = [piece for piece in loose if piece not in outside]
+    among = [segment for segment in loose if segment not in outside]
     strays = [*blocks_of(among, context, _NO_RULES, []), *_row_by_row(floats.blocks), *page.untagged_code()]
     body = with_strays(body, strays)
     margin = [*numbers, *_turned_text(without_headings(floats.remaining.turned(), body, context), context)]
@@ -148,10 +148,12 @@ def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
     floats.take_tables_and_figures(ruling)
     numbers = floats.take_line_numbers()
     dots = floats.bullets
-    pieces = [with_bullet(each, dots[each]) if each in dots else each for each in floats.remaining.pieces()]
+    segments = [with_bullet(each, dots[each]) if each in dots else each for each in floats.remaining.segments()]
     in_flow = [block for block in floats.blocks if _shapes_columns(block)]
     aside = _row_by_row([block for block in floats.blocks if not _shapes_columns(block)])
-    header, rest, footer = margins.head_body_and_foot([*pieces, *map(as_piece, [*in_flow, *floats.code])], marks.box)
+    header, rest, footer = margins.head_body_and_foot(
+        [*segments, *map(as_segment, [*in_flow, *floats.code])], marks.box
+    )
     body = with_strays(blocks_of(rest, context, ruling, floats.panels), aside)
     margin = [*numbers, *_turned_text(without_headings(floats.remaining.turned(), body, context), context)]
     return _Parts(plain_paragraphs(header, context), body, plain_paragraphs(footer, context), margin)
@@ -176,7 +178,7 @@ def _turned_text(words: list[Word], context: Context) -> list[Block]:
     by_angle = defaultdict(list)
     for word in words:
         by_angle[word.angle].append(word)
-    return [block for group in by_angle.values() for block in blocks_of(pieces_of(group), context, _NO_RULES, [])]
+    return [block for group in by_angle.values() for block in blocks_of(segments_of(group), context, _NO_RULES, [])]
 
 
 def _as(role: model.Role, blocks: list[Block]) -> list[Block]:

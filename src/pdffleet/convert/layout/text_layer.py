@@ -10,8 +10,8 @@ from pdffleet.convert.characters import HYPHENS, SOFT_HYPHEN
 from pdffleet.convert.layout.blocks.contents import DOTS, LEADER
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.marks import Marks, Span, Word, axes, words_in
-from pdffleet.model import page as model
-from pdffleet.model.plain_text import spellings
+from pdffleet.model.content import page as model
+from pdffleet.model.content.plain_text import spellings
 
 _CHARACTER_WITH_SPACES = re.compile(r"\S\s*")
 _SAME_LINE = 3  # points between baselines: a bullet may sit a little off its line

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pdffleet.convert.characters import DOUBTED, LOST, PRIVATE, UNNAMED
 from pdffleet.convert.legibility import ligatures, plausibility
 from pdffleet.convert.marks import Span, Word, words_in
-from pdffleet.model.page import BULLET
+from pdffleet.model.content.page import BULLET
 
 _GAP = f"[{LOST}\ue000-\uf8ff]"
 _LETTER = r"[\w\u0300-\u036f\u0591-\u17ff]"  # or a mark on one

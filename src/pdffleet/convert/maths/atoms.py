@@ -8,7 +8,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from pdffleet.convert.marks import Box, Extent, Span
-from pdffleet.model.formula import Node, leaves_of, row
+from pdffleet.model.content.formula import Node, leaves_of, row
 
 SCRIPT_SIZE = 0.9  # of the size of its base: a script is smaller than this
 AXIS = 0.26  # ems over the baseline, where a fraction's bar lies and a tall bracket has its middle

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import NamedTuple
 
-from pdffleet.model.formula import Alphabet
+from pdffleet.model.content.formula import Alphabet
 
 
 class MathsFont(NamedTuple):

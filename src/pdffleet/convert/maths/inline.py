@@ -8,7 +8,7 @@ from pdffleet.convert.marks import NARROWEST_GUTTER
 from pdffleet.convert.maths.atoms import Atom
 from pdffleet.convert.maths.parsing import WORD_SPACE, is_english, letters_of
 from pdffleet.convert.maths.symbols import LONGEST_PRODUCT
-from pdffleet.model.formula import EMPTY, OPERATORS, Node, core_of, is_infix, leaves_of, members_of
+from pdffleet.model.content.formula import EMPTY, OPERATORS, Node, core_of, is_infix, leaves_of, members_of
 
 _BULLETS = frozenset("•∘∗⋆⋅▷◁■□▪★◊◇⋄†‡:")
 _NOT_BINDING = frozenset("•∗⋆▷◁⋄:↑↓→←⇒↗↘")  # prose puts these between words too

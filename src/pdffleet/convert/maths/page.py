@@ -18,7 +18,7 @@ from pdffleet.convert.maths.spans import with_formulas
 from pdffleet.convert.maths.stacks.assembly import assemble
 from pdffleet.convert.maths.tagged import pictured, stated_formulas, take_stated
 from pdffleet.convert.spatial_index import SpatialIndex
-from pdffleet.model.formula import EMPTY, core_of, is_unfinished
+from pdffleet.model.content.formula import EMPTY, core_of, is_unfinished
 
 # Ems.
 _STRAY_REACH = 0.45  # over and under a formula, where small type or a line that has no other use must be its own

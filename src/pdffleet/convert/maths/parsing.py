@@ -6,7 +6,7 @@ from pdffleet.convert import english
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, joined, left_edge
 from pdffleet.convert.maths.rows import SAME_BASELINE
 from pdffleet.convert.maths.symbols import FUNCTIONS, leaf_of
-from pdffleet.model.formula import (
+from pdffleet.model.content.formula import (
     EMPTY,
     OPERATORS,
     PRIME,

@@ -21,7 +21,7 @@ from pdffleet.convert.maths.symbols import (
     is_styled,
     leaf_of,
 )
-from pdffleet.model.formula import SPACE, Alphabet, Node, row
+from pdffleet.model.content.formula import SPACE, Alphabet, Node, row
 
 PIECE = "\u200b"  # the text of a glyph that is only a part of a sign
 PIECES = dict(zip("⎛⎝⎞⎠⎡⎣⎤⎦⎧⎨⎩⎫⎬⎭⌠⌡", "(())[[]]{{{}}}∫∫", strict=True)) | dict.fromkeys("⎜⎟⎢⎥⎪⎮⏐" + PIECE, "")

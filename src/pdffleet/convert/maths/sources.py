@@ -7,7 +7,18 @@ from latex2mathml.converter import convert
 from lxml import etree
 
 from pdffleet.convert.maths.symbols import ACCENT_GLYPHS, ACCENTS, FUNCTIONS, PLAIN_BARS, is_fit_for_text, leaf_of
-from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, SPACE, Alphabet, Node, core_of, leaves_of, row, table
+from pdffleet.model.content.formula import (
+    EMPTY,
+    NO_BRACKET,
+    QUAD,
+    SPACE,
+    Alphabet,
+    Node,
+    core_of,
+    leaves_of,
+    row,
+    table,
+)
 
 _LONGEST = 20_000  # characters
 _DEEPEST = 40  # elements

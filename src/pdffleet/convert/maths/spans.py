@@ -10,9 +10,9 @@ from pdffleet.convert.characters import LOST, clean
 from pdffleet.convert.marks import NARROWEST_GUTTER, Box, FormulaSpan, Span
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, gap_between
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import NO_BRACKET, QUAD, THIN, Node
-from pdffleet.model.formula_text import text_of_formula
-from pdffleet.model.page import PLAIN, Formula, Style
+from pdffleet.model.content.formula import NO_BRACKET, QUAD, THIN, Node
+from pdffleet.model.content.formula_text import text_of_formula
+from pdffleet.model.content.page import PLAIN, Formula, Style
 
 # Ems.
 _SPACE = 0.15

@@ -4,7 +4,7 @@ import functools
 import re
 import unicodedata
 
-from pdffleet.model.formula import Alphabet, Leaf, Node
+from pdffleet.model.content.formula import Alphabet, Leaf, Node
 
 # Each symbol is followed by its command, or by nothing where it stands for itself. KaTeX and GitHub know them all.
 _TABLE: dict[Leaf, str] = {

@@ -10,8 +10,8 @@ from pdffleet.convert.marks import Box, Marks, Span, Tag
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, joined, left_edge
 from pdffleet.convert.maths.symbols import EQUATION_NUMBER
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import Node, leaves_of
-from pdffleet.model.page import PLAIN
+from pdffleet.model.content.formula import Node, leaves_of
+from pdffleet.model.content.page import PLAIN
 
 _VARIANTS = str.maketrans("ϕϵ", "φε")  # on which sources and fonts disagree
 

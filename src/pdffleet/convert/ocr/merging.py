@@ -19,7 +19,7 @@ from pdffleet.convert.pdfium.reading.reader import is_vertical, main_angle
 from pdffleet.convert.pdfium.visibility.holes import REDACTED
 from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
-from pdffleet.model.page import PLAIN
+from pdffleet.model.content.page import PLAIN
 from pdffleet.model.warnings import WarningCase
 
 _DPI = 200

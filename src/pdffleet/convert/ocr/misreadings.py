@@ -8,7 +8,7 @@ from pdffleet.convert import english
 from pdffleet.convert.marks import Box
 from pdffleet.convert.ocr import hocr
 from pdffleet.convert.ocr.runs import pixels_of
-from pdffleet.model.page import BULLET
+from pdffleet.model.content.page import BULLET
 
 # Ems.
 _SMALLEST_DOT, _LARGEST_DOT = 0.2, 0.55

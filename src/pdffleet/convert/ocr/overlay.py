@@ -11,7 +11,7 @@ from pdffleet.convert.ocr.type_setting import body_of, core_of
 from pdffleet.convert.pdfium.visibility.holes import REDACTED
 from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
-from pdffleet.model.page import ScannedLine, ScannedWord
+from pdffleet.model.content.page import ScannedLine, ScannedWord
 
 _COLUMN_BASELINE = 0.2  # ems from a column's left edge, so that the body of its characters covers it
 _LEAST_CONFIRMED = 0.8  # of a font's words. OCR agrees with more of sound print, and with fewer of a poor old layer

@@ -12,7 +12,7 @@ from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.marks import Box, Word
 from pdffleet.convert.ocr import hocr, misreadings
 from pdffleet.convert.ocr.runs import pixels_of
-from pdffleet.model.page import PLAIN, Style
+from pdffleet.model.content.page import PLAIN, Style
 
 _BOLD = Style(bold=True)
 _LOGO = Style(pictorial=True)  # at the body's size, so that it is neither a heading nor the title

@@ -16,8 +16,8 @@ from pdffleet.convert.searchable import layer, old_text
 from pdffleet.convert.searchable.font import UnseenFont
 from pdffleet.convert.searchable.objects import add_resource, deflated
 from pdffleet.errors import Failure
+from pdffleet.model.content.page import Page
 from pdffleet.model.conversion import PdfFile
-from pdffleet.model.page import Page
 from pdffleet.model.warnings import WarningCase
 from pdffleet.options.parts import ConvertOptions
 

@@ -10,7 +10,7 @@ from pikepdf import Name
 from pdffleet.convert.characters import RIGHT_TO_LEFT
 from pdffleet.convert.pdfium.text.actual_text import NO_TEXT
 from pdffleet.convert.searchable.font import UnseenFont, width_of
-from pdffleet.model.page import ScannedLine, ScannedWord
+from pdffleet.model.content.page import ScannedLine, ScannedWord
 
 # Ems.
 _NARROWEST_SPACE = 0.2  # poppler joins two words across a gap of half this

@@ -7,7 +7,7 @@ from pikepdf import Dictionary, Name
 
 from pdffleet.convert.pdfium.text.actual_text import NO_TEXT
 from pdffleet.convert.searchable.objects import add_resource, deflated
-from pdffleet.model.page import Overlay
+from pdffleet.model.content.page import Overlay
 
 _SHOWING = ("Tj", "TJ", "'", '"')
 _UNPAINTED = 3  # a text rendering mode

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from pdffleet.convert.outputs import DocumentOutput
 from pdffleet.convert.searchable.editing import EditablePdf
 from pdffleet.convert.steps import Steps
+from pdffleet.model.content.page import Page
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Request
 from pdffleet.model.formats import SEARCHABLE
 from pdffleet.model.outcome import Result
-from pdffleet.model.page import Page
 from pdffleet.model.warnings import WarningCase
 from pdffleet.store.sinks.folder import stored_file
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pdffleet.model.page import Block, Paragraph, Picture, Table
+from pdffleet.model.content.page import Block, Paragraph, Picture, Table
 
 
 class Captioned(NamedTuple):

@@ -5,7 +5,7 @@ from typing import TextIO
 
 from pdffleet.convert.language import sample_of
 from pdffleet.convert.writers.naming import Naming, naming
-from pdffleet.model.page import Page
+from pdffleet.model.content.page import Page
 
 _SAMPLE_LENGTH = 9000  # characters: several pages, since the first may be a cover or an abstract in English
 

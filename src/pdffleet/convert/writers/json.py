@@ -11,8 +11,8 @@ import msgspec
 from pdffleet.convert.writers.headed import HeadedWriter
 from pdffleet.convert.writers.latex import latex_of
 from pdffleet.convert.writers.naming import Naming
-from pdffleet.model.formula_text import text_of_formula
-from pdffleet.model.page import (
+from pdffleet.model.content.formula_text import text_of_formula
+from pdffleet.model.content.page import (
     Block,
     Box,
     Listing,
@@ -24,7 +24,7 @@ from pdffleet.model.page import (
     cells_placed,
     displayed_formula,
 )
-from pdffleet.model.plain_text import text_of_block
+from pdffleet.model.content.plain_text import text_of_block
 from pdffleet.options.parts import ConvertOptions
 
 FORMAT = 2  # rises only when a kind is added, or a key changes its meaning or goes

@@ -4,7 +4,17 @@ import re
 from collections.abc import Sequence
 
 from pdffleet.convert.maths.symbols import ACCENTS, COMMANDS, FUNCTIONS, INTEGRALS, LIMIT_FUNCTIONS, STRUCK_OUT
-from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, SPACE, Node, core_of, is_infix, members_of, primes_in
+from pdffleet.model.content.formula import (
+    EMPTY,
+    NO_BRACKET,
+    QUAD,
+    SPACE,
+    Node,
+    core_of,
+    is_infix,
+    members_of,
+    primes_in,
+)
 
 _ALPHABETS = {
     "normal": "mathrm",

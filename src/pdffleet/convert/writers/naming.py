@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pdffleet.convert.characters import BEYOND_EUROPE, clean, mostly_right_to_left
 from pdffleet.convert.language import language_of
-from pdffleet.model.page import Paragraph
-from pdffleet.model.plain_text import text_of_block
+from pdffleet.model.content.page import Paragraph
+from pdffleet.model.content.plain_text import text_of_block
 
 _FILE_NAME_OR_PLACEHOLDER = re.compile(
     r"(?i)^(microsoft \w+ - |untitled|\(?(anonymous|unspecified)|about:)|\.\w{3,4}$|\\"

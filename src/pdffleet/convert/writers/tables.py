@@ -4,10 +4,10 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Iterator
 
-from pdffleet.convert.document.table_parts import width_of
+from pdffleet.convert.document.breaks.table_parts import width_of
 from pdffleet.model.attachments import table_name
-from pdffleet.model.page import Block, Listing, Page, Table, cells_placed
-from pdffleet.model.plain_text import text_of_blocks
+from pdffleet.model.content.page import Block, Listing, Page, Table, cells_placed
+from pdffleet.model.content.plain_text import text_of_blocks
 from pdffleet.quoting import as_cell
 
 

@@ -2,8 +2,8 @@
 
 from typing import TextIO
 
-from pdffleet.model.page import Page
-from pdffleet.model.plain_text import text_of_blocks
+from pdffleet.model.content.page import Page
+from pdffleet.model.content.plain_text import text_of_blocks
 from pdffleet.options.parts import ConvertOptions
 
 

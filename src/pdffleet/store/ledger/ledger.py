@@ -20,7 +20,7 @@ from pdffleet.store.ledger.backlog import Backlog
 from pdffleet.store.ledger.database import Database
 from pdffleet.store.ledger.job_row import JobRow
 from pdffleet.store.ledger.member_index import encode_member
-from pdffleet.store.ledger.refresh import Refresh
+from pdffleet.store.ledger.refresh.verdicts import Refresh
 from pdffleet.store.ledger.results import Results
 from pdffleet.store.ledger.schema import CURRENT_RECIPES, LINES_AND_OUTCOMES, Redo
 from pdffleet.store.ledger.shards import Shards

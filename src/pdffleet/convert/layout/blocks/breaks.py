@@ -189,7 +189,7 @@ def _sentence_runs_on(above: Line, below: Line) -> bool:
     shortest = _SHORTEST_IDEOGRAPHIC_PROSE if UNSPACED.match(end) else _SHORTEST_PROSE
     if above.x1 - above.x0 <= shortest * above.size or end in SENTENCE_ENDS:
         return False
-    if len(above.pieces) == 2 == len(below.pieces) and abs(above.pieces[1].x0 - below.pieces[1].x0) < 0.1:
+    if len(above.segments) == 2 == len(below.segments) and abs(above.segments[1].x0 - below.segments[1].x0) < 0.1:
         return False  # each is a term and its definition
     goes_on = (
         type(below.spans[0]) is FormulaSpan
@@ -201,9 +201,9 @@ def _sentence_runs_on(above: Line, below: Line) -> bool:
 
 def _is_full(line: Line, following: Line, left: float, right: float) -> bool:
     """The next word would not have fitted, or the sentence plainly goes on. The last line follows itself."""
-    if len(line.pieces) > 1 and "\t" in line.text and not list_labels.opening(line.text):  # a row of a form
+    if len(line.segments) > 1 and "\t" in line.text and not list_labels.opening(line.text):  # a row of a form
         is_definition = (
-            len(line.pieces) == 2 and abs(following.x0 - line.pieces[1].x0) < 1 and following.text[0].islower()
+            len(line.segments) == 2 and abs(following.x0 - line.segments[1].x0) < 1 and following.text[0].islower()
         )
         return (is_definition and right - line.x1 < line.size) or (
             bool(list_labels.opens_reference(line.text)) and following.x0 > line.x0 + line.size

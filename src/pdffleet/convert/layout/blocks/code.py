@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Line
 from pdffleet.convert.marks import Box, Word, words_in
-from pdffleet.model.page import Run, Style
+from pdffleet.model.content.page import Run, Style
 
 # Ems.
 _USUAL_PITCH, USUAL_LEADING = 0.6, 1.2

@@ -4,7 +4,7 @@ import itertools
 import re
 
 from pdffleet.convert.layout.conventions import PAGE_NUMBER, PAGE_WORD, section_number
-from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.layout.lines import Segment
 
 DOTS = ".·…_"
 LEADER = re.compile(r"[.·_] ?[.·_] ?[.·_] ?[.·_]|… ?…")
@@ -27,13 +27,13 @@ def title_and_page(entry: str) -> tuple[str, str]:
     return (entry[: found.start()].rstrip(DOTS + " \t").replace("\t", " "), found[0]) if found else (entry, "")
 
 
-def _is_numbered_entry(row: list[Piece]) -> bool:
+def _is_numbered_entry(row: list[Segment]) -> bool:
     """Its title may have wide gaps of its own."""
     number = section_number(row[0].text)
     return number is not None and number.depth > 1 and is_entry(row[-1].text)
 
 
-def lists_pages(rows: list[list[Piece]]) -> bool:
+def lists_pages(rows: list[list[Segment]]) -> bool:
     """Titles, each perhaps after its own number, and then page numbers that never fall."""
     if all(_is_numbered_entry(row) for row in rows):
         return True
@@ -41,7 +41,7 @@ def lists_pages(rows: list[list[Piece]]) -> bool:
     for row in rows:
         if len(row) == 1:
             continue
-        *before, page = [piece.text for piece in row]
+        *before, page = [segment.text for segment in row]
         number = section_number(before[0]) if len(before) > 1 else None
         titles = before[1:] if number and number.is_alone else before
         titles = [title for title in titles if title.strip(DOTS + " ")]

@@ -10,7 +10,7 @@ from pdffleet.convert.layout.drafts import Block, Item, Listing, Paragraph, Tabl
 from pdffleet.convert.layout.lines import Line, line_of, rows_down_the_page
 from pdffleet.convert.marks import Box
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.page import Run
+from pdffleet.model.content.page import Run
 
 _FEWEST_ENTRIES = 3  # where they have neither a heading nor section numbers
 _MOST_LINES_BETWEEN = 3  # with no page number, such as the title of a part or the names of authors
@@ -54,9 +54,9 @@ def _has_entries(block: Block) -> bool:
 
 def _lines(block: Block, context: Context) -> list[Line]:
     """Returns them as they were before any was joined to another or cut into cells."""
-    rows = [line.pieces for paragraph in paragraphs_in([block]) for line in paragraph.printed]
+    rows = [line.segments for paragraph in paragraphs_in([block]) for line in paragraph.printed]
     if isinstance(block, Table) and rows:
-        rows = rows_down_the_page([piece for row in rows for piece in row])
+        rows = rows_down_the_page([segment for row in rows for segment in row])
     lines = [line_of(row, context.right_to_left) for row in rows]
     return [] if any(line.text.count("\t") > 2 for line in lines) else lines  # a number, a title and a page
 

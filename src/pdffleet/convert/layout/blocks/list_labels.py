@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from pdffleet.model.page import BULLET, Numbering
+from pdffleet.model.content.page import BULLET, Numbering
 
 _TICKS = "✓✔✗✘"
 _BULLETS = "•◦▪▫■□●○‣⁃∙·◆◇♦❖➢➤►▶❏❐❑❒★⋆▸▹▷" + _TICKS

@@ -6,7 +6,7 @@ from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.paragraphs import runs_after
 from pdffleet.convert.layout.drafts import Block, Item, Listing, Paragraph
 from pdffleet.convert.marks import Box
-from pdffleet.model.page import Run
+from pdffleet.model.content.page import Run
 
 # Ems, from the label of the item before.
 _ALIGNED = 0.6  # labels that are set flush right start this far apart

@@ -18,8 +18,8 @@ from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Line
 from pdffleet.convert.marks import INVISIBLE, Box, Span
 from pdffleet.convert.maths.page import PageMaths
-from pdffleet.model.formula import is_unfinished, row
-from pdffleet.model.page import BrokenWord, Formula, Run
+from pdffleet.model.content.formula import is_unfinished, row
+from pdffleet.model.content.page import BrokenWord, Formula, Run
 
 _LONGEST_WORD = 60  # characters; looking no further back keeps a long paragraph cheap
 _GOES_ON_IN_AN_ADDRESS = re.compile(r"(?:(?:://|\bwww\.)\S*[._=?&] [a-z\d].?|\bhttps?: //)$")

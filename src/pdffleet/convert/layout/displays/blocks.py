@@ -14,8 +14,8 @@ from pdffleet.convert.maths.atoms import Atom
 from pdffleet.convert.maths.page import PageMaths
 from pdffleet.convert.maths.parsing import formula_of
 from pdffleet.convert.maths.spans import as_word, symbols_of
-from pdffleet.model.formula import EMPTY, Node, core_of, table
-from pdffleet.model.page import Run, Style
+from pdffleet.model.content.formula import EMPTY, Node, core_of, table
+from pdffleet.model.content.page import Run, Style
 
 # Ems.
 _TIGHTEST_LINES = 0.8  # from baseline to baseline. Closer rows are parts of something that was not understood
@@ -26,17 +26,17 @@ _MOST_TRIED = 20  # relations, as the place at which lines are aligned
 
 
 def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph | Picture:
-    printed = [line_of(line.pieces, page_right_to_left=False) for line in lines]
+    printed = [line_of(line.segments, page_right_to_left=False) for line in lines]
     paragraph = paragraph_of_lines(printed, [False] * len(printed), context)
     if not (rows := [line.terms for line in lines if line.terms]):
         return paragraph
     number = next((line.number for line in lines if line.number), "")
-    box = Box.around([*[line.box for line in lines], *[piece for line in lines for piece in line.pieces]])
+    box = Box.around([*[line.box for line in lines], *[segment for line in lines for segment in line.segments]])
     wholes = list(map(maths.checked, rows))
     glyphs = {index for whole in wholes for index in whole.glyphs}
-    others = [span for line in lines if not (line.terms or line.number) for span in spans_in(line.pieces)]
+    others = [span for line in lines if not (line.terms or line.number) for span in spans_in(line.segments)]
     others = [span for span in others if not is_among(span, glyphs)]
-    spans = {span for line in lines for span in spans_in(line.pieces)}.difference(others)
+    spans = {span for line in lines for span in spans_in(line.segments)}.difference(others)
     own = {index for span in spans for index in indexes_of(span)}
     if not glyphs <= own or len(glyphs) < sum([len(set(whole.glyphs)) for whole in wholes]):
         return paragraph  # or some glyphs would be read twice

@@ -10,12 +10,12 @@ from pdffleet.convert.layout.displays.blocks import block_of
 from pdffleet.convert.layout.displays.lines import CONTINUATIONS, OPTIMISATION, Line, line_of_column
 from pdffleet.convert.layout.displays.scans import with_scanned_formulas
 from pdffleet.convert.layout.drafts import Paragraph, Picture
-from pdffleet.convert.layout.lines import Piece, opening_of
+from pdffleet.convert.layout.lines import Segment, opening_of
 from pdffleet.convert.layout.regions.tables import runs
 from pdffleet.convert.marks import Box, FormulaSpan
 from pdffleet.convert.maths.parsing import is_english
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import core_of, is_unfinished
+from pdffleet.model.content.formula import core_of, is_unfinished
 
 # Ems.
 _INDENT, _DEEP_INDENT = 0.9, 2.0  # the second is more than that of a paragraph
@@ -30,10 +30,10 @@ _LINE_GAP = 0.85  # the most between two lines of one display
 _PROSE_NEARBY = 3  # lines before and after, which show the column's margins
 
 
-def with_displays(rows: list[list[Piece]], context: Context) -> Iterator[list[Piece] | Paragraph | Picture]:
+def with_displays(rows: list[list[Segment]], context: Context) -> Iterator[list[Segment] | Paragraph | Picture]:
     """Yields the rows of a column, with a block in the place of those of each display."""
     maths = context.maths
-    if not maths or not any(type(span) is FormulaSpan for row in rows for piece in row for span in piece.spans):
+    if not maths or not any(type(span) is FormulaSpan for row in rows for segment in row for span in segment.spans):
         yield from with_scanned_formulas(rows, context) if context.is_scanned else rows
         return
     lines = [line_of_column(row, maths) for row in rows]
@@ -44,7 +44,7 @@ def with_displays(rows: list[list[Piece]], context: Context) -> Iterator[list[Pi
         if group[0] in shown and any(line.terms for line in group):
             yield from [block_of(equation, maths, context) for equation in _equations(group)]
         else:
-            yield from [line.pieces for line in group]
+            yield from [line.segments for line in group]
 
 
 def _neighbours(lines: list[Line]) -> list[tuple[Line, Line]]:
@@ -58,15 +58,19 @@ def _is_close(one: Line, other: Line) -> bool:
 
 def _is_row_of_table(line: Line, other: Line) -> bool:
     """Aligned equations have columns too, but they have relations, and so have the lines around them."""
-    if not line.terms or line.number or other.number or len(line.pieces) < 2 or len(other.pieces) < 2:
+    if not line.terms or line.number or other.number or len(line.segments) < 2 or len(other.segments) < 2:
         return False
     has_relation = any(core_of(term.node).kind == "relation" for term in line.terms)
-    is_aligned = any(piece.text.startswith(CONTINUATIONS) for piece in line.pieces) or (has_relation and other.terms)
-    return not (is_aligned or OPTIMISATION.match(line.pieces[0].text)) and runs.share_gaps(line.pieces, other.pieces)
+    is_aligned = any(segment.text.startswith(CONTINUATIONS) for segment in line.segments) or (
+        has_relation and other.terms
+    )
+    return not (is_aligned or OPTIMISATION.match(line.segments[0].text)) and runs.share_gaps(
+        line.segments, other.segments
+    )
 
 
 def _displayed(lines: list[Line]) -> set[Line]:
-    prose = [at for at, line in enumerate(lines) if not (line.terms or line.number) and line.pieces[0].spans]
+    prose = [at for at, line in enumerate(lines) if not (line.terms or line.number) and line.segments[0].spans]
     shown: set[Line] = set()
     for at, line in enumerate(lines):
         above, below = lines[at - 1] if at else None, lines[at + 1] if at + 1 < len(lines) else None
@@ -107,26 +111,26 @@ def _stands_as_display(
 
 def _wraps_to(above: Line, line: Line, column: Box, has_space_above: bool) -> bool:
     """Tells whether the line is the last of a paragraph or an item. A tall formula may push it down a little."""
-    if (above.terms and not above.words) or above.number or not above.pieces[0].spans:
+    if (above.terms and not above.words) or above.number or not above.segments[0].spans:
         return False
     if has_space_above:
         is_flush = abs(line.box.x0 - above.box.x0) + column.x1 - above.box.x1 < _FLUSH * line.size
-        return is_flush and _is_close(above, line) and above.pieces[-1].text[-1] != ":"
-    deepest = _DEEPEST_HANG if list_labels.opening(opening_of(above.pieces)) else _INDENT
+        return is_flush and _is_close(above, line) and above.segments[-1].text[-1] != ":"
+    deepest = _DEEPEST_HANG if list_labels.opening(opening_of(above.segments)) else _INDENT
     is_full = column.x1 - above.box.x1 < _RAGGED_EDGE * line.size + line.box.width
     return is_full and line.box.x0 < above.box.x0 + deepest * line.size
 
 
 def _belongs_with(line: Line, display: Line) -> bool:
     """Tells whether it is a display's number, its first line at the margin, or a part that stands level with it."""
-    if not display.terms or not line.pieces[0].spans:
+    if not display.terms or not line.segments[0].spans:
         return False
     if line.number and not line.terms:
         return not display.number and _is_close(display, line)
     if line.terms and not line.words and display.goes_on and line.box.top < display.box.top:
         return _is_close(display, line)
     middle = (line.box.top + line.box.bottom) / 2
-    return display.box.top < middle < display.box.bottom and sum([piece.word_count for piece in line.pieces]) < 8
+    return display.box.top < middle < display.box.bottom and sum([segment.word_count for segment in line.segments]) < 8
 
 
 def _equations(group: list[Line]) -> list[list[Line]]:

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from pdffleet.convert.layout.blocks import captions, list_labels
-from pdffleet.convert.layout.lines import Piece, opening_of, spans_in
+from pdffleet.convert.layout.lines import Segment, opening_of, spans_in
 from pdffleet.convert.marks import Box, FormulaSpan, Span
 from pdffleet.convert.maths.atoms import Atom
 from pdffleet.convert.maths.page import PageMaths
 from pdffleet.convert.maths.parsing import is_english, letters_of
 from pdffleet.convert.maths.symbols import EQUATION_NUMBER
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import OPERATORS, core_of
-from pdffleet.model.formula_text import text_of_formula
+from pdffleet.model.content.formula import OPERATORS, core_of
+from pdffleet.model.content.formula_text import text_of_formula
 
 CONTINUATIONS = tuple("=≈≤≥<>≡∼+−·⋅×")  # a line that opens with one of these may go on from the line above
 
@@ -28,7 +28,7 @@ _MOST_PROSE, _MOST_IF_NUMBERED = 0.5, 0.8  # of a line's width
 
 
 class Line(Struct, eq=False):
-    pieces: list[Piece]
+    segments: list[Segment]
     box: Box  # without its number, if it has terms
     terms: list[Atom] = []  # none unless it may be a line of a display
     number: str = ""
@@ -37,7 +37,7 @@ class Line(Struct, eq=False):
 
     @property
     def size(self) -> float:
-        return self.pieces[0].size
+        return self.segments[0].size
 
     @property
     def goes_on(self) -> bool:
@@ -45,19 +45,19 @@ class Line(Struct, eq=False):
         return bool(self.terms) and core_of(self.terms[0].node).kind in OPERATORS
 
 
-def line_of_column(row: list[Piece], maths: PageMaths) -> Line:
+def line_of_column(row: list[Segment], maths: PageMaths) -> Line:
     formulas = [span for span in spans_in(row) if type(span) is FormulaSpan]
     line = Line(row, Box.around([*row, *[span.box for span in formulas]]), has_formula=bool(formulas))
     number = _as_number([span.text for span in row[-1].spans])
     if not (formulas or row[0].text.startswith(CONTINUATIONS)):
         line.number = number if len(row) == 1 else ""
         return line
-    pieces = row[:-1] if number and len(row) > 1 else row
+    segments = row[:-1] if number and len(row) > 1 else row
     main = formulas[0] if formulas else row[0]
-    terms = maths.terms_between(main.y, main.size, line.box.x0, max([piece.x1 for piece in pieces]))
-    if not _are_all_of(terms, spans := spans_in(pieces)):
+    terms = maths.terms_between(main.y, main.size, line.box.x0, max([segment.x1 for segment in segments]))
+    if not _are_all_of(terms, spans := spans_in(segments)):
         return line
-    if pieces is row:
+    if segments is row:
         number, terms = _number_and_rest(terms)
     keyword = OPTIMISATION.match(row[0].text)
     words = [term for term in terms[len(keyword[0].split()) if keyword else 0 :] if _is_prose(term, formulas)]
@@ -67,7 +67,7 @@ def line_of_column(row: list[Piece], maths: PageMaths) -> Line:
     is_labelled = captions.opens_caption(opening := opening_of(row)) or (is_item and list_labels.opening(opening))
     if count <= _MOST_WORDS and not (is_wordy or is_labelled):
         line.terms, line.number, line.words = terms, number, count
-        line.box = Box(box.x0, min(box.top, pieces[0].top), box.x1, max(box.bottom, pieces[0].bottom))
+        line.box = Box(box.x0, min(box.top, segments[0].top), box.x1, max(box.bottom, segments[0].bottom))
     return line
 
 

@@ -12,7 +12,7 @@ from pdffleet.convert.layout.blocks.breaks import SENTENCE_ENDS
 from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.conventions import is_page_number, names_bibliography
 from pdffleet.convert.layout.drafts import Paragraph
-from pdffleet.convert.layout.lines import Line, Piece, line_of, opening_of, pieces_of, rows_of
+from pdffleet.convert.layout.lines import Line, Segment, line_of, opening_of, rows_of, segments_of
 from pdffleet.convert.layout.notes.labels import LABEL, LEVEL_MARK, is_mark, is_raised, notes_of, opening, plain_label
 from pdffleet.convert.layout.regions.margins import is_in_margin
 from pdffleet.convert.marks import Box, Marks, Span
@@ -30,7 +30,7 @@ _CLEARANCE = 0.3  # a rule that is nearer to the baseline above it underlines th
 
 _SURE_MARKS = "†‡¹²³"
 
-Row = list[Piece]
+Row = list[Segment]
 
 
 def take_footnotes(spans: list[Span], marks: Marks, context: Context) -> tuple[list[Paragraph], list[Span]]:
@@ -48,7 +48,7 @@ def take_footnotes(spans: list[Span], marks: Marks, context: Context) -> tuple[l
     for start in page.possible_starts()[-_MOST_TRIES:]:
         if page.rows[start][0].spans[0] not in taken and (lines := page.lines_of_notes(start)):
             notes += notes_of(lines, page, context)
-            taken.update([span for line in lines for piece in line.pieces for span in piece.spans])
+            taken.update([span for line in lines for segment in line.segments for span in segment.spans])
     return notes, [span for span in spans if span not in taken] if taken else spans
 
 
@@ -56,10 +56,10 @@ class _Page:
     """As a container, it holds the labels that it has marks for."""
 
     def __init__(self, spans: list[Span], raised: set[str], rules: list[Box], box: Box, context: Context) -> None:
-        self._pieces = pieces_of(spans)
-        self.rows = rows_of(self._pieces)
+        self._segments = segments_of(spans)
+        self.rows = rows_of(self._segments)
         self._raised, self._box, self._context = raised, box, context
-        self._small = _SMALLER * _body_size(self._pieces)
+        self._small = _SMALLER * _body_size(self._segments)
         extents = [(round(rule.x0), round(rule.x1)) for rule in rules]
         # A table has several rules of one length.
         self._rules = [rule for rule, extent in zip(rules, extents, strict=True) if extents.count(extent) == 1]
@@ -69,7 +69,7 @@ class _Page:
 
     @functools.cached_property
     def _level_marks(self) -> set[str]:
-        texts = [piece.text[1:] for piece in self._pieces if piece.size >= self._small]
+        texts = [segment.text[1:] for segment in self._segments if segment.size >= self._small]
         return set(map(plain_label, LEVEL_MARK.findall("\n".join(texts))))
 
     def possible_starts(self) -> list[int]:
@@ -108,11 +108,11 @@ class _Page:
                     return rule
         return None
 
-    def _is_clear(self, rule: Box, below: Piece) -> bool:
-        """Tells whether it has a line to itself, unlike a fraction's bar or a blank, and is next above the piece."""
+    def _is_clear(self, rule: Box, below: Segment) -> bool:
+        """Tells whether it has a line to itself, unlike a fraction's bar or a blank, and is next above the segment."""
         reach = rule.grown(below.size, 0)
         top, bottom = rule.top - _CLEARANCE * below.size, below.y - below.size * 0.8
-        return not any(top < each.y < bottom and each.x0 < reach.x1 and each.x1 > reach.x0 for each in self._pieces)
+        return not any(top < each.y < bottom and each.x0 < reach.x1 and each.x1 > reach.x0 for each in self._segments)
 
     def _goes_on(self, lines: list[Line], line: Line) -> bool:
         first, last = lines[0], lines[-1]
@@ -123,17 +123,17 @@ class _Page:
             return line.x1 > first.x0 - _DEEPEST_INDENT * first.size
         if self._context.right_to_left:
             indent = (line.x1 - first.x1) / first.size
-        if not 0 < step < _NOTE_STEP or abs(indent) > _DEEPEST_INDENT or self._rule_over(line.pieces):
+        if not 0 < step < _NOTE_STEP or abs(indent) > _DEEPEST_INDENT or self._rule_over(line.segments):
             return False
         if (own := opening(line.text, line.runs)) and (own.is_raised or own.label in self):
             return line.size > _SMALLER * first.size
-        is_prose = len(line.pieces) == 1 and (line.text.endswith(SENTENCE_ENDS) or line.x1 > last.x1 - line.size)
+        is_prose = len(line.segments) == 1 and (line.text.endswith(SENTENCE_ENDS) or line.x1 > last.x1 - line.size)
         return step < _PARAGRAPH_STEP and is_prose and line.size == last.size
 
     def _is_footer(self, line: Line, above: Line) -> bool:
         """Tells whether it has a page number, and is no part of the note that it stands close under."""
         words, own = line.text.split(), opening(line.text, line.runs)
-        if line.text.endswith(SENTENCE_ENDS) or not is_in_margin(line.pieces[0], self._box):
+        if line.text.endswith(SENTENCE_ENDS) or not is_in_margin(line.segments[0], self._box):
             return False
         is_apart = above.text.endswith(SENTENCE_ENDS) or line.x0 > above.x0 + _DEEPEST_INDENT * line.size
         is_note = own and (own.is_raised or (own.label in self and line.x0 < above.x0 + _DEEPEST_INDENT * line.size))
@@ -141,7 +141,7 @@ class _Page:
 
     def _are_notes(self, lines: list[Line]) -> bool:
         first, last = lines[0], lines[-1]
-        own, rule = opening(first.text, first.runs), self._rule_over(first.pieces)
+        own, rule = opening(first.text, first.runs), self._rule_over(first.segments)
         is_small = first.size < self._small
         has_separator = rule is not None and rule.width < _LONGEST_SEPARATOR
         if not any(char.isalpha() for line in lines for char in line.text):
@@ -153,7 +153,7 @@ class _Page:
             return False
         if own and own.is_raised:
             return is_small or rule is not None
-        is_prose = last.text.endswith(SENTENCE_ENDS) or len(lines) > 1 or "/" in last.pieces[-1].last_word
+        is_prose = last.text.endswith(SENTENCE_ENDS) or len(lines) > 1 or "/" in last.segments[-1].last_word
         if is_tied:
             return has_separator or (is_prose and not first.bold and (rule is not None or self._is_under_text(first)))
         later = filter(None, [opening(line.text, line.runs) for line in lines[1:]])
@@ -163,22 +163,22 @@ class _Page:
 
     def _is_under_text(self, line: Line) -> bool:
         """Tells whether larger type stands next above it, and is not the heading of a bibliography."""
-        over = [each for each in self._pieces if each.bottom < line.y and each.x0 < line.x1 and each.x1 > line.x0]
+        over = [each for each in self._segments if each.bottom < line.y and each.x0 < line.x1 and each.x1 > line.x0]
         above = max(over, key=attrgetter("y"), default=None)
         return above is not None and line.size < _SMALLER * above.size and not names_bibliography(above.text)
 
     def _is_at_foot(self, lines: list[Line]) -> bool:
         left, right, y = lines[0].x0, max([line.x1 for line in lines]), lines[-1].y
-        below = [each for each in self._pieces if each.y > y + each.size and each.x0 < right and each.x1 > left]
+        below = [each for each in self._segments if each.y > y + each.size and each.x0 < right and each.x1 > left]
         if y < self._box.top + self._box.height / 2:
             return False
         inside = [each for each in below if not is_in_margin(each, self._box) and not each.text.isdecimal()]
         return len(inside) < 2 or all(each.size < self._small for each in inside)
 
 
-def _body_size(pieces: list[Piece]) -> float:
+def _body_size(segments: list[Segment]) -> float:
     characters: defaultdict[float, int] = defaultdict(int)
-    for piece in pieces:
-        characters[piece.size] += len(piece.text)
+    for segment in segments:
+        characters[segment.size] += len(segment.text)
     fewest = min(_BODY_SHARE * sum(characters.values()), max(characters.values()))
     return max([size for size, count in characters.items() if count >= fewest])

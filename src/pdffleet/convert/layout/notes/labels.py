@@ -8,9 +8,9 @@ from typing import NamedTuple
 from pdffleet.convert.layout.blocks.breaks import SENTENCE_ENDS, margins_of, wrapped_lines
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines, runs_after
 from pdffleet.convert.layout.drafts import Paragraph
-from pdffleet.convert.layout.lines import Line, line_of, pieces_of
+from pdffleet.convert.layout.lines import Line, line_of, segments_of
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span
-from pdffleet.model.page import Run
+from pdffleet.model.content.page import Run
 
 # Ems.
 _LOWEST_MARK, _HIGHEST_MARK = 0.15, 0.8  # above the baseline
@@ -77,7 +77,7 @@ def notes_of(lines: list[Line], marked: Container[str], context: Context) -> lis
 
 def _starts_note(own: Opening, previous: Opening | None, above: Line, marked: Container[str], right: float) -> bool:
     """Tells a label on the line from a figure that starts a line where a sentence wraps."""
-    has_ended = not above.text[-1].isalnum() or "/" in above.pieces[-1].last_word or above.x1 < right - 2 * above.size
+    has_ended = not above.text[-1].isalnum() or "/" in above.segments[-1].last_word or above.x1 < right - 2 * above.size
     if not (previous and previous.label.isdecimal() and own.label.isdecimal()):
         return has_ended and own.label in marked
     is_next = int(own.label) == int(previous.label) + 1 and not previous.is_raised
@@ -93,7 +93,7 @@ def _run_in_parts(line: Line, marked: Container[str], context: Context) -> list[
         if (is_label or gap > NARROWEST_GUTTER) and LABEL.fullmatch(span.text) and plain_label(span.text) in marked:
             cuts.append(at)
     parts = [spans[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
-    return [line_of(pieces_of(part), context.right_to_left) for part in parts] if len(parts) > 1 else [line]
+    return [line_of(segments_of(part), context.right_to_left) for part in parts] if len(parts) > 1 else [line]
 
 
 def _note(own: Opening | None, lines: list[Line], wrapped: list[bool], context: Context) -> Paragraph:

@@ -10,7 +10,7 @@ from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.drafts import Block, Paragraph, Table, paragraphs_in
 from pdffleet.convert.layout.lines import line_of
 from pdffleet.convert.layout.notes.labels import LABEL, LEVEL_MARK, is_mark, notes_of, opening, plain_label
-from pdffleet.model.page import Run
+from pdffleet.model.content.page import Run
 
 _REACH = 4  # ems from a table down to its notes
 _CONTEXT = 12  # characters before a mark
@@ -68,7 +68,7 @@ def _notes_of_table(paragraph: Paragraph, table: Table, context: Context) -> lis
         return []
     if paragraph.text[0] in "*∗" and _SIGNIFICANCE.search(paragraph.text):
         return []
-    lines = [line_of(line.pieces, context.right_to_left) for line in paragraph.printed]  # joining changed their runs
+    lines = [line_of(line.segments, context.right_to_left) for line in paragraph.printed]  # joining changed their runs
     marked = _marks_in([table])
     own = opening(lines[0].text, lines[0].runs)
     if not own or own.label not in marked or (own.label.isalnum() and not own.is_raised):

@@ -5,7 +5,7 @@ from operator import attrgetter
 from statistics import median
 
 from pdffleet.convert.layout.blocks import list_labels
-from pdffleet.convert.layout.lines import Piece, rows_down_the_page, usual_size
+from pdffleet.convert.layout.lines import Segment, rows_down_the_page, usual_size
 from pdffleet.convert.marks import Box
 
 # Ems.
@@ -24,17 +24,17 @@ _FEWEST_ROWS = 3
 
 A_TABLE = -1
 
-Edge = dict[int, Piece]  # what borders on the gutter, by baseline
+Edge = dict[int, Segment]  # what borders on the gutter, by baseline
 
 
-def as_columns(left: list[Piece], right: list[Piece], panels: list[Box]) -> int:
+def as_columns(left: list[Segment], right: list[Segment], panels: list[Box]) -> int:
     """How much speaks for it, in lines. Where they are to be read across it is 0, or A_TABLE."""
     one, other = Box.around(left), Box.around(right)
     beside = min(one.bottom, other.bottom) - max(one.top, other.top)
     if beside <= 0:
         return 0
-    before = {round(piece.y): piece for piece in sorted(left, key=attrgetter("x1"))}
-    after = {round(piece.y): piece for piece in sorted(right, key=attrgetter("x0"), reverse=True)}
+    before = {round(segment.y): segment for segment in sorted(left, key=attrgetter("x1"))}
+    after = {round(segment.y): segment for segment in sorted(right, key=attrgetter("x0"), reverse=True)}
     lines = min(_lines_high(before), _lines_high(after))
     if max(_blocks_beside(left, other), _blocks_beside(right, one)) > _MOSTLY_BLOCKS * beside:
         return lines
@@ -61,30 +61,32 @@ def _lines_high(edge: Edge) -> int:
     return sum(max(1, round((p.bottom - p.top) / _LINE_HEIGHT)) if p.block else 1 for p in edge.values())
 
 
-def _blocks_beside(side: list[Piece], other: Box) -> float:
+def _blocks_beside(side: list[Segment], other: Box) -> float:
     """The height of its tables and pictures, as far as they stand level with the other side."""
-    return sum(max(0, min(piece.bottom, other.bottom) - max(piece.top, other.top)) for piece in side if piece.block)
+    return sum(
+        max(0, min(segment.bottom, other.bottom) - max(segment.top, other.top)) for segment in side if segment.block
+    )
 
 
-def _is_side_heading(left: list[Piece], right: list[Piece]) -> bool:
+def _is_side_heading(left: list[Segment], right: list[Segment]) -> bool:
     """A title that stands beside the text, in much larger type."""
     if len(left) > _MOST_HEADING_LINES or len(right) < 2:
         return False
     is_one_title = Box.around(left).height < _LOOSEST_BLOCK * len(left) * left[0].size
-    return is_one_title and min([piece.size for piece in left]) > _SIDE_HEADING_SIZE * usual_size(right)
+    return is_one_title and min([segment.size for segment in left]) > _SIDE_HEADING_SIZE * usual_size(right)
 
 
-def _is_prose(edge: Edge, pieces_on_side: int) -> bool:
-    texts = [piece for piece in edge.values() if not piece.block]
+def _is_prose(edge: Edge, segments_on_side: int) -> bool:
+    texts = [segment for segment in edge.values() if not segment.block]
     if not texts:
         return True
-    widths = sorted([(piece.x1 - piece.x0) / piece.size for piece in texts])
+    widths = sorted([(segment.x1 - segment.x0) / segment.size for segment in texts])
     if widths[len(widths) * 3 // 4] < _NARROWEST_PROSE:
         return False
-    if median(widths) >= _PLAINLY_PROSE and (len(texts) > 4 or pieces_on_side == len(edge)):
+    if median(widths) >= _PLAINLY_PROSE and (len(texts) > 4 or segments_on_side == len(edge)):
         return True
     # Narrow lines are prose where sentences run on from one to the next.
-    return sum(piece.text[0].islower() for piece in texts) >= max(2, len(texts) * _RUNNING_ON)
+    return sum(segment.text[0].islower() for segment in texts) >= max(2, len(texts) * _RUNNING_ON)
 
 
 def _runs_past(edge: Edge, other: Edge) -> bool:
@@ -93,7 +95,7 @@ def _runs_past(edge: Edge, other: Edge) -> bool:
     width = max([line.x1 - line.x0 for line in lines], default=0)
     if len(lines) < 2 * _FEWEST_ROWS or width < _PLAINLY_PROSE * lines[0].size:
         return False
-    fresh = [y for y, piece in other.items() if piece.text and not piece.text[0].islower()]
+    fresh = [y for y, segment in other.items() if segment.text and not segment.text[0].islower()]
     going_on = [
         line.y
         for above, line in itertools.pairwise(lines)
@@ -103,16 +105,16 @@ def _runs_past(edge: Edge, other: Edge) -> bool:
     return len(passed) > max(_FEWEST_ROWS, _RUNNING_ON * len(fresh))
 
 
-def _are_rows_of_wrapped_cells(left: list[Piece], right: list[Piece]) -> bool:
+def _are_rows_of_wrapped_cells(left: list[Segment], right: list[Segment]) -> bool:
     """Under a line of headings, all the cells start afresh together, row after row. Columns of prose do not."""
     lines = list(itertools.dropwhile(lambda line: len(line) == 1, rows_down_the_page(left + right)))
-    if any(piece.block for line in lines for piece in line) or len(lines) <= _FEWEST_ROWS:
+    if any(segment.block for line in lines for segment in line) or len(lines) <= _FEWEST_ROWS:
         return False
     steps = [(line[0].y - above[0].y) / line[0].size for above, line in itertools.pairwise(lines)]
     padded = min(steps) + _ROW_PADDING
     starts = [line for line, step in zip(lines[1:], steps, strict=True) if step > padded]
     headings = lines[0]
-    is_headed = len(headings) > 2 or all(piece.spans[0].style.bold and piece.word_count < 4 for piece in headings)
+    is_headed = len(headings) > 2 or all(segment.spans[0].style.bold and segment.word_count < 4 for segment in headings)
     if not is_headed or len(headings) < 2 or len(starts) < _FEWEST_ROWS - 1:
         return False
     is_whole = [len(line) == len(headings) and not line[0].text[0].islower() for line in starts]
@@ -121,16 +123,16 @@ def _are_rows_of_wrapped_cells(left: list[Piece], right: list[Piece]) -> bool:
 
 def _is_panel(edge: Edge) -> bool:
     """It has words in type of more than one size, which the column of a table has not."""
-    texts = [piece for piece in edge.values() if piece.spans]
-    if len(texts) < 2 or not all(piece.last_word[:1].isalpha() or piece.word_count > 2 for piece in texts):
+    texts = [segment for segment in edge.values() if segment.spans]
+    if len(texts) < 2 or not all(segment.last_word[:1].isalpha() or segment.word_count > 2 for segment in texts):
         return False
-    sizes = [piece.size for piece in texts]
+    sizes = [segment.size for segment in texts]
     return max(sizes) > _OTHER_SIZE * min(sizes) and max([(p.x1 - p.x0) / p.size for p in texts]) > _NARROWEST_PROSE
 
 
-def _is_list(side: list[Piece]) -> bool:
+def _is_list(side: list[Segment]) -> bool:
     """A bullet with no words after it is a mark in a table."""
-    openings = [" ".join([piece.text for piece in line]).split(None, 2) for line in rows_down_the_page(side)]
+    openings = [" ".join([segment.text for segment in line]).split(None, 2) for line in rows_down_the_page(side)]
     return sum(len(words) > 1 and list_labels.is_bullet(words[0]) and words[1][0].isalnum() for words in openings) > 1
 
 

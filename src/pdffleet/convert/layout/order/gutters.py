@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.layout.lines import Segment
 from pdffleet.convert.layout.order.columns_or_rows import A_TABLE, as_columns
 from pdffleet.convert.marks import Box
 
@@ -24,13 +24,13 @@ _GUTTERS_TRIED = 6
 _MANY_GUTTERS = 5  # with fewer, it is cheap enough to take the first
 _DEEPEST = 12
 
-Flow = list[Piece]  # read from top to bottom
+Flow = list[Segment]  # read from top to bottom
 
 
 class Band(Struct, gc=False):
-    """Pieces that no horizontal cut can separate."""
+    """Segments that no horizontal cut can separate."""
 
-    pieces: list[Piece]
+    segments: list[Segment]
     top: float
     bottom: float
     size: float
@@ -41,7 +41,7 @@ class _Split(NamedTuple):
     start: int
     end: int
     x: float
-    imbalance: int  # pieces that the left side has more than the right
+    imbalance: int  # segments that the left side has more than the right
 
 
 class _Judge:
@@ -49,11 +49,11 @@ class _Judge:
 
     def __init__(self, panels: list[Box]) -> None:
         self.panels = panels
-        self._by_place: dict[tuple[Piece, int, bool, float], _Split] = {}  # each counts from the place's first band
-        self._by_sides: dict[tuple[Piece, int, int], int] = {}  # one gutter holds several places
+        self._by_place: dict[tuple[Segment, int, bool, float], _Split] = {}  # each counts from the place's first band
+        self._by_sides: dict[tuple[Segment, int, int], int] = {}  # one gutter holds several places
 
     def split_at(self, bands: list[Band], start: int, end: int, x: float) -> _Split:
-        key = bands[start].pieces[0], end - start, end == len(bands), x
+        key = bands[start].segments[0], end - start, end == len(bands), x
         if key not in self._by_place:
             self._by_place[key] = self._judged(bands[start : end + 1], end - start, x)
         score, first, after_last, _, imbalance = self._by_place[key]
@@ -62,20 +62,20 @@ class _Judge:
     def _judged(self, bands: list[Band], end: int, x: float) -> _Split:
         start, end = (0, end) if _parts_two_pages(bands[:end], x) else _without_strays(bands, 0, end, x)
         left, right = _sides(bands[start:end], x)
-        key = bands[start].pieces[0], end - start, len(left)
+        key = bands[start].segments[0], end - start, len(left)
         if key not in self._by_sides:
             self._by_sides[key] = as_columns(left, right, self.panels) if left and right else 0
         return _Split(self._by_sides[key], start, end, x, len(left) - len(right))
 
 
-def flows(pieces: list[Piece], right_to_left: bool, panels: list[Box], depth: int = 0) -> list[Flow]:
-    return _flows(bands_of(pieces), right_to_left, _Judge(panels), depth)
+def flows(segments: list[Segment], right_to_left: bool, panels: list[Box], depth: int = 0) -> list[Flow]:
+    return _flows(bands_of(segments), right_to_left, _Judge(panels), depth)
 
 
 def _flows(bands: list[Band], right_to_left: bool, judge: _Judge, depth: int) -> list[Flow]:
     split = _best_split(bands, judge) if depth < _DEEPEST and bands else None
     if split is None:
-        return [sorted(_pieces(bands), key=attrgetter("y"))] if bands else []
+        return [sorted(_segments(bands), key=attrgetter("y"))] if bands else []
     sides = _sides(bands[split.start : split.end], split.x)[:: -1 if right_to_left else 1]
     columns = [flow for side in sides for flow in flows(side, right_to_left, judge.panels, depth + 1)]
     above = _flows(bands[: split.start], right_to_left, judge, depth + 1)
@@ -94,27 +94,27 @@ def _goes_on_beside_a_figure(column: Flow, under: Flow, next_column: Flow) -> bo
     return is_next_line and last.spans[0].start < first.spans[0].start < next_column[0].spans[0].start
 
 
-def bands_of(pieces: list[Piece]) -> list[Band]:
+def bands_of(segments: list[Segment]) -> list[Band]:
     bands: list[Band] = []
-    members: list[Piece] = []
+    members: list[Segment] = []
     bottom = 0.0
-    for piece in sorted(pieces, key=attrgetter("top")):
-        if members and piece.top >= bottom:
+    for segment in sorted(segments, key=attrgetter("top")):
+        if members and segment.top >= bottom:
             bands.append(Band(members, members[0].top, bottom, members[0].size))
             members = []
-        if not members or piece.bottom > bottom:
-            bottom = piece.bottom
-        members.append(piece)
+        if not members or segment.bottom > bottom:
+            bottom = segment.bottom
+        members.append(segment)
     return [*bands, Band(members, members[0].top, bottom, members[0].size)] if members else bands
 
 
-def _pieces(bands: list[Band]) -> list[Piece]:
-    return [piece for band in bands for piece in band.pieces]
+def _segments(bands: list[Band]) -> list[Segment]:
+    return [segment for band in bands for segment in band.segments]
 
 
-def _sides(bands: list[Band], x: float) -> list[list[Piece]]:
-    pieces = _pieces(bands)
-    return [[piece for piece in pieces if piece.x1 <= x], [piece for piece in pieces if piece.x1 > x]]
+def _sides(bands: list[Band], x: float) -> list[list[Segment]]:
+    segments = _segments(bands)
+    return [[segment for segment in segments if segment.x1 <= x], [segment for segment in segments if segment.x1 > x]]
 
 
 def _best_split(bands: list[Band], judge: _Judge) -> _Split | None:
@@ -132,7 +132,7 @@ def _best_split(bands: list[Band], judge: _Judge) -> _Split | None:
 
 def _places(bands: list[Band], panels: list[Box]) -> Iterator[tuple[int, int, float]]:
     """Yields a first band, the band after the last, and a gutter that none of them crosses, with text on each side."""
-    extents = [(piece.x0, piece.x1, at) for at, band in enumerate(bands) for piece in band.pieces]
+    extents = [(segment.x0, segment.x1, at) for at, band in enumerate(bands) for segment in band.segments]
     for x in dict.fromkeys(_possible_gutters(bands)):
         on_the_left = [at for _, x1, at in extents if x1 <= x]
         on_the_right = [at for x0, _, at in extents if x0 >= x]
@@ -148,33 +148,33 @@ def _places(bands: list[Band], panels: list[Box]) -> Iterator[tuple[int, int, fl
 
 
 def _crosses(band: Band, x: float) -> bool:
-    return any(piece.x0 < x < piece.x1 for piece in band.pieces)
+    return any(segment.x0 < x < segment.x1 for segment in band.segments)
 
 
 def _possible_gutters(bands: list[Band]) -> list[float]:
-    """Just outside the edges that many pieces share. Columns whose lines interleave share no band, so all count."""
-    pieces = _pieces(bands)
-    first_end, last_start = min([piece.x1 for piece in pieces]), max([piece.x0 for piece in pieces])
-    starts = Counter([int(piece.x0 // 2) * 2 - 2 for piece in pieces if piece.x0 > first_end])
-    ends = Counter([int(piece.x1 // 2) * 2 + 4 for piece in pieces if piece.x1 < last_start])
+    """Just outside the edges that many segments share. Columns whose lines interleave share no band, so all count."""
+    segments = _segments(bands)
+    first_end, last_start = min([segment.x1 for segment in segments]), max([segment.x0 for segment in segments])
+    starts = Counter([int(segment.x0 // 2) * 2 - 2 for segment in segments if segment.x0 > first_end])
+    ends = Counter([int(segment.x1 // 2) * 2 + 4 for segment in segments if segment.x1 < last_start])
     common = starts.most_common(_GUTTERS_TRIED) + ends.most_common(2)
-    return [x for x, count in common if count > 1] + _beside_blocks(pieces) + _clear_strips(pieces)
+    return [x for x, count in common if count > 1] + _beside_blocks(segments) + _clear_strips(segments)
 
 
-def _beside_blocks(pieces: list[Piece]) -> list[float]:
+def _beside_blocks(segments: list[Segment]) -> list[float]:
     """At the sides of tables and pictures, and halfway between two, as their titles may be wider than they are."""
-    blocks = sorted([piece for piece in pieces if piece.block], key=attrgetter("x0"))[:_GUTTERS_TRIED]
+    blocks = sorted([segment for segment in segments if segment.block], key=attrgetter("x0"))[:_GUTTERS_TRIED]
     between = [(one.x1 + other.x0) / 2 for one, other in itertools.pairwise(blocks) if one.x1 < other.x0]
     return between + [x for block in blocks for x in (block.x0 - 1, block.x1 + 1)]
 
 
-def _clear_strips(pieces: list[Piece]) -> list[float]:
+def _clear_strips(segments: list[Segment]) -> list[float]:
     """The widest that run all the way down, as between centred or ragged columns."""
     strips, reach = [], math.inf
-    for piece in sorted(pieces, key=attrgetter("x0")):
-        if piece.x0 > reach:
-            strips.append((piece.x0 - reach, (piece.x0 + reach) / 2))
-        reach = piece.x1 if reach == math.inf or piece.x1 > reach else reach
+    for segment in sorted(segments, key=attrgetter("x0")):
+        if segment.x0 > reach:
+            strips.append((segment.x0 - reach, (segment.x0 + reach) / 2))
+        reach = segment.x1 if reach == math.inf or segment.x1 > reach else reach
     return [x for _, x in sorted(strips)[-2:]]
 
 
@@ -198,7 +198,7 @@ def _without_strays(bands: list[Band], start: int, end: int, x: float) -> tuple[
 
     for index in range(min(start + 3, end - 1), start, -1):
         is_apart = gap(index) > _BETWEEN_PARTS or (gap(index) > _UNDER_A_TITLE and one_sided(bands[start:index]))
-        if is_apart and (one_sided(bands[start:index]) or not any(piece.block for piece in bands[index].pieces)):
+        if is_apart and (one_sided(bands[start:index]) or not any(segment.block for segment in bands[index].segments)):
             start = index
             break
     for index in range(max(start + 1, end - 2), end):

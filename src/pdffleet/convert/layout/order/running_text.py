@@ -1,32 +1,32 @@
-"""From loose pieces of text to blocks, in the order of reading."""
+"""From loose segments of text to blocks, in the order of reading."""
 
 from pdffleet.convert.layout.blocks.headings.run_in import heading_and_text
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
 from pdffleet.convert.layout.displays.finding import with_displays
 from pdffleet.convert.layout.drafts import Block, Table
-from pdffleet.convert.layout.lines import Line, Piece, line_of, rows_down_the_page
+from pdffleet.convert.layout.lines import Line, Segment, line_of, rows_down_the_page
 from pdffleet.convert.layout.order import gutters, run_on
-from pdffleet.convert.layout.regions.floats import as_piece
+from pdffleet.convert.layout.regions.floats import as_segment
 from pdffleet.convert.layout.regions.tables import aligned
 from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.marks import Box
 
 
-def blocks_of(pieces: list[Piece], context: Context, ruling: Ruling, panels: list[Box]) -> list[Block]:
-    columns = [_column(flow, ruling, context) for flow in gutters.flows(pieces, context.right_to_left, panels)]
+def blocks_of(segments: list[Segment], context: Context, ruling: Ruling, panels: list[Box]) -> list[Block]:
+    columns = [_column(flow, ruling, context) for flow in gutters.flows(segments, context.right_to_left, panels)]
     return run_on.joined(columns, context)
 
 
-def plain_paragraphs(pieces: list[Piece], context: Context) -> list[Block]:
+def plain_paragraphs(segments: list[Segment], context: Context) -> list[Block]:
     """Line by line, with no columns or tables."""
-    return [*paragraphs_of([line_of(row, context.right_to_left) for row in rows_down_the_page(pieces)], context)]
+    return [*paragraphs_of([line_of(row, context.right_to_left) for row in rows_down_the_page(segments)], context)]
 
 
-def _column(flow: list[Piece], ruling: Ruling, context: Context) -> list[Block]:
+def _column(flow: list[Segment], ruling: Ruling, context: Context) -> list[Block]:
     blocks: list[Block] = []
     lines: list[Line] = []
     rows = [
-        each if isinstance(each, list) else [as_piece(each)]
+        each if isinstance(each, list) else [as_segment(each)]
         for each in with_displays(rows_down_the_page(flow), context)
     ]
     for row in aligned.with_tables(rows, ruling, context):

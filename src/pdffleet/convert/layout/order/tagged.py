@@ -10,15 +10,15 @@ from pdffleet.convert.layout.blocks.lists import take_label
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
 from pdffleet.convert.layout.displays.finding import with_displays
 from pdffleet.convert.layout.drafts import Block, Cell, Item, Listing, Paragraph, Table, paragraphs_in
-from pdffleet.convert.layout.lines import Line, Piece, line_of, pieces_of, rows_down_the_page, rows_of, spans_in
+from pdffleet.convert.layout.lines import Line, Segment, line_of, rows_down_the_page, rows_of, segments_of, spans_in
 from pdffleet.convert.layout.order.insertion import with_strays
 from pdffleet.convert.layout.regions.tables.cells import Plan, table_of
 from pdffleet.convert.layout.regions.tables.grids import grids
-from pdffleet.convert.layout.regions.tables.phrases import is_figure
 from pdffleet.convert.layout.regions.tables.realign import realigned
 from pdffleet.convert.layout.regions.tables.ruled import plan_of_grid
 from pdffleet.convert.layout.regions.tables.rules import Ruling
-from pdffleet.convert.layout.regions.tables.structure import structure_of
+from pdffleet.convert.layout.regions.tables.structure.phrases import is_figure
+from pdffleet.convert.layout.regions.tables.structure.recognition import structure_of
 from pdffleet.convert.layout.spans.signs import CellSign
 from pdffleet.convert.marks import Box, Span, Tag, words_in
 from pdffleet.convert.sequences import runs_of
@@ -79,7 +79,7 @@ class TaggedPage:
         """A careless producer puts a whole page in one tag, so geometry still has its say."""
         if not spans:
             return []
-        rows, context = rows_of(pieces_of(spans)), self._context
+        rows, context = rows_of(segments_of(spans)), self._context
         blocks: list[Block] = []
         lines: list[Line] = []
         for each in rows if self._open_tables else with_displays(rows, context):
@@ -146,21 +146,21 @@ class TaggedPage:
         rows = [row for row in self._flattened(tag.children) if isinstance(row, Tag) and row.kind == "TR"]
         if len(rows) < 2 or self._ids_with_signs.isdisjoint(ids := ids_of_text(rows)) or _holds_sections(rows):
             return []
-        if not (pieces := pieces_of([span for each in sorted(ids) for span in self._by_id.pop(each, ())])):
+        if not (segments := segments_of([span for each in sorted(ids) for span in self._by_id.pop(each, ())])):
             return []
-        plan = self._plan_of(pieces, box := Box.around(pieces), len(rows))
+        plan = self._plan_of(segments, box := Box.around(segments), len(rows))
         if any(isinstance(cell, Tag) and cell.kind == "TH" for cell in rows[0].children[1:]):
             plan.header_rows = plan.header_rows or 1
         return [*self.blocks(tag.children), table_of(plan, box, self._context)]
 
-    def _plan_of(self, pieces: list[Piece], box: Box, row_count: int) -> Plan:
-        ruling, words = Ruling.of(self._rules), words_in(spans_in(pieces))
+    def _plan_of(self, segments: list[Segment], box: Box, row_count: int) -> Plan:
+        ruling, words = Ruling.of(self._rules), words_in(spans_in(segments))
         for grid in grids(ruling):
             is_whole = grid.box.holds_middle_of(box) and len(grid.ys) > row_count and len(grid.xs) > 3
             found = is_whole and plan_of_grid(grid, words, [], Ruling([], []))  # no rule is missing from it
             if found and sum([len(slot.words) for slot in found[0].slots]) == len(words):
                 return found[0]
-        return structure_of(rows_down_the_page(pieces), ruling.within(box)).plan
+        return structure_of(rows_down_the_page(segments), ruling.within(box)).plan
 
     def _straighten(self, rows: list[list[Cell]]) -> None:
         """Spreadsheets tag cells in the order of drawing, and few producers say what a cell spans."""

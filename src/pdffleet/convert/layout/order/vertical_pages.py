@@ -19,7 +19,7 @@ def level_text_placed(margin: list[Block], marks: Marks) -> tuple[list[Block], l
         if not isinstance(block, Paragraph) or block.printed[0].spans[0].angle != marks.rotation:
             rest.append(block)
             continue
-        is_running = is_in_margin(block.printed[0].pieces[0], marks.shown) and block.size < _TITLE_SIZE * body_size
+        is_running = is_in_margin(block.printed[0].segments[0], marks.shown) and block.size < _TITLE_SIZE * body_size
         if block.box.bottom < top:
             (head if is_running else opening).append(block)
         else:

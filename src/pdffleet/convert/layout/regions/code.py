@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.code import LOOSEST_LEADING, USUAL_LEADING, code_of, pitch_of
 from pdffleet.convert.layout.drafts import Paragraph
-from pdffleet.convert.layout.lines import Line, Piece, line_of, pieces_of, rows_of, spans_in, usual_size
+from pdffleet.convert.layout.lines import Line, Segment, line_of, rows_of, segments_of, spans_in, usual_size
 from pdffleet.convert.layout.regions.margins import is_in_margin
 from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Marks, Span, words_in
 from pdffleet.convert.sequences import runs_of
@@ -38,25 +38,25 @@ _COMMENT_OR_NUMBERED = re.compile(rf"{_COMMENT.pattern}|^\d+\s+[^\d\s]")
 _OF_PROSE = re.compile(r"[A-Za-z0-9.,()•–—]")
 _ADDRESS = re.compile(r"[<(]?(?:\w+://|//\w+\.\w|www\.|doi:|\S+@\w[\w-]*\.\w)\S*|\W*\d+\W*")  # or a page's number
 
-Row = list[Piece]
+Row = list[Segment]
 
 
 class Code(NamedTuple):
     paragraph: Paragraph
-    pieces: list[Piece]  # with its line numbers
+    segments: list[Segment]  # with its line numbers
     is_sure: bool  # otherwise it is code only if no table or figure takes it
 
 
 class _CodeLine(NamedTuple):
     at: int  # among the page's rows
     line: Line  # without its number
-    pieces: list[Piece]
+    segments: list[Segment]
 
 
-def code_among(pieces: list[Piece], marks: Marks) -> list[Code]:
+def code_among(segments: list[Segment], marks: Marks) -> list[Code]:
     if not any(map(attrgetter("style.mono"), marks.spans)):
         return []
-    return list(_Finder(pieces, marks).blocks())
+    return list(_Finder(segments, marks).blocks())
 
 
 def without_frames(drawing: Drawing, code: list[Paragraph]) -> Drawing:
@@ -75,11 +75,11 @@ def without_frames(drawing: Drawing, code: list[Paragraph]) -> Drawing:
 
 
 class _Finder:
-    def __init__(self, pieces: list[Piece], marks: Marks) -> None:
+    def __init__(self, segments: list[Segment], marks: Marks) -> None:
         self._marks = marks
         self._rows: list[Row] = []
-        self._numbers: list[Piece] = []  # those of blank lines, or drawn apart from their lines
-        for row in rows_of(pieces):
+        self._numbers: list[Segment] = []  # those of blank lines, or drawn apart from their lines
+        for row in rows_of(segments):
             if len(row) == 1 and row[0].text.isdecimal() and not row[0].spans[0].style.mono:
                 self._numbers += row
             else:
@@ -92,8 +92,8 @@ class _Finder:
         taken = {line.at for line in lines}
         prose = [row[0] for at, row in enumerate(self._rows) if at not in taken]
         text = "\n".join([each.line.text for each in lines])
-        has_prose = sum(piece.word_count >= _PROSE_WORDS for piece in prose) > 1
-        length = sum([len(piece.text) for row in self._rows for piece in row])
+        has_prose = sum(segment.word_count >= _PROSE_WORDS for segment in prose) > 1
+        length = sum([len(segment.text) for row in self._rows for segment in row])
         if not has_prose and len(text) > _TYPEWRITTEN * length and not _has_signs(text):
             return
         self._is_about_code = has_prose and _has_signs(text)  # so a program's output, with no signs, is code too
@@ -121,7 +121,7 @@ class _Finder:
         return any(
             box.holds(start) and box.width > _NARROWEST_FRAME * first.size and box.top > start.top - reach
             for box in [panel.box for panel in self._marks.drawing.panels]
-            if box.bottom < last.y + reach and not (len(first.pieces) > 1 and len(run) == 1)
+            if box.bottom < last.y + reach and not (len(first.segments) > 1 and len(run) == 1)
         )
 
     def _neighbours(self, run: list[_CodeLine]) -> tuple[Row, Row]:
@@ -156,7 +156,7 @@ class _Finder:
         is_introduced = bool(above) and above[-1].text.endswith(":") and above[-1].word_count > 2
         if len(lines) == 1 and not is_introduced and not is_framed:
             is_heading = size > _OTHER_SIZE * self._size or (first.bold and " " not in text)
-            if is_heading or (is_in_margin(first.pieces[0], self._marks.box) and not has_signs):
+            if is_heading or (is_in_margin(first.segments[0], self._marks.box) and not has_signs):
                 return None
         if not has_signs and not is_framed:
             is_prose = text.count(" ") > _PROSE_WORDS * len(lines) and text[0].isupper() and "." in text
@@ -166,12 +166,12 @@ class _Finder:
         inner = box.grown(-size, 0)
         is_ruled = any(rule.height > rule.width and inner.meets(rule) for rule in self._marks.drawing.rules)
         beside = Box(box.x0 - _NUMBER_REACH * size, box.top - size, box.x0, box.bottom + size)
-        pieces = [piece for each in run for piece in each.pieces] + list(filter(beside.meets, self._numbers))
+        segments = [segment for each in run for segment in each.segments] + list(filter(beside.meets, self._numbers))
         is_sure = (len(lines) > 1 or is_framed) and not (is_beside or is_ruled)
-        return Code(code_of(_without_count(lines)), pieces, is_sure)
+        return Code(code_of(_without_count(lines)), segments, is_sure)
 
 
-def _leading_of(prose: list[Piece]) -> float:
+def _leading_of(prose: list[Segment]) -> float:
     """Returns 0 if no two lines of it follow each other."""
     pairs = [(above, below) for above, below in itertools.pairwise(prose) if above.word_count >= _PROSE_WORDS]
     steps = sorted([below.y - above.y for above, below in pairs if 1 < (below.y - above.y) / above.size < 2.5])
@@ -192,7 +192,7 @@ def _code_line(at: int, row: Row) -> _CodeLine | None:
             break
     if not _is_code(spans):
         return None
-    line = line_of(pieces_of(spans), page_right_to_left=False)
+    line = line_of(segments_of(spans), page_right_to_left=False)
     return _CodeLine(at, line, row)
 
 
@@ -231,18 +231,18 @@ def _without_count(lines: list[Line]) -> list[Line]:
     if any(int(below) != int(above) + 1 for above, below in itertools.pairwise(numbers)):
         return lines
     rests = [words_in(line.spans)[1:] for line in lines]
-    return [line_of(pieces_of(rest), page_right_to_left=False) for rest in rests if rest] or lines
+    return [line_of(segments_of(rest), page_right_to_left=False) for rest in rests if rest] or lines
 
 
 def _is_table(lines: list[Line], above: Row) -> bool:
     """Tells whether most lines have cells, which stand under headings in other type, or off the grid of characters."""
-    split = [line for line in lines if len(line.pieces) > 1 and not _COMMENT_OR_NUMBERED.search(line.text)]
+    split = [line for line in lines if len(line.segments) > 1 and not _COMMENT_OR_NUMBERED.search(line.text)]
     if len(split) <= len(lines) / 2:
         return False
-    are_headings = len(above) >= len(split[0].pieces) and above[0].word_count <= _MOST_HEADING_WORDS
+    are_headings = len(above) >= len(split[0].segments) and above[0].word_count <= _MOST_HEADING_WORDS
     if are_headings and 0 < lines[0].y - above[0].y < _HEADING_REACH * lines[0].size:
         return True
     pitch = pitch_of(lines)
-    gaps = [(right.x0 - left.x1) / pitch for line in split for left, right in itertools.pairwise(line.pieces)]
+    gaps = [(right.x0 - left.x1) / pitch for line in split for left, right in itertools.pairwise(line.segments)]
     is_off_grid = sum(abs(gap - round(gap)) > _OFF_GRID for gap in gaps) > len(gaps) / 2
     return is_off_grid and not _has_signs("\n".join([line.text for line in lines]))

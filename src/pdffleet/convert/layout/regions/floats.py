@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pdffleet.convert.characters import TICKED, UNTICKED
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines
 from pdffleet.convert.layout.drafts import Paragraph, Picture, Table
-from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page, spans_in
+from pdffleet.convert.layout.lines import Segment, line_of, rows_down_the_page, segments_of, spans_in
 from pdffleet.convert.layout.regions.code import code_among, without_frames
 from pdffleet.convert.layout.regions.figures.captioned import captioned_figures, without_ink_in
 from pdffleet.convert.layout.regions.figures.cores import Core, all_ink, cores_of, shows_no_text, without_cards
@@ -41,64 +41,64 @@ _AXIS_TITLE_REACH = 4.0  # ems
 
 class Floats:
     def __init__(self, marks: Marks, spans: list[Span], context: Context) -> None:
-        pieces = pieces_of(spans)
-        found = code_among(pieces, marks)
+        segments = segments_of(spans)
+        found = code_among(segments, marks)
         self.code = [each.paragraph for each in found if each.is_sure]
         self._doubtful_code = [each for each in found if not each.is_sure]
         if self.code:
-            taken = {piece for each in found if each.is_sure for piece in each.pieces}
-            pieces = [piece for piece in pieces if piece not in taken]
+            taken = {segment for each in found if each.is_sure for segment in each.segments}
+            segments = [segment for segment in segments if segment not in taken]
             marks = replace(marks, drawing=without_frames(marks.drawing, self.code))
         self.rules = marks.drawing.rules
         turned = words_in([span for span in marks.spans if span.angle != marks.angle])
-        self.remaining = RemainingText(pieces, turned, marks.angle)
+        self.remaining = RemainingText(segments, turned, marks.angle)
         self.blocks: list[Table | Picture] = []
         self._marks, self._context = marks, context
-        self._text = PageText(pieces)  # before any table or figure is taken
+        self._text = PageText(segments)  # before any table or figure is taken
         self._is_scan = marks.is_scan or (shows_no_text(self._text) and not self.code)
         self._drawing, cards = without_cards(marks.drawing, self._text)
-        self.bullets = drawn_bullets(pieces, marks.drawing)
+        self.bullets = drawn_bullets(segments, marks.drawing)
         if dots := set(self.bullets.values()):  # several would pass for a drawing
             self._drawing = replace(self._drawing, artwork=[box for box in self._drawing.artwork if box not in dots])
         self._frames = [panel.box for panel in marks.drawing.panels] + cards
         self.panels = [box for box in self._frames if box.height > _LOWEST_SIDEBAR][-_MOST_SIDEBARS:]
 
     def take_typed_rules(self) -> list[Box]:
-        pieces, rules = without_typed_rules(self.remaining.pieces())
+        segments, rules = without_typed_rules(self.remaining.segments())
         if rules:
-            self.remaining = RemainingText(pieces, self.remaining.turned(), self._marks.angle)
-            self._text = PageText(pieces)
+            self.remaining = RemainingText(segments, self.remaining.turned(), self._marks.angle)
+            self._text = PageText(segments)
         return rules
 
     def take_tables_and_figures(self, ruling: Ruling) -> None:
         text = self._text
         if self._drawing.artwork and (title := _title_of_slide(text, self._marks.box)):
-            text = PageText(text.pieces, lambda piece: piece is title)
+            text = PageText(text.segments, lambda segment: segment is title)
         text = self._without_captioned_figures(text)
         cores = cores_of(self._drawing, text, self._marks.box)
-        if text.pieces:
+        if text.segments:
             large = [core for core in cores if max(core.box.width, core.box.height) > _SMALLEST_CHART]
             charts = SpatialIndex(large, attrgetter("box"))
             self._take_grids(ruling, charts)
             self._take_stacks(ruling.with_shading(self._marks.drawing.panels), charts)
-        self._take_figures(cores, PageText(self.remaining.pieces()) if self.blocks else text)
+        self._take_figures(cores, PageText(self.remaining.segments()) if self.blocks else text)
         self._take_doubtful_code()
 
-    def take_figures(self, is_tagged_as_text: Callable[[Piece], bool]) -> None:
-        text = self._without_captioned_figures(PageText(self.remaining.pieces(), is_tagged_as_text))
+    def take_figures(self, is_tagged_as_text: Callable[[Segment], bool]) -> None:
+        text = self._without_captioned_figures(PageText(self.remaining.segments(), is_tagged_as_text))
         self._take_figures(cores_of(self._drawing, text, self._marks.box), text)
         self._take_doubtful_code()
 
     def take_line_numbers(self) -> list[Paragraph]:
-        self.remaining.take(numbers := line_numbers(self.remaining.pieces()))
+        self.remaining.take(numbers := line_numbers(self.remaining.segments()))
         return [self._paragraph(column) for column in runs_of(numbers, lambda column, each: each.y > column[-1].y)]
 
     def _take_doubtful_code(self) -> None:
-        left = set(self.remaining.pieces() if self._doubtful_code else ())
+        left = set(self.remaining.segments() if self._doubtful_code else ())
         for code in self._doubtful_code:
-            if left.issuperset(code.pieces):
+            if left.issuperset(code.segments):
                 self.code.append(code.paragraph)
-                self.remaining.take(code.pieces)
+                self.remaining.take(code.segments)
 
     def _without_captioned_figures(self, text: PageText) -> PageText:
         """Takes them before the tables, since their boxes and axes look like a table's rules."""
@@ -107,28 +107,28 @@ class Floats:
         for figure in figures:
             self._add_picture(figure, is_backdrop=False)
             self._drawing = without_ink_in(figure.box, self._drawing)
-        return PageText(self.remaining.pieces(), text.is_tagged_as_text) if figures else text
+        return PageText(self.remaining.segments(), text.is_tagged_as_text) if figures else text
 
     def _take_grids(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
         for grid in grids(ruling):
             self._frames.append(box := grid.box)
             if len(grid.ys) > 2 and not _is_mostly_pictures(box, charts):
-                pieces, turned = self.remaining.pieces_meeting(box), self.remaining.turned_meeting(box)
-                if found := ruled.plan_of_grid(grid, words_in(spans_in(pieces)), turned, ruling):
-                    self._add_table(*found, pieces)
+                segments, turned = self.remaining.segments_meeting(box), self.remaining.turned_meeting(box)
+                if found := ruled.plan_of_grid(grid, words_in(spans_in(segments)), turned, ruling):
+                    self._add_table(*found, segments)
 
     def _take_stacks(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
         grid_boxes = [block.box for block in self.blocks]
         of_grids = {rule for box in grid_boxes for rule in ruling.floors_in(box) if rule.length < box.width + 2 * NEAR}
-        pieces: list[Piece] = []
+        segments: list[Segment] = []
         for stack in stacked.stacks([rule for rule in ruling.floors if rule not in of_grids])[:_MOST_STACKS]:
-            pieces = pieces or [*self.remaining.pieces(), *map(as_piece, [*self.blocks, *self.code])]
-            for plan, box in list(stacked.plans_in_stack(stack, pieces, ruling)):
+            segments = segments or [*self.remaining.segments(), *map(as_segment, [*self.blocks, *self.code])]
+            for plan, box in list(stacked.plans_in_stack(stack, segments, ruling)):
                 if not _is_mostly_pictures(box, charts):
-                    self._add_table(plan, box, self.remaining.pieces_meeting(box))
-                    pieces = []
+                    self._add_table(plan, box, self.remaining.segments_meeting(box))
+                    segments = []
 
-    def _add_table(self, plan: Plan, box: Box, near: list[Piece]) -> None:
+    def _add_table(self, plan: Plan, box: Box, near: list[Segment]) -> None:
         self.blocks.append(table_of(plan, box, self._context))
         self.remaining.take_words([word for slot in plan.slots for word in slot.words], near)
 
@@ -136,7 +136,7 @@ class Floats:
         marks, is_scan = self._marks, self._is_scan
         tables = [block.box for block in self.blocks]
         figures = figures_of(cores, text, marks, self._frames, tables) if cores and not is_scan else []
-        words = (piece.word_count for piece in self._text.pieces)
+        words = (segment.word_count for segment in self._text.segments)
         is_outlined = len(figures) > _MOST_FIGURES_WITHOUT_TEXT and len(figures) > sum(words)
         if (is_scan or is_outlined) and (ink := all_ink(marks.drawing, marks.box)):  # however many layers it has
             self._add_picture(Figure(ink.box, ink.images, ink.shapes > 0 or len(ink.images) != 1), is_backdrop=True)
@@ -153,10 +153,10 @@ class Floats:
             if figure.box.grown(reach, reach).holds_middle_of(place) and word.size < _LARGEST_LABEL:
                 turned.setdefault(word.angle, []).append(word)
                 box = Box.around([box, place])
-        groups = [figure.labels, *map(pieces_of, turned.values())]
-        printed = [_without_tick_boxes(pieces) for pieces in groups]
-        labels = [self._paragraph(pieces) for pieces in printed if pieces]
-        tags = [image.tag for image in figure.images] + [piece.spans[0].tag for piece in figure.labels]
+        groups = [figure.labels, *map(segments_of, turned.values())]
+        printed = [_without_tick_boxes(segments) for segments in groups]
+        labels = [self._paragraph(segments) for segments in printed if segments]
+        tags = [image.tag for image in figure.images] + [segment.spans[0].tag for segment in figure.labels]
         alt = next((self._alts[tag] for tag in tags if tag in self._alts), "")
         index = None if figure.is_drawn else figure.images[0].index
         picture = Picture(Box.around([box, *figure.labels]), index, angle, alt, labels, is_backdrop)
@@ -170,27 +170,29 @@ class Floats:
     def _alts(self) -> dict[int, str]:
         return dict(_descriptions([*self._marks.tags]))
 
-    def _paragraph(self, pieces: list[Piece]) -> Paragraph:
-        lines = [line_of(row, self._context.right_to_left) for row in rows_down_the_page(pieces)]
+    def _paragraph(self, segments: list[Segment]) -> Paragraph:
+        lines = [line_of(row, self._context.right_to_left) for row in rows_down_the_page(segments)]
         return paragraph_of_lines(lines, [False] * len(lines), self._context)
 
 
-def as_piece(block: Table | Picture | Paragraph) -> Piece:
+def as_segment(block: Table | Picture | Paragraph) -> Segment:
     """Gaps around it are judged as if it were body text, and what merely touches it is not beside it."""
     size, inner = 10, block.box.grown(-min(2, block.box.width / 3), -min(2, block.box.height / 3))
-    return Piece([], "", inner.x0, inner.x1, block.box.top, size, inner.top, inner.bottom, block)
+    return Segment([], "", inner.x0, inner.x1, block.box.top, size, inner.top, inner.bottom, block)
 
 
-def _title_of_slide(text: PageText, page: Box) -> Piece | None:
+def _title_of_slide(text: PageText, page: Box) -> Segment | None:
     """Returns the largest text of a wide page, if it is at the top. No ornament may take it for a label."""
-    largest = max(text.pieces, key=attrgetter("size"), default=None) if page.width > page.height else None
+    largest = max(text.segments, key=attrgetter("size"), default=None) if page.width > page.height else None
     return largest if largest and largest.y < page.top + page.height * _TITLE_ZONE else None
 
 
-def _without_tick_boxes(labels: list[Piece]) -> list[Piece]:
+def _without_tick_boxes(labels: list[Segment]) -> list[Segment]:
     """In a figure they were points, nodes or a legend."""
     signs = (TICKED, UNTICKED)
-    return [part for piece in labels for part in pieces_of([span for span in piece.spans if span.text not in signs])]
+    return [
+        part for segment in labels for part in segments_of([span for span in segment.spans if span.text not in signs])
+    ]
 
 
 def _is_mostly_pictures(box: Box, charts: SpatialIndex[Core]) -> bool:

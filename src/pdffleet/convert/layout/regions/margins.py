@@ -10,7 +10,7 @@ from operator import attrgetter
 from pdffleet.convert.layout import conventions
 from pdffleet.convert.layout.blocks import captions, list_labels
 from pdffleet.convert.layout.drafts import Paragraph
-from pdffleet.convert.layout.lines import Piece, opening_of, rows_down_the_page, usual_size
+from pdffleet.convert.layout.lines import Segment, opening_of, rows_down_the_page, usual_size
 from pdffleet.convert.layout.order.gutters import Band, bands_of
 from pdffleet.convert.layout.regions.tables import runs
 from pdffleet.convert.marks import Box, FormulaSpan
@@ -30,34 +30,34 @@ _SENTENCE_WORDS = 8
 _OTHER_FULL_STOPS = ("。", "।", "។")  # which, unlike the dot, end nothing but sentences
 
 
-def head_body_and_foot(pieces: list[Piece], page: Box) -> tuple[list[Piece], list[Piece], list[Piece]]:
-    bands = bands_of([piece for piece in pieces if not piece.block])
-    blocks = [piece for piece in pieces if piece.block]
+def head_body_and_foot(segments: list[Segment], page: Box) -> tuple[list[Segment], list[Segment], list[Segment]]:
+    bands = bands_of([segment for segment in segments if not segment.block])
+    blocks = [segment for segment in segments if segment.block]
     if len(bands) + len(blocks) < 2:
-        return [], pieces, []
+        return [], segments, []
     code = [span for each in blocks if isinstance(each.block, Paragraph) for span in each.block.printed[0].spans]
-    usual = usual_size(code if code and len(bands) <= _MOST_LINES else pieces)  # a slide may have only code
+    usual = usual_size(code if code and len(bands) <= _MOST_LINES else segments)  # a slide may have only code
     size, margin = min(max(usual, _SMALLEST_BODY), _LARGEST_BODY), page.height * _MARGIN
 
     def reach(band: Band) -> float:
-        return margin * _SPREAD_REACH if _is_spread(sorted(band.pieces, key=attrgetter("x0"))) else margin
+        return margin * _SPREAD_REACH if _is_spread(sorted(band.segments, key=attrgetter("x0"))) else margin
 
     head = _outermost(bands, lambda band: band.top < page.top + reach(band))
     foot = _outermost(bands[len(head) :][::-1], lambda band: band.bottom > page.bottom - reach(band))
-    running_head, footer = ([piece for band in part for piece in band.pieces] for part in (head, foot))
+    running_head, footer = ([segment for band in part for segment in band.segments] for part in (head, foot))
     if running_head and not _is_running_head(running_head, size, page):
         running_head = []
     if footer and not _is_footer(footer, size, page):
         footer = []
     outside = {*running_head, *footer}
-    return running_head, [piece for piece in pieces if piece not in outside], footer
+    return running_head, [segment for segment in segments if segment not in outside], footer
 
 
-def is_in_margin(piece: Piece, page: Box) -> bool:
-    return not page.top + page.height * _MARGIN < piece.y < page.bottom - page.height * _MARGIN
+def is_in_margin(segment: Segment, page: Box) -> bool:
+    return not page.top + page.height * _MARGIN < segment.y < page.bottom - page.height * _MARGIN
 
 
-def _is_spread(row: list[Piece]) -> bool:
+def _is_spread(row: list[Segment]) -> bool:
     return any(right.x0 - left.x1 > _FAR_APART * left.size for left, right in itertools.pairwise(row))
 
 
@@ -83,49 +83,55 @@ def _stands_apart(band: Band, further_in: list[Band]) -> bool:
     """From the text, and by more than that text's own lines do, as they may be double-spaced."""
     inner = further_in[0]
     gap, *leading = [max(b.top - a.bottom, a.top - b.bottom) for a, b in itertools.pairwise([band, *further_in])]
-    if band.size < inner.size - 0.5 and _has_page_number(band.pieces):
+    if band.size < inner.size - 0.5 and _has_page_number(band.segments):
         return True
-    if len(band.pieces) > 2 and runs.share_gaps(*[sorted(each.pieces, key=attrgetter("x0")) for each in (band, inner)]):
+    if len(band.segments) > 2 and runs.share_gaps(
+        *[sorted(each.segments, key=attrgetter("x0")) for each in (band, inner)]
+    ):
         return False  # a table's first or last row
     is_one_more_line = abs(band.size - inner.size) < 0.5 and bool(leading) and abs(gap - leading[0]) < band.size / 4
     return gap > _MARGIN_GAP * min(band.size, inner.size) and not is_one_more_line
 
 
-def _is_running_head(pieces: list[Piece], body_size: float, page: Box) -> bool:
-    rows = rows_down_the_page(pieces)
+def _is_running_head(segments: list[Segment], body_size: float, page: Box) -> bool:
+    rows = rows_down_the_page(segments)
     if _reads_as_body(rows):
         return False
     if any(conventions.counts_pages(opening_of(row[-1:])) for row in rows):
         return True
-    largest = max(pieces, key=attrgetter("size"))
+    largest = max(segments, key=attrgetter("size"))
     if _is_spread(rows[0]):
-        are_titles = all(piece.size > _HEADING_SIZE * body_size for piece in pieces) and not _has_page_number(pieces)
+        are_titles = all(segment.size > _HEADING_SIZE * body_size for segment in segments) and not _has_page_number(
+            segments
+        )
         return largest.size < 2 * body_size and not are_titles
     if largest.size > _HEADING_SIZE * body_size:
         return False
     is_bold = largest.spans[-1].style.bold and largest.size > body_size - 0.5
     stands_out = is_bold or largest.size > body_size + 1
-    return not stands_out or largest.y < page.top + _OUTER_MARGIN * page.height or _has_page_number(pieces)
+    return not stands_out or largest.y < page.top + _OUTER_MARGIN * page.height or _has_page_number(segments)
 
 
-def _is_footer(pieces: list[Piece], body_size: float, page: Box) -> bool:
-    rows = rows_down_the_page(pieces)
-    if _reads_as_body(rows) or any(piece.size > _HEADING_SIZE * body_size and piece.word_count > 1 for piece in pieces):
+def _is_footer(segments: list[Segment], body_size: float, page: Box) -> bool:
+    rows = rows_down_the_page(segments)
+    if _reads_as_body(rows) or any(
+        segment.size > _HEADING_SIZE * body_size and segment.word_count > 1 for segment in segments
+    ):
         return False
-    text = " ".join([piece.text for row in rows for piece in row])
+    text = " ".join([segment.text for row in rows for segment in row])
     is_long_or_a_link = len(rows) > 1 or "/" in rows[-1][-1].last_word
     return not (conventions.is_footnote(text) or (conventions.opens_footnote(text) and is_long_or_a_link))
 
 
-def _reads_as_body(rows: list[list[Piece]]) -> bool:
-    opening, words = opening_of(rows[0]), [word for row in rows for piece in row for word in piece.text.split(" ")]
+def _reads_as_body(rows: list[list[Segment]]) -> bool:
+    opening, words = opening_of(rows[0]), [word for row in rows for segment in row for word in segment.text.split(" ")]
     if captions.opens_caption(opening) or captions.opens_note(opening) or list_labels.is_bullet(opening[0]):
         return True
     if any(
-        type(span) is FormulaSpan and span.x1 - span.x0 > (piece.x1 - piece.x0) / 2
+        type(span) is FormulaSpan and span.x1 - span.x0 > (segment.x1 - segment.x0) / 2
         for row in rows
-        for piece in row
-        for span in piece.spans
+        for segment in row
+        for span in segment.spans
     ):
         return True
     if any(len(row) > 2 and runs.share_gaps(row, below) for row, below in itertools.pairwise(rows)):  # a small table
@@ -137,6 +143,6 @@ def _reads_as_body(rows: list[list[Piece]]) -> bool:
     return goes_on or (is_sentence and rows[0][0].size >= rows[-1][0].size and "©" not in opening)
 
 
-def _has_page_number(pieces: list[Piece]) -> bool:
-    ends = (min(pieces, key=attrgetter("x0")).first_word, max(pieces, key=attrgetter("x1")).last_word)
+def _has_page_number(segments: list[Segment]) -> bool:
+    ends = (min(segments, key=attrgetter("x0")).first_word, max(segments, key=attrgetter("x1")).last_word)
     return any(conventions.is_page_number(word) and word[-1] != "." for word in ends)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.drafts import Block, Cell, Paragraph, Table
-from pdffleet.convert.layout.lines import Piece, pieces_of, rows_down_the_page
+from pdffleet.convert.layout.lines import Segment, rows_down_the_page, segments_of
 from pdffleet.convert.layout.placement import upright_box
 from pdffleet.convert.layout.regions.tables.cells import blocks_in_cell, mark_header
 from pdffleet.convert.marks import Box, Drawing, Marks, Word
@@ -25,8 +25,8 @@ def sideways_tables(marks: Marks, body_of: Callable[[Marks], list[Block]]) -> tu
         angle, back, drawing = (marks.angle + turn) % 360, 360 - turn, marks.drawing
         if len(spans := [span for span in marks.spans if span.angle == angle]) < _FEWEST_CELLS:
             continue
-        rows = [row for row in rows_down_the_page(pieces_of(spans)) if len(row) > 1]
-        if sum(map(len, rows)) < _FEWEST_CELLS or not any(piece.text[0].isalpha() for row in rows for piece in row):
+        rows = [row for row in rows_down_the_page(segments_of(spans)) if len(row) > 1]
+        if sum(map(len, rows)) < _FEWEST_CELLS or not any(segment.text[0].isalpha() for row in rows for segment in row):
             continue  # they are the figures on the axes of charts
         turned = Drawing([box.turned(back) for box in drawing.rules], [], [box.turned(back) for box in drawing.artwork])
         blocks = body_of(replace(marks, box=marks.box.turned(back), angle=angle, spans=spans, drawing=turned))
@@ -51,14 +51,18 @@ def without_headings(turned: list[Word], blocks: list[Block], context: Context) 
     for table in blocks:
         if turned and isinstance(table, Table):
             groups = runs_of(turned, lambda run, word: word.angle == run[0].angle)
-            taken = _add_headings(table, [piece for words in groups for piece in pieces_of(words)], context)
+            taken = _add_headings(table, [segment for words in groups for segment in segments_of(words)], context)
             turned = [word for word in turned if word not in taken]
     return turned
 
 
-def _add_headings(table: Table, pieces: list[Piece], context: Context) -> set[Word]:
-    feet = {piece: _foot(piece, context.angle) for piece in pieces}
-    near = [piece for piece in pieces if table.box.grown(piece.size, _HEADING_REACH * piece.size).holds(feet[piece])]
+def _add_headings(table: Table, segments: list[Segment], context: Context) -> set[Word]:
+    feet = {segment: _foot(segment, context.angle) for segment in segments}
+    near = [
+        segment
+        for segment in segments
+        if table.box.grown(segment.size, _HEADING_REACH * segment.size).holds(feet[segment])
+    ]
     width = max(map(len, table.rows))
     full = [row for row in table.rows if len(row) == width]
     places = {at: cell.blocks[0].box for row in full[::-1] for at, cell in enumerate(row) if cell.blocks}
@@ -66,10 +70,10 @@ def _add_headings(table: Table, pieces: list[Piece], context: Context) -> set[Wo
         return set()
     headings: defaultdict[int, list[Word]] = defaultdict(list)
     is_one_each = width - 1 <= len(near) <= width and not context.right_to_left
-    for number, piece in enumerate(sorted(near, key=lambda piece: feet[piece].x0), width - len(near)):
-        distances = [(abs(box.x0 + box.x1 - 2 * feet[piece].x0), at) for at, box in places.items()]
-        headings[number if is_one_each else min(distances)[1]] += piece.spans
-    if max([feet[piece].top for piece in near]) > min([places.get(at, table.box).bottom for at in headings]):
+    for number, segment in enumerate(sorted(near, key=lambda segment: feet[segment].x0), width - len(near)):
+        distances = [(abs(box.x0 + box.x1 - 2 * feet[segment].x0), at) for at, box in places.items()]
+        headings[number if is_one_each else min(distances)[1]] += segment.spans
+    if max([feet[segment].top for segment in near]) > min([places.get(at, table.box).bottom for at in headings]):
         return set()
     if any(full[0][at].blocks for at in headings):
         table.rows.insert(0, header := [Cell([]) for _ in range(width)])
@@ -83,7 +87,7 @@ def _add_headings(table: Table, pieces: list[Piece], context: Context) -> set[Wo
     return set(taken)
 
 
-def _foot(piece: Piece, angle: int) -> Box:
+def _foot(segment: Segment, angle: int) -> Box:
     """Returns the point where its lower end is, among text at that angle."""
-    y, turn = piece.y - piece.size / 3, (piece.spans[0].angle - angle) % 360
-    return max([Box(x, y, x, y).turned(turn) for x in (piece.x0, piece.x1)], key=lambda point: point.top)
+    y, turn = segment.y - segment.size / 3, (segment.spans[0].angle - angle) % 360
+    return max([Box(x, y, x, y).turned(turn) for x in (segment.x0, segment.x1)], key=lambda point: point.top)

@@ -6,9 +6,9 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks import list_labels
-from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.layout.lines import Segment
 from pdffleet.convert.marks import NARROWEST_GUTTER, Box, Drawing, Span
-from pdffleet.model.page import BULLET
+from pdffleet.model.content.page import BULLET
 
 # Ems of the text beside it.
 _SMALLEST, _LARGEST = 0.2, 0.6
@@ -52,25 +52,25 @@ def with_ringed_numbers(spans: list[Span], drawing: Drawing) -> list[Span]:
     return spans
 
 
-def drawn_bullets(pieces: list[Piece], drawing: Drawing) -> dict[Piece, Box]:
-    """Returns the dot before each piece that has one."""
+def drawn_bullets(segments: list[Segment], drawing: Drawing) -> dict[Segment, Box]:
+    """Returns the dot before each segment that has one."""
     shapes = drawing.artwork + drawing.squares + [image.box for image in drawing.images]
     dots = [box for box in shapes if box.width < _LARGEST_DOT and abs(box.width - box.height) < _ROUND * box.width]
     dots.sort(key=attrgetter("bottom"))
     if len(dots) == 1:  # it may be the key of a legend
-        pieces = [piece for piece in pieces if piece.word_count > _MOST_WORDS_A_KEY]
-    return {piece: dot for piece in pieces if (dot := _dot_before(piece, dots))} if dots else {}
+        segments = [segment for segment in segments if segment.word_count > _MOST_WORDS_A_KEY]
+    return {segment: dot for segment in segments if (dot := _dot_before(segment, dots))} if dots else {}
 
 
-def with_bullet(piece: Piece, dot: Box) -> Piece:
-    bullet = replace(piece.spans[0].sign(BULLET, dot.x0, dot.x1), y=piece.y)
-    return replace(piece, spans=[bullet, *piece.spans], text=f"{BULLET} {piece.text}", x0=dot.x0)
+def with_bullet(segment: Segment, dot: Box) -> Segment:
+    bullet = replace(segment.spans[0].sign(BULLET, dot.x0, dot.x1), y=segment.y)
+    return replace(segment, spans=[bullet, *segment.spans], text=f"{BULLET} {segment.text}", x0=dot.x0)
 
 
-def _dot_before(piece: Piece, dots: list[Box]) -> Box | None:
-    size = piece.size
-    start = bisect.bisect(dots, piece.y - _X_HEIGHT * size, key=attrgetter("bottom"))
-    for dot in dots[start : bisect.bisect(dots, piece.y + size / 10, key=attrgetter("bottom"))]:
-        if _SMALLEST < dot.width / size < _LARGEST and _NEAREST < (piece.x0 - dot.x1) / size < _FARTHEST:
-            return None if list_labels.is_label(piece.first_word) else dot
+def _dot_before(segment: Segment, dots: list[Box]) -> Box | None:
+    size = segment.size
+    start = bisect.bisect(dots, segment.y - _X_HEIGHT * size, key=attrgetter("bottom"))
+    for dot in dots[start : bisect.bisect(dots, segment.y + size / 10, key=attrgetter("bottom"))]:
+        if _SMALLEST < dot.width / size < _LARGEST and _NEAREST < (segment.x0 - dot.x1) / size < _FARTHEST:
+            return None if list_labels.is_label(segment.first_word) else dot
     return None

@@ -1,6 +1,6 @@
 """A level watermark: large type that the page's text runs across."""
 
-from pdffleet.convert.layout.lines import ASCENT, Piece, pieces_of
+from pdffleet.convert.layout.lines import ASCENT, Segment, segments_of
 from pdffleet.convert.marks import Box, Span, words_in
 
 _SMALLEST = 24  # points
@@ -12,17 +12,17 @@ _MOST_TRIED = 20
 def watermarks_among(spans: list[Span]) -> list[Span]:
     """With the other lines in the same type, which may lie where there is no text."""
     large = [span for span in spans if span.size >= _SMALLEST]
-    crossed = [piece for piece in pieces_of(large)[:_MOST_TRIED] if _is_crossed(piece, spans)]
-    faces = {_face(piece.spans[0]) for piece in crossed}
+    crossed = [segment for segment in segments_of(large)[:_MOST_TRIED] if _is_crossed(segment, spans)]
+    faces = {_face(segment.spans[0]) for segment in crossed}
     return [span for span in large if _face(span) in faces]
 
 
-def _is_crossed(piece: Piece, spans: list[Span]) -> bool:
-    if len(piece.text.replace(" ", "")) < 3:  # a drop cap or a quotation mark
+def _is_crossed(segment: Segment, spans: list[Span]) -> bool:
+    if len(segment.text.replace(" ", "")) < 3:  # a drop cap or a quotation mark
         return False
-    letters = Box(piece.x0, piece.y - ASCENT * piece.size, piece.x1, piece.y)
+    letters = Box(segment.x0, segment.y - ASCENT * segment.size, segment.x1, segment.y)
     level = [span for span in spans if letters.top < span.y - span.size / 3 < letters.bottom]
-    small = [span for span in level if span.size * _SIZE < piece.size]
+    small = [span for span in level if span.size * _SIZE < segment.size]
     return sum(letters.x0 < word.x0 and word.x1 < letters.x1 for word in words_in(small)) >= _FEWEST_WORDS_ACROSS
 
 

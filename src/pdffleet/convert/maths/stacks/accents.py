@@ -7,7 +7,7 @@ from pdffleet.convert.maths.stacks.fractions import FRACTION_GAP, LINE_GAP
 from pdffleet.convert.maths.stacks.limits import take_limits
 from pdffleet.convert.maths.stacks.placing import TALLEST, nearest_row
 from pdffleet.convert.maths.symbols import ACCENT_GLYPHS, leaf_of
-from pdffleet.model.formula import Node
+from pdffleet.model.content.formula import Node
 
 # These are relations, unless they lie right on top of a variable.
 _RELATIONS = {"→": "→", "⟶": "→", "←": "←", "⟵": "←", "∼": "˜"}

@@ -11,7 +11,7 @@ from pdffleet.convert.maths.rows import rows_of
 from pdffleet.convert.maths.stacks.placing import line_like, neighbour_on_axis, settle
 from pdffleet.convert.maths.symbols import EQUATION_NUMBER
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import EMPTY, NO_BRACKET, QUAD, Node, table
+from pdffleet.model.content.formula import EMPTY, NO_BRACKET, QUAD, Node, table
 
 # Ems.
 _SAME_HEIGHT, _ON_THE_AXIS = 0.12, 0.015

@@ -14,7 +14,7 @@ from pdffleet.convert.maths.stacks.placing import (
 )
 from pdffleet.convert.maths.symbols import leaf_of
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import EMPTY, QUAD, Node, leaves_of
+from pdffleet.model.content.formula import EMPTY, QUAD, Node, leaves_of
 
 # Ems.
 FRACTION_GAP = 0.85  # the most from a bar to the ink of its numerator or denominator

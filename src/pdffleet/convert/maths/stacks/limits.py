@@ -9,7 +9,7 @@ from pdffleet.convert.maths.rows import rows_of
 from pdffleet.convert.maths.stacks.placing import ASCENT, OFF_CENTRE, nearest_row
 from pdffleet.convert.maths.symbols import INTEGRALS, LIMIT_FUNCTIONS
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import EMPTY, OPERATORS, Node, core_of, table
+from pdffleet.model.content.formula import EMPTY, OPERATORS, Node, core_of, table
 
 _TAKE_LIMITS = LIMIT_FUNCTIONS.union("=→←↔⟶⟵⟷⇒⟹⇔⟺∼≈≃≡⇌≤≥<>↦⊗⊕∪∩∨∧")
 

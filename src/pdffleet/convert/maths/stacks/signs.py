@@ -9,7 +9,7 @@ from pdffleet.convert.maths.atoms import Atom, Sheet, gap_between, joined, left_
 from pdffleet.convert.maths.reading import PIECE, PIECES, is_next_piece
 from pdffleet.convert.maths.symbols import STRUCK_OUT, leaf_of
 from pdffleet.convert.sequences import runs_of
-from pdffleet.model.formula import Node
+from pdffleet.model.content.formula import Node
 
 # Two glyphs that overlap, and their sign. In the first kind they are on one baseline, and in the second one is raised.
 _LEVEL_PAIRS = {"−→": "⟶", "−⟶": "⟶", "←−": "⟵", "⟵−": "⟵", "←→": "⟷", "⟵⟶": "⟷", "↪→": "↪", "↦→": "↦", "↦⟶": "⟼"}

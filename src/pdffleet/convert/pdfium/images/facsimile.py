@@ -10,7 +10,7 @@ from pdffleet.convert.pdfium.document import Page, Pixels
 from pdffleet.convert.pdfium.images import lost_letters
 from pdffleet.convert.pdfium.reading.links import read_links
 from pdffleet.convert.pdfium.visibility.holes import REDACTED
-from pdffleet.model import page as model
+from pdffleet.model.content import page as model
 
 _CSS_PIXELS_A_POINT = 4 / 3
 _DENSITY = 2  # pixels to a CSS pixel, as on a good screen: 192 dpi

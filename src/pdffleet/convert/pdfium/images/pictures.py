@@ -12,7 +12,7 @@ from pdffleet.convert.marks import axes
 from pdffleet.convert.pdfium.document import Page, Pixels
 from pdffleet.convert.pdfium.images import jpeg, lost_letters, png
 from pdffleet.convert.pdfium.objects import PageObject
-from pdffleet.model import page as model
+from pdffleet.model.content import page as model
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -10,7 +10,7 @@ from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.marks import INVISIBLE, Span
 from pdffleet.convert.maths.fonts import maths_font
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
-from pdffleet.model.page import Style
+from pdffleet.model.content.page import Style
 
 # Ems.
 _NARROWEST, _WIDEST = 0.42, 0.75

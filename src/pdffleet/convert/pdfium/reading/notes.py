@@ -14,7 +14,7 @@ from pdffleet.convert.marks import Word
 from pdffleet.convert.pdfium import calls, frame
 from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.reading.fields import annotations_shown
-from pdffleet.model.page import PLAIN
+from pdffleet.model.content.page import PLAIN
 
 _ENTRIES = b"Contents", b"RC", b"DA"  # its text, the same as XHTML, and the operators that choose its type
 _TYPE_SIZE = re.compile(r"(?<![\d.])(\d+\.?\d*)\s+Tf")

@@ -21,7 +21,7 @@ from pdffleet.convert.pdfium.reading.tag_readers import tags_of
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.convert.pdfium.text.reader import read_spans
 from pdffleet.convert.pdfium.text.unmapped import is_unmapped
-from pdffleet.convert.pdfium.text.vertical import DOWNWARDS
+from pdffleet.convert.pdfium.text.writing_systems.vertical import DOWNWARDS
 from pdffleet.convert.pdfium.visibility.layers import on_hidden_layers
 from pdffleet.convert.pdfium.visibility.sight import Attempt, Sight
 

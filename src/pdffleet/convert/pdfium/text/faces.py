@@ -8,7 +8,7 @@ import pypdfium2_raw as pdfium
 from msgspec import Struct
 
 from pdffleet.convert.pdfium import calls
-from pdffleet.model.page import PLAIN, Style
+from pdffleet.model.content.page import PLAIN, Style
 
 _BOLD = re.compile(
     r"(?i)bold|black|heavy|demi|-medi(?!um)|-bd|-blk|cmbx|cmssbx|sfs[xo]|cmb\d|sfb[xil]|-w[6-9]\b|(?:libertine|biolinum)[ot][bz]"

@@ -28,9 +28,11 @@ def _read(maker: WordMaker) -> list[Span]:
     text, is_shattered = maker.text, _is_shattered(maker)
     if not is_shattered and (text.isascii() or not BEYOND_EUROPE.search(text.replace(BREAK, ""))):
         return SpanReader(maker, text).spans()
-    from pdffleet.convert.pdfium.text import scripts  # slow to load, and of no use to most documents
+    from pdffleet.convert.pdfium.text.writing_systems import (
+        mixed_pages,
+    )  # slow to load, and of no use to most documents
 
-    return scripts.read_spans(maker, is_shattered)
+    return mixed_pages.read_spans(maker, is_shattered)
 
 
 def _is_shattered(maker: WordMaker) -> bool:

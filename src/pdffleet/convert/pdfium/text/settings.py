@@ -12,7 +12,7 @@ from pdffleet.convert.marks import INVISIBLE, axes
 from pdffleet.convert.pdfium import calls, frame
 from pdffleet.convert.pdfium.objects import PageObject, has_transparency, own_clip_counts, render_mode, tag_of
 from pdffleet.convert.pdfium.text.faces import Face, face_of
-from pdffleet.model.page import Style
+from pdffleet.model.content.page import Style
 
 UNKNOWN_SIZE = 0.0
 

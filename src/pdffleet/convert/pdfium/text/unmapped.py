@@ -6,7 +6,7 @@ import re
 from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.marks import Span
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
-from pdffleet.model.page import BULLET
+from pdffleet.model.content.page import BULLET
 
 _STEP = 3  # characters between those that are asked about
 _MOST_ASKED = 24  # for each font

@@ -11,7 +11,7 @@ from pdffleet.convert.pdfium.text.accents import Composition
 from pdffleet.convert.pdfium.text.glyphs import BREAK, Glyphs
 from pdffleet.convert.pdfium.text.settings import Setting, Type
 from pdffleet.convert.pdfium.text.unmapped import with_numbers_resolved
-from pdffleet.model.page import BULLET
+from pdffleet.model.content.page import BULLET
 
 _NO_CHARACTER = re.compile("[\0-\x1f\x7f-\x9f\uffff]")
 _ORNAMENT = re.compile(f"[!-\xff]|{PRIVATE.pattern}")  # what is left of a font of pictures but its known signs

@@ -13,7 +13,7 @@ from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
-from pdffleet.model.page import PLAIN
+from pdffleet.model.content.page import PLAIN
 
 REDACTED = "[redacted]"
 

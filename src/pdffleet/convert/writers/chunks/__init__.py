@@ -10,8 +10,8 @@ from pdffleet.convert.writers.captions import Captioned, with_captions
 from pdffleet.convert.writers.chunks.chunk import Chunk, Setting, marks_in
 from pdffleet.convert.writers.chunks.packing import Packer
 from pdffleet.convert.writers.json import box_within
-from pdffleet.convert.writers.markdown import Manner
-from pdffleet.model.page import Block, Page, Paragraph, places_of
+from pdffleet.convert.writers.markdown.blocks import Manner
+from pdffleet.model.content.page import Block, Page, Paragraph, places_of
 from pdffleet.options.parts import ConvertOptions
 
 _ID_BYTES = 8

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pdffleet.convert.writers.html_inline import with_direction_tags
-from pdffleet.convert.writers.markdown import NO_FIGURE, Manner, Renderer, kept_apart
-from pdffleet.convert.writers.markdown_escapes import NOTE, Markup
-from pdffleet.convert.writers.markdown_inline import Footnotes
-from pdffleet.model.page import Block, Kind, Paragraph, Place, Run, paragraphs_in, places_of
+from pdffleet.convert.writers.html.inline import with_direction_tags
+from pdffleet.convert.writers.markdown.blocks import NO_FIGURE, Manner, Renderer, kept_apart
+from pdffleet.convert.writers.markdown.escapes import NOTE, Markup
+from pdffleet.convert.writers.markdown.inline import Footnotes
+from pdffleet.model.content.page import Block, Kind, Paragraph, Place, Run, paragraphs_in, places_of
 
 _BETWEEN_BLOCKS = "\n\n"
 

@@ -12,9 +12,9 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from pdffleet.convert.document.table_parts import header_of
+from pdffleet.convert.document.breaks.table_parts import header_of
 from pdffleet.convert.writers.chunks.chunk import Setting, is_mark
-from pdffleet.model.page import (
+from pdffleet.model.content.page import (
     Block,
     Box,
     Cell,

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from pdffleet.convert.writers.captions import Captioned
 from pdffleet.convert.writers.chunks.chunk import Chunk, Notes, Setting, is_mark, marks_in
 from pdffleet.convert.writers.chunks.cutting import Cut, Cuttable, as_paragraphs, cuttable, has_a_table, without_body
-from pdffleet.model.page import Block, Paragraph, Table
-from pdffleet.model.plain_text import text_of_block
+from pdffleet.model.content.page import Block, Paragraph, Table
+from pdffleet.model.content.plain_text import text_of_block
 
 _MOST_FOR_A_HEADER = 0.75  # of a chunk. A table with a longer header is cut as plain rows, which leaves room for them
 _MOST_FOR_AN_EXTRA = 0.25  # of a chunk, for what the parts of a block would repeat, such as a link's address

@@ -48,7 +48,7 @@ def mark_title(blocks: list[Block]) -> None:
 
 def _is_footer(last: Paragraph, page: Box) -> bool:
     is_low = last.box.top > page.top + page.height / 2
-    return is_low and len(last.printed) == 1 and is_in_margin(last.printed[0].pieces[0], page)
+    return is_low and len(last.printed) == 1 and is_in_margin(last.printed[0].segments[0], page)
 
 
 def _bookmarked(blocks: list[Block], body: Face, depth_of: Callable[[str], int]) -> Iterator[Heading]:

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from pdffleet.convert.layout.lines import Line, line_of, pieces_of
+from pdffleet.convert.layout.lines import Line, line_of, segments_of
 from pdffleet.convert.marks import words_in
 
 _NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})+\.?\s")
@@ -23,4 +23,4 @@ def heading_and_text(line: Line) -> tuple[Line, Line] | None:
     has_ended = title[-1].text.endswith((".", ":")) or (number.style.bold and len(rest) > _FEWEST_WORDS)
     if not has_ended or not (rest[0].text[0].isupper() or (rest[0].style.mono and title[-1].text.endswith("."))):
         return None
-    return line_of(pieces_of([number, *title]), line.right_to_left), line_of(pieces_of(rest), line.right_to_left)
+    return line_of(segments_of([number, *title]), line.right_to_left), line_of(segments_of(rest), line.right_to_left)

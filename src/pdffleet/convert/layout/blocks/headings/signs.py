@@ -6,7 +6,7 @@ from pdffleet.convert.characters import is_caseless
 from pdffleet.convert.layout.blocks.headings import wording
 from pdffleet.convert.layout.blocks.headings.faces import Face
 from pdffleet.convert.layout.drafts import Block, Paragraph
-from pdffleet.model.page import PLAIN
+from pdffleet.model.content.page import PLAIN
 
 # Ratios to the size of the body text.
 LARGE, LARGER, _BODY_SIZED = 1.3, 1.08, 0.95

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pdffleet.convert.layout.blocks import captions
-from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.layout.lines import Segment
 from pdffleet.convert.layout.regions.figures.cores import Core, clusters
 from pdffleet.convert.layout.regions.figures.prose import Kind, PageText
 from pdffleet.convert.layout.regions.figures.regions import Figure
@@ -56,7 +56,7 @@ def without_ink_in(box: Box, drawing: Drawing) -> Drawing:
     )
 
 
-def _gap(one: Box, other: Box | Piece) -> float:
+def _gap(one: Box, other: Box | Segment) -> float:
     return max(one.x0 - other.x1, other.x0 - one.x1, one.top - other.bottom, other.top - one.bottom)
 
 
@@ -66,42 +66,43 @@ class _Field:
     def __init__(self, drawing: Drawing, text: PageText, page: Box, caption_boxes: list[Box], code: list[Box]) -> None:
         self._text, self._page, self._em = text, page, text.body_size
         self.claims: list[_Claim] = []
-        prose = [piece for piece in text.pieces if text.kind_of(piece) in (Kind.PROSE, Kind.APART)]
-        wide = [piece for piece in prose if self._is_wide(piece)]
-        self.ink = _ink(drawing, [*caption_boxes, *code, *[Box.around([piece]) for piece in wide]], caption_boxes)
-        self._margins = {round(piece.x0) for piece in wide}
-        self.labels: list[Piece] = []
+        prose = [segment for segment in text.segments if text.kind_of(segment) in (Kind.PROSE, Kind.APART)]
+        wide = [segment for segment in prose if self._is_wide(segment)]
+        self.ink = _ink(drawing, [*caption_boxes, *code, *[Box.around([segment]) for segment in wide]], caption_boxes)
+        self._margins = {round(segment.x0) for segment in wide}
+        self.labels: list[Segment] = []
         self._walls = [box.grown(-1, -2) for box in caption_boxes + code]
-        for piece in text.pieces:
-            if any(box.holds_middle_of(piece) for box in caption_boxes):
+        for segment in text.segments:
+            if any(box.holds_middle_of(segment) for box in caption_boxes):
                 continue
-            if self._is_label(piece):
-                self.labels.append(piece)
+            if self._is_label(segment):
+                self.labels.append(segment)
             else:
-                self._walls.append(Box.around([piece]).grown(-1, -2))
+                self._walls.append(Box.around([segment]).grown(-1, -2))
         self._all_labels = set(self.labels)
 
-    def _is_wide(self, piece: Piece) -> bool:
+    def _is_wide(self, segment: Segment) -> bool:
         return (
-            piece.x1 - piece.x0 > _WIDEST_LABEL * self._em and sum(map(str.isalpha, piece.text)) > len(piece.text) / 2
+            segment.x1 - segment.x0 > _WIDEST_LABEL * self._em
+            and sum(map(str.isalpha, segment.text)) > len(segment.text) / 2
         )
 
-    def _is_label(self, piece: Piece) -> bool:
-        kind = self._text.kind_of(piece)
+    def _is_label(self, segment: Segment) -> bool:
+        kind = self._text.kind_of(segment)
         if kind is Kind.APART:
             return False
-        if any(core.box.holds_middle_of(piece) for core in self.ink[:_MOST_CAPTIONS]):
+        if any(core.box.holds_middle_of(segment) for core in self.ink[:_MOST_CAPTIONS]):
             return True
-        if kind is Kind.PROSE or (piece.spans[0].style.mono and piece.word_count > 2):
+        if kind is Kind.PROSE or (segment.spans[0].style.mono and segment.word_count > 2):
             return False
-        is_near_margin = any(0 <= piece.x0 - margin + 1 < _LABEL_REACH * self._em for margin in self._margins)
-        if piece.size > self._em + 0.5 and piece.spans[0].style.bold and is_near_margin:
+        is_near_margin = any(0 <= segment.x0 - margin + 1 < _LABEL_REACH * self._em for margin in self._margins)
+        if segment.size > self._em + 0.5 and segment.spans[0].style.bold and is_near_margin:
             return False  # a heading
-        outermost = self._text.pieces[0].y, self._text.pieces[-1].y
-        if is_in_margin(piece, self._page) and min(abs(piece.y - y) for y in outermost) < piece.size / 2:
+        outermost = self._text.segments[0].y, self._text.segments[-1].y
+        if is_in_margin(segment, self._page) and min(abs(segment.y - y) for y in outermost) < segment.size / 2:
             return False  # a running head or a footer
-        is_sentence = piece.text.endswith((".", ":")) and piece.word_count > 2
-        return piece.size < self._em - 0.5 or not (is_sentence or round(piece.x0) in self._margins)
+        is_sentence = segment.text.endswith((".", ":")) and segment.word_count > 2
+        return segment.size < self._em - 0.5 or not (is_sentence or round(segment.x0) in self._margins)
 
     def claim(self, named: dict[Box, bool], is_first_try: bool) -> None:
         """`named` tells of each caption whether it is a figure's.
@@ -157,13 +158,15 @@ class _Field:
                     self.ink.remove(core)
                     claim.ink.append(core)
             near, between = before.grown(across, down), _between(claim.caption, before)
-            beside = [piece for piece in filter(near.meets, self.labels) if not self._is_wide(piece)]
-            taken = {piece for piece in [*filter(between.meets, self.labels), *beside] if self._takes(claim, piece)}
-            self.labels = [piece for piece in self.labels if piece not in taken]
+            beside = [segment for segment in filter(near.meets, self.labels) if not self._is_wide(segment)]
+            taken = {
+                segment for segment in [*filter(between.meets, self.labels), *beside] if self._takes(claim, segment)
+            }
+            self.labels = [segment for segment in self.labels if segment not in taken]
             if claim.box == before:
                 break
 
-    def _takes(self, claim: _Claim, part: Box | Piece) -> bool:
+    def _takes(self, claim: _Claim, part: Box | Segment) -> bool:
         """Widens a claim over a part, unless it would then meet text or another claim. Tells whether it did."""
         if not claim.box.holds(part):
             wider = Box.around([claim.box, part])
@@ -181,7 +184,7 @@ class _Field:
             return []
         if not labels and not has_artwork and all(len(core.images) == 1 for core in claim.ink):
             return [Figure(image.box, [image], is_drawn=False) for image in images]
-        covered = sum(Box.around([piece]).area for piece in labels) / box.area
+        covered = sum(Box.around([segment]).area for segment in labels) / box.area
         if covered > (_MOST_TEXT if has_artwork or images else _MOST_TEXT_AMONG_RULES):
             return []
         return [Figure(box.grown(1, 1).cut_to(self._page), images, is_drawn=True, takes_labels=True, labels=labels)]

@@ -7,7 +7,7 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.layout.lines import Segment
 from pdffleet.convert.layout.regions.figures.prose import PageText
 from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Panel
 from pdffleet.convert.sequences import runs_of
@@ -48,7 +48,7 @@ def cores_of(drawing: Drawing, text: PageText, page: Box) -> list[Core]:
     for core in clusters([Core(image.box, [image], 0) for image in drawing.images], _SEAM, _SEAM):
         if core.box.area < _BACKDROP_AREA * page.area and not text.is_backdrop(core.box):
             pictures.append(core)
-        elif sum(piece.word_count for piece in text.inside(core.box)) < _BACKDROP_WORDS:
+        elif sum(segment.word_count for segment in text.inside(core.box)) < _BACKDROP_WORDS:
             behind_text.append(core)
         else:  # what lies on a backdrop may still be a picture
             images = [image for image in core.images if not text.is_backdrop(image.box)]
@@ -72,7 +72,7 @@ def without_cards(drawing: Drawing, text: PageText) -> tuple[Drawing, list[Box]]
     return replace(drawing, artwork=artwork, images=images), cards
 
 
-def _is_card(box: Box, lines: list[Piece]) -> bool:
+def _is_card(box: Box, lines: list[Segment]) -> bool:
     if len(lines) < 2 or max([line.x0 for line in lines]) >= min([line.x1 for line in lines]):  # not one column
         return False
     return box.holds(whole := Box.around(lines)) and whole.area > _LEAST_CARD_TEXT * box.area
@@ -80,8 +80,8 @@ def _is_card(box: Box, lines: list[Piece]) -> bool:
 
 def shows_no_text(text: PageText) -> bool:
     """A scan's text layer is invisible, though a line may be stamped on it."""
-    shown = sum(piece.spans[0].colour != INVISIBLE for piece in text.pieces)
-    return shown <= _MOST_STAMPED * len(text.pieces)
+    shown = sum(segment.spans[0].colour != INVISIBLE for segment in text.segments)
+    return shown <= _MOST_STAMPED * len(text.segments)
 
 
 def all_ink(drawing: Drawing, page: Box) -> Core | None:
@@ -150,7 +150,9 @@ def _are_bars(bars: list[Box], is_upright: bool, text: PageText) -> bool:
         return False
     whole = Box.around(bars)
     index = SpatialIndex(bars)
-    on_bars = [piece for piece in text.inside(whole) if any(bar.holds_middle_of(piece) for bar in index.meeting(piece))]
-    if sum(piece.text[0].isalpha() for piece in on_bars) >= len(bars) or text.is_backdrop(whole):
+    on_bars = [
+        segment for segment in text.inside(whole) if any(bar.holds_middle_of(segment) for bar in index.meeting(segment))
+    ]
+    if sum(segment.text[0].isalpha() for segment in on_bars) >= len(bars) or text.is_backdrop(whole):
         return False
-    return sum(Box.around([piece]).area for piece in on_bars) < _MOST_TEXT_ON_BARS * sum(bar.area for bar in bars)
+    return sum(Box.around([segment]).area for segment in on_bars) < _MOST_TEXT_ON_BARS * sum(bar.area for bar in bars)

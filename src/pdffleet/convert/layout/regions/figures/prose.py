@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.layout.blocks import captions, list_labels
-from pdffleet.convert.layout.lines import Piece, opening_of, usual_size
+from pdffleet.convert.layout.lines import Segment, opening_of, usual_size
 from pdffleet.convert.marks import Box
 from pdffleet.convert.spatial_index import SpatialIndex
 
@@ -23,7 +23,7 @@ _HEADING_SIZE, _SMALL_PRINT = 1.3, 0.9
 
 _SMALLEST_BODY = 9  # points: smaller prose is a note
 _LINE_WORDS = 3
-_CROWDED_BAND = 60  # pieces: fewer are looked through as quickly as they are looked up
+_CROWDED_BAND = 60  # segments: fewer are looked through as quickly as they are looked up
 _BACKDROP_LINES = 2  # a shape with so much prose on it lies behind the text; small print counts a third
 
 _y = attrgetter("y")
@@ -36,29 +36,33 @@ class Kind(Enum):
 
 
 class PageText:
-    def __init__(self, pieces: list[Piece], is_tagged_as_text: Callable[[Piece], bool] = lambda piece: False) -> None:
-        self.pieces = sorted(pieces, key=_y)
+    def __init__(
+        self, segments: list[Segment], is_tagged_as_text: Callable[[Segment], bool] = lambda segment: False
+    ) -> None:
+        self.segments = sorted(segments, key=_y)
         self.is_tagged_as_text = is_tagged_as_text
 
     @functools.cached_property
     def body_size(self) -> float:
-        return max(_SMALLEST_BODY, usual_size([piece for piece in self.pieces if _is_long(piece)] or self.pieces))
+        return max(
+            _SMALLEST_BODY, usual_size([segment for segment in self.segments if _is_long(segment)] or self.segments)
+        )
 
-    def near(self, box: Box) -> list[Piece]:
+    def near(self, box: Box) -> list[Segment]:
         x0, top, x1, bottom = astuple(box)
         level = self._between(top - self.body_size, bottom + 2 * self.body_size, x0, x1)
         return [p for p in level if p.x0 <= x1 and x0 <= p.x1 and p.top <= bottom and top <= p.bottom]
 
-    def inside(self, box: Box) -> list[Piece]:
-        return [piece for piece in self.near(box) if box.holds_middle_of(piece)]
+    def inside(self, box: Box) -> list[Segment]:
+        return [segment for segment in self.near(box) if box.holds_middle_of(segment)]
 
-    def kind_of(self, piece: Piece) -> Kind | None:
+    def kind_of(self, segment: Segment) -> Kind | None:
         """None for what may be a label."""
-        return self._kinds.get(piece)
+        return self._kinds.get(segment)
 
     def prose_in(self, box: Box) -> int:
-        """Pieces of any kind but labels."""
-        return sum(piece in self._kinds for piece in self.near(box.grown(-1, -1)))
+        """Segments of any kind but labels."""
+        return sum(segment in self._kinds for segment in self.near(box.grown(-1, -1)))
 
     def is_backdrop(self, box: Box) -> bool:
         if box.width < _LINE_WIDTH * _SMALLEST_BODY:
@@ -66,12 +70,14 @@ class PageText:
         lines = [each for each in self.inside(box) if self.kind_of(each) is Kind.PROSE or self.is_tagged_as_text(each)]
         return sum(1 if line.size > _SMALL_PRINT * self.body_size else 1 / 3 for line in lines) >= _BACKDROP_LINES
 
-    def captions(self) -> dict[Piece, Box]:
-        """Returns the piece that opens each caption, with the box around all its lines."""
-        named = [piece for piece in self.pieces if captions.opens_with_name(piece.text)]
-        return {piece: self._caption_at(piece) for piece in named if captions.opens_caption(opening_of([piece]))}
+    def captions(self) -> dict[Segment, Box]:
+        """Returns the segment that opens each caption, with the box around all its lines."""
+        named = [segment for segment in self.segments if captions.opens_with_name(segment.text)]
+        return {
+            segment: self._caption_at(segment) for segment in named if captions.opens_caption(opening_of([segment]))
+        }
 
-    def _caption_at(self, first: Piece) -> Box:
+    def _caption_at(self, first: Segment) -> Box:
         lines = [first]
         if first.word_count <= _LINE_WORDS:  # a wide space may part the number from the title
             lines += self.near(Box(first.x1 + 1, first.y - 1, first.x1 + _LINE_INDENT * first.size, first.y))
@@ -80,52 +86,52 @@ class PageText:
         return Box.around(lines)
 
     @functools.cached_property
-    def _kinds(self) -> dict[Piece, Kind]:
-        kinds = {piece: kind for piece in self.pieces if (kind := self._own_kind(piece))}
-        for piece in self.pieces:
-            kind = kinds.get(piece)
+    def _kinds(self) -> dict[Segment, Kind]:
+        kinds = {segment: kind for segment in self.segments if (kind := self._own_kind(segment))}
+        for segment in self.segments:
+            kind = kinds.get(segment)
             if kind is Kind.APART:
-                kinds |= dict.fromkeys(self._lines_under(piece, _CAPTION_STEP), kind)
-            elif _is_long(piece):
-                for below in self._lines_under(piece, _LINE_STEP):
-                    if _continues(piece, below, kind is Kind.PROSE):
-                        kinds.setdefault(piece, Kind.PROSE)
+                kinds |= dict.fromkeys(self._lines_under(segment, _CAPTION_STEP), kind)
+            elif _is_long(segment):
+                for below in self._lines_under(segment, _LINE_STEP):
+                    if _continues(segment, below, kind is Kind.PROSE):
+                        kinds.setdefault(segment, Kind.PROSE)
                         kinds.setdefault(below, Kind.PROSE)
         return kinds
 
     @functools.cached_property
-    def _index(self) -> SpatialIndex[Piece]:
-        return SpatialIndex(self.pieces, lambda piece: Box(piece.x0, piece.y, piece.x1, piece.y))
+    def _index(self) -> SpatialIndex[Segment]:
+        return SpatialIndex(self.segments, lambda segment: Box(segment.x0, segment.y, segment.x1, segment.y))
 
-    def _between(self, top: float, bottom: float, x0: float, x1: float) -> list[Piece]:
+    def _between(self, top: float, bottom: float, x0: float, x1: float) -> list[Segment]:
         """Those with a baseline in this band. Some that lie to the left or the right of it may be among them."""
-        start, end = bisect.bisect(self.pieces, top, key=_y), bisect.bisect(self.pieces, bottom, key=_y)
+        start, end = bisect.bisect(self.segments, top, key=_y), bisect.bisect(self.segments, bottom, key=_y)
         if end - start < _CROWDED_BAND:
-            return self.pieces[start:end]
-        return [piece for piece in self._index.meeting(Box(x0, top, x1, bottom)) if piece.y > top]
+            return self.segments[start:end]
+        return [segment for segment in self._index.meeting(Box(x0, top, x1, bottom)) if segment.y > top]
 
-    def _lines_under(self, line: Piece, step: float) -> list[Piece]:
+    def _lines_under(self, line: Segment, step: float) -> list[Segment]:
         lower = self._between(line.y, line.y + step * line.size, line.x0, line.x1)
         return [each for each in lower if each.x0 < line.x1 and line.x0 < each.x1 and abs(line.size - each.size) < 0.5]
 
-    def _own_kind(self, piece: Piece) -> Kind | None:
-        opening = opening_of([piece])
-        if self.is_tagged_as_text(piece) or captions.opens_caption(opening) or captions.opens_note(opening):
+    def _own_kind(self, segment: Segment) -> Kind | None:
+        opening = opening_of([segment])
+        if self.is_tagged_as_text(segment) or captions.opens_caption(opening) or captions.opens_note(opening):
             return Kind.APART
-        if piece.size > _HEADING_SIZE * self.body_size and sum(map(str.isalpha, opening)) > 3:
+        if segment.size > _HEADING_SIZE * self.body_size and sum(map(str.isalpha, opening)) > 3:
             return Kind.HEADING
-        is_sentence = piece.text.endswith((".", ":")) and piece.size > self.body_size - 0.5 and _is_long(piece)
+        is_sentence = segment.text.endswith((".", ":")) and segment.size > self.body_size - 0.5 and _is_long(segment)
         return Kind.PROSE if is_sentence else None
 
 
-def _is_long(piece: Piece) -> bool:
-    if piece.x1 - piece.x0 < _LINE_WIDTH * piece.size:
+def _is_long(segment: Segment) -> bool:
+    if segment.x1 - segment.x0 < _LINE_WIDTH * segment.size:
         return False
-    words = sum([word[1:3].isalpha() for word in piece.text.split(" ")[: 3 * _LINE_WORDS] if len(word) > 2])
-    return words >= _LINE_WORDS or bool(UNSPACED.match(piece.text))
+    words = sum([word[1:3].isalpha() for word in segment.text.split(" ")[: 3 * _LINE_WORDS] if len(word) > 2])
+    return words >= _LINE_WORDS or bool(UNSPACED.match(segment.text))
 
 
-def _continues(line: Piece, below: Piece, is_prose: bool) -> bool:
+def _continues(line: Segment, below: Segment, is_prose: bool) -> bool:
     if abs(line.x0 - below.x0) > _LINE_INDENT * line.size:
         return False
     first = below.first_word

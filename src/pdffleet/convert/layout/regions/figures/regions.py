@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.layout.lines import Segment
 from pdffleet.convert.layout.regions.figures.cores import Core
 from pdffleet.convert.layout.regions.figures.prose import Kind, PageText
 from pdffleet.convert.marks import Box, Image, Marks
@@ -37,7 +37,7 @@ class Figure(Struct):
     images: list[Image]
     is_drawn: bool  # so it is more than one image
     takes_labels: bool = False
-    labels: list[Piece] = []
+    labels: list[Segment] = []
 
 
 def figures_of(cores: list[Core], text: PageText, marks: Marks, frames: list[Box], tables: list[Box]) -> list[Figure]:
@@ -54,22 +54,24 @@ def figures_of(cores: list[Core], text: PageText, marks: Marks, frames: list[Box
                 figure = Figure(box, figure.images + other.images, True, figure.takes_labels or other.takes_labels)
             found.add(figure)
     figures = list(found)[:_MOST_FIGURES]
-    taken: set[Piece] = set()
+    taken: set[Segment] = set()
     for figure in figures:
         if figure.takes_labels:
-            free = [piece for piece in text.inside(figure.box) if piece not in taken]
+            free = [segment for segment in text.inside(figure.box) if segment not in taken]
             figure.labels = _labels(free, figure, text)
             taken.update(figure.labels)
     return figures
 
 
-def _labels(inside: list[Piece], figure: Figure, text: PageText) -> list[Piece]:
+def _labels(inside: list[Segment], figure: Figure, text: PageText) -> list[Segment]:
     """Large type is a chart's title where there are other labels, and the page's own where there are none."""
-    kinds = [text.kind_of(piece) for piece in inside]
+    kinds = [text.kind_of(segment) for segment in inside]
     if kinds.count(None) <= kinds.count(Kind.HEADING):
         return []
     pairs = zip(inside, kinds, strict=True)
-    return [piece for piece, kind in pairs if kind is None or (kind is not Kind.APART and figure.box.holds(piece))]
+    return [
+        segment for segment, kind in pairs if kind is None or (kind is not Kind.APART and figure.box.holds(segment))
+    ]
 
 
 def _belong_together(one: Figure, other: Figure, text: PageText) -> bool:
@@ -142,7 +144,7 @@ class _Grower:
         if not self._page.grown(0, -_EDGE * self._page.height).meets(box):  # a slide's buttons, say
             return False
         level = self._text.near(box.grown(_WORD_REACH, -box.height / 3))
-        return not any(word[-1:].isalpha() for piece in level for word in piece.text.split())
+        return not any(word[-1:].isalpha() for segment in level for word in segment.text.split())
 
     def _is_diagram(self, box: Box) -> bool:
         """An arrowhead leads along its connector to boxes. An icon in a box leads nowhere."""
@@ -151,7 +153,7 @@ class _Grower:
         apart = [node for node in nodes if sum(map(node.grown(_TOUCHING, _TOUCHING).meets, nodes)) == 1]
         return len(apart) > 1 or (len(nodes) > 1 and _side(box) > _SMALLEST_CHART)
 
-    def _grown_over(self, box: Box, part: Box | Piece) -> Box:
+    def _grown_over(self, box: Box, part: Box | Segment) -> Box:
         """Unless it would then take in prose or a table."""
         wider = Box.around([box, part])
         if self._tables.meeting(wider):
@@ -188,22 +190,24 @@ class _Grower:
         size = self._text.body_size
         for _ in range(_ROUNDS):
             before = box
-            for piece in self._text.near(box.grown(_LABEL_ACROSS * size, _LABEL_DOWN * size)):
-                if not box.holds(piece) and self._is_label(piece, before):
-                    box = self._grown_over(box, piece)
+            for segment in self._text.near(box.grown(_LABEL_ACROSS * size, _LABEL_DOWN * size)):
+                if not box.holds(segment) and self._is_label(segment, before):
+                    box = self._grown_over(box, segment)
             if box is before:
                 break
         return box
 
-    def _is_label(self, piece: Piece, figure: Box) -> bool:
-        if figure.holds_middle_of(piece):
+    def _is_label(self, segment: Segment, figure: Box) -> bool:
+        if figure.holds_middle_of(segment):
             return True
-        if not figure.grown(_LABEL_ACROSS * piece.size, _LABEL_DOWN * piece.size).meets(piece):
+        if not figure.grown(_LABEL_ACROSS * segment.size, _LABEL_DOWN * segment.size).meets(segment):
             return False
-        if piece.size < self._text.body_size - 0.5:
-            return piece.x1 - piece.x0 < figure.width
-        if not any(word[0].isalpha() for word in piece.text.split()):
+        if segment.size < self._text.body_size - 0.5:
+            return segment.x1 - segment.x0 < figure.width
+        if not any(word[0].isalpha() for word in segment.text.split()):
             return True
-        stands_out = piece.size > self._text.body_size + 0.5 or piece.spans[0].style.bold
-        may_be_heading = stands_out and (piece.y < figure.top or (piece.y > figure.bottom and piece.x0 < figure.x0 + 5))
-        return not may_be_heading and piece.word_count <= _MOST_LABEL_WORDS
+        stands_out = segment.size > self._text.body_size + 0.5 or segment.spans[0].style.bold
+        may_be_heading = stands_out and (
+            segment.y < figure.top or (segment.y > figure.bottom and segment.x0 < figure.x0 + 5)
+        )
+        return not may_be_heading and segment.word_count <= _MOST_LABEL_WORDS

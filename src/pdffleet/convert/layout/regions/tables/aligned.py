@@ -11,10 +11,10 @@ from pdffleet.convert.layout.drafts import Table
 from pdffleet.convert.layout.lines import opening_of
 from pdffleet.convert.layout.regions.tables import runs
 from pdffleet.convert.layout.regions.tables.cells import table_of
-from pdffleet.convert.layout.regions.tables.phrases import Phrase
 from pdffleet.convert.layout.regions.tables.rules import Ruling
 from pdffleet.convert.layout.regions.tables.runs import Row
-from pdffleet.convert.layout.regions.tables.structure import Structure, structure_of
+from pdffleet.convert.layout.regions.tables.structure.phrases import Phrase
+from pdffleet.convert.layout.regions.tables.structure.recognition import Structure, structure_of
 from pdffleet.convert.marks import Box, Word
 
 _FEWEST_ROWS = 3
@@ -36,7 +36,7 @@ def with_tables(rows: list[Row], ruling: Ruling, context: Context) -> Iterator[R
         start, end = runs.start_of_run(rows, index, done), runs.end_of_run(rows, index)
         run, near = rows[start:end], rows[max(done, start - _CAPTION_REACH) : start] + rows[end : end + 1]
         if sum(bool(runs.gaps_in(row)) for row in run) > 1 and not contents.lists_pages(run):
-            box = Box.around([piece for row in run for piece in row])
+            box = Box.around([segment for row in run for segment in row])
             structure = structure_of(run, inner := ruling.within(box))
             if is_table(structure, inner.has_crossing or any(captions.names_table(opening_of(row)) for row in near)):
                 yield from rows[done:start]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pdffleet.convert.layout.blocks.lists import gather_lists
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraph_of_lines, paragraphs_of
 from pdffleet.convert.layout.drafts import Block, Cell, Table, paragraphs_in
-from pdffleet.convert.layout.lines import Piece, line_of, pieces_of, rows_down_the_page
+from pdffleet.convert.layout.lines import Segment, line_of, rows_down_the_page, segments_of
 from pdffleet.convert.layout.regions.tables.typed import without_leader
 from pdffleet.convert.marks import Box, Panel, Word
 
@@ -89,8 +89,8 @@ def _stands_out(rows: list[list[Cell]], panels: list[Panel]) -> bool:
     if all(line.spans[0].style.bold for line in first) and not all(line.bold for lines in rest for line in lines):
         return True
     own, *others = [
-        [panel.colour for panel in panels if panel.colour is not None and panel.box.holds_middle_of(piece)][-1:]
-        for piece in [lines[-1].pieces[0] for lines in [first, *rest]]
+        [panel.colour for panel in panels if panel.colour is not None and panel.box.holds_middle_of(segment)][-1:]
+        for segment in [lines[-1].segments[0] for lines in [first, *rest]]
     ]
     return bool(own) and own not in others
 
@@ -99,16 +99,16 @@ def _kept(used: list[int], start: int, length: int) -> range:
     return range(bisect.bisect_left(used, start), bisect.bisect_left(used, start + length))
 
 
-def _with_scripts(pieces: list[Piece]) -> list[Piece]:
+def _with_scripts(segments: list[Segment]) -> list[Segment]:
     """Joins a script that stands under or over another to the text before both."""
-    joined = pieces[:1]
-    for piece in pieces[1:]:
-        base, script = joined[-1], piece.spans[0]
+    joined = segments[:1]
+    for segment in segments[1:]:
+        base, script = joined[-1], segment.spans[0]
         if script.size < base.size and base.x0 < script.x0 < base.x1 and abs(script.y - base.y) < base.size / 2:
-            text, x1 = f"{base.text} {piece.text}", max(base.x1, piece.x1)
-            joined[-1] = replace(base, spans=base.spans + piece.spans, text=text, x1=x1)
+            text, x1 = f"{base.text} {segment.text}", max(base.x1, segment.x1)
+            joined[-1] = replace(base, spans=base.spans + segment.spans, text=text, x1=x1)
         else:
-            joined.append(piece)
+            joined.append(segment)
     return joined
 
 
@@ -117,10 +117,10 @@ def blocks_in_cell(words: list[Word], margins: tuple[float, float] | None, conte
         return []
     words = without_leader(words)
     if len(words) == 1:  # as most cells have
-        return [paragraph_of_lines([line_of(pieces_of(words), context.right_to_left)], [False], context)]
+        return [paragraph_of_lines([line_of(segments_of(words), context.right_to_left)], [False], context)]
     blocks: list[Block] = []
     for angle in sorted({word.angle for word in words}):
         group = [word for word in words if word.angle == angle]
-        lines = [line_of(row, context.right_to_left) for row in rows_down_the_page(_with_scripts(pieces_of(group)))]
+        lines = [line_of(row, context.right_to_left) for row in rows_down_the_page(_with_scripts(segments_of(group)))]
         blocks += paragraphs_of(lines, context, margins if angle == context.angle else None)
     return gather_lists(blocks) if len(blocks) > 1 else blocks

@@ -5,11 +5,11 @@ import itertools
 from collections import Counter
 
 from pdffleet.convert.layout.blocks import captions
-from pdffleet.convert.layout.lines import pieces_of, rows_down_the_page
+from pdffleet.convert.layout.lines import rows_down_the_page, segments_of
 from pdffleet.convert.layout.regions.tables.cells import Plan, Slot
 from pdffleet.convert.layout.regions.tables.grids import Grid
 from pdffleet.convert.layout.regions.tables.rules import NEAR, Ruling
-from pdffleet.convert.layout.regions.tables.structure import structure_of
+from pdffleet.convert.layout.regions.tables.structure.recognition import structure_of
 from pdffleet.convert.marks import Box, Word
 
 _LOWEST_BLANK, _NARROWEST_BLANK = 10, 30  # points
@@ -38,13 +38,13 @@ def plan_of_grid(
         return None
     top, bottom = min([slot.row for slot in slots]), max([slot.row + slot.rows for slot in slots])
     box = Box(grid.xs[0], grid.ys[top], grid.xs[-1], grid.ys[bottom])
-    rows_of_cells = (len(pieces_of(slot.words)) > 2 for slot in filled if _is_one_line(slot))
+    rows_of_cells = (len(segments_of(slot.words)) > 2 for slot in filled if _is_one_line(slot))
     if len(grid.xs) == 2 and sum(rows_of_cells) > len(filled) / 2:
         return None  # a frame around ruled rows, whose columns only the text shows
     inner, apart = ruling.within(box), {word for word, _ in turned}
     level = [word for slot in filled for word in slot.words if word not in apart]
     if inner.walls and level and (len(grid.ys) <= _FEWEST_BOXED_ROWS or any(map(_may_be_several, filled))):
-        by_text = structure_of(rows_down_the_page(pieces_of(level)), inner)
+        by_text = structure_of(rows_down_the_page(segments_of(level)), inner)
         if len(by_text.plan.slots) > _MORE_CELLS * len(filled) + 1 or len(by_text.columns) >= len(grid.xs):
             plan = by_text.plan
     return (plan, box) if _holds_data(plan, len(grid.xs) - 1) else None

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from pdffleet.convert.layout.blocks import captions, list_labels
 from pdffleet.convert.layout.blocks.breaks import SENTENCE_ENDS
-from pdffleet.convert.layout.lines import Piece, opening_of
+from pdffleet.convert.layout.lines import Segment, opening_of
 
 # Ems.
 _WIDEST_STEP = 3.2  # from one line of a table to the next
@@ -21,7 +21,7 @@ _MOST_HEADING_LINES = 3
 _PROSE_WIDTH = 0.6  # of the table's
 _FIGURES_IN_A_ROW = re.compile(r"(?:^| )(?:[-−]?[\d.,]*\d%? ){2}[-−]?[\d.,]*\d%?$")
 
-Row = list[Piece]  # from left to right
+Row = list[Segment]  # from left to right
 Gap = tuple[float, float]
 
 _start, _end = itemgetter(0), itemgetter(1)
@@ -97,7 +97,7 @@ def _shared(gaps: list[Gap], others: list[Gap]) -> int:
     return count
 
 
-def _may_be_a_space(left: Piece, right: Piece) -> bool:
+def _may_be_a_space(left: Segment, right: Segment) -> bool:
     before, after = left.text, right.text
     if right.x0 - left.x1 > _WIDEST_SPACE * left.size or before[-1].isdigit():
         return False
@@ -105,7 +105,7 @@ def _may_be_a_space(left: Piece, right: Piece) -> bool:
 
 
 def is_foreign(row: Row) -> bool:
-    if any(piece.block for piece in row):
+    if any(segment.block for segment in row):
         return True
     opening = opening_of(row)
     return bool(captions.opens_caption(opening) or captions.opens_note(opening))
@@ -116,9 +116,9 @@ def _step(above: Row, row: Row) -> float:
 
 
 def _crosses(row: Row, gaps: list[Gap]) -> bool:
-    for piece in row:
-        at = bisect.bisect(gaps, piece.x0, key=_start)
-        if at < len(gaps) and gaps[at][1] < piece.x1:
+    for segment in row:
+        at = bisect.bisect(gaps, segment.x0, key=_start)
+        if at < len(gaps) and gaps[at][1] < segment.x1:
             return True
     return False
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from enum import Enum
 
 from pdffleet.convert.layout.blocks import captions, contents
-from pdffleet.convert.layout.lines import Piece, opening_of, rows_down_the_page
+from pdffleet.convert.layout.lines import Segment, opening_of, rows_down_the_page
 from pdffleet.convert.layout.regions.tables import runs
 from pdffleet.convert.layout.regions.tables.aligned import is_table
 from pdffleet.convert.layout.regions.tables.cells import Plan, Slot
 from pdffleet.convert.layout.regions.tables.rules import Rule, Ruling
 from pdffleet.convert.layout.regions.tables.runs import Row
-from pdffleet.convert.layout.regions.tables.structure import structure_of
+from pdffleet.convert.layout.regions.tables.structure.recognition import structure_of
 from pdffleet.convert.marks import Box
 
 # Points.
@@ -55,9 +55,9 @@ def stacks(floors: list[Rule]) -> list[list[Rule]]:
     return sorted([stack for stack in found if len(stack) > 1], key=lambda stack: -stack[0].length)
 
 
-def plans_in_stack(stack: list[Rule], pieces: list[Piece], ruling: Ruling) -> Iterator[tuple[Plan, Box]]:
+def plans_in_stack(stack: list[Rule], segments: list[Segment], ruling: Ruling) -> Iterator[tuple[Plan, Box]]:
     left, right = min([rule.start for rule in stack]), max([rule.end for rule in stack])
-    rows = rows_down_the_page([piece for piece in pieces if piece.x0 < right and piece.x1 > left])
+    rows = rows_down_the_page([segment for segment in segments if segment.x0 < right and segment.x1 > left])
     heights = [row[0].y - row[0].size / 3 for row in rows]
     cuts = [bisect.bisect(heights, rule.at) for rule in stack]
     kinds = [
@@ -117,8 +117,12 @@ def _is_long(row: Row, band: Box) -> bool:
 
 
 def _is_prose_in_columns(rows: list[Row], labels_end: float) -> bool:
-    def runs_on(piece: Piece) -> bool:
-        return piece.x0 < labels_end and piece.x1 - piece.x0 > _PROSE_LINE * piece.size and piece.text[0].islower()
+    def runs_on(segment: Segment) -> bool:
+        return (
+            segment.x0 < labels_end
+            and segment.x1 - segment.x0 > _PROSE_LINE * segment.size
+            and segment.text[0].islower()
+        )
 
     return sum(runs_on(row[0]) for row in rows) >= max(_FEWEST_LINES_OF_PROSE, len(rows) * 0.3)
 
@@ -165,5 +169,5 @@ def _with_open_ends(rows: list[Row], start: int, end: int, frame: Box, earliest:
 
 def _one_column(bands: list[list[Row]]) -> Plan:
     rows = bands if len(bands) > 2 else [bands[0], *[[row] for row in bands[1]]]
-    cells = ([word for row in band for piece in row for word in piece.words()] for band in rows)
+    cells = ([word for row in band for segment in row for word in segment.words()] for band in rows)
     return Plan([Slot(number, 0, 1, 1, words) for number, words in enumerate(cells)], header_rows=1)

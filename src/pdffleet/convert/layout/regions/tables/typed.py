@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from pdffleet.convert.layout.lines import Piece
+from pdffleet.convert.layout.lines import Segment
 from pdffleet.convert.marks import Box, Word
 
 _RULE = re.compile(r"[-=─━═+]+")
@@ -13,16 +13,16 @@ _LEADER = re.compile(r"(?:[.·…] ?){4,}$|…{2,}$")
 _DOTS = ".·…"
 
 
-def without_typed_rules(pieces: list[Piece]) -> tuple[list[Piece], list[Box]]:
-    """The other pieces, and those rules."""
-    typed = [piece for piece in pieces if piece.text[0] in "-=─━═+" and _is_rule(piece)]
+def without_typed_rules(segments: list[Segment]) -> tuple[list[Segment], list[Box]]:
+    """The other segments, and those rules."""
+    typed = [segment for segment in segments if segment.text[0] in "-=─━═+" and _is_rule(segment)]
     if not typed:
-        return pieces, []
-    heights = {piece.y for piece in typed if len(piece.text.replace(" ", "")) >= _FEWEST_DASHES}
-    heights -= {piece.y for piece in pieces if not _is_rule(piece)}  # there they stand for missing figures
-    words = [word for piece in typed if piece.y in heights for word in piece.words()]
+        return segments, []
+    heights = {segment.y for segment in typed if len(segment.text.replace(" ", "")) >= _FEWEST_DASHES}
+    heights -= {segment.y for segment in segments if not _is_rule(segment)}  # there they stand for missing figures
+    words = [word for segment in typed if segment.y in heights for word in segment.words()]
     rules = [Box(word.x0, word.y - word.size / 3, word.x1, word.y - word.size / 3) for word in words]
-    return [piece for piece in pieces if piece.y not in heights], rules
+    return [segment for segment in segments if segment.y not in heights], rules
 
 
 def without_leader(words: list[Word]) -> list[Word]:
@@ -38,5 +38,5 @@ def without_leader(words: list[Word]) -> list[Word]:
     return [*words[: end - 1], replace(last, text=last.text.rstrip(_DOTS)) if _LEADER.search(last.text) else last]
 
 
-def _is_rule(piece: Piece) -> bool:
-    return all(_RULE.fullmatch(word) and len(word) > 2 for word in piece.text.split(" "))
+def _is_rule(segment: Segment) -> bool:
+    return all(_RULE.fullmatch(word) and len(word) > 2 for word in segment.text.split(" "))

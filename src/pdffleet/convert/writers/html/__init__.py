@@ -1,0 +1,1 @@
+"""Writes ToHTML, in the flowing or the fixed layout."""

@@ -1,0 +1,1 @@
+"""Builds PDFs and page models for tests."""
