@@ -30,8 +30,12 @@ HEAVY_FIXTURES = {"emulator", "ray_installed", "browser", "corpus", "labelled"}
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a system program")
     parser.addoption("--seeds", type=int, default=4, help="how many histories tests/job/test_model.py tries")
-    parser.addoption("--labelled", type=Path, help="a folder with the labelled data that docs/development.md describes")
-    parser.addoption("--corpus", type=Path, help="a folder with the public test PDFs that docs/development.md lists")
+    parser.addoption(
+        "--labelled", type=Path, help="a folder with the labelled data that docs/design/development.md describes"
+    )
+    parser.addoption(
+        "--corpus", type=Path, help="a folder with the public test PDFs that docs/design/development.md lists"
+    )
 
 
 def pytest_configure():

@@ -39,11 +39,11 @@ def test_help_and_version():
 
 
 def test_the_docs_name_every_option_and_code():
-    usage, service, formats = (
-        (ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("usage", "service", "formats")
+    usage, service, results = (
+        (ROOT / f"docs/reference/{name}.md").read_text("utf-8") for name in ("command", "service", "results")
     )
     assert [option.flag for option in OPTIONS.values() if not re.search(f"`{option.flag}[ `]", usage + service)] == []
-    assert [code for code in get_args(ErrorCode) if f"`{code}`" not in formats] == []
+    assert [code for code in get_args(ErrorCode) if f"`{code}`" not in results] == []
 
 
 @pytest.mark.parametrize(

@@ -247,7 +247,7 @@ def test_exports_are_those_of_the_command(ada, site):
 @pytest.mark.slow
 def test_the_docs_first_job_with_curl(service, need):
     need(shutil.which("curl"), "curl")
-    script = re.search(r"(?s)with curl\n.*?```sh\n(.*?)```", (ROOT / "docs/service.md").read_text("utf-8"))[1]
+    script = re.search(r"(?s)with curl\n.*?```sh\n(.*?)```", (ROOT / "docs/reference/service.md").read_text("utf-8"))[1]
     script = script.replace(".venv/bin/pdffleet token team", shlex.join([*COMMAND, "token", str(service.folder)]))
     shutil.copytree(ROOT / "examples", "examples")
     said = subprocess.check_output(["bash", "-ec", script.replace("http://127.0.0.1:8080", service.url)], text=True)

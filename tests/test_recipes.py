@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 
 def commands_under(heading):
-    cookbook = (ROOT / "docs/cookbook.md").read_text(encoding="utf-8")
+    cookbook = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
     block = re.search(rf"(?s)## {heading}\n.*?```sh\n(.*?)```", cookbook)[1]
     return [shlex.split(line, comments=True) for line in block.splitlines()]
 
@@ -33,7 +33,7 @@ def follow(heading):
 
 def program_under(heading, **names):
     """Runs the recipe's Python, and returns its variables."""
-    cookbook = (ROOT / "docs/cookbook.md").read_text(encoding="utf-8")
+    cookbook = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
     exec(re.search(rf"(?s)## {heading}\n.*?```python\n(.*?)```", cookbook)[1], names)
     return names
 
