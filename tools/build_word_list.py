@@ -1,4 +1,8 @@
-"""Rebuilds the English word list from SCOWL: `apt-get install scowl`, then `python tools/build_word_list.py`."""
+"""Rebuilds the English word list, American and British, that hyphenation uses.
+
+Run `apt-get install scowl`, then `python tools/build_word_list.py`. The committed list is from SCOWL 2020.12.07.
+Measure a change with `python benchmarks/quality/hyphens.py tune --errors`.
+"""
 
 import gzip
 import re
@@ -10,7 +14,7 @@ LICENCE = Path("/usr/share/doc/scowl/copyright")
 TARGET = Path(__file__).parents[1] / "src/pdffleet/convert/word_list"
 
 LISTS = re.compile(r"(?:english|american|british|british_z|variant_1|british_variant_1)-(?:words|upper|proper-names)")
-LARGEST_SIZE = 70  # SCOWL's "large". Beyond it come words that few dictionaries have
+LARGEST_SIZE = 70  # SCOWL's "large". Larger sizes add words that few dictionaries have
 
 
 def main() -> None:

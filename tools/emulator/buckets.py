@@ -1,4 +1,4 @@
-"""Who may read a bucket. The emulator of S3 lets anybody read any, has nobody pay, and copies out of Glacier."""
+"""Adds the S3 checks that ministack lacks: anonymous access, requester-pays buckets, and copies out of Glacier."""
 
 from urllib.parse import unquote
 
@@ -7,7 +7,7 @@ from emulator.request import Reply, Request
 
 class Buckets:
     def __init__(self):
-        self._public = set()  # they were made with the ACL public-read
+        self._public = set()  # buckets created with the ACL public-read
         self._requester_pays = set()
 
     def serve(self, request, forward):

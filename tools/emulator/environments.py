@@ -1,4 +1,4 @@
-"""Virtual environments that are built once for each requirements file, and kept."""
+"""Virtual environments that are built once for each requirements file, and cached."""
 
 import fcntl
 import hashlib
@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def with_packages(requirements, pip_options):
-    """Returns the environment's Python."""
+    """Returns the Python of an environment that has these requirements, building it on first use."""
     digest = hashlib.sha256(Path(requirements).read_bytes() + repr((sys.version, pip_options)).encode()).hexdigest()
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pdffleet")
     cache.mkdir(parents=True, exist_ok=True)

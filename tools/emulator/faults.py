@@ -1,4 +1,4 @@
-"""What AWS does now and then, and the emulators never do.
+"""Injects faults that occur on AWS but never in the emulators.
 
 A rule has a `fault` and an `operation`. It may be narrowed by `match` (text in the path or body), `chance` and `times`.
 
@@ -6,7 +6,7 @@ error        answers with `code`, `status` and `message`, without doing the work
 lost_reply   does the work, and drops the connection
 slow         answers `seconds` late
 duplicate    sends a batch of messages twice, the copies `seconds` late
-failed_entry leaves the last entry of a batch undone, and says so in a 200
+failed_entry skips the last entry of a batch, and lists it as failed in a 200 response
 partial      launches one instance, however many were asked for
 vcpu_quota   refuses a launch that would take its cluster over `vcpus`
 listing_lag  hides instances from DescribeInstances for their first `seconds`. Meanwhile other calls do not know them or
@@ -32,7 +32,7 @@ class Faults:
         self._random = random.Random(0)
 
     def draw(self, request, *kinds):
-        """The first rule of these kinds that strikes this request."""
+        """Returns the first rule of these kinds that fires for this request, or None."""
         with self._lock:
             for rule in self.rules:
                 if rule["fault"] not in kinds or rule["operation"] not in (request.operation, "*"):

@@ -1,4 +1,4 @@
-"""The one address that boto3 is given. It counts, checks, disturbs and passes on each request.
+"""The endpoint that boto3 calls. It counts and authorises each request, injects faults, and forwards it.
 
 GET /_emulator returns its state. POST /_emulator takes {"faults": [...], "policies": {access key: policy}}.
 """
@@ -47,7 +47,7 @@ class Gateway(ThreadingHTTPServer):
             return getattr(self._clients[service, region], operation)(**arguments)
 
     def answer(self, request):
-        """None drops the connection."""
+        """Returns the reply to a request, or None to drop the connection."""
         if request.path == "/_emulator":
             return self._control(json.loads(request.body or "{}"))
         instance = self.instances.by_key(request.key)
@@ -90,7 +90,7 @@ class Gateway(ThreadingHTTPServer):
         try:
             connection.request(request.method, request.path, request.body, headers)
             reply = connection.getresponse()
-        except (OSError, http.client.HTTPException):  # it had been idle for too long
+        except (OSError, http.client.HTTPException):  # the server closed an idle connection
             connection.close()
             connection.request(request.method, request.path, request.body, headers)
             reply = connection.getresponse()

@@ -1,7 +1,7 @@
-"""Holds each request to its caller's policy.
+"""Checks each request against its caller's IAM policy.
 
-moto's own enforcement cannot see ministack's services, and denies batch calls that AWS allows. This is our reading of
-IAM: Allow statements, wildcards and StringEquals, which is all that pdffleet's policies use.
+moto's own enforcement cannot see ministack's services, and denies batch calls that AWS allows. This module implements
+only what pdffleet's policies use: Allow statements, wildcards and StringEquals.
 """
 
 import re
@@ -22,7 +22,7 @@ class Iam:
     def refusal(self, request):
         instance = self._instances.by_key(request.key)
         policies = instance.policies if instance else [p for key, p in self.user_policies.items() if key == request.key]
-        if not policies or request.service == "sts":  # the user, or a role that somebody else looks after
+        if not policies or request.service == "sts":  # callers with no known policy are unrestricted
             return None
         for action, resource, context in self._needs(request):
             if not any(_allows(s, action, resource, context) for policy in policies for s in policy["Statement"]):

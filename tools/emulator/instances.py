@@ -1,4 +1,4 @@
-"""Boots each instance that EC2 is asked for as a process group, from its real user-data."""
+"""Boots each requested EC2 instance as a process group, from its real user-data."""
 
 import base64
 import contextlib
@@ -38,7 +38,7 @@ class Instance:
     ended: float | None = None
 
     def is_down(self):
-        """It has shut itself down, or its process group was killed from outside."""
+        """Returns whether the instance has shut itself down, or its process group was killed from outside."""
         with contextlib.suppress(OSError, ValueError):
             if time.time() >= int((self.root / "shutdown-at").read_text()):
                 return True
@@ -88,7 +88,7 @@ class Instances:
         return reply
 
     def unknown(self):
-        """Returns the instances that are too new for EC2 to know them."""
+        """Returns the ids of the new instances that a `listing_lag` fault still hides."""
         return {
             instance.id
             for rule in self._faults.rules
@@ -102,7 +102,7 @@ class Instances:
         running = [instance for instance in list(self._all.values()) if not instance.ended]
         for instance in running:
             self._kill(instance)
-        deadline = time.monotonic() + 3  # converters notice a moment later
+        deadline = time.monotonic() + 3  # converter processes exit a moment after their parent
         for instance in list(self._all.values()):
             while not instance.memory.remove() and time.monotonic() < deadline:
                 time.sleep(0.05)
@@ -130,7 +130,7 @@ class Instances:
         return reply
 
     def _is_over_quota(self, request):
-        """EC2 holds MaxCount against the quota, and launches nothing if that is too many."""
+        """Returns whether MaxCount would exceed the vCPU quota, in which case EC2 launches nothing."""
         if not (rule := self._faults.draw(request, "vcpu_quota")):
             return False
         cluster = request.tags().get("pdffleet:cluster")
@@ -138,7 +138,7 @@ class Instances:
         return in_use + int(request.values["MaxCount"]) * self._size(request)[0] > rule["vcpus"]
 
     def _size(self, request):
-        """Cores, and mebibytes."""
+        """Returns the instance type's number of cores, and its memory in MiB."""
         if (name := request.values.get("InstanceType", "t3.micro")) not in self._sizes:
             kind = self._moto("ec2", request.region, "describe_instance_types", InstanceTypes=[name])["InstanceTypes"]
             self._sizes[name] = kind[0]["VCpuInfo"]["DefaultVCpus"], kind[0]["MemoryInfo"]["SizeInMiB"]
@@ -171,7 +171,7 @@ class Instances:
         memory = MemoryLimit(name, mebibytes)
         with open(root / "console", "w") as console:
             process = subprocess.Popen(
-                ["sh", "-c", memory.entering + "./user-data; exec sleep infinity"],  # it stays on when its script ends
+                ["sh", "-c", memory.entering + "./user-data; exec sleep infinity"],  # stays up after its script
                 cwd=root,
                 env=environment,
                 stdin=subprocess.DEVNULL,

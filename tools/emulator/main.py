@@ -21,7 +21,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 def main(command):
-    # The user's own AWS settings stay out, so that nothing can reach a real account.
+    # Remove the user's own AWS settings, so that nothing can reach a real account.
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
     os.environ.update(
@@ -81,7 +81,7 @@ def _start_ministack(root):
         "IOT_MTLS_ENABLED": "0",
         "DOCKER_HOST": f"unix://{root}/no-docker.sock",
         "MINISTACK_ACCOUNT_ID": ACCOUNT,
-        # It checks signed links against its own keys.
+        # ministack checks signed links against its own keys.
         **{name: value for name, value in os.environ.items() if name.startswith("AWS_") and "ENDPOINT" not in name},
         "LOG_LEVEL": "ERROR",
         "TMPDIR": str(root),

@@ -1,4 +1,4 @@
-"""Holds an instance's processes to its type's memory, where this user may make a control group."""
+"""Limits an instance's processes to its type's memory, if this user may create a control group."""
 
 import contextlib
 import re
@@ -26,17 +26,17 @@ class MemoryLimit:
 
     @property
     def entering(self):
-        """For the start of a shell command."""
+        """A shell command prefix that moves the shell into the control group."""
         return f"echo $$ >{self._group}/cgroup.procs; " if self.bytes else ""
 
     def kills(self):
-        """Of processes, for want of memory."""
+        """Returns how many processes were killed for lack of memory."""
         with contextlib.suppress(OSError):
             self._kills = int(re.search(r"oom_kill (\d+)", (self._group / f"memory.{self._events}").read_text())[1])
         return self._kills
 
     def remove(self):
-        """Returns False while a process is still in it."""
+        """Removes the control group. Returns False if a process is still in it."""
         self.kills()
         with contextlib.suppress(OSError):
             self._group.rmdir()

@@ -1,4 +1,4 @@
-"""The stand-ins in bin/ that need Python."""
+"""The Python parts of the stand-in commands in bin/."""
 
 import argparse
 import runpy

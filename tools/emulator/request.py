@@ -1,4 +1,4 @@
-"""A request to AWS, and a reply, in the terms that faults and policies use."""
+"""AWS requests and replies, parsed into the fields that fault rules and policies match on."""
 
 import functools
 import json
@@ -64,7 +64,7 @@ class Request:
         return Reply(status, wrapper.get(self.service, "<ErrorResponse>{}</ErrorResponse>").format(error).encode())
 
     def _s3_operation(self):
-        """Named as IAM names it."""
+        """Returns the name that IAM uses for this S3 operation."""
         path, _, query = self.path.partition("?")
         verb = {"HEAD": "Get", "POST": "Delete"}.get(self.method, self.method.title())
         if parts := dict(parse_qsl(query, keep_blank_values=True)).keys() & {"uploads", "uploadId"}:
