@@ -1,4 +1,4 @@
-"""The cookbook's recipes, run as they are written."""
+"""Runs the commands and programs of docs/recipes.md as they are written."""
 
 import json
 import re
@@ -8,33 +8,36 @@ from pathlib import Path
 
 import duckdb
 import openpyxl
+import pandas
 import pypdfium2
 import pytest
 import xlsxwriter
 from PIL import Image
 
 from support.documents import pdfs
-from support.running import ROOT, cli, write_list
+from support.running import ROOT, cli, rows_of, write_list
 
 pytestmark = pytest.mark.slow
 
 
+def code_under(heading, language):
+    recipes = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
+    return re.search(rf"(?s)## {heading}\n.*?```{language}\n(.*?)```", recipes)[1]
+
+
 def commands_under(heading):
-    cookbook = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
-    block = re.search(rf"(?s)## {heading}\n.*?```sh\n(.*?)```", cookbook)[1]
-    return [shlex.split(line, comments=True) for line in block.splitlines()]
+    return [shlex.split(line, comments=True) for line in code_under(heading, "sh").splitlines()]
 
 
 def follow(heading):
-    """Returns all that pdffleet said."""
+    """Runs the recipe's pdffleet commands, and returns what they printed."""
     runs = [cli(*words[1:]) for words in commands_under(heading) if words[0] == "pdffleet"]
     return "".join(run.stdout + run.stderr for run in runs)
 
 
 def program_under(heading, **names):
     """Runs the recipe's Python, and returns its variables."""
-    cookbook = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
-    exec(re.search(rf"(?s)## {heading}\n.*?```python\n(.*?)```", cookbook)[1], names)
+    exec(code_under(heading, "python"), names)
     return names
 
 
@@ -57,7 +60,7 @@ def cover(grey):
 
 
 def covers():
-    """The grey of each."""
+    """Returns the grey level of each exported thumbnail, by file name."""
     images = {path.name: Image.open(path).convert("L") for path in Path("covers").glob("*.png")}
     assert {image.width for image in images.values()} == {300}
     return {name: image.getpixel((9, 9)) for name, image in images.items()}
@@ -152,3 +155,28 @@ def test_scans_become_searchable(need):
         assert document[0].get_textpage().search("Scanned words").get_next()
     names, row = openpyxl.load_workbook("audit.xlsx").active.values
     assert row[names.index("scanned_pages")] == "1"
+
+
+def test_a_sample_is_forecast_twice_and_each_link_is_requested_once(site):
+    write_list(f"{site.url}/pdf/{number}" for number in range(310))
+    assert follow("Forecasting a large job").count("from a sample of 300") == 2
+    assert len(site.hits) == 310 and all(row["status"] == "ok" for row in rows_of())
+
+
+@pytest.mark.parametrize("heading", ["Downloading politely from one site", "Running overnight"])
+def test_the_download_recipes_take_a_list_of_bare_links(site, heading):
+    write_list([f"{site.url}/pdf/a"])
+    assert "1 ok, 0 failed" in follow(heading)
+
+
+def test_going_back_to_earlier_options_needs_no_download(site):
+    write_list([f"{site.url}/pdf/a"])
+    follow("Trying other options")
+    assert [Image.open(path).width for path in Path("out_files/files").rglob("*.png")] == [300]
+    assert len(site.hits) == 2
+
+
+def test_a_data_frame_is_streamed():
+    Path("a.pdf").write_bytes(pdfs.saying("Tides"))
+    frame = pandas.DataFrame({"ID": [7, 8], "link": ["a.pdf", "absent.pdf"]})
+    assert program_under("Processing rows as they finish", frame=frame)["texts"] == {7: "Tides\n"}
