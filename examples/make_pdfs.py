@@ -15,8 +15,8 @@ ITEM = ParagraphStyle("item", BODY, leftIndent=20, spaceAfter=2)
 
 
 def heading(text, colour, size=15):
-    look = {"fontName": "Helvetica-Bold", "fontSize": size, "leading": size * 1.25, "textColor": HexColor(colour)}
-    return Paragraph(text, ParagraphStyle("heading", spaceBefore=12, spaceAfter=8, **look))
+    style = {"fontName": "Helvetica-Bold", "fontSize": size, "leading": size * 1.25, "textColor": HexColor(colour)}
+    return Paragraph(text, ParagraphStyle("heading", spaceBefore=12, spaceAfter=8, **style))
 
 
 def waves(sky, sun, *waters):

@@ -1,4 +1,4 @@
-"""`pdffleet convert`, and what a job tells with --quiet, --log and `status --json`."""
+"""Tests `pdffleet convert`, --quiet, --log and `status --json`."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from support.documents import pdfs
 from support.running import COMMAND, cli, rows_of, write_list
 
 
-def test_the_format_is_the_operation_or_else_the_ending_or_else_markdown():
+def test_the_format_is_the_operation_or_else_the_extension_or_else_markdown():
     Path("a.pdf").write_bytes(data := pdfs.report(70))
     for target, operation, *flags in [("a.md", "markdown"), ("a.TXT", "text"), ("b.md", "json", "--op", "JSON")]:
         done = cli("convert", "a.pdf", target, *flags)

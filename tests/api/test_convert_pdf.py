@@ -45,7 +45,7 @@ def converters(parent=None):
     ]
 
 
-def test_every_kind_of_source_is_served_by_one_warm_converter(site):
+def test_every_kind_of_source_is_served_by_one_reused_converter(site):
     like_a_link = Path("www.a.test, b.pdf" if ON_WINDOWS else "doi:a, b.pdf")
     like_a_link.write_bytes(HELLO)
     Path("a.pdf").write_bytes(HELLO)
@@ -69,7 +69,7 @@ def test_it_gives_the_bytes_of_a_job(pages):
         assert (made.warnings, made.failed_pages, made.page_count) == (row["warnings"], row["failed_pages"], pages)
 
 
-def test_it_reads_every_page_by_default_and_draws_the_first():
+def test_it_reads_every_page_by_default_and_renders_the_first():
     data = pdfs.numbered_pages(4)
     assert convert_pdf(data, "ToMarkdown").text.count("Page") == 4
     assert convert_pdf(data, "ToText", pages=1).text == "Page 1\n"
@@ -141,8 +141,8 @@ def test_threads_and_an_event_loop_get_their_own_results():
             *(asyncio.to_thread(convert_pdf, pdfs.saying(f"N{n}"), "ToText") for n in range(60))
         )
 
-    with ThreadPoolExecutor(1) as apart:  # the browser's driver keeps a loop running in this thread
-        results = apart.submit(asyncio.run, main()).result()
+    with ThreadPoolExecutor(1) as other_thread:  # the browser's driver keeps a loop running in this thread
+        results = other_thread.submit(asyncio.run, main()).result()
     assert [made.text for made in results] == [f"N{n}\n" for n in range(60)]
 
 

@@ -30,7 +30,7 @@ def test_rows_come_as_they_finish_and_a_resume_gives_each_line_once(site):
     assert list(rows_of()[0]) == list(pdffleet.Row.__annotations__)
 
 
-def test_a_failure_that_a_final_retry_mends_is_never_shown(site):
+def test_a_failure_that_a_final_retry_fixes_is_never_shown(site):
     lines = [f"ToText\t{site.url}/fails_once/503", *numbered(site, 8, "unhurried")]
     rows = in_order(pdffleet.stream(lines, "out", retries=0, patience=0.3, per_host=1, cores=1))
     assert rows == rows_of() and (rows[0]["status"], rows[0]["attempts"]) == ("ok", 2)

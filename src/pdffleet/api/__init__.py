@@ -1,4 +1,4 @@
-"""What `import pdffleet` offers."""
+"""The public Python API, which the `pdffleet` package re-exports."""
 
 from pdffleet.api.conversion import Conversion, convert_pdf
 from pdffleet.api.jobs import Report, run

@@ -1,4 +1,4 @@
-"""`pdffleet.convert_pdf`."""
+"""Implements `pdffleet.convert_pdf`, which converts one PDF without a job."""
 
 import functools
 import logging
@@ -25,7 +25,7 @@ from pdffleet.options.catalogue import OPTIONS
 from pdffleet.options.parts import Options
 from pdffleet.redaction import redact_text
 
-_CHUNK = 1024 * 1024
+_READ_BYTES = 1024 * 1024
 
 
 class Readable(Protocol):
@@ -37,16 +37,16 @@ Pdf = bytes | bytearray | memoryview | Readable | os.PathLike[str] | str
 
 @dataclass(frozen=True)
 class Conversion:
-    """What `convert_pdf` made of a PDF."""
+    """The result of `convert_pdf`."""
 
     operation: str
     files: list[bytes] = field(repr=False)  # one for each page or table, or the document and then its figures
     warnings: list[WarningCode]
-    failed_pages: list[int]  # these are left out
+    failed_pages: list[int]  # the pages that are missing from the output
     page_count: int | None  # of the whole PDF
-    final_url: str | None  # where a link led
+    final_url: str | None  # the link's address after redirects
     warning_pages: dict[WarningCode, list[int]]
-    names: list[str] = field(default_factory=list, repr=False)  # of the files. A document links to its figures by these
+    names: list[str] = field(default_factory=list, repr=False)  # the files' names, as used in links to figures
 
     @property
     def text(self) -> str:
@@ -61,12 +61,15 @@ class Conversion:
 def convert_pdf(source: Pdf, operation: str, *, links_only: bool = False, **options: object) -> Conversion:
     """Convert one PDF, given as bytes, a binary file, a path or a link. Nothing is left on disk.
 
-    `options` are the command's for conversion and downloads; as there, ToImage does page 1 and the others every page.
-    For a source from a stranger, `links_only` refuses a path, an S3 object and a private address.
-    A bad link or PDF raises `ConversionError`, a wrong argument `UsageError`, and a failing machine `RunError`.
+    `options` are the command's conversion and download options. By default, ToImage converts page 1 and the other
+    operations every page. Set `links_only` for an untrusted source: it refuses paths, S3 objects and private addresses.
+    A bad link or PDF raises `ConversionError`, a wrong argument `UsageError`, and a system failure `RunError`.
+
+    A call blocks; in a coroutine, use `asyncio.to_thread`. Later calls reuse the first call's converter process, which
+    keeps the environment variables that it started with. A crash, a timeout or Ctrl-C affects only that call.
     """
     name = operation_for(operation)
-    files, result, outcome = converted(source, name, options, links_only=links_only)
+    files, result, outcome = convert_to_files(source, name, options, links_only=links_only)
     pages = cast(dict[WarningCode, list[int]], pages_by_code(result.warning_pages.items()))
     names = list(map(own_name, files))
     counts = result.failed_pages, outcome.page_count
@@ -74,7 +77,7 @@ def convert_pdf(source: Pdf, operation: str, *, links_only: bool = False, **opti
 
 
 def own_name(output: str) -> str:
-    """Returns an output's name without what tells it from the other outputs of a job."""
+    """Returns an output's file name, with its job-specific prefix replaced by the generic document name."""
     return re.sub(r"^\d+-\w+", DOCUMENT, output.rpartition("/")[2])
 
 
@@ -84,10 +87,10 @@ def operation_for(word: object) -> Operation:
     return name
 
 
-def converted(
+def convert_to_files(
     source: Pdf, operation: Operation, given: Mapping[str, object], cores: int = 1, links_only: bool = False
 ) -> tuple[dict[str, bytes], Result, Outcome]:
-    """Returns the files by their names, in order, and what became of the task. A long PDF takes so many `cores`."""
+    """Returns one PDF's output files by name and in order, its result and its outcome. A long PDF uses `cores`."""
     loaded = _load(given, operation)
     if links_only and isinstance(source, str | os.PathLike):
         loaded = loading.confined(loaded)
@@ -116,7 +119,7 @@ def _load(given: Mapping[str, object], operation: Operation) -> Options:
     return options
 
 
-@functools.lru_cache  # finding out starts a process
+@functools.lru_cache  # the check starts a process
 def require_tesseract(languages: str) -> None:
     installation.require(languages)
 
@@ -126,7 +129,7 @@ def _task(source: Pdf, operation: Operation, options: Options, scratch: Path) ->
         source = os.path.abspath(os.path.expanduser(os.fsdecode(source)))  # so that it is never taken for a link
     elif isinstance(source, str):
         if source.startswith("%PDF-"):
-            raise UsageError("This is a PDF's content as a string, which has spoilt it. Give its bytes.")
+            raise UsageError("The source is a PDF decoded as a string, which corrupts it. Pass the PDF's bytes.")
         source = trim(source)
     else:
         _save(source, copy := scratch / "given", options.fetch.max_size)
@@ -135,7 +138,7 @@ def _task(source: Pdf, operation: Operation, options: Options, scratch: Path) ->
 
 
 def task_for(given: str, operation: Operation, options: Options, base: str) -> Task:
-    """Reads a link, or a path from the folder `base`, as a line of a list would be read."""
+    """Returns the task for a link, or for a path relative to `base`, parsed like a line of a list."""
     maker = EntryMaker(options.list, base, skip=lambda *_: None, notice=lambda _: None, aws=options.aws)
     (entry,) = maker.entries_of_one(1, [operation], given)
     if not entry.source:
@@ -144,7 +147,7 @@ def task_for(given: str, operation: Operation, options: Options, base: str) -> T
 
 
 def _save(source: bytes | bytearray | memoryview | Readable, path: Path, max_size: int) -> None:
-    """The converter is another process, which reads a file."""
+    """Writes an in-memory or open PDF to `path`, so that the converter process can read it."""
     with path.open("wb") as file:
         if isinstance(source, bytes | bytearray | memoryview):
             if memoryview(source).nbytes > max_size:
@@ -156,7 +159,7 @@ def _save(source: bytes | bytearray | memoryview | Readable, path: Path, max_siz
             raise UsageError(f"convert_pdf takes bytes, a binary file, a path or a link, not {kind}.")
         if not isinstance(source.read(0), bytes | bytearray):
             raise UsageError("The file is open as text. Open it with mode 'rb'.")
-        while chunk := source.read(_CHUNK):
+        while chunk := source.read(_READ_BYTES):
             if file.tell() + len(chunk) > max_size:
                 raise diagnose.too_large(max_size)
             file.write(chunk)
@@ -165,7 +168,7 @@ def _save(source: bytes | bytearray | memoryview | Readable, path: Path, max_siz
 def _error(outcome: Outcome) -> ConversionError:
     (result,) = outcome.results
     assert result.error
-    # A worker words its messages for a job, and here there is neither a log nor a list.
+    # The pipeline's messages mention a job's error log and list, which a single conversion does not have.
     message = (result.message or "").replace(ERROR_LOG, "this error's notes").replace("list's folder", "current folder")
     error = ConversionError(result.error, message, outcome.http_status, outcome.retryable)
     for traceback in outcome.tracebacks:

@@ -7,16 +7,18 @@ from collections.abc import Iterator
 
 from pdffleet.api.row import Row
 
-MOST_ROWS_WAITING = 1000  # then the job waits for its reader
+MOST_ROWS_WAITING = 1000  # bounds memory: with this many unread, the job waits for its reader
 _ITEMS_AT_A_TIME = 1000
 _WAKE_SECONDS = 0.5  # on Windows, Ctrl-C does not end a wait
 
 
 class Stopped(BaseException):
-    """Unwinds the job's thread, as Ctrl-C would."""
+    """An exception that unwinds the job's thread, as Ctrl-C would."""
 
 
 class Handoff:
+    """The channel between a stream's caller and the thread that runs its job."""
+
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._items: list[object] | None = None
@@ -47,7 +49,7 @@ class Handoff:
             raise Stopped
 
     def wait_for_reader(self) -> None:
-        """The first call also says that the list has been read, and the work planned."""
+        """Blocks while the stream is paused. The first call also signals that the job has been planned."""
         with self._changed:
             self._is_planned = True
             self._changed.notify_all()
@@ -56,7 +58,7 @@ class Handoff:
 
     def put(self, row: Row) -> None:
         with self._changed:
-            if len(self._rows) >= MOST_ROWS_WAITING:  # then not woken for every row, which would be slow
+            if len(self._rows) >= MOST_ROWS_WAITING:  # wait until half are read: waking for each row is slow
                 self._changed.wait_for(lambda: len(self._rows) <= MOST_ROWS_WAITING // 2 or self._is_stopped)
             self.raise_if_stopped()
             self._rows.append(row)
@@ -70,13 +72,13 @@ class Handoff:
     # The caller's side.
 
     def supply(self, items: Iterator[object]) -> None:
-        """Returns once the work is planned. `items` stay in this thread, since a database cursor may insist on that."""
+        """Feeds `items` to the job until it is planned. They are read in this thread, as a database cursor requires."""
         while True:
             with self._changed:
                 while not (self._wants_items or self._is_planned or self._is_over):
                     self._changed.wait(_WAKE_SECONDS)
                 if not self._wants_items:
-                    self._raise_the_jobs_error()
+                    self._raise_job_error()
                     return
             batch = list(itertools.islice(items, _ITEMS_AT_A_TIME))
             with self._changed:
@@ -84,7 +86,7 @@ class Handoff:
                 self._changed.notify_all()
 
     def take(self) -> Row | None:
-        """None after the last."""
+        """Waits for the next row and returns it, or returns None after the last row."""
         with self._changed:
             if self._is_paused or len(self._rows) == MOST_ROWS_WAITING // 2 + 1:
                 self._is_paused = False
@@ -93,11 +95,11 @@ class Handoff:
                 self._changed.wait(_WAKE_SECONDS)
             if self._rows:
                 return self._rows.popleft()
-            self._raise_the_jobs_error()
+            self._raise_job_error()
             return None
 
     def pause(self) -> None:
-        """Until the next `take`."""
+        """Pauses the job until the next `take`."""
         self._is_paused = True
 
     def stop(self) -> None:
@@ -106,7 +108,7 @@ class Handoff:
             self._rows.clear()
             self._changed.notify_all()
 
-    def _raise_the_jobs_error(self) -> None:
+    def _raise_job_error(self) -> None:
         error, self._error = self._error, None
         if error and not self._is_stopped:
             raise error

@@ -1,4 +1,4 @@
-"""`pdffleet.run`."""
+"""Implements `pdffleet.run`, which runs a job and returns its report."""
 
 import json
 import logging
@@ -18,7 +18,7 @@ from pdffleet.store.job_folder import JobFolder
 
 
 class Table(Protocol):
-    """pyarrow's cannot be iterated, as other data frames can."""
+    """A pyarrow table, which unlike other data frames is not iterable."""
 
     def to_pylist(self) -> list[Any]: ...
 
@@ -28,7 +28,7 @@ Input = str | os.PathLike[str] | Iterable[object] | Table
 
 @dataclass(frozen=True)
 class Report:
-    """What became of a job. Iterating over it gives its rows."""
+    """A job's counts and file paths. Iterating over the report yields the job's rows."""
 
     total: int
     ok: int
@@ -36,11 +36,11 @@ class Report:
     errors: dict[str, int]  # lines by error code
     summary: Path
     results: Path
-    waiting: int = 0  # lines beyond the sample
-    forecast: dict[str, Any] | None = None  # of a sample, as in forecast.json
+    waiting: int = 0  # the lines outside the sample
+    forecast: dict[str, Any] | None = None  # after a sample, the content of forecast.json
 
     def rows(self) -> Iterator[Row]:
-        """The rows of results.jsonl, in input order, read one at a time."""
+        """Yields the rows of results.jsonl in input order, reading one at a time."""
         with self.results.open("rb") as file:
             yield from map(json.loads, file)
 
@@ -56,8 +56,9 @@ def run(lines_or_path: Input, output: str | os.PathLike[str], **options: object)
     """Convert a list, or resume it, and write the summary to `output`.
 
     `lines_or_path` is the path of a list or a folder, a data frame, or an iterable of lines, paths, (operation, source)
-    pairs or dictionaries. `options` are the command's, with underscores: `per_host=2`. A line that fails is a row.
-    A wrong option or an unusable list raises `UsageError`, and a job that cannot go on raises `RunError`.
+    pairs or dictionaries. `options` are the command's, with underscores: `per_host=2`.
+    A failed line is reported in its row. A wrong option or an unusable list raises `UsageError`, and a job that cannot
+    continue raises `RunError`.
     """
     return run_job(lines_or_path, JobFolder(output), loading.load(options), Logger())
 

@@ -1,4 +1,4 @@
-"""A row, as a type checker sees it."""
+"""The static type of a result row."""
 
 from typing import Literal, TypedDict
 
@@ -13,7 +13,7 @@ class Row(TypedDict):
     operation: str | None
     url: str
     status: Literal["ok", "error"]
-    outputs: list[str]  # paths from the summary's folder, or s3:// addresses
+    outputs: list[str]  # paths relative to the summary's folder, or s3:// addresses
     error: ErrorCode | None
     message: str | None
     warnings: list[WarningCode]

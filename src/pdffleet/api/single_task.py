@@ -1,4 +1,4 @@
-"""One task through a job's own scheduler and pipeline, with no ledger and no folder that outlasts it."""
+"""Runs one task through the scheduler and pipeline that jobs use, with no ledger and no lasting files."""
 
 import queue
 import threading
@@ -24,7 +24,7 @@ _STOP_SECONDS = 0.2  # a download from a silent host takes longer, and is left t
 
 
 class SingleTask:
-    """It is the scheduler's executor. Attempts run in threads, so that Ctrl-C finds the caller only waiting."""
+    """The scheduler's executor for one task. Attempts run in threads, so that Ctrl-C interrupts only a wait."""
 
     def __init__(self, options: Options, cores: int = 1) -> None:
         self.capacity = cores
@@ -32,7 +32,7 @@ class SingleTask:
         sink, intermediates = _MemorySink(), IntermediateFolder(self.scratch)
         self.files = sink.files
         self._job = Job(options.fetch, options.convert, options.aws, sink, intermediates, Reach.CLIENT)
-        self._news: queue.SimpleQueue[tuple[int, AttemptReport] | BaseException] = queue.SimpleQueue()
+        self._events: queue.SimpleQueue[tuple[int, AttemptReport] | BaseException] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._is_closed = False
 
@@ -45,7 +45,7 @@ class SingleTask:
     def run(self, task: Task) -> Outcome:
         network, made_at = WARM.borrow_network()
         if task.host:
-            network.environment_proxies = urllib.request.getproxies_environment()  # as they are now
+            network.environment_proxies = urllib.request.getproxies_environment()  # these may change between calls
         self._pipeline = Pipeline(self.scratch, Sandbox(WARM.converters()), network)
         try:
             outcome = self._schedule(task)
@@ -62,12 +62,12 @@ class SingleTask:
 
     def poll(self, seconds: float) -> list[Event]:
         try:
-            news = self._news.get(timeout=seconds)
+            event = self._events.get(timeout=seconds)
         except queue.Empty:
             return []
-        if isinstance(news, BaseException):
-            raise news
-        return [news]
+        if isinstance(event, BaseException):
+            raise event
+        return [event]
 
     def close(self) -> None:
         self._is_closed = True
@@ -86,10 +86,10 @@ class SingleTask:
 
     def _attempt(self, order: Order) -> None:
         try:
-            self._news.put((order.ticket, self._pipeline.run(order.task, self._job)))
+            self._events.put((order.ticket, self._pipeline.run(order.task, self._job)))
         except BaseException as error:
-            self._news.put(error)
-        if self._is_closed:  # the caller may be gone, and the intermediate store makes its folder anew
+            self._events.put(error)
+        if self._is_closed:  # the intermediate store may have recreated the folder after the caller removed it
             WARM.remove_scratch(self.scratch)
 
 
@@ -104,4 +104,4 @@ class _MemorySink:
         return name
 
     def commit(self) -> None:
-        """Nothing is meant to outlive the process."""
+        """Does nothing, since the files are kept only in memory."""

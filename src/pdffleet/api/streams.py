@@ -1,4 +1,4 @@
-"""`pdffleet.stream`: a job in a thread of its own, whose rows are read as they finish."""
+"""Implements `pdffleet.stream`, which runs a job in a thread and yields its rows as they finish."""
 
 import os
 import threading
@@ -20,10 +20,11 @@ from pdffleet.store.ledger.ledger import Ledger
 
 
 def stream(lines_or_path: Input, output: str | os.PathLike[str], **options: object) -> "Stream":
-    """Like `run`, but gives each row as soon as it is final. Leaving the loop stops the job, which can be resumed.
+    """Run a job like `run`, and yield each row once it is final. A job that is stopped early can be resumed.
 
     The whole list is read by this call, which raises `UsageError` as `run` does. Nothing is requested until the first
-    row is asked for.
+    row is asked for. Bad lines and the rows of earlier runs come first. A temporary failure waits for its last retry,
+    and with both `pack` and `store`, a row waits until its shard is uploaded.
     """
     folder, loaded = JobFolder(output), loading.load(options)
     if loaded.fleet.dry_run:
@@ -32,7 +33,7 @@ def stream(lines_or_path: Input, output: str | os.PathLike[str], **options: obje
 
 
 class Stream:
-    """The rows of a running job, made by `stream`. Closing it, or letting go of it, stops the job."""
+    """An iterator over a running job's rows, returned by `stream`. Closing or dropping it stops the job."""
 
     def __init__(self, source: Input, folder: JobFolder, options: Options) -> None:
         handoff = self._handoff = Handoff()
@@ -50,11 +51,11 @@ class Stream:
 
     @property
     def report(self) -> Report | None:
-        """What `run` would have returned, once the job has come to its end."""
+        """The job's `Report`, or None until the job has finished."""
         return self._job.report
 
     def close(self) -> None:
-        """Returns when the job has stopped, and its folder is free."""
+        """Stops the job and unlocks its folder. A silent host can still delay the program's exit by `stall_timeout`."""
         self._job.stop(wait=True)
 
     def __next__(self) -> Row:
@@ -70,8 +71,8 @@ class Stream:
         return row
 
     def __iter__(self) -> Iterator[Row]:
-        # A loop that is left drops this generator, even where a variable still holds the stream. That only pauses
-        # the job, since the next loop may want the rest, as with `itertools.islice`.
+        # Breaking out of a loop drops this generator, even if a variable still holds the stream. That only pauses
+        # the job, since another loop may read the rest, as with `itertools.islice`.
         try:
             while (row := next(self, None)) is not None:
                 yield row
@@ -86,8 +87,9 @@ class Stream:
 
 
 class _JobThread(threading.Thread, Logger):
-    """Runs a job and listens to it. It holds no reference to its `Stream`, which could otherwise never be collected.
+    """The thread that runs a stream's job, and the job's listener.
 
+    The thread holds no reference to its `Stream`, which could otherwise never be garbage collected.
     Every engine reports to its listener several times a second, so this is also where a job is paused and stopped.
     """
 
@@ -102,7 +104,7 @@ class _JobThread(threading.Thread, Logger):
     def _work(self, source: Input, options: Options) -> None:
         try:
             self.report = run_job(source, self._folder, options, self)
-            # What remains is the failures that were provisional to the end, and what is in the last shard.
+            # Still unsent are the failures that could have been retried until the end, and the last shard's rows.
             if self._lines.count < self.report.ok + self.report.failed:
                 with self._folder.opened() as ledger:
                     self._send(self._lines.the_rest(ledger), ledger)
@@ -117,7 +119,7 @@ class _JobThread(threading.Thread, Logger):
                 self.join()
 
     def abandon(self) -> None:
-        """The garbage collector may call this in one of the job's own threads, which must not wait for the job."""
+        """Stops the job of a dropped stream. Does not wait if the garbage collector calls from one of its threads."""
         self.stop(wait=threading.get_ident() in (self.reader, threading.main_thread().ident))
 
     def reading(self, lines: int) -> None:

@@ -1,4 +1,4 @@
-"""What `convert_pdf` keeps from call to call: converter processes, and open connections."""
+"""The converter processes and open connections that `convert_pdf` reuses between calls."""
 
 import atexit
 import os
@@ -11,13 +11,13 @@ from pdffleet import filesystem
 from pdffleet.fetch.http.network import Network
 from pdffleet.sandbox import ConverterPool, usable_cores
 
-_NETWORK_SECONDS = 60  # what one knows of hosts, such as their robots.txt, must not grow old with the process
+_NETWORK_SECONDS = 60  # how long a network is reused, so that cached data such as robots.txt does not go stale
 _MOST_IDLE_NETWORKS = 16
-_DOWNLOADS_A_NETWORK = 8  # which sizes its store of connections, for the hosts on the way to a PDF
+_DOWNLOADS_A_NETWORK = 8  # sizes the connection cache, to hold the hosts that one link redirects through
 
 
 class Warm:
-    """Any number of threads may use it. A forked child starts afresh."""
+    """A thread-safe pool of converters, networks and temporary folders. A forked child starts with an empty pool."""
 
     def __init__(self) -> None:
         self._inherited: list[object] = []
@@ -35,7 +35,7 @@ class Warm:
             return self._converters
 
     def borrow_network(self) -> tuple[Network, float]:
-        """For one call alone, so that closing it stops no other's download. With the time when it was made."""
+        """Returns a network and its creation time. No other call shares it, so closing it stops no other download."""
         now = time.monotonic()
         with self._lock:
             self._networks = [each for each in self._networks if now - each[1] < _NETWORK_SECONDS]
@@ -47,7 +47,7 @@ class Warm:
                 self._networks.append((network, made_at))
 
     def new_scratch(self) -> Path:
-        """Not a `TemporaryDirectory`, which a forked child would remove as it exits."""
+        """Creates a temporary folder. A `TemporaryDirectory` would be removed when a forked child exits."""
         self._scratches.add(path := Path(tempfile.mkdtemp(prefix="pdffleet-")))
         return path
 
@@ -60,15 +60,15 @@ class Warm:
             converters, self._converters = self._converters, None
         if converters:
             converters.close()
-        for path in list(self._scratches):  # of calls in daemon threads
+        for path in list(self._scratches):  # left by calls in daemon threads
             self.remove_scratch(path)
 
-    def leave_to_parent(self) -> None:
-        self._inherited.append(self._networks)  # freeing them would say goodbye on the parent's connections
+    def reset_after_fork(self) -> None:
+        self._inherited.append(self._networks)  # freeing them would shut down the parent's connections
         self._start_afresh()
 
 
 WARM = Warm()
 atexit.register(WARM.close)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=WARM.leave_to_parent)
+    os.register_at_fork(after_in_child=WARM.reset_after_fork)

@@ -27,27 +27,27 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        if _converts(sys.argv[1:]):
+        if _may_convert(sys.argv[1:]):
             children.start_converter_ahead()
         from pdffleet.cli import arguments
 
         command, values = arguments.parse(sys.argv[1:])
-        # Only now, which keeps --help quick.
+        # Imported after parsing, so that --help is quick.
         commands = importlib.import_module(f"pdffleet.cli.{_MODULES.get(command, 'commands')}")
-        gc.freeze()  # what the imports made lives to the end, so the collector need not visit it again
+        gc.freeze()  # imported objects live until exit, so the garbage collector need not scan them
         sys.exit(getattr(commands, command)(**values))
     except PdffleetError as error:
-        _leave(error.exit_code, f"pdffleet: {error}")
+        _exit_now(error.exit_code, f"pdffleet: {error}")
     except KeyboardInterrupt:
         resumes = " Finished work is kept, and the same command resumes it." if sys.argv[1:2] != ["convert"] else ""
-        _leave(INTERRUPTED, f"Interrupted.{resumes}")
+        _exit_now(INTERRUPTED, f"Interrupted.{resumes}")
     except OSError as error:
         if not _is_closed_pipe(error):
             raise
         os._exit(1)
 
 
-def _converts(words: list[str]) -> bool:
+def _may_convert(words: list[str]) -> bool:
     return len(words) > 1 and (words[0] == "convert" or words[0] not in NAMED_COMMANDS)
 
 
@@ -56,8 +56,8 @@ def _is_closed_pipe(error: OSError) -> bool:
     return isinstance(error, BrokenPipeError) or on_windows
 
 
-def _leave(status: int, message: str) -> NoReturn:
-    """Without waiting for the threads whose downloads are still in flight."""
+def _exit_now(status: int, message: str) -> NoReturn:
+    """Prints the message and exits, without waiting for threads that are still downloading."""
     try:
         print(message, file=sys.stderr)
     finally:

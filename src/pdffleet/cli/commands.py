@@ -1,4 +1,4 @@
-"""What each command does and prints. Each is the function of its name, and returns its exit status."""
+"""The commands that work on jobs. Each function is named after its command, and returns the exit status."""
 
 import contextlib
 import json
@@ -23,8 +23,8 @@ A_LINE_FAILED = 3
 
 _STATES: dict[State, str] = {
     "running": "running",
-    "on_aws": "handed to AWS; its command attaches again and updates these counts",
-    "stopped": "stopped; its command resumes it",
+    "on_aws": "submitted to AWS; run the job's command again to update these counts",
+    "stopped": "stopped; run the job's command again to resume",
     "sampled": "its sample is finished",
     "finished": "finished",
 }
@@ -36,9 +36,9 @@ def run(source: str, output: str, options: Given) -> int:
     started, chosen, folder = time.monotonic(), loading.load(options), JobFolder(output)
     display = progress.Lines(sys.stdout) if chosen.fleet.dry_run else progress.display(chosen.job.quiet)
     with contextlib.closing(display):
-        _tell_of_unused_fleet_options(chosen, options, display)
+        _warn_of_unused_fleet_options(chosen, options, display)
         totals = runner.run(source, folder, chosen, display)
-    return 0 if chosen.fleet.dry_run else _conclude(totals, folder, chosen.job.strict, started)
+    return 0 if chosen.fleet.dry_run else _print_outcome(totals, folder, chosen.job.strict, started)
 
 
 def retry(output: str, only: list[str], options: Given) -> int:
@@ -46,27 +46,27 @@ def retry(output: str, only: list[str], options: Given) -> int:
     codes = [code.strip().lower() for item in only for code in item.split(",")]
     with contextlib.closing(progress.display(loading.is_quiet(options))) as display:
         totals, chosen = runner.retry(folder, codes, options, display)
-        _tell_of_unused_fleet_options(chosen, options, display)
-    return _conclude(totals, folder, chosen.job.strict, started)
+        _warn_of_unused_fleet_options(chosen, options, display)
+    return _print_outcome(totals, folder, chosen.job.strict, started)
 
 
 def check(source: str, options: Given) -> int:
     chosen = loading.load(options)
-    found, missing, skipped = check_list(source, chosen, _say)
-    _say(f"{_lines(found.lines)}: {found.sources:,} distinct sources, {found.repeats:,} repeats, {found.bad:,} bad.")
+    found, missing, skipped = check_list(source, chosen, _print)
+    _print(f"{_lines(found.lines)}: {found.sources:,} distinct sources, {found.repeats:,} repeats, {found.bad:,} bad.")
     if found.bad:
-        _say("\nBad lines:")
+        _print("\nBad lines:")
         for problem, text in found.bad_lines:
-            _say(f"  {problem} [{text[:100]}]")
+            _print(f"  {problem} [{text[:100]}]")
         if found.bad > len(found.bad_lines):
-            _say(f"  and {found.bad - len(found.bad_lines):,} more")
-    _listing("Paths that do not exist", missing)
+            _print(f"  and {found.bad - len(found.bad_lines):,} more")
+    _print_lines("Paths that do not exist", missing)
     if skipped:
-        _say(f"\nSkipped, with no row: {_lines(sum(lines.count for lines in skipped.values()))}.")
+        _print(f"\nSkipped, with no row: {_lines(sum(lines.count for lines in skipped.values()))}.")
     for reason, lines in skipped.items():
-        _listing(f"Skipped as {reason}", lines)
-    _table("Most repeated:", found.most_named)
-    _table("Top hosts:", found.top_hosts)
+        _print_lines(f"Skipped as {reason}", lines)
+    _print_counts("Most repeated:", found.most_named)
+    _print_counts("Top hosts:", found.top_hosts)
     return A_LINE_FAILED if chosen.job.strict and (found.bad or missing.count) else 0
 
 
@@ -77,28 +77,28 @@ def status(output: str, as_json: bool) -> int:
         return 0
     state, open_on_aws, totals, *_ = status_of(folder)
     words = _STATES[state] + (", and also open on AWS" if open_on_aws and state not in ("running", "on_aws") else "")
-    _say(f"{folder.shown}: {words}")
+    _print(f"{folder.shown}: {words}")
     if totals.sample:
-        _say(f"It is held to a sample of {totals.sample:,}. Its command without --sample does the rest.")
-    _say(f"{_lines(totals.total)}: {totals.ok:,} ok, {totals.failed:,} failed, {totals.waiting:,} waiting.")
+        _print(f"This is a sample of {totals.sample:,} sources. Run the job without --sample to convert the rest.")
+    _print(f"{_lines(totals.total)}: {totals.ok:,} ok, {totals.failed:,} failed, {totals.waiting:,} waiting.")
     if totals.causes:
-        _say("\nErrors by code and host:")
+        _print("\nErrors by code and host:")
     for cause in totals.causes:
-        _say(f"{cause.lines:>10,}  {cause.label}")
+        _print(f"{cause.lines:>10,}  {cause.label}")
         for host, lines in cause.hosts:
-            _say(f"{lines:>14,}  {host}")
+            _print(f"{lines:>14,}  {host}")
         if cause.host_count > len(cause.hosts):
-            _say(f"{'':16}and {cause.host_count - len(cause.hosts):,} more hosts")
-    _table("Warnings:", totals.warnings.most_common())
+            _print(f"{'':16}and {cause.host_count - len(cause.hosts):,} more hosts")
+    _print_counts("Warnings:", totals.warnings.most_common())
     return 0
 
 
 def export(output: str, target: str, name: str | None, failed: bool, with_text: bool, chunks: bool) -> int:
-    from pdffleet.reports.export import export as export_job  # slow to load, and of no use to any other command
+    from pdffleet.reports.export import export as export_job  # slow to import
 
     report = export_job(JobFolder(output), target, name=name, failed=failed, with_text=with_text, chunks=chunks)
     for line in (*report.notices, report.counts):
-        _say(line)
+        _print(line)
     return 0 if report.is_whole else RunError.exit_code
 
 
@@ -116,41 +116,41 @@ def aws(action: str, job: str | None, options: Given) -> int:
             raise UsageError("That job is not running on AWS.")
         job, its_cluster = handle.job.id, catalogue.flattened(Options(aws=handle.options))
         chosen = loading.load(its_cluster | options | {"on": "aws"})
-        if not folder.in_use() and not chosen.fleet.dry_run:  # or else the client that is attached collects it
+        if not folder.in_use() and not chosen.fleet.dry_run:  # an attached client collects the results itself
             with contextlib.closing(progress.display(chosen.job.quiet)) as display:
                 totals = runner.cancel_in_cloud(folder, chosen.aws, display)
-            _say(f"Cancelled job {job}. Kept: {_lines(totals.ok)}. Its command does the other {totals.waiting:,}.")
+            _print(f"Cancelled job {job}. Kept: {_lines(totals.ok)}. Run it again for the other {totals.waiting:,}.")
             return 0
     for line in admin.carry_out(action, job, chosen, _confirm if sys.stdin and sys.stdin.isatty() else None):
-        _say(line)
+        _print(line)
     return 0
 
 
-def _tell_of_unused_fleet_options(chosen: Options, given: Given, display: progress.Lines) -> None:
+def _warn_of_unused_fleet_options(chosen: Options, given: Given, display: progress.Lines) -> None:
     if chosen.job.on != "aws" and (chosen.fleet.terminate or "n" in given):
         display.notice("N and terminate matter only with --on aws; nothing is started there.")
 
 
-def _conclude(totals: tally.Tally, folder: JobFolder, strict: bool, started: float) -> int:
+def _print_outcome(totals: tally.Tally, folder: JobFolder, strict: bool, started: float) -> int:
     output = as_argument(folder.shown)
     for case, advice in WARNING_ADVICE.items():
-        if (lines := totals.warning_cases[case]) and case not in ("downscaled", "ocr"):  # which need no remedy
-            _say(f"{code_of(case)}, {_lines(lines)}: {advice.replace('OUTPUT', output)}")
+        if (lines := totals.warning_cases[case]) and case not in ("downscaled", "ocr"):  # these two need no action
+            _print(f"{code_of(case)}, {_lines(lines)}: {advice.replace('OUTPUT', output)}")
     if totals.causes and not totals.ok:
-        _say(f"Nothing converted. {totals.causes[0].label}: {totals.causes[0].example}")
+        _print(f"Nothing converted. {totals.causes[0].label}: {totals.causes[0].example}")
     if totals.retryable:
-        _say(f"{_lines(totals.retryable)} may pass on another try: pdffleet retry {output}")
+        _print(f"{_lines(totals.retryable)} may succeed if retried: pdffleet retry {output}")
     for line in totals.refreshed.told() if totals.refreshed else ():
-        _say(line)
+        _print(line)
     if totals.forecast:
-        _say("\n".join(["", *totals.forecast.told(), ""]))
-        _say("This was a sample. The job's command without --sample keeps it, and does the rest.")
+        _print("\n".join(["", *totals.forecast.told(), ""]))
+        _print("This was a sample. Run the command without --sample to keep these results and convert the rest.")
     seconds = time.monotonic() - started
     counts = f"{_lines(totals.total)}: {totals.ok:,} ok, {totals.failed:,} failed"
     counts += f", {totals.waiting:,} waiting" if totals.waiting else ""
-    _say(f"{counts} in {seconds:,.1f} s. Summary: {folder.shown}")
-    is_flawed = totals.failed or totals.warnings["failed_pages"] or totals.warnings["outdated"]
-    return A_LINE_FAILED if strict and is_flawed else 0
+    _print(f"{counts} in {seconds:,.1f} s. Summary: {folder.shown}")
+    has_failures = totals.failed or totals.warnings["failed_pages"] or totals.warnings["outdated"]
+    return A_LINE_FAILED if strict and has_failures else 0
 
 
 def _confirm(question: str) -> bool:
@@ -159,26 +159,26 @@ def _confirm(question: str) -> bool:
     return False
 
 
-def _listing(title: str, lines: Lines) -> None:
+def _print_lines(title: str, lines: Lines) -> None:
     if lines.count:
-        _say(f"\n{title}: {lines.count:,}")
+        _print(f"\n{title}: {lines.count:,}")
     for number, text in lines.first:
-        _say(f"  Line {number}: {text[:100]}".rstrip(": "))
+        _print(f"  Line {number}: {text[:100]}".rstrip(": "))
     if lines.count > len(lines.first):
-        _say(f"  and {lines.count - len(lines.first):,} more")
+        _print(f"  and {lines.count - len(lines.first):,} more")
 
 
-def _table(title: str, counts: list[tuple[str, int]]) -> None:
+def _print_counts(title: str, counts: list[tuple[str, int]]) -> None:
     if counts:
-        _say(f"\n{title}")
+        _print(f"\n{title}")
     for name, count in counts:
-        _say(f"{count:>10,}  {name}")
+        _print(f"{count:>10,}  {name}")
 
 
 def _lines(count: int) -> str:
     return counted(count, "line")
 
 
-def _say(text: str) -> None:
-    """What comes from a list, a server or a log must not drive the terminal."""
+def _print(text: str) -> None:
+    """Prints the text without control characters, with which a list or a server could control the terminal."""
     print("".join(character if character.isprintable() or character in "\n\t" else "\ufffd" for character in text))

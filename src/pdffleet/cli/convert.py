@@ -1,4 +1,4 @@
-"""`pdffleet convert`: one PDF to one file or to standard output, with no job."""
+"""The `pdffleet convert` command, which converts one PDF to a file or to standard output without a job."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pdffleet import filesystem
-from pdffleet.api.conversion import Pdf, converted, operation_for
+from pdffleet.api.conversion import Pdf, convert_to_files, operation_for
 from pdffleet.errors import ConversionError, RunError, UsageError
 from pdffleet.model import attachments
 from pdffleet.model.formats import FORMATS, MEDIA_TYPES, ORIGINAL, SEARCHABLE, Operation
@@ -15,43 +15,47 @@ from pdffleet.options import loading
 from pdffleet.reports.export.file_names import numbered
 from pdffleet.sandbox import usable_cores
 
-_OTHER_ENDINGS = {".markdown": ".md", ".htm": ".html", ".jpeg": ".jpg", ".text": ".txt"}
-_DEFAULT = "ToMarkdown"
-_PAGES_NAMED = 10
+_EXTENSION_ALIASES = {".markdown": ".md", ".htm": ".html", ".jpeg": ".jpg", ".text": ".txt"}
+_DEFAULT_OPERATION = "ToMarkdown"
+_MOST_PAGES_LISTED = 10
 
 
 def convert(source: str, target: str | None, options: dict[str, object]) -> int:
     is_quiet, given = loading.is_quiet(options), {name: value for name, value in options.items() if name != "quiet"}
 
-    def tell(text: str) -> None:
+    def notify(text: str) -> None:
         if not is_quiet:
             print(f"pdffleet: {text}", file=sys.stderr)
 
     path = None if target in (None, "-") else Path(os.path.expanduser(target or ""))
-    operation = _operation(given, path, tell)
+    operation = _operation(given, path, notify)
     _check_target(source, path, operation, given)
     pdf: Pdf = sys.stdin.buffer if source == "-" else source
     try:
-        files, result, _ = converted(pdf, operation, given, usable_cores())
+        files, result, _ = convert_to_files(pdf, operation, given, usable_cores())
     except ConversionError as error:
         raise RunError(f"{error.code}: {''.join(filter(str.isprintable, error.message))}") from None
     for case in result.warnings:
-        pages = ", ".join(map(str, (numbers := result.warning_pages.get(case, []))[:_PAGES_NAMED]))
-        where = f", page{'s' * (len(numbers) > 1)} {pages}{', ...' * (len(numbers) > _PAGES_NAMED)}" if pages else ""
-        tell(f"{code_of(case)}{where}: {WARNING_ADVICE[case].partition(', then run `pdffleet retry')[0].rstrip('.')}.")
+        pages = ", ".join(map(str, (numbers := result.warning_pages.get(case, []))[:_MOST_PAGES_LISTED]))
+        where = (
+            f", page{'s' * (len(numbers) > 1)} {pages}{', ...' * (len(numbers) > _MOST_PAGES_LISTED)}" if pages else ""
+        )
+        notify(
+            f"{code_of(case)}{where}: {WARNING_ADVICE[case].partition(', then run `pdffleet retry')[0].rstrip('.')}."
+        )
     if not files:
-        tell("The PDF has no table, so nothing was written.")
+        notify("The PDF has no table, so nothing was written.")
     elif not path:
         _print(list(files.values()), operation)
     else:
-        _save(_by_path(files, path), tell)
+        _save(_by_path(files, path), notify)
     return 0
 
 
-def _operation(given: dict[str, object], path: Path | None, tell: Callable[[str], None]) -> Operation:
-    """Takes --op out of the options, and adds the kind of image that the ending asks for."""
+def _operation(given: dict[str, object], path: Path | None, notify: Callable[[str], None]) -> Operation:
+    """Returns the operation. Removes --op from `given`, and adds the image format that the extension implies."""
     ending = path.suffix.lower() if path else ""
-    ending = _OTHER_ENDINGS.get(ending, ending)
+    ending = _EXTENSION_ALIASES.get(ending, ending)
     if MEDIA_TYPES.get(ending, "").startswith("image/"):
         given.setdefault("image_format", ending[1:])
     if isinstance(names := given.pop("op", None), list):
@@ -61,10 +65,10 @@ def _operation(given: dict[str, object], path: Path | None, tell: Callable[[str]
     if ending == ORIGINAL.ending:
         if given.get("ocr", "off") != "off" or "ocr_language" in given:
             return SEARCHABLE.name
-        tell("This keeps the PDF as it is. To make a scan searchable, add --op searchablepdf.")
+        notify("This keeps the PDF as it is. To make a scan searchable, add --op searchablepdf.")
     if ending and ending not in MEDIA_TYPES:
-        tell(f"No format ends in {ending}, so this is Markdown. Choose another with --op.")
-    return next((name for name, row in FORMATS.items() if ending in row.media_types), _DEFAULT)
+        notify(f"No format has the extension {ending}, so the output is Markdown. Choose a format with --op.")
+    return next((name for name, row in FORMATS.items() if ending in row.media_types), _DEFAULT_OPERATION)
 
 
 def _check_target(source: str, path: Path | None, operation: Operation, given: dict[str, object]) -> None:
@@ -72,7 +76,7 @@ def _check_target(source: str, path: Path | None, operation: Operation, given: d
         raise UsageError("SOURCE is -, but no PDF is piped in.")
     if not path:
         if not FORMATS[operation].is_text and sys.stdout.isatty():
-            raise UsageError(f"{operation} gives no text for a terminal. Name a TARGET, or redirect the output.")
+            raise UsageError(f"The output of {operation} is binary. Name a TARGET, or redirect the output.")
         if given.get("figures") and "figures" in FORMATS[operation].needs:
             raise UsageError("--figures writes files beside TARGET. Name one, such as paper.md.")
     elif path.is_dir() or not path.parent.is_dir():
@@ -89,7 +93,7 @@ def _print(files: list[bytes], operation: Operation) -> None:
 
 
 def _by_path(files: dict[str, bytes], target: Path) -> dict[Path, bytes]:
-    """One file gets the target's name. Pages, tables and figures are named after it, as in an export."""
+    """Returns the files by the paths to write. Pages, tables and figures get numbered names, as in an export."""
     paths = [target.with_name(numbered(target.stem, 1, name)) for name in files]
     first, *others = files.values()
     if attachments.has_figures(files):
@@ -97,19 +101,19 @@ def _by_path(files: dict[str, bytes], target: Path) -> dict[Path, bytes]:
     return dict(zip(paths, [first, *others], strict=True)) if others else {target: first}
 
 
-def _save(files: dict[Path, bytes], tell: Callable[[str], None]) -> None:
+def _save(files: dict[Path, bytes], notify: Callable[[str], None]) -> None:
     for path, data in files.items():
         try:
-            _replace(path, data, tell)
+            _replace(path, data, notify)
         except OSError as error:
             raise RunError(f"{path} cannot be written: {error.strerror}.") from None
     if len(files) > 1:
         first, *_, last = files
-        tell(f"Wrote {len(files):,} files, from {first} to {last}.")
+        notify(f"Wrote {len(files):,} files, from {first} to {last}.")
 
 
-def _replace(path: Path, data: bytes, tell: Callable[[str], None]) -> None:
-    """A file appears whole or not at all. A PDF in its way may be somebody's only copy, so that is set aside."""
+def _replace(path: Path, data: bytes, notify: Callable[[str], None]) -> None:
+    """Writes a file atomically. A different PDF at the path is renamed first, since it may be the only copy."""
     if path.exists() and not path.is_file():  # a pipe or a device
         path.write_bytes(data)
         return
@@ -117,5 +121,5 @@ def _replace(path: Path, data: bytes, tell: Callable[[str], None]) -> None:
     with filesystem.temporary_folder(real.parent) as folder:
         (draft := Path(folder, "draft")).write_bytes(data)
         if path.suffix.lower() == ORIGINAL.ending and real.exists() and real.read_bytes() != data:
-            tell(f"{path} was another file. It is set aside as {filesystem.set_aside(real).name}.")
+            notify(f"{path} already existed, and was renamed to {filesystem.set_aside(real).name}.")
         filesystem.replace(draft, real)

@@ -1,4 +1,4 @@
-"""Shows how a job is going, on standard error: a bar on a terminal, and now and then a plain line elsewhere."""
+"""Shows a job's progress on standard error: a bar on a terminal, and otherwise a plain line at intervals."""
 
 import sys
 import time
@@ -24,7 +24,7 @@ class Lines(Listener):
         print(text, file=self._stream)
 
     def reading(self, lines: int) -> None:
-        if not self._is_reading:  # so that a log shows the first sign of life soon
+        if not self._is_reading:  # print the first line early, to show that the job has started
             self._is_reading, self._shown_at = True, time.monotonic() - _LINE_SECONDS + _FIRST_LINE_SECONDS
         self._show(lines, None, f"reading the list: {lines:,} lines")
 

@@ -1,4 +1,4 @@
-"""`pdffleet serve` and `pdffleet token`."""
+"""The `pdffleet serve` and `pdffleet token` commands."""
 
 import importlib.util
 import os
@@ -10,7 +10,7 @@ from pdffleet.plurals import counted
 from pdffleet.service.home import Home
 from pdffleet.service.people import People
 
-_SHORTEST_SAFE_TOKEN = 20
+_SHORTEST_SAFE_TOKEN = 20  # characters
 
 
 def serve(folder: str, options: dict[str, object]) -> int:
@@ -36,7 +36,7 @@ def token(folder: str, name: str, revoke: bool) -> int:
     if not revoke:
         print(people.new_token(name))
     elif count := people.revoke(name):
-        print(f"Revoked {counted(count, 'token')} of {name}. The jobs stay, and a new token opens them again.")
+        print(f"Revoked {counted(count, 'token')} of {name}. The jobs are kept, and a new token gives access.")
     else:
         raise UsageError(f"Nobody named {name} has a token in {folder}.")
     return 0

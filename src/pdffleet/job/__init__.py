@@ -1,1 +1,1 @@
-"""A job on disk: its list, ledger, summary and exports."""
+"""Runs a job: reads its list, plans the work, and records the engine's outcomes in the ledger."""

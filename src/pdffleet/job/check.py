@@ -1,4 +1,4 @@
-"""What a list holds, found without a request for any link."""
+"""Checks a list for bad lines, missing files and repeats, without requesting any link."""
 
 import os
 from collections.abc import Callable
@@ -25,7 +25,7 @@ _TOP = 10
 
 @dataclass
 class Lines:
-    """A count, and the number and text of the first few."""
+    """A count of lines, with the line number and text of the first few."""
 
     count: int = 0
     first: list[tuple[int, str]] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Lines:
 
 class Findings(NamedTuple):
     rows: reports.ListFindings
-    missing: Lines  # they name no file that may be read or, in a stranger's list, a host that is refused
+    missing: Lines  # lines that name a missing or forbidden file or, in an untrusted list, a forbidden host
     skipped: dict[str, Lines]  # by reason
 
 
@@ -60,7 +60,7 @@ def check(source: reader.Input, options: Options, notice: Callable[[str], None] 
 
 
 def _refused_hosts(ledger: Ledger, options: Options) -> list[str]:
-    """Returns the buckets and the private hosts that a stranger's list may not name, as far as their names tell."""
+    """Returns the buckets and the private hosts that an untrusted list may not use, judging by name only."""
 
     def is_refused(host: str) -> bool:
         if not is_site(host):

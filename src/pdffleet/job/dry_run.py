@@ -1,4 +1,4 @@
-"""--dry-run: what a job would make on AWS, and what that would cost."""
+"""Implements --dry-run, which describes the AWS resources that a job would create, and their cost."""
 
 from pdffleet.executors.aws.client import estimate
 from pdffleet.job import plan, sampling
@@ -12,21 +12,19 @@ from pdffleet.store.storage import Storage
 
 
 def describe(ledger: Ledger, storage: Storage, options: Options) -> str:
-    """Describes the work in a planned copy of the ledger, going by the job's sample if it has had one."""
+    """Returns the dry run's report for a planned copy of the ledger, based on the job's sample if it has one."""
     if not (tasks := len(ledger.backlog)):
         return "Dry run: nothing is left to do, so nothing would be made."
     if ledger.job.cloud_job:
-        return (
-            "Dry run: this job is open on AWS, and would be attached to. `pdffleet aws status` shows its cost so far."
-        )
-    foretold = _by_its_sample(ledger, storage, options)
-    if not (foretold and foretold.aws):
+        return "Dry run: this job is already on AWS, so a run would attach to it. `pdffleet aws status` shows its cost."
+    predicted = _forecast_from_sample(ledger, storage, options)
+    if not (predicted and predicted.aws):
         return "\n".join(estimate.without_a_sample(options, ledger.backlog))
-    return "\n".join([*estimate.resources(options, tasks, foretold.aws.workers), *wording.for_a_dry_run(foretold)])
+    return "\n".join([*estimate.resources(options, tasks, predicted.aws.workers), *wording.for_a_dry_run(predicted)])
 
 
-def _by_its_sample(ledger: Ledger, storage: Storage, options: Options) -> Forecast | None:
-    """Forecasts the job from its sample. If it has none to go by, the ledger keeps its plan."""
+def _forecast_from_sample(ledger: Ledger, storage: Storage, options: Options) -> Forecast | None:
+    """Returns a forecast from the job's sample. With no usable sample, returns None and keeps the ledger's plan."""
     if sample.is_confined(ledger) or not (size := sample.sources_timed(ledger)):
         return None
     sample.confine(ledger, size)

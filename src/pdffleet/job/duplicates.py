@@ -1,4 +1,4 @@
-"""Gives the sources that hold the same bytes one result."""
+"""Lets sources with identical bytes share one result."""
 
 from collections import defaultdict
 
@@ -20,7 +20,7 @@ _MOST_WAITING = 100_000  # bounds memory; any more stay undone until the next ro
 
 
 class Duplicates:
-    """A duplicate's outcome may arrive before the result that it is to share, and then waits here."""
+    """Matches duplicates to stored results, and holds those that arrive before the result that they will share."""
 
     def __init__(self, results: Results, storage: Storage, packer: Packer) -> None:
         self._results = results
@@ -29,7 +29,7 @@ class Duplicates:
         self._waiting: defaultdict[tuple[str, int], list[Outcome]] = defaultdict(list)  # by hash and recipe
         self._waiting_count = 0
         self._failures: LRUCache[tuple[str, int], tuple[Result, int | None]] = LRUCache(CLAIMS_REMEMBERED)
-        self._sound_objects: LRUCache[str, bool] = LRUCache(CLAIMS_REMEMBERED)
+        self._verified_objects: LRUCache[str, bool] = LRUCache(CLAIMS_REMEMBERED)
 
     def resolve(self, outcome: Outcome, recording: Recording) -> dict[Operation, int]:
         """Completes an outcome from what is stored, and returns the ids of the results that it shares."""
@@ -64,18 +64,18 @@ class Duplicates:
                 if result.error:
                     self._failures[key] = result, outcome.page_count
                 elif result.outputs and is_remote(name := result.outputs[0].name):
-                    self._sound_objects[name] = True
+                    self._verified_objects[name] = True
                 released += self._waiting.pop(key, ())
         self._waiting_count -= len(released)
         return released
 
     def _to_share(self, sha256: str, recipe: int, recording: Recording) -> Stored | None:
-        """A result whose file somebody has edited stays with the rows that have it, and is given to no other."""
+        """Returns a stored result to share. A result with an edited file stays with its rows, but is not shared."""
         while stored := self._results.to_share(sha256, recipe, recording.destination, recording.ocr):
             name = stored.outputs[0].name if stored.outputs else ""
-            if name in self._sound_objects or all(map(self._is_unedited, stored.outputs)):
+            if name in self._verified_objects or all(map(self._is_unedited, stored.outputs)):
                 if is_remote(name):  # reading it again for each duplicate would be slow
-                    self._sound_objects[name] = True
+                    self._verified_objects[name] = True
                 return stored
             self._results.stop_sharing(stored.id)
         return None
@@ -88,7 +88,7 @@ class Duplicates:
         stored = self._find_same(made.outputs, task, version, recording.recipes[made.operation], recording)
         if not stored or stored.outputs == made.outputs:
             return stored
-        # Only a hash makes it quick to tell that no other result names a file, and deleting objects costs requests.
+        # Keep the new files if there is no hash to find their other users by, or if deleting them costs S3 requests.
         if not all(is_spooled(file.name) or (version.sha256 and not is_remote(file.name)) for file in made.outputs):
             return None
         in_use = self._results.file_names(version.sha256) if version.sha256 else set()
@@ -100,7 +100,7 @@ class Duplicates:
     def _find_same(
         self, files: list[StoredFile], task: int, version: Version, recipe: int, recording: Recording
     ) -> Stored | None:
-        """Looks at the source's own result, by which a refresh judges a PDF with no hash, and then at a duplicate's."""
+        """Returns a result with the same files: the source's own, for a refresh with no hash, or else a duplicate's."""
         own = self._results.possibly_of(version, task, recipe) if recording.is_refreshing else None
         if own and len(own.outputs) == len(files) and all(map(self._has_bytes_of, own.outputs, files)):
             return own

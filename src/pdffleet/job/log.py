@@ -1,4 +1,4 @@
-"""--log: a line with the time for each of a run's notices and failures."""
+"""Implements --log, which writes a timestamped line for each of a run's notices and failures."""
 
 import contextlib
 from collections.abc import Collection, Iterator
@@ -15,7 +15,7 @@ from pdffleet.store.ledger.ledger import Ledger
 
 @contextlib.contextmanager
 def logged(listener: Listener, options: JobOptions) -> Iterator[Listener]:
-    """Yields a listener that also writes the log, if there is to be one. Its last line tells how the run ended."""
+    """Yields a listener that also writes the log, if --log is set. The log's last line says how the run ended."""
     if not options.log:
         yield listener
         return
@@ -37,10 +37,10 @@ class _Log(Listener):
     def __init__(self, listener: Listener, file: TextIO) -> None:
         self.counts = 0, 0, 0
         self._listener, self._file = listener, file
-        self._has_told_bad_lines = False
+        self._has_logged_bad_lines = False
 
     def write(self, text: str) -> None:
-        """What comes from a list or a server can neither start a line of its own, nor drive a terminal."""
+        """Writes one line, without control characters, so that a list or a server cannot forge lines or escapes."""
         line = "".join([each if each.isprintable() else " " for each in text])
         self._file.write(f"{datetime.now().astimezone().isoformat(timespec='seconds')} {line}\n")
 
@@ -65,8 +65,8 @@ class _Log(Listener):
         self._listener.activity(activity)
 
     def finished(self, ledger: Ledger, tasks: Collection[int] | None) -> None:
-        if tasks or not self._has_told_bad_lines:
-            for line, url, error, message in reports.failures(ledger, tasks or (), not self._has_told_bad_lines):
+        if tasks or not self._has_logged_bad_lines:
+            for line, url, error, message in reports.failures(ledger, tasks or (), not self._has_logged_bad_lines):
                 self.write(f"line {line} failed, {error}: {url}: {message}")
-        self._has_told_bad_lines = True
+        self._has_logged_bad_lines = True
         self._listener.finished(ledger, tasks)

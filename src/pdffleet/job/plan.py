@@ -7,7 +7,7 @@ from pdffleet.store.storage import Storage
 
 
 def first_round(ledger: Ledger, storage: Storage) -> None:
-    """Plans all that the list asks for, but in a refresh it delays what a stored original could serve."""
+    """Plans the list's work. A refresh delays work that a stored original could serve until that is revalidated."""
     ledger.plan()
     if ledger.job.is_refreshing:
         with ledger.changing():
@@ -16,7 +16,7 @@ def first_round(ledger: Ledger, storage: Storage) -> None:
 
 
 def second_round(ledger: Ledger, storage: Storage) -> bool:
-    """Plans what a refresh delayed, and the duplicates that found no result to share. Returns whether there is any."""
+    """Plans the work that a refresh delayed, and duplicates with no result to share. Returns whether work remains."""
     if ledger.job.is_refreshing:
         ledger.plan()
     if has_work := bool(len(ledger.backlog)):
@@ -25,7 +25,7 @@ def second_round(ledger: Ledger, storage: Storage) -> bool:
 
 
 def last_round(ledger: Ledger) -> bool:
-    """Plans to fetch whatever is left from its source, as when an original is gone. Returns whether there is any."""
+    """Plans to fetch all that is left from its source, as when an original is gone. Returns whether work remains."""
     if has_work := bool(len(ledger.backlog)):
         ledger.backlog.use_cached(())
     return has_work

@@ -1,4 +1,4 @@
-"""Puts an engine's outcomes in the ledger, with their files in their last place, and keeps the count of lines."""
+"""Records an engine's outcomes in the ledger, moves their files to their destination, and counts finished lines."""
 
 from collections import deque
 from pathlib import Path
@@ -20,7 +20,7 @@ from pdffleet.store.packing import Packer
 from pdffleet.store.sinks.folder import IntermediateFolder
 from pdffleet.store.storage import Storage
 
-ERROR_LOG_BYTES = 500_000  # and as much again in errors.log.1
+ERROR_LOG_BYTES = 500_000  # the size at which errors.log is rotated to errors.log.1
 
 
 class Recorder:
@@ -35,7 +35,7 @@ class Recorder:
         self._intermediates = IntermediateFolder(folder.intermediates)
 
     def begin(self) -> None:
-        """Tells the listener how the job stands. Call it once the work has been planned."""
+        """Reports the job's initial progress to the listener. Call it once the work has been planned."""
         self.counts = Counts(*reports.progress(self._ledger))
         self([])
         if self.counts.done:
@@ -43,7 +43,7 @@ class Recorder:
 
     def __call__(self, outcomes: list[Outcome], made_with: Options | None = None) -> None:
         if made_with and (remedied := catalogue.remedied(made_with, self._options)):
-            for outcome in outcomes:  # these stay undone
+            for outcome in outcomes:  # drop failures that the current options may fix, so that they are redone
                 outcome.results = [result for result in outcome.results if result.error not in remedied]
         finished = self._record(outcomes, made_with or self._options) if outcomes else set()
         self.packer.tend()
@@ -53,7 +53,7 @@ class Recorder:
         self._listener.finished(self._ledger, finished)
 
     def _record(self, outcomes: list[Outcome], made_with: Options) -> set[int]:
-        """Returns the tasks that have new outcomes. Each shard's members and their rows are committed together."""
+        """Records the outcomes, and returns the finished tasks. A shard's members and rows are committed together."""
         output = replace(self._options.output, keep_in_s3=made_with.output.keep_in_s3)
         recording = Recording(self._ledger, made_with, output.destination, self.counts)
         unrecorded, finished = deque(sorted(outcomes, key=lambda outcome: outcome.task)), set()
@@ -72,7 +72,7 @@ class Recorder:
         return finished
 
     def _record_one(self, outcome: Outcome, recording: Recording) -> list[Outcome]:
-        """Returns the duplicates that were waiting for it."""
+        """Records one outcome, and returns the duplicates that were waiting for it."""
         if outcome.tracebacks:
             self._log(outcome)
         shared = self._duplicates.resolve(outcome, recording)

@@ -36,7 +36,7 @@ from pdffleet.store.sinks.contract import Sink
 from pdffleet.store.sinks.folder import IntermediateFolder
 from pdffleet.store.storage import Storage, check_store, reaching, sink_for
 
-_INTAKE_SECONDS = 0.2
+_PROGRESS_SECONDS = 0.2
 
 
 def run(
@@ -51,7 +51,7 @@ def run(
         raise UsageError("OUTPUT is the list itself, which would be overwritten. Choose another name.")
     with (
         logged(listener, options.job) as listener,
-        _rehearsal(folder) if options.fleet.dry_run else folder.opened_for_writing() as ledger,
+        _ledger_copy(folder) if options.fleet.dry_run else folder.opened_for_writing() as ledger,
         LiveSummary(ledger, folder, options, listener) as listener,
     ):
         relocation.follow_move(ledger, folder, reader.base_of(source))
@@ -69,17 +69,17 @@ def retry(
 ) -> tuple[tally.Tally, Options]:
     check_codes(only)
     if given.get("sample"):
-        raise UsageError("--sample goes with a list, not with retry, which keeps to a job's sample by itself.")
+        raise UsageError("retry does not take --sample. If the job is a sample, retry covers only that sample.")
     folder.require_job()
     with folder.opened_for_writing() as ledger:
         options = loading.load(given, option_sets.remembered(ledger))
         if options.fleet.dry_run:
-            raise UsageError("--dry-run goes with a list, not with retry.")
+            raise UsageError("retry does not take --dry-run. Add it to the job's own command instead.")
         engine = _engine(options)
         if (before := ledger.job.engine) not in (None, options.job.on):
             listener.notice(f"This job last ran with --on {before}; add that to retry it there.")
         if not options.output.store and (store := reports.a_store(ledger)):
-            listener.notice(f"This job has outputs in {store}. Without --store, what retry makes stays on this disk.")
+            listener.notice(f"This job has outputs in {store}. Without --store, new outputs stay on this disk.")
         relocation.follow_move(ledger, folder, None)
         ledger.redo(only, retryable=not only)
         with logged(listener, options.job) as listener, LiveSummary(ledger, folder, options, listener) as listener:
@@ -104,11 +104,11 @@ def cancel_in_cloud(folder: JobFolder, aws: AwsOptions, listener: Listener) -> t
 
 
 def _with_progress(entries: Iterator[Entry], listener: Listener) -> Iterator[Entry]:
-    tell_at = time.monotonic() + _INTAKE_SECONDS
+    report_at = time.monotonic() + _PROGRESS_SECONDS
     for count, entry in enumerate(entries, 1):
         yield entry
-        if (now := time.monotonic()) >= tell_at:
-            tell_at = now + _INTAKE_SECONDS
+        if (now := time.monotonic()) >= report_at:
+            report_at = now + _PROGRESS_SECONDS
             listener.reading(count)
 
 
@@ -123,7 +123,7 @@ def _engine(options: Options) -> Engine:
 
 
 @contextlib.contextmanager
-def _rehearsal(real: JobFolder) -> Iterator[Ledger]:
+def _ledger_copy(real: JobFolder) -> Iterator[Ledger]:
     """Opens a temporary copy of the ledger, for a dry run."""
     with tempfile.TemporaryDirectory() as scratch, JobFolder(Path(scratch, "job")).opened_for_writing() as ledger:
         if real.has_job():
@@ -136,7 +136,7 @@ def _rehearsal(real: JobFolder) -> Iterator[Ledger]:
 def _assignment(
     folder: JobFolder, ledger: Ledger, options: Options, listener: Listener
 ) -> Iterator[tuple[Assignment, Recorder]]:
-    """Prepares the work for an engine. Once it is left without an error, every output is in its last place."""
+    """Yields an engine's assignment and its recorder. After a clean exit, every output is at its destination."""
     if not options.fleet.dry_run:
         relocation.tell_from_original(ledger, folder)
     options = replace(options, output=replace(options.output, job_tag=ledger.job.tag))
@@ -179,7 +179,9 @@ def _work(
     if notice := option_sets.switch_to(ledger, options):
         listener.notice(notice)
     if job.is_refreshing:
-        listener.notice("Going on with the refresh that was interrupted. What it has checked is not asked again.")
+        listener.notice(
+            "Going on with the interrupted refresh. Sources that were already checked are not requested again."
+        )
     with _assignment(folder, ledger, options, listener) as (assignment, recorder):
         if job.is_refreshing or options.job.refresh:
             refresh.begin(ledger, folder)
@@ -188,7 +190,7 @@ def _work(
             assignment = sampled.begin(assignment)
         job.engine = options.job.on
         if options.fleet.dry_run:
-            from pdffleet.job import dry_run  # which loads boto3
+            from pdffleet.job import dry_run  # imported late, because it loads boto3
 
             listener.notice(dry_run.describe(ledger, storage, options))
             return tally.tally(ledger)
@@ -199,10 +201,12 @@ def _work(
         if plan.second_round(ledger, storage):
             engine.run(assignment)
         if plan.last_round(ledger):
-            alone = replace(assignment.options, job=replace(options.job, converts_duplicates=True))
-            engine.run(dataclasses.replace(assignment, options=alone, outlet=functools.partial(_outlet, folder, alone)))
+            unshared = replace(assignment.options, job=replace(options.job, converts_duplicates=True))
+            engine.run(
+                dataclasses.replace(assignment, options=unshared, outlet=functools.partial(_outlet, folder, unshared))
+            )
         if sampled:
-            sampled.note_own_time()
+            sampled.record_scheduler_time()
     return _conclude(folder, ledger, options, listener, sampled, recorder.counts.not_redone)
 
 

@@ -1,4 +1,4 @@
-"""--sample: holds a run to some of its sources, notes what they cost, and has the rest foretold."""
+"""Implements --sample, which limits a run to some sources, records their costs, and forecasts the whole job."""
 
 import dataclasses
 import time
@@ -13,12 +13,12 @@ from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import sample
 from pdffleet.store.ledger.ledger import Ledger
 
-USUAL_COORDINATOR_SECONDS = 0.0005
-_SOURCES_TO_TIME_IT = 50  # with fewer, the engine's start outweighs them
+USUAL_COORDINATOR_SECONDS = 0.0005  # the scheduler's CPU time per source, assumed where it was not measured
+_FEWEST_SOURCES_TO_TIME = 50  # with fewer, the engine's start-up dominates the measured time
 
 
 def choose(ledger: Ledger, folder: JobFolder, options: Options, listener: Listener) -> None:
-    """Holds the job to the sample that is asked for, or frees it. `retry` leaves that as it is."""
+    """Limits the job to the requested sample, or lifts the limit. `retry` does not call this, so it keeps a sample."""
     size = options.job.sample
     if size and size >= (sources := sample.sources_listed(ledger)):
         listener.notice(f"--sample {size} covers all {sources:,} sources, so the whole job is done, with no forecast.")
@@ -32,10 +32,10 @@ def choose(ledger: Ledger, folder: JobFolder, options: Options, listener: Listen
 
 def _check(ledger: Ledger, options: Options) -> None:
     if ledger.job.is_refreshing:
-        raise UsageError("This job is in the middle of a refresh. Finish that first, by its command without --sample.")
+        raise UsageError("This job is in the middle of a refresh. To finish it, run the command without --sample.")
     if options.job.refresh or options.output.prune:
         flag = "--refresh" if options.job.refresh else "--prune"
-        raise UsageError(f"{flag} acts on the whole job, so it does not go with a sample. Run it without --sample.")
+        raise UsageError(f"{flag} acts on the whole job, so it cannot be used on a sample. Leave out --sample.")
 
 
 class SampleRun:
@@ -56,22 +56,22 @@ class SampleRun:
             assignment.record(outcomes, made_with)
 
         sample.confine(self._ledger, self._size)
-        self._ledger.job.summary_stamp = None  # its forecast also depends on options that shape no output
+        self._ledger.job.summary_stamp = None  # the forecast also depends on options that affect no output
         self._cpu_at_start = time.thread_time()
         return dataclasses.replace(assignment, record=record)
 
-    def note_own_time(self) -> None:
-        """Notes the scheduler's CPU time. Only on this machine is scheduling all that this thread does."""
-        if self._options.job.on == "local" and self._finished >= _SOURCES_TO_TIME_IT:
+    def record_scheduler_time(self) -> None:
+        """Records the scheduler's CPU time per source. With a remote engine, this thread's time measures other work."""
+        if self._options.job.on == "local" and self._finished >= _FEWEST_SOURCES_TO_TIME:
             self._ledger.job.seconds_a_source = (time.thread_time() - self._cpu_at_start) / self._finished
 
     def conclude(self, folder: JobFolder, totals: Tally) -> None:
-        """Gives `totals` its forecast, if anything is left to foretell."""
+        """Adds the forecast to `totals`, unless the sample has finished the whole job."""
         if not totals.waiting:
             sample.set_size(self._ledger, None)
             totals.sample = None
             return
-        from pdffleet.reports import forecast  # which loads AWS's prices, and boto3 with them
+        from pdffleet.reports import forecast  # imported late, because it loads boto3
 
         seconds = self._ledger.job.seconds_a_source or USUAL_COORDINATOR_SECONDS
         totals.forecast = forecast.write(self._ledger, folder, totals, self._options, seconds)

@@ -1,1 +1,1 @@
-"""Every option, declared once: flags, environment variables, pdffleet.toml keys and `run` keywords come from here."""
+"""Declares each option once, for use as a flag, an environment variable, a pdffleet.toml key and a Python keyword."""

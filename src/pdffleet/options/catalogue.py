@@ -1,4 +1,4 @@
-"""The options as one flat list, and what follows from their declarations: recipes, remedies and what is stored."""
+"""A flat index of the options, and functions that derive stored settings and recipes from their declarations."""
 
 import functools
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,7 @@ class Option(NamedTuple):
     default: object
     about: About
     notation: types.Notation
-    value: str  # what its value is called in the help; empty for a switch
+    value: str  # the value's name in --help; empty for a switch
 
     @property
     def flag(self) -> str:
@@ -35,7 +35,7 @@ class Option(NamedTuple):
         return self.default == ()
 
     def is_for_one_pdf(self) -> bool:
-        """Tells whether a single conversion takes it. That knows of no other link, so it keeps no host's limits."""
+        """Returns whether a single conversion accepts the option. Per-host limits apply only within a job."""
         is_for_s3_links = self.name in ("region", "profile", "endpoint_url", "no_sign_request", "requester_pays")
         return is_for_s3_links or (self.part in ("convert", "fetch") and self.name not in ("per_host", "rate"))
 
@@ -66,12 +66,12 @@ OPTIONS = {option.name: option for option in _declared()}
 
 
 def flattened(options: Options) -> dict[str, Any]:
-    """All that differs from the defaults, in the form that ledgers and cloud jobs store."""
+    """Returns the values that differ from the defaults, in the flat form that ledgers and cloud jobs store."""
     return {name: value for part in msgspec.to_builtins(options).values() for name, value in part.items()}
 
 
 def assembled(values: Mapping[str, object]) -> Options:
-    """The inverse of `flattened`."""
+    """Builds `Options` from flat values, as the inverse of `flattened`."""
     values = {**values, "private_by_default": values.get("on") != "aws"}
     return msgspec.convert(dict.fromkeys(Options.__struct_fields__, values), Options)
 
@@ -82,13 +82,13 @@ def remembered(options: Options) -> dict[str, Any]:
 
 
 def remedied(before: Options, now: Options) -> set[str]:
-    """The errors and warnings that the changed options may cure."""
+    """Returns the error and warning codes that the changed options may fix."""
     changed = (option for option in OPTIONS.values() if option.of(before) != option.of(now))
     return {code for option in changed for code in option.about.remedies}
 
 
 def recipe_words(operation: Operation, options: ConvertOptions) -> dict[str, str]:
-    """For each option that shapes the operation's outputs, the word that stands for its value."""
+    """Returns the recipe word of each option that affects the operation's outputs, by option name."""
     needs = options.format_of(operation).needs
     options = msgspec.structs.replace(options, pages=options.pages_of(operation))
     return {
@@ -100,5 +100,5 @@ def recipe_words(operation: Operation, options: ConvertOptions) -> dict[str, str
 
 @functools.lru_cache(maxsize=8)
 def recipes(options: ConvertOptions) -> dict[Operation, str]:
-    """Results are kept apart by recipe."""
+    """Returns each operation's recipe: the string that identifies its settings. A job keeps a result per recipe."""
     return {operation: " ".join(filter(None, recipe_words(operation, options).values())) for operation in FORMATS}

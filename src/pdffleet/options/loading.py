@@ -1,4 +1,4 @@
-"""Gathers the options from where they can be given, and refuses wrong ones."""
+"""Loads and validates options from arguments, the environment and pdffleet.toml."""
 
 import difflib
 import itertools
@@ -21,7 +21,7 @@ CONFIG_FILE = "pdffleet.toml"
 
 
 def load(given: Mapping[str, object], remembered: Mapping[str, object] | None = None) -> Options:
-    """Returns the options: those given, over the environment, over pdffleet.toml, over those that a job remembers."""
+    """Returns the validated options. The precedence is `given`, the environment, pdffleet.toml, then `remembered`."""
     values = _gathered(given, remembered or {})
     if values.get("ca_bundle"):
         values["ca_pem"] = _read_certificates(values["ca_bundle"])
@@ -31,19 +31,19 @@ def load(given: Mapping[str, object], remembered: Mapping[str, object] | None = 
 
 
 def amended(options: Options, given: Mapping[str, object]) -> Options:
-    """Returns the options with those given on top. Neither the environment nor pdffleet.toml is read."""
+    """Returns the options overridden by `given`. Neither the environment nor pdffleet.toml is read."""
     _check(options := assembled(flattened(options) | {name: _parse(name, value) for name, value in given.items()}))
     return options
 
 
 def confined(options: Options, readable: tuple[str, ...] = ()) -> Options:
-    """Returns the options for a stranger's lines: public links and what is `readable`, or more by --allow-private."""
+    """Returns options that limit untrusted lines to public links and `readable`. --allow-private still applies."""
     fetch = replace(options.fetch, private_by_default=False, readable=readable)
     return replace(options, fetch=fetch, list=replace(options.list, readable=readable))
 
 
 def is_quiet(given: Mapping[str, object]) -> bool:
-    """Tells that much before a job's own options have been read."""
+    """Returns whether --quiet is set, without reading a job's stored options."""
     return bool(_gathered(given, {}).get("quiet"))
 
 
@@ -66,7 +66,7 @@ def check_header_hosts(options: FetchOptions, hosts: Iterable[str]) -> None:
     if len(sites) > 1:
         raise UsageError(
             f"--header {name} would go to every host of the list, such as {sites[0]} and {sites[1]}. "
-            "Name each host that may have it with --header-host HOST."
+            "Name each host that may receive it with --header-host HOST."
         )
 
 
@@ -125,14 +125,12 @@ def _check(options: Options) -> None:
     if store and not re.fullmatch(r"s3://[\w.-]+(/[^\0-\x1f]*)?", store):
         raise UsageError("--store takes s3://bucket/prefix.")
     if options.output.keep_in_s3 and (store or options.output.pack):
-        raise UsageError(
-            "--keep-in-s3 leaves loose files in the cluster's bucket. Leave it out with --store or --pack."
-        )
+        raise UsageError("--keep-in-s3 cannot be combined with --store or --pack.")
     if options.aws.no_sign_request and options.aws.requester_pays:
         raise UsageError(
-            "--requester-pays needs signed requests, so it does not go with --no-sign-request. "
+            "--requester-pays needs signed requests, so it cannot be combined with --no-sign-request. "
             "If the job remembers one of them, turn it off with --sign-request or --no-requester-pays."
         )
     for option in (OPTIONS["dry_run"], OPTIONS["keep_in_s3"]):
         if option.of(options) and options.job.on != "aws":
-            raise UsageError(f"{option.flag} goes with --on aws.")
+            raise UsageError(f"{option.flag} needs --on aws.")

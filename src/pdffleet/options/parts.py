@@ -1,4 +1,4 @@
-"""The options, as a struct for each part of the product. Beside each stands what a change of it invalidates."""
+"""Declares the options, in one struct for each part of the product, with the results that each option affects."""
 
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, NamedTuple
@@ -22,14 +22,15 @@ from pdffleet.redaction import is_secret_name
 
 WEEK = 7 * 24 * 3600
 
-# What lines may name besides web links: the files in these folders, and with "s3://" any object. None allows all.
+# The folders that lines may read besides web links. The entry "s3://" allows any S3 object. None allows everything.
 Readable = tuple[str, ...] | None
 
 
 class Shapes(NamedTuple):
-    """The option shapes the formats that have one of these needs, and `word` stands for it in their recipes.
+    """An option's effect on outputs: it affects the formats that have one of `needs`.
 
-    Recipes are stored, so a word never changes. That of a new option is empty at its default.
+    `word` returns the option's part of a recipe, the string that identifies the settings of a result. Ledgers store
+    recipes, so a word must never change, and a new option's word must be empty at its default.
     """
 
     needs: tuple[Need, ...]
@@ -37,11 +38,15 @@ class Shapes(NamedTuple):
 
 
 class About(NamedTuple):
+    """The annotation that makes a struct field an option."""
+
     help: str
-    value: str = ""  # what its value is called; a switch and a choice need none
+    value: str = ""  # the value's name in --help; switches and choices need none
     shapes: Shapes | None = None
-    remedies: tuple[str, ...] = ()  # when it changes, the lines with these errors or warnings are done again
-    remembered: bool = True  # for `retry`; not so a secret, or a choice to be made anew, such as to spend money
+    remedies: tuple[str, ...] = ()  # changing the option redoes the lines with these errors or warnings
+    remembered: bool = (
+        True  # whether `retry` reuses it; false for passwords and per-run choices, such as spending money
+    )
     secret: bool = False  # its value is not shown in an error
 
 
@@ -49,41 +54,39 @@ class _Part(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pass
 
 
-_SOME_TIME = Meta(gt=0, le=WEEK)
+_POSITIVE_TIME = Meta(gt=0, le=WEEK)
 
 
 class JobOptions(_Part, frozen=True):
     on: Annotated[Literal["local", "aws", "ray"], About("where the work runs", remembered=False)] = "local"
-    strict: Annotated[bool, About("exit 3 when a line or a page failed, or a row is outdated", remembered=False)] = (
+    strict: Annotated[bool, About("exit 3 if a line or page failed, or a row is outdated", remembered=False)] = False
+    refresh: Annotated[bool, About("check every source again, and redo changed and failed ones", remembered=False)] = (
         False
     )
-    refresh: Annotated[
-        bool, About("ask again for every source; redo those that changed, and the failures", remembered=False)
-    ] = False
     sample: Annotated[
         Annotated[int, Meta(ge=1)] | None,
-        About("do so many sources, chosen at random, and forecast the whole job", "N", remembered=False),
+        About("convert N random sources, and forecast the whole job", "N", remembered=False),
     ] = None
-    cores: Annotated[int, Meta(ge=0, le=1024), About("converter processes here; 0 is one a core", "COUNT")] = 0
+    cores: Annotated[int, Meta(ge=0, le=1024), About("converter processes; 0 means one per core", "COUNT")] = 0
 
     quiet: Annotated[bool, About("show no progress", remembered=False)] = False
     log: Annotated[
-        LocalPath, About("add a line with the time for each notice and failure", "FILE", remembered=False)
+        LocalPath, About("append timestamped notices and failures to this file", "FILE", remembered=False)
     ] = None
-    # Not an option, but set for each round of a run.
+    # Internal: set in a run's last round, where duplicates no longer wait to share a result.
     converts_duplicates: bool = False
 
 
 class ListOptions(_Part, frozen=True):
-    op: Annotated[Names, About("for bare links: text, markdown, chunks...; repeatable", "OPERATION")] = ()
+    op: Annotated[Names, About("operation for lines without one, such as text; repeatable", "OPERATION")] = ()
     url_column: Annotated[str | None, About("the column that holds the links", "NAME")] = None
-    keep: Annotated[Names, About("a column to carry into the results; repeat it for several", "NAME")] = ()
-    split: Annotated[str | None, About("what stands between several links in one cell", "TEXT")] = None
-    sheet: Annotated[str | None, About("of an .xlsx or .ods list (default: the first)", "NAME")] = None
+    keep: Annotated[Names, About("a column to copy into the results; repeatable", "NAME")] = ()
+    split: Annotated[str | None, About("the separator between links in one cell", "TEXT")] = None
+    sheet: Annotated[str | None, About("the worksheet to read (default: the first visible one)", "NAME")] = None
     archives: Annotated[bool, About("in a folder or S3 prefix, also read inside zip, tar and WARC files")] = False
-    encoding: Annotated[str, About("of a list with no byte-order mark", "NAME")] = "utf-8"
+    encoding: Annotated[str, About("the list's encoding, if it has no byte-order mark", "NAME")] = "utf-8"
 
-    # Not options, but set for a list that is not trusted.
+    # Internal: the limits on an untrusted list.
     readable: Readable = None
     most_lines: int | None = None
 
@@ -92,7 +95,7 @@ class ConvertOptions(_Part, frozen=True):
     pages: Annotated[
         Pages,
         About(
-            "1, 2-5, 1,3 or all (default: all, but 1 for ToImage)",
+            "pages to convert, such as 2-5, 1,3 or all (default: all; 1 for ToImage)",
             "PAGES",
             Shapes(("pixels", "text", "scanned_words"), lambda o: str(page_ranges(o.pages))),
         ),
@@ -104,49 +107,51 @@ class ConvertOptions(_Part, frozen=True):
     ] = 150
     width: Annotated[
         Annotated[int, Meta(ge=1, le=16000)] | None,
-        About("overrides --dpi", "PIXELS", Shapes(("pixels",), lambda o: f"{o.width}px" if o.width else "")),
+        About(
+            "image width; overrides --dpi", "PIXELS", Shapes(("pixels",), lambda o: f"{o.width}px" if o.width else "")
+        ),
     ] = None
     image_format: Annotated[
-        Literal["png", "jpeg", "webp"], About("for ToImage", shapes=Shapes(("pixels",), lambda o: o.image_format))
+        Literal["png", "jpeg", "webp"], About("image file format", shapes=Shapes(("pixels",), lambda o: o.image_format))
     ] = "png"
     html_layout: Annotated[
         Literal["flow", "fixed"],
         About(
-            "fixed looks like the page, with its text in place",
+            "reflow the HTML, or keep the page's appearance",
             shapes=Shapes(("pictures", "facsimile"), lambda o: "fixed" if o.html_layout == "fixed" else ""),
         ),
     ] = "flow"
     drop_running: Annotated[
         bool,
         About(
-            "leave out running heads, footers, page and line numbers, and watermarks",
+            "remove page headers, footers, page and line numbers, and watermarks",
             shapes=Shapes(("reflow",), lambda o: "drop-running" if o.drop_running else ""),
         ),
     ] = False
     page_marks: Annotated[
         bool,
         About(
-            "a form feed between ToText's pages",
+            "put a form feed between the pages of ToText",
             shapes=Shapes(("page_breaks",), lambda o: "page-marks" if o.page_marks else ""),
         ),
     ] = False
     figures: Annotated[
         bool,
         About(
-            "pictures become files, which Markdown and JSON link to",
+            "save pictures as files that Markdown and JSON link to",
             shapes=Shapes(("figures",), lambda o: "figures" if o.figures else ""),
         ),
     ] = False
     chunk_size: Annotated[
         int,
         Meta(ge=50, le=1_000_000),
-        About("the most characters in a chunk", "COUNT", Shapes(("chunks",), lambda o: f"{o.chunk_size}-characters")),
+        About("maximum characters per chunk", "COUNT", Shapes(("chunks",), lambda o: f"{o.chunk_size}-characters")),
     ] = 2000
-    # Unless it is forced, OCR shapes only the results that met a page whose text falls short: see `ocr_mode`.
+    # Unless it is forced, OCR affects only results with a page whose text is missing or garbled: see `ocr_mode`.
     ocr: Annotated[
         Literal["off", "auto", "force"],
         About(
-            "read scans and garbled pages, or every page, with Tesseract",
+            "auto reads scanned and garbled pages with Tesseract; force reads all",
             shapes=Shapes(
                 ("text", "scanned_words"), lambda o: f"ocr-force-{o.ocr_language}" if o.ocr == "force" else ""
             ),
@@ -155,10 +160,11 @@ class ConvertOptions(_Part, frozen=True):
     ocr_language: Annotated[
         str,
         Meta(pattern=r"^\w[\w+/]*$"),
-        About("such as deu or eng+fra", "CODE", Shapes(("scanned_words",), lambda o: o.ocr_language)),
+        About("OCR languages, such as deu or eng+fra", "CODE", Shapes(("scanned_words",), lambda o: o.ocr_language)),
     ] = "eng"
     password: Annotated[
-        str | None, About("for locked PDFs", "TEXT", remedies=("password_required",), remembered=False, secret=True)
+        str | None,
+        About("password for encrypted PDFs", "TEXT", remedies=("password_required",), remembered=False, secret=True),
     ] = None
     font_dir: Annotated[
         LocalPath,
@@ -169,18 +175,18 @@ class ConvertOptions(_Part, frozen=True):
         ),
     ] = None
     convert_timeout: Annotated[
-        Seconds, _SOME_TIME, About("for one page", "SECONDS", remedies=("convert_timeout", "failed_pages"))
+        Seconds, _POSITIVE_TIME, About("time limit per page", "SECONDS", remedies=("convert_timeout", "failed_pages"))
     ] = 60
     convert_memory: Annotated[
         Size,
         Meta(ge=200_000_000, le=10**15),
-        About("for one converter process", "SIZE", remedies=("convert_crash", "failed_pages")),
+        About("memory limit per converter process, on Linux", "SIZE", remedies=("convert_crash", "failed_pages")),
     ] = 10**9
 
-    # Not options, but where a worker has put the client's files.
+    # Internal: where a worker has put its copies of the client's fonts and OCR languages.
     font_copy: str | None = None
     language_folder: str | None = None
-    # Not an option, but set once the job's list is known: it has an operation that needs OCR without --ocr.
+    # Internal: whether the list has an operation that needs OCR even without --ocr.
     list_needs_ocr: bool = False
 
     @property
@@ -199,7 +205,7 @@ class ConvertOptions(_Part, frozen=True):
         return page_ranges(self.pages_of(operation))
 
     def pages_wanted(self, operation: Operation, page_count: int = LAST_PAGE) -> int:
-        """Counts the pages that the operation converts of a PDF with so many. A page in two ranges counts once."""
+        """Returns how many of `page_count` pages the operation converts. A page in two ranges counts once."""
         wanted = counted_to = 0
         for first, last in self.page_ranges(operation):
             before, counted_to = max(counted_to, first - 1), max(counted_to, min(last, page_count))
@@ -216,42 +222,42 @@ class ConvertOptions(_Part, frozen=True):
 
 
 class FetchOptions(_Part, frozen=True):
-    timeout: Annotated[Seconds, _SOME_TIME, About("for one download", "SECONDS")] = 120
-    stall_timeout: Annotated[Seconds, _SOME_TIME, About("for a connect or a stall", "SECONDS")] = 15
-    retries: Annotated[int, Meta(ge=0, le=100), About("for temporary failures", "COUNT")] = 2
+    timeout: Annotated[Seconds, _POSITIVE_TIME, About("time limit per download", "SECONDS")] = 120
+    stall_timeout: Annotated[Seconds, _POSITIVE_TIME, About("time limit for connecting or silence", "SECONDS")] = 15
+    retries: Annotated[int, Meta(ge=0, le=100), About("retries after a temporary failure", "COUNT")] = 2
     patience: Annotated[
-        Seconds, Meta(ge=0, le=WEEK), About("to wait for a host that answered before, or for the network", "SECONDS")
+        Seconds, Meta(ge=0, le=WEEK), About("how long to wait through an outage of a host or the network", "SECONDS")
     ] = 300
-    per_host: Annotated[int, Meta(ge=1), About("downloads in flight to one host, over all workers", "COUNT")] = 6
-    rate: Annotated[Annotated[float, Meta(ge=0.001)] | None, About("requests a second to one host", "COUNT")] = None
+    per_host: Annotated[int, Meta(ge=1), About("concurrent downloads per host, across all workers", "COUNT")] = 6
+    rate: Annotated[Annotated[float, Meta(ge=0.001)] | None, About("requests per second per host", "COUNT")] = None
     max_size: Annotated[
-        Size, Meta(ge=1, le=10**15), About("decoded bytes of one PDF", "SIZE", remedies=("too_large",))
+        Size, Meta(ge=1, le=10**15), About("the largest PDF to accept", "SIZE", remedies=("too_large",))
     ] = 500_000_000
     respect_robots: Annotated[bool, About("obey each site's robots.txt", remedies=("address_refused",))] = False
-    user_agent: Annotated[str | None, About("in place of pdffleet's own", "TEXT")] = None
-    header: Annotated[Headers, About("sent to the link's own host only; repeatable", "'NAME: VALUE'", secret=True)] = ()
-    header_host: Annotated[
-        Hosts, About("send --header to this host instead; repeatable", "HOST[:PORT]", secret=True)
+    user_agent: Annotated[str | None, About("the User-Agent header to send", "TEXT")] = None
+    header: Annotated[
+        Headers, About("a header for each link's own host; repeatable", "'NAME: VALUE'", secret=True)
     ] = ()
+    header_host: Annotated[Hosts, About("send --header only to this host; repeatable", "HOST[:PORT]", secret=True)] = ()
     proxy: Annotated[str | None, About("an http, https or socks5h proxy", "URL", secret=True)] = None
     ca_bundle: Annotated[LocalPath, About("certificates to trust, as PEM", "FILE", remedies=("tls",))] = None
-    insecure: Annotated[bool, About("do not check certificates or renegotiation", remedies=("tls",))] = False
+    insecure: Annotated[bool, About("skip TLS certificate and renegotiation checks", remedies=("tls",))] = False
     allow_private: Annotated[
         bool | None,
         About(
-            "any link may reach private addresses (default: private links; none on AWS)",
+            "let any link reach private addresses (default: only private links; none on AWS)",
             remedies=("address_refused",),
         ),
     ] = None
 
-    # Not options, but worked out from them.
+    # Internal: derived from the options.
     ca_pem: str | None = None  # the text of `ca_bundle`, which has to reach other machines
-    private_by_default: bool = True  # a line whose own address is private may reach it; not so on AWS
+    private_by_default: bool = True  # whether a link that names a private address may reach it; false on AWS
     readable: Readable = None
 
     @property
     def private_allowed(self) -> bool | None:
-        """Tells whether lines may reach private addresses. None means that each line's own address decides."""
+        """Returns whether lines may reach private addresses. None means that each line's own address decides."""
         return self.allow_private if self.private_by_default else bool(self.allow_private)
 
 
@@ -269,61 +275,63 @@ class OutputOptions(_Part, frozen=True):
     keep_in_s3: Annotated[
         bool, About("on AWS, leave the outputs in S3, with signed links in the summary", remembered=False)
     ] = False
-    store: Annotated[str | None, About("write the outputs there", "s3://BUCKET/PREFIX", remembered=False)] = None
+    store: Annotated[str | None, About("write the outputs to S3", "s3://BUCKET/PREFIX", remembered=False)] = None
 
-    # Not an option, but noted in the ledger.
+    # Internal: copied from the ledger.
     job_tag: str = ""  # keeps the job's objects apart from those of others in the same store
 
     @property
     def destination(self) -> str:
-        """Stands for where and how outputs are stored. It is kept in ledgers, so it never changes."""
+        """A key for where and how outputs are stored. Ledgers store the key, so its format must not change."""
         place = "cluster" if self.keep_in_s3 else (self.store or "").rstrip("/")
         return f"{place}#" if self.pack else place
 
     @property
     def are_objects(self) -> bool:
-        """Each output ends as an object of its own in S3."""
+        """Returns whether each output is stored as a separate S3 object."""
         return self.keep_in_s3 or bool(self.store and not self.pack)
 
 
 class AwsOptions(_Part, frozen=True):
-    cluster: Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]{0,19}$"), About("a-z, 0-9 and -, up to 20", "NAME")] = (
-        "default"
-    )
-    region: Annotated[str | None, About("default: AWS_REGION, the profile's, or us-east-1", "NAME")] = None
-    profile: Annotated[str | None, About("an AWS profile", "NAME")] = None
-    endpoint_url: Annotated[str | None, About("of a compatible service", "URL")] = None
+    cluster: Annotated[
+        str, Meta(pattern=r"^[a-z0-9][a-z0-9-]{0,19}$"), About("cluster name: up to 20 of a-z, 0-9 and -", "NAME")
+    ] = "default"
+    region: Annotated[str | None, About("AWS region (default: AWS_REGION, the profile's, or us-east-1)", "NAME")] = None
+    profile: Annotated[str | None, About("the AWS profile to use", "NAME")] = None
+    endpoint_url: Annotated[str | None, About("the address of an AWS-compatible service", "URL")] = None
     no_sign_request: Annotated[
         bool, About("read s3:// sources without credentials", remedies=("http_error", "connection"))
     ] = False
     requester_pays: Annotated[
         bool, About("pay for reading s3:// sources in requester-pays buckets", remedies=("http_error",))
     ] = False
-    bucket: Annotated[str | None, About("an existing bucket", "NAME")] = None
-    instance_profile: Annotated[str | None, About("an existing one, such as LabInstanceProfile", "NAME")] = None
-    subnet: Annotated[str | None, About("default: one of the default VPC", "ID")] = None
+    bucket: Annotated[str | None, About("use this existing bucket for the cluster", "NAME")] = None
+    instance_profile: Annotated[str | None, About("use this existing IAM instance profile", "NAME")] = None
+    subnet: Annotated[str | None, About("subnet for the instances (default: one in the default VPC)", "ID")] = None
 
 
 class FleetOptions(_Part, frozen=True):
-    n: Annotated[int, Meta(ge=1), About("distinct PDFs a worker is started for", "N")] = 300
+    n: Annotated[int, Meta(ge=1), About("start one worker for every N distinct PDFs", "N")] = 300
     terminate: Annotated[bool, About("shut the cluster down once its jobs are done", remembered=False)] = False
-    max_workers: Annotated[int, Meta(ge=1, le=1000), About("workers, over all jobs", "COUNT")] = 7
-    instance_type: Annotated[str, About("of the manager and the workers", "TYPE")] = "t3.micro"
-    ami: Annotated[str | None, About("default: the current Amazon Linux 2023", "ID")] = None
+    max_workers: Annotated[int, Meta(ge=1, le=1000), About("worker limit across all jobs", "COUNT")] = 7
+    instance_type: Annotated[str, About("EC2 type of the manager and workers", "TYPE")] = "t3.micro"
+    ami: Annotated[str | None, About("machine image (default: the current Amazon Linux 2023)", "ID")] = None
     spot: Annotated[bool, About("use Spot workers")] = False
-    dry_run: Annotated[bool, About("print what would be made, and an estimated cost", remembered=False)] = False
-    idle_timeout: Annotated[Seconds, Meta(ge=1, le=WEEK), About("until an idle cluster stops", "SECONDS")] = 600
-    lease: Annotated[Seconds, Meta(ge=6, le=600), About("until a silent manager counts as dead", "SECONDS")] = 60
+    dry_run: Annotated[bool, About("only print the planned resources and cost", remembered=False)] = False
+    idle_timeout: Annotated[Seconds, Meta(ge=1, le=WEEK), About("time until an idle cluster stops", "SECONDS")] = 600
+    lease: Annotated[Seconds, Meta(ge=6, le=600), About("time until a silent manager is replaced", "SECONDS")] = 60
 
-    # Not an option, but noted in a cloud job.
+    # Internal: stored with a cloud job.
     workers_read_s3: bool = False
 
 
 class RayOptions(_Part, frozen=True):
-    ray_address: Annotated[str | None, About("default: RAY_ADDRESS, or a new local Ray", "ADDRESS")] = None
+    ray_address: Annotated[str | None, About("Ray cluster (default: RAY_ADDRESS, or a new local one)", "ADDRESS")] = (
+        None
+    )
 
 
-def _of_service(help: str, value: str = "") -> About:
+def _about_service(help: str, value: str = "") -> About:
     return About(help, value, remembered=False)
 
 
@@ -331,22 +339,22 @@ _AT_LEAST_ONE = Meta(ge=1)
 
 
 class ServiceOptions(_Part, frozen=True):
-    listen: Annotated[str, _of_service("where to take requests", "HOST:PORT")] = "127.0.0.1:8080"
+    listen: Annotated[str, _about_service("the address to listen on", "HOST:PORT")] = "127.0.0.1:8080"
     allow_paths: Annotated[
-        LocalPaths, _of_service("lines may name the files in this folder; repeatable", "FOLDER")
+        LocalPaths, _about_service("let callers read the files in this folder; repeatable", "FOLDER")
     ] = ()
-    allow_s3: Annotated[bool, _of_service("lines may name S3 objects, read with the server's credentials")] = False
-    max_upload: Annotated[Size, _AT_LEAST_ONE, _of_service("of one request's files", "SIZE")] = 500_000_000
-    max_lines: Annotated[int, _AT_LEAST_ONE, _of_service("of one job", "COUNT")] = 1_000_000
-    max_jobs: Annotated[int, _AT_LEAST_ONE, _of_service("that one person may have running or waiting", "COUNT")] = 20
+    allow_s3: Annotated[bool, _about_service("let callers read S3 objects with the server's credentials")] = False
+    max_upload: Annotated[Size, _AT_LEAST_ONE, _about_service("upload limit per request", "SIZE")] = 500_000_000
+    max_lines: Annotated[int, _AT_LEAST_ONE, _about_service("line limit per job", "COUNT")] = 1_000_000
+    max_jobs: Annotated[int, _AT_LEAST_ONE, _about_service("unfinished jobs per person", "COUNT")] = 20
     max_requests: Annotated[
-        int, _AT_LEAST_ONE, _of_service("one person's conversions, uploads and exports at once", "COUNT")
+        int, _AT_LEAST_ONE, _about_service("concurrent conversions, uploads and exports per person", "COUNT")
     ] = 64
-    max_disk: Annotated[Size, _AT_LEAST_ONE, _of_service("that one person's jobs may take", "SIZE")] = 20_000_000_000
+    max_disk: Annotated[Size, _AT_LEAST_ONE, _about_service("disk limit per person", "SIZE")] = 20_000_000_000
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    """Each part is annotated with its title in the help."""
+    """All options, in parts. Each part's annotation is its section title in --help."""
 
     job: Annotated[JobOptions, "job"] = JobOptions()
     list: Annotated[ListOptions, "list"] = ListOptions()

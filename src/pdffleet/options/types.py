@@ -1,4 +1,4 @@
-"""The types of options, each with the short forms in which people write it: 2m, 50MB, yes, a,b."""
+"""The types of options, and parsers for their short forms, such as `2m`, `50MB`, `yes` and `a,b`."""
 
 import functools
 import os
@@ -11,8 +11,8 @@ from pdffleet.errors import UsageError
 
 LAST_PAGE = 2**31 - 1
 
-_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
-_BYTES = (
+_SECONDS_PER_UNIT = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
+_BYTES_PER_UNIT = (
     {"": 1, "b": 1}
     | {prefix + end: 1000**power for power, prefix in enumerate("kmg", 1) for end in ("", "b")}
     | {prefix + "ib": 1024**power for power, prefix in enumerate("kmg", 1)}
@@ -20,7 +20,7 @@ _BYTES = (
 
 
 class Notation(NamedTuple):
-    """`read` turns a short form into the type's own, and leaves anything else as it is."""
+    """The parser and formatter of an option's value. `read` parses a short form, and returns other values as is."""
 
     read: Callable[[Any], object] = lambda value: value
     show: Callable[[Any], str] = str
@@ -68,7 +68,7 @@ def _hosts(value: object) -> object:
 
 
 def _host(text: str) -> str:
-    """Spells a host, or the host of a link, as a request does: in lower-case ASCII, with its port if it has one."""
+    """Returns a host, or a link's host, as a request spells it: in lower-case ASCII, with its port if it has one."""
     import idna  # few jobs need it
 
     url = urlsplit(text if "://" in text else f"//{text}")
@@ -88,15 +88,15 @@ def _paths(value: object) -> object:
 
 
 def shown_size(size: int) -> str:
-    unit = next((unit for unit in ("gb", "mb", "kb") if size >= _BYTES[unit]), "b")
-    return f"{size / _BYTES[unit]:g}{unit.upper()}"
+    unit = next((unit for unit in ("gb", "mb", "kb") if size >= _BYTES_PER_UNIT[unit]), "b")
+    return f"{size / _BYTES_PER_UNIT[unit]:g}{unit.upper()}"
 
 
 SWITCH = Notation(_switch)
 CHOICE = Notation(_choice)
 
-Seconds = Annotated[float, Notation(functools.partial(_quantity, _SECONDS, False), "{:g}".format)]
-Size = Annotated[int, Notation(functools.partial(_quantity, _BYTES, True), shown_size)]
+Seconds = Annotated[float, Notation(functools.partial(_quantity, _SECONDS_PER_UNIT, False), "{:g}".format)]
+Size = Annotated[int, Notation(functools.partial(_quantity, _BYTES_PER_UNIT, True), shown_size)]
 LocalPath = Annotated[str | None, Notation(_path)]
 LocalPaths = Annotated[tuple[str, ...], Notation(_paths)]
 Names = Annotated[tuple[str, ...], Notation(_names)]
@@ -107,7 +107,7 @@ Pages = Annotated[str | None, Notation(_pages)]
 
 @functools.lru_cache(maxsize=64)
 def page_ranges(pages: str) -> tuple[tuple[int, int], ...]:
-    """Inclusive, from 1, and sorted."""
+    """Parses --pages into sorted, inclusive ranges that count from 1. Conversion ignores pages past the end."""
     ranges = []
     for part in pages.lower().replace(" ", "").split(","):
         found = re.fullmatch(r"([0-9]{1,9})(-([0-9]{0,9}))?", "1-" if part == "all" else part)
