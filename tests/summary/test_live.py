@@ -104,7 +104,7 @@ def test_the_page_of_a_killed_job_does_not_go_on_saying_that_all_is_well(held_jo
     page.evaluate("() => { const now = Date.now; Date.now = () => now() + 180_000 }")
     expect(page.locator("#silent")).to_be_visible()
     assert page.locator("#progress dt:visible").all_inner_texts() == ["Done", "As of"]
-    assert not re.search("running|renews", page.inner_text("main") + page.title())
+    assert not re.search("running|updates itself", page.inner_text("main") + page.title())
     assert "has been killed since" in open_page("out.html", java_script_enabled=False).inner_text("#progress")
 
 

@@ -7,7 +7,7 @@ from pdffleet.options.parts import AwsOptions
 from pdffleet.reports import summary, tally
 from pdffleet.reports.summary import markup, parts
 from pdffleet.reports.summary.links import Links
-from pdffleet.reports.summary.texts.library import Library
+from pdffleet.reports.summary.texts.text_store import TextStore
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from support.documents import pdfs
@@ -36,13 +36,13 @@ def test_the_last_summary_redoes_only_the_parts_that_have_changed_since_the_live
 
     expected = contents()
     with folder.opened_for_writing() as ledger:
-        library = Library(ledger, folder, folder.root)
-        live = parts.Writer(ledger, folder, library, Links(aws), size=8)
+        text_store = TextStore(ledger, folder, folder.root)
+        live = parts.Writer(ledger, folder, text_store, Links(aws), size=8)
         for number, first, last in [(1, 1, 2), (2, 3, 3), (3, 5, 6)]:  # the second lacks a line
             live.write(number, list(reports.rows_between(ledger, first, last)), has_ended=False)
         (folder.pages / "words-0003.js").unlink()
         written = (folder.pages / "rows-0001.js").stat()
         ledger.job.summary_stamp = None
-        summary.write(ledger, folder, tally.tally(ledger), library, Links(aws), print, live_writer=live)
+        summary.write(ledger, folder, tally.tally(ledger), text_store, Links(aws), print, live_writer=live)
     assert contents() == expected
     assert (folder.pages / "rows-0001.js").stat().st_mtime_ns == written.st_mtime_ns

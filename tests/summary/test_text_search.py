@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import pdffleet
-from pdffleet.reports.summary.texts import documents, index, library, segment
+from pdffleet.reports.summary.texts import documents, index, segment, text_store
 from support.documents import pdfs
 from support.summary import search, shown
 
@@ -121,8 +121,8 @@ def test_the_index_agrees_with_a_plain_search_across_files_segments_and_child_pr
         pages = (pdfs.lines(map(" ".join, lines[first : first + 50])) for first in range(0, 200, 50))
         Path(f"{number}.pdf").write_bytes(pdfs.pdf(*pages))
     monkeypatch.setattr(index, "_FILE_POSITIONS", 100)
-    monkeypatch.setattr(library, "SEGMENT_BYTES", 50_000)
-    monkeypatch.setattr(library, "CHILD_BYTES", 50_000)
+    monkeypatch.setattr(text_store, "SEGMENT_BYTES", 50_000)
+    monkeypatch.setattr(text_store, "CHILD_BYTES", 50_000)
     report = pdffleet.run([f"{number}.pdf" for number in range(12)], "out", op="ToText")
     plain = [f" {' '.join(Path(row['outputs'][0]).read_text(encoding='utf-8').split())} " for row in report]
     plain = [text.replace("é", "e") for text in plain]
@@ -141,7 +141,7 @@ def test_the_index_agrees_with_a_plain_search_across_files_segments_and_child_pr
 
 
 def test_the_page_says_which_text_was_not_covered(open_page, monkeypatch):
-    monkeypatch.setattr(library, "JOB_BYTES", 3 * 5000)
+    monkeypatch.setattr(text_store, "JOB_BYTES", 3 * 5000)
     monkeypatch.setattr(documents, "LARGEST_BYTES", 200)
     files = {
         "short": pdfs.numbered_pages(5),
@@ -179,7 +179,7 @@ def test_a_job_that_grows_adds_a_segment_and_one_that_shrinks_forgets_the_text(m
     first = segments()
     assert run("cab") == 2 and first.items() < segments().items() and run("abc") == 0
     assert run("ac") <= 1 and first.items() < segments().items() and len(segments()) == 2
-    monkeypatch.setattr(library, "MOST_SEGMENTS", 1)
+    monkeypatch.setattr(text_store, "MOST_SEGMENTS", 1)
     assert run("ca") == 2 and len(segments()) == 1
     assert run("a") == 1 and segments().keys() == first.keys() and len(list(Path().glob("*/*/copies-*"))) == 1
 
@@ -191,8 +191,8 @@ def test_an_edited_output_and_a_child_that_fails_do_not_fail_the_job(open_page, 
     for row in pdffleet.run(lines, "out"):
         Path(row["outputs"][0]).write_text("Overleaf, as someone has corrected it. " * 50)
     shutil.rmtree("out_files/summary")
-    monkeypatch.setattr(library, "CHILD_BYTES", 1)
-    monkeypatch.setattr(library, "_write_in_a_child", lambda order: b"")
+    monkeypatch.setattr(text_store, "CHILD_BYTES", 1)
+    monkeypatch.setattr(text_store, "_write_in_a_child", lambda request: b"")
     page = open_page(pdffleet.run(lines, "out").summary)
     assert search(page, "corrected", 1) == [2] and hits(page)[0][:2] == ["In the text", "corrected"]
     assert "text of 1 line was not searched" in page.inner_text("#coverage")

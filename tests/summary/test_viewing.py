@@ -7,7 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import pdffleet
-from pdffleet.reports.summary.texts import library
+from pdffleet.reports.summary.texts import text_store
 from support.documents import pdfs
 from support.summary import PHONE, at_top, is_loaded, shown
 
@@ -112,7 +112,7 @@ def test_the_viewer_steps_through_lines_and_pages_by_keyboard(catalogue, open_pa
 def test_text_reads_on_a_phone_right_to_left_from_a_plain_web_server(
     is_copied, pack, web_server, open_page, monkeypatch
 ):
-    monkeypatch.setattr(library, "JOB_BYTES", library.JOB_BYTES if is_copied else 0)
+    monkeypatch.setattr(text_store, "JOB_BYTES", text_store.JOB_BYTES if is_copied else 0)
     letters = dict(zip("abcdefghijklmnopqrstuvwxyz", sorted(set(ARABIC[4:]) - {" "}), strict=False))
     codes = {letter: code for code, letter in letters.items()}
     drawn = "".join(codes.get(letter, letter) for letter in reversed(ARABIC[4:]))
@@ -126,7 +126,7 @@ def test_text_reads_on_a_phone_right_to_left_from_a_plain_web_server(
 
 
 def test_text_beyond_the_copies_is_framed_from_disk(open_page, monkeypatch):
-    monkeypatch.setattr(library, "JOB_BYTES", 10)
+    monkeypatch.setattr(text_store, "JOB_BYTES", 10)
     for name in ("First", "Second"):
         Path(f"{name}.pdf").write_bytes(pdfs.saying(name))
     pdffleet.run(["First.pdf"], "out", op="ToText")  # the one copy goes to the line that finishes first

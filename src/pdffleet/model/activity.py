@@ -1,11 +1,13 @@
-"""What a job is busy with, beyond its count of lines."""
+"""A running job's current activity, beyond its count of lines."""
 
 from msgspec import Struct
 
 
 class Activity(Struct, frozen=True, omit_defaults=True):
+    """A snapshot of what a job is waiting for and working on, for progress displays."""
+
     waiting_for: str | None = None
-    seconds_left: int = 0  # of that wait, at the most
-    pages_done: int = 0  # of the long documents in hand
+    seconds_left: int = 0  # the longest that the wait can still take
+    pages_done: int = 0  # pages finished, of the long documents in progress
     pages: int = 0
     notice: str | None = None  # the latest thing that the user should be told

@@ -1,4 +1,4 @@
-"""The names of a result's several files, and the links by which a document leads to its figures."""
+"""File names for the tables and figures of a result, and the links from a document to its figures."""
 
 import codecs
 import re
@@ -19,17 +19,17 @@ def table_name(number: int) -> str:
 
 
 def figure_name(number: int, operation: str, data: bytes, ending: str) -> str:
-    """Its checksum keeps it apart from the figures of other results, and from any name in the PDF's own text."""
+    """Returns a figure's file name. The checksum avoids clashes with other results and with names in the PDF's text."""
     return f"figure-{number:04}-{zlib.crc32(data, zlib.crc32(operation.encode())):08x}{ending}"
 
 
 def part_in(name: str) -> str | None:
-    """Returns what tells a table or a figure from the other files of its result, such as table-0002."""
+    """Returns the part of a file name that identifies a table or a figure, such as table-0002, or None."""
     return found[0] if (found := _PART.search(name)) else None
 
 
 def has_figures(names: Iterable[str]) -> bool:
-    """Tells whether these files of a result are a document and then its figures."""
+    """Returns whether a result's files are a document followed by its figures."""
     return any((part_in(name) or "").startswith("figure") for name in names)
 
 
@@ -39,7 +39,7 @@ def joined(files: Sequence[bytes]) -> bytes:
 
 
 def relinked(document: bytes, names: Iterable[str]) -> bytes:
-    """Returns Markdown or JSON whose links lead to its figures under these names, in its own folder."""
+    """Returns the Markdown or JSON with its figure links changed to these names, relative to its own folder."""
     by_part = {part_in(name): name.rpartition("/")[2] for name in names}
 
     def link(found: re.Match[bytes]) -> bytes:

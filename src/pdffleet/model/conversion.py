@@ -1,4 +1,4 @@
-"""What the sandbox and a converter process say to each other."""
+"""The messages between the sandbox and a converter process."""
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from pdffleet.options.parts import ConvertOptions
 
 BLOCK_SIZE = 64 * 1024  # the unit in which a large PDF is fetched by range
 WHOLE_DOCUMENT = 0  # in place of a page number
-PAGE_MODELS = ".pages"  # the ending of the file in which the pages that have been read wait to be written
+PAGE_MODELS = ".pages"  # the extension of the file that holds parsed pages until they are written
 
 
 class PdfFile(Struct, tag=True):
@@ -24,7 +24,7 @@ class PdfFile(Struct, tag=True):
 
 
 class Step(Struct, tag=True):
-    """The converter is starting work on a page. If it dies now, these operations are to blame."""
+    """A notice that the converter is starting a page. If it crashes now, the crash is charged to these operations."""
 
     page: int
     operations: list[Operation]
@@ -37,7 +37,7 @@ class Crash(Struct):
 
 
 class Request(Struct):
-    """It is answered with `Step`s, and then with one `Reply`."""
+    """A request to convert one PDF. The converter answers with `Step` messages, and then with one `Reply`."""
 
     input: PdfFile | list[str]  # for a join, the files of page models
     operations: list[Operation]
@@ -67,7 +67,7 @@ class Converted(Struct, tag=True):
 
 
 class TooLong(Struct, tag=True):
-    """Nothing was converted: ask for these runs, each given by its first page, last page and length."""
+    """The reply for a PDF too long to convert at once. `runs` has the first page, last page and length of each run."""
 
     runs: list[tuple[int, int, int]]
     page_count: int
@@ -77,14 +77,14 @@ class TooLong(Struct, tag=True):
 
 
 class Missing(Struct, tag=True):
-    """PDFium asked for bytes that have not been fetched."""
+    """The reply when PDFium needs bytes that have not been fetched."""
 
     offset: int
     size: int
 
 
 class Broken(Struct, tag=True):
-    """The machine failed, not the PDF: the converter could not start, or not write."""
+    """The reply when the machine is at fault, not the PDF: the converter could not start, or could not write."""
 
     errno: int | None
     message: str

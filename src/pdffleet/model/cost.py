@@ -1,4 +1,4 @@
-"""What a task took, of each thing that can set a job's pace. Waits in a queue are left out."""
+"""The resources that a task used, which limit a job's speed. Time spent in queues is not counted."""
 
 from typing import Self
 
@@ -6,14 +6,14 @@ from msgspec import Struct
 
 
 class Visit(Struct, frozen=True, omit_defaults=True):
-    """The slots that a task held at one host."""
+    """A task's use of one host's download slots."""
 
     host: str
     seconds: float = 0  # for which it held one of the host's slots
     requests: int = 0  # slots in which something was asked
-    answered: bool = False  # otherwise than with 429
+    answered: bool = False  # the host replied with something other than 429
     crawl_delay: float = 0
-    paused: float = 0  # the seconds by which its 429s held the whole host up
+    paused: float = 0  # seconds for which its 429 replies paused the whole host
     slots: int | None = None  # where the host has asked for fewer than --per-host
 
     def __add__(self, later: Self) -> "Visit":
@@ -31,7 +31,7 @@ class Visit(Struct, frozen=True, omit_defaults=True):
 class Cost(Struct, frozen=True, omit_defaults=True):
     visits: tuple[Visit, ...] = ()  # one for each host
     received: int = 0  # bytes
-    converter: float = 0  # the seconds for which it had one
+    converter: float = 0  # seconds for which it held a converter
     cold_starts: int = 0  # converters that were still starting within those seconds
     cpu: float = 0  # seconds, in the process that downloads and stores
 

@@ -1,4 +1,4 @@
-"""A line of a list, as the ledger takes it."""
+"""A parsed line of an input list, ready to be stored in the ledger."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from pdffleet.model.member import Member
 class Entry(NamedTuple):
     line: int
     operation: Operation | None
-    url: str  # as given, less any password
+    url: str  # as given, without any password
     source: str | None = None  # as it is requested; None where there is a problem
     host: str = ""
     problem: str | None = None

@@ -1,4 +1,4 @@
-"""The operations. A new one is a row here, and its writer in convert/writers/."""
+"""The table of operations. To add one, add a row here and a writer in convert/writers/."""
 
 import unicodedata
 from typing import Literal, NamedTuple
@@ -28,7 +28,10 @@ class Format(NamedTuple):
 
     @property
     def is_image(self) -> bool:
-        """An image is a file for each page. Any other format is written from the whole document."""
+        """Whether the format is an image, with a file for each page.
+
+        Other formats are written from the whole document.
+        """
         return "pixels" in self.needs
 
     @property
@@ -37,7 +40,7 @@ class Format(NamedTuple):
 
     @property
     def is_pdf(self) -> bool:
-        """It holds all of the source, whichever pages are read."""
+        """Whether the output is a PDF, which holds all of the source whichever pages are read."""
         return self.ending == ".pdf"
 
     @property
@@ -89,10 +92,10 @@ _BY_LOWER_CASE = {name.lower(): name for name in FORMATS}
 
 
 def operation_named(word: str) -> Operation | None:
-    """In any case or width, as phones and East Asian keyboards type it."""
+    """Returns the operation with this name, or None. Accepts any case, and the full-width letters of some keyboards."""
     return _BY_LOWER_CASE.get(unicodedata.normalize("NFKC", word[:40]).lower().rstrip(".:"))
 
 
 def operation_meant(word: str) -> Operation | None:
-    """Also takes a short name, such as markdown. In a list, that could be the title of a column."""
+    """Returns the operation for a full or a short name. Lists do not use this, as "markdown" may be a column title."""
     return operation_named(word) or operation_named("To" + word.replace("-", "").replace("_", ""))

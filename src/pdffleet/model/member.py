@@ -1,4 +1,4 @@
-"""A PDF that lies inside another file, and where."""
+"""The location of a PDF inside an archive, and the addresses of such members."""
 
 from typing import Literal
 
@@ -14,19 +14,19 @@ BY_STRUCTURE = "structure"
 
 
 class Member(Struct, frozen=True, omit_defaults=True):
-    """With only `offset` and `size`, it is a plain range of bytes."""
+    """The location and encoding of an archive member. With only `offset` and `size`, it is a plain byte range."""
 
     offset: int = 0  # of its header
     size: int = 0  # of its data, as stored
     header: int = 0  # bytes before its data. A zip's header says for itself how long it is
-    checksum: int | None = None  # CRC-32 of that header, or in a zip of the PDF. It tells that the place still holds
+    checksum: int | None = None  # CRC-32 of that header, or in a zip of the PDF; it detects a changed archive
     unzipped_size: int | None = None  # only in a zip
-    compression: Compression = "none"  # in a crawl, only what the payload's bytes do not show
-    chunked: bool = False  # as by HTTP
+    compression: Compression = "none"  # in a crawl, set only if the payload's bytes do not reveal it
+    chunked: bool = False  # HTTP chunked transfer coding
     gzip_size: int | None = None  # a gzip stream of its own starts at `offset`, and these bytes of it are enough
     solid: bool = False  # the archive is one gzip stream, and `offset` counts its unpacked bytes
     solid_start: int = 0  # where that stream starts, if it follows damage
-    proof: str | None = None  # for bytes that are in doubt: the digest that they must have, or BY_STRUCTURE
+    proof: str | None = None  # how to verify doubtful bytes: their expected digest, or BY_STRUCTURE
     target: str | None = None  # the link that a crawler got it from
     problem: tuple[ErrorCode, str] | None = None  # why it cannot be read, where the listing showed that
 
@@ -40,6 +40,6 @@ def is_member(address: str) -> bool:
 
 
 def split(address: str) -> tuple[str, str]:
-    """The archive's address, and the member's name."""
+    """Returns the archive's address and the member's name."""
     archive, _, name = address.rpartition(_SEPARATOR)
     return archive, name

@@ -1,4 +1,4 @@
-"""What became of one source of a sample."""
+"""The measured outcome of one source in a sample, which forecasts are made from."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ Product = tuple[StoredFile, ...]  # the files of one operation. Sources with the
 class Observation(NamedTuple):
     host: str
     lines: int = 1
-    causes: tuple[tuple[str, int], ...] = ()  # of failure, each with its lines
+    causes: tuple[tuple[str, int], ...] = ()  # each cause of failure, with its number of lines
     products: tuple[Product, ...] = ()
     page_count: int = 0
     retryable: bool = False

@@ -1,4 +1,4 @@
-"""What comes back from a worker."""
+"""The results and reports that a worker sends back."""
 
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -20,7 +20,7 @@ class StoredFile(Struct, frozen=True, array_like=True, omit_defaults=True):
     size: int
     checksum: int | None = None  # CRC-32, which tells our file from one that somebody has edited
     offset: int | None = None  # in its shard
-    pages: PageStarts = ()  # of a text that has no marks to tell them by
+    pages: PageStarts = ()  # page offsets, for a text that has no page marks
 
     @property
     def is_packed(self) -> bool:
@@ -40,7 +40,7 @@ def encode_outputs(outputs: list[StoredFile]) -> str:
 
 
 def pages_by_code(by_case: Iterable[tuple[str, list[int]]]) -> dict[str, list[int]]:
-    """Returns each warning's pages as a row shows them, where the cases of one code are not told apart."""
+    """Returns each warning code's pages, merging the cases of one code as a result row does."""
     pages: dict[str, set[int]] = {}
     for case, numbers in by_case:
         pages.setdefault(code_of(case), set()).update(numbers)
@@ -48,7 +48,7 @@ def pages_by_code(by_case: Iterable[tuple[str, list[int]]]) -> dict[str, list[in
 
 
 class Result(Struct, omit_defaults=True):
-    """What became of one operation."""
+    """The result of one operation on one source."""
 
     operation: Operation
     error: ErrorCode | None = None
@@ -70,7 +70,7 @@ class Result(Struct, omit_defaults=True):
 
     @classmethod
     def combine(cls, parts: Sequence[Self]) -> Self:
-        """From the results for some pages each, in order. It is an error only if every part is."""
+        """Merges the results for consecutive groups of pages. The whole is an error only if every part is."""
         operation, delivered = parts[0].operation, [part for part in parts if not part.error]
         failed_pages = [page for part in parts for page in part.failed_pages]
         if not delivered:
@@ -96,16 +96,16 @@ class Result(Struct, omit_defaults=True):
 
     @property
     def depends_on_ocr(self) -> bool:
-        """OCR touches only the pages whose text falls short, and never an image.
+        """Whether OCR options could change this result, which is so only for text with missing or garbled pages.
 
-        A searchable PDF is read by OCR in any mode, and has the language in its recipe.
+        A searchable PDF does not count: it uses OCR in any mode, and its recipe already includes the language.
         """
         falls_short = any(code_of(case) in ("no_text", "garbled_text", "ocr") for case in self.warnings)
         return falls_short and "text" in FORMATS[self.operation].needs
 
 
 class Outcome(Struct, omit_defaults=True, tag=True):
-    """What became of a task. It is stored in cloud jobs' journals, so a new field needs a default."""
+    """A task's outcome. It is stored in cloud jobs' journals, so a new field needs a default."""
 
     task: int
     results: list[Result]
@@ -115,11 +115,11 @@ class Outcome(Struct, omit_defaults=True, tag=True):
     file_name: str | None = None  # that the server gave
     page_count: int | None = None
     version: Version | None = None  # of the PDF, where one came
-    unchanged: list[Operation] = []  # whose results stand, since that version is the one they were made from
+    unchanged: list[Operation] = []  # their results stay valid, since the source is still the same version
     duplicates: list[Operation] = []  # that were left to another task with the same bytes
-    from_original: bool = False  # the job's own copy was read, and the source was not asked
+    from_original: bool = False  # the job's stored original was read instead of the source
     retryable: bool = field(default=False, name="may_pass")
-    host: str | None = None  # the one that was really asked, where a redirect led away from the link's own
+    host: str | None = None  # the host actually contacted, if a redirect led away from the link's host
     final_retry_at: float | None = field(default=None, name="look_again_at")  # from then on, it gets one more try
     run: PageRun | None = None  # it is only for these pages of a long document
     page_models: StoredFile | None = None  # what that run has left in the intermediate store
@@ -130,7 +130,7 @@ class Outcome(Struct, omit_defaults=True, tag=True):
 
     @property
     def operations(self) -> list[Operation]:
-        """All that it accounts for."""
+        """Every operation that the outcome accounts for: unchanged, duplicate or with a result."""
         return [*self.unchanged, *self.duplicates, *(result.operation for result in self.results)]
 
     @classmethod
@@ -145,7 +145,10 @@ class Outcome(Struct, omit_defaults=True, tag=True):
 
     @classmethod
     def not_fetched(cls, task: Task, failure: Failure) -> Self:
-        """Where it was only the job's own copy, the task stays undone, so that the source itself can be asked."""
+        """Returns a failed fetch's outcome.
+
+        If only a stored original failed, it is empty, so the source is tried next.
+        """
         return cls(task.id, []) if isinstance(task.cached, HeldOriginal) else cls.failed(task, failure)
 
 
@@ -154,15 +157,15 @@ def size_of_outputs(outcomes: Iterable[Outcome]) -> int:
 
 
 class Postponed(Struct, tag=True):
-    """The download must wait for a slot at `hop.host`."""
+    """A download that must wait for a slot at `hop.host`."""
 
     hop: Hop
-    seconds: float = 0  # at the least
+    seconds: float = 0  # the minimum wait
     disk_is_short: bool = False
 
 
 class Split(Struct, tag=True):
-    """The PDF is long, and waits in the intermediate store for these runs."""
+    """A long PDF that waits in the intermediate store to be converted in these runs of pages."""
 
     runs: list[PageRun]
     download: Outcome  # with only the results that need no pages
@@ -177,7 +180,7 @@ class Transfer(Struct):
 
 
 class Contact(Struct, omit_defaults=True, tag=True):
-    """What an attempt showed of its host."""
+    """What a download attempt revealed about its host."""
 
     sign: HostSign | None = None  # None where nothing was requested
     url: str | None = None
@@ -187,7 +190,7 @@ class Contact(Struct, omit_defaults=True, tag=True):
     host_is_public: bool = False  # it has a public address
     transfer: Transfer | None = None
     cut: CutDownload | None = None
-    seconds: float = 0  # that it held its slot, where the scheduler is too far away to tell
+    seconds: float = 0  # how long it held its slot, where a remote scheduler cannot measure that
 
 
 class AttemptReport(Struct, tag=True):
@@ -202,11 +205,11 @@ class AttemptReport(Struct, tag=True):
 
 
 class WorkerLost(Struct, tag=True):
-    """The worker that had the task died."""
+    """A notice that the worker that had the task died."""
 
 
 class HandedBack(Struct, tag=True):
-    """The task was not done, through no fault of its own."""
+    """A notice that the task was returned undone, through no fault of its own."""
 
 
 TaskNews = Contact | AttemptReport | WorkerLost | HandedBack

@@ -1,4 +1,4 @@
-"""What a worker is asked to do."""
+"""The tasks that are sent to workers."""
 
 from typing import Literal
 
@@ -15,7 +15,7 @@ NO_HOST = ""  # of a line that names a file
 
 
 def is_site(host: str) -> bool:
-    """Somebody's server, which must be treated politely. A file has no host, and a bucket's is like s3://name."""
+    """Returns whether the host is a server that must be treated politely, rather than a local file or s3://bucket."""
     return bool(host) and "://" not in host
 
 
@@ -27,7 +27,7 @@ class Lead(Struct, frozen=True):
 
 
 class Hop(Struct, frozen=True, omit_defaults=True):
-    """Where a download goes on, after it had to wait for a host's slot."""
+    """The state from which a download continues after waiting for a slot at a host."""
 
     url: str
     host: str
@@ -43,7 +43,7 @@ class Hop(Struct, frozen=True, omit_defaults=True):
 
 
 class CutDownload(Struct, frozen=True):
-    """The start of a file whose download broke off."""
+    """The part of a file that was received before its download was interrupted."""
 
     version: str  # its ETag or date
     size: int  # of the whole file
@@ -56,7 +56,7 @@ class CutDownload(Struct, frozen=True):
 class LongDocument(Struct, frozen=True, tag=True):
     """A PDF in the intermediate store, which is converted in runs of pages."""
 
-    key: str  # stands for its bytes and the options, so that no other file's pages are mixed in
+    key: str  # identifies its bytes and the options, so that no other file's pages are mixed in
     page_count: int
     title: str
     language: str
@@ -68,12 +68,12 @@ class LongDocument(Struct, frozen=True, tag=True):
         return f"work/{self.key}/pdf"
 
     def pages_from(self, first: int) -> str:
-        """Where one run's page models wait to be joined."""
+        """Returns the name under which one run's page models are stored until they are joined."""
         return f"work/{self.key}/{first}"
 
 
 class PageRun(Struct, frozen=True, tag=True):
-    """Convert those of the wanted pages that lie from `first` to `last`."""
+    """A task stage that converts the requested pages from `first` to `last` of a long document."""
 
     document: LongDocument
     first: int
@@ -82,7 +82,7 @@ class PageRun(Struct, frozen=True, tag=True):
 
 
 class Join(Struct, frozen=True, tag=True):
-    """Write the formats that are one file, from the pages that the runs have read."""
+    """A task stage that writes the single-file formats from the pages that the runs have parsed."""
 
     document: LongDocument
     parts: tuple[str, ...]  # in the intermediate store
@@ -90,7 +90,7 @@ class Join(Struct, frozen=True, tag=True):
 
 
 class HeldOriginal(Struct, frozen=True, tag=True):
-    """The job's own copy of the source, which is read in its place."""
+    """The job's stored copy of the source, which is read instead of fetching the source again."""
 
     address: str  # a path on the client, or in S3
     sha256: str
@@ -100,7 +100,7 @@ class HeldOriginal(Struct, frozen=True, tag=True):
 
 
 class Recheck(Struct, frozen=True, tag=True):
-    """The results of these operations stand if the source is still this version."""
+    """A conditional request: the results of these operations stay valid if the source still has this version."""
 
     version: Version
     operations: tuple[Operation, ...]
@@ -110,7 +110,7 @@ CachedState = HeldOriginal | Recheck
 
 
 class Task(Struct, frozen=True, omit_defaults=True):
-    """One distinct source, with every operation still asked of it. With none, it only asks if the host is up."""
+    """One distinct source, with its remaining operations. A task with no operations is a health probe of the host."""
 
     id: int
     source: str
@@ -129,12 +129,12 @@ class Task(Struct, frozen=True, omit_defaults=True):
 
     @property
     def asked_host(self) -> str:
-        """The one that is really asked, where a redirect has led away from the link's own."""
+        """The host that is actually contacted, which differs from `host` after a redirect."""
         return self.hop.host if self.hop else self.host
 
     @property
     def unwanted_version(self) -> Version | None:
-        """A source that still holds this version need not be fetched."""
+        """The version that need not be fetched, because every operation already has a result from it."""
         if isinstance(self.cached, Recheck) and set(self.operations) <= set(self.cached.operations):
             return self.cached.version
         return None
@@ -145,27 +145,27 @@ class Task(Struct, frozen=True, omit_defaults=True):
 
     @property
     def address(self) -> str:
-        """Where its bytes are read."""
+        """The address that the bytes are read from: the stored original's, or else the source."""
         return self.cached.address if isinstance(self.cached, HeldOriginal) else self.source
 
     @property
     def place(self) -> Member | None:
-        """Where they lie, if `address` is that of an archive's member."""
+        """The location of the bytes within their archive, if `address` names an archive member."""
         return self.cached.member if isinstance(self.cached, HeldOriginal) else self.member
 
     @property
     def staged_input(self) -> str:
-        """Where the client puts a source that workers cannot reach."""
+        """The name under which the client uploads a source that workers cannot reach."""
         return f"in/{self.id}"
 
     @property
     def needs_long_pdf(self) -> bool:
-        """A join reads only page models, unless it writes a searchable PDF."""
+        """Whether this stage needs the PDF itself. A join reads only page models, unless it writes a searchable PDF."""
         return isinstance(self.stage, PageRun) or SEARCHABLE.name in self.operations
 
     @property
     def intermediate_files(self) -> tuple[str, ...]:
-        """What earlier tasks have left in the intermediate store for this one."""
+        """The files that earlier tasks have left in the intermediate store for this task."""
         if self.stage:
             parts = self.stage.parts if isinstance(self.stage, Join) else ()
             return (self.stage.document.pdf, *parts) if self.needs_long_pdf else parts

@@ -1,4 +1,4 @@
-"""One state of a source: which bytes it had, and what they say of themselves."""
+"""A version of a source: its size, hash and validator, and the PDF's metadata."""
 
 from msgspec import Struct
 
@@ -18,11 +18,11 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
 class Version(Struct, frozen=True, omit_defaults=True):
     size: int
     sha256: str | None = None  # None where only a part was fetched
-    validator: str | None = None  # by which its kind of source can tell, without the bytes, that they are the same
+    validator: str | None = None  # such as an ETag: shows that the source is unchanged without reading its bytes
     metadata: Metadata = Metadata()
 
     def is_same(self, other: "Version") -> bool | None:
-        """Tells whether both have the same bytes. Returns None where there is no telling."""
+        """Returns whether both versions have the same bytes, or None if that cannot be known."""
         if self.size != other.size:
             return False
         if self.sha256 and other.sha256:

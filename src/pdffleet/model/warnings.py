@@ -1,4 +1,4 @@
-"""What a converted line can be flagged with."""
+"""The warnings that a converted line can have, and the advice that is shown for each."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -22,25 +22,25 @@ WARNING_ADVICE: dict[WarningCase, str] = {
     "garbled_text": (
         "A page's text is not what it shows, because a font does not say what its letters are. Read it with --ocr auto."
     ),
-    "garbled_text:layer": "A scan has a text layer that is full of misread words. Read it anew with --ocr auto.",
+    "garbled_text:layer": "A scan has a text layer that is full of misread words. Read it again with --ocr auto.",
     "garbled_text:unreadable": "A page's text is not what it shows, and OCR could not read the page either.",
     "garbled_text:ocr": (
         "OCR was unsure of much of a page. If it is in another language, name that with --ocr-language, such as "
         "deu or eng+rus. Otherwise it is handwritten, a blank side that print shows through, or too poor a scan."
     ),
     "hidden_text": (
-        "A page holds text that it does not show, such as under a box or in the colour of its ground. That text is "
+        "A page holds text that it does not show, such as under a box or in its background's colour. That text is "
         "left out of the output, but is still in the PDF."
     ),
     "hidden_text:unjudged": (
-        "A page may hold hidden or struck text, and was too slow to draw, so all of its text is kept. "
+        "A page may hold hidden or struck text, and was too slow to render, so all of its text is kept. "
         "Raise --convert-timeout, then run `pdffleet retry OUTPUT --only hidden_text`."
     ),
     "hidden_text:kept": (
-        "A page of the source holds text that it does not show, such as under a box or in the colour of its ground. "
+        "A page of the source holds text that it does not show, such as under a box or in its background's colour. "
         "A search of the searchable PDF may find that text, as a search of the source does."
     ),
-    "downscaled": "A page was too large for the pixel cap, so its image was scaled down.",
+    "downscaled": "A page would have exceeded the limit on pixels, so its image was scaled down.",
     "missing_font": (
         "A font is neither in the PDF nor on the machine, so letters are missing. Install one for their script "
         "(fonts-noto-cjk or fonts-noto-core on Debian), then run `pdffleet retry OUTPUT --only missing_font`."
@@ -51,8 +51,9 @@ WARNING_ADVICE: dict[WarningCase, str] = {
         "A longer --convert-timeout or more --convert-memory tries them again."
     ),
     "placeholder": (
-        "The output is not the whole document. It is the stand-in page of a dynamic XFA form, or of a portfolio only "
-        "one PDF or the cover. Open the file in Adobe Reader, and print the form to PDF or save the portfolio's files."
+        "The output is not the whole document. It is the placeholder page of a dynamic XFA form, or only one PDF or "
+        "the cover of a portfolio. Open the file in Adobe Reader, and print the form to PDF or save the portfolio's "
+        "files."
     ),
     "signed": (
         "The PDF is signed, and adding text would break its signature, so it comes back as it is. "

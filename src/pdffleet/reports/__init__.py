@@ -1,1 +1,1 @@
-"""What a job shows and hands out: its rows, counts, summary, exports and forecast."""
+"""A job's reports: its result rows, counts, HTML summary, exports and forecast."""

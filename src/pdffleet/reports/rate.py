@@ -1,4 +1,4 @@
-"""How fast a job is going, in the words that the terminal and the summary share."""
+"""Measures and describes a job's speed, for both the terminal and the summary."""
 
 import time
 from collections import deque
@@ -21,12 +21,12 @@ class Pace:
 
     @property
     def rate(self) -> float:
-        """Lines a second, of late."""
+        """The recent rate, in lines per second."""
         (then, done_then), (now, done) = self._samples[0], self._samples[-1]
         return (done - done_then) / (now - then) if now > then else 0
 
     def time_left(self, total: int) -> timedelta:
-        """Only while there is a rate."""
+        """Returns the estimated time left. Call it only while `rate` is above zero."""
         return timedelta(seconds=round((total - self._samples[-1][1]) / self.rate))
 
 

@@ -1,4 +1,4 @@
-"""Opens a refresh, and at its end tells what it found."""
+"""Starts a --refresh, and reports what it found when it ends."""
 
 import os
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _LOSSES_SHOWN = 5
 
 
 @dataclass
-class Findings:
+class RefreshReport:
     counts: dict[Verdict, int]
     first_losses: list[Change]  # gone, or changed into what cannot be converted
     report: str
@@ -34,9 +34,9 @@ class Findings:
             lines.append(f"All but the unchanged sources are listed in {self.report}")
         if self.counts.get("unchecked"):
             lines.append("To check the sources that did not answer, run it with --refresh again.")
-        return [*lines, self.in_all()]
+        return [*lines, self.totals_sentence()]
 
-    def in_all(self) -> str:
+    def totals_sentence(self) -> str:
         shown: list[Verdict] = ["new", "changed", "unchanged", "gone"]
         counts = [f"{self.counts.get(verdict, 0):,} {verdict}" for verdict in shown]
         if unchecked := self.counts.get("unchecked"):
@@ -49,9 +49,9 @@ class Findings:
 
 
 def keep_baseline(ledger: Ledger, is_wanted: bool) -> None:
-    """Notes what the first refresh will compare with. Call it before the list or the options change.
+    """Records the baseline that the first refresh compares with. Call it before the list or the options change.
 
-    A job that has come to its end may have been put to use, so its lines are noted even if no refresh `is_wanted` yet.
+    A finished job's results may already be in use, so its baseline is recorded even if `is_wanted` is false.
     """
     job = ledger.job
     if not job.has_baseline and (is_wanted or job.is_refreshing or (job.summary_stamp and not job.sample_size)):
@@ -66,13 +66,13 @@ def begin(ledger: Ledger, folder: JobFolder) -> None:
         ledger.refresh.mark()
 
 
-def report(ledger: Ledger, folder: JobFolder, options: ConvertOptions) -> Findings:
+def report(ledger: Ledger, folder: JobFolder, options: ConvertOptions) -> RefreshReport:
     baseline = ledger.refresh.baseline
     with ledger.database.transaction():
         for source in [source for source, results in baseline.remade() if _was_only_saved_again(results, options)]:
             ledger.refresh.note(source, "unchanged", None)
         baseline.note_other_chunks()
-    findings = Findings(ledger.refresh.counts(), [], str(folder.shown.parent / folder.relative(REPORT)))
+    findings = RefreshReport(ledger.refresh.counts(), [], str(folder.shown.parent / folder.relative(REPORT)))
     with replacing(folder.root / REPORT, folder.scratch) as file:
         for change in baseline.changes():
             file.write(msgspec.json.encode(_record(change, folder)) + b"\n")
@@ -83,7 +83,7 @@ def report(ledger: Ledger, folder: JobFolder, options: ConvertOptions) -> Findin
 
 
 def _was_only_saved_again(results: list[Remade], options: ConvertOptions) -> bool:
-    """Every output is as before, and one of them would have shown a change on any page."""
+    """Returns whether a PDF's content is unchanged: every output is the same, and one covers every page legibly."""
 
     def shows_all(result: Remade) -> bool:
         is_whole = options.pages_wanted(result.operation, result.page_count) == result.page_count

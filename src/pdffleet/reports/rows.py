@@ -1,4 +1,4 @@
-"""The ledger read as one row for each line, in input order."""
+"""Reads the ledger as one result row for each line, in input order."""
 
 import functools
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _NAMES = {row.bit: name for name, row in FORMATS.items()}
 _TRUTH = {None: None, 0: False, 1: True}
 _decode_pages = msgspec.json.Decoder(dict[str, list[int]]).decode
 
-# These fields came after the first release, so they stand last, and give way to a --keep column of their name.
+# These fields were added after the first release, so they come last, and a --keep column of the same name wins.
 LATER_FIELDS = (
     "pdf_size", "pdf_sha256", "pdf_title", "pdf_author", "pdf_language", "pdf_created", "converted_at", "failed_pages",
     "file_name", "pdf_version", "pdf_producer", "pdf_tagged", "pdf_encrypted", "pdf_standard", "text_language",
@@ -63,7 +63,9 @@ class Row(Struct, gc=False):
 FIRST_FIELDS = tuple(name for name in Row.__struct_fields__ if name not in LATER_FIELDS)
 
 
-class Reading(Struct, gc=False):
+class DetailedRow(Struct, gc=False):
+    """A result row, with the details from the ledger that results.jsonl does not show as they are."""
+
     row: Row
     snippet: str | None
     kept: dict[str, object]
@@ -81,7 +83,7 @@ class Reading(Struct, gc=False):
 
 
 def kept_names(ledger: Ledger) -> list[str]:
-    """The --keep columns. One named like a field of ours gets a prefix."""
+    """Returns the names of the --keep columns, prefixed with "input_" where they clash with our own fields."""
     names = msgspec.json.decode(ledger.job.kept_names, type=list[str])
     return [f"input_{name}" if name.lower() in (*FIRST_FIELDS, "text") else name for name in names]
 
@@ -96,13 +98,13 @@ def record_fields(kept: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ..
     return *FIRST_FIELDS, *kept, *more, *later_fields(kept)
 
 
-def read(ledger: Ledger, folder: JobFolder) -> Iterator[Reading]:
+def read(ledger: Ledger, folder: JobFolder) -> Iterator[DetailedRow]:
     """Yields every line, even one that is still waiting."""
     return readings_of(reports.lines(ledger), ledger, folder)
 
 
-def readings_of(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iterator[Reading]:
-    """`lines` have the columns of `reports.lines`."""
+def readings_of(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iterator[DetailedRow]:
+    """Yields a `DetailedRow` for each of `lines`, which have the columns of `reports.lines`."""
     names = kept_names(ledger)
     nothing_kept = dict.fromkeys(names)
     for line, bit, url, error, message, outputs, warnings, snippet, kept, failed, warned, *others in lines:
@@ -112,7 +114,7 @@ def readings_of(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iter
         cases = warnings.split() if warnings else []
         pages = None if warned is None else _decode_pages(warned)
         if pages is not None and "outdated" in cases:
-            pages["outdated"] = []  # it is of no page
+            pages["outdated"] = []  # this warning applies to no particular page
         row = Row(
             line, _NAMES.get(bit), url, "error" if error else "ok", paths, error, message, cases and codes_of(cases),
             *as_stored, failed_pages, file_name, version, producer, _TRUTH[is_tagged], _TRUTH[is_encrypted], standard,
@@ -120,4 +122,4 @@ def readings_of(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iter
             None if pages is None else pages_by_code(pages.items()),
         )  # type: ignore[call-arg]  # fmt: skip
         own = dict(zip(names, msgspec.json.decode(kept), strict=True)) if kept else nothing_kept
-        yield Reading(row, snippet, own, cases, pages or {}, outputs)
+        yield DetailedRow(row, snippet, own, cases, pages or {}, outputs)

@@ -1,4 +1,4 @@
-"""How a job stands, as `pdffleet status` tells it."""
+"""A job's state and counts, as `pdffleet status` reports them."""
 
 import time
 from typing import Literal, NamedTuple
@@ -10,7 +10,7 @@ from pdffleet.store.ledger import reports
 State = Literal["running", "on_aws", "stopped", "sampled", "finished"]
 
 HOSTS_IN_JSON = 100  # for each cause
-_JSON_FORMAT = 1  # it rises only if a key is removed, or changes its meaning
+_JSON_FORMAT = 1  # increases only if a key is removed or changes its meaning
 
 
 class Status(NamedTuple):
@@ -22,7 +22,7 @@ class Status(NamedTuple):
     ended: float | None
 
     def as_json(self) -> dict[str, object]:
-        """docs/usage.md describes each key, and scripts rely on them."""
+        """Returns the status as JSON-ready data. Users' scripts rely on every key."""
         totals = self.totals
         return {
             "format": _JSON_FORMAT,
@@ -51,7 +51,7 @@ class Status(NamedTuple):
 
     @property
     def seconds(self) -> float | None:
-        """Of the latest run: so far, to its end, or to its last result if it was stopped."""
+        """The duration of the latest run: so far, to its end, or to its last result if it was stopped."""
         until = time.time() if self.state == "running" else self.ended or self.last_result
         return max(0, until - self.started) if self.started and until else None
 

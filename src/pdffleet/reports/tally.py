@@ -1,4 +1,4 @@
-"""A job's counts: in all, and by cause and host."""
+"""A job's counts of lines: in total, and by cause of failure and host."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pdffleet.model.formats import FORMATS
 from pdffleet.model.warnings import codes_of
 from pdffleet.options.types import page_ranges
-from pdffleet.reports.refresh import Findings
+from pdffleet.reports.refresh import RefreshReport
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 
@@ -32,8 +32,8 @@ def label_of(code: str, http_status: int | None) -> str:
 
 
 @dataclass
-class Outlook:
-    """A forecast, in words."""
+class ForecastText:
+    """A forecast, formatted as text for the user."""
 
     title: str
     figures: list[tuple[str, str]]
@@ -53,9 +53,9 @@ class Tally:
     causes: list[Cause] = field(default_factory=list)
     warnings: Counter[str] = field(default_factory=Counter)
     warning_cases: Counter[str] = field(default_factory=Counter)
-    refreshed: Findings | None = None  # where this run has ended a refresh
-    sample: int | None = None  # the sources that the job is held to
-    forecast: Outlook | None = None  # where this run has ended a sample
+    refreshed: RefreshReport | None = None  # where this run has ended a refresh
+    sample: int | None = None  # the number of sources that --sample limits the job to
+    forecast: ForecastText | None = None  # where this run has ended a sample
 
     @property
     def waiting(self) -> int:
@@ -94,7 +94,7 @@ def tally(ledger: Ledger, hosts_shown: int = HOSTS_SHOWN) -> Tally:
 
 
 def texts_cut_short(ledger: Ledger, pages: str) -> int:
-    """How many PDFs have pages that `--pages` kept out of their text. Of images, most people want only the cover."""
+    """Returns how many PDFs have pages that --pages left out of their text. Images of only the cover are normal."""
     read_through = 0
     for first, last in page_ranges(pages):
         if first <= read_through + 1:

@@ -71,7 +71,7 @@ def test_one_host_can_set_the_time_by_its_exact_count(measured, options, limit, 
     forecast = foretell(observations, {"large": 10_000} | dict.fromkeys(HOSTS, 10), **options)
     assert (forecast.here.host, forecast.here.limit, forecast.here.seconds.value) == ("large", limit, near(seconds))
     assert forecast.aws.time.seconds.value > seconds
-    assert f"not this machine: large, with {limit}." in " ".join(wording.outlook(forecast, loading.load({})).notes)
+    assert f"not this machine: large, with {limit}." in " ".join(wording.as_text(forecast, loading.load({})).notes)
 
 
 def test_redirects_to_one_host_add_up_also_from_hosts_that_the_sample_missed():
@@ -162,7 +162,7 @@ def test_an_instance_type_of_unknown_price_gets_hours_and_no_guess():
     traffic = 100_000 * (0.0000003 + 1000 * 0.09e-9)
     assert known.aws.dollars.value == near(known.aws.instance_hours.value * 0.0795 + traffic)
     assert unknown.aws.dollars.value == near(traffic)
-    assert "whose price is not known" in dict(wording.outlook(unknown, loading.load({})).figures)["Cost on AWS"]
+    assert "whose price is not known" in dict(wording.as_text(unknown, loading.load({})).figures)["Cost on AWS"]
 
 
 @pytest.mark.parametrize(
@@ -183,4 +183,4 @@ def test_by_default_the_pages_that_count_go_by_the_operations(operations, of_thr
 def test_a_sample_that_was_never_timed_foretells_no_time():
     forecast = foretell([converted(host)._replace(cost=None) for host in HOSTS], dict.fromkeys(HOSTS, 9))
     assert (forecast.here, forecast.aws, forecast.bytes_stored.value) == (None, None, 500_000)
-    assert "raise --sample" in wording.outlook(forecast, loading.load({})).notes[0]
+    assert "raise --sample" in wording.as_text(forecast, loading.load({})).notes[0]

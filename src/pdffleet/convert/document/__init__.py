@@ -1,4 +1,4 @@
-"""What only several pages can tell: running heads, the levels of headings, and paragraphs that a page break cut.
+"""Analysis across pages: running heads and footers, heading levels, and blocks that a page break has split.
 
-It works on the page model alone, in two passes: `Survey` keeps a few facts of each page, and then revises the pages.
+The analysis reads only the page model, in two passes: `Survey` collects a few facts per page, then revises the pages.
 """

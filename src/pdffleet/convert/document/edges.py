@@ -1,4 +1,4 @@
-"""What stands near a page's top and bottom edges, and how it reads. This is all that is kept to compare pages."""
+"""Describes the lines near a page's top and bottom edges. These descriptions are all that is kept to compare pages."""
 
 import math
 import re
@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from pdffleet.convert.document.font_sizes import body_size, is_smaller
 from pdffleet.convert.document.page_numbers import Wording, wording_of
-from pdffleet.convert.document.type_sizes import body_size, is_smaller
 from pdffleet.convert.layout import conventions
 from pdffleet.convert.layout.blocks import captions
 from pdffleet.model.content.page import Block, Page, Paragraph, Picture
@@ -15,27 +15,29 @@ from pdffleet.model.content.plain_text import text_of_block
 
 Side = Literal["header", "footer"]
 
-_EDGE_ZONE = 0.2  # of the page's height: a small type area on large paper puts its page numbers this far in
+_EDGE_ZONE = 0.2  # of the page's height: a small text area on large paper has its page numbers this far in
 _LOGO_ZONE = 0.13  # of the page's height
 _MOST_LINES_A_SIDE = 8
 _MOST_CHARACTERS = 500  # a legal notice at the foot of each page may be this long
 _LONGEST_HEAD = 150  # characters: a longer line is taken for body text unless it repeats
-_PROMINENT_RATIO, _PROMINENT_SIZE = 1.15, 12.5  # to the body's size, and points: running heads are not set so large
-_MOST_PARTS = 3  # a head has a left, a middle and a right; a line of more is a table's row
+_PROMINENT_RATIO, _PROMINENT_SIZE = 1.15, 12.5  # times the body size, and points: running heads are smaller
+_MOST_PARTS = 3  # a running head has a left, a middle and a right part; a line with more is a table row
 _FEWEST_WORDS_A_SENTENCE = 4
 _SENTENCE_ENDS = tuple(".!?:;,。！？؟")
 _NAME_AND_NUMBER = re.compile(r"[^\W\d]+\.? #[.:]?")  # "Question 3" may count the pages by chance
 
 
 class EdgeLine(Struct, gc=False, eq=False):
-    place: int  # among the page's blocks
+    """A block near the top or bottom edge that may be a running line: a running head, a footer or a page number."""
+
+    place: int  # its index among the page's blocks
     page: int
     side: Side
-    near: float  # points from its edge to its nearer side
+    near: float  # points from the page's edge to the line's nearer side
     far: float
     size: float
     wording: Wording
-    has_role: bool  # layout took it for a running line
+    has_role: bool  # layout marked it as a header or a footer
     is_heading: bool = False
     is_prose: bool = False  # it reads like a sentence, a note or a table's row
     is_small: bool = False  # set smaller than the body
@@ -61,7 +63,7 @@ def edges_of(page: Page) -> Edges:
             continue
         if line := _edge_line(index, block, page, usual_size):
             lines.append(line)
-        elif not isinstance(block, Picture):  # which may lie behind the whole page
+        elif not isinstance(block, Picture):  # a picture may be the background of the whole page
             body["header"] = min(body["header"], block.box.top)
             body["footer"] = min(body["footer"], page.height - block.box.bottom)
     outermost = []
@@ -73,7 +75,7 @@ def edges_of(page: Page) -> Edges:
 
 
 def _edge_line(index: int, block: Block, page: Page, usual_size: float) -> EdgeLine | None:
-    """None for what must never be taken for a running line."""
+    """Returns the block as an `EdgeLine`, or None if it must never be taken for a running line."""
     box, has_role = block.box, block.role != "body"
     is_on_top = block.role == "header" if has_role else box.top + box.bottom < page.height
     side: Side = "header" if is_on_top else "footer"
@@ -103,7 +105,10 @@ def _edge_line(index: int, block: Block, page: Page, usual_size: float) -> EdgeL
 
 
 def _is_surely_a_heading(paragraph: Paragraph, wording: Wording, page: Page, usual_size: float) -> bool:
-    """Slides may repeat a title, and a chapter's large number may be that of its page."""
+    """Returns whether the paragraph is a heading even if it repeats or matches the page number.
+
+    Slides may repeat a title, and a chapter's large number may equal its page number.
+    """
     if paragraph.role == "body" and paragraph.level and page.has_tagged_headings:
         return True
     if paragraph.size < max(_PROMINENT_RATIO * usual_size, _PROMINENT_SIZE) or wording.has_number_apart:

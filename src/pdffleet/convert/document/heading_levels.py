@@ -1,11 +1,11 @@
-"""Gives a document's headings their levels: by their bookmarks, else by their numbers, else by their type."""
+"""Assigns heading levels across a document: by tags, else by bookmarks, else by section numbers, else by font."""
 
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
-from pdffleet.convert.document.type_sizes import same_size
+from pdffleet.convert.document.font_sizes import same_size
 from pdffleet.convert.layout.blocks.headings.wording import is_numbered, is_usual_title
 from pdffleet.convert.layout.conventions import section_number
 from pdffleet.model.content.page import PLAIN, Page, Paragraph
@@ -15,8 +15,8 @@ _DEEPEST = 6
 _MOST_RANKS = 5  # a cover has many sizes, which must not push every chapter down to the last level
 _SLIDE_TITLE_REACH = 0.25  # of the page's height, from its top
 _SHORTEST_CAPITALS = 6  # characters: a shorter heading in capitals may be an acronym
-_RARE_CAPITALS = 0.15  # of the headings in one type: so few are in capitals by chance
-_SMALLEST_PARENT = 0.85  # of the size of its subsections: numbered headings in smaller type are the steps of a list
+_RARE_CAPITALS = 0.15  # of the headings in one font: if fewer are in capitals, that is by chance
+_SMALLEST_PARENT = 0.85  # of its subsections' font size: smaller numbered headings are the steps of a list
 _SHORTEST_PROSE = 300  # characters: more than a list of authors or an address has
 
 _Key = TypeVar("_Key")
@@ -24,7 +24,7 @@ _Value = TypeVar("_Value")
 
 
 class Style(NamedTuple):
-    """The greater stands out more."""
+    """A heading's font style, ordered so that the more prominent style is the greater."""
 
     size: float
     in_capitals: bool
@@ -33,39 +33,39 @@ class Style(NamedTuple):
 
 
 class Rank(NamedTuple):
-    """The greater is the higher level."""
+    """A heading's importance, ordered so that the greater rank gets the higher level."""
 
     style: Style
-    step: int = 0  # below 0 for headings that stand under others in spite of their type
+    step: int = 0  # negative for headings that are nested under others although their font is as prominent
 
     def kept_under(self, parent: "Rank") -> "Rank":
         return min(self, Rank(parent.style, parent.step - 1))
 
 
-class Found(NamedTuple):
-    """A heading, as its own page sees it."""
+class HeadingCandidate(NamedTuple):
+    """A heading as layout found it on its own page, before the pages are compared."""
 
     page: int
     text: str
     style: Style
     level: int  # 2 or more if it is no larger than the body
-    is_tagged: bool  # so its level is the author's
+    is_tagged: bool  # the level comes from the PDF's tags, so it is the author's
     bookmark_depth: int
     tops_a_slide: bool
     is_front_matter: bool  # no prose comes before it in the document
 
 
 class _Series(NamedTuple):
-    """Headings that are numbered alike."""
+    """A set of headings that use the same numbering scheme."""
 
     depth: int  # 2 for "3.1"
     kind: str = ""  # at depth 1: "1", "A", "I", or a name such as "chapter"
     size: float = 0  # at depth 1
 
 
-def headings_on(page: Page) -> dict[int, Found]:
-    """Returns them by their places among the page's blocks."""
-    found: dict[int, Found] = {}
+def headings_on(page: Page) -> dict[int, HeadingCandidate]:
+    """Returns the page's headings, keyed by their index among its blocks."""
+    found: dict[int, HeadingCandidate] = {}
     is_front_matter, prose_top = page.number == 1, 0.0
     for place, block in enumerate(page.blocks):
         if isinstance(block, Paragraph) and block.level and block.role != "margin":
@@ -75,15 +75,17 @@ def headings_on(page: Page) -> dict[int, Found]:
             style, depth = _style_of(block, text), block.bookmark_depth
             # An author's name may stand over the second column, and so be read after the first.
             is_in_front = is_front_matter or (block.box.bottom < prose_top and not style.is_bold)
-            found[place] = Found(page.number, text, style, block.level, is_tagged, depth, tops_a_slide, is_in_front)
+            found[place] = HeadingCandidate(
+                page.number, text, style, block.level, is_tagged, depth, tops_a_slide, is_in_front
+            )
         elif is_front_matter and isinstance(block, Paragraph):
             is_front_matter = len(block.text) < _SHORTEST_PROSE
             prose_top = 0 if is_front_matter else block.box.top
     return found
 
 
-def levels_of(headings: list[Found]) -> list[int]:
-    """Returns 0 for what proves to be no heading. A level that tags give a rank holds on untagged pages too."""
+def levels_of(headings: list[HeadingCandidate]) -> list[int]:
+    """Returns each heading's level, or 0 if it is not a heading after all. Tagged levels extend to untagged pages."""
     if not headings:
         return []
     ranks = _with_title(headings, _by_bookmarks(headings, _by_numbers(headings, _styles(headings))))
@@ -91,7 +93,7 @@ def levels_of(headings: list[Found]) -> list[int]:
     counts = Counter([rank for rank, _ in ranked])
     top, *lower = sorted(counts, reverse=True)
     common = {top, *sorted(lower, key=lambda rank: -counts[rank])[: _MOST_RANKS - 1]}
-    level = min([each.level for rank, each in ranked if rank == top])  # what is merely bold is no title
+    level = min([each.level for rank, each in ranked if rank == top])  # text that is merely bold is not a title
     levels: dict[Rank | None, int] = {None: 0}
     for rank in (top, *lower):
         levels[rank] = min(level, _DEEPEST)
@@ -107,8 +109,8 @@ def _style_of(heading: Paragraph, text: str) -> Style:
     return Style(round(heading.size, 1), len(text) >= _SHORTEST_CAPITALS and text.isupper(), main.bold, not main.italic)
 
 
-def _styles(headings: list[Found]) -> list[Style]:
-    """Returns each one's style, without the differences that mean nothing. A slide's title shrinks to fit."""
+def _styles(headings: list[HeadingCandidate]) -> list[Style]:
+    """Returns each heading's style, ignoring insignificant differences, such as a slide title shrunk to fit."""
     sizes: dict[float, float] = {}
     largest = 0.0
     for size in sorted({each.style.size for each in headings}, reverse=True):
@@ -127,8 +129,12 @@ def _styles(headings: list[Found]) -> list[Style]:
     return [same.get(style, style) for style in styles]
 
 
-def _by_numbers(headings: list[Found], styles: list[Style]) -> list[Rank]:
-    """A series has the rank of its usual style. A heading with no number stands beside the highest of its style."""
+def _by_numbers(headings: list[HeadingCandidate], styles: list[Style]) -> list[Rank]:
+    """Returns ranks from section numbers.
+
+    A series gets the rank of its commonest style. An unnumbered heading gets the highest rank among the series in its
+    style.
+    """
     numbered = dict(_numbers(headings, styles))
     usual = _commonest((series, styles[at]) for at, (series, _) in numbered.items())
     ranks = {series: Rank(style) for series, style in usual.items()}
@@ -140,13 +146,13 @@ def _by_numbers(headings: list[Found], styles: list[Style]) -> list[Rank]:
         ranks[numbered[at][0]] if at in numbered else of_style.get(style, Rank(style))
         for at, style in enumerate(styles)
     ]
-    # "Abstract" and "References" may have a type of their own.
+    # "Abstract" and "References" may have a font of their own.
     counts = Counter([rank for rank, each in zip(own, headings, strict=True) if not is_usual_title(each.text)])
     sections = max([rank for rank, count in counts.items() if count > 1], default=None)
     return [rank if rank in counts else sections or rank for rank in own]
 
 
-def _numbers(headings: list[Found], styles: list[Style]) -> Iterator[tuple[int, tuple[_Series, str]]]:
+def _numbers(headings: list[HeadingCandidate], styles: list[Style]) -> Iterator[tuple[int, tuple[_Series, str]]]:
     """Yields the index of each numbered heading, with its series and the first part of its number."""
     letter = ""
     for at, heading in enumerate(headings):
@@ -164,7 +170,7 @@ def _numbers(headings: list[Found], styles: list[Style]) -> Iterator[tuple[int, 
 
 
 def _nestings(numbers: list[tuple[_Series, str]]) -> Iterator[tuple[_Series, _Series]]:
-    """Yields a series and its parent each time that they show it: "2.1" after "2", or "A." between "II." and "III."."""
+    """Yields a series and its parent for each sign of nesting: "2.1" after "2", or "A." between "II." and "III."."""
     last = {series: at for at, (series, _) in enumerate(numbers)}
     for at, ((above, number_above), (series, number)) in enumerate(itertools.pairwise(numbers), 1):
         if series.depth > 1 and above.depth < series.depth and (number == number_above or above.kind == "chapter"):
@@ -174,8 +180,8 @@ def _nestings(numbers: list[tuple[_Series, str]]) -> Iterator[tuple[_Series, _Se
                 yield series, above
 
 
-def _by_bookmarks(headings: list[Found], ranks: list[Rank]) -> list[Rank]:
-    """Bookmarks of one depth have one rank, unless they are a flat list of headings that plainly nest."""
+def _by_bookmarks(headings: list[HeadingCandidate], ranks: list[Rank]) -> list[Rank]:
+    """Returns the ranks with one rank per bookmark depth, unless the bookmarks are flat while the headings nest."""
     marked = [(each.bookmark_depth, rank) for each, rank in zip(headings, ranks, strict=True) if each.bookmark_depth]
     descents = [below[0] > above[0] for above, below in itertools.pairwise(marked) if below[1] < above[1]]
     if descents.count(False) > descents.count(True):
@@ -189,8 +195,8 @@ def _by_bookmarks(headings: list[Found], ranks: list[Rank]) -> list[Rank]:
     ]
 
 
-def _with_title(headings: list[Found], ranks: list[Rank]) -> list[Rank | None]:
-    """The title is above all. Other front matter whose rank never comes again, such as a byline, has none."""
+def _with_title(headings: list[HeadingCandidate], ranks: list[Rank]) -> list[Rank | None]:
+    """Returns the ranks with the title highest, and None for other one-off front matter, such as a byline."""
     later = {rank for rank, each in zip(ranks, headings, strict=True) if not each.is_front_matter}
     front = [
         at

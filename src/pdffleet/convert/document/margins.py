@@ -1,14 +1,14 @@
-"""Which of a page's `margin` blocks are watermarks or line numbers. The others, such as turned labels, are content."""
+"""Finds the watermarks, line numbers and stamps among a page's `margin` blocks. Other rotated text is content."""
 
 import bisect
 import itertools
 import re
 
-from pdffleet.convert.document.type_sizes import body_size
+from pdffleet.convert.document.font_sizes import body_size
 from pdffleet.model.content.page import Block, Box, Page, Paragraph, Picture, Table, box_around
 from pdffleet.model.content.plain_text import text_of_block
 
-_WATERMARK_RATIO = 1.8  # to the body's size
+_WATERMARK_RATIO = 1.8  # times the body's font size
 _MOST_WATERMARK_CHARACTERS = 120
 _SLANTED_SHARE = 0.25  # of the page's width and of its height: one line that spans both lies across the page
 _ONLY_NUMBERS = re.compile(r"\d{1,5}(?:\s+\d{1,5})*")
@@ -17,7 +17,7 @@ _SLACK = 2  # points by which a box may seem to reach into its neighbour
 
 
 class _TextHeights:
-    """How far down a page its text lies. Each line may have a number beside it, so none is compared with them all."""
+    """The vertical extents of a page's text, sorted so that a number beside every line avoids quadratic time."""
 
     def __init__(self, body: list[Block]) -> None:
         spans = sorted((block.box.top, block.box.bottom) for block in body if not isinstance(block, Picture))
@@ -30,7 +30,7 @@ class _TextHeights:
 
 
 def margin_noise(page: Page) -> set[int]:
-    """Their places among the page's blocks."""
+    """Returns the indexes of the page's blocks that are watermarks or line numbers."""
     margins = {index: block for index, block in enumerate(page.blocks) if block.role == "margin"}
     if not margins or not (body := [block for block in page.blocks if block.role == "body"]):
         return set()
@@ -44,7 +44,7 @@ def margin_noise(page: Page) -> set[int]:
 
 
 def margin_stamps(page: Page) -> dict[int, str]:
-    """The texts that stand beside all of the body. One that repeats is a running line, such as a download's stamp."""
+    """Returns the texts at the page's edges, outside the body, by index. Repeated ones are running lines."""
     margins = {index: block for index, block in enumerate(page.blocks) if block.role == "margin"}
     if not margins or not (body := [block.box for block in page.blocks if block.role == "body"]):
         return {}
@@ -65,7 +65,7 @@ def _is_watermark(block: Block, page: Page, body: list[Block], usual_size: float
 
 
 def _is_line_numbers(block: Block, heights: _TextHeights, figures: list[Box]) -> bool:
-    """They rise, and stand beside text. The turned figures of a chart or a table lie within it, or above or below."""
+    """Returns whether the block is increasing numbers beside text, rather than the labels of a chart or a table."""
     text, box = text_of_block(block).strip(), block.box
     if not _ONLY_NUMBERS.fullmatch(text) or (numbers := list(map(int, text.split()))) != sorted(set(numbers)):
         return False

@@ -1,4 +1,4 @@
-"""The numbers in a line that may be a running head."""
+"""Parses a possible running head into its words and its numbers, one of which may be the page number."""
 
 import functools
 import re
@@ -22,14 +22,16 @@ _FIELD = re.compile(rf"(?!{PAGE_WORD}\b)([^\d#\t:]{{2,30}}(?::|\b(?:number|no|nr
 
 
 class Wording(Struct, frozen=True, gc=False):
+    """A line's text, normalised for comparison with lines on other pages."""
+
     template: str  # in lower case, with "#" for each number
     numbers: tuple[int, ...]
     pattern: str  # the template without spaces, which are guessed from gaps and so differ from page to page
-    letters: str = ""  # the same on odd and even pages, whose number changes sides
+    letters: str = ""  # only the letters, which stay the same when the page number changes sides
     is_number_alone: bool = False  # such as "7", "- vii -", "A-7" or "Page 7 of 9"
     has_number_apart: bool = False  # such as "Annual report | 7", which no heading reads like
-    end_numbers: tuple[int, ...] = ()  # those that may be the page's
-    field: str | None = None  # its name, if it reads like "Total due: 85" or "Invoice number 1041"
+    end_numbers: tuple[int, ...] = ()  # the numbers at either end, which may be the page number
+    field: str | None = None  # the field's name, in a line like "Total due: 85" or "Invoice number 1041"
 
 
 @functools.lru_cache(64)

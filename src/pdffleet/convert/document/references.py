@@ -1,4 +1,4 @@
-"""Marks the entries of a bibliography, which mostly runs from its heading to the next."""
+"""Marks the entries of a bibliography, which usually runs from its heading to the next heading."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ def with_references(pages: Iterable[Page]) -> Iterator[Page]:
 
 
 def _is_cited(text: str) -> bool:
-    """Some journals print no heading over entries such as "[7] A. Lee, Tides (1990)."."""
+    """Returns whether the text is like "[7] A. Lee, Tides (1990).". Some journals print no heading over these."""
     return bool(opens_reference(text) and _OF_AN_ENTRY.search(text, 1))
 
 

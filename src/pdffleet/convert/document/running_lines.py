@@ -1,18 +1,18 @@
-"""Which lines at a page's edges are running heads, footers and page numbers. In doubt, a line is body text."""
+"""Finds the running lines (heads, footers and page numbers) at a page's edges. A doubtful line stays body text."""
 
 import re
 from collections.abc import Sequence
 
 from pdffleet.convert.document.edges import EdgeLine, Edges
-from pdffleet.convert.document.type_sizes import same_size
+from pdffleet.convert.document.font_sizes import same_size
 
 _SAME_PLACE = 6  # points: scanned pages shift by about this much
 _OFTEN = 1 / 3  # of the neighbouring pages: a head on every other page passes, even with some left out
 _OUTER_MARGIN = 0.085  # of the page's height: under an inch on A4 and letter paper, where body text seldom goes
 _CLOSE, _CLEAR = 0.3, 1.0  # ems between a line and the body, within the outer margin and further in
-_MOST_CHANGING_NUMBERS = 3  # a page's, a section's and a frame's: a row in which more change is a table's
+_MOST_CHANGING_NUMBERS = 3  # page, section and slide numbers: a line in which more change is a table row
 _FEWEST_LETTERS = 3
-_LONGEST_IMPRINT = 130  # characters, in type of the body's size
+_LONGEST_IMPRINT = 130  # characters of a copyright or journal line in the body's font size
 # These are matched against a template, in which each number is "#".
 _NUMBER_ACROSS = re.compile(r"^#\t|\t#$|\bpage # of #")
 _IMPRINT = re.compile(
@@ -25,20 +25,23 @@ _YEARS = range(1900, 2100)
 
 
 def running_lines(page: Edges, neighbours: Sequence[Edges]) -> list[EdgeLine]:
+    """Returns the lines that nearby pages repeat in the same position, or that number the pages."""
     neighbours = [each for each in neighbours if each.lines or each.has_body]
     if not neighbours:
-        return _clear_of_the_body([line for line in page.lines if _is_running_by_its_looks(line, page)], page)
+        return _clear_of_the_body([line for line in page.lines if _looks_like_running_line(line, page)], page)
     constant = [line for line in page.lines if not _is_data(line, neighbours)]
-    proven = [line for line in constant if _is_proven(line, page, neighbours)]
-    if not any(line.wording.end_numbers for line in proven):  # else a lone number is a label or an entry's
-        proven += [line for line in constant if _is_a_page_number(line, page)]
-    others = [line for line in constant if line not in proven]
-    likely = [line for line in others if _shares_a_row(line, proven) or _fills_a_running_slot(line, neighbours)]
-    return _clear_of_the_body(proven + likely, page)
+    confirmed = [line for line in constant if _is_confirmed(line, page, neighbours)]
+    if not any(
+        line.wording.end_numbers for line in confirmed
+    ):  # otherwise a lone number is a label or part of an entry
+        confirmed += [line for line in constant if _is_a_page_number(line, page)]
+    others = [line for line in constant if line not in confirmed]
+    likely = [line for line in others if _shares_a_row(line, confirmed) or _fills_a_running_slot(line, neighbours)]
+    return _clear_of_the_body(confirmed + likely, page)
 
 
-def _is_running_by_its_looks(line: EdgeLine, page: Edges) -> bool:
-    """For a page with none to compare it with."""
+def _looks_like_running_line(line: EdgeLine, page: Edges) -> bool:
+    """Returns whether the line looks like a running line, for a page with no neighbours to compare it with."""
     if _is_a_page_number(line, page):
         return True
     wording = line.wording
@@ -57,7 +60,7 @@ def _is_running_by_its_looks(line: EdgeLine, page: Edges) -> bool:
 
 
 def _is_data(line: EdgeLine, neighbours: Sequence[Edges]) -> bool:
-    """A field whose value ever changes is, even on the pages where the value happens to repeat."""
+    """Returns whether the line is a field, such as "Total due: 85", whose value differs on any nearby page."""
     if not (field := line.wording.field):
         return False
     alike = (other for each in neighbours for other in each.lines if other.wording.field == field)
@@ -77,8 +80,9 @@ def _is_unlike_the_body(line: EdgeLine, page: Edges) -> bool:
     return line.is_small or line.far <= _OUTER_MARGIN * page.height
 
 
-def _is_proven(line: EdgeLine, page: Edges, neighbours: Sequence[Edges]) -> bool:
-    # A line that is all that its pages say is their body.
+def _is_confirmed(line: EdgeLine, page: Edges, neighbours: Sequence[Edges]) -> bool:
+    """Returns whether the neighbouring pages confirm that the line is a running line."""
+    # If the pages have no other text, a repeated line is their body.
     others = [other for each in neighbours for other in each.lines if other.has_role or each.has_body or page.has_body]
     numbered = [other for other in others if other.wording.end_numbers] if line.wording.end_numbers else []
     if any(_numbers_the_page(line, other) for other in numbered):
@@ -94,8 +98,8 @@ def _is_proven(line: EdgeLine, page: Edges, neighbours: Sequence[Edges]) -> bool
 
 
 def _repeats(line: EdgeLine, other: EdgeLine) -> bool:
-    """Numbers that differ in any other way than a page's are data, such as a total."""
-    if line.wording.pattern != other.wording.pattern or not _is_set_alike(line, other):
+    """Returns whether the lines match. Numbers that change, but not with the page number, are data such as totals."""
+    if line.wording.pattern != other.wording.pattern or not _has_same_layout(line, other):
         return False
     pairs = zip(line.wording.numbers, other.wording.numbers, strict=True)
     steps = [mine - theirs for mine, theirs in pairs if mine != theirs]
@@ -105,7 +109,7 @@ def _repeats(line: EdgeLine, other: EdgeLine) -> bool:
 
 
 def _is_in_same_chapter(line: EdgeLine, other: EdgeLine) -> bool:
-    """Tells whether both name one chapter, and across from it a numbered section, which may change with each page."""
+    """Returns whether both lines name the same chapter, opposite a section number that may change on each page."""
     chapter, _, section = line.wording.template.partition("\t")
     if not (section.startswith("#.") and other.has_role and len(chapter) > _FEWEST_LETTERS and "\t" not in section):
         return False
@@ -113,14 +117,17 @@ def _is_in_same_chapter(line: EdgeLine, other: EdgeLine) -> bool:
 
 
 def _numbers_the_page(line: EdgeLine, other: EdgeLine) -> bool:
-    """The words beside a page number may change with the chapter, and the number may move on a chapter's first page."""
+    """Returns whether the numbers in the two lines advance with their pages.
+
+    The words beside a page number may change with the chapter, and the number may move on a chapter's first page.
+    """
     mine, theirs = line.wording, other.wording
     step = other.page - line.page
     if mine.end_numbers[0] + step not in theirs.end_numbers and mine.end_numbers[-1] + step not in theirs.end_numbers:
         return False
     if mine.is_number_alone:
-        return other.has_role or _is_set_alike(line, other)
-    if not _is_set_alike(line, other):
+        return other.has_role or _has_same_layout(line, other)
+    if not _has_same_layout(line, other):
         return False
     if mine.letters and mine.letters == theirs.letters:
         return not line.is_heading or mine.template.startswith("#")
@@ -131,8 +138,8 @@ def _reads_like_a_head(line: EdgeLine) -> bool:
     return line.has_role and not line.is_heading and not line.is_prose
 
 
-def _is_set_alike(line: EdgeLine, other: EdgeLine) -> bool:
-    """Pages that lie on their side have their roles to go by."""
+def _has_same_layout(line: EdgeLine, other: EdgeLine) -> bool:
+    """Returns whether the lines match in size and position. Layout's roles replace position on rotated pages."""
     is_placed_alike = _is_in_place_of(line, other) or (line.has_role and other.has_role)
     return line.side == other.side and is_placed_alike and same_size(line.size, other.size)
 
@@ -141,15 +148,15 @@ def _is_in_place_of(line: EdgeLine, other: EdgeLine) -> bool:
     return line.side == other.side and abs(line.near - other.near) <= _SAME_PLACE
 
 
-def _shares_a_row(line: EdgeLine, proven: list[EdgeLine]) -> bool:
-    """Such as a chapter's title beside the page number."""
+def _shares_a_row(line: EdgeLine, confirmed: list[EdgeLine]) -> bool:
+    """Returns whether the line is beside a confirmed page number, as a chapter's title often is."""
     if line.is_prose or line.is_logo or line.far - line.near > 2 * line.size:
         return False
-    return any(_is_in_place_of(line, other) and other.wording.is_number_alone for other in proven)
+    return any(_is_in_place_of(line, other) and other.wording.is_number_alone for other in confirmed)
 
 
 def _fills_a_running_slot(line: EdgeLine, neighbours: Sequence[Edges]) -> bool:
-    """A short chapter's title shows once, where most pages have a line that repeats."""
+    """Returns whether most pages have a repeating line in this position. A short chapter's title appears only once."""
     if not _reads_like_a_head(line):
         return False
     lines = (other for each in neighbours for other in each.lines)
@@ -159,7 +166,10 @@ def _fills_a_running_slot(line: EdgeLine, neighbours: Sequence[Edges]) -> bool:
 
 
 def _clear_of_the_body(candidates: list[EdgeLine], page: Edges) -> list[EdgeLine]:
-    """Forms and letters repeat their first lines too. What layout took for body text must lie beyond all of that."""
+    """Returns the candidates that layout marked as running lines, or that are clearly separated from the body.
+
+    Repetition alone is not enough, since forms and letters repeat their first lines too.
+    """
     body = dict(page.body)
     for line in page.lines:
         if line not in candidates and not line.is_logo:
@@ -179,5 +189,5 @@ def _stands_apart(line: EdgeLine, gap: float, page: Edges, candidates: list[Edge
         return False
     if line.far <= _OUTER_MARGIN * page.height or line.wording.is_number_alone:
         return gap >= _CLOSE * line.size
-    looks_the_part = line.is_small or line.wording.has_number_apart or _shares_a_row(line, candidates)
-    return looks_the_part and gap >= _CLEAR * line.size
+    looks_like_a_head = line.is_small or line.wording.has_number_apart or _shares_a_row(line, candidates)
+    return looks_like_a_head and gap >= _CLEAR * line.size

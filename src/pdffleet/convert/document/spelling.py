@@ -1,4 +1,4 @@
-"""Judges again, by the words of all the pages, the broken words that their own page could not settle."""
+"""Uses the whole document's words to resolve the end-of-line hyphens that a single page could not."""
 
 import bisect
 import itertools
@@ -11,10 +11,10 @@ from pdffleet.convert.hyphenation import judgement, korean
 from pdffleet.convert.hyphenation.vocabulary import LETTER, Vocabulary, words_of
 from pdffleet.model.content.page import BrokenWord, Page, Run, Word
 
-# What shows that a text breaks lines only at its words' own hyphens, as word processors and browsers do.
+# Thresholds for concluding that a text breaks words only at existing hyphens, as word processors and browsers do.
 _FEWEST_COMPOUNDS = 2  # at line ends
-_STRAY_SHARE = 0.1  # of their count: as many words may be broken by hand
-_WORDS_A_BREAK = 100  # at least. Hyphenated text has a break in every 30 to 100 words
+_STRAY_SHARE = 0.1  # of the compounds at line ends: this many words may have been hyphenated by hand
+_WORDS_A_BREAK = 100  # the least words per break; hyphenated text has a break every 30 to 100 words
 _FEWEST_WORDS = 500
 _MOST_UNCOUNTED = 1_000_000  # characters, or some 300 pages
 _PART = re.compile(rf"{LETTER}+")
@@ -22,7 +22,10 @@ _PART_AND_NEXT = re.compile(rf"({LETTER}+)(?=(-{LETTER}+)?)")
 
 
 class Spelling:
-    """Note every page before asking anything. Most documents ask nothing, so counting their words is put off."""
+    """A document's vocabulary and hyphenation habits. Pass every page through `noting` before any query.
+
+    Most documents need no query, so counting their words is deferred.
+    """
 
     def __init__(self) -> None:
         self._vocabulary = Vocabulary()
@@ -30,7 +33,7 @@ class Spelling:
         self._uncounted: list[tuple[str, list[BrokenWord]]] = []  # for each page
 
     def noting(self, pages: Iterable[Page]) -> Iterator[Page]:
-        """A lone page with no doubtful word is not even noted."""
+        """Yields the pages and records their words. A single page with no doubtful word is not recorded."""
         waiting: list[Page] = []
         characters = 0
         for index, page in enumerate(pages):
@@ -42,8 +45,8 @@ class Spelling:
             yield page
 
     def _note(self, page: Page) -> int:
-        """Returns the length of its text."""
-        texts = [paragraph.text for paragraph in page.paragraphs()]  # one in lower case may open with half a word
+        """Records the page's text for counting later, and returns the text's length."""
+        texts = [paragraph.text for paragraph in page.paragraphs()]  # lower case may start with half a word
         text = " ".join([each.partition(" ")[2] if each[:1].islower() else each for each in texts])
         self._uncounted.append((text, page.broken_words))
         return len(text)
@@ -66,7 +69,7 @@ class Spelling:
             self._compounds_broken += word.seam == judgement.HYPHENATED
 
     def seam(self, before: str, after: str) -> str:
-        """For a break between pages."""
+        """Returns the text that joins two words, or two halves of a word, across a page break."""
         if korean.is_between_syllables(before, after):
             return " " * korean.Wraps([]).has_space(before, after)
         word = judgement.broken_word(before, after)
@@ -87,7 +90,7 @@ class Spelling:
         return run.text
 
     def _changes(self, broken_words: list[BrokenWord]) -> dict[str, tuple[BrokenWord, str]]:
-        """By how the page spells each word."""
+        """Returns the words whose hyphen must change, each with its new joining text, keyed by the page's spelling."""
         seams = ((word, self._judged(word).seam) for word in broken_words if not word.is_settled)
         return {word.spelling: (word, seam) for word, seam in seams if seam not in (word.seam, judgement.SUSPENDED)}
 
@@ -108,7 +111,7 @@ def _holds(compound: str, spellings: set[str]) -> bool:
 
 
 def _parts_and_pairs(text: str) -> Iterator[tuple[int, str]]:
-    """Each run of letters, and each two with a hyphen between them, with where they start."""
+    """Yields each run of letters, and each hyphenated pair of runs, with its offset in the text."""
     for found in _PART_AND_NEXT.finditer(text):
         yield found.start(), found[1]
         if found[2]:
@@ -116,7 +119,10 @@ def _parts_and_pairs(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _respell(parts: Sequence[Run | Word], changes: dict[str, tuple[BrokenWord, str]]) -> None:
-    """A word that its page could not settle is nowhere on it unbroken, so it is found by its spelling."""
+    """Applies the changes in place.
+
+    Matching by spelling is safe, since an unresolved word is never on its page whole.
+    """
     texts = [part.text for part in parts]
     whole = "".join(texts)
     if "-" not in whole and changes.keys().isdisjoint(_PART.findall(whole)):

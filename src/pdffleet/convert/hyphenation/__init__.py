@@ -1,1 +1,1 @@
-"""What a hyphen at a line's end means: by the document's words, an English word list, and a little grammar."""
+"""Decides whether to keep an end-of-line hyphen, using the document's words, an English word list and grammar."""

@@ -1,4 +1,4 @@
-"""Whether the halves of a broken English word make a compound. Rarities are those of `english.rarity`."""
+"""Decides whether the halves of a broken English word form a compound. Rarities come from `english.rarity`."""
 
 from pdffleet.convert import english
 from pdffleet.convert.english import COMMON, EVERYDAY, FAMILIAR
@@ -6,17 +6,17 @@ from pdffleet.convert.hyphenation.vocabulary import Vocabulary
 
 _UNLISTED = 100  # rarer than any word of the list
 _SHORTEST_PART = 3  # letters: most pairs of letters are a word of some kind
-_LONG_PART = 5  # letters: so many seldom make a word by chance
+_LONG_PART = 5  # letters: a part this long is seldom a word by chance
 
-# Prefixes that most writers set off, unless the word is well established without: semi-annually, but semicolon.
+# Prefixes that most writers hyphenate, unless the closed word is well established: semi-annually, but semicolon.
 _OPEN_PREFIXES = frozenset("self semi quasi non anti cross half well pseudo".split())
-# These are common syllables too, so any word of the list is closed: extort, cosine.
+# These prefixes are also common syllables, so a word in the word list gets no hyphen: extort, cosine.
 _SHORT_PREFIXES = frozenset("co ex".split())
 _CLOSED_PREFIXES = frozenset(
     "un in im dis mis re de pre pro con sub super over under out inter intra trans hyper hypo micro macro nano bio geo "
     "neuro auto meta para poly mono tele photo electro hydro thermo bi tri uni".split()
 )
-# Those that the list has as words too.
+# Suffixes that the word list also has as words.
 _SUFFIXES = frozenset(
     "able ably age ages al ant ants ate ates ally dom ed en er ers es est hood ing ings ion ions ism isms ist ists "
     "less ling ment ness or ship ships son ted ting ton ward wards man men".split()
@@ -25,7 +25,7 @@ _PARTICLES = frozenset("up in on of to by as".split())
 
 
 def is_compound(first: str, second: str, is_name: bool, vocabulary: Vocabulary, hyphenates: bool) -> bool:
-    """The halves are in lower case. `hyphenates` is false for a text that is seen to break no words."""
+    """Returns whether the lower-case halves keep their hyphen. `hyphenates` is false if the text breaks no words."""
     whole = _rarity(first + second)
     opens = _is_part(first, vocabulary)
     closes = second not in _SUFFIXES and _is_part(second, vocabulary)
@@ -34,7 +34,7 @@ def is_compound(first: str, second: str, is_name: bool, vocabulary: Vocabulary, 
         return whole == _UNLISTED or (closes and (opens or is_prefix))
     if first in _OPEN_PREFIXES and closes and len(second) >= _SHORTEST_PART:
         return whole >= FAMILIAR or (whole >= EVERYDAY and vocabulary.compounds_opened_by(first) > 0)
-    if closes and whole > COMMON and _parts_vowels(first, second):
+    if closes and whole > COMMON and _separates_vowels(first, second):
         return True
     if whole >= FAMILIAR and second in _PARTICLES and len(first) > _SHORTEST_PART and _rarity(first) <= COMMON:
         return True  # built-in, add-on
@@ -59,13 +59,13 @@ def _is_part(word: str, vocabulary: Vocabulary) -> bool:
     return _rarity(word) <= (FAMILIAR if len(word) < _LONG_PART else _UNLISTED - 1) or vocabulary.stands_alone(word)
 
 
-def _parts_vowels(first: str, second: str) -> bool:
-    """As in "re-enter" and "co-own"."""
+def _separates_vowels(first: str, second: str) -> bool:
+    """Returns whether the hyphen separates a doubled vowel after a prefix, as in "re-enter" and "co-own"."""
     return first in ("re", "pre", "de", "co") and first[-1] == second[0] and len(second) >= _SHORTEST_PART
 
 
 def _is_derived(word: str) -> bool:
-    """The list lacks the plurals of many rare words."""
+    """Returns whether the word is the plural of a listed word. The list lacks the plurals of many rare words."""
     return word.endswith("s") and english.is_word(word[:-1])
 
 

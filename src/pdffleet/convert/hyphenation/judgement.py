@@ -1,4 +1,4 @@
-"""What stands in place of a hyphen at a line's end. The surest evidence comes first."""
+"""Decides what replaces an end-of-line hyphen, trying the strongest evidence first. In doubt, the word is joined."""
 
 import re
 
@@ -25,7 +25,10 @@ _LINKS = frozenset("a an and as at by for in of on or the to".split())  # as in 
 
 
 def broken_word(before: str, after: str) -> BrokenWord | None:
-    """From the last word of a line, without its hyphen, and the next line's first. None unless it is among letters."""
+    """Returns the word that a hyphen splits, or None if it is in an address or not between letters.
+
+    `before` is the line's last word, without the hyphen, and `after` is the next line's first word.
+    """
     head, tail = _HEAD.search(before), _TAIL.match(after)
     if not (head and tail) or _ADDRESS.search(before) or "@" in after[:LONGEST_WORD]:
         return None
@@ -34,18 +37,18 @@ def broken_word(before: str, after: str) -> BrokenWord | None:
 
 
 def seam_of_other(after: str) -> str:
-    """For what is no broken word: "COVID-19", "10-year", "3- and 4-fold", an address."""
+    """Returns the joining text where the hyphen breaks no word: "COVID-19", "10-year", "3- and 4-fold", a URL."""
     return SUSPENDED if after in _ANY_CONJUNCTION or after == "or" else HYPHENATED
 
 
 def is_plainly_one_word(word: BrokenWord) -> bool:
-    """Whether a joined word shows that its text was hyphenated."""
+    """Returns whether a joined word is good evidence that its text was hyphenated."""
     rarity = english.rarity(word.head + word.tail)
     return word.is_settled or (rarity is not None and (rarity <= english.COMMON or not english.is_word(word.tail)))
 
 
 def judged(word: BrokenWord, vocabulary: Vocabulary, hyphenates: bool = True) -> BrokenWord:
-    """`hyphenates` is false for a text that is seen to break lines only at its words' own hyphens."""
+    """Returns the word with its `seam` decided. `hyphenates` is false if the text breaks only at existing hyphens."""
     first, second = word.head.lower(), word.tail.lower()
     closed, hyphenated = vocabulary.count(first + second), vocabulary.count(f"{first}-{second}")
     if not closed and _is_suspended(word, vocabulary):
@@ -74,7 +77,7 @@ def _is_no_syllable_break(word: BrokenWord, vocabulary: Vocabulary) -> bool:
 
 
 def _is_suspended(word: BrokenWord, vocabulary: Vocabulary) -> bool:
-    """As in "pre- and post-war", but not in "thous-and" or "cat-and-mouse"."""
+    """Returns whether the hyphen is suspended, as in "pre- and post-war", but not "thous-and" or "cat-and-mouse"."""
     language = vocabulary.language
     if word.in_compound or word.tail not in (*language.conjunctions.split(), *_ANY_CONJUNCTION):
         return False

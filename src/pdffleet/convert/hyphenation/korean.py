@@ -1,4 +1,4 @@
-"""Whether a Korean line wrapped at a space or inside a word. It may do either, and shows no hyphen."""
+"""Decides whether a Korean line wrapped at a space or inside a word. Korean does both, and prints no hyphen."""
 
 import itertools
 import math
@@ -20,12 +20,12 @@ _NEVER_CLOSING = "으습니합됩입였었았겠했있없않같되하"
 # Natural logarithms of the odds of a space.
 _USUAL = -0.8  # between two syllables
 _STRONG, _WEAK = 3.0, 1.2
-_SURE_SHARE = 0.12  # of the lines end plainly inside a word, in a text that is not wrapped only at spaces
-_ENDING = 8  # characters, by which a line is known again
+_SURE_SHARE = 0.12  # of the lines: if this many clearly end inside a word, the text also wraps within words
+_ENDING = 8  # characters at a line's end that identify the line
 
 
 class Wraps:
-    """Knows how a page's Korean lines end, and how it spaces its syllables elsewhere."""
+    """Statistics on how a page's Korean lines end, and on which syllables it separates with spaces elsewhere."""
 
     def __init__(self, spans: Sequence[Span]) -> None:
         ends = [(one, other) for one, other in itertools.pairwise(spans) if abs(other.y - one.y) > one.size / 2]
@@ -39,12 +39,12 @@ class Wraps:
         self._least_odds = 0.0 if ends else -2 * _WEAK
         breaks_words = inside >= _SURE_SHARE * len(ends)
         if sum(one.text[-_ENDING:] in self._spaced for one, _ in ends) >= max(1, _SURE_SHARE * len(ends)):
-            self._least_odds = 2 * _STRONG if breaks_words else 0  # the PDF keeps its spaces, so their lack tells
+            self._least_odds = 2 * _STRONG if breaks_words else 0  # the PDF keeps spaces, so trust their lack
         elif not breaks_words:
             self._least_odds = -3 * _STRONG
 
     def has_space(self, before: str, after: str) -> bool:
-        """Takes the end of a line and the start of the next."""
+        """Returns whether a space belongs between the end of a line and the start of the next."""
         is_drawn = any(before[-length:] in self._spaced for length in range(1, _ENDING + 1))
         return self._odds(before[-1], after[0]) > (-3 * _STRONG if is_drawn else self._least_odds)
 

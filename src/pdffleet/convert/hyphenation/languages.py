@@ -1,4 +1,4 @@
-"""Tells a text's language by its commonest words, and knows the hyphens that its grammar asks for."""
+"""Detects a text's language from its commonest words, and lists the hyphens that each language's grammar requires."""
 
 import itertools
 import re
@@ -14,10 +14,10 @@ _ENGLISH_SHARE = 0.7  # of the words of a text with no markers. The list has abo
 
 
 class Language(NamedTuple):
-    markers: str  # common in it, and rare in the others
-    conjunctions: str = ""  # which may follow half a compound, as in "pre- and post-war"
+    markers: str  # words that are common in this language and rare in the others
+    conjunctions: str = ""  # words that may follow half a compound, as in "pre- and post-war"
     hyphenated: str = "(?!)"  # a pattern for "first-second"
-    closes_compounds: bool = False  # so that two words side by side are no sign of a hyphen
+    closes_compounds: bool = False  # it writes compounds as one word, so two known halves do not imply a hyphen
 
     def asks_for_hyphen(self, first: str, second: str) -> bool:
         return bool(re.fullmatch(self.hyphenated, f"{first}-{second}"))

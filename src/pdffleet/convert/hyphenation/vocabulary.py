@@ -1,4 +1,4 @@
-"""How a page or a document spells its words."""
+"""Counts the spellings of the words on a page or in a document."""
 
 import bisect
 import functools
@@ -20,7 +20,10 @@ _BREAK_AND_TAIL = re.compile(
 
 
 def words_of(text: str) -> list[str]:
-    """In lower case, with compounds whole. The halves of a broken word are left out, since they are no evidence."""
+    """Returns the words in lower case, with compounds whole.
+
+    The halves of broken words are no evidence, so are omitted.
+    """
     text = with_plain_hyphens(text.lower())
     tokens = (_without_broken_words(text) if "- " in text + " " else text).split()
     return [*filter(str.isalpha, tokens), *_WORD.findall(" ".join(itertools.filterfalse(str.isalpha, tokens)))]
@@ -41,7 +44,7 @@ def with_plain_hyphens(text: str) -> str:
 
 
 class Vocabulary:
-    """Add all the words before asking about any."""
+    """The counts of a text's words. Add all the words before the first query, since results are cached."""
 
     def __init__(self, words: Iterable[str] = ()) -> None:
         self._counts = Counter(words)
@@ -59,7 +62,7 @@ class Vocabulary:
         return word in self._counts
 
     def count(self, spelling: str) -> int:
-        """Of a word, or of two with a hyphen between them, also within longer compounds."""
+        """Returns how often a word, or a hyphenated pair of words, occurs alone or within longer compounds."""
         return self._counts[spelling] + self._in_compounds[spelling]
 
     def has_start(self, start: str) -> bool:
@@ -78,7 +81,7 @@ class Vocabulary:
 
     @functools.cached_property
     def _in_compounds(self) -> Counter[str]:
-        """For "a-b-c": its parts, "a-b" and "b-c", and with a hyphen at one end, what opens and closes those."""
+        """Counts of the parts of compounds. "a-b-c" adds a, b, c, "a-b", "b-c", "a-", "b-", "-b" and "-c"."""
         found: Counter[str] = Counter()
         for compound in [word for word in self._counts if "-" in word]:
             parts = compound.split("-")

@@ -1,4 +1,4 @@
-"""ToImage: the page as a viewer shows it."""
+"""ToImage: renders the page as a viewer shows it."""
 
 import contextlib
 import io
@@ -14,14 +14,14 @@ MOST_PIXELS = 40_000_000  # A4 at 600 dpi fits
 _ENDINGS = {"png": ".png", "jpeg": ".jpg", "webp": ".webp"}
 _LONGEST_SIDE = {"png": 65_500, "jpeg": 65_500, "webp": 16_383}
 _QUALITY = 85
-_LARGEST_THUMBNAIL = 1200  # pixels. A larger image is for reading, and has exactly PDFium's pixels
+_LARGEST_THUMBNAIL = 1200  # pixels a side: up to this, large JPEGs are decoded at a reduced size, which is faster
 _SAMPLES = 1000  # pixels, which are enough to show that a page of print is not blank
 _STRAY_SHARE = 0.005  # of the samples, at either extreme: dust, and the scanner's lid
-_PAPER_LEVELS = 40  # of 255. The grain and the shadows of an empty sheet stay within it
+_PAPER_LEVELS = 40  # of 255: the grain and shadows of a scanned blank sheet vary by less
 
 
 def render(page: Page, options: ConvertOptions) -> tuple[str, bytes, list[WarningCase]]:
-    """The file's ending, its bytes, and warnings."""
+    """Renders the page, and returns the file extension, the encoded image and any warnings."""
     width, height, downscaled = _pixel_size(page, options)
     is_thumbnail = max(width, height) <= _LARGEST_THUMBNAIL
     warnings: list[WarningCase] = ["downscaled"] if downscaled else []
@@ -41,7 +41,7 @@ def render(page: Page, options: ConvertOptions) -> tuple[str, bytes, list[Warnin
 
 
 def _is_blank(page: Page, pixels: Pixels) -> bool:
-    """Tells whether the image is of one colour, or of an empty sheet that was scanned or tinted."""
+    """Returns whether the image is of one colour, or of an empty sheet that was scanned or tinted."""
     rgb = pixels.rgb
     if rgb.startswith(memoryview(rgb)[3:]):  # each pixel is like the next
         return True
@@ -55,7 +55,7 @@ def _is_blank(page: Page, pixels: Pixels) -> bool:
 
 
 def _pixel_size(page: Page, options: ConvertOptions) -> tuple[int, int, bool]:
-    """Width, height, and whether they are smaller than asked for."""
+    """Returns the image's width and height, and whether they are smaller than requested."""
     width, height = (max(side, 0.001) for side in page.size())
     scale = options.width / width if options.width else options.dpi / 72
     largest = min(math.sqrt(MOST_PIXELS / (width * height)), _LONGEST_SIDE[options.image_format] / max(width, height))

@@ -1,4 +1,4 @@
-"""ToJSON: the page model, a page to a line. docs/document.schema.json describes it."""
+"""ToJSON: the page model as JSON, one page per line. docs/document.schema.json describes the format."""
 
 import itertools
 import math
@@ -8,9 +8,9 @@ from typing import Any, TextIO
 
 import msgspec
 
-from pdffleet.convert.writers.headed import HeadedWriter
+from pdffleet.convert.writers.base import WriterWithHeader
+from pdffleet.convert.writers.document_info import DocumentInfo
 from pdffleet.convert.writers.latex import latex_of
-from pdffleet.convert.writers.naming import Naming
 from pdffleet.model.content.formula_text import text_of_formula
 from pdffleet.model.content.page import (
     Block,
@@ -27,22 +27,22 @@ from pdffleet.model.content.page import (
 from pdffleet.model.content.plain_text import text_of_block
 from pdffleet.options.parts import ConvertOptions
 
-FORMAT = 2  # rises only when a kind is added, or a key changes its meaning or goes
+FORMAT = 2  # increases only when a kind is added, or a key is removed or changes its meaning
 
 _LINK_TO_PAGE = re.compile(r"#page-(\d+)")
 
 Json = dict[str, Any]
 
 
-class Writer(HeadedWriter):
+class Writer(WriterWithHeader):
     ending = "\n]}\n"
 
     def __init__(self, file: TextIO, title: str, language: str, options: ConvertOptions) -> None:
         super().__init__(file, title, language)
         self._separator = ""
 
-    def _write_opening(self, named: Naming, first: Page | None) -> None:
-        head = _encoded({"format": FORMAT, "title": named.title or None, "language": named.language or None})
+    def _write_opening(self, info: DocumentInfo, first: Page | None) -> None:
+        head = _encoded({"format": FORMAT, "title": info.title or None, "language": info.language or None})
         self._file.write(head.removesuffix("}") + ',"pages":[\n')
 
     def _write_page(self, page: Page) -> None:
@@ -128,7 +128,7 @@ def _place(place: Place, page: Page) -> Json:
 
 
 def box_within(box: Box, width: float = math.inf, height: float = math.inf) -> list[float]:
-    """Cut to the page, since a picture or a line may hang over its edge."""
+    """Returns the box as a list, clipped to the page, since a picture or a line may overhang its edge."""
     left, right = sorted([_length(box.left, width), _length(box.right, width)])
     top, bottom = sorted([_length(box.top, height), _length(box.bottom, height)])
     return [left, top, right, bottom]

@@ -1,4 +1,4 @@
-"""A formula as LaTeX that KaTeX and GitHub take. Every command is from our own tables, so a PDF's text stays text."""
+"""Renders a formula as LaTeX for KaTeX and GitHub. Commands come only from our tables, so a PDF cannot inject any."""
 
 import re
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def latex_of(node: Node) -> str:
 
 
 def _latex(node: Node, is_tight: bool) -> str:
-    """In a script, which `is_tight`, operators have no spaces."""
+    """Returns the node as LaTeX. `is_tight` omits the spaces around operators, as in a subscript or superscript."""
     parts = node.parts
     match node.kind:
         case "row":
@@ -83,7 +83,7 @@ def _latex(node: Node, is_tight: bool) -> str:
 
 
 def _trimmed(node: Node, is_tight: bool) -> str:
-    """Without spaces at its ends, but for one that is a command."""
+    """Returns the node as LaTeX without outer spaces, except a final one that is part of a command."""
     text = _latex(node, is_tight).strip()
     return text + " " * text.endswith("\\")
 
@@ -160,7 +160,7 @@ def _fenced(marks: str, inside: Node, is_tight: bool) -> str:
 
 
 def _is_binomial(upper: Node, lower: Node) -> bool:
-    """A binomial coefficient looks like a vector of two rows, but has a letter that counts, or a number below."""
+    """Returns whether two rows are a binomial, not a vector: they have a letter such as n or k, or a number below."""
     cores = [core_of(each) for cell in (*upper.parts, *lower.parts) for each in members_of(cell)]
     is_over_number = lower.parts[0].kind == "number" and lower.parts[0].text != "0" != upper.parts[0].text
     return is_over_number or any(core.text in _COUNTING and not core.alphabet for core in cores)
@@ -172,6 +172,6 @@ def _environment(name: str, table: Node) -> str:
 
 
 def _cells(table: Node) -> str:
-    """After a line break, a square bracket would be taken for its height."""
+    """Returns a table's rows as LaTeX. A leading "[" gets "{}", or it would be read as the line break's height."""
     rows = [" & ".join([_trimmed(cell, table.text == "stack") for cell in each.parts]).lstrip() for each in table.parts]
     return r" \\ ".join([f"{{}}{each}" if each.startswith("[") else each for each in rows])

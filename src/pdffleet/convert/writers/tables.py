@@ -24,7 +24,7 @@ class Writer:
 
 
 def _tables_among(blocks: Iterable[Block]) -> Iterator[Table]:
-    """One that lies in another's cell is part of that cell's text."""
+    """Yields the tables, including those in lists. A table inside a cell is written as that cell's text instead."""
     for block in blocks:
         if isinstance(block, Listing):
             yield from _tables_among(inner for item in block.items for inner in item.blocks)
@@ -33,7 +33,10 @@ def _tables_among(blocks: Iterable[Block]) -> Iterator[Table]:
 
 
 def _grid(table: Table) -> list[list[str]]:
-    """A cell that spans several has its text in the first, so that no figure is counted twice."""
+    """Returns the table as a grid of texts.
+
+    A spanning cell fills only its first position, so no number counts twice.
+    """
     width = width_of(table.rows)
     grid = [[""] * width for _ in table.rows]
     for row, column, cell in cells_placed(table.rows):
@@ -42,7 +45,10 @@ def _grid(table: Table) -> list[list[str]]:
 
 
 def _csv(grid: list[list[str]]) -> bytes:
-    """The byte-order mark makes Excel read UTF-8. Quotes keep a cell whole where ";" is the separator."""
+    """Returns the grid as CSV.
+
+    The BOM makes Excel read UTF-8, and quotes keep cells whole where ";" is the separator.
+    """
     csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(
         [as_cell(cell, keeps_numbers=True) for cell in row] for row in grid
     )

@@ -1,4 +1,4 @@
-"""A formula as a tree, which every writer spells in its own way."""
+"""A formula as a syntax tree, which each writer renders in its own notation."""
 
 import functools
 import unicodedata
@@ -42,7 +42,7 @@ EMPTY = Node("row")
 
 
 def row(members: Sequence[Node]) -> Node:
-    """Returns them side by side. Rows among them are opened, and a single member stands for itself."""
+    """Returns a row of the members. Nested rows are flattened, and a single member is returned as it is."""
     if len(members) == 1:
         return members[0]
     parts = tuple([part for member in members for part in members_of(member)])
@@ -66,14 +66,14 @@ def leaves_of(node: Node) -> Iterator[Node]:
 
 
 def core_of(node: Node) -> Node:
-    """Returns what carries a node's scripts and limits, and decides the space around it."""
+    """Returns the base under a node's scripts and limits, which decides the spacing around the node."""
     while node.kind in ("scripts", "limits"):
         node = node.parts[0]
     return node
 
 
 def is_infix(members: Sequence[Node], at: int) -> bool:
-    """Tells whether a member of a row is a relation, or an operator between two terms, unlike the minus of -1."""
+    """Returns whether a member of a row is a relation, or an operator between two terms, unlike the minus of -1."""
     kind = core_of(members[at]).kind
     if kind != "binary" or not at:
         return kind == "relation"
@@ -81,13 +81,13 @@ def is_infix(members: Sequence[Node], at: int) -> bool:
 
 
 def is_unfinished(node: Node) -> bool:
-    """Tells whether it ends in an operator, as a formula does where its line wraps."""
+    """Returns whether the formula ends in an operator, as it does where its line wraps."""
     last = members_of(node)[-1:]
     return bool(last) and core_of(last[0]).kind in OPERATORS
 
 
 def primes_in(script: Node) -> int:
-    """Counts the primes of a superscript that has nothing else."""
+    """Returns the number of primes in a superscript, or 0 if it holds anything else."""
     members = members_of(script)
     return len(members) if all(member.text == PRIME for member in members) else 0
 
@@ -100,6 +100,6 @@ def in_alphabet(character: str, alphabet: Alphabet) -> str:
     for prefix in (f"MATHEMATICAL {style}", style.replace("FRAKTUR", "BLACK-LETTER")) if alphabet else ():
         try:
             return unicodedata.lookup(f"{prefix} {name}")
-        except KeyError:  # a few letters had their characters before the whole alphabets came
+        except KeyError:  # a few letters were encoded before the full alphabets, under other names
             continue
     return character

@@ -1,4 +1,4 @@
-"""A formula on one line of plain text, with the brackets that keep it from being misread: √(a + b) + c."""
+"""Renders a formula as one line of plain text, adding brackets where it could be misread: √(a + b) + c."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _COMBINING = dict(
     )
 )
 _ACCENT_NAMES = {"ˆ": "hat", "˜": "tilde", "¯": "bar", "‾": "bar", "→": "vec", "_": "underline"}
-_WIDE_GAP = re.compile(f" ?{QUAD} ?")  # it parts two equations
+_WIDE_GAP = re.compile(f" ?{QUAD} ?")  # it separates two equations
 _ENDS_A_TERM = ("binary", "relation", "close", "punctuation", "space")
 _STARTS_A_TERM = ("binary", "relation", "open", "punctuation", "space")
 
@@ -39,7 +39,7 @@ def text_of_formula(node: Node) -> str:
 
 
 def _text(node: Node, is_tight: bool) -> str:
-    """In a script, which `is_tight`, operators have no spaces."""
+    """Returns the node as text. `is_tight` omits the spaces around operators, as in a subscript or superscript."""
     parts = node.parts
     match node.kind:
         case "letter" | "number":  # bold ones stay plain, so that a search finds them
@@ -100,13 +100,13 @@ def _row(members: Sequence[Node], is_tight: bool) -> str:
 
 
 def _term(node: Node, is_tight: bool) -> str:
-    """Returns one side of a fraction."""
+    """Returns a numerator or a denominator, in brackets if it needs them."""
     is_whole = node.kind not in ("row", "fraction", "table") and core_of(node).kind != "text"
     return _text(node, is_tight) if is_whole else f"({_text(node, is_tight).strip()})"
 
 
 def _symbol(node: Node, is_tight: bool) -> str:
-    """Returns it in brackets, unless it is a single symbol or number."""
+    """Returns the node's text in brackets, unless it is a single symbol or number, or already has brackets."""
     text = _text(node, is_tight).strip()
     return (
         text if node.kind == "fenced" or (not node.parts and (len(text) == 1 or node.kind == "number")) else f"({text})"

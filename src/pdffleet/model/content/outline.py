@@ -1,4 +1,4 @@
-"""What a writer may know of a whole document before it is given the first page."""
+"""A document's page count and headings, which a writer may receive before the first page."""
 
 from typing import NamedTuple
 
@@ -11,5 +11,5 @@ class Heading(NamedTuple):
 
 
 class Outline(NamedTuple):
-    page_count: int  # of those that are written, gaps included
+    page_count: int  # the pages that are written, including those that failed
     headings: list[Heading]

@@ -37,8 +37,8 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
 
 class Formula(Struct, frozen=True, array_like=True, gc=False):
     tree: Node
-    text: str = ""  # which stands in for it in its run
-    serial: int = 0  # tells it from an equal one beside it, so that the two stay two runs
+    text: str = ""  # the placeholder text of its run
+    serial: int = 0  # distinguishes adjacent equal formulas, so that their runs are not merged
 
 
 class Style(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -46,10 +46,10 @@ class Style(Struct, frozen=True, omit_defaults=True, gc=False):
     italic: bool = False
     mono: bool = False
     shift: int = 0  # 1 for a superscript, -1 for a subscript
-    pictorial: bool = False  # Wingdings and its like, whose letters are not letters
+    pictorial: bool = False  # a symbol font such as Wingdings, whose characters are pictures
     left_to_right: bool = False  # a number in a right-to-left line, whose parts a browser might put in another order
     struck: bool = False
-    formula: Formula | None = None  # the run is this formula, and its text only stands in for it
+    formula: Formula | None = None  # the run is this formula, and the run's text is only a placeholder
 
 
 PLAIN = Style()
@@ -62,9 +62,9 @@ class Run(Struct, omit_defaults=True, gc=False):
 
 
 class Word(Struct, array_like=True, gc=False):
-    """A word, or the part of one that has one style, where it is printed.
+    """A word, or the part of a word that has one style, with its printed position.
 
-    It is measured from the top left of the page as shown, along axes that are turned to its own angle.
+    Coordinates start at the top left of the page as shown, along axes that are rotated to the word's angle.
     """
 
     text: str  # as its paragraph spells it, with the space or line break after it. Empty for a dropped hyphen
@@ -76,19 +76,19 @@ class Word(Struct, array_like=True, gc=False):
 
 
 class Paragraph(Struct, tag="paragraph", omit_defaults=True, gc=False):
-    """Its lines are those that the author broke; lines that merely wrapped are joined.
+    """A block of text. `lines` holds the lines that the author broke; lines that merely wrapped are joined.
 
-    Where it runs on in the next column, its box is around both parts. Code has a line for each printed one, which
-    opens with its indentation, and an empty run for a blank one.
+    If the paragraph continues in the next column, its box surrounds both parts. Code has a line for each printed line,
+    starting with its indentation, and an empty run for a blank line.
     """
 
     box: Box
     lines: list[list[Run]]
     level: int = 0  # of a heading, from 1. A running head may have one too
     role: Role = "body"
-    size: float = 0  # of its type
+    size: float = 0  # the font size
     purpose: Purpose = "paragraph"
-    open_end: bool = False  # its last line is full and ends no sentence, so it may go on overleaf
+    open_end: bool = False  # its last line is full and ends no sentence, so it may continue after a break
     words: list[Word] = []  # only for a facsimile. A list item's label is among them
     label: str = ""  # of a footnote, as printed. It is not part of the lines
     anchor: str = ""  # the name by which links lead to it, unique in the document
@@ -96,7 +96,7 @@ class Paragraph(Struct, tag="paragraph", omit_defaults=True, gc=False):
     describes: Neighbour | None = None  # of a caption: which block beside it is its picture or table
     bookmark_depth: int = 0  # from 1, of the bookmark that leads to this heading
     indent: float = 0  # of its first line from its second, if it has several
-    shortfall: float | None = None  # by which its last line ends before the one above it
+    shortfall: float | None = None  # how much shorter its last line is than the line above
 
     @property
     def kind(self) -> Kind:
@@ -112,7 +112,7 @@ class Paragraph(Struct, tag="paragraph", omit_defaults=True, gc=False):
 class Item(Struct):
     label: str  # BULLET for any bullet, else as printed, such as "(a)". Empty where none is printed
     blocks: list["Block"]
-    number: int = 0  # what the label counts, in a numbered list
+    number: int = 0  # the label's numeric value, in a numbered list
 
 
 class Listing(Struct, tag="list", omit_defaults=True):
@@ -153,9 +153,9 @@ class Figure(Struct, array_like=True):
 
 
 class Picture(Struct, tag="picture", omit_defaults=True):
-    """An image, or a drawn region such as a chart or a formula. Never inside a list or a table.
+    """An image, or a drawn region such as a chart or a formula. It is never inside a list or a table.
 
-    It has no data until the page's pictures are loaded, nor if it cannot be decoded.
+    `data` is empty until the page's pictures are loaded, and stays empty if the image cannot be decoded.
     """
 
     box: Box
@@ -168,7 +168,7 @@ class Picture(Struct, tag="picture", omit_defaults=True):
     data: bytes = b""
     role: Role = "body"
     places: list[Place] = []
-    is_formula: bool = False  # a displayed one that could not be read. Its label has its symbols
+    is_formula: bool = False  # a display formula that could not be parsed; its label holds its symbols
     figure: Figure | None = None  # with --figures
     file: str = ""  # the figure's name, once it has been saved
 
@@ -186,7 +186,7 @@ class Link(Struct, array_like=True):
 
 
 class Facsimile(Struct):
-    """The page as a viewer shows it."""
+    """A rendered image of the page and its links, for HTML with a fixed layout."""
 
     width: int  # in CSS pixels, 96 to an inch of paper, so with /UserUnit applied
     height: int
@@ -201,7 +201,7 @@ class ScannedWord(NamedTuple):
 
 
 class ScannedLine(Struct, array_like=True, gc=False):
-    """Words that OCR has read. Unlike all else here, they are placed in the PDF's own coordinates."""
+    """A line of words from OCR. Unlike the rest of this model, it uses the PDF's own coordinates."""
 
     x: float  # where its baseline starts
     y: float
@@ -212,10 +212,10 @@ class ScannedLine(Struct, array_like=True, gc=False):
 
 
 class Overlay(Struct):
-    """The unseen text that makes a page searchable, and the page's own text that it stands in for."""
+    """The invisible text that makes a page searchable, and which of the page's own text it replaces."""
 
     lines: list[ScannedLine] = []
-    replaces_unseen: bool = False  # the text that the page does not paint, such as an earlier OCR layer
+    replaces_unseen: bool = False  # it replaces the page's invisible text, such as an earlier OCR layer
     replaced_fonts: list[str] = []  # by name
 
 
@@ -225,8 +225,8 @@ class BrokenWord(Struct, frozen=True, array_like=True, gc=False):
     head: str
     tail: str
     in_compound: bool = False  # another hyphen comes just before or after them
-    seam: str = ""  # what the text has between them
-    is_settled: bool = False  # by its own page, so no other can change it
+    seam: str = ""  # what joins them in the text: "", "-" or "- "
+    is_settled: bool = False  # its own page decided the seam, so other pages cannot change it
 
     @property
     def spelling(self) -> str:
@@ -240,28 +240,28 @@ class Page(Struct):
     blocks: list[Block]
     warnings: list[WarningCase] = []
     is_gap: bool = False
-    has_tagged_headings: bool = False  # so their levels are the author's, not guessed from this page alone
+    has_tagged_headings: bool = False  # heading levels come from the PDF's tags, and are not guessed
     facsimile: Facsimile | None = None
     broken_words: list[BrokenWord] = []
-    is_level: bool = True  # as it is shown, its lines run across it and follow one another downwards
+    is_level: bool = True  # its text is horizontal as shown, with lines following one another downwards
     is_scanned: bool = False  # it is a picture of a page, with or without a text layer
     overlay: Overlay | None = None  # where it was read for a searchable PDF
 
     @classmethod
     def gap(cls, number: int) -> Self:
-        """Stands for a page that could not be converted. Its size is unknown, and given as 0."""
+        """Returns a placeholder for a page that could not be converted. Its size is unknown, and given as 0."""
         notice = Paragraph(Box(0.0, 0.0, 0.0, 0.0), [[Run(f"[Page {number} could not be converted]")]])
         return cls(number, 0.0, 0.0, [notice], is_gap=True)
 
     def paragraphs(self) -> Iterator[Paragraph]:
-        """Those in lists, tables and pictures too."""
+        """Yields the page's paragraphs, including those in lists, tables and pictures."""
         return paragraphs_in(self.blocks)
 
 
 def places_of(block: Block, page: int) -> list[Place]:
-    """Returns where each part of a block on this page is printed.
+    """Returns where each part of a block is printed, given the number of the page that holds the block.
 
-    A block lists its places only if it goes on in another column or overleaf, or has been moved to an earlier page.
+    `block.places` is set only if the block continues in another column or page, or was moved to an earlier page.
     """
     return block.places or [Place(page, block.box)]
 

@@ -8,7 +8,7 @@ from pdffleet.model.content.formula_text import LOWERED, RAISED, text_of_formula
 from pdffleet.model.content.page import Block, Cell, Listing, Paragraph, Run, Table
 
 _FIGURES = re.compile(r"(?!.*\d\.\d)(?=.*\d)[-−–+=()0-9,.*∗†‡§ ]+")
-# With what stands before it, a superscript that reads well on the line: an ordinal, an abbreviation, a note's letter.
+# Matches "before^script" for superscripts that read well unraised: ordinals, abbreviations and footnote letters.
 _SPELLS_A_WORD = re.compile(
     r"(?i)\d\^(?:st|nd|rd|th|[aeo]s?|e?re?|[eè]me|nde|[dt]e)$|(?:[^\W\d].|[.,;:]|\b[mn])\^[^\W\d]+$|L\^A$|\^\[|^\s*\^"
 )
@@ -32,7 +32,7 @@ def text_of_block(block: Block) -> str:
 
 
 def spellings(line: list[Run]) -> list[str]:
-    """Returns what plain text has for each run: nothing for a struck one, and 10⁶ or 2^k for a power."""
+    """Returns the plain text of each run: "" for struck text, and 10⁶ or 2^k for a power."""
     texts: list[str] = []
     for shift, group in itertools.groupby(line, _SHIFT):
         own = ["" if run.style.struck else _spelled(run) for run in group]
@@ -62,7 +62,7 @@ def _text_of_line(line: list[Run]) -> str:
         return "".join([run.text for run in line])
     text, gap = "", None
     for run, spelled in zip(line, spellings(line), strict=True):
-        if run.style.struck:  # its spaces close up, but its neighbours must not
+        if run.style.struck:  # its spaces collapse into one, so that its neighbours stay apart
             gap = gap or run.text[0].isspace() or run.text[-1].isspace()
         elif gap is None:
             text += spelled
@@ -74,7 +74,10 @@ def _text_of_line(line: list[Run]) -> str:
 
 
 def _as_script(texts: list[str], shift: int, before: str) -> list[str]:
-    """A subscript stays on the line, as in CO2, unless its figures would run into others."""
+    """Returns a superscript or subscript as plain text.
+
+    A subscript stays plain, as in CO2, unless digits would merge.
+    """
     script = "".join(texts).strip()
     if _FIGURES.fullmatch(script) and (shift > 0 or before[-1:].isdigit() or before.endswith(("/", "⁄"))):
         return [text.translate(RAISED if shift > 0 else LOWERED) for text in texts]

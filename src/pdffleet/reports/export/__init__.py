@@ -1,4 +1,4 @@
-"""A job as a table, as a zip of its summary and files, or as a folder of outputs that are named after their rows."""
+"""Exports a job as a table, as a zip of its summary and files, or as a folder of outputs named after their rows."""
 
 import os
 from pathlib import Path

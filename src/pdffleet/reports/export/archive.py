@@ -1,4 +1,4 @@
-"""A zip of the summary and its files. The ledger stays out: it holds links with their passwords."""
+"""Exports a zip of the summary and the outputs. The ledger is left out, since it holds links with their passwords."""
 
 import os
 import zipfile
@@ -12,7 +12,7 @@ from pdffleet.reports import summary, tally
 from pdffleet.reports.summary import files
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.overview import Progress, done_figure
-from pdffleet.reports.summary.texts.library import Library
+from pdffleet.reports.summary.texts.text_store import TextStore
 from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
@@ -21,7 +21,7 @@ from pdffleet.store.sinks.contract import is_remote
 
 
 def write(ledger: Ledger, folder: JobFolder, path: Path, unfinished: str | None, notice: Callable[[str], None]) -> None:
-    """Writes the zip. `unfinished` is a note for whoever is sent the zip of such a job."""
+    """Writes the zip. For an unfinished job, `unfinished` is the text of UNFINISHED.txt."""
     in_s3 = 0
     with zipfile.ZipFile(path, "w", strict_timestamps=False) as archive:
         if summary.is_current(ledger, folder) and (not unfinished or ledger.job.sample_size):
@@ -43,18 +43,18 @@ def write(ledger: Ledger, folder: JobFolder, path: Path, unfinished: str | None,
 
 
 def _add_summary_so_far(archive: zipfile.ZipFile, ledger: Ledger, folder: JobFolder, is_finished: bool) -> None:
-    """Adds a summary of the finished lines. It is made elsewhere, since a running job may change its own."""
+    """Adds a summary of the finished lines, built in a temporary folder because a running job may change its own."""
     with filesystem.temporary_folder() as scratch, reports.without_waiting_lines(ledger) as so_far:
         stand_in = JobFolder(Path(scratch, folder.summary.name))
         stand_in.scratch.mkdir(parents=True)
-        links, library = Links(option_sets.remembered_options(ledger).aws), Library(so_far, stand_in, folder.root)
-        unfinished = None if is_finished else _standing(ledger)
-        summary.write(so_far, stand_in, tally.tally(so_far), library, links, lambda _: None, unfinished=unfinished)
+        links, text_store = Links(option_sets.remembered_options(ledger).aws), TextStore(so_far, stand_in, folder.root)
+        unfinished = None if is_finished else _progress_of(ledger)
+        summary.write(so_far, stand_in, tally.tally(so_far), text_store, links, lambda _: None, unfinished=unfinished)
         _add_summary(archive, stand_in)
 
 
-def _standing(ledger: Ledger) -> tuple[Progress, int]:
-    """Returns how an unfinished job stands, and the number of its lines."""
+def _progress_of(ledger: Ledger) -> tuple[Progress, int]:
+    """Returns an unfinished job's progress, and its number of lines."""
     (done, failed, _), total = reports.progress(ledger), reports.last_place(ledger)
     explanation = "This copy and its results.jsonl hold only the lines that were done by then."
     return Progress("exported", explanation, [done_figure(done, failed, total)]), total

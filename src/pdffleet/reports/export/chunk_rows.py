@@ -1,4 +1,4 @@
-"""--chunks: a row for each chunk, with the fields of its line."""
+"""Exports a table for --chunks: a row for each chunk, with the fields of its line."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -36,34 +36,34 @@ _decode = msgspec.json.Decoder(_Chunk).decode_lines
 
 
 def write(ledger: Ledger, folder: JobFolder, target: Path, notice: Callable[[str], None]) -> int:
-    """Holds one document's chunks at a time. Returns how many it wrote."""
+    """Writes the table, holding one document's chunks in memory at a time. Returns the number of chunks."""
     if CHUNKS.name not in reports.operations(ledger):
         raise UsageError("The job has no ToChunks line. Chunks come from a job that is run with --op chunks.")
     storage, kept = Storage(folder, option_sets.remembered_options(ledger).aws), rows.kept_names(ledger)
-    names = [_apart(name) for name in rows.record_fields(tuple(kept), ())]
+    names = [_prefixed(name) for name in rows.record_fields(tuple(kept), ())]
     written = lacking = 0
 
     def records() -> Iterator[tables.Record]:
         nonlocal written, lacking
-        for reading in rows.read(ledger, folder):
-            if reading.row.operation == CHUNKS.name and not reading.is_waiting:
+        for detail in rows.read(ledger, folder):
+            if detail.row.operation == CHUNKS.name and not detail.is_waiting:
                 chunks = [
-                    each for file in decode_outputs(reading.stored_outputs or "[]") for each in _read(file, storage)
+                    each for file in decode_outputs(detail.stored_outputs or "[]") for each in _read(file, storage)
                 ]
                 written += len(chunks)
                 lacking += not chunks
-                line = dict(zip(names, reading.record().values(), strict=True))
+                line = dict(zip(names, detail.record().values(), strict=True))
                 for index, chunk in enumerate(chunks):
                     yield msgspec.to_builtins(chunk) | {"chunk_index": index} | line
 
-    tables.write_records(target, records(), [*_FIELDS, *names], list(map(_apart, kept)), ledger)
+    tables.write_records(target, records(), [*_FIELDS, *names], list(map(_prefixed, kept)), ledger)
     if lacking:
         notice(f"With no chunks, since they failed or have no text: {counted(lacking, 'line')}.")
     return written
 
 
-def _apart(name: str) -> str:
-    """A --keep column that is named like a chunk's field gets a prefix."""
+def _prefixed(name: str) -> str:
+    """Returns a column's name, prefixed with "input_" if it clashes with a field of a chunk."""
     return f"input_{name}" if name.lower() in _FIELDS else name
 
 

@@ -1,4 +1,4 @@
-"""The folder that files are exported to. Nothing in it is replaced or removed unless it is as an export wrote it."""
+"""The folder that files are exported to. Only unedited files that an export wrote are ever replaced or removed."""
 
 import contextlib
 import hashlib
@@ -10,7 +10,7 @@ from typing import Self
 
 from pdffleet import filesystem
 from pdffleet.errors import UsageError
-from pdffleet.reports.export.manifest import FILE_NAME, Exported, Manifest
+from pdffleet.reports.export.manifest import FILE_NAME, ExportedFile, Manifest
 
 
 class Destination:
@@ -39,11 +39,11 @@ class Destination:
                 filesystem.discard_folder(self.drafts)
 
     def survey(self, depth: int) -> None:
-        """Notes what is there already, since A.png and a.PNG must not meet even where this disk allows it."""
+        """Records the existing files, so that A.png and a.PNG never coexist, even if this disk allows it."""
         self.manifest.note_present(self._listing("", depth))
 
     def can_hold(self, path: str) -> bool:
-        """Tells whether a path can be used: no file, and no link that may lead anywhere, has its folders' names."""
+        """Returns whether a path is usable: none of its folders' names is taken by a file or a symbolic link."""
         folder = path.rpartition("/")[0]
         if folder in ("", self._last_usable_folder):
             return True
@@ -57,48 +57,48 @@ class Destination:
         return True
 
     def occupant(self, path: str) -> str | None:
-        """Returns the file that has this path, in any spelling."""
-        if self.holds(path):  # on a disk that ignores case, perhaps by a file that was exported in another spelling
+        """Returns the existing file with this path in any letter case or Unicode form, or None."""
+        if self.holds(path):  # on a case-insensitive disk, the file may have been exported in another case
             known = self.manifest.at(path)
             return known.path if known and known.path != path and self._is_one_file(known.path, path) else path
         other_spelling = self.manifest.present_like(path)
         return other_spelling if other_spelling and self.holds(other_spelling) else None
 
     def holds(self, path: str) -> bool:
-        return os.path.lexists(self._whole(path))
+        return os.path.lexists(self._full_path(path))
 
     def stamp(self, path: str) -> str:
-        status = os.lstat(self._whole(path))
+        status = os.lstat(self._full_path(path))
         return f"{status.st_size} {status.st_mtime_ns}"
 
     def digest(self, path: str) -> bytes | None:
         """Returns the digest of a plain file that can be read, and None for anything else."""
         with contextlib.suppress(FileNotFoundError, PermissionError):
-            if self.can_hold(path) and stat.S_ISREG(os.lstat(self._whole(path)).st_mode):
-                return digest_of(self._whole(path))
+            if self.can_hold(path) and stat.S_ISREG(os.lstat(self._full_path(path)).st_mode):
+                return digest_of(self._full_path(path))
         return None
 
-    def put(self, draft: str, file: Exported, replaced: str | None) -> None:
+    def put(self, draft: str, file: ExportedFile, replaced: str | None) -> None:
         self.manifest.announce(file)
         if "/" in file.path:
-            os.makedirs(os.path.dirname(self._whole(file.path)), exist_ok=True)
+            os.makedirs(os.path.dirname(self._full_path(file.path)), exist_ok=True)
         if replaced not in (None, file.path):
-            filesystem.remove(self._whole(replaced))
-        filesystem.replace(draft, self._whole(file.path))
+            filesystem.remove(self._full_path(replaced))
+        filesystem.replace(draft, self._full_path(file.path))
         self.manifest.record(file._replace(stamp=self.stamp(file.path)))
         self.manifest.drop_announcement()
 
-    def remove(self, file: Exported) -> bool:
-        """Removes an exported file, or returns False where it has been edited."""
+    def remove(self, file: ExportedFile) -> bool:
+        """Removes an exported file and returns True, or keeps it and returns False if it has been edited."""
         if self.holds(file.path):
             if self.digest(file.path) != file.digest:
                 return False
-            filesystem.remove(self._whole(file.path))
+            filesystem.remove(self._full_path(file.path))
         self.manifest.forget(file)
         return True
 
     def _recover(self) -> None:
-        """Clears up after an export that was killed."""
+        """Cleans up after an export that was killed."""
         filesystem.discard_folder(self.drafts)
         if file := self.manifest.announced():
             if self.digest(file.path) == file.digest:
@@ -106,17 +106,17 @@ class Destination:
             self.manifest.drop_announcement()
 
     def _is_one_file(self, path: str, other: str) -> bool:
-        return self.holds(path) and os.path.samestat(os.lstat(self._whole(path)), os.lstat(self._whole(other)))
+        return self.holds(path) and os.path.samestat(os.lstat(self._full_path(path)), os.lstat(self._full_path(other)))
 
     def _listing(self, prefix: str, depth: int) -> Iterator[str]:
-        with contextlib.suppress(PermissionError), os.scandir(self._whole(prefix)) as entries:
+        with contextlib.suppress(PermissionError), os.scandir(self._full_path(prefix)) as entries:
             for entry in entries:
                 if not depth:
                     yield prefix + entry.name
                 elif entry.is_dir(follow_symlinks=False):
                     yield from self._listing(f"{prefix}{entry.name}/", depth - 1)
 
-    def _whole(self, path: str) -> str:
+    def _full_path(self, path: str) -> str:
         return f"{self._root}/{path}"
 
 

@@ -17,7 +17,7 @@ _OUR_NUMBER = re.compile(r"(?i)~(?=(p|table-)?[0-9]+$|figure-[0-9]+-[0-9a-f]{8}$
 
 
 def safe(text: str) -> str:
-    """As the name of one folder, or of a file before its ending. It never looks as if we had numbered it."""
+    """Returns the text as a portable folder name or file stem, which never looks like one of our numbered names."""
     name = " ".join(unicodedata.normalize("NFC", text).split()).rstrip(". ")
     if not name.isprintable():
         name = "".join(each if each.isprintable() or each in _JOINERS else "_" for each in name)
@@ -27,7 +27,7 @@ def safe(text: str) -> str:
 
 
 def folded(path: str) -> str:
-    """The same for paths that some file system takes for one."""
+    """Returns a key that is equal for all paths that some file system treats as the same."""
     if path.isascii():
         return path.lower()
     plain = path.encode(errors="replace").decode().translate(dict.fromkeys(map(ord, _JOINERS)))
@@ -35,14 +35,14 @@ def folded(path: str) -> str:
 
 
 def numbered(stem: str, number: int, output: str) -> str:
-    """The path for one of the job's outputs, where its row is the `number`th of that name."""
+    """Returns the path for an output whose row is the `number`th with this stem, such as 0042~2~p0001.png."""
     clash = f"~{number}" if number > 1 else ""
     part = f"p{digits}" if (digits := page_digits(output)) else part_in(output)
     return f"{stem}{clash}{f'~{part}' if part else ''}.{output.rpartition('.')[2]}"
 
 
 def _shortened(name: str) -> str:
-    """A digest keeps apart the names that differ only in what is cut off."""
+    """Returns the name cut to the length limit, with a digest that keeps names with the same start distinct."""
     if _fits(name, _LONGEST):
         return name
     digest = "-" + hashlib.blake2s(name.encode(), digest_size=4).hexdigest()
@@ -53,5 +53,5 @@ def _shortened(name: str) -> str:
 
 
 def _fits(name: str, limit: int) -> bool:
-    """Older Macs count the characters of the decomposed name."""
+    """Returns whether the name is within the limit, both in bytes and in decomposed characters, as older Macs count."""
     return len(name.encode()) <= limit and len(unicodedata.normalize("NFD", name)) <= limit

@@ -1,7 +1,7 @@
-"""A folder's record of the files that exports put in it, and the plan of the export in hand.
+"""The manifest: a folder's record of the files that exports wrote to it, and the plan of the current export.
 
-Both are in SQLite, so memory does not grow with the rows. The record holds no link and no job's path, since the
-folder may be published.
+Both are in SQLite, so memory does not grow with the rows. The manifest holds no link and no job's path, since the
+folder may be published. Without the manifest, every file in the folder counts as the user's.
 """
 
 import contextlib
@@ -56,10 +56,10 @@ _MAY_BE_FIRST = """(wanted.is_exact OR NOT EXISTS (
     SELECT 1 FROM wanted AS other WHERE other.name_key = wanted.name_key AND other.is_exact = 1))"""
 
 
-class Wanted(NamedTuple):
-    """What a row asks for."""
+class PlannedRow(NamedTuple):
+    """A row whose outputs are to be exported, with the name that it asks for."""
 
-    owner: bytes  # a digest of its name and its source, wherever it is in the list. See also hidden_logins
+    owner: bytes  # a digest of its name and source, so it survives moves in the list. See also hidden_logins
     operation: str  # empty for a bad line
     name_key: str  # the stem, folded
     stem: str
@@ -71,7 +71,9 @@ class Wanted(NamedTuple):
         return [storage.version(file) for file in decode_outputs(self.outputs or "[]")]
 
 
-class Exported(NamedTuple):
+class ExportedFile(NamedTuple):
+    """The manifest's record of one exported file."""
+
     key: str  # the path, folded
     path: str
     job: str
@@ -81,11 +83,11 @@ class Exported(NamedTuple):
     number: int
     origin: str  # the size, checksum and time of the job's output
     digest: bytes
-    stamp: str  # the size and time that it had here
+    stamp: str  # the exported file's own size and modification time
 
 
 def content_in(origin: str) -> str:
-    """Returns the part of an origin that stays when the output is copied."""
+    """Returns the size and checksum in an `origin`, which unlike the time survive copying the output."""
     return origin.rpartition(" ")[0]
 
 
@@ -95,7 +97,7 @@ class Manifest(Database):
     @classmethod
     @contextlib.contextmanager
     def opened(cls, folder: Path, job_ids: list[str]) -> Iterator[Self]:
-        """Opens and locks a folder's record, for the job that has these IDs."""
+        """Opens and locks a folder's manifest, for the job that has these IDs."""
         path = folder / FILE_NAME
         if path.is_symlink():
             raise UsageError(f"{path} is a symbolic link. Remove it.")
@@ -111,28 +113,31 @@ class Manifest(Database):
             yield self
             self.commit()
 
-    def plan(self, rows: Iterable[Wanted]) -> None:
-        """Notes what the rows ask for. A row that repeats another counts once."""
+    def plan(self, rows: Iterable[PlannedRow]) -> None:
+        """Records the rows to export. A row that repeats another counts once."""
         self.executemany("INSERT OR IGNORE INTO wanted VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         self.execute("CREATE INDEX temp.named ON wanted (name_key, is_exact)")
         self.execute("CREATE INDEX temp.lacking ON wanted (name_key) WHERE outputs IS NULL")
 
     def note_input(self, name: str, digest: bytes) -> None:
-        """Notes a source on this disk by its file name and its digest, which is empty where it is not known."""
+        """Records a local source by its file name and its digest, which is empty if it is not known."""
         self.execute("INSERT OR IGNORE INTO inputs VALUES (?, ?)", (folded(name), digest))
 
-    def may_be_input(self, file: Exported) -> bool:
+    def may_be_input(self, file: ExportedFile) -> bool:
         query = "SELECT 1 FROM inputs WHERE name = ? AND digest IN (?, x'')"
         return bool(self.value(query, file.key.rpartition("/")[2], file.digest))
 
-    def rows(self, where: str) -> Iterator[Wanted]:
-        return map(Wanted._make, self.execute(f"SELECT * FROM wanted WHERE {where}"))
+    def rows(self, where: str) -> Iterator[PlannedRow]:
+        return map(PlannedRow._make, self.execute(f"SELECT * FROM wanted WHERE {where}"))
 
-    def files(self, where: str, *values: object) -> list[Exported]:
-        return list(map(Exported._make, self.execute(f"SELECT * FROM files WHERE {where}", values)))
+    def files(self, where: str, *values: object) -> list[ExportedFile]:
+        return list(map(ExportedFile._make, self.execute(f"SELECT * FROM files WHERE {where}", values)))
 
-    def wanted(self) -> Iterator[tuple[Wanted, list[int]]]:
-        """Yields the rows, each with its preferred numbers. Namesakes come together, in the list's order."""
+    def wanted(self) -> Iterator[tuple[PlannedRow, list[int]]]:
+        """Yields the rows, each with its preferred numbers.
+
+        Rows with the same name come together, in the list's order.
+        """
         self.execute(
             f"""INSERT OR IGNORE INTO claims SELECT files.name_key, operation, number, owner
             FROM files JOIN wanted USING (owner, operation)
@@ -142,37 +147,37 @@ class Manifest(Database):
         self.execute(f"""CREATE TEMP TABLE queue AS SELECT wanted.*, {_MAY_BE_FIRST}, number
             FROM wanted LEFT JOIN claims USING (owner, operation) WHERE operation != ''
             ORDER BY wanted.name_key, operation, wanted.rowid""")
-        # In batches, since the log of our commits would grow for as long as a query stayed open.
+        # Read in batches, since the write-ahead log would grow for as long as a query stayed open.
         for done in itertools.count(0, _BATCH):
             batch = self.execute("SELECT * FROM queue WHERE rowid > ? LIMIT ?", (done, _BATCH)).fetchall()
             for *fields, may_be_first, earlier in batch:
-                row = Wanted(*fields)
+                row = PlannedRow(*fields)
                 first = [1] if may_be_first and (row.outputs or not earlier) else []
                 yield row, [*first, earlier] if earlier else first
             if len(batch) < _BATCH:
                 return
 
-    def is_claimed(self, row: Wanted, number: int) -> bool:
-        """Tells whether another row has this number."""
+    def is_claimed(self, row: PlannedRow, number: int) -> bool:
+        """Returns whether another row has this number."""
         query = "SELECT 1 FROM claims WHERE name_key = ? AND operation = ? AND number = ? AND owner != ?"
         return bool(self.value(query, row.name_key, row.operation, number, row.owner))
 
-    def claim(self, row: Wanted, number: int) -> None:
+    def claim(self, row: PlannedRow, number: int) -> None:
         self.execute("REPLACE INTO claims VALUES (?, ?, ?, ?)", (row.name_key, row.operation, number, row.owner))
 
-    def at(self, path: str) -> Exported | None:
+    def at(self, path: str) -> ExportedFile | None:
         return next(iter(self.files("key = ?", folded(path))), None)
 
-    def files_of(self, row: Wanted) -> list[Exported]:
+    def files_of(self, row: PlannedRow) -> list[ExportedFile]:
         return self.files("owner = ? AND operation = ? AND job = ?", row.owner, row.operation, self.job)
 
-    def awaits_replacement(self, file: Exported) -> bool:
-        """Tells whether a file's row is gone, and another row of its name has failed or is waiting."""
+    def awaits_replacement(self, file: ExportedFile) -> bool:
+        """Returns whether a file's row is gone, and another row of its name has failed or is waiting."""
         query = """SELECT NOT EXISTS (SELECT 1 FROM wanted WHERE owner = ?)
             AND EXISTS (SELECT 1 FROM wanted WHERE name_key = ? AND outputs IS NULL)"""
         return bool(self.value(query, file.owner, file.name_key))
 
-    def misplaced(self) -> Iterator[Exported]:
+    def misplaced(self) -> Iterator[ExportedFile]:
         """Returns the files under a name that the list now gives to another source."""
         self.execute(
             """CREATE TEMP TABLE misplaced AS SELECT * FROM files
@@ -181,29 +186,29 @@ class Manifest(Database):
                 OR number != (SELECT number FROM claims WHERE owner = files.owner AND operation = files.operation))""",
             (self.job,),
         )
-        return map(Exported._make, self.execute("SELECT * FROM misplaced"))
+        return map(ExportedFile._make, self.execute("SELECT * FROM misplaced"))
 
     def unlisted(self) -> Iterator[str]:
         """Returns the paths of files whose name no row has any more."""
         query = "SELECT path FROM files WHERE job = ? AND name_key NOT IN (SELECT name_key FROM wanted)"
         return (path for (path,) in self.execute(query, (self.job,)))
 
-    def announce(self, file: Exported) -> None:
-        """Notes a file before it is moved into place, so that it is known for ours even after a kill."""
+    def announce(self, file: ExportedFile) -> None:
+        """Records a file before it is moved into place, so that it is known to be ours even if the export is killed."""
         self.execute(f"INSERT INTO pending VALUES ({', '.join('?' * len(file))})", file)
         self.commit()
 
-    def announced(self) -> Exported | None:
+    def announced(self) -> ExportedFile | None:
         found = self.execute("SELECT * FROM pending").fetchone()
-        return Exported(*found) if found else None
+        return ExportedFile(*found) if found else None
 
     def drop_announcement(self) -> None:
         self.execute("DELETE FROM pending")
 
-    def record(self, file: Exported) -> None:
+    def record(self, file: ExportedFile) -> None:
         self.execute(f"REPLACE INTO files VALUES ({', '.join('?' * len(file))})", file)
 
-    def forget(self, file: Exported) -> None:
+    def forget(self, file: ExportedFile) -> None:
         self.execute("DELETE FROM files WHERE key = ?", (file.key,))
 
     def note_present(self, paths: Iterable[str]) -> None:
@@ -211,7 +216,7 @@ class Manifest(Database):
         self.executemany("INSERT OR IGNORE INTO present VALUES (?, ?)", rows)
 
     def present_like(self, path: str) -> str | None:
-        """Returns what was in the folder under this path, in any spelling."""
+        """Returns the file that the folder held under this path in any letter case or Unicode form, or None."""
         found = self.value("SELECT path FROM present WHERE key = ?", folded(path))
         return found.decode(errors="surrogatepass") if found else None
 

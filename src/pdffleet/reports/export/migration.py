@@ -1,7 +1,7 @@
-"""Gives a job the files that it wrote under format 1 of the record, which knew a job only by the stem of its OUTPUT.
+"""Assigns to a job the files that it exported under manifest format 1, which knew a job only by its OUTPUT's stem.
 
-Several jobs may have that stem, so each is judged once, by what it holds and by when it made its outputs. A file in
-doubt stays with no job, and so is never replaced.
+Several jobs may share that stem, so each job is checked once, by the outputs that it holds and by when it made them. A
+doubtful file is assigned to no job, and so is never replaced.
 """
 
 import math
@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from pdffleet.reports.export.destination import digest_of
-from pdffleet.reports.export.manifest import LINK_DIGEST_SIZE, Exported, Manifest, Wanted, content_in
+from pdffleet.reports.export.manifest import LINK_DIGEST_SIZE, ExportedFile, Manifest, PlannedRow, content_in
 from pdffleet.store import identity
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger.ledger import Ledger
@@ -37,7 +37,7 @@ def adopt_files(manifest: Manifest, ledger: Ledger, folder: JobFolder, storage: 
 
     created, last_export = identity.created_at(folder.root), max(_time_in(file.stamp) for file in files)
     if not any(is_held) and any(path.stat().st_mtime_ns <= last_export for path in loose):
-        return  # what it had at the time is not what was exported
+        return  # the outputs that the job had at the time are not the exported ones
     # A folder that was copied since is younger than the export, but its rows still show their age.
     existed = min([created, *made.values()]) <= last_export
     wrote_folder = all(is_held) or (existed and 2 * sum(is_held) >= len(files))
@@ -51,8 +51,11 @@ def adopt_files(manifest: Manifest, ledger: Ledger, folder: JobFolder, storage: 
             manifest.record(file._replace(job=manifest.job))
 
 
-def _under_its_stem(manifest: Manifest, folder: JobFolder, storage: Storage) -> list[Exported]:
-    """Returns the files under the job's stem, or under one that it had: no neighbour has it, and an origin matches."""
+def _under_its_stem(manifest: Manifest, folder: JobFolder, storage: Storage) -> list[ExportedFile]:
+    """Returns the files recorded under the job's stem or a former one, or [] if the job has been checked before.
+
+    A stem counts as a former one if no neighbouring job has it, and the origin of one of its files matches an output.
+    """
     is_first = manifest.execute("INSERT OR IGNORE INTO judged VALUES (?)", (manifest.job,)).rowcount
     if not (is_first and (files := manifest.files("job NOT IN judged"))):
         return []
@@ -63,7 +66,7 @@ def _under_its_stem(manifest: Manifest, folder: JobFolder, storage: Storage) -> 
     return [file for file in files if file.job in stems]
 
 
-def _made_by(row: Wanted, origin: str) -> float:
+def _made_by(row: PlannedRow, origin: str) -> float:
     """Returns the latest time at which a row's output can have been made. `converted_at` is cut to the second."""
     noted = datetime.fromisoformat(row.converted_at).timestamp() if row.converted_at else 0
     return min((noted + 1) * _NANOSECONDS, _time_in(origin) or math.inf)

@@ -1,4 +1,4 @@
-"""A job's outputs in a folder, named after their rows."""
+"""Exports a job's outputs to a folder, as files that are named after their rows."""
 
 import hashlib
 import re
@@ -15,8 +15,8 @@ from pdffleet.redaction import HIDDEN
 from pdffleet.reports import rows
 from pdffleet.reports.export import file_names, hidden_logins, migration, template
 from pdffleet.reports.export.destination import Destination
-from pdffleet.reports.export.manifest import LINK_DIGEST_SIZE, Manifest, Wanted
-from pdffleet.reports.export.placement import Fate, Placement
+from pdffleet.reports.export.manifest import LINK_DIGEST_SIZE, Manifest, PlannedRow
+from pdffleet.reports.export.placement import Disposition, Placement
 from pdffleet.store import identity, option_sets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
@@ -27,7 +27,7 @@ from pdffleet.store.storage import Storage
 def write(
     ledger: Ledger, folder: JobFolder, target: Path, name: str | None, notice: Callable[[str], None]
 ) -> tuple[str, bool]:
-    """Returns the counts in words, and whether every output could be exported."""
+    """Exports the files. Returns a sentence with the counts, and whether every output could be exported."""
     kept = rows.kept_names(ledger)
     fields = [*kept, *rows.FIRST_FIELDS, *rows.later_fields(kept)]
     naming = template.Template(template.DEFAULT if name is None else name, fields)
@@ -44,22 +44,26 @@ def write(
         placement.place_all()
 
     counts = placement.counts
-    for fate in Fate:
-        if (count := counts[fate]) and isinstance(fate.value, str):
-            example = placement.examples[fate]
-            notice(fate.value.format(rows=counted(count, "row"), files=counted(count, "file"), example=example))
+    for disposition in Disposition:
+        if (count := counts[disposition]) and isinstance(disposition.value, str):
+            example = placement.examples[disposition]
+            notice(disposition.value.format(rows=counted(count, "row"), files=counted(count, "file"), example=example))
     if failed := reports.lines_with_a_result(ledger, only_failed=True):
         notice(f"Failed, with nothing to export: {counted(failed, 'line')}. --failed lists them in a table.")
-    new, updated, unchanged = counts[Fate.NEW], counts[Fate.UPDATED], counts[Fate.UNCHANGED] + counts[Fate.EDITED]
-    totals = f"{new:,} new, {updated:,} updated, {unchanged:,} unchanged, {counts[Fate.REMOVED]:,} removed"
-    is_whole = not (counts[Fate.MISSING] or counts[Fate.NO_FOLDER])
+    new, updated, unchanged = (
+        counts[Disposition.NEW],
+        counts[Disposition.UPDATED],
+        counts[Disposition.UNCHANGED] + counts[Disposition.EDITED],
+    )
+    totals = f"{new:,} new, {updated:,} updated, {unchanged:,} unchanged, {counts[Disposition.REMOVED]:,} removed"
+    is_whole = not (counts[Disposition.MISSING] or counts[Disposition.NO_FOLDER])
     return f"Wrote {counted(new + updated, 'file')} to {target}: {totals}.", is_whole
 
 
-def _wanted(ledger: Ledger, folder: JobFolder, naming: template.Template, manifest: Manifest) -> Iterator[Wanted]:
+def _wanted(ledger: Ledger, folder: JobFolder, naming: template.Template, manifest: Manifest) -> Iterator[PlannedRow]:
     has_originals = ORIGINAL.name in reports.operations(ledger)
-    for reading in rows.read(ledger, folder):
-        row, name = reading.row, naming.name_of(reading.record(), reading.row.file_name)
+    for detail in rows.read(ledger, folder):
+        row, name = detail.row, naming.name_of(detail.record(), detail.row.file_name)
         owner = hashlib.blake2s(msgspec.json.encode([name.wanted, row.url]), digest_size=LINK_DIGEST_SIZE).digest()
         if f"{HIDDEN}@" in row.url:
             owner += secrets.token_bytes(8)
@@ -68,4 +72,4 @@ def _wanted(ledger: Ledger, folder: JobFolder, naming: template.Template, manife
         operation = "" if row.error == "bad_line" else row.operation or ""
         stem = f"{name.stem}.searchable" if has_originals and operation == SEARCHABLE.name else name.stem
         name_key = file_names.folded(stem)
-        yield Wanted(owner, operation, name_key, stem, name.is_exact, reading.stored_outputs, row.converted_at)
+        yield PlannedRow(owner, operation, name_key, stem, name.is_exact, detail.stored_outputs, row.converted_at)

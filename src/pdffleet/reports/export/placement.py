@@ -1,4 +1,4 @@
-"""Gives each row's outputs their place in the folder, and writes those that are not there yet."""
+"""Chooses a path in the export folder for each row's outputs, and writes those that are not there yet."""
 
 import enum
 import functools
@@ -12,12 +12,12 @@ from pdffleet.model.attachments import has_figures, relinked
 from pdffleet.model.outcome import StoredFile, decode_outputs
 from pdffleet.reports.export import file_names
 from pdffleet.reports.export.destination import Destination, digest_of
-from pdffleet.reports.export.manifest import Exported, Wanted
+from pdffleet.reports.export.manifest import ExportedFile, PlannedRow
 from pdffleet.store.storage import Storage
 
 
-class Fate(enum.Enum):
-    """What became of a row or a file. Each but the first three has the notice that tells of it."""
+class Disposition(enum.Enum):
+    """What an export did with a row or a file. Except for the first three, each value is the notice for the user."""
 
     NEW = enum.auto()
     UPDATED = enum.auto()
@@ -36,7 +36,7 @@ class Fate(enum.Enum):
     INPUT = "Left, since the job now reads them as sources: {files}, such as {example}."
     MISSING = (
         "Not exported, since an output is gone or cut short: {rows}, such as {example}. "
-        "The job's command makes those on this disk again."
+        "Run the job's command again to recreate the outputs that were on this disk."
     )
     NO_FOLDER = "Not exported, since a file or a symbolic link has their folder's name: {rows}, such as {example}."
 
@@ -46,16 +46,16 @@ class _MissingOutput(Exception):
 
 
 class _Output:
-    """One of the job's files. It is read only if it has to be, since it may be in S3."""
+    """One of the job's output files. It is read only when necessary, since it may be in S3."""
 
     def __init__(self, file: StoredFile, storage: Storage, draft: str, figures: Sequence[str] = ()) -> None:
-        """`figures` are the paths that the links of a document must lead to."""
-        self.file, self.draft, self._storage, self._figures = file, draft, storage, figures
+        self.file, self.draft, self._storage = file, draft, storage
+        self._figures = figures  # the paths that the document's figure links must point to
         self.origin = storage.version(file)
 
     @functools.cached_property
     def digest(self) -> bytes:
-        """Copies the output to its draft, and returns the digest of that."""
+        """The output's digest. Reading it first copies the output to its draft file."""
         if not self._storage.copy(self.file, self.draft):
             raise _MissingOutput(self.file.name)
         if self._figures:
@@ -65,46 +65,46 @@ class _Output:
 
 
 class _Step(NamedTuple):
-    fate: Fate
+    disposition: Disposition
     path: str
     occupant: str | None = None
-    ours: Exported | None = None  # the occupant, if it is the job's to change
+    ours: ExportedFile | None = None  # the existing file, if this job exported it and so may change it
 
 
 class Placement:
     def __init__(self, destination: Destination, storage: Storage) -> None:
-        self.counts = Counter[Fate]()
-        self.examples: dict[Fate, str] = {}
+        self.counts = Counter[Disposition]()
+        self.examples: dict[Disposition, str] = {}
         self._destination, self._manifest = destination, destination.manifest
         self._storage, self._job = storage, destination.manifest.job
 
     def place_all(self) -> None:
         queue = self._manifest.wanted()
-        for _, namesakes in itertools.groupby(queue, lambda each: (each[0].name_key, each[0].operation)):
+        for _, same_name in itertools.groupby(queue, lambda each: (each[0].name_key, each[0].operation)):
             untried = itertools.count(2)  # shared, so that a million rows of one name take linear time
-            for row, preferred in namesakes:
+            for row, preferred in same_name:
                 numbers = itertools.chain(preferred, untried)
                 self._place(row, (number for number in numbers if not self._manifest.is_claimed(row, number)))
         for file in self._manifest.misplaced():
             if not self._manifest.awaits_replacement(file):
                 self._remove(file)
             elif self._destination.holds(file.path):
-                self._count(Fate.NOT_REPLACED, file.path)
+                self._count(Disposition.NOT_REPLACED, file.path)
         for path in filter(self._destination.holds, self._manifest.unlisted()):
-            self._count(Fate.UNLISTED, path)
+            self._count(Disposition.UNLISTED, path)
 
-    def _place(self, row: Wanted, numbers: Iterator[int]) -> None:
-        if not row.outputs:  # it keeps its place for when it has some
+    def _place(self, row: PlannedRow, numbers: Iterator[int]) -> None:
+        if not row.outputs:  # it reserves its number until it has outputs
             self._manifest.claim(row, next(numbers))
         elif not self._destination.can_hold(row.stem):
-            self._count(Fate.NO_FOLDER, row.stem)
+            self._count(Disposition.NO_FOLDER, row.stem)
         else:
             try:
                 self._place_outputs(row, decode_outputs(row.outputs), numbers)
             except _MissingOutput as missing:
-                self._count(Fate.MISSING, str(missing))
+                self._count(Disposition.MISSING, str(missing))
 
-    def _place_outputs(self, row: Wanted, files: list[StoredFile], numbers: Iterator[int]) -> None:
+    def _place_outputs(self, row: PlannedRow, files: list[StoredFile], numbers: Iterator[int]) -> None:
         """Places a row's outputs under the first number that is free for all of them."""
         drafts, gave_way = self._destination.drafts, False
         outputs = [_Output(file, self._storage, f"{drafts}/.{index}") for index, file in enumerate(files)]
@@ -113,26 +113,26 @@ class Placement:
             if has_figures(file.name for file in files):
                 outputs[0] = _Output(files[0], self._storage, outputs[0].draft, paths[1:])
             steps = [self._step(row, output, path) for output, path in zip(outputs, paths, strict=True)]
-            blocked = next((step for step in steps if step.fate is Fate.IN_THE_WAY), None)
+            blocked = next((step for step in steps if step.disposition is Disposition.IN_THE_WAY), None)
             if not blocked:
                 break
             if number == 1 and not gave_way:
                 gave_way = True
-                self._count(Fate.IN_THE_WAY, blocked.occupant or blocked.path)
+                self._count(Disposition.IN_THE_WAY, blocked.occupant or blocked.path)
         self._manifest.claim(row, number)
         if steps and not row.is_exact and row.stem.rpartition("/")[2] == file_names.UNNAMED:
-            self._count(Fate.UNNAMED, steps[0].path)
+            self._count(Disposition.UNNAMED, steps[0].path)
         if steps and number > 1 and not gave_way:
-            self._count(Fate.NUMBERED, steps[0].path)
+            self._count(Disposition.NUMBERED, steps[0].path)
 
-        for output, (fate, path, occupant, ours) in zip(outputs, steps, strict=True):
-            self._count(fate, path)
+        for output, (disposition, path, occupant, ours) in zip(outputs, steps, strict=True):
+            self._count(disposition, path)
             place = (file_names.folded(path), path, self._job, row.owner, row.operation, row.name_key, number)
-            if fate in (Fate.NEW, Fate.UPDATED):
-                self._destination.put(output.draft, Exported(*place, output.origin, output.digest, ""), occupant)
+            if disposition in (Disposition.NEW, Disposition.UPDATED):
+                self._destination.put(output.draft, ExportedFile(*place, output.origin, output.digest, ""), occupant)
             elif ours:
-                stamp = self._destination.stamp(path) if fate is Fate.UNCHANGED else ours.stamp
-                if (file := Exported(*place, output.origin, ours.digest, stamp)) != ours:
+                stamp = self._destination.stamp(path) if disposition is Disposition.UNCHANGED else ours.stamp
+                if (file := ExportedFile(*place, output.origin, ours.digest, stamp)) != ours:
                     self._manifest.record(file)
 
         keys = {file_names.folded(step.path) for step in steps}
@@ -140,39 +140,41 @@ class Placement:
             if file.number == number and file.key not in keys:
                 self._remove(file)  # a page that is gone, or another kind of image
 
-    def _step(self, row: Wanted, output: _Output, path: str) -> _Step:
-        """Works out what has to be done to have the output at `path`."""
+    def _step(self, row: PlannedRow, output: _Output, path: str) -> _Step:
+        """Returns what must be done to put the output at `path`."""
         destination = self._destination
         known = self._manifest.at(path)
         ours = known if known and known.job == self._job else None
         this_rows = ours if ours and ours.owner == row.owner else None
         digest = this_rows.digest if this_rows and this_rows.origin == output.origin else output.digest
         if not destination.occupant(path):
-            digest = output.digest  # which may take a while, so the place is looked at again
+            digest = output.digest  # this may take a while, so the path is checked again below
         if not (occupant := destination.occupant(path)):
-            return _Step(Fate.NEW, path)
+            return _Step(Disposition.NEW, path)
 
         is_current = this_rows is not None and this_rows.digest == digest
         if ours and is_current and occupant == path and destination.stamp(path) == ours.stamp:
-            return _Step(Fate.UNCHANGED, path, occupant, ours)
+            return _Step(Disposition.UNCHANGED, path, occupant, ours)
         found = destination.digest(occupant)
         if found == digest and occupant == path:
-            return _Step(Fate.UNCHANGED, path, occupant, ours._replace(digest=digest, stamp="") if ours else None)
+            return _Step(
+                Disposition.UNCHANGED, path, occupant, ours._replace(digest=digest, stamp="") if ours else None
+            )
         if is_current:
-            return _Step(Fate.EDITED, path, occupant, ours)
+            return _Step(Disposition.EDITED, path, occupant, ours)
         if ours and found == ours.digest and not self._manifest.may_be_input(ours):
-            return _Step(Fate.UPDATED, path, occupant, ours)
-        return _Step(Fate.IN_THE_WAY, path, occupant)
+            return _Step(Disposition.UPDATED, path, occupant, ours)
+        return _Step(Disposition.IN_THE_WAY, path, occupant)
 
-    def _remove(self, file: Exported) -> None:
+    def _remove(self, file: ExportedFile) -> None:
         was_there = self._destination.holds(file.path)
         if was_there and self._manifest.may_be_input(file):
-            self._count(Fate.INPUT, file.path)
+            self._count(Disposition.INPUT, file.path)
         elif not self._destination.remove(file):
-            self._count(Fate.EDITED_AND_OUTDATED, file.path)
+            self._count(Disposition.EDITED_AND_OUTDATED, file.path)
         elif was_there:
-            self._count(Fate.REMOVED, file.path)
+            self._count(Disposition.REMOVED, file.path)
 
-    def _count(self, fate: Fate, example: str) -> None:
-        self.counts[fate] += 1
-        self.examples.setdefault(fate, example)
+    def _count(self, disposition: Disposition, example: str) -> None:
+        self.counts[disposition] += 1
+        self.examples.setdefault(disposition, example)

@@ -1,4 +1,4 @@
-"""A job's rows as one table: Parquet, CSV, JSON lines or a workbook."""
+"""Exports a job's rows as one table: Parquet, CSV, JSON Lines or a workbook."""
 
 import csv
 import io
@@ -54,17 +54,17 @@ def write_records(target: Path, records: Iterator[Record], names: list[str], kep
 
 def _records(ledger: Ledger, folder: JobFolder, only_failed: bool, with_text: bool) -> Iterator[Record]:
     storage = Storage(folder, option_sets.remembered_options(ledger).aws)
-    for reading in rows.read(ledger, folder):
-        row = reading.row
-        if reading.is_waiting or (only_failed and not row.error):
+    for detail in rows.read(ledger, folder):
+        row = detail.row
+        if detail.is_waiting or (only_failed and not row.error):
             continue
         if not with_text:
-            yield reading.record()
+            yield detail.record()
         elif row.operation and row.outputs and FORMATS[row.operation].is_plain_text:
-            file, *_ = decode_outputs(reading.stored_outputs or "")
-            yield reading.record(text=storage.read(file).decode(errors="replace"))
+            file, *_ = decode_outputs(detail.stored_outputs or "")
+            yield detail.record(text=storage.read(file).decode(errors="replace"))
         else:
-            yield reading.record(text=None)
+            yield detail.record(text=None)
 
 
 def _write_csv(file: IO[bytes], records: Iterator[Record], names: list[str]) -> None:

@@ -1,6 +1,6 @@
-"""Puts a table or a zip in its place. What has that name is set aside, unless it is the job's own untouched export.
+"""Moves an exported table or zip into place. An existing file is set aside, unless it is the job's unedited export.
 
-Such an export is known by its receipt, which is a digest of the job's ID and the file's bytes.
+Such an export is recognised by its receipt, which is a digest of the job's ID and the file's bytes.
 """
 
 import contextlib
@@ -29,7 +29,7 @@ _SET_ASIDE = "{} was edited, or is not known as this job's export. It is set asi
 
 @contextlib.contextmanager
 def on_disk(ledger: Ledger, folder: JobFolder, target: str, notice: Callable[[str], None]) -> Iterator[Path]:
-    """Gives the path for a draft, and moves the draft to `target` once it is written."""
+    """Yields the path for a draft, and moves the draft to `target` once it is written."""
     given = Path(os.path.expanduser(target))
     if not given.parent.is_dir() or given.is_dir():
         raise UsageError(f"{given} cannot be written: its folder does not exist, or it is a folder itself.")
@@ -56,9 +56,9 @@ def on_disk(ledger: Ledger, folder: JobFolder, target: str, notice: Callable[[st
 
 @contextlib.contextmanager
 def in_s3(ledger: Ledger, folder: JobFolder, address: str, notice: Callable[[str], None]) -> Iterator[Path]:
-    """Gives the path for a draft, and uploads the draft to `address` once it is written."""
+    """Yields the path for a draft, and uploads the draft to `address` once it is written."""
     key = address.removeprefix(s3.SCHEME) + "#"  # a list may spell the scheme in capitals
-    needed = (name for reading in rows.read(ledger, folder) for name in (reading.row.url, *reading.row.outputs))
+    needed = (name for detail in rows.read(ledger, folder) for name in (detail.row.url, *detail.row.outputs))
     if any(f"{name}#".startswith(key, len(s3.SCHEME)) for name in needed):
         raise UsageError(_NEEDED.format(address))
     stem, ending = posixpath.splitext(address)
@@ -102,7 +102,7 @@ def _metadata(client: Any, address: str) -> dict[str, str] | None:
     except client.exceptions.ClientError as error:
         status = s3.status_of(error)
         if status == HTTPStatus.FORBIDDEN:
-            # S3 says that of a free key too, to whoever may not list the bucket. This fails unless the key is free.
+            # S3 also answers 403 for a free key if we may not list the bucket. This write fails unless the key is free.
             client.put_object(Bucket=bucket, Key=key, IfNoneMatch="*")
         elif status != HTTPStatus.NOT_FOUND:
             raise

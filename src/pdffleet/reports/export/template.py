@@ -1,4 +1,4 @@
-"""--name: a template such as "{Year}/{Record ID}", filled in from a row."""
+"""The --name template, such as "{Year}/{Record ID}", which is filled in from each row."""
 
 import os
 import re
@@ -31,7 +31,8 @@ class Name(NamedTuple):
 class Template:
     def __init__(self, text: str, fields: Sequence[str]) -> None:
         stem, ending = os.path.splitext(text)
-        self._parts = _SLASH_OUTSIDE_A_FIELD.split(stem if ending.lower() in MEDIA_TYPES else text)  # each adds its own
+        # Any extension in the template is dropped, since each output adds its own.
+        self._parts = _SLASH_OUTSIDE_A_FIELD.split(stem if ending.lower() in MEDIA_TYPES else text)
         self.depth = len(self._parts) - 1  # of folders
         known = list(dict.fromkeys([*fields, SOURCE_NAME]))
         self._fields = {name: _field_named(name, known) for name in _FIELD.findall(text)}
@@ -50,7 +51,7 @@ class Template:
 
 
 def _field_named(name: str, fields: list[str]) -> str:
-    """Failing an exact match, the user's own column goes before a field of ours."""
+    """Returns the field that a name means. Without an exact match, a user's column takes priority over our fields."""
     by_lower_case = {field.strip().casefold(): field for field in fields}
     loose = name.strip().casefold()
     if field := name if name in fields else by_lower_case.get(f"input_{loose}") or by_lower_case.get(loose):
@@ -70,7 +71,10 @@ def _text(value: object) -> str:
 
 
 def _source_name(source: str, file_name: str | None) -> str:
-    """The last part of a link or a path, without .pdf. The server's name stands in for one that does not end so."""
+    """Returns the last part of a link or path, without .pdf.
+
+    If that has no .pdf, the server's file name is preferred.
+    """
     source = _ARCHIVE.sub("", source)
     is_link = "://" in source
     if source.lower().startswith(("http", "ftp")) and is_link:

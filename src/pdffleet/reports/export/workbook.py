@@ -1,4 +1,4 @@
-"""Rows as an .xlsx workbook, in which text stays text."""
+"""Writes rows as an .xlsx workbook, in which text is never reinterpreted as a number, a date or a formula."""
 
 import math
 import re
@@ -14,9 +14,9 @@ from pdffleet.plurals import counted
 # Excel's limits
 MOST_ROWS = 1_048_575  # below the header
 LONGEST_CELL = 32_767  # UTF-16 units
-_EXACT_BELOW = 10**15  # it keeps 15 digits of a number
+_EXACT_BELOW = 10**15  # Excel keeps 15 digits of a number
 
-_CONTROLS = re.compile("[\0-\x08\x0b\x0e-\x1f\ufffe\uffff]")  # XML has none, and readers differ on Excel's escapes
+_CONTROLS = re.compile("[\0-\x08\x0b\x0e-\x1f\ufffe\uffff]")  # XML forbids these, and Excel's escapes are not portable
 _LINE_BREAKS = re.compile("\r\n?|\f")
 _USUAL_WIDTH = 22  # characters
 _WIDTHS = {"url": 50, "outputs": 45, "message": 70, "text": 70} | dict.fromkeys(
@@ -25,7 +25,7 @@ _WIDTHS = {"url": 50, "outputs": 45, "message": 70, "text": 70} | dict.fromkeys(
 
 
 def write(file: IO[bytes], records: Iterable[dict[str, Any]], count: int, names: list[str], scratch: Path) -> list[str]:
-    """Writes the workbook, and returns what to tell the user."""
+    """Writes the workbook, and returns any notices for the user."""
     if count > MOST_ROWS:
         raise UsageError(
             f"A sheet holds {MOST_ROWS:,} rows, and this export has {count:,}. Export to .csv or .parquet instead."

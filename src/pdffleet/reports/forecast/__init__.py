@@ -1,4 +1,4 @@
-"""Foretells a job from the sample in its ledger."""
+"""Forecasts a job from the sample in its ledger."""
 
 from collections import Counter
 
@@ -10,7 +10,7 @@ from pdffleet.options.parts import Options
 from pdffleet.reports.forecast import model, wording
 from pdffleet.reports.forecast.census import Census
 from pdffleet.reports.forecast.duration import Machine
-from pdffleet.reports.tally import Outlook, Tally
+from pdffleet.reports.tally import ForecastText, Tally
 from pdffleet.store.job_folder import JobFolder, replacing
 from pdffleet.store.ledger import sample
 from pdffleet.store.ledger.ledger import Ledger
@@ -20,12 +20,14 @@ _START_SECONDS = 0.5
 _SECONDS_A_LINE = 0.00005  # to plan it, and to write its row
 
 
-def write(ledger: Ledger, folder: JobFolder, totals: Tally, options: Options, coordinator_seconds: float) -> Outlook:
-    """Writes forecast.json, and returns the same in words."""
+def write(
+    ledger: Ledger, folder: JobFolder, totals: Tally, options: Options, coordinator_seconds: float
+) -> ForecastText:
+    """Writes forecast.json, and returns the forecast as text for the user."""
     forecast = foretell(observe(ledger, options), ledger, totals, options, coordinator_seconds)
     with replacing(folder.forecast, folder.scratch) as file:
         file.write(msgspec.json.format(msgspec.json.encode(forecast)) + b"\n")
-    return wording.outlook(forecast, options)
+    return wording.as_text(forecast, options)
 
 
 def observe(ledger: Ledger, options: Options) -> list[Observation]:

@@ -1,4 +1,4 @@
-"""Counts sources exactly. Only the sample's hosts are named, so memory does not grow with the job."""
+"""Exact counts of sources by host. Only the sample's hosts are kept by name, so memory does not grow with the job."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ class Census:
     def __init__(self, sampled_hosts: Iterable[str]) -> None:
         self.named = dict.fromkeys(sampled_hosts, 0)
         self.elsewhere = 0
-        self.other_sites: Counter[int] = Counter()  # how many have each number of sources
+        self.other_sites: Counter[int] = Counter()  # by number of sources: how many unsampled sites have that many
         self.largest_other_site = (0, "")
 
     def add(self, host: str, sources: int) -> None:

@@ -1,6 +1,7 @@
-"""Estimates how long the waiting sources take: the time of their narrowest bottleneck, plus the start and the tail.
+"""Estimates how long the waiting sources will take: the time of the tightest bottleneck, plus start-up and tail.
 
-The sample's own wall time is no guide, since the start and the tail are most of it.
+The tail is the time for the last slow or retried links. The sample's own wall time is no guide, since start-up and tail
+are most of it. Converter seconds are wall time, so other load during the sample lengthens the forecast.
 """
 
 import statistics
@@ -21,11 +22,11 @@ from pdffleet.scheduling.hosts.throttle import backoff
 
 Bottleneck = Literal["converters", "coordinator", "downloads", "host", "hosts_down", "start_and_tail"]
 
-_MODEL_ERROR = Estimate(1, 0.85, 1.25)  # which no sample size mends
+_MODEL_ERROR = Estimate(1, 0.85, 1.25)  # an allowance for the model's own error; a judgement, not a measurement
 _LONGEST_COLD_START = 10.0  # seconds
-_PAGES_OF_A_LONG_PDF = 64  # with more, all converters share it
+_PAGES_OF_A_LONG_PDF = 64  # a PDF with more pages is converted by all converters together
 _SHARE_FOR_FINAL_RETRIES = 0.1  # of the job's time, as the scheduler allows
-_SEARCH_STEPS = 50  # in the search for the point at which a large host is left alone
+_SEARCH_STEPS = 50  # in the search for the point after which only a large host has work left
 
 
 class Machine(NamedTuple):
@@ -34,9 +35,9 @@ class Machine(NamedTuple):
     cores: int
     in_flight: int
     start_seconds: float
-    coordinator_seconds: float  # of the one process that schedules and records, for each source
-    queue_seconds: float | None = None  # that a host's slot loses for each task; None where there is no fleet
-    processes: int = 1  # that download, on one machine
+    coordinator_seconds: float  # per source, in the one process that schedules and records
+    queue_seconds: float | None = None  # a host slot's idle time per task; None without a fleet
+    processes: int = 1  # downloading processes on one machine
 
 
 class Duration(Struct, frozen=True, omit_defaults=True):
@@ -50,7 +51,7 @@ class Duration(Struct, frozen=True, omit_defaults=True):
 
 
 class Workload:
-    """`observations` are those with a cost, and `waiting` names their hosts."""
+    """The work still to do. `observations` must all have a cost, and `waiting` must name their hosts."""
 
     def __init__(self, observations: Sequence[Observation], waiting: Census, options: FetchOptions) -> None:
         self._observations = observations
@@ -77,7 +78,7 @@ class Workload:
             "coordinator": coordinator,
             "downloads": downloads * (1 / machine.in_flight),
         }
-        by_machine = Estimate.of(_in_a_row, *limits.values())
+        by_machine = Estimate.of(_in_series, *limits.values())
         # Hosts that have not answered share half of the downloads in flight.
         limits["hosts_down"] = Estimate.exactly(max(until_given_up, 2 * lost / machine.in_flight))
         without_limit = max(by_machine.value, limits["hosts_down"].value)
@@ -109,7 +110,7 @@ class Workload:
         return self._strata.total(if_new) * self._repeats.novelty(self._waiting.total) + failing
 
     def _converting_each_link(self) -> Estimate:
-        """In the sample, only one of the links with the same bytes may have paid for their conversion."""
+        """Returns the converter seconds if every duplicate is converted. The sample may have converted only one."""
         paid: dict[tuple[Product, ...], float] = {}
         for each in self._observations:
             paid[each.products] = max(paid.get(each.products, 0), self._converter_seconds(each))
@@ -119,7 +120,7 @@ class Workload:
         return sum(visit.seconds for visit in _cost(each).visits if visit.host not in self._hosts.down)
 
     def _round_robin(self, slowest: HostTime, by_machine: Estimate) -> Estimate:
-        """While the machine is busy, a large host starts no more downloads than any other. Then it goes on alone."""
+        """Returns the time with a large host, which gets an equal share while others have work, then runs alone."""
         steps = [slowest.links * step / _SEARCH_STEPS for step in range(1, _SEARCH_STEPS)]
         shares = [(self._waiting.served_within(rounds) / self._waiting.total, rounds) for rounds in steps if rounds]
 
@@ -129,7 +130,10 @@ class Workload:
         return Estimate.of(seconds, by_machine, slowest.seconds)
 
     def _tail(self, steady: float, machine: Machine) -> float:
-        """A slow source outlasts the rest only if it starts late. The more there are, the later the last one does."""
+        """Returns the seconds by which slow sources outlast the rest.
+
+        The more there are, the later the last one starts.
+        """
 
         def span(each: Observation) -> float:
             if not (download := self._download_seconds(each)) and _cost(each).visits:
@@ -144,7 +148,7 @@ class Workload:
         return max(0, *late, 0)
 
     def _final_retries(self, steady: float, machine: Machine) -> float:
-        """Temporary failures get one more request at the end: in a long job all, and else those of silent hosts."""
+        """Returns the seconds for final retries: of all temporary failures in a long job, else only of silent hosts."""
         patience = self._options.patience
         if not patience:
             return 0
@@ -160,8 +164,8 @@ class Workload:
         return max(silence, again / machine.in_flight)
 
 
-def _in_a_row(*seconds: float) -> float:
-    """Stages with short queues between them stall each other: by 15% if two are equally slow, by 1% at half as slow."""
+def _in_series(*seconds: float) -> float:
+    """Returns the time of stages that stall each other: 15% more if two are equally slow, 1% if one takes half."""
     return float(sum(stage**5 for stage in seconds) ** (1 / 5))
 
 
@@ -171,7 +175,7 @@ def _cost(each: Observation) -> Cost:
 
 
 def _cold_start(costs: Sequence[Cost]) -> float:
-    """A converter starts once in a job, not once in every few hundred sources."""
+    """Returns a converter's start-up seconds, which a job pays once and so must not be extrapolated."""
     cold = [cost.converter / cost.cold_starts for cost in costs if cost.cold_starts]
     warm = [cost.converter for cost in costs if cost.converter and not cost.cold_starts]
     return min(max(0, statistics.median(cold) - statistics.median(warm)), _LONGEST_COLD_START) if cold and warm else 0

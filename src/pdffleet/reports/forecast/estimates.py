@@ -11,7 +11,7 @@ from pdffleet.model.observation import Observation
 from pdffleet.reports.forecast.census import Census
 
 _Z = 1.96  # standard errors on each side of a 95% interval
-_SOURCES_FOR_A_STRATUM = 10  # with fewer, a host's own mean adds more noise than it takes away
+_SOURCES_FOR_A_STRATUM = 10  # with fewer, a host's own mean is noisier than the pooled mean
 
 
 class Estimate(Struct, frozen=True):
@@ -31,7 +31,7 @@ class Estimate(Struct, frozen=True):
 
     @classmethod
     def of(cls, formula: Callable[..., float], *inputs: "Estimate") -> Self:
-        """The formula must not fall as an input grows."""
+        """Applies a formula to the values and to both bounds. The formula must not decrease as an input grows."""
         return cls(*(formula(*(getattr(each, end) for each in inputs)) for end in ("value", "low", "high")))
 
     def __add__(self, other: "Estimate | float") -> "Estimate":
@@ -65,7 +65,7 @@ def by_host(observations: Sequence[Observation]) -> dict[str, list[Observation]]
 
 
 class Strata:
-    """The sources of a census, by what stands for them: a large host's own sample, or that of all the small ones."""
+    """A stratified estimator. Each large host is extrapolated from its own sample, and the small hosts together."""
 
     def __init__(self, observations: Sequence[Observation], census: Census) -> None:
         large = {host: own for host, own in by_host(observations).items() if len(own) >= _SOURCES_FOR_A_STRATUM}

@@ -1,4 +1,8 @@
-"""Estimates the load that the waiting sources put on each host, wherever their redirects lead."""
+"""Estimates the load that the waiting sources put on each host, wherever their redirects lead.
+
+A host that the sample missed is taken to be typical, with no Crawl-delay. A host whose sampled links all got no answer
+is taken to be down.
+"""
 
 import math
 import statistics
@@ -22,13 +26,13 @@ _LEAST_STAND_INS = 10
 class HostTime(NamedTuple):
     seconds: Estimate
     host: str
-    limit: str  # the one that binds, as the user knows it
+    limit: str  # the limit that sets the time, in words for the user
     links: float
 
 
 @dataclass
 class _Load:
-    """The sample's visits to one host, by the host of their links. Each has the sources that it stands for."""
+    """The sample's visits to one host, grouped by their links' host, each with the number of sources it represents."""
 
     visits: defaultdict[str, list[tuple[float, Visit]]] = field(default_factory=lambda: defaultdict(list))
 
@@ -42,7 +46,7 @@ class _Load:
 
 
 class HostLoads:
-    """`observations` are those with a cost, and `waiting` names their hosts."""
+    """The estimated load on each host. `observations` must all have a cost, and `waiting` must name their hosts."""
 
     def __init__(self, observations: Sequence[Observation], waiting: Census, options: FetchOptions) -> None:
         self._waiting = waiting
@@ -51,7 +55,7 @@ class HostLoads:
         self._loads: defaultdict[str, _Load] = defaultdict(_Load)
         self._unseen: list[Visit] = []  # stand for the visits to the hosts that the sample missed
 
-        # Those hosts are small, and most like the ones that it met only once.
+        # Missed hosts are small, and most like the hosts that the sample met only once.
         stand_ins = {host for host, own in self._samples.items() if len(own) == 1}
         stand_ins = stand_ins if len(stand_ins) >= _LEAST_STAND_INS else set(self._samples)
         for host, own in self._samples.items():
@@ -103,7 +107,7 @@ class HostLoads:
         return HostTime(Estimate.exactly(seconds), host, "", requests) if requests else None
 
     def _until_given_up(self, links: float, seconds: float) -> tuple[float, float]:
-        """However many links a silent host has, only about a dozen are asked for."""
+        """Returns a silent host's request seconds, and the time until it is given up after about a dozen links."""
         options = self._options
         allowed, tries = HostPolicy(options).silent_links_allowed, options.retries + 1
         waits = sum(map(backoff, range(1, tries)))
@@ -115,7 +119,7 @@ class HostLoads:
     def _time_of(self, host: str, held_longer: float) -> HostTime:
         load, per_host = self._loads[host], self._options.per_host
         visits = load.all
-        # The slowest of many hosts, each judged by a download or two, would be the one that was unlucky.
+        # Shrink towards the typical time, or the slowest of many barely sampled hosts would just be the unluckiest.
         doubt = 1 / (len(visits) ** 2 + 1)
         slots = min(per_host, statistics.median(visit.slots or per_host for visit in visits))
         delay, delayed_by = self._delay(max(visit.crawl_delay for visit in visits))

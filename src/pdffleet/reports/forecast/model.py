@@ -18,8 +18,8 @@ from pdffleet.reports.forecast.estimates import Estimate, Strata, share
 from pdffleet.reports.forecast.repeats import Repeats
 
 _TAR_BLOCK = 512  # bytes
-_AS_QUICK = 1.02  # times the quickest fleet's time, within which a smaller fleet is enough
-_UNTRIED_FLEET = Estimate(1, 0.8, 1.5)  # its cores and its network are not the sample's
+_AS_QUICK = 1.02  # the smallest fleet within this factor of the quickest fleet's time is enough
+_UNTRIED_FLEET = Estimate(1, 0.8, 1.5)  # widens the interval, since the fleet's cores and network were not sampled
 
 
 class Evidence(NamedTuple):
@@ -118,7 +118,10 @@ def _received(each: Observation) -> int:
 
 
 def _on_aws(workload: Workload, measured: Sequence[Observation], waiting: Census, options: Options) -> OnAws:
-    """Workers are taken to convert and store every link, even where its bytes are another's."""
+    """Returns the calculated, not measured, forecast for AWS. Workers are assumed to convert and store duplicates too.
+
+    Prices are on-demand in us-east-1, even with --spot, and leave out storage in S3.
+    """
     kind, strata = options.fleet.instance_type, Strata(measured, waiting)
 
     def duration(workers: int, start: float = 0) -> Duration:

@@ -1,4 +1,4 @@
-"""Estimates how much of the rest is new, where the same bytes under many links are converted and stored once."""
+"""Estimates how many of the remaining sources are distinct, since duplicates are converted and stored only once."""
 
 import math
 from collections import Counter
@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 from pdffleet.model.observation import Observation, Product
 from pdffleet.reports.forecast.estimates import Estimate
 
-_MOST_OF_A_RARE_ONE = 10  # a content that was seen more often, such as a placeholder, says nothing of the unseen
+_MOST_OF_A_RARE_ONE = 10  # content seen more often, such as a placeholder, says nothing about unseen content
 
 
 class Repeats:
-    """What the sample saw several times is taken to be done. What it saw once stands for all that is to come."""
+    """How often the sample saw each content. Repeated ones count as done; those seen once represent what is to come."""
 
     def __init__(self, observations: Sequence[Observation]) -> None:
         self._observed = len(observations)
@@ -21,15 +21,16 @@ class Repeats:
         return self.seen[product] == 1
 
     def novelty(self, rest: int) -> Estimate:
-        """Returns the factor on a linear extrapolation, to `rest` more sources, of what was seen once."""
+        """Returns the factor that corrects a linear extrapolation of the once-seen contents to `rest` more sources."""
         return novelty(self.seen.values(), rest / self._observed)
 
 
 def novelty(counts: Collection[int], growth: float) -> Estimate:
-    """`counts` says how often each content was seen, and the rest is `growth` times the sample.
+    """Returns the factor that corrects a linear extrapolation of the contents that were seen once (singles).
 
-    Chao and Lin's estimator is a lower bound, and far too low where most contents are unique and a few are popular. So
-    the singles that the repeated contents cannot explain are taken to be unique, and to grow with the list.
+    `counts` says how often each content was seen, and the rest is `growth` times the sample. Chao and Lin's estimator
+    is a lower bound, and far too low where most contents are unique and a few are popular. So the singles that the
+    repeated contents cannot explain are taken to be unique, and to grow with the list.
     """
     frequencies = Counter(counts)
     singles, doubles = frequencies[1], frequencies[2]

@@ -1,4 +1,4 @@
-"""Puts a forecast into words, for the terminal and the summary alike."""
+"""Formats a forecast as text, for both the terminal and the summary."""
 
 import math
 from collections.abc import Callable
@@ -9,13 +9,13 @@ from pdffleet.plurals import counted
 from pdffleet.reports.forecast.duration import Duration
 from pdffleet.reports.forecast.estimates import Estimate
 from pdffleet.reports.forecast.model import Forecast, OnAws
-from pdffleet.reports.tally import Outlook
+from pdffleet.reports.tally import ForecastText
 
 _ENOUGH_SOURCES = 100  # for the intervals to be trusted
 _CAUSES_SHOWN = 8
 
 
-def outlook(forecast: Forecast, options: Options) -> Outlook:
+def as_text(forecast: Forecast, options: Options) -> ForecastText:
     causes = list(forecast.causes.items())
     figures = [
         ("Will convert", _ranged(forecast.converted, _percent, f" of {forecast.lines:,} lines")),
@@ -40,15 +40,15 @@ def outlook(forecast: Forecast, options: Options) -> Outlook:
             ("Cost on AWS", _cost(aws)),
         ]
         notes.append(f"Times and cost are for the {counted(forecast.waiting, 'source')} still to do.")
-        notes += [_bottleneck_note(here), *_notes_on_the_line(forecast, here), *_notes_on_aws(aws, here)]
+        notes += [_bottleneck_note(here), *_bandwidth_notes(forecast, here), *_notes_on_aws(aws, here)]
         if options.job.on != "local":
             notes.append("The sample ran on workers. This machine is taken to have cores and a network like theirs.")
     else:
         notes.append("The sample's sources were all done by a run that timed nothing. For times, raise --sample.")
     if forecast.sampled < _ENOUGH_SOURCES:
-        notes.append(f"So small a sample misses rare large PDFs. Trust the ranges from --sample {_ENOUGH_SOURCES} on.")
+        notes.append(f"So small a sample misses rare large PDFs. Use a --sample of at least {_ENOUGH_SOURCES}.")
     title = f"Forecast for {forecast.sources:,} sources, from a sample of {forecast.sampled:,}, with 95% intervals"
-    return Outlook(title, figures, notes)
+    return ForecastText(title, figures, notes)
 
 
 def for_a_dry_run(forecast: Forecast) -> list[str]:
@@ -77,15 +77,15 @@ def _bottleneck_note(here: Duration) -> str:
     }[here.bottleneck]
 
 
-def _notes_on_the_line(forecast: Forecast, here: Duration) -> list[str]:
-    """A sample is over too soon to show what the line can carry."""
+def _bandwidth_notes(forecast: Forecast, here: Duration) -> list[str]:
+    """Returns a note on the bandwidth that the forecast assumes, since a sample is too short to measure it."""
     to_come = forecast.bytes_down.value * forecast.waiting / forecast.sources if forecast.bytes_down else 0
     megabits = 8 * to_come / here.seconds.value / 1e6
-    return [f"That pace needs a line of {_count(megabits)} Mbit/s."] if megabits >= 1 else []
+    return [f"That speed needs a connection of {_count(megabits)} Mbit/s."] if megabits >= 1 else []
 
 
 def _notes_on_aws(aws: OnAws, here: Duration) -> list[str]:
-    notes = ["The figures for AWS are worked out on paper, at on-demand prices in us-east-1."]
+    notes = ["The figures for AWS are calculated, not measured, at on-demand prices in us-east-1."]
     if aws.time.host and aws.time.host != here.host:
         notes.append(f"On AWS one host sets the time, not the fleet: {aws.time.host}, with {aws.time.limit}.")
     return notes
@@ -113,7 +113,7 @@ def _percent(share: float) -> str:
 
 
 def _count(value: float) -> str:
-    """To three digits, which is more than a sample can tell."""
+    """Formats a count to three significant digits, which is more precision than a sample gives."""
     return f"{round(value, min(0, 2 - int(math.log10(max(value, 1))))):,.0f}"
 
 

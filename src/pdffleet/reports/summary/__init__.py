@@ -10,8 +10,8 @@ import pdffleet
 from pdffleet.reports.summary import files, overview, parts
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.overview import Progress
-from pdffleet.reports.summary.texts.library import Library
-from pdffleet.reports.summary.totals import Ending
+from pdffleet.reports.summary.texts.text_store import TextStore
+from pdffleet.reports.summary.totals import FinalState
 from pdffleet.reports.tally import Tally, texts_cut_short
 from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder, replacing
@@ -23,40 +23,40 @@ def write(
     ledger: Ledger,
     folder: JobFolder,
     totals: Tally,
-    library: Library,
+    text_store: TextStore,
     links: Links,
     notice: Callable[[str], None],
     after_each_part: Callable[[], None] = lambda: None,
     live_writer: parts.Writer | None = None,
     unfinished: tuple[Progress, int] | None = None,
 ) -> None:
-    """Writes both. In a sample, the lines that are waiting get no row.
+    """Writes results.jsonl and the summary. In a sample, the lines that are waiting get no row.
 
-    Where `ledger` holds only the finished lines of a job, `unfinished` says how that job stands, and how long it is.
+    If `ledger` holds only the finished lines of a job, `unfinished` gives that job's progress and number of lines.
     """
-    library.complete()
+    text_store.complete()
     size = reports.lines_with_a_result(ledger) if totals.waiting else totals.total
-    writer = parts.Writer(ledger, folder, library, links, size)
+    writer = parts.Writer(ledger, folder, text_store, links, size)
     if live_writer:
         writer.take_over(live_writer)
     with replacing(folder.results, folder.scratch) as results:
         lines = reports.rows_between(ledger, 1, reports.last_place(ledger))
         while batch := list(itertools.islice(lines, parts.ROWS)):
-            readings = writer.write(len(writer.parts) + 1, batch, has_ended=not unfinished)
-            records = (reading.record() if reading.kept else reading.row for reading in readings)
+            details = writer.write(len(writer.parts) + 1, batch, has_ended=not unfinished)
+            records = (detail.record() if detail.kept else detail.row for detail in details)
             results.write(msgspec.json.Encoder().encode_lines(records))
             after_each_part()
     pages = option_sets.remembered_options(ledger).convert.pages or "all"
-    standing, total = unfinished or (Ending(totals, pages, texts_cut_short(ledger, pages)), totals.total)
-    overview.write(writer, total, standing, notice)
+    job_state, total = unfinished or (FinalState(totals, pages, texts_cut_short(ledger, pages)), totals.total)
+    overview.write(writer, total, job_state, notice)
     files.remove_all_but(folder, writer.file_names())
     writer.remember(unless=bool(totals.waiting))  # a sample's parts are cut at other places than its job's will be
-    # Signed links run out, so a summary that has some is written anew each time.
+    # Signed links expire, so a summary that has any is rewritten each time.
     ledger.job.summary_stamp = "signed" if links.expiry else _stamp(folder)
 
 
 def is_current(ledger: Ledger, folder: JobFolder) -> bool:
-    """Tells whether the summary's files are the final ones for the ledger as it stands."""
+    """Returns whether the summary's files are the final ones for the ledger as it stands."""
     return ledger.job.summary_stamp == _stamp(folder)
 
 

@@ -1,4 +1,4 @@
-"""What the summary's tables count. They are made from the very rows that the filters find, so the two agree."""
+"""The counts in the summary's tables. They come from the same rows that the filters search, so the two agree."""
 
 import re
 from collections import Counter
@@ -6,18 +6,18 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
-from pdffleet.reports.rows import Reading, Row
+from pdffleet.reports.rows import DetailedRow, Row
 from pdffleet.reports.tally import label_of
 
 _PARTICULAR = re.compile(r"[/\d]|\.\w")  # in a word that is a link, a path, a number or a host
 
 
 class Example(Struct, array_like=True):
-    """The commonest sort of message among a cause's lines."""
+    """The commonest kind of message among the lines with one cause of failure."""
 
     message: str
-    line: int  # that has it
-    alike: int  # lines whose messages differ from it in particulars at the most
+    line: int  # a line that has this message
+    alike: int  # lines whose messages differ from it only in links, paths, numbers or hosts
     same: int  # lines that have this very message
 
 
@@ -36,10 +36,10 @@ def cause_of(row: Row) -> str:
     return label_of(row.error, row.http_status if row.error == "http_error" else None) if row.error else ""
 
 
-def of(readings: Iterable[Reading]) -> Counts:
+def of(details: Iterable[DetailedRow]) -> Counts:
     ok, causes, warnings, examples = 0, Counter[str](), Counter[str](), dict[tuple[str, str | None], Example]()
-    for reading in readings:
-        if cause := cause_of(row := reading.row):
+    for detail in details:
+        if cause := cause_of(row := detail.row):
             causes[cause] += 1
             if example := examples.get((cause, row.message)):
                 example.alike = example.same = example.same + 1
@@ -47,13 +47,13 @@ def of(readings: Iterable[Reading]) -> Counts:
                 examples[cause, row.message] = Example(row.message or "", row.line, 1, 1)
         else:
             ok += 1
-            for case in reading.warning_cases:
+            for case in detail.warning_cases:
                 warnings[case] += 1
     return Counts(ok, causes, _commonest((cause, example) for (cause, _), example in examples.items()), warnings)
 
 
-def in_all(parts: Collection[Counts]) -> Counts:
-    """The largest counts come first."""
+def combined(parts: Collection[Counts]) -> Counts:
+    """Returns the sum of the parts' counts, with the largest counts first."""
     causes, warnings = Counter[str](), Counter[str]()
     for part in parts:
         causes.update(part.causes)
@@ -63,7 +63,7 @@ def in_all(parts: Collection[Counts]) -> Counts:
 
 
 def _commonest(examples: Iterable[tuple[str, Example]]) -> dict[str, Example]:
-    """By cause."""
+    """Returns the commonest example for each cause."""
     sorts: dict[tuple[str, str], Example] = {}
     for cause, example in examples:
         key = cause, " ".join(word for word in example.message.split() if not _PARTICULAR.search(word))

@@ -1,4 +1,4 @@
-"""A row as the summary shows it. lines.py and scripts/lines.js both draw from this."""
+"""The data that the summary shows for each row. Both lines.py and scripts/lines.js render it."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from pdffleet.model.formats import FORMATS, Format
 from pdffleet.model.outcome import StoredFile, decode_outputs
-from pdffleet.reports.rows import Reading, Row
+from pdffleet.reports.rows import DetailedRow, Row
 from pdffleet.reports.summary.counts import cause_of
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.texts.documents import key_of
@@ -21,16 +21,16 @@ _MOST_RANGES = 10  # of a warning's pages; results.jsonl has them all
 _decode_others = msgspec.json.Decoder(dict[int, list[StoredFile]]).decode
 
 
-class Made(Struct, array_like=True, gc=False):
-    """What one operation made of a source."""
+class OperationOutput(Struct, array_like=True, gc=False):
+    """The output files of one operation on a source."""
 
     operation: str
     links: list[str]  # from the summary's folder. A packed output's ends in #MEMBER
-    text_key: int  # finds its copy and its words among the segments; 0 if it is no text
+    text_key: int  # identifies its text in the search segments; 0 if it holds no text
 
 
 class Entry(Struct, array_like=True, gc=False):
-    """scripts/data.js names these fields in the same order."""
+    """One row of the summary. scripts/data.js lists these fields in the same order."""
 
     place: int
     line: int
@@ -48,33 +48,33 @@ class Entry(Struct, array_like=True, gc=False):
     file_name: str | None
     properties: tuple[str, ...]  # as scripts/search.js names them; empty where unknown
     scanned_pages: str
-    made: list[Made]  # the line's own first, unless it failed; then what other lines made of its source
+    made: list[OperationOutput]  # the line's own first, unless it failed; then what other lines made of its source
 
 
-def of(listed: Sequence[Any], readings: list[Reading], folder: JobFolder, links: Links) -> Iterator[Entry]:
-    """Yields the entries of one part. `listed` are from `reports.rows_between`, and `readings` are made of them."""
-    known: dict[tuple[str, int], Made] = {}  # so that a link is signed once
+def of(listed: Sequence[Any], details: list[DetailedRow], folder: JobFolder, links: Links) -> Iterator[Entry]:
+    """Yields the entries of one part. `listed` are from `reports.rows_between`, and `details` are made of them."""
+    known: dict[tuple[str, int], OperationOutput] = {}  # so that a link is signed once
 
-    def made_by(operation: Format, outputs: Sequence[StoredFile]) -> Made:
+    def made_by(operation: Format, outputs: Sequence[StoredFile]) -> OperationOutput:
         if not outputs:
-            return Made(operation.name, [], 0)
+            return OperationOutput(operation.name, [], 0)
         if (key := (outputs[0].name, len(outputs))) not in known:
             addresses = [links.to_output(folder.relative(output.name)) for output in outputs]
-            known[key] = Made(operation.name, addresses, key_of(operation.name, outputs))
+            known[key] = OperationOutput(operation.name, addresses, key_of(operation.name, outputs))
         return known[key]
 
-    for line, reading in zip(listed, readings, strict=True):
+    for line, detail in zip(listed, details, strict=True):
         place, other_outputs = line[0], line[2]
-        row, made = reading.row, []
-        if row.operation and reading.stored_outputs:
-            made.append(made_by(FORMATS[row.operation], decode_outputs(reading.stored_outputs)))
+        row, made = detail.row, []
+        if row.operation and detail.stored_outputs:
+            made.append(made_by(FORMATS[row.operation], decode_outputs(detail.stored_outputs)))
         if other_outputs:
             made += [made_by(_BY_BIT[bit], outputs) for bit, outputs in _decode_others(other_outputs).items()]
         link = None if row.error == "bad_line" else links.to_source(row.url)
         yield Entry(
             place, row.line, row.operation or "", row.url, "" if link == row.url else link, cause_of(row), row.message,
-            [] if row.error else reading.warning_cases, _warning_pages(reading), row.page_count, row.pdf_title,
-            reading.snippet, list(map(_as_text, reading.kept.values())), row.file_name, _properties(row),
+            [] if row.error else detail.warning_cases, _warning_pages(detail), row.page_count, row.pdf_title,
+            detail.snippet, list(map(_as_text, detail.kept.values())), row.file_name, _properties(row),
             _as_ranges(row.scanned_pages or []), made,
         )  # fmt: skip
 
@@ -88,11 +88,11 @@ def _properties(row: Row) -> tuple[str, ...]:
     )  # fmt: skip
 
 
-def _warning_pages(reading: Reading) -> list[str]:
-    if not reading.warning_cases or reading.row.error:
+def _warning_pages(detail: DetailedRow) -> list[str]:
+    if not detail.warning_cases or detail.row.error:
         return []
-    pages = {"failed_pages": reading.row.failed_pages or []} | reading.case_pages  # a release kept only the former
-    return [_as_ranges(pages.get(case, [])) if reading.row.page_count != 1 else "" for case in reading.warning_cases]
+    pages = {"failed_pages": detail.row.failed_pages or []} | detail.case_pages  # for older ledgers
+    return [_as_ranges(pages.get(case, [])) if detail.row.page_count != 1 else "" for case in detail.warning_cases]
 
 
 def _as_ranges(pages: list[int]) -> str:

@@ -1,4 +1,4 @@
-"""The summary's files on disk. Each says that it is ours, and no other is overwritten or deleted."""
+"""Reads and writes the summary's files. Each carries a mark, and no unmarked file is overwritten or deleted."""
 
 import re
 from collections.abc import Callable, Collection
@@ -39,7 +39,7 @@ def put(folder: JobFolder, name: str, content: bytes) -> None:
 
 
 def put_data(folder: JobFolder, name: str, value: object) -> None:
-    """As a script, since a page that is opened from disk can read nothing else. JSON parses faster than a literal."""
+    """Writes data as a script, the only thing a page opened from disk can load. JSON parses faster than a literal."""
     literal = msgspec.json.encode(msgspec.json.encode(value).decode())
     put(folder, name, b"%s%s;\n" % (_DATA_START, literal))
 
@@ -56,7 +56,7 @@ def put_renderers(folder: JobFolder) -> None:
 
 
 def beside(folder: JobFolder) -> list[Path]:
-    """The files that go with the summary's first page."""
+    """Returns the files that accompany the summary's first page."""
     return sorted(path for path in folder.pages.glob("*") if _OUR_NAMES.fullmatch(path.name))
 
 

@@ -1,6 +1,6 @@
-"""A part's rows as HTML, for reading without JavaScript. scripts/lines.js draws the same.
+"""Renders rows as HTML, for reading without JavaScript. scripts/lines.js renders the same markup.
 
-There may be millions, so their text is escaped in bulk, and what draws them is given only that copy.
+There may be millions of rows, so their text is escaped in bulk, and the renderer only ever sees the escaped copy.
 """
 
 from typing import NamedTuple
@@ -16,18 +16,18 @@ _START, _END = b'<ol id="lines">\n', b"</ol>"
 EMPTY_LIST = Markup((_START + _END).decode())
 _MOST_LISTED = 20  # of a line's outputs
 _WITHOUT_CHARSET = (".txt", ".md", ".json", ".jsonl", ".csv")  # a plain web server would show these garbled
-_BATCH = 50  # rows: their copy stays in the processor's cache, and is gone before the garbage collector looks
+_BATCH = 50  # rows: a batch fits the CPU cache, and is freed before the garbage collector runs
 
 
 def rows_of(entries: list[Entry], kept_names: list[str], advice: dict[str, str], up: str) -> bytes:
-    """`up` leads from the page to the summary's folder."""
-    drawer = _Drawer(escape_all(kept_names, list[str]), escape_all(advice, dict[str, str]), escape(up))
+    """Returns the entries as HTML. `up` is the relative path from the page to the summary's folder."""
+    renderer = _Renderer(escape_all(kept_names, list[str]), escape_all(advice, dict[str, str]), escape(up))
     batches = (escape_all(entries[start : start + _BATCH], list[Entry]) for start in range(0, len(entries), _BATCH))
-    return b"".join([drawer.row(entry).encode() for batch in batches for entry in batch])
+    return b"".join([renderer.row(entry).encode() for batch in batches for entry in batch])
 
 
 def put_into(page: bytes, rows: bytes) -> bytes:
-    """The page has an `EMPTY_LIST`. Rows join it last, since each step of making a page would copy their megabytes."""
+    """Inserts the rows into the page's `EMPTY_LIST`. This comes last, so that earlier steps do not copy megabytes."""
     return page.replace(_START, _START + rows, 1)
 
 
@@ -35,7 +35,7 @@ def found_in(page: bytes) -> bytes:
     return page.partition(_START)[2].rpartition(_END)[0]
 
 
-class _Drawer(NamedTuple):
+class _Renderer(NamedTuple):
     kept_names: list[str]
     advice: dict[str, str]
     up: str

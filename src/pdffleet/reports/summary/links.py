@@ -1,4 +1,4 @@
-"""What may become a link in the summary: the web, and our own files."""
+"""Builds the summary's links, which may lead only to the web or to the job's own files."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -26,7 +26,7 @@ class Links:
         return re.sub(r"(?<=//)\*\*\*@", "", url) if "*" in url else url
 
     def to_output(self, path: str) -> str:
-        """A packed output's link leads to its shard, and ends in #MEMBER."""
+        """Returns the link to an output, signed if it is in S3. A packed output's link is its shard's, plus #MEMBER."""
         if _NEEDS_NO_QUOTING.fullmatch(path):
             return path
         file = without_member(path)
@@ -41,6 +41,6 @@ class Links:
 
 
 def name_of(link: str) -> str:
-    """The name of the output that a link leads to."""
+    """Returns the name of the output that a link leads to."""
     file, mark, member = link.partition("#")
     return unquote(file.partition("?")[0].rpartition("/")[2]) + mark + member

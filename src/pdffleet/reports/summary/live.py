@@ -1,4 +1,4 @@
-"""Keeps the summary up to date while a job runs, and leaves it true when the job is stopped."""
+"""Keeps the summary up to date while a job runs, and leaves it accurate when the job is stopped."""
 
 import contextlib
 import functools
@@ -16,21 +16,21 @@ from pdffleet.reports.rate import Pace, wait_of
 from pdffleet.reports.summary import overview, parts
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.overview import Progress
-from pdffleet.reports.summary.texts.library import Library
+from pdffleet.reports.summary.texts.text_store import TextStore
 from pdffleet.reports.tally import Tally
 from pdffleet.sandbox import usable_cores
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 
-_FIRST_SECONDS, _RENEW_SECONDS = 1, 2
+_FIRST_SECONDS, _UPDATE_SECONDS = 1, 2
 _SHARE_FOR_ROWS, _SHARE_FOR_FIRST_PAGE = 0.005, 0.002  # of one core, at the most
 _SHARE_FOR_WAITING = 0.1  # of the job's time, where a reader keeps a file from being replaced
-_CATCH_UP_SECONDS = 2  # what someone who has pressed Ctrl-C is asked to wait
+_CATCH_UP_SECONDS = 2  # the longest wait for the summary after Ctrl-C
 
 
-class _Allowance:
-    """Spaces a chore out, so that it takes no more than its share of the time."""
+class _TimeBudget:
+    """Spaces out a recurring piece of work, so that it takes no more than its share of the time."""
 
     def __init__(self, share: float) -> None:
         self._share = share
@@ -46,11 +46,11 @@ class _Allowance:
             yield
         finally:
             worked, waited = time.thread_time() - started, time.monotonic() - started_at
-            self._due_at = time.monotonic() + max(_RENEW_SECONDS, worked / self._share, waited / _SHARE_FOR_WAITING)
+            self._due_at = time.monotonic() + max(_UPDATE_SECONDS, worked / self._share, waited / _SHARE_FOR_WAITING)
 
 
 class LiveSummary(Listener):
-    """Passes everything on to `listener`. A run that has nothing to do leaves the summary alone."""
+    """A listener that updates the summary and forwards events to `listener`. A run with no work leaves it alone."""
 
     def __init__(self, ledger: Ledger, folder: JobFolder, options: Options, listener: Listener) -> None:
         self._ledger = ledger
@@ -60,7 +60,7 @@ class LiveSummary(Listener):
         self._writer: parts.Writer | None = None
         self._is_shown = False  # as running
         self._next_part = 0
-        self._rows, self._first_page = _Allowance(_SHARE_FOR_ROWS), _Allowance(_SHARE_FOR_FIRST_PAGE)
+        self._rows, self._first_page = _TimeBudget(_SHARE_FOR_ROWS), _TimeBudget(_SHARE_FOR_FIRST_PAGE)
         self._pace = Pace()
         self._done = self._failed = self._total = self._places = 0
         self._workers = (options.job.cores or usable_cores()) if options.job.on == "local" else None
@@ -70,12 +70,12 @@ class LiveSummary(Listener):
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if self._is_shown:
-            with _at_no_risk():
+            with _ignoring_errors():
                 self._leave(self._why_stopped(error))
 
     def leave_cancelled(self) -> None:
         self._done, self._failed, self._total = reports.progress(self._ledger)
-        with _at_no_risk():
+        with _ignoring_errors():
             if not self._ledger.job.summary_stamp:
                 self._begin()
                 self._leave("It was cancelled on AWS. Finished work is kept, and the job's command does the rest.")
@@ -95,7 +95,7 @@ class LiveSummary(Listener):
         self._listener.workers(count)
 
     def reading(self, lines: int) -> None:
-        """The list may yet be refused, so an earlier summary stays for now."""
+        """Shows that the list is being read. An earlier summary stays for now, since the list may yet be refused."""
         self._listener.reading(lines)
         if self._is_shown or not (self._folder.summary.exists() or self._options.fleet.dry_run):
             self._show_if_due(Progress("running", "The list is being read.", [("Lines so far", f"{lines:,}")]))
@@ -103,55 +103,55 @@ class LiveSummary(Listener):
     def progress(self, done: int, failed: int, total: int) -> None:
         self._done, self._failed, self._total = done, failed, total
         self._pace.note(done)
-        with _at_no_risk():
+        with _ignoring_errors():
             if not self._writer and done < total and not self._options.fleet.dry_run:
                 self._begin()
                 self._show(self._running())
             elif self._writer and not self._options.output.store:
-                self._library.follow()
+                self._text_store.follow()
             if self._writer and self._first_page.is_due():
-                self._library.write_if_due()
+                self._text_store.write_if_due()
                 if self._rows.is_due():
                     with self._rows.spending():
-                        self._renew_rows(seconds=_RENEW_SECONDS * _SHARE_FOR_ROWS)
+                        self._update_rows(seconds=_UPDATE_SECONDS * _SHARE_FOR_ROWS)
                 self._show_if_due(self._running())
         self._listener.progress(done, failed, total)
 
     def conclude(self, totals: Tally) -> None:
-        """Writes the last summary, and results.jsonl, unless they are current."""
+        """Writes the final summary and results.jsonl, unless they are current."""
         if not summary.is_current(self._ledger, self._folder):
             links = Links(self._options.aws)
             summary.write(
-                self._ledger, self._folder, totals, self._library, links, self.notice, self._concluding, self._writer
+                self._ledger, self._folder, totals, self._text_store, links, self.notice, self._concluding, self._writer
             )
         self._is_shown = False
 
     @functools.cached_property
-    def _library(self) -> Library:
-        return Library(self._ledger, self._folder, self._folder.root)
+    def _text_store(self) -> TextStore:
+        return TextStore(self._ledger, self._folder, self._folder.root)
 
     def _concluding(self) -> None:
-        """Keeps the page alive while the last summary is written, which takes minutes for ten million lines."""
+        """Keeps the page updating while the final summary is written, which takes minutes for ten million lines."""
         if self._writer:
             self._show_if_due(Progress("running", "Every line is done. The results are being written.", self._counts()))
 
     def _begin(self) -> None:
-        """It is not charged to an allowance: the first lines should not wait for that to be paid off."""
-        self._rows, self._first_page = _Allowance(_SHARE_FOR_ROWS), _Allowance(_SHARE_FOR_FIRST_PAGE)
+        """Starts the live summary. This is not charged to a time budget, which would delay the first rows."""
+        self._rows, self._first_page = _TimeBudget(_SHARE_FOR_ROWS), _TimeBudget(_SHARE_FOR_FIRST_PAGE)
         self._ledger.job.summary_stamp = None
         self._places = reports.last_place(self._ledger)
         self._writer = self._new_writer()
         self._writer.recall()
-        self._renew_rows(seconds=0)
+        self._update_rows(seconds=0)
 
     def _leave(self, explanation: str) -> None:
-        with _at_no_risk():
-            self._renew_rows(seconds=_CATCH_UP_SECONDS)
-            self._library.finish()
+        with _ignoring_errors():
+            self._update_rows(seconds=_CATCH_UP_SECONDS)
+            self._text_store.finish()
         self._show(Progress("stopped", explanation, self._counts() if self._writer else []))
 
-    def _renew_rows(self, seconds: float) -> None:
-        """Looks at the parts in turn, and at one at least, and writes those whose lines have changed."""
+    def _update_rows(self, seconds: float) -> None:
+        """Checks parts in rotation for `seconds`, but at least one, and rewrites those whose lines have changed."""
         if not (writer := self._writer):
             return
         stop_at, has_changed = time.monotonic() + seconds, False
@@ -170,7 +170,7 @@ class LiveSummary(Listener):
             writer.remember()
 
     def _new_writer(self) -> parts.Writer:
-        return parts.Writer(self._ledger, self._folder, self._library, Links(self._options.aws), self._places)
+        return parts.Writer(self._ledger, self._folder, self._text_store, Links(self._options.aws), self._places)
 
     def _show(self, progress: Progress) -> None:
         overview.write(self._writer or self._new_writer(), self._places, progress, self.notice)
@@ -178,7 +178,7 @@ class LiveSummary(Listener):
 
     def _show_if_due(self, progress: Progress) -> None:
         if self._first_page.is_due():
-            with self._first_page.spending(), _at_no_risk():
+            with self._first_page.spending(), _ignoring_errors():
                 self._show(progress)
 
     def _counts(self) -> list[tuple[str, str]]:
@@ -197,7 +197,7 @@ class LiveSummary(Listener):
             figures.append(("Long PDFs", f"{activity.pages_done:,} of {activity.pages:,} pages"))
         if activity.waiting_for:
             figures.append(("Waiting", wait_of(activity)))
-        explanation = "This page renews itself. The counts and lines below follow a little later."
+        explanation = "This page updates itself. The counts and lines below follow a little later."
         return Progress("running", explanation, figures)
 
     def _why_stopped(self, error: BaseException | None) -> str:
@@ -208,6 +208,6 @@ class LiveSummary(Listener):
         return "Finished work is kept, and the same command resumes it."
 
 
-def _at_no_risk() -> contextlib.AbstractContextManager[None]:
-    """A job does not end for the sake of a view of it. A fault that lasts is told when the last summary is written."""
+def _ignoring_errors() -> contextlib.AbstractContextManager[None]:
+    """Suppresses errors, so the live summary cannot fail a job. The final summary reports a fault that persists."""
     return contextlib.suppress(OSError, sqlite3.Error, PdffleetError)

@@ -1,4 +1,4 @@
-"""HTML in which text stays text: whatever is put into markup is escaped, unless it is markup itself."""
+"""Builds HTML safely: every value that is put into markup is escaped, unless it is `Markup` itself."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -12,7 +12,7 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "'": "&#39;", '"': "&#34;"}
 
 
 class Markup(str):
-    """Any operation of `str` on it gives plain text, so a slip shows as tags on the page, and never the reverse."""
+    """A string of trusted HTML. `str` operations return plain text, so a mistake over-escapes and never injects."""
 
     __slots__ = ()
 
@@ -21,7 +21,7 @@ NOTHING = Markup()
 
 
 def fill(template: str, *values: object, **named: object) -> Markup:
-    """As `str.format`. The template is one of our own, and never holds a user's or a PDF's text."""
+    """Formats like `str.format`, escaping the values. The template must never hold a user's or a PDF's text."""
     return Markup(template.format(*map(_safe, values), **{name: _safe(value) for name, value in named.items()}))
 
 
@@ -37,7 +37,7 @@ def escape(text: str) -> str:
 
 
 def escape_all(data: Data, kind: type[Data]) -> Data:
-    """A copy in which every string is escaped. Done to their JSON, it takes a fraction of the time."""
+    """Returns a copy in which every string is escaped. Escaping the data's JSON is much faster than each string."""
     json = msgspec.json.encode(data).replace(rb"\\", rb"\u005c")  # so that \" can only be a quote in a string
     for character, entity in _ENTITIES.items():
         json = json.replace(character.replace('"', r"\"").encode(), entity.encode())

@@ -1,4 +1,4 @@
-"""The summary's first page, and state.js, from which that page renews itself while the job is unfinished."""
+"""Writes the summary's first page, and state.js, from which that page updates itself while the job is unfinished."""
 
 import json
 import time
@@ -10,7 +10,7 @@ import pdffleet
 from pdffleet.model.formats import FORMATS
 from pdffleet.reports.summary import counts, files, lines, parts, render, totals
 from pdffleet.reports.summary.markup import NOTHING, Markup, fill, joined
-from pdffleet.reports.summary.totals import Ending
+from pdffleet.reports.summary.totals import FinalState
 from pdffleet.store.job_folder import JobFolder
 
 _HEAD = """\
@@ -21,19 +21,19 @@ _HEAD = """\
 _RELOAD = Markup('<noscript><meta http-equiv="refresh" content="30"></noscript>\n')
 _PROGRESS = """\
 <section class="notice {state}" aria-label="Progress">
-<p><strong>This job is unfinished: it {standing}.</strong> {explanation}</p>
+<p><strong>This job is unfinished: it {job_state}.</strong> {explanation}</p>
 {caveat}{earlier}<dl class="figures">
 {figures}</dl>
 </section>
 """
 _ENDED_BEFORE = Markup(
-    "<p>It has ended before. results.jsonl is from that run, "
+    "<p>An earlier run of this job finished. results.jsonl is from that run, "
     "and a line below shows its earlier result until it is done again.</p>\n"
 )
 _MAY_BE_KILLED = Markup(
     "<noscript><p>If the time below is minutes old, the job has been killed since.</p></noscript>\n"
 )
-_STANDINGS = {"running": "is running", "stopped": "was stopped", "exported": "was exported before its end"}
+_STATE_PHRASES = {"running": "is running", "stopped": "was stopped", "exported": "was exported before its end"}
 _FIGURE = '<div data-name="{0}"><dt>{0}</dt><dd>{1}</dd></div>\n'
 _PAGE_LINK = '<a href="{}">{:,} to {:,} <span class="quiet">{:,} failed</span></a>\n'
 # These keep any text from ending the <script> that holds it.
@@ -41,7 +41,7 @@ _JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>
 
 
 class Progress(NamedTuple):
-    """How an unfinished job stands."""
+    """The state of an unfinished job, as the first page shows it."""
 
     state: Literal["running", "stopped", "exported"]
     explanation: str
@@ -52,17 +52,17 @@ def done_figure(done: int, failed: int, total: int) -> tuple[str, str]:
     return "Done", f"{done:,} of {total:,} lines, {failed:,} of them failed"
 
 
-def write(writer: parts.Writer, total: int, standing: Ending | Progress, notice: Callable[[str], None]) -> None:
+def write(writer: parts.Writer, total: int, job_state: FinalState | Progress, notice: Callable[[str], None]) -> None:
     folder, links = writer.folder, writer.links
     listed = [writer.parts[number] for number in sorted(writer.parts)]
-    in_all = counts.in_all([part.counts for part in listed])
-    ending, progress = (standing, None) if isinstance(standing, Ending) else (None, standing)
+    all_counts = counts.combined([part.counts for part in listed])
+    ending, progress = (job_state, None) if isinstance(job_state, FinalState) else (None, job_state)
     sections = {
         "progress": _progress(folder, progress) if progress else NOTHING,
-        "totals": totals.of(folder, total, in_all, ending),
+        "totals": totals.of(folder, total, all_counts, ending),
         "footer": render.footer(folder, links, up="", has_ended=bool(ending)),
     }
-    outcome = f"{in_all.ok:,} of {total:,} converted{', as a sample' if ending and ending.totals.waiting else ''}"
+    outcome = f"{all_counts.ok:,} of {total:,} converted{', as a sample' if ending and ending.totals.waiting else ''}"
     advice = render.advice_for(folder)
     state = {
         "title": f"{folder.summary.stem}: {f'unfinished ({progress.state})' if progress else outcome} · pdffleet",
@@ -74,15 +74,15 @@ def write(writer: parts.Writer, total: int, standing: Ending | Progress, notice:
             {"number": part.number, "lastPlace": part.last_place, "version": part.version, "label": part.label_column}
             for part in listed
         ],
-        "segments": sorted(writer.library.segments),
+        "segments": sorted(writer.text_store.segments),
         "pagesRead": ending.pages if ending and ending.texts_cut_short else None,
         "imagePage": writer.image_page,
         "version": pdffleet.__version__,
-        "listed": in_all.ok + in_all.failed,
+        "listed": all_counts.ok + all_counts.failed,
         "total": total,
         "keptNames": writer.kept_names,
-        "causes": list(in_all.causes),
-        "warnings": {case: advice[case] for case in in_all.warnings},
+        "causes": list(all_counts.causes),
+        "warnings": {case: advice[case] for case in all_counts.warnings},
     }
     head = fill(_HEAD, title=state["title"], reload=_RELOAD if state["state"] == "running" else NOTHING)
     body = fill(
@@ -104,7 +104,7 @@ def _progress(folder: JobFolder, progress: Progress) -> Markup:
     return fill(
         _PROGRESS,
         state=progress.state,
-        standing=_STANDINGS[progress.state],
+        job_state=_STATE_PHRASES[progress.state],
         caveat=_MAY_BE_KILLED if progress.state == "running" else NOTHING,
         explanation=progress.explanation,
         earlier=_ENDED_BEFORE if folder.results.exists() and progress.state != "exported" else NOTHING,

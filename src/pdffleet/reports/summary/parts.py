@@ -1,8 +1,8 @@
-"""The summary's rows, in parts that are written one at a time.
+"""Writes the summary's rows in parts, one part at a time.
 
-A part is a page to read without JavaScript, and the data that the first page's script loads: `kinds`, which is small
-and answers the filters, `words`, which answers a search, and `rows`, which are drawn.
-A page that is open may load these files from different runs, so none refers to a position in another.
+A part is a page to read without JavaScript, and three data files for the first page's script: `kinds`, which is small
+and serves the filters, `words`, which serves the search, and `rows`, which are displayed. An open page may load these
+files from different runs, so no file refers to a position in another.
 """
 
 import re
@@ -19,7 +19,7 @@ from pdffleet.reports import rows
 from pdffleet.reports.summary import counts, entries, files, lines, render, words
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.markup import NOTHING, fill, joined
-from pdffleet.reports.summary.texts.library import Library
+from pdffleet.reports.summary.texts.text_store import TextStore
 from pdffleet.store import option_sets
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
@@ -42,7 +42,7 @@ class Part(Struct, array_like=True):
     fingerprint: str | None  # of its lines in the ledger
     version: int  # goes into its files' addresses, so that a browser does not show an older copy
     file_names: list[str]
-    label_column: int  # the kept column that names its tiles
+    label_column: int  # the index of the --keep column that labels its contact sheet tiles
 
     @property
     def page(self) -> str:
@@ -57,47 +57,46 @@ class Written(NamedTuple):
 
 
 class Writer:
-    def __init__(self, ledger: Ledger, folder: JobFolder, library: Library, links: Links, size: int) -> None:
-        """`size` is how many rows there will be in the end."""
+    def __init__(self, ledger: Ledger, folder: JobFolder, text_store: TextStore, links: Links, size: int) -> None:
         self.folder = folder
-        self.library = library
+        self.text_store = text_store
         self.links = links
         self.kept_names = rows.kept_names(ledger)
         self.image_page = str(option_sets.remembered_options(ledger).convert.page_ranges("ToImage")[0][0])
-        self.count = -(-size // ROWS)
+        self.count = -(-size // ROWS)  # of parts; `size` is the final number of rows
         self.parts: dict[int, Part] = {}
         self.only_part = b""  # its rows as HTML, where the first page has room for all the rows
         self.written: dict[int, Written] = {}
         self._ledger = ledger
         self._has_put_renderers = False
 
-    def write(self, number: int, listed: Sequence[Any], has_ended: bool) -> list[rows.Reading]:
-        """`listed` are from `reports.rows_between`."""
-        readings = list(rows.readings_of([line[3:] for line in listed], self._ledger, self.folder))
+    def write(self, number: int, listed: Sequence[Any], has_ended: bool) -> list[rows.DetailedRow]:
+        """Writes one part and returns its rows. `listed` comes from `reports.rows_between`."""
+        details = list(rows.readings_of([line[3:] for line in listed], self._ledger, self.folder))
         listed_hash = hash(tuple(listed))
         written = self.written.pop(number, None)  # so that it is forgotten if its files are left half renewed
         html = self._rows_as_written(written) if written and written.listed_hash == listed_hash else b""
         if not (written and html):
-            part, html = self._write_data(number, listed, readings)
+            part, html = self._write_data(number, listed, details)
             written = Written(part, listed_hash)
         self._write_page(written.part, html, has_ended)
         self.parts[number], self.written[number] = written.part, written
-        return readings
+        return details
 
     def take_over(self, earlier: "Writer") -> None:
-        """What it wrote of the running job need not be worked out again. Signed links are made anew, to last."""
+        """Reuses the parts that the live summary wrote, unless they have signed links, which are signed afresh."""
         if self.count > 1 and earlier.count > 1 and not earlier.links.expiry:
             self.written = earlier.written
 
     def file_names(self) -> set[str]:
         return {
             "state.js",
-            *self.library.file_names(),
+            *self.text_store.file_names(),
             *(name for part in self.parts.values() for name in part.file_names),
         }
 
     def remember(self, unless: bool = False) -> None:
-        """So that a later run can show these parts from its first second. Signed links may have run out by then."""
+        """Saves the parts' metadata, so that a later run can show them at once, unless their links can expire."""
         is_of_use = self.count > 1 and not self.links.expiry and not unless
         note = self._heading() + msgspec.json.encode(self.parts).decode() if is_of_use else None
         self._ledger.job.summary_parts = note
@@ -110,18 +109,18 @@ class Writer:
             self.parts = {number: part for number, part in parts.items() if present.issuperset(part.file_names)}
 
     def _heading(self) -> str:
-        """Parts are of no use under another name, or to another version's script."""
+        """Returns the prefix of the saved metadata. Parts are unusable under another name or by another version."""
         return f"{self.folder.summary.name} by {pdffleet.__version__}\n"
 
     def _rows_as_written(self, written: Written) -> bytes:
-        """Empty unless the part has a page of its own, and all its files are there."""
+        """Returns the rows' HTML from the part's page, or b"" if it has no page of its own or a file is missing."""
         if self.count > 1 and all((self.folder.pages / name).exists() for name in written.part.file_names):
             return lines.found_in((self.folder.pages / written.part.page).read_bytes())
         return b""
 
-    def _write_data(self, number: int, listed: Sequence[Any], readings: list[rows.Reading]) -> tuple[Part, bytes]:
+    def _write_data(self, number: int, listed: Sequence[Any], details: list[rows.DetailedRow]) -> tuple[Part, bytes]:
         """Returns the part with the HTML of its rows."""
-        shown = list(entries.of(listed, readings, self.folder, self.links))
+        shown = list(entries.of(listed, details, self.folder, self.links))
         kinds = _kinds(shown, [line[1] for line in listed])
         data = {
             f"kinds-{number:04}.js": kinds,
@@ -133,7 +132,7 @@ class Writer:
         fingerprint = reports.fingerprint(self._ledger, shown[0].place, shown[-1].place)
         pages = [] if self.count == 1 else [_page_name(number)]
         part = Part(
-            number, shown[-1].place, shown[0].line, shown[-1].line, counts.of(readings), fingerprint,
+            number, shown[-1].place, shown[0].line, shown[-1].line, counts.of(details), fingerprint,
             time.time_ns() // 1_000_000, [*data, *self._renderers_for(shown), *pages],
             _label_column(self.kept_names, shown),
         )  # fmt: skip
@@ -181,7 +180,7 @@ def _page_name(number: int) -> str:
 
 
 def _label_column(names: list[str], shown: list[entries.Entry]) -> int:
-    """One that is called an ID, or else the first that tells most records apart."""
+    """Returns the index of the kept column named like an ID, or else of the first with mostly distinct values."""
     values = [len(set(column)) for column in zip(*(entry.kept for entry in shown), strict=True)]
     telling = [index for index, count in enumerate(values) if 2 * count > max(values)]
     ids = [
@@ -191,7 +190,7 @@ def _label_column(names: list[str], shown: list[entries.Entry]) -> int:
 
 
 def _kinds(shown: list[entries.Entry], hosts: list[str]) -> dict[str, object]:
-    """Rows are of one kind if every filter treats them alike."""
+    """Returns the data for the filters. Rows share a kind if every filter treats them alike."""
     kinds: dict[tuple[object, ...], int] = {}
     indexes = [
         kinds.setdefault((entry.operation, entry.cause, host, entry.properties, *entry.warnings), len(kinds))

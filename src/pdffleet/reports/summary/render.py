@@ -1,4 +1,4 @@
-"""What all the summary's pages share: their templates, frame and footer. The one script is pinned by its hash."""
+"""The templates, frame and footer of all summary pages. The content security policy pins the inline script by hash."""
 
 import base64
 import functools
@@ -14,7 +14,7 @@ from pdffleet.reports.summary.markup import NOTHING, Markup, fill
 from pdffleet.store.job_folder import JobFolder, as_argument
 
 _HERE = Path(__file__).parent
-# Each may use those before it.
+# Each script may use those before it.
 _SCRIPTS = (
     "data", "search", "index", "address", "thumbnails", "markdown", "formats", "hits", "lines", "reading", "viewer",
     "place", "page",
@@ -51,7 +51,7 @@ def now() -> str:
 
 
 def advice_for(folder: JobFolder) -> dict[str, str]:
-    """By the case of a warning."""
+    """Returns the advice for each warning case, with this job's OUTPUT filled in."""
     output = as_argument(folder.summary.name)  # for a command that is run in the summary's folder
     return {case: advice.replace("OUTPUT", output) for case, advice in WARNING_ADVICE.items()}
 

@@ -1,19 +1,19 @@
-"""The first page's totals and tables, as HTML."""
+"""Renders the totals and tables of the summary's first page as HTML."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from pdffleet.model.warnings import code_of
-from pdffleet.reports.refresh import REPORT, Findings
+from pdffleet.reports.refresh import REPORT, RefreshReport
 from pdffleet.reports.summary.counts import Counts, Example
 from pdffleet.reports.summary.markup import NOTHING, Markup, fill, joined
 from pdffleet.reports.summary.render import advice_for
-from pdffleet.reports.tally import Cause, Outlook, Tally
+from pdffleet.reports.tally import Cause, ForecastText, Tally
 from pdffleet.store.job_folder import JobFolder, as_argument
 
 
-class Ending(NamedTuple):
+class FinalState(NamedTuple):
     totals: Tally
     pages: str  # as in --pages
     texts_cut_short: int
@@ -72,10 +72,10 @@ _WARNING = """\
 """
 
 
-def of(folder: JobFolder, total: int, counts: Counts, ending: Ending | None) -> Markup:
+def of(folder: JobFolder, total: int, counts: Counts, ending: FinalState | None) -> Markup:
     parts = [_figures(total, counts, has_ended=bool(ending))]
     if ending:
-        parts += _about_the_ending(folder, ending)
+        parts += _final_notes(folder, ending)
     if counts.causes:
         parts += _causes(folder, counts, ending.totals if ending else Tally())
     if counts.warnings:
@@ -97,7 +97,7 @@ def _figures(total: int, counts: Counts, has_ended: bool) -> Markup:
     )
 
 
-def _about_the_ending(folder: JobFolder, ending: Ending) -> Iterator[Markup]:
+def _final_notes(folder: JobFolder, ending: FinalState) -> Iterator[Markup]:
     totals = ending.totals
     if totals.waiting:
         yield fill(_SAMPLE, totals.sample)
@@ -109,15 +109,15 @@ def _about_the_ending(folder: JobFolder, ending: Ending) -> Iterator[Markup]:
         yield _forecast(totals.forecast)
 
 
-def _refresh(folder: JobFolder, findings: Findings) -> Iterator[Markup]:
+def _refresh(folder: JobFolder, findings: RefreshReport) -> Iterator[Markup]:
     yield fill("<h2>The last refresh</h2>\n")
-    yield fill("<p>{} {} lists all but the unchanged.</p>\n", findings.in_all(), folder.relative(REPORT))
+    yield fill("<p>{} {} lists all but the unchanged.</p>\n", findings.totals_sentence(), folder.relative(REPORT))
     losses = [fill(_LOSS, view=_view(search=f"line {each.line}"), **each._asdict()) for each in findings.first_losses]
     if losses:
         yield fill(_LOSSES, joined(losses))
 
 
-def _forecast(forecast: Outlook) -> Markup:
+def _forecast(forecast: ForecastText) -> Markup:
     rows = [fill("<tr><td>{}</td><td>{}</td></tr>\n", name, figure) for name, figure in forecast.figures]
     return fill(_FORECAST, title=forecast.title, rows=joined(rows), notes=" ".join(forecast.notes))
 
@@ -141,7 +141,7 @@ def _example(example: Example, lines: int) -> str:
 
 
 def _hosts(label: str, cause: Cause | None) -> Iterator[Markup]:
-    """They are tallied only once the job has ended."""
+    """Yields links to the hosts of a cause. Hosts are counted only after the job ends; until then, one link to all."""
     by_host = _view(cause=label, view="hosts")
     if not cause:
         yield fill('<a href="{}">By host</a>', by_host)
@@ -162,5 +162,5 @@ def _warnings(folder: JobFolder, counts: Counts) -> Markup:
 
 
 def _view(**filters: str) -> str:
-    """The address of the lines that pass these filters."""
+    """Returns the URL fragment that shows the lines that match these filters."""
     return "#" + urlencode(filters)

@@ -1,6 +1,7 @@
-"""What the search looks for in the rows. It is folded here, since a browser would take seconds over a million lines.
+"""The searchable text of each row, folded to ignore case and accents.
 
-scripts/search.js folds a query in the same way.
+Folding happens here, since a browser would take seconds over a million lines. scripts/search.js folds a query in the
+same way.
 """
 
 import re
@@ -12,7 +13,7 @@ from pdffleet.reports.summary.entries import Entry
 from pdffleet.reports.summary.texts.documents import SEARCHED
 
 _ESCAPES = re.compile(r"(%[0-9a-fA-F]{2})+")
-# With Hebrew's and Arabic's vowels.
+# Combining accents, and Hebrew and Arabic vowel signs.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670\u00ad]")
 _PLAIN_LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "ς": "σ", "’": "'"}
 _SPECIAL_LETTERS = re.compile(f"[{''.join(_PLAIN_LETTERS)}]")

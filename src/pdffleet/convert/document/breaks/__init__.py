@@ -1,1 +1,1 @@
-"""Joins the paragraphs, lists and tables that the end of a page or a column has cut."""
+"""Joins the paragraphs, lists and tables that a page or column break has split."""

@@ -1,14 +1,14 @@
-"""The columns of pages, between which text is cut, and how far their margins lie apart."""
+"""Splits pages into columns, and measures the horizontal distance between the columns' left margins."""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from pdffleet.model.content.page import Block, Box, Listing, Page, Paragraph, Place, Table, places_of
 
-_RIGHT_HALF = 0.45  # of the page's width: a second column starts further in
-_USUAL = 0.3  # of the commonest margin's count
-_TALL = 0.6  # of the page's height: columns that are not known from their prose reach over this much
-_SEVERAL_LINES = 1.8  # ems of height
+_RIGHT_HALF = 0.45  # of the page's width: a second column starts to the right of this
+_USUAL = 0.3  # a left edge is a margin if it occurs this often, relative to the commonest one
+_TALL = 0.6  # of the page's height: the least height of columns that are not recognised by their prose
+_SEVERAL_LINES = 1.8  # ems: a taller paragraph has more than one line
 
 
 class Column(NamedTuple):
@@ -17,14 +17,14 @@ class Column(NamedTuple):
 
 
 class Margins:
-    """Where prose has started so far, in each half of the odd and the even pages."""
+    """The left edges of the prose seen so far, counted separately for each half of the odd and the even pages."""
 
     def __init__(self) -> None:
         self._lefts: defaultdict[tuple[int, bool], Counter[int]] = defaultdict(Counter)
         self._middle = 0.0
 
     def columns_of(self, page: Page) -> list[Column]:
-        """Takes note of the page's margins too."""
+        """Returns the page's blocks grouped into columns, and records the page's left margins."""
         self._middle = _RIGHT_HALF * page.width
         for block in page.blocks:
             if isinstance(block, Paragraph) and block.kind == "paragraph" and has_several_lines(block):
@@ -56,7 +56,7 @@ class Margins:
         return self._lefts[place.page % 2, place.box.left > self._middle]
 
     def _is_in_next_column(self, above: Box, box: Box, page: Page) -> bool:
-        """What merely stands side by side, as on a slide, is not."""
+        """Returns whether `box` starts a new column. Boxes merely side by side, as on a slide, do not."""
         first, second = sorted([above.left, box.left])
         if box.top >= above.bottom or not first < self._middle < second:
             return False
@@ -67,7 +67,7 @@ class Margins:
 
 
 def _outermost_usual(lefts: Counter[int]) -> int:
-    """Abstracts and quotations stand further in."""
+    """Returns the leftmost common edge, so that indented abstracts and quotations do not set the margin."""
     return min([left for left, count in lefts.items() if count >= _USUAL * max(lefts.values())])
 
 
@@ -75,11 +75,11 @@ def has_several_lines(paragraph: Paragraph) -> bool:
     return paragraph.box.bottom - paragraph.box.top > _SEVERAL_LINES * paragraph.size
 
 
-def note_places(blocks: list[Block], page: int) -> None:
-    """Makes these blocks, and all within them, list their places, so that they can be moved to an earlier page."""
+def record_places(blocks: list[Block], page: int) -> None:
+    """Fills in `places` on these blocks and their descendants, so that they can be moved to an earlier page."""
     for block in blocks:
         block.places = places_of(block, page)
         if isinstance(block, Listing):
-            note_places([inner for item in block.items for inner in item.blocks], page)
+            record_places([inner for item in block.items for inner in item.blocks], page)
         elif isinstance(block, Table):
-            note_places([inner for row in block.rows for cell in row for inner in cell.blocks], page)
+            record_places([inner for row in block.rows for cell in row for inner in cell.blocks], page)

@@ -1,24 +1,28 @@
-"""Joins the blocks that the end of a page or a column cut. A whole block goes to the page on which it starts."""
+"""Joins the blocks that a page or column break has split. The joined block goes on the page where it starts."""
 
 import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
 
 from pdffleet.convert.document.breaks.columns import Column, Margins
-from pdffleet.convert.document.breaks.running_text import CutText
-from pdffleet.convert.document.breaks.tables import CutTables, says_where_it_goes_on
+from pdffleet.convert.document.breaks.running_text import TextJoiner
+from pdffleet.convert.document.breaks.tables import TableJoiner, is_continuation_pointer
 from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge
 from pdffleet.model.content.page import Page, Picture
 
-# Pages are held until their blocks are whole, so a block that never ends is cut at one of these bounds.
+# Pages stay in memory until their blocks are complete, so an endless block is left split at one of these limits.
 _MOST_PAGES_HELD = 2000
 _MOST_PICTURE_BYTES_HELD = 50_000_000
 
 
 def joined(pages: Iterable[Page], hyphens: HyphenJudge, drop_running: bool) -> Iterator[Page]:
-    """Changes the pages that it is given. While they keep their running lines, tables only repeat their header."""
+    """Yields the pages with their split blocks joined, changing the pages in place.
+
+    Without `drop_running` nothing is joined, and each part of a table only gets a copy of the header. Nothing is joined
+    across a page that failed, is blank or was not requested.
+    """
     margins = Margins()
-    text, tables = CutText(margins, hyphens), CutTables(margins, hyphens, drop_running)
+    text, tables = TextJoiner(margins, hyphens), TableJoiner(margins, hyphens, drop_running)
     held: deque[list[Column]] = deque()
     picture_bytes = previous = 0
     for page in pages:
@@ -27,7 +31,7 @@ def joined(pages: Iterable[Page], hyphens: HyphenJudge, drop_running: bool) -> I
             text.ends, text.last_note, tables.end = [], None, None
         previous = page.number
         if drop_running:
-            page.blocks = list(itertools.filterfalse(says_where_it_goes_on, page.blocks))
+            page.blocks = list(itertools.filterfalse(is_continuation_pointer, page.blocks))
         held.append(columns := margins.columns_of(page))
         picture_bytes += _picture_bytes(page)
         for column in () if page.is_gap else columns:

@@ -1,17 +1,17 @@
-"""Adds the items that follow a break to their list, each at its depth."""
+"""Appends the items that follow a page or column break to their list, each at the right depth."""
 
 from msgspec.structs import replace
 
-from pdffleet.convert.document.breaks.columns import Margins, note_places
+from pdffleet.convert.document.breaks.columns import Margins, record_places
 from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.lists import without_label
 from pdffleet.model.content.page import Block, Item, Listing, Paragraph, Place, box_around, places_of
 
-_ALIGNED, _DEEPEST = 0.6, 7  # ems from an item's label: nearer is its own level, and further is not within it
+_ALIGNED, _DEEPEST = 0.6, 7  # ems of indent from an item's label: the range in which a block is inside the item
 
 
 def open_lists(block: Block) -> list[Listing]:
-    """Returns the list that the block is, and those that it ends with, from the outermost."""
+    """Returns the block if it is a list, followed by the nested lists that it ends with, outermost first."""
     lists = []
     while isinstance(block, Listing) and block.items and block.items[-1].blocks:
         lists.append(block)
@@ -20,7 +20,7 @@ def open_lists(block: Block) -> list[Listing]:
 
 
 def as_listing(block: Block) -> Listing | None:
-    """Layout takes an item that is alone on its page for a paragraph. That is left as it is, and a list is made."""
+    """Returns the block as a list, or None. Layout takes a lone item for a paragraph, which gets a new list here."""
     if isinstance(block, Listing):
         return block if open_lists(block) else None
     if not isinstance(block, Paragraph) or block.kind != "paragraph" or not list_labels.opening(block.text):
@@ -32,23 +32,23 @@ def as_listing(block: Block) -> Listing | None:
 
 
 def extend(listing: Listing, first_page: int, blocks: list[Block], start: int, page: int, margins: Margins) -> bool:
-    """Moves the blocks from `start` on into the list for as long as they belong to it. Tells whether any did."""
+    """Moves the blocks from `start` on into the list while they belong to it. Returns whether any were moved."""
 
     def indents(block: Block) -> list[float]:
-        """In ems, from the last label of each open list."""
+        """Returns the block's indent from the last label of each open list, in ems."""
         place, size = places_of(block, page)[0], block.size if isinstance(block, Paragraph) else 0
         labels = [places_of(each.items[-1].blocks[0], first_page)[0] for each in open_lists(listing)]
         return [margins.offset(label, place) / (size or 1) for label in labels]
 
     def moved(inner: list[Block], depth: int) -> list[Block]:
-        note_places(inner, page)
+        record_places(inner, page)
         add_places(open_lists(listing)[:depth], first_page, [place for block in inner for place in block.places])
         return inner
 
     def add_item(item: Item, source: Listing, is_lone: bool) -> bool:
         lists = open_lists(listing)
-        depth, is_fellow = _depth_of(item.label, [each.items[-1].label for each in lists], indents(item.blocks[0]))
-        if is_fellow:
+        depth, is_sibling = _depth_of(item.label, [each.items[-1].label for each in lists], indents(item.blocks[0]))
+        if is_sibling:
             moved(item.blocks, depth + 1)
             item.number = lists[depth].items[-1].number + 1 if lists[depth].numbering else 0
             lists[depth].items.append(item)
@@ -84,7 +84,7 @@ def extend(listing: Listing, first_page: int, blocks: list[Block], start: int, p
 
 
 def add_places(lists: list[Listing], first_page: int, places: list[Place]) -> None:
-    """A list has one place for all that it has in one column."""
+    """Adds the places to each list, merging those in the same column into one."""
     for listing in lists:
         listing.places = own = places_of(listing, first_page)
         for place in places:
@@ -95,9 +95,9 @@ def add_places(lists: list[Listing], first_page: int, places: list[Place]) -> No
 
 
 def _depth_of(label: str, last_labels: list[str], indents: list[float]) -> tuple[int, bool]:
-    """Returns an item's depth, and whether it goes on the list that is open there or starts another."""
-    fellows = [depth for depth, last in enumerate(last_labels) if list_labels.follows(last, label)]
-    nearest = min(fellows, key=lambda depth: abs(indents[depth]), default=None)
+    """Returns an item's depth, and whether it continues the open list at that depth rather than starting one."""
+    siblings = [depth for depth, last in enumerate(last_labels) if list_labels.follows(last, label)]
+    nearest = min(siblings, key=lambda depth: abs(indents[depth]), default=None)
     depth = len([indent for indent in indents if indent > _ALIGNED])
     if nearest is not None and (list_labels.numbering([label]) or nearest == depth):
         return nearest, True

@@ -1,10 +1,10 @@
-"""Whether a paragraph, a reference or a block of code goes on after a break, and how its parts are joined."""
+"""Decides whether a paragraph, a reference or a code block continues after a break, and joins its parts."""
 
 import re
 
 from pdffleet.convert.characters import HYPHENS
 from pdffleet.convert.document.breaks.columns import has_several_lines
-from pdffleet.convert.document.type_sizes import same_size
+from pdffleet.convert.document.font_sizes import same_size
 from pdffleet.convert.layout.blocks import list_labels
 from pdffleet.convert.layout.blocks.paragraphs import HyphenJudge, join_wrapped, joined_formula
 from pdffleet.model.content.page import Paragraph, Run
@@ -12,14 +12,14 @@ from pdffleet.model.content.page import Paragraph, Run
 _CONTEXT = 80  # characters on each side of the break, which is more than any word
 _LONG_LINE, _SHORTEST_REST = 60, 4  # characters
 _NAME_AND_NUMBER = re.compile(r"[^\W\d]+ \d+[.:]|\[\w+\] ")  # "Table 2." opens a caption, and "[7]" a reference
-# Ems.
+# Distances in ems.
 _SMALLEST_INDENT = 0.6
-_FLUSH = 0.05  # lines that end so nearly alike are justified
-_SHORT_WORD = 2.5  # a ragged line that falls short by less may be full
+_FLUSH = 0.05  # lines whose ends differ by less than this are justified
+_SHORT_WORD = 2.5  # a ragged-right line that is short by less than this may still be full
 
 
 def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
-    """`offset` is how much further from its margin the box of `rest` starts, in points."""
+    """Returns whether `rest` continues `cut`. `offset` is how much further `rest` is indented, in points."""
     if "code" in (cut.purpose, rest.purpose):
         return same_size(cut.size, rest.size) and _may_be_code(cut) and _may_be_code(rest)
     end, start = cut.text[-_CONTEXT:], rest.text[:_CONTEXT]
@@ -29,8 +29,8 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
         or not (cut.size and end.strip() and start.strip() and same_size(cut.size, rest.size))
     ):
         return False
-    indent = (offset + max(rest.indent, 0) - max(-cut.indent, 0)) / cut.size  # of its first line, from the lines before
-    is_even = abs(rest.indent) < _SMALLEST_INDENT * cut.size  # its first line stands neither in nor out
+    indent = (offset + max(rest.indent, 0) - max(-cut.indent, 0)) / cut.size  # first line against `cut`
+    is_even = abs(rest.indent) < _SMALLEST_INDENT * cut.size  # its first line is neither indented nor hanging
     if cut.purpose == "reference" and is_even and offset > _SMALLEST_INDENT * cut.size:
         return True
     if list_labels.opening(start) and not (cut.open_end and is_even and has_several_lines(rest)):
@@ -43,7 +43,7 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
         return cut.open_end or (stops_midway and (is_prose or len(end) > _LONG_LINE))
     if _NAME_AND_NUMBER.match(start) or "\t" in start or not is_even:
         return False
-    # A name or a German noun may come next, but so may a title, which has no stop.
+    # A capital may start a name or a German noun, but also a title, which has no final punctuation.
     is_no_title = rest.open_end or has_several_lines(rest) or not rest.text[-1].isalnum()
     if cut.open_end and end.endswith((*HYPHENS, ",")):
         return is_no_title
@@ -60,15 +60,16 @@ def goes_on(cut: Paragraph, rest: Paragraph, offset: float) -> bool:
 
 
 def _may_be_code(paragraph: Paragraph) -> bool:
-    """A line or two at a page's end may not have been known for code."""
+    """Returns whether the paragraph is code, or is monospaced: layout can miss one or two lines of code."""
     return paragraph.purpose == "code" or all(run.style.mono for line in paragraph.lines for run in line)
 
 
 def join_text(cut: Paragraph, rest: Paragraph, hyphens: HyphenJudge) -> None:
+    """Appends the text of `rest` to `cut`, resolving any hyphen at the break."""
     line, following = cut.lines[-1], rest.lines[0]
     end = "".join([run.text for run in line])[-_CONTEXT:]
     start = "".join([run.text for run in following])[:_CONTEXT]
-    # Layout's join knows no links, so it is tried on plain text, and what it did at the seam is done to the runs.
+    # `join_wrapped` does not handle links, so it runs on plain text, and its change is then applied to the runs.
     trial = [Run(end)]
     join_wrapped(trial, [Run(start)], hyphens)
     seam = trial[0].text[len(end) - 1 : -len(start)]
@@ -82,7 +83,7 @@ def join_text(cut: Paragraph, rest: Paragraph, hyphens: HyphenJudge) -> None:
 
 
 def join_code(cut: Paragraph, rest: Paragraph, offset: float) -> None:
-    """Each part counts its indentation from its own leftmost line, which `offset` makes up for."""
+    """Appends the code of `rest` to `cut`. `offset` aligns them, since each is indented from its own leftmost line."""
     pitch = (rest.box.right - rest.box.left) / max(1, *map(len, rest.text.split("\n")))
     is_in_line = abs(rest.box.left - min([place.box.left for place in cut.places] or [cut.box.left])) < pitch / 2
     spaces = round(offset / pitch) if pitch and not is_in_line else 0

@@ -1,4 +1,4 @@
-"""Compares the parts of a table that a break has cut, and fits the rows of one to the columns of another."""
+"""Compares the parts of a table that a break has split, and fits the rows of one part to the columns of another."""
 
 import itertools
 from collections import Counter
@@ -7,11 +7,11 @@ from pdffleet.convert.layout.regions.tables.structure.phrases import is_figure
 from pdffleet.model.content.page import Cell, cells_placed, paragraphs_in
 from pdffleet.model.content.plain_text import text_of_blocks
 
-_SLACK = 2  # points
+_SLACK = 2  # points by which a column may miss its counterpart
 _ROWS_COMPARED = 5
 
 Row = list[Cell]
-Extents = dict[int, tuple[float, float]]  # from the left of each column's text to its right
+Extents = dict[int, tuple[float, float]]  # by column: the left and right edges of its text
 
 
 def text_of(cell: Cell) -> str:
@@ -23,7 +23,7 @@ def width_of(rows: list[Row]) -> int:
 
 
 def extents_of(rows: list[Row]) -> Extents:
-    """A heading counts only in a column that has nothing else, since it may reach over several."""
+    """Returns each column's horizontal extent. A header cell may overhang, so it counts only in an empty column."""
     extents: Extents = {}
     for _, column, cell in reversed(list(cells_placed(rows))):
         if cell.columns > 1 or (cell.header and column in extents):
@@ -35,14 +35,14 @@ def extents_of(rows: list[Row]) -> Extents:
 
 
 def header_of(rows: list[Row]) -> list[Row]:
-    """Returns the rows that are marked as its header, or else the first if it reads like one."""
+    """Returns the rows that are marked as the header, or else the first row if it holds no numbers."""
     marked = list(itertools.takewhile(lambda row: bool(row) and row[-1].header, rows))
-    has_figures = any(is_figure(text) for cell in rows[0] if (text := text_of(cell)))
-    return marked or ([] if has_figures else rows[:1])
+    has_numbers = any(is_figure(text) for cell in rows[0] if (text := text_of(cell)))
+    return marked or ([] if has_numbers else rows[:1])
 
 
 def repeated_rows(header: list[Row], rows: list[Row]) -> int:
-    """Returns how many of the rows only repeat the header, however its words are shared out among them."""
+    """Returns how many leading rows only repeat the header, however its words are divided among their cells."""
 
     def letters(rows: list[Row]) -> Counter[str]:
         return Counter("".join("".join([text_of(cell) for row in rows for cell in row]).split()))
@@ -52,33 +52,33 @@ def repeated_rows(header: list[Row], rows: list[Row]) -> int:
 
 
 def is_other_header(row: Row, above: list[Row]) -> bool:
-    """Tells whether it is bolder than the rows before it, or has words wherever they have figures."""
+    """Returns whether the row starts another table: it alone is bold, or it has words in the numeric columns."""
     body = above[-_ROWS_COMPARED:]
     if _is_bold(row) and not any(map(_is_bold, body)):
-        return len([cell for cell in row if cell.blocks]) > 1 and not any(_figures(row)[1:])
-    of_figures = [at for at, column in enumerate(zip(*map(_figures, body), strict=False)) if all(column)]
-    own = [_figures(row)[at] for at in of_figures if at < len(row) and row[at].blocks]
-    return len(own) == len(of_figures) > 0 and not any(own)
+        return len([cell for cell in row if cell.blocks]) > 1 and not any(_numeric_cells(row)[1:])
+    numeric_columns = [at for at, column in enumerate(zip(*map(_numeric_cells, body), strict=False)) if all(column)]
+    own = [_numeric_cells(row)[at] for at in numeric_columns if at < len(row) and row[at].blocks]
+    return len(own) == len(numeric_columns) > 0 and not any(own)
 
 
 def columns_for(own: Extents, others: Extents, shift: float) -> dict[int, int] | None:
-    """Returns the other part's column that each of this part's stands under, if they all stand under one."""
+    """Maps each column in `own` to the one in `others` that it lines up with. Returns None if they do not line up."""
     found = {}
     for column, (left, right) in own.items():
         shared = {at: min(right, end + shift) - max(left, start + shift) for at, (start, end) in others.items()}
         found[column] = max(shared, key=shared.__getitem__)
     in_order = [found[column] for column in sorted(found)]
-    astray = [
+    misaligned = [
         column
         for column, at in found.items()
         if own[column][0] > others[at][1] + shift + _SLACK or own[column][1] < others[at][0] + shift - _SLACK
     ]
     is_most_of_it = len(set(in_order)) > max(len(others), len(own)) / 2
-    return found if is_most_of_it and len(astray) <= len(own) // 3 and in_order == sorted(in_order) else None
+    return found if is_most_of_it and len(misaligned) <= len(own) // 3 and in_order == sorted(in_order) else None
 
 
 def refitted(rows: list[Row], columns: dict[int, int], width: int) -> list[Row] | None:
-    """Returns the rows with each cell's text in the column that is given for it, unless two would share one."""
+    """Returns the rows with each cell moved to the column that `columns` gives it, or None if two would collide."""
     fitted: list[Row] = [[Cell([]) for _ in range(width)] for _ in rows]
     for row, column, cell in cells_placed(rows):
         if cell.blocks:
@@ -89,7 +89,7 @@ def refitted(rows: list[Row], columns: dict[int, int], width: int) -> list[Row] 
     return fitted
 
 
-def _figures(row: Row) -> list[bool]:
+def _numeric_cells(row: Row) -> list[bool]:
     return [bool(text) and is_figure(text) for text in map(text_of, row)]
 
 

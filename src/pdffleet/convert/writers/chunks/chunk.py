@@ -1,4 +1,4 @@
-"""One chunk's Markdown, with the footnotes of its marks and the places where all of that is printed."""
+"""One chunk's Markdown, with the footnotes that it refers to and the places where its text is printed."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pdffleet.convert.writers.html.inline import with_direction_tags
-from pdffleet.convert.writers.markdown.blocks import NO_FIGURE, Manner, Renderer, kept_apart
+from pdffleet.convert.writers.markdown.blocks import NO_FIGURE, PageStyle, Renderer, kept_apart
 from pdffleet.convert.writers.markdown.escapes import NOTE, Markup
 from pdffleet.convert.writers.markdown.inline import Footnotes
 from pdffleet.model.content.page import Block, Kind, Paragraph, Place, Run, paragraphs_in, places_of
@@ -16,15 +16,15 @@ from pdffleet.model.content.page import Block, Kind, Paragraph, Place, Run, para
 _BETWEEN_BLOCKS = "\n\n"
 
 
-class Setting(NamedTuple):
-    """What a block takes from the page that holds it."""
+class PageContext(NamedTuple):
+    """The properties of a page that are needed to render its blocks."""
 
     page: int
-    manner: Manner
-    is_level: bool = True
+    page_style: PageStyle
+    is_horizontal: bool = True
 
 
-Notes = Mapping[str, tuple[Paragraph, Setting]]  # by anchor
+Notes = Mapping[str, tuple[Paragraph, PageContext]]  # by anchor
 
 
 def is_mark(run: Run) -> bool:
@@ -51,14 +51,14 @@ class _Numbering(Footnotes):
 
 
 class Chunk(Struct, frozen=True):
-    """It is never changed, so that a longer one can be tried and dropped."""
+    """A chunk under construction. It is immutable, so that a longer version can be tried and discarded."""
 
     body: str = ""
     last_part: str = ""
     notes: str = ""
     body_places: tuple[Place, ...] = ()
     note_places: tuple[Place, ...] = ()
-    numbered: tuple[str, ...] = ()  # the anchors of its marks
+    numbered: tuple[str, ...] = ()  # the anchors of the footnotes that it refers to
     noted: tuple[str, ...] = ()  # the anchors of the notes that it holds
     lengths: tuple[tuple[Kind, int], ...] = ()  # of its blocks
 
@@ -76,16 +76,16 @@ class Chunk(Struct, frozen=True):
 
     @property
     def kind(self) -> Kind:
-        """A table or code outranks all else. Otherwise it is the kind of most of the text below its headings."""
+        """The chunk's kind: table or code if it holds any, or else the kind of most of its text below the headings."""
         totals = Counter[Kind]()
         for kind, length in self.lengths:
             totals[kind] += length
         return max(totals, key=lambda kind: (kind == "table", kind == "code", kind != "heading", totals[kind]))
 
-    def with_blocks(self, blocks: Sequence[Block], setting: Setting, notes: Notes) -> "Chunk":
-        """Returns it with the blocks at its end, and with those of `notes` that they refer to."""
+    def with_blocks(self, blocks: Sequence[Block], context: PageContext, notes: Notes) -> "Chunk":
+        """Returns a copy with the blocks appended, along with the footnotes in `notes` that they refer to."""
         numbering = _Numbering(self.numbered)
-        if not (parts := _rendered(blocks, setting, numbering)):
+        if not (parts := _rendered(blocks, context, numbering)):
             return self
         added = _BETWEEN_BLOCKS.join(kept_apart([self.last_part, *parts])[1:])
         kind = next((block.kind for block in blocks if block.kind != "caption"), blocks[0].kind)
@@ -96,7 +96,7 @@ class Chunk(Struct, frozen=True):
             body=self.body + _BETWEEN_BLOCKS + added if self.body else added,
             last_part=parts[-1],
             notes=_BETWEEN_BLOCKS.join([self.notes, *written]),
-            body_places=(*self.body_places, *(at for block in blocks for at in places_of(block, setting.page))),
+            body_places=(*self.body_places, *(at for block in blocks for at in places_of(block, context.page))),
             note_places=(*self.note_places, *(at for note, own in wanted for at in places_of(note, own.page))),
             numbered=tuple(numbering.names),
             noted=(*self.noted, *(note.anchor for note, _ in wanted)),
@@ -104,6 +104,6 @@ class Chunk(Struct, frozen=True):
         )
 
 
-def _rendered(blocks: Sequence[Block], setting: Setting, numbering: Footnotes) -> list[str]:
-    parts = Renderer(setting.manner, numbering).blocks(blocks)
+def _rendered(blocks: Sequence[Block], context: PageContext, numbering: Footnotes) -> list[str]:
+    parts = Renderer(context.page_style, numbering).blocks(blocks)
     return [with_direction_tags(part) for part in parts if part != NO_FIGURE]

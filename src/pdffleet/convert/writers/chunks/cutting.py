@@ -1,4 +1,4 @@
-"""Where a block may be cut, and its parts. A position counts the characters of all of its paragraphs in turn."""
+"""Finds where a block may be cut, and builds its parts. A position is a character offset across its paragraphs."""
 
 import bisect
 import enum
@@ -13,7 +13,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from pdffleet.convert.document.breaks.table_parts import header_of
-from pdffleet.convert.writers.chunks.chunk import Setting, is_mark
+from pdffleet.convert.writers.chunks.chunk import PageContext, is_mark
 from pdffleet.model.content.page import (
     Block,
     Box,
@@ -32,7 +32,7 @@ from pdffleet.model.content.page import (
 
 
 class Cut(enum.IntEnum):
-    """From the best place to the worst."""
+    """The kinds of position at which a block can be cut, from the best to the worst."""
 
     BLOCK = 0  # between rows, or a list's items
     INNER_BLOCK = 1  # within an item
@@ -41,7 +41,7 @@ class Cut(enum.IntEnum):
     CHARACTER = 4
 
 
-# These stand in for a formula's and a mark's characters while cuts are sought.
+# Placeholders for the characters of formulas and footnote marks during the search for cuts.
 _FORMULA, _MARK = "\ufffc", "\ufff9"
 _ABBREVIATIONS = "Fig Figs Eq Eqs Sec Ref No Nr Vol Art Dr Prof Mr Mrs Ms St vs cf pp al ca bzw vgl Abb".split()
 _NO_ABBREVIATION = "".join([rf"(?<!\b{word})" for word in (*_ABBREVIATIONS, r"[^\W\d]")])
@@ -53,34 +53,34 @@ _ENDS = {
     Cut.CHARACTER: re.compile(rf"(?s)(?:{_FORMULA}+|.)[{_MARK}\u0300-\u036f]*"),
 }
 _LINE_END = re.compile("\n")
-_LETTER_WIDTH, _LINE_HEIGHT = 0.5, 1.3  # ems, of usual print
+_LETTER_WIDTH, _LINE_HEIGHT = 0.5, 1.3  # ems, in typical print
 
 
 class Cuttable(Protocol):
     length: int
 
     def cuts(self, worst: Cut, after: int, up_to: int) -> list[int]:
-        """Returns the positions within it, between these two, at which a cut is no worse than that."""
+        """Returns the positions in (`after`, `up_to`] that allow a cut no worse than `worst`."""
 
     def part(self, start: int, end: int) -> Block: ...
 
 
-def cuttable(block: Block, setting: Setting, longest_extra: int, level: Cut = Cut.BLOCK) -> Cuttable:
-    """A part leaves out an address, or a cell from above it, that is longer than `longest_extra`.
+def cuttable(block: Block, context: PageContext, longest_extra: int, level: Cut = Cut.BLOCK) -> Cuttable:
+    """Returns a `Cuttable` for the block. `level` is the kind of a cut between the block's own rows or items.
 
-    `level` is that of a cut between the block's own rows or items.
+    Parts omit any link address, or text of a cell that spans from above, that is longer than `longest_extra`.
     """
     if isinstance(block, Paragraph):
-        return _Text(block, setting, longest_extra)
+        return _Text(block, context, longest_extra)
     if isinstance(block, Picture):
-        return _Labels(block, [block.labels], setting, longest_extra, level)
+        return _Labels(block, [block.labels], context, longest_extra, level)
     if isinstance(block, Listing):
-        return _Items(block, [item.blocks for item in block.items], setting, longest_extra, level)
-    return _Rows(block, setting, longest_extra, level)
+        return _Items(block, [item.blocks for item in block.items], context, longest_extra, level)
+    return _Rows(block, context, longest_extra, level)
 
 
 def without_body(table: Table) -> Table:
-    """Returns what each part of the table repeats, over one empty row."""
+    """Returns the header that each part of the table repeats, with one empty row below it."""
     count = _header_rows(table)
     return replace(table, rows=[*table.rows[:count], [replace(cell, blocks=[]) for cell in table.rows[-1]]])
 
@@ -99,12 +99,12 @@ def as_paragraphs(block: Block, page: int) -> Iterator[Paragraph]:
     for label, blocks in groups:
         if inside := list(paragraphs_in(blocks)):
             runs = [run for each in inside for line in each.lines for run in (Run(" | "), *line)][1:]
-            yield Paragraph(block.box, [[Run(f"{label} "), *runs]], places=_bands(block, inside, page))
+            yield Paragraph(block.box, [[Run(f"{label} "), *runs]], places=_places_covering(block, inside, page))
 
 
 class _Text:
-    def __init__(self, paragraph: Paragraph, setting: Setting, longest_extra: int) -> None:
-        self._paragraph, self._setting = paragraph, setting
+    def __init__(self, paragraph: Paragraph, context: PageContext, longest_extra: int) -> None:
+        self._paragraph, self._context = paragraph, context
         self._runs = [each for line in paragraph.lines for each in (*_plain_runs(line, longest_extra), None)][:-1]
         texts = [_stand_in(run) for run in self._runs]
         self._text = "".join(texts)
@@ -129,9 +129,9 @@ class _Text:
         return replace(part, purpose="paragraph", label="") if start > 0 and whole.purpose == "footnote" else part
 
     def _places(self, start: int, end: int) -> list[Place]:
-        """Its lines' places are not kept, so they are estimated, with a line to spare at each end."""
-        places = places_of(self._paragraph, self._setting.page)
-        if not self._setting.is_level or self._paragraph.role != "body" or (start <= 0 and end >= self.length):
+        """Returns the estimated places of a part, with a line to spare at each end, since lines' boxes are not kept."""
+        places = places_of(self._paragraph, self._context.page)
+        if not self._context.is_horizontal or self._paragraph.role != "body" or (start <= 0 and end >= self.length):
             return places
         height, spare = sum([at.box.bottom - at.box.top for at in places]), _LINE_HEIGHT * self._paragraph.size
         top, bottom = self._share(start) * height - spare, self._share(end) * height + spare
@@ -146,7 +146,7 @@ class _Text:
         return covered or places
 
     def _share(self, position: int) -> float:
-        """Returns the share of its printed lines that come before a position."""
+        """Returns the fraction of the paragraph's printed lines that come before a position."""
         starts, rows = self._printed_lines
         line = bisect.bisect(starts, max(position, 0)) - 1
         within = (max(position, 0) - starts[line]) / (starts[line + 1] - starts[line])
@@ -154,7 +154,7 @@ class _Text:
 
     @functools.cached_property
     def _printed_lines(self) -> tuple[list[int], list[int]]:
-        """Where each of its lines starts, and how many printed lines they take before it. Only code never wraps."""
+        """Each line's offset, and the estimated number of printed lines before it. Code is taken not to wrap."""
         paragraph, lengths = self._paragraph, [len(line) + 1 for line in self._text.split("\n")]
         box = places_of(paragraph, 0)[0].box
         letters = max(1, (box.right - box.left) / (_LETTER_WIDTH * paragraph.size or 1))
@@ -163,14 +163,14 @@ class _Text:
 
 
 class _Groups:
-    """Blocks in groups: a list's items, or a table's cells."""
+    """The base for cutting a block that holds groups of blocks: a list's items, or a table's cells."""
 
     def __init__(
-        self, block: Block, groups: Sequence[Sequence[Block]], setting: Setting, longest_extra: int, level: Cut
+        self, block: Block, groups: Sequence[Sequence[Block]], context: PageContext, longest_extra: int, level: Cut
     ) -> None:
-        self._page, self._level = setting.page, level
+        self._page, self._level = context.page, level
         self._inner = inner = max(level, Cut.SENTENCE if isinstance(block, Table) else Cut.INNER_BLOCK)
-        self._members = [cuttable(each, setting, longest_extra, inner) for group in groups for each in group]
+        self._members = [cuttable(each, context, longest_extra, inner) for group in groups for each in group]
         self._starts = [0, *itertools.accumulate([member.length + 1 for member in self._members])]
         self._firsts = [0, *itertools.accumulate(map(len, groups))]  # each group's first member
         self._group_starts = [self._starts[first] for first in self._firsts]
@@ -210,17 +210,17 @@ class _Items(_Groups):
             for at in _overlapping(self._group_starts, start, end)
         ]
         inside = paragraphs_in([block for item in items for block in item.blocks])
-        return replace(listing, items=items, places=_bands(listing, list(inside), self._page))
+        return replace(listing, items=items, places=_places_covering(listing, list(inside), self._page))
 
 
 class _Rows(_Groups):
-    """Each part has the header, and the cells that reach into it from above."""
+    """A cuttable table. Each part repeats the header, and the cells that span into it from above."""
 
-    def __init__(self, table: Table, setting: Setting, longest_extra: int, level: Cut) -> None:
+    def __init__(self, table: Table, context: PageContext, longest_extra: int, level: Cut) -> None:
         count = _header_rows(table)
         self._table, self._header, rows = table, table.rows[:count], table.rows[count:]
         self._cells, self._longest_repeat = list(cells_placed(rows)), longest_extra
-        super().__init__(table, [cell.blocks for *_, cell in self._cells], setting, longest_extra, level)
+        super().__init__(table, [cell.blocks for *_, cell in self._cells], context, longest_extra, level)
         self._first_cells = [0, *itertools.accumulate(map(len, rows))]
         self._best_cuts = [self._group_starts[first] for first in self._first_cells]
         self._from_above = defaultdict[int, list[int]](list)
@@ -243,11 +243,13 @@ class _Rows(_Groups):
         if start <= 0:
             inside += paragraphs_in([block for row in self._header for cell in row for block in cell.blocks])
         body = [[cell for _, cell in sorted(row, key=lambda each: each[0])] for row in rows]
-        return replace(self._table, rows=[*self._header, *body], places=_bands(self._table, inside, self._page))
+        return replace(
+            self._table, rows=[*self._header, *body], places=_places_covering(self._table, inside, self._page)
+        )
 
 
 def _header_rows(table: Table) -> int:
-    """Counts the rows of its header. Markdown takes the first for that if none is marked."""
+    """Returns the number of header rows. If none is marked, Markdown uses the first row."""
     count = len(header_of(table.rows)) or 1
     for at, row in enumerate(table.rows):
         if at >= count:
@@ -256,22 +258,22 @@ def _header_rows(table: Table) -> int:
     return count if count < len(table.rows) else 0
 
 
-def _bands(block: Block, inside: list[Paragraph], page: int) -> list[Place]:
-    """Returns the places of a list or a table, each from the first of these paragraphs in it to the last."""
+def _places_covering(block: Block, inside: list[Paragraph], page: int) -> list[Place]:
+    """Returns the places of a list or a table, narrowed vertically to the paragraphs `inside`."""
     boxes = defaultdict[int, list[Box]](list)
     for place in [place for each in inside for place in places_of(each, page)]:
         boxes[place.page].append(place.box)
-    bands = []
+    covering = []
     for place in [place for place in places_of(block, page) if place.page in boxes]:
         own = [box for box in boxes[place.page] if place.box.left <= (box.left + box.right) / 2 <= place.box.right]
         if own:
             top, bottom = min([box.top for box in own]), max([box.bottom for box in own])
-            bands.append(Place(place.page, replace(place.box, top=top, bottom=bottom)))
-    return bands or places_of(block, page)
+            covering.append(Place(place.page, replace(place.box, top=top, bottom=bottom)))
+    return covering or places_of(block, page)
 
 
 def _overlapping(starts: list[int], start: int, end: int, first: int = 0, last: int | None = None) -> range:
-    """Returns which of the stretches that begin at `starts` share something with this one. An empty one goes first."""
+    """Returns the indexes of the intervals at `starts` that overlap the range, including empty ones at `start`."""
     last = len(starts) - 1 if last is None else last
     at = bisect.bisect_left(starts, start, first, last)
     return range(at - 1 if at > first and starts[at] > start else at, bisect.bisect_left(starts, end, first, last))
@@ -282,7 +284,7 @@ def _between(positions: list[int], start: int, end: int) -> slice:
 
 
 def _plain_runs(line: list[Run], longest_extra: int) -> Iterator[Run]:
-    """Yields the runs with a formula apart from the spaces around it, and with no overlong address."""
+    """Yields the runs, with each formula separated from its surrounding spaces, and with overlong links removed."""
     for run in line:
         if run.style.formula and run.text.strip():
             before, own, after = run.text.partition(run.text.strip())

@@ -1,7 +1,7 @@
-"""ToHTML with a fixed layout: each page's picture, under transparent text that can be selected and searched.
+"""ToHTML with a fixed layout: an image of each page, under transparent text that can be selected and searched.
 
-The text is SVG, which scales with the picture without a script and is exempt from a browser's minimum font size.
-A paragraph is one <text>, since a search does not cross from one to the next.
+The text is SVG, which scales with the image without a script and is exempt from a browser's minimum font size. Each
+paragraph is one <text>, since a browser's search does not match across two of them.
 """
 
 import itertools
@@ -16,10 +16,10 @@ from typing import TextIO
 from msgspec.structs import replace
 
 from pdffleet.convert.characters import RIGHT_TO_LEFT
-from pdffleet.convert.writers.headed import HeadedWriter
+from pdffleet.convert.writers.base import WriterWithHeader
+from pdffleet.convert.writers.document_info import DocumentInfo
 from pdffleet.convert.writers.html.navigation import Targets, with_ids
 from pdffleet.convert.writers.html.skeleton import ENDING, head
-from pdffleet.convert.writers.naming import Naming
 from pdffleet.model.content import page as model
 from pdffleet.model.content.outline import Outline
 from pdffleet.model.content.plain_text import spellings
@@ -53,16 +53,16 @@ section[aria-label]::before {{ content: none }}
 img {{ object-fit: contain }}
 }}
 """
-_FIRST_DEFERRED_PAGE = 9  # from here on a page is laid out only when it is seen or searched, so a long file opens
-_UNITS_A_POINT = 10  # so whole numbers are exact enough
+_FIRST_DEFERRED_PAGE = 9  # later pages are laid out only when seen or searched, so a long file opens quickly
+_UNITS_A_POINT = 10  # SVG units per point, so that integers are precise enough
 # The text is set in a fixed-width font, because its widths are known whichever one the reader has.
 _CHARACTER_WIDTH = 0.6  # ems
 _FONT_SCALE = 0.85  # of the printed size, which makes a highlight about as tall as the print
-_LAST_COMMON_CHARACTER = "ÿ"  # every such font has those up to here
+_LAST_COMMON_CHARACTER = "ÿ"  # every fixed-width font has the characters up to this one
 _CURSIVE = re.compile("[\u0620-\u064a\u066e-\u06d3]")  # Arabic letters join, so they cannot be spaced
 
 
-class Writer(HeadedWriter):
+class Writer(WriterWithHeader):
     ending = ENDING
 
     def __init__(self, file: TextIO, title: str, language: str, options: ConvertOptions) -> None:
@@ -78,10 +78,10 @@ class Writer(HeadedWriter):
         self._targets.foresee(outline)
         self._labelled = outline.page_count > 1
 
-    def _write_opening(self, named: Naming, first: model.Page | None) -> None:
-        look = first.facsimile if first else None
-        paper = f"{look.width}px {look.height}px" if look else "auto"
-        self._file.write(head(named, _STYLE.format(paper=paper, first_deferred=_FIRST_DEFERRED_PAGE)))
+    def _write_opening(self, info: DocumentInfo, first: model.Page | None) -> None:
+        facsimile = first.facsimile if first else None
+        paper = f"{facsimile.width}px {facsimile.height}px" if facsimile else "auto"
+        self._file.write(head(info, _STYLE.format(paper=paper, first_deferred=_FIRST_DEFERRED_PAGE)))
 
     def _write_page(self, page: model.Page) -> None:
         label = f' aria-label="Page {page.number}"' if self._labelled else ""
@@ -92,17 +92,17 @@ class Writer(HeadedWriter):
         )
 
     def _sheet(self, page: model.Page) -> str:
-        if not (look := page.facsimile):
+        if not (image := page.facsimile):
             return "".join(f"<p>{escape(paragraph.text)}</p>" for paragraph in page.paragraphs())
         pictures = [block.alt for block in page.blocks if isinstance(block, model.Picture) and block.alt]
         alt = escape(". ".join([f"Picture of page {page.number}", *pictures]))
         return "\n".join(
             [
-                f'<div class="sheet" style="width: {look.width}px; aspect-ratio: {look.width} / {look.height}">',
-                f'<img alt="{alt}" src="data:image/webp;base64,{b64encode(look.webp).decode()}">',
+                f'<div class="sheet" style="width: {image.width}px; aspect-ratio: {image.width} / {image.height}">',
+                f'<img alt="{alt}" src="data:image/webp;base64,{b64encode(image.webp).decode()}">',
                 f'<svg viewBox="0 0 {_units(page.width)} {_units(page.height)}" role="none">',
                 *filter(None, self._texts(page.blocks)),
-                *filter(None, map(self._own_link, look.links)),
+                *filter(None, map(self._own_link, image.links)),
                 *filter(None, [link for paragraph in page.paragraphs() for link in self._added_links(paragraph)]),
                 "</svg></div>",
             ]
@@ -127,7 +127,7 @@ class Writer(HeadedWriter):
         return _link(link.box, self._targets.attributes(target), name)
 
     def _added_links(self, paragraph: model.Paragraph) -> Iterator[str]:
-        """Yields those that the PDF lacks: from an entry to its heading, and between a footnote and its mark."""
+        """Yields the links that the PDF lacks: from a contents entry to its heading, and between footnote and mark."""
         if (heading := self._targets.entries.get(id(paragraph))) and not paragraph.lines[0][0].link:
             yield _link(paragraph.box, self._targets.attributes(heading), paragraph.text)
         for word, note in _marks_in(paragraph):
@@ -137,24 +137,25 @@ class Writer(HeadedWriter):
 
 
 def _marks_in(paragraph: model.Paragraph) -> list[tuple[model.Word, str]]:
-    """Returns each level word that is a footnote's mark, with its link. The words may open with a label."""
+    """Returns each horizontal word that is a footnote mark, with its link."""
     if not any(run.link and run.link.startswith("#note-") for line in paragraph.lines for run in line):
         return []
     runs = [pair for line in paragraph.lines for pair in zip(line, spellings(line), strict=True)]
     links = [run.link or "" for run, spelled in runs for _ in "".join(spelled.split())]
     words = [word for word in paragraph.words for _ in "".join(word.text.split())]
+    # Aligned from the end, since the words may start with a label that the runs lack.
     marks = {(id(word), link): word for word, link in zip(words[-len(links) :], links, strict=False)}
     return [(word, link) for (_, link), word in marks.items() if link.startswith("#note-") and not word.angle]
 
 
 def _box_of(word: model.Word) -> model.Box:
-    """A mark is small, so it is given a margin to click on."""
+    """Returns the word's bounding box with a margin, since a footnote mark is too small to click on."""
     margin = word.size / 4
     return model.Box(word.left - margin, word.baseline - word.size, word.right + margin, word.baseline + margin)
 
 
 def _row(cells: list[model.Cell]) -> Iterator[str]:
-    """One line, with tabs between its cells."""
+    """Yields a table row as one line, with tabs between its cells."""
     words = []
     for cell in cells:
         paragraphs = model.paragraphs_in(cell.blocks)
@@ -165,7 +166,7 @@ def _row(cells: list[model.Cell]) -> Iterator[str]:
 
 
 def _passage(words: list[model.Word], attributes: str = "", in_margin: bool = False) -> Iterator[str]:
-    """A <text> for each line that the author broke. Only the end of one is copied as a line break."""
+    """Yields a <text> for each line that the author broke, since only the end of one is copied as a line break."""
     for _, group in itertools.groupby([word for word in words if word.text.strip()], attrgetter("angle")):
         line: list[model.Word] = []
         for word in group:
@@ -181,7 +182,7 @@ def _text(words: list[model.Word], attributes: str, in_margin: bool) -> str:
     angle, size = words[0].angle, _font_size(words[0])
     if angle:
         attributes += f' transform="rotate({-angle})"'
-    if in_margin and angle % 90:  # it lies across the text, and would take the clicks that are meant for that
+    if in_margin and angle % 90:  # a diagonal watermark would otherwise take the clicks meant for the text
         attributes += ' class="watermark"'
     elif any(RIGHT_TO_LEFT.search(word.text) for word in words):
         attributes += ' class="bidi"'
@@ -197,9 +198,9 @@ def _text(words: list[model.Word], attributes: str, in_margin: bool) -> str:
 
 
 def _fit(text: str, word: model.Word) -> str:
-    """The attributes that make a word as wide as it is printed.
+    """Returns the attributes that stretch a word to its printed width.
 
-    Letter spacing works everywhere, but only estimates for a character from a fallback font. textLength is exact,
+    Letter spacing works everywhere, but is only an estimate for a character from a fallback font. textLength is exact,
     but Firefox ignores it here.
     """
     width = max(word.right - word.left, 0) * _UNITS_A_POINT

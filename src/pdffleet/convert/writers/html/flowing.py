@@ -1,4 +1,4 @@
-"""ToHTML: the page model as text that flows to the reader's window."""
+"""ToHTML with the flow layout: text that reflows to the width of the reader's window."""
 
 import itertools
 import re
@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from pdffleet.convert.characters import mostly_right_to_left
 from pdffleet.convert.layout.blocks.contents import title_and_page
+from pdffleet.convert.writers.base import WriterWithHeader
 from pdffleet.convert.writers.captions import Captioned, with_captions
-from pdffleet.convert.writers.headed import HeadedWriter
-from pdffleet.convert.writers.html import navigation as html_navigation
+from pdffleet.convert.writers.document_info import DocumentInfo
 from pdffleet.convert.writers.html.inline import (
     cell_markup,
     directed,
@@ -22,9 +22,8 @@ from pdffleet.convert.writers.html.inline import (
     with_direction_tags,
 )
 from pdffleet.convert.writers.html.mathml import mathml_of
-from pdffleet.convert.writers.html.navigation import Targets, with_ids
+from pdffleet.convert.writers.html.navigation import Targets, contents, with_ids
 from pdffleet.convert.writers.html.skeleton import ENDING, head
-from pdffleet.convert.writers.naming import Naming
 from pdffleet.model.content import page as model
 from pdffleet.model.content.outline import Outline
 from pdffleet.model.content.plain_text import text_of_block
@@ -78,13 +77,13 @@ _WRAPPERS = {"header": "header", "footer": "footer", "margin": "aside"}
 _PIXELS_A_POINT = 4 / 3
 _INDENT = re.compile(r"(?m)^ +")
 _WORDY_CELL = 40  # characters
-_WIDE_TABLE = 5  # columns: fewer fit the measure of prose, and their sentences read better in it
+_WIDE_TABLE = 5  # columns: a table with fewer fits the width of the prose, and reads better there
 _LONGEST_WORD = 24  # characters: in print, a longer one is broken rather than let it widen its column
-_LETTER_WIDTH, _CELL_PADDING = 0.65, 0.75  # ems, generously
-_NARROWEST_PAPER = 30  # ems: a table that is narrower needs no smaller type
+_LETTER_WIDTH, _CELL_PADDING = 0.65, 0.75  # ems, overestimated
+_NARROWEST_PAPER = 30  # ems: a narrower table prints without shrinking its font
 
 
-class Writer(HeadedWriter):
+class Writer(WriterWithHeader):
     ending = ENDING
 
     def __init__(self, file: TextIO, title: str, language: str, options: ConvertOptions) -> None:
@@ -93,7 +92,7 @@ class Writer(HeadedWriter):
         self._outline = Outline(1, [])
         self._right_to_left = self._page_is_right_to_left = False
         self._targets = Targets()
-        self._picture_name = ""  # for one on the present page that nothing else describes
+        self._picture_name = ""  # the alt text for a picture on the current page that has no other description
 
     def preview(self, page: model.Page) -> None:
         super().preview(page)
@@ -103,17 +102,17 @@ class Writer(HeadedWriter):
         self._outline = outline
         self._targets.foresee(outline)
 
-    def _write_opening(self, named: Naming, first: model.Page | None) -> None:
-        self._right_to_left = named.right_to_left
-        self._file.write(head(named, _STYLE, "rtl" if named.right_to_left else "ltr"))
-        self._file.write(html_navigation.contents(self._outline))
+    def _write_opening(self, info: DocumentInfo, first: model.Page | None) -> None:
+        self._right_to_left = info.right_to_left
+        self._file.write(head(info, _STYLE, "rtl" if info.right_to_left else "ltr"))
+        self._file.write(contents(self._outline))
 
     def _write_page(self, page: model.Page) -> None:
         number, self._page_is_right_to_left = page.number, is_right_to_left(page)
         if self._outline.page_count > 1:
             self._file.write(f'<div class="page" lang="en"><a href="#page-{number}">Page {number}</a></div>\n')
         self._targets.enter(page)
-        self._picture_name = f"{'Scan of' if 'no_text' in page.warnings else 'Picture on'} page {number}"
+        self._picture_name = f"{'Scan of' if 'no_text' in page.warnings else 'Picture for_page'} page {number}"
         parts = []
         for role, blocks in itertools.groupby(page.blocks, lambda block: block.role):
             markup, name = self._blocks(list(blocks)), _WRAPPERS.get(role)
@@ -131,7 +130,7 @@ class Writer(HeadedWriter):
         return "".join([markup + "\n" for each in with_captions(blocks) if (markup := self._block(each))])
 
     def _inside(self, blocks: list[model.Block]) -> str:
-        """The opening text of an item or a cell needs no <p>."""
+        """Returns the markup of a list item's or a cell's blocks, with no <p> around the first paragraph."""
         if (
             blocks
             and isinstance(first := blocks[0], model.Paragraph)
@@ -219,7 +218,7 @@ class Writer(HeadedWriter):
         return f'<div class="{"table wide" if is_wide else "table"}"><table{style}>\n{"".join(rows)}</table></div>'
 
     def _cell(self, cell: model.Cell, in_wide_table: bool, scope: str) -> str:
-        """Among many columns, a browser would squeeze a sentence to a word a line."""
+        """Returns a cell's markup. Wordy cells get a minimum width, or a wide table would show one word per line."""
         attributes = f' scope="{scope}"' if cell.header else ""
         if _longest_word(cell) > _LONGEST_WORD:
             attributes += ' class="wordy unbroken"'
@@ -261,7 +260,7 @@ def _is_header(row: list[model.Cell]) -> bool:
 
 
 def _header_rows(table: model.Table) -> int:
-    """Returns how many go in <thead>, out of which no cell can span."""
+    """Returns how many rows go in <thead>. That is none if a cell would span out of it."""
     rows = list(itertools.takewhile(_is_header, table.rows))
     reach = max([at + cell.rows for at, row in enumerate(rows) for cell in row], default=0)
     return len(rows) if reach <= len(rows) < len(table.rows) else 0
@@ -272,7 +271,7 @@ def _longest_word(cell: model.Cell) -> int:
 
 
 def _least_width(table: model.Table) -> int:
-    """Returns the ems that it needs with a word to a line. Paper cannot scroll, so in print its type shrinks to fit."""
+    """Returns the table's width in ems at one word per line. In print, the font shrinks until that width fits."""
     longest: defaultdict[int, float] = defaultdict(float)  # by column, in characters
     for row in table.rows:
         lengths = [min(_longest_word(cell), _LONGEST_WORD) / cell.columns for cell in row for _ in range(cell.columns)]
@@ -282,5 +281,5 @@ def _least_width(table: model.Table) -> int:
 
 
 def _css_string(text: str) -> str:
-    """Inside single quotes, inside an attribute."""
+    """Returns the text escaped for a single-quoted CSS string inside an HTML attribute."""
     return re.sub(r"[\\'\"&<>\n]", lambda found: f"\\{ord(found[0]):06x} ", text)

@@ -1,4 +1,4 @@
-"""A paragraph's runs as HTML, and a cell's tags. Markdown needs them too, for a table whose cells span."""
+"""Renders a paragraph's runs and a cell's tags as HTML. Markdown uses them too, for tables with spanning cells."""
 
 import functools
 import itertools
@@ -13,7 +13,7 @@ from pdffleet.convert.characters import RIGHT_TO_LEFT, mostly_right_to_left
 from pdffleet.convert.writers.html.mathml import mathml_of
 from pdffleet.model.content.page import PLAIN, Cell, Page, Run, Style, text_of
 
-# Until the text has been escaped, Unicode's own controls stand for these tags. No text of a PDF keeps any.
+# Unicode direction controls stand for these tags until the text is escaped. A PDF's text never keeps such controls.
 _LEFT_TO_RIGHT, _RIGHT_TO_LEFT = "\u202d\u202c", "\u2067\u2069"
 _DIRECTION_TAGS = str.maketrans(
     dict(
@@ -32,10 +32,10 @@ def is_right_to_left(page: Page) -> bool:
 
 
 def directed(line: list[Run], on_right_to_left_page: bool, around: bool | None) -> list[Run]:
-    """Marks the line's direction where a browser would otherwise draw its numbers in another order than the page.
+    """Returns the line with direction marks where a browser would otherwise order its numbers unlike the page.
 
-    `around` tells whether the text around it runs from right to left, and is None where the viewer decides that.
-    A line with no right-to-left letter is in the order in which it is seen, unless it had a stop on its left.
+    `around` says whether the surrounding text is right-to-left, and is None where the viewer decides that. A line with
+    no right-to-left letter is in visual order, unless it was printed with a full stop on its left.
     """
     if (text := text_of([line]).strip()).isascii() and around is False:
         return line
@@ -56,7 +56,10 @@ def directed(line: list[Run], on_right_to_left_page: bool, around: bool | None) 
 
 
 def _between(marks: str, runs: list[Run]) -> list[Run]:
-    """The spaces at their ends stay outside, or they would be drawn on the wrong side."""
+    """Returns the runs between two direction marks.
+
+    Outer spaces stay outside, or they would render on the wrong side.
+    """
     text, inside = text_of([runs]), [replace(runs[0], text=runs[0].text.lstrip()), *runs[1:]]
     inside[-1] = replace(inside[-1], text=inside[-1].text.rstrip())
     before, _, after = text.partition(text.strip() or text)
@@ -64,7 +67,7 @@ def _between(marks: str, runs: list[Run]) -> list[Run]:
 
 
 def with_direction_tags(markup: str) -> str:
-    """Turns the marks of `directed` into tags, which unlike controls are neither copied nor in a search's way."""
+    """Turns the marks of `directed` into tags, which unlike control characters do not disturb copying or searching."""
     return markup.translate(_DIRECTION_TAGS) if _LEFT_TO_RIGHT[0] in markup or _RIGHT_TO_LEFT[0] in markup else markup
 
 
@@ -73,7 +76,7 @@ def link_attributes(address: str) -> str:
 
 
 def line_markup(line: list[Run], is_bold_already: bool = False, link: Callable[[str], str] = link_attributes) -> str:
-    """`link` returns the attributes of a link to an address, or nothing if that cannot be followed."""
+    """Returns a line as HTML. `link` returns the attributes for a link's address, or "" if it cannot be followed."""
     if len(line) == 1 and line[0].style == PLAIN and not line[0].link:
         return escape(line[0].text, quote=False)
     parts = []

@@ -1,4 +1,4 @@
-"""A formula as MathML Core, which browsers draw by themselves."""
+"""Renders a formula as MathML Core, which browsers display without a script."""
 
 from html import escape
 
@@ -61,7 +61,7 @@ def _element(node: Node) -> str:
 
 
 def _member(node: Node, following: Node) -> str:
-    """A browser puts no space between a function's name and its argument."""
+    """Returns one member of a row, with a space after a function's name, since browsers add none."""
     core = node.parts[0] if node.kind in _SCRIPTS else node
     is_applied = core.kind == "name" and following.kind not in (
         "open",

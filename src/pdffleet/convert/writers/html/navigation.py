@@ -1,4 +1,4 @@
-"""The ways about an HTML document: the targets of its links, and the contents list of a long one."""
+"""Navigation within an HTML document: the targets of its links, and the table of contents of a long document."""
 
 import re
 from collections import defaultdict
@@ -23,16 +23,16 @@ _PLACE = re.compile(r"#(page-(\d+))(?:-(\d+)-(\d+))?")  # the page, and points f
 
 
 class Targets:
-    """Gives ids to what links lead to, and withholds a link that would lead nowhere. It previews every page first."""
+    """Gives ids to link targets, and drops links that would lead nowhere. Call `preview` on every page first."""
 
     def __init__(self) -> None:
         self._pages: set[int] = set()
         self._places: defaultdict[int, dict[str, tuple[int, int]]] = defaultdict(dict)  # by page, and by name
         self._headings: defaultdict[str, list[Heading]] = defaultdict(list)  # by title
         self._marks: set[str] = set()  # the anchors of the footnotes whose marks have been written
-        self._front_pages = 0  # by how much the PDF's page numbers were ahead of the printed ones, at the last entry
-        self._names: defaultdict[int, list[str]] = defaultdict(list)  # of the present page's paragraphs, by id()
-        self.entries: dict[int, str | None] = {}  # where each entry of its table of contents leads, by id()
+        self._front_pages = 0  # the PDF's page number minus the printed one, at the last contents entry
+        self._names: defaultdict[int, list[str]] = defaultdict(list)  # anchors for this page's paragraphs, by id()
+        self.entries: dict[int, str | None] = {}  # the link of each contents entry on this page, by id()
 
     def preview(self, page: Page) -> None:
         self._pages.add(page.number)
@@ -47,7 +47,7 @@ class Targets:
             self._headings[_number_and_title(heading.text)[1]].append(heading)
 
     def enter(self, page: Page) -> None:
-        """Call it before the page is written."""
+        """Assigns anchors to the page's paragraphs. Call it before writing the page."""
         self._names.clear()
         self.entries = {
             id(each): self._target_of(each, page.number) for each in page.paragraphs() if each.purpose == "entry"
@@ -68,11 +68,11 @@ class Targets:
         return self._names.pop(id(paragraph), [])
 
     def remaining_anchors(self) -> str:
-        """Returns an element for each of the page's places that no paragraph has taken."""
+        """Returns an empty element for each of the page's anchors that no paragraph has taken."""
         return with_ids("", [name for names in self._names.values() for name in names])
 
     def attributes(self, link: str) -> str:
-        """Returns those of a link that is about to be written, or nothing if it would lead nowhere."""
+        """Returns the attributes of a link that is about to be written, or "" if it would lead nowhere."""
         if link.startswith("#note-"):
             is_first = link[1:] not in self._marks
             self._marks.add(link[1:])
@@ -87,11 +87,14 @@ class Targets:
         return link_attributes(link)
 
     def backlink_attributes(self, note: Paragraph) -> str:
-        """Returns nothing if the footnote's mark has not been written."""
+        """Returns the attributes of a footnote's link back to its mark, or "" if no mark has been written."""
         return link_attributes(f"#{note.anchor}-mark") + ' role="doc-backlink"' if note.anchor in self._marks else ""
 
     def _target_of(self, entry: Paragraph, page: int) -> str | None:
-        """Returns the heading with the entry's title, on the page that the PDF links to, if any. Else that link."""
+        """Returns a link to the heading with the entry's title, if the PDF's own link agrees.
+
+        Else returns that link.
+        """
         link, (text, printed) = entry.lines[0][0].link, title_and_page(entry.text)
         number, title = _number_and_title(text)
         alike = [
@@ -110,19 +113,22 @@ class Targets:
 
 
 def with_ids(markup: str, names: list[str], tag: str = "span") -> str:
-    """An element has one id, so each name takes an element. The first holds the markup."""
+    """Returns the markup with an anchor for each name.
+
+    An element has only one id, so later names get empty elements.
+    """
     elements = [f'<{tag} id="{escape(name)}">{"" if at else markup}</{tag}>' for at, name in enumerate(names)]
     return "".join(reversed(elements)) or markup
 
 
 def _follows(paragraph: Paragraph, page: int, top: int, left: int) -> bool:
-    """Tells whether some of it is printed below this point, and in that column or a later one."""
+    """Returns whether part of the paragraph is printed below this point, in the same column or a later one."""
     boxes = [place.box for place in places_of(paragraph, page) if place.page == page and paragraph.role == "body"]
     return any(box.bottom > top + _BELOW_THE_BASELINE * paragraph.size and box.right > left for box in boxes)
 
 
 def _number_and_title(text: str) -> tuple[str, str]:
-    """Returns both without case, spaces and stops, in which an entry and its heading may differ."""
+    """Returns a heading's number and title without case, spaces and punctuation, to compare with a contents entry."""
     words, number = text.split(), section_number(text)
     length = 0 if not number or number.is_alone else 2 if number.is_named else 1
     title = "".join(filter(str.isalnum, "".join(words[length:]).casefold()))
@@ -134,7 +140,7 @@ def _anchor(page: int, position: int) -> str:
 
 
 def contents(outline: Outline) -> str:
-    """Empty for a short document."""
+    """Returns the table of contents as HTML, or "" for a short document."""
     if outline.page_count < _FEWEST_PAGES or len(outline.headings) < _FEWEST_HEADINGS:
         return ""
     entries = _entries(outline.headings)
@@ -153,7 +159,7 @@ def _entries(headings: list[Heading]) -> list[Heading]:
 
 
 def _nested(headings: list[Heading]) -> str:
-    """Each heading holds the deeper ones that follow it."""
+    """Returns the headings as nested lists, in which each heading holds the deeper ones that follow it."""
     families = runs_of(headings, lambda family, heading: heading.level > family[0].level)
     items = (
         f'<li><a href="#{_anchor(first.page, first.position)}" dir="auto">{escape(first.text, quote=False)}</a>'

@@ -1,8 +1,8 @@
-"""What both layouts of ToHTML share: one self-contained file that can run no script and load nothing."""
+"""The frame that both ToHTML layouts share: one self-contained file that can run no script and load nothing."""
 
 from html import escape
 
-from pdffleet.convert.writers.naming import Naming
+from pdffleet.convert.writers.document_info import DocumentInfo
 
 _HEAD = """<!DOCTYPE html>
 <html lang="{language}"{direction}>
@@ -19,10 +19,10 @@ base-uri 'none'; form-action 'none'">
 ENDING = "</body>\n</html>\n"
 
 
-def head(named: Naming, style: str, direction: str = "") -> str:
+def head(info: DocumentInfo, style: str, direction: str = "") -> str:
     return _HEAD.format(
-        language=named.language or "und",
+        language=info.language or "und",
         direction=direction and f' dir="{direction}"',
-        title=escape(named.title or "PDF"),
+        title=escape(info.title or "PDF"),
         style=style,
     )

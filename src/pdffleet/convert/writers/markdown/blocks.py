@@ -1,4 +1,4 @@
-"""ToMarkdown: the page model in GitHub's flavour of Markdown."""
+"""ToMarkdown: renders the page model's blocks as GitHub Flavored Markdown."""
 
 import functools
 import itertools
@@ -41,7 +41,7 @@ Lines = list[list[Run]]
 
 NO_FIGURE = "<!-- picture -->"
 _NOWHERE = Box(0, 0, 0, 0)
-_TYPEWRITTEN_SHARE = 0.6  # of a page's characters: with more in fixed width, that is its ordinary type
+_MONOSPACED_SHARE = 0.6  # of a page's characters: if more are fixed-width, that is the page's ordinary font
 _PLAIN_BULLETS = ("", BULLET, "-", "–", "*", "∗")
 _NUMBER = re.compile(r"([1-9][0-9]{0,7}|0)([.)])")
 _PUNCTUATION_THAT_ACTS = re.compile(r"[\\`*_\[\]<>&~$]")
@@ -49,17 +49,17 @@ _STARTS_NUMBERED = re.compile(r"[0-9]+[.)](\s|$)")
 _MAY_FOLLOW_A_LINE = re.compile(r"(-|1[.)]) \S")  # any other list needs a blank line before it
 
 
-class Manner(NamedTuple):
-    """What a page as a whole decides of how its blocks are written."""
+class PageStyle(NamedTuple):
+    """The page-wide properties that affect how a page's blocks are written."""
 
-    is_typewritten: bool = False
+    is_monospaced: bool = False
     is_right_to_left: bool = False
-    around: bool | None = False  # None from the first right-to-left page on: a viewer may then go either way
+    around: bool | None = False  # see `directed`; None once a right-to-left page has been seen
 
-    def on(self, page: Page) -> "Manner":
-        """Returns the manner of the next page."""
-        is_backwards = is_right_to_left(page)
-        return Manner(_is_typewritten(page), is_backwards, None if is_backwards else self.around)
+    def for_page(self, page: Page) -> "PageStyle":
+        """Returns the style of `page`, which follows the page that has this style."""
+        is_rtl = is_right_to_left(page)
+        return PageStyle(_is_monospaced(page), is_rtl, None if is_rtl else self.around)
 
 
 class Writer:
@@ -69,16 +69,16 @@ class Writer:
         self._started = False
         self.page_starts: list[tuple[int, int]] = []
         self._notes = Footnotes()
-        self._manner = Manner()
+        self._page_style = PageStyle()
 
     def foresee(self, outline: Outline) -> None:
         self._marks_pages = outline.page_count > 1
 
     def add(self, page: Page) -> None:
-        self._manner = self._manner.on(page)
+        self._page_style = self._page_style.for_page(page)
         self.page_starts = [] if self._marks_pages else [(page.number, 0)]
         mark = [f"<!-- page {page.number} -->"] if self._marks_pages else []
-        if parts := mark + Renderer(self._manner, self._notes).blocks(page.blocks):
+        if parts := mark + Renderer(self._page_style, self._notes).blocks(page.blocks):
             self._file.write(("\n" if self._started else "") + with_direction_tags("\n\n".join(parts)) + "\n")
             self._started = True
 
@@ -89,8 +89,8 @@ class Writer:
 class Renderer:
     """Turns the blocks of a page into Markdown."""
 
-    def __init__(self, manner: Manner, notes: Footnotes) -> None:
-        self._is_typewritten, self._is_right_to_left, self._around = manner
+    def __init__(self, page_style: PageStyle, notes: Footnotes) -> None:
+        self._is_monospaced, self._is_right_to_left, self._around = page_style
         self._notes = notes
 
     def blocks(self, blocks: Sequence[Block]) -> list[str]:
@@ -112,13 +112,13 @@ class Renderer:
             lines = _without(block.lines, "italic") if _is_all(block.lines, "italic") else block.lines
             text = inline(self._plainer(lines, is_heading=True), "heading", self._notes)
             return [text and f"{'#' * block.level} {text}"]
-        lines = _without(block.lines, "mono") if self._is_typewritten else block.lines
+        lines = _without(block.lines, "mono") if self._is_monospaced else block.lines
         if block.purpose == "footnote":
             return [self._footnote(block, self._directed(lines))]
         return [inline(self._directed(lines), "paragraph", self._notes)]
 
     def _footnote(self, note: Paragraph, lines: Lines) -> str:
-        """GitHub hides a definition that nothing refers to, so such a note is written as it is printed."""
+        """Returns a footnote's definition, or plain text if nothing refers to it, since GitHub would hide that."""
         runs = [run for line in lines for run in (Run(" "), *line)]
         if name := self._notes.take_name(note.anchor):
             return f"[^{name}]: {inline([runs], 'paragraph', self._notes)}"
@@ -128,13 +128,13 @@ class Renderer:
         return [directed(line, self._is_right_to_left, self._around) for line in lines]
 
     def _plainer(self, lines: Lines, is_heading: bool = False) -> Lines:
-        """Without the styles that say nothing in a heading, a cell or a label, and with their directions."""
-        if self._is_typewritten or _is_all(lines, "mono"):
+        """Returns the lines with direction marks, and without styles that are redundant in a heading, cell or label."""
+        if self._is_monospaced or _is_all(lines, "mono"):
             lines = _without(lines, "mono")
         return self._directed(_without(lines, "bold") if is_heading else lines)
 
     def _listing(self, listing: Listing) -> list[str]:
-        """Markdown counts only in plain numbers. Any other label stays as text, after a bullet."""
+        """Renders a list. Markdown only has plain numbering, so any other label stays as text after a bullet."""
         opening, items = _continuations_folded(listing)
         if _counts_like_markdown(items):
             written = [self._item(item.label, item.blocks) for item in items]
@@ -152,7 +152,7 @@ class Renderer:
         return f"{marker} " + re.sub(r"\n(?=.)", "\n" + " " * (len(marker) + 1), text)
 
     def _pipe_table(self, table: Table) -> str:
-        """Such a table must have a header, so its first row is that."""
+        """Returns the table in pipe syntax. That syntax requires a header, so the first row becomes one."""
         rows = [
             [inline(self._plainer(_lines_of(cell.blocks), is_heading=index == 0), "cell", self._notes) for cell in row]
             for index, row in enumerate(filter(None, table.rows))
@@ -187,13 +187,13 @@ def kept_apart(parts: list[str]) -> list[str]:
 
 
 def _image(picture: Picture) -> str:
-    """Its description holds only what cannot act as Markdown, or pair with the dollar of a formula."""
+    """Returns a Markdown image, with its description escaped so that it cannot act as markup or open a formula."""
     description = _PUNCTUATION_THAT_ACTS.sub(r"\\\g<0>", " ".join(without_controls(picture.alt).split()))
     return f"![{description}]({picture.file})"
 
 
 def _for_html_cell(line: list[Run]) -> list[Run]:
-    """Two formulas that touch get a space, since two dollars would open a display."""
+    """Returns the runs for an HTML cell. Adjacent formulas get a space, since "$$" would open a display formula."""
     runs: list[Run] = []
     for run in map(_without_mathml, line):
         runs += [Run(" "), run] if runs and runs[-1].text.endswith("$") and run.text.startswith("$") else [run]
@@ -201,7 +201,10 @@ def _for_html_cell(line: list[Run]) -> list[Run]:
 
 
 def _without_mathml(run: Run) -> Run:
-    """GitHub takes no MathML. So a formula becomes its LaTeX, or its text if it has no more than a line of symbols."""
+    """Returns the run without internal links, and with a formula as LaTeX or, if flat, as text.
+
+    GitHub strips MathML.
+    """
     if run.style.formula:
         tree = run.style.formula.tree
         is_flat = not any(member.parts for member in members_of(tree))
@@ -209,11 +212,11 @@ def _without_mathml(run: Run) -> Run:
     return Run(run.text, run.style) if run.link and run.link.startswith("#") else run
 
 
-def _is_typewritten(page: Page) -> bool:
-    """Tells whether fixed width is the type of its prose, as in a transcript, and so marks no inline code."""
+def _is_monospaced(page: Page) -> bool:
+    """Returns whether the page's prose is in a fixed-width font, as in a transcript, so that font is not code."""
     runs = [run for each in page.paragraphs() if each.purpose != "code" for line in each.lines for run in line]
     mono = sum([len(run.text) for run in runs if run.style.mono])
-    return mono > 0 and mono > _TYPEWRITTEN_SHARE * sum([len(run.text) for run in runs])
+    return mono > 0 and mono > _MONOSPACED_SHARE * sum([len(run.text) for run in runs])
 
 
 def _is_all(lines: Lines, style: str) -> bool:
@@ -240,7 +243,7 @@ def _fenced(block: Paragraph) -> str:
 
 
 def _continuations_folded(listing: Listing) -> tuple[list[Block], list[Item]]:
-    """In a numbered list, an item with no label goes on from the one before it, which may be on another page."""
+    """Merges each unlabelled item of a numbered list into the one before. Returns any leading blocks, and the items."""
     if not listing.numbering:
         return [], listing.items
     items = [Item("", [])]
@@ -275,7 +278,7 @@ def _fits_pipes(table: Table) -> bool:
 
 
 def _lines_of(blocks: Sequence[Block]) -> Lines:
-    """For a cell, which can hold only lines."""
+    """Returns the blocks flattened into lines, which are all that a cell can hold."""
     lines: Lines = []
     for block in blocks:
         if isinstance(block, Paragraph):

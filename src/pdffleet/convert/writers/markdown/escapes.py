@@ -1,7 +1,7 @@
-"""Keeps a PDF's text from being read as Markdown, with as few backslashes as will do.
+"""Escapes a PDF's text so that it is not read as Markdown, with as few backslashes as possible.
 
-Whether a character is special depends on its neighbours, so a whole paragraph is judged at once. In the text that is
-judged, each piece of our own markup is one control character, which a PDF's text never holds.
+Whether a character is special depends on its neighbours, so a whole paragraph is checked at once. During the check,
+each fragment of our own markup is replaced by one control character, which a PDF's text never holds.
 """
 
 import itertools
@@ -20,15 +20,17 @@ NOTE = "\x04"  # a footnote's mark
 
 
 class Markup(Struct, frozen=True, gc=False):
+    """A fragment of our own markup, with the control character that replaces it during escaping."""
+
     source: str
     stand_in: str
 
 
-Piece = str | Markup
+Fragment = str | Markup
 
 _STAND_IN = re.compile("[\x01-\x04]")
 _MAY_BE_SPECIAL = re.compile(r"[\\<&\]^$*_~`|#/]")  # all but the start of a block, and "www.", needs one of these
-# Each choice starts with its character, and looks behind only then: `re` is quick to skip to one of those.
+# Each alternative starts with a literal character and only then looks behind, since `re` skips quickly to a literal.
 _ALWAYS = re.compile(
     r"""
       \\(?=[!-/:-@\[-`{-~\x01-\x04]|$)            # an escape, or a line break
@@ -72,7 +74,7 @@ _STARTS_AN_ADDRESS = re.compile(r"(?i)(?=://)|(?<=www)(?=\.)")
 
 
 def is_ordinary(line: str, place: Place) -> bool:
-    """Whether a whole text of one line needs no backslash, as can be seen at a glance."""
+    """Returns whether a one-line text certainly needs no escaping. This is a fast path for `source_of`."""
     if _MAY_BE_SPECIAL.search(line) or "www." in line.lower():
         return False
     return place != "paragraph" or not opens_a_block(line)
@@ -82,10 +84,13 @@ def opens_a_block(line: str) -> bool:
     return _OPENS_A_BLOCK.match("\n" + line) is not None
 
 
-def source_of(pieces: Sequence[Piece], place: Place) -> str:
-    """The text has no control characters but tabs, and newlines between lines. No line starts or ends with a space."""
-    markup = [piece.source for piece in pieces if isinstance(piece, Markup)]
-    text = "".join([piece.stand_in if isinstance(piece, Markup) else piece for piece in pieces])
+def source_of(fragments: Sequence[Fragment], place: Place) -> str:
+    """Returns the fragments as Markdown source, with the plain text escaped.
+
+    The text must have no control characters except tabs and newlines, and no line may start or end with a space.
+    """
+    markup = [fragment.source for fragment in fragments if isinstance(fragment, Markup)]
+    text = "".join([fragment.stand_in if isinstance(fragment, Markup) else fragment for fragment in fragments])
     if special := _special_places(text, "".join(markup), place):
         text = "\\".join([text[start:end] for start, end in itertools.pairwise([0, *sorted(special), len(text)])])
     if "://" in text or "www." in text.lower():
@@ -123,5 +128,5 @@ def _pairing_places(text: str, delimiter: str, is_in_markup: bool, escaped: set[
 
 
 def _unlinked_if_garbled(address: re.Match[str]) -> str:
-    """GitHub links a bare address to what it shows, which is harmless. But it would show escapes and markup in it."""
+    """Returns a bare URL, escaped so that GitHub does not link it if the link would swallow escapes or markup."""
     return address[0] if _WHOLE_ADDRESS.fullmatch(address[0]) else _STARTS_AN_ADDRESS.sub(r"\\", address[0])

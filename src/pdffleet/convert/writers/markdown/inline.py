@@ -1,4 +1,4 @@
-"""A paragraph's runs as Markdown. From the outside in: strikes, links, formulas, emphasis, and shifts and code."""
+"""Renders runs as Markdown. Markup nests in this order: strikethrough, links, formulas, emphasis, scripts, code."""
 
 import itertools
 import re
@@ -15,8 +15,8 @@ from pdffleet.convert.writers.markdown.escapes import (
     OTHER,
     STARS,
     TAG,
+    Fragment,
     Markup,
-    Piece,
     Place,
     is_ordinary,
     opens_a_block,
@@ -41,15 +41,15 @@ _STRIKE = Markup("~~", STARS), Markup("<del>", TAG), Markup("</del>", TAG)
 _LINK, _STRUCK, _FORMULA = attrgetter("link"), attrgetter("style.struck"), attrgetter("style.formula")
 _BOLD_AND_ITALIC = attrgetter("style.bold", "style.italic")
 _SHIFT_AND_MONO = attrgetter("style.shift", "style.mono")
-_LINE_BREAKS: dict[Place, Piece] = {"paragraph": "\n", "heading": " ", "cell": Markup("<br>", TAG)}
+_LINE_BREAKS: dict[Place, Fragment] = {"paragraph": "\n", "heading": " ", "cell": Markup("<br>", TAG)}
 
 
 class Footnotes:
-    """Names each footnote for the file: by its printed label, or by its page and place there if that is taken."""
+    """Gives each footnote a name that is unique in the file: its printed label, or else its page and position."""
 
     def __init__(self) -> None:
         self._owners: dict[str, str] = {}  # for each printed label, the anchor of the first note that had it
-        self._awaited: dict[str, str] = {}  # by anchor, the names of those whose marks have been written
+        self._awaited: dict[str, str] = {}  # by anchor: the names of footnotes whose marks have been written
 
     def mark(self, printed: str, anchor: str) -> Markup:
         label = _NOT_IN_A_NAME.sub("", printed.replace("*", "∗"))  # a star could pair with one of emphasis
@@ -58,31 +58,31 @@ class Footnotes:
         return Markup(f"[^{name}]", NOTE)
 
     def take_name(self, anchor: str) -> str | None:
-        """Returns None if no mark has been written for the note."""
+        """Removes and returns the footnote's name, or None if no mark has been written for it."""
         return self._awaited.pop(anchor, None)
 
 
 def inline(lines: list[list[Run]], place: Place, notes: Footnotes) -> str:
-    pieces: list[Piece] = []
+    fragments: list[Fragment] = []
     for line in lines:
         if written := _line(line, notes):
-            pieces += [_LINE_BREAKS[place], *written] if pieces else written
-    if not pieces:
+            fragments += [_LINE_BREAKS[place], *written] if fragments else written
+    if not fragments:
         return ""
-    if len(pieces) == 1 and isinstance(text := pieces[0], str) and is_ordinary(text, place):
+    if len(fragments) == 1 and isinstance(text := fragments[0], str) and is_ordinary(text, place):
         return text
-    # Two spaces break a line, and unlike a backslash they are no noise to a reader of the source.
-    return source_of(pieces, place).replace("\n", "  \n")
+    # Two trailing spaces make a line break, and unlike a backslash they do not clutter the source.
+    return source_of(fragments, place).replace("\n", "  \n")
 
 
 def display(formula: Node) -> str:
-    """Its line must not pass for the start of a list or a quotation, where dollars mean nothing."""
+    """Returns a display formula. "{}" goes before LaTeX that Markdown would read as a list item or a quotation."""
     latex = latex_of(formula)
     return f"$$\n{'{}' * opens_a_block(latex)}{latex}\n$$"
 
 
 def _dollars(formula: Node) -> Markup:
-    """GitHub reads a line as Markdown first, so it gets no doubled backslash and no underscore that emphasises."""
+    """Returns an inline formula, with no double backslash or underscore that GitHub would first read as Markdown."""
     latex = _MAY_EMPHASISE.sub("_ ", latex_of(formula).replace(r" \\ ", r" \cr "))
     return Markup(f"${latex}$", OTHER)
 
@@ -91,7 +91,7 @@ def without_controls(text: str) -> str:
     return text if text.isprintable() else _CONTROLS.sub(" ", text)
 
 
-def _line(line: list[Run], notes: Footnotes) -> list[Piece]:
+def _line(line: list[Run], notes: Footnotes) -> list[Fragment]:
     if len(line) == 1 and line[0].style == PLAIN and not line[0].link:
         text = without_controls(line[0].text).strip()
         return [text] if text else []
@@ -100,100 +100,100 @@ def _line(line: list[Run], notes: Footnotes) -> list[Piece]:
     runs = _trimmed(line)
     if not any(map(_STRUCK, runs)):
         return _with_delimiters(_linked(runs, notes))
-    pieces: list[Piece] = []
+    fragments: list[Fragment] = []
     for is_struck, group in _groups(runs, _STRUCK):
-        pieces += [_STRIKE[1], *_linked(group, notes), _STRIKE[2]] if is_struck else _linked(group, notes)
-    return _with_delimiters(pieces)
+        fragments += [_STRIKE[1], *_linked(group, notes), _STRIKE[2]] if is_struck else _linked(group, notes)
+    return _with_delimiters(fragments)
 
 
-def _linked(runs: list[Run], notes: Footnotes) -> list[Piece]:
+def _linked(runs: list[Run], notes: Footnotes) -> list[Fragment]:
     if not any(map(_LINK, runs)):
         return _with_formulas(runs)
-    pieces: list[Piece] = []
+    fragments: list[Fragment] = []
     for target, group in _groups(runs, _target):
         if not target:
-            pieces += _with_formulas(group)
+            fragments += _with_formulas(group)
         elif target.startswith("#"):
-            pieces.append(notes.mark(_text_of(group), target[1:]))
+            fragments.append(notes.mark(_text_of(group), target[1:]))
         else:
-            pieces += _link(group, target)
-    return pieces
+            fragments += _link(group, target)
+    return fragments
 
 
 def _target(run: Run) -> str | None:
-    """Markdown has no anchors, so of the places in the document only a footnote can be linked to."""
+    """Returns the run's link, or None for an internal link other than to a footnote, since Markdown has no anchors."""
     return None if run.link and run.link.startswith("#") and not run.link.startswith("#note-") else run.link
 
 
-def _link(runs: list[Run], target: str) -> list[Piece]:
+def _link(runs: list[Run], target: str) -> list[Fragment]:
     address = quote(target, "%/:?#@!$&'()*+,;=[]~")
     if _text_of(runs) == address and ":" in address and not _ENTITY_START.search(address):
         return [Markup(f"<{address}>", TAG)]
     destination = re.sub(r"(?=[()])", r"\\", _ENTITY_START.sub("&amp;", address))
-    inside = [part for piece in _with_formulas(runs) for part in _without_brackets(piece)]
+    inside = [part for fragment in _with_formulas(runs) for part in _without_brackets(fragment)]
     return [Markup("[", OTHER), *inside, Markup(f"]({destination})", TAG)]
 
 
-def _without_brackets(piece: Piece) -> list[Piece]:
-    if isinstance(piece, Markup):
-        return [piece]
-    return [Markup("\\" + part, OTHER) if part in "[]" else part for part in re.split(r"([\[\]])", piece) if part]
+def _without_brackets(fragment: Fragment) -> list[Fragment]:
+    if isinstance(fragment, Markup):
+        return [fragment]
+    return [Markup("\\" + part, OTHER) if part in "[]" else part for part in re.split(r"([\[\]])", fragment) if part]
 
 
-def _with_formulas(runs: list[Run]) -> list[Piece]:
-    """Formulas stand outside emphasis, in which GitHub would not see them."""
+def _with_formulas(runs: list[Run]) -> list[Fragment]:
+    """Renders the runs with their formulas outside any emphasis, inside which GitHub would not recognise them."""
     if not any(map(_FORMULA, runs)):
         return _emphasised(runs)
-    pieces: list[Piece] = []
+    fragments: list[Fragment] = []
     for formula, group in _groups(runs, _FORMULA):
-        if formula and pieces and _source(pieces[-1]).endswith(("$", "\\")):
-            pieces.append(" ")
-        elif pieces and _source(pieces[-1]).endswith("$") and _text_of(group)[0].isdigit():
-            pieces.append(" ")  # before a digit, a dollar closes nothing
-        pieces += [_dollars(formula.tree)] if formula else _emphasised(group)
-    return pieces
+        if formula and fragments and _source(fragments[-1]).endswith(("$", "\\")):
+            fragments.append(" ")
+        elif fragments and _source(fragments[-1]).endswith("$") and _text_of(group)[0].isdigit():
+            fragments.append(" ")  # before a digit, a dollar closes nothing
+        fragments += [_dollars(formula.tree)] if formula else _emphasised(group)
+    return fragments
 
 
-def _emphasised(runs: list[Run]) -> list[Piece]:
-    """Emphasis is never nested, and for now it is in tags."""
+def _emphasised(runs: list[Run]) -> list[Fragment]:
+    """Renders bold and italic as unnested HTML tags, which `_with_delimiters` later turns into asterisks."""
     if not any(map(any, map(_BOLD_AND_ITALIC, runs))):
         return _shifted(runs, None)
-    pieces: list[Piece] = []
+    fragments: list[Fragment] = []
     for style, group in _groups(runs, _BOLD_AND_ITALIC):
         if style in _EMPHASIS and any(map(str.isalnum, _text_of(group))):
             _, opening, closing = _EMPHASIS[style]
-            pieces += [opening, *_shifted(group, None), closing]
+            fragments += [opening, *_shifted(group, None), closing]
         else:
-            pieces += _shifted(group, pieces[-1] if pieces else None)
-    return pieces
+            fragments += _shifted(group, fragments[-1] if fragments else None)
+    return fragments
 
 
-def _shifted(runs: list[Run], previous: Piece | None) -> list[Piece]:
+def _shifted(runs: list[Run], previous: Fragment | None) -> list[Fragment]:
     if len(runs) == 1 and not (runs[0].style.shift or runs[0].style.mono):
         return [runs[0].text]
-    pieces: list[Piece] = []
+    fragments: list[Fragment] = []
     for style, group in _groups(runs, _SHIFT_AND_MONO):
         shift, mono = style or (0, False)
         text = _text_of(group)
-        inside: list[Piece] = [text]
+        inside: list[Fragment] = [text]
         if mono:
-            touches_code = not pieces and previous is not None and _source(previous).endswith("`")
+            touches_code = not fragments and previous is not None and _source(previous).endswith("`")
             is_fit = not touches_code and not _UNFIT_FOR_BACKTICKS.search(text)
             inside = [Markup(f"`{text}`", OTHER)] if is_fit else _tagged("code", inside)
-        pieces += _tagged("sup" if shift > 0 else "sub", inside) if shift else inside
-    return pieces
+        fragments += _tagged("sup" if shift > 0 else "sub", inside) if shift else inside
+    return fragments
 
 
-def _tagged(name: str, inside: list[Piece]) -> list[Piece]:
+def _tagged(name: str, inside: list[Fragment]) -> list[Fragment]:
     return [Markup(f"<{name}>", TAG), *inside, Markup(f"</{name}>", TAG)]
 
 
-def _with_delimiters(pieces: list[Piece]) -> list[Piece]:
-    """Turns the tags of emphasis into stars, and those of a strike into tildes, wherever every parser heeds those."""
-    padded = [" ", *pieces, " "]
+def _with_delimiters(fragments: list[Fragment]) -> list[Fragment]:
+    """Replaces emphasis tags with asterisks and <del> with tildes, wherever every parser would accept them."""
+    padded = [" ", *fragments, " "]
     for stars, opening, closing in (*_EMPHASIS.values(), _STRIKE):
         end = 0
-        for _ in range(pieces.count(opening)):
+        for _ in range(fragments.count(opening)):
             start = padded.index(opening, end)
             end = padded.index(closing, start)
             before, first, last, after = padded[start - 1], padded[start + 1], padded[end - 1], padded[end + 1]
@@ -203,19 +203,22 @@ def _with_delimiters(pieces: list[Piece]) -> list[Piece]:
 
 
 def _flanks(outer: str, inner: str) -> bool:
-    """CommonMark's rule, less what parsers disagree on: symbols, tildes, and stars that touch."""
-    if outer in "*~" or inner == "~":
+    """Returns whether a delimiter here meets CommonMark's flanking rule, avoiding cases on which parsers disagree."""
+    if outer in "*~" or inner == "~":  # parsers also disagree on symbols, which the last line leaves out
         return False
     is_in_a_word = unicodedata.category(inner)[0] in "LMN"
     return is_in_a_word or outer.isspace() or outer in string.punctuation or unicodedata.category(outer)[0] == "P"
 
 
-def _source(piece: Piece) -> str:
-    return piece.source if isinstance(piece, Markup) else piece
+def _source(fragment: Fragment) -> str:
+    return fragment.source if isinstance(fragment, Markup) else fragment
 
 
 def _groups(runs: list[Run], key: Callable[[Run], Key]) -> Iterator[tuple[Key | None, list[Run]]]:
-    """Yields neighbours that are alike. The spaces at a group's ends come apart from it, with no key."""
+    """Yields consecutive runs that have the same key.
+
+    Spaces at a group's ends are yielded separately, with key None.
+    """
     for value, members in itertools.groupby(runs, key):
         group = list(members)
         if not (group[0].text[0].isspace() or group[-1].text[-1].isspace()):
@@ -236,7 +239,7 @@ def _text_of(runs: list[Run]) -> str:
 
 
 def _trimmed(runs: list[Run]) -> list[Run]:
-    """Returns them without the spaces at their two ends, and with none that is empty."""
+    """Returns the runs without leading and trailing spaces, and without empty runs."""
     runs = [run for run in runs if run.text]
     for at, strip in ((0, str.lstrip), (-1, str.rstrip)):
         while runs and runs[at].text[at].isspace():

@@ -1,4 +1,4 @@
-// What is shown lives in the address, so that Back and reload keep it, and it can be sent to someone.
+// The current view is stored in the URL's fragment, so that it survives Back and reload, and can be shared.
 
 const FILTERS = ["search", "status", "operation", "cause", "host", "warning", ...Object.keys(PROPERTIES)];
 const IN_VIEWER = { row: "", page: "", format: "", source: "" };
@@ -14,7 +14,7 @@ function addressWith(changes, address) {
   return `#${String(new URLSearchParams(settings.filter(([, value]) => value))) || "status="}`; // a bare # scrolls to the top
 }
 
-// `replace` is for steps too small for Back to go through one by one.
+// Navigates to a changed view. `replace` adds no history entry, for steps too small for Back.
 function go(changes, { replace = false } = {}) {
   if (!replace) notePlace();
   location[replace ? "replace" : "assign"](addressWith(changes));

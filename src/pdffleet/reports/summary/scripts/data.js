@@ -1,4 +1,4 @@
-// The job's data. It comes as scripts, which are all that a page may read from a disk.
+// Loads the job's data. It comes as scripts, which are all that a page opened from disk may load.
 "use strict";
 
 let job = JSON.parse(document.getElementById("state").textContent);
@@ -16,7 +16,7 @@ function load(name, version = "") {
   }).then(JSON.parse);
 }
 
-// Remembers what `make` gave for the last `most` keys.
+// Returns an LRU cache of the results of `make` for the last `most` keys.
 function cache(most) {
   const values = new Map();
   return (key, make) => {
@@ -37,7 +37,7 @@ const kindsOf = (part) => recentKinds(keyOf(part), () => loadPart("kinds", part)
 const wordsOf = (part) => recentWords(keyOf(part), () => loadPart("words", part));
 const rowsOf = (part) => recentRows(keyOf(part), () => loadPart("rows", part));
 
-// The fields of Entry and Made, in entries.py.
+// Decodes the arrays of Entry and OperationOutput in entries.py.
 function entryOf([place, line, operation, url, link, cause, message, warnings, warningPages, pageCount, title, snippet, kept, fileName, properties, scannedPages, made]) {
   made = made.map(([operation, links, textKey]) => ({ operation, links, textKey }));
   return { place, line, operation, url, link, cause, message, warnings, warningPages, pageCount, title, snippet, kept, fileName, properties, scannedPages, made };
@@ -48,13 +48,13 @@ async function* readingAhead(items, work) {
   const started = [];
   for (const item of items) {
     started.push(work(item));
-    started.at(-1).catch(() => {}); // it is thrown in its turn
+    started.at(-1).catch(() => {}); // the error is thrown when this item is awaited
     if (started.length > 3) yield await started.shift();
   }
   yield* started;
 }
 
-// Yields the entries at these places, in runs that rise within one part.
+// Yields the entries at these list positions, in batches that are ascending and within one part.
 function entriesAt(places) {
   const runs = [];
   places.filter(partOf).forEach((place, index, all) => {

@@ -1,4 +1,4 @@
-// Splits an output into sheets, as texts/pages.py does for the index. A sheet has its `page`, which is empty where it is
+// Splits an output into sheets (pages, chunks or tables), as texts/pages.py does. A sheet has a `page`, empty if
 // unknown, and `render(links)`. Unless it is plain text, it also has `source()`.
 
 const decoded = (bytes) => new TextDecoder().decode(bytes);

@@ -1,4 +1,4 @@
-// Shows what a search found in a text: under its line in the list, and marked in the viewer.
+// Shows search hits: as quotes under a line in the list, and as highlights in the viewer.
 
 const QUOTED_PAGES = 3, LINKED_PAGES = 30, LETTERS_BEFORE = 60, LETTERS_AFTER = 140, QUOTES_AT_ONCE = 4;
 const BLOCKS = "p, li, td, th, pre, h3, h4, h5, h6, math *, div, section";
@@ -7,8 +7,8 @@ const recentSheets = cache(8);
 const pageLabel = (page) => (!page ? "In the text" : `${page.includes("–") ? "Pages" : "Page"} ${page}`);
 const firstPage = (page) => page.split("–")[0];
 
-// The text of an element, and where each of its nodes starts in that. As in the index, an item's number is a word,
-// and a footnote's is not.
+// Returns an element's text, and each node's offset in it. As in the index, a list item's number is a word,
+// and a footnote mark is not.
 function flattened(root) {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), nodes = [], numbered = new Set();
   let text = "", block;
@@ -55,7 +55,7 @@ function markIn(root, query) {
   }
 }
 
-// The words around a page's best match, which is the one with the most terms near it.
+// Returns a quote around the page's best match, which is the one with the most terms near it.
 async function quoteOf({ source }, page, query) {
   const [key] = source.keys, sheets = await recentSheets(key, async () => sheetsOf(await copyOf(key)));
   const rendered = element("div", {}, sheets.filter((sheet) => sheet.page === page).map((sheet) => sheet.render([])));
@@ -72,7 +72,7 @@ async function quoteOf({ source }, page, query) {
 
 const whenQuoteInSight = lazily(QUOTES_AT_ONCE);
 
-// The pages that have all the words together, or else those with the most terms first.
+// Returns the pages that have the whole phrase, or else the matching pages, those with the most terms first.
 function bestPages({ source, pages }, { together }) {
   const counts = new Map();
   for (const index of pages.get(together) ?? [...pages.values()].flat()) counts.set(index, (counts.get(index) ?? 0) + 1);
@@ -93,7 +93,7 @@ function hitsOf(entry, hit, query) {
   return [...inOrder(pages.slice(0, QUOTED_PAGES)).map(quote), rest];
 }
 
-// Says which text the search could not look through. `gaps` counts lines.
+// Returns a note on the text that the search did not cover. The arguments are counts of lines.
 function coverageOf({ uncovered, textless, unread }) {
   const lines = (count, one, several) => `${number(count)} ${count === 1 ? `line ${one}` : `lines ${several}`}`;
   const why = job.state === "running" ? "Text is added while the job runs." : "The summary covers the first gigabyte of text on its own disk, and no output over 64 MB.";

@@ -4,14 +4,14 @@ const UNSPACED = /[\u0e00-\u109f\u1780-\u17ff\u3005-\u312f\u3400-\u9fff\u{20000}
 const spellings = new Map([..."⁰¹²³⁴⁵⁶⁷⁸⁹™"].map((character) => [character, " "]));
 const recentHeads = cache(1000), recentIndexFiles = cache(150), recentCopies = cache(8), recentCatalogues = cache(1);
 
-// What the index has for a character.
+// Returns a character's normalised form in the index.
 function spelled(character) {
   const part = (one) => (!/[\p{L}\p{M}\p{N}]/u.test(one) ? (/\p{Cf}/u.test(one) ? "" : " ") : UNSPACED.test(one) ? ` ${one} ` : one);
   if (!spellings.has(character)) spellings.set(character, [...folded(character)].map(part).join(""));
   return spellings.get(character);
 }
 
-// Each word as the index spells it, with where it starts and ends in the text.
+// Returns each word in its normalised form, with its start and end in the text.
 function wordsIn(text) {
   const words = [];
   let start = 0, open = null;
@@ -28,7 +28,7 @@ function wordsIn(text) {
   return words;
 }
 
-// A character for each byte of UTF-8, so that words sort as they do in the index.
+// Returns a string with one character per UTF-8 byte, so that words sort as they do in the index.
 const asBytes = (word) => String.fromCharCode(...new TextEncoder().encode(word));
 
 async function unpacked(base64) {
@@ -36,7 +36,7 @@ async function unpacked(base64) {
   return new Uint8Array(await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
 }
 
-// Head and Document, in texts/segment.py. A segment that cannot be read counts as text that is not covered.
+// Loads a segment's Head (see texts/segment.py). The text of an unreadable segment counts as not searched.
 function headOf(name) {
   const read = async () => {
     const { documents, firstWords } = await load(`segment-${name}.js`);
@@ -46,7 +46,7 @@ function headOf(name) {
   return recentHeads(name, read).catch(() => ({ name, firstWords: [], documents: [] }));
 }
 
-// Every document that is covered, by the keys of its texts.
+// Returns a map of every indexed document, by the keys of its texts.
 function documentsByKey() {
   return recentCatalogues(String(job.segments), async () => {
     const documents = (await Promise.all(job.segments.map(headOf))).flatMap((head) => head.documents);
@@ -54,7 +54,7 @@ function documentsByKey() {
   });
 }
 
-// The copy of a text, or null where the summary has none.
+// Returns the summary's copy of a text, or null if it has none.
 async function copyOf(key) {
   const name = (await documentsByKey()).get(key)?.copies;
   if (!name) return null;
@@ -73,7 +73,7 @@ async function readIndexFile(name) {
   return { words, positionsAt: (index) => numbers.subarray(starts[index], starts[index + 1]) };
 }
 
-// Where a word stands in a segment, in order; with `isPrefix`, every word that starts so.
+// Returns a word's sorted positions in a segment; with `isPrefix`, those of every word that starts with it.
 async function positionsOf(head, word, isPrefix) {
   const bytes = asBytes(word), home = head.firstWords.findLastIndex((first) => first <= bytes), lists = [];
   const names = head.firstWords.flatMap((first, file) => (file === home || (isPrefix && first.startsWith(bytes)) ? `index-${head.name}-${file}.js` : []));
@@ -118,7 +118,8 @@ function* pagesWith(head, positions) {
   }
 }
 
-// `hits` has, by a text's key, its document and each phrase's pages there. `covered` has the keys of all that was searched.
+// Searches every segment. `hits` maps a text's key to its document and each phrase's pages. `covered` has the keys
+// searched.
 async function searchText(phrases, isWanted) {
   const hits = new Map(), covered = new Set();
   const searchSegment = async (name) => {

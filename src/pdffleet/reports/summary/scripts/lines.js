@@ -8,7 +8,7 @@ const fileOf = (link) => link.split("#")[0];
 const nameOf = (link) => unescaped(link.replace(/\?[^#]*/, "").split("/").pop());
 const viewerLink = (entry, attributes, ...children) => element("a", { ...attributes, "data-row": entry.place }, children);
 
-// As lines.py draws it. The viewer adds the PDF's properties.
+// Renders a line's description as lines.py does. The viewer adds the PDF's properties.
 function description(entry, isInViewer) {
   const properties = !isInViewer ? [] : [
     ["File name", entry.fileName],
@@ -45,7 +45,7 @@ function outcome(entry, isInViewer) {
 
 function listItem(entry, hit, query) {
   const image = entry.operation === "ToImage" && !entry.cause && entry.made[0].links[0];
-  const hasPreview = image && !isPacked(image) && !isRemote(image); // the list asks nothing of the network
+  const hasPreview = image && !isPacked(image) && !isRemote(image); // the list makes no network requests
   return element(
     "li", { class: classOf(entry), "data-line": entry.line },
     element("span", { class: "number" }, String(entry.line)),
@@ -56,7 +56,7 @@ function listItem(entry, hit, query) {
 
 const recordOf = (entry) => entry.kept[partOf(entry.place).label] || `${entry.line} · ${nameOf(entry.url.replace(/\/+$/, ""))}`;
 
-// The part of a record that tells it from the `neighbours`, which are those next to it in the alphabet.
+// Shortens a tile's label to the part that differs from `neighbours`, the adjacent labels in sorted order.
 function tellingPart(record, neighbours) {
   const letters = [...record];
   const alike = (other) => [...other].findIndex((letter, index) => letter !== letters[index]);
@@ -68,7 +68,7 @@ function tellingPart(record, neighbours) {
   return `${start ? "…" : ""}${letters.slice(start, end).join("")}${isCut ? "…" : ""}`;
 }
 
-// Tiles that would still read the same get their line's number.
+// Labels the contact sheet's tiles. Tiles whose labels would be equal also get their line number.
 function labelTiles(sheet) {
   const labels = [...sheet.querySelectorAll("[data-record]")], records = [...new Set(labels.map(({ dataset }) => dataset.record))].sort();
   const parts = new Map(records.map((record, index) => [record, tellingPart(record, [records[index - 1], records[index + 1]].filter(Boolean))]));

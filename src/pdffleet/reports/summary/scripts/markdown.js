@@ -1,4 +1,4 @@
-// Markdown as elements. It comes from a stranger's PDF, so only the tags and attributes that are named here survive.
+// Renders Markdown as elements. It comes from untrusted PDFs, so only the tags and attributes listed here are kept.
 
 const PLAIN_TAGS = new Set("p br hr em strong b i s del sub sup code pre blockquote ul ol li table thead tbody tr th td span bdi bdo".split(" "));
 const PLAIN_ATTRIBUTES = ["colspan", "rowspan", "start", "dir"];
@@ -10,12 +10,12 @@ let parser;
 
 const loadRenderers = () => recentParser("", async () => (await load("renderers.js", job.version), (parser = newParser())));
 
-// By most of its letters, since an Arabic paragraph may well begin with a Latin word.
+// Returns the direction of most of the letters, since an Arabic paragraph may begin with a Latin word.
 function directionOf(text) {
   return 2 * (text.match(RIGHT_TO_LEFT)?.length ?? 0) > (text.match(/\p{L}/gu)?.length ?? 0) ? "rtl" : "ltr";
 }
 
-// GitHub's dialect, as ToMarkdown writes it. A footnote stays on its page.
+// Returns a parser for GitHub's dialect, as ToMarkdown writes it. A footnote stays on its page.
 function newParser() {
   const made = markdownit({ html: true }).disable("reference"), { escapeHtml } = made.utils;
   const inline = (pattern, html) => (state, isSilent) => {
@@ -44,7 +44,7 @@ function newParser() {
   return made;
 }
 
-// What is too wide for the pane scrolls by itself, also by keyboard.
+// Wraps content that may be too wide for the pane, so that it scrolls separately, also by keyboard.
 const wide = (child) => element("div", { class: "wide", tabindex: "0" }, child);
 
 function formula(latex, displayMode) {
@@ -57,7 +57,7 @@ function formula(latex, displayMode) {
   return displayMode ? wide(node) : node;
 }
 
-// `links` are the line's outputs. No other address is ever loaded.
+// Renders a figure if it is among `links`, the line's outputs. No other address is ever loaded.
 function figure(name, caption, links) {
   const link = name && links.find((other) => nameOf(other).split("#").pop() === unescaped(name));
   if (link && !isPacked(link)) return element("img", { src: link, alt: caption || "Figure", loading: "lazy" });
@@ -80,7 +80,7 @@ function cleaned(node, links) {
   return tag === "table" ? wide(copy) : tag === "br" ? [copy, "\n"] : copy;
 }
 
-// The page's own headings are the first two levels.
+// Headings move down two levels, since the summary itself uses h1 and h2.
 const heading = (level, children, text) => element(`h${Math.min(level + 2, 6)}`, { dir: directionOf(text) }, children);
 
 function renderedMarkdown(source, links) {

@@ -1,4 +1,4 @@
-// Shows what the address asks for, and renews the page when its job changes.
+// Shows the view that the URL describes, and updates the page when its job changes.
 
 const SHOWN_AT_ONCE = 500, TYPING_MS = 200, POLL_MS = 2000, SILENCE_MS = 120_000;
 const VIEWS = { "": "List", sheet: "Contact sheet", hosts: "Hosts", properties: "Properties" };
@@ -34,7 +34,7 @@ function showControls(view) {
 const add = (counts, key, count) => counts.set(key, (counts.get(key) ?? 0) + count);
 const largestFirst = (counts) => [...counts].sort((one, other) => other[1] - one[1]);
 
-// The result is null if a later search has taken this one's place.
+// Searches the whole job. Returns null if a later search has replaced this one.
 async function searchAll(view, isWanted) {
   const query = queryIn(view.search), phrases = [...query.phrases, query.together].filter(Boolean);
   const text = phrases.length ? searchText(phrases, isWanted) : { hits: new Map() };
@@ -72,7 +72,7 @@ function search(view) {
   return found.result;
 }
 
-// What the pager steps through.
+// Returns the items that the pager steps through.
 const itemsOf = (view, result) => ({ hosts: result.hosts, properties: [] })[view.view] ?? result.places;
 
 function showCount(view, result, from) {
@@ -135,7 +135,7 @@ async function showResults(view, result, from) {
     };
     return (drawn.done = draw());
   }
-  const nothing = !job.listed ? "No line is listed yet." : view.view === "sheet" ? "No ToImage line fits." : "No line fits.";
+  const nothing = !job.listed ? "No line is listed yet." : view.view === "sheet" ? "No ToImage line matches." : "No line matches.";
   refill(results, table ? table() : remark(nothing));
   drawn = { key };
 }
@@ -177,7 +177,7 @@ async function update() {
 
 async function renew() {
   const news = await load("state.js", Date.now()).catch(() => job);
-  if (String(news.origins) !== String(job.origins)) return location.reload(); // the page's own policy names them
+  if (String(news.origins) !== String(job.origins)) return location.reload(); // the content security policy lists the origins
   if (news.updated !== job.updated) {
     for (const [id, html] of Object.entries(news.sections)) {
       if (html !== job.sections?.[id]) refill(byId(id), document.createRange().createContextualFragment(html));
@@ -192,15 +192,15 @@ async function renew() {
 
 const mayChange = () => ["running", "stopped"].includes(job.state);
 
-// A job that is killed cannot say so. Its page then keeps only the figures that still hold.
+// Warns if a running job has stopped updating, since a killed job cannot report that. Stale figures are hidden.
 function showSilence() {
   const isSilent = job.state === "running" && Date.now() - job.updated >= SILENCE_MS;
   byId("silent").hidden = !isSilent;
   byId("progress").classList.toggle("is-silent", isSilent);
-  document.title = isSilent ? job.title.replace(/\(running\)(?!.*\(running\))/, "(no news)") : job.title;
+  document.title = isSilent ? job.title.replace(/\(running\)(?!.*\(running\))/, "(not updating)") : job.title;
 }
 
-// A job that has ended may be run again, but a published summary should not ask its server for ever.
+// Checks for a new run only when the user returns, so that a published summary does not poll its server for ever.
 function renewOnReturn() {
   const waiting = new AbortController();
   for (const event of ["focus", "visibilitychange", "hashchange"]) {
@@ -224,7 +224,7 @@ function applyFilter({ target: { name, value } }) {
 for (const bar of [finder, filters]) {
   bar.hidden = false;
   bar.addEventListener("input", applyFilter);
-  // So that nothing that gets the focus is scrolled to a place under the bar.
+  // Publishes the bar's height to CSS, so that a focused element is never scrolled under the bar.
   new ResizeObserver(() => document.documentElement.style.setProperty(`--${bar.id}`, `${bar.offsetHeight}px`)).observe(bar);
 }
 addEventListener("click", ({ target }) => {

@@ -1,8 +1,8 @@
-// Each step of the browser's history keeps the line that was at the top, and the link that had the focus.
+// Saves and restores the scroll position and the focused link for each entry in the browser's history.
 // The browser cannot do that itself, since the lines are drawn later and their heights are estimates.
 
 const SCROLL_REST_MS = 150, STILL_FRAMES = 3, MOST_FRAMES = 20;
-let settledAddress; // the one whose lines are on the page
+let settledAddress; // the URL fragment whose lines are on the page
 let scrolling;
 
 history.scrollRestoration = "manual";
@@ -26,7 +26,7 @@ async function returnTo({ scrollY, line, top, focus }) {
   }
 }
 
-// Call it once the address's lines are drawn.
+// Restores the scroll position. Call it once the current view's lines are rendered.
 async function settle() {
   const address = location.hash, isFirst = settledAddress === undefined;
   if (settledAddress === address) return;

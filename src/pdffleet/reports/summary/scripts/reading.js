@@ -1,9 +1,9 @@
-// The viewer's text: set for reading where the script can have it, and otherwise the file itself in a frame.
+// The viewer's text pane. It renders the text if the script can load it, and otherwise shows the file in a frame.
 
 const READABLE = { ToText: "Text", ToMarkdown: "Markdown", ToHTML: "HTML", ToJSON: "JSON", ToChunks: "Chunks", ToTables: "Tables" };
 const SHEETS_AT_ONCE = 40; // a longer text is rendered as it comes into sight
 const pane = byId("reading");
-let restingAt; // where the script left the pane, so that any other scroll is the reader's
+let restingAt; // the scroll position that the script last set, so that the user's scrolling can be told apart
 
 const remark = (...words) => element("p", { class: "quiet" }, words);
 const inShard = () => remark("It is inside a shard, which a browser cannot open. ", element("kbd", {}, "pdffleet export"), " to a folder unpacks it.");
@@ -13,7 +13,7 @@ function pagesIn(label) {
   return label ? Array.from({ length: last - first + 1 }, (_, index) => String(first + index)) : [];
 }
 
-// A page that a web server serves can read the outputs that the summary has no copy of.
+// Fetches an output that the summary has no copy of. That works only when a web server serves the page.
 async function fetched({ operation, links }) {
   if (location.protocol === "file:" || isRemote(links[0]) || isPacked(links[0]) || operation === "ToHTML") return null;
   const read = async (link) => {
@@ -61,7 +61,7 @@ function article(sheets, contentOf, query, namesPages) {
   }, { root: pane, rootMargin: "200% 0px" });
   sections.forEach((section, index) => (sections.length <= SHEETS_AT_ONCE ? fill(index) : watcher.observe(section)));
 
-  // To the page's first hit, or else to its top. A page with no sheet of its own leads to the next that there is.
+  // Scrolls to the page's first hit, or else to its top. A page with no sheet leads to the next sheet.
   const turnTo = (page) => {
     const own = sheets.flatMap((sheet, index) => (pagesIn(sheet.page).includes(page) || !sheet.page ? index : []));
     const first = own[0] ?? sheets.findIndex((sheet) => parseInt(sheet.page) > page);
@@ -71,7 +71,7 @@ function article(sheets, contentOf, query, namesPages) {
     if (section) pane.scrollTop = Math.max(first ? depthOf(section) : 0, mark ? depthOf(mark) - pane.clientHeight / 3 : 0);
     [restingAt, turnedTo, pane.style.overflowAnchor] = [pane.scrollTop, page, "none"];
   };
-  // A figure that loads or a window that is resized moves the page, until the reader has scrolled.
+  // Keeps the chosen page in view when a figure loads or the window is resized, until the user scrolls.
   const node = element("article", {}, sections);
   let turnedTo;
   const keepPage = () => node.isConnected && turnedTo && pane.scrollTop === restingAt && turnTo(turnedTo);
@@ -85,7 +85,7 @@ function framed(link, title) {
   return frame;
 }
 
-// A frame that is born with its page in its address may scroll before it has its size. `replace` is no step for Back.
+// Navigates only after loading, or the frame may scroll before it has its size. `replace` adds no history entry.
 function framedHtml(link, pages) {
   const frame = framed(link, "HTML");
   let isAtTop = true;
@@ -95,7 +95,7 @@ function framedHtml(link, pages) {
   return { nodes: [frame], pages, turnTo };
 }
 
-// The page that the reader has scrolled to. It is `current` for as long as that shows in the pane's upper half.
+// Returns the page that the user has scrolled to, which stays `current` while that shows in the pane's upper half.
 function pageInSight(current) {
   if (pane.scrollTop === restingAt) return current;
   const { top, height } = pane.getBoundingClientRect();

@@ -1,7 +1,7 @@
 // Finds the lines that a view asks for, in the whole job.
 
 const NO_HOST = "(no host)", UNKNOWN = "unknown";
-const PREFIX_LETTERS = 3; // a shorter word is the start of too many others
+const PREFIX_LETTERS = 3; // the shortest word that matches as a prefix; a shorter one would match too many
 const UNREAD = /^(no_text(?!:blank)|garbled_text|failed_pages)/; // the warnings of pages that a search may miss
 // The filters' names, in the order of an entry's properties.
 const PROPERTIES = {
@@ -19,7 +19,7 @@ function unescaped(escapes) {
   }
 }
 
-// As words.py folds what is searched.
+// Folds case, accents and percent escapes, as words.py does for the searched text.
 function folded(text) {
   const lowered = text.replace(/(%[0-9a-f]{2})+/gi, unescaped).normalize("NFKD").toLowerCase();
   return lowered.replace(ACCENTS, "").replace(SPECIAL_LETTERS, (letter) => PLAIN_LETTERS[letter]);
@@ -42,7 +42,8 @@ function fits([operation, cause, host, properties, ...warnings], view) {
 
 const codesOf = ([, cause, , , ...warnings]) => [cause, cause.split(" ")[0], ...warnings.map(codeOf)];
 
-// A line must pass every term: by one of its codes, by `isIn` its row, or by the term's `words` in its text.
+// Parses a search into terms. A line must match each: by an error or warning code, by `isIn`, or by `words` in its
+// text.
 function termsOf(search) {
   const query = search.trim().replace(/\s+/g, " "), asNumber = (word) => /^\d[\d,]*$/.test(word) && Number(word.replaceAll(",", ""));
   const line = asNumber(folded(query).match(/^line:? ?(.+)$/)?.[1]), codes = [...job.causes, ...Object.keys(job.warnings)].map((code) => code.split(/[ :]/)[0]);
@@ -62,7 +63,7 @@ function queryIn(search) {
   return { terms, phrases, together };
 }
 
-// Yields what each part has: the places of its matching lines, how many are of each kind, and the gaps in their text.
+// Yields for each part the positions of its matching lines, their counts by kind, and counts of unsearched text.
 // `text` is the promise of `searchText`.
 function matches(view, { terms, phrases, together }, text) {
   const read = terms.some(({ isIn }) => isIn) ? wordsOf : kindsOf;

@@ -6,7 +6,7 @@ const byId = (id) => document.getElementById(id);
 const isPacked = (link) => link.includes("#");
 const isRemote = (link) => link.includes("://");
 
-// Its children are nodes or text, and never markup.
+// Creates an element. Its children are nodes or text, and are never parsed as markup.
 function element(tag, attributes, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) if (value) node.setAttribute(name, value);
@@ -14,7 +14,7 @@ function element(tag, attributes, ...children) {
   return node;
 }
 
-// Returns a function that has `work` done for a node once it is in sight, for `most` nodes at a time.
+// Returns a function that runs `work` for a node once it is visible, for at most `most` nodes at a time.
 function lazily(most) {
   const inSight = new Set(), works = new WeakMap();
   let running = 0;

@@ -1,8 +1,8 @@
-// One line at a time: its page image beside its text. Both show the page that the address names.
+// The viewer, which shows one line's page image beside its text. Both show the page that the URL names.
 
 const viewer = byId("viewer");
 let viewed = {}; // what is in the viewer now
-let steps = {}; // the address's changes, by the button that makes them
+let steps = {}; // by button id: the changes that the button makes to the view
 let openedFrom = null; // the address one step back in the history, unless a frame may have added steps
 
 const pageOf = (link) => nameOf(link).match(/page[-_](\d+)/)?.[1].replace(/^0+/, "") ?? "";
@@ -12,7 +12,7 @@ function enable(changes) {
   for (const [id, step] of Object.entries(changes)) byId(id).setAttribute("aria-disabled", !step);
 }
 
-// `places` are the lines to step through, and the search opens each at its best hit.
+// Opens the viewer. `places` are the lines to step through, and a search opens each at its best hit.
 async function showViewer(view, { places, query, hitOf }) {
   const place = Number(view.row), address = location.hash;
   const [entry] = (await entriesAt([place]).next()).value ?? [];
@@ -53,7 +53,7 @@ async function showViewer(view, { places, query, hitOf }) {
   Object.assign(mine, { page, scrolledTo: null, inPane: reading });
 }
 
-// By page. An image whose name has no number is the only one of its line.
+// Returns the line's images by page. An image whose name has no page number is the line's only one.
 function imagesOf(entry) {
   const links = entry.made.find((made) => made.operation === "ToImage")?.links ?? [];
   return new Map(links.map((link) => [pageOf(link) || job.imagePage, link]));
@@ -106,7 +106,7 @@ function closeViewer() {
   pane.replaceChildren();
 }
 
-// Closing takes back the step that opened the viewer, so that Back then leads to the view before.
+// Closes the viewer by undoing the history step that opened it, so that Back then leads to the previous view.
 function leaveViewer() {
   const isOneStepBack = openedFrom !== null && addressWith(IN_VIEWER) === addressWith({}, openedFrom);
   openedFrom = null;
@@ -134,7 +134,7 @@ pane.addEventListener("scroll", () => {
     if (page !== viewed.page) go({ page: (viewed.scrolledTo = page) }, { replace: true });
   }, SCROLL_REST_MS);
 });
-// A frame keeps the keys to itself.
+// A focused frame captures the keyboard, so a hint says how to leave it.
 addEventListener("blur", () => {
   if (viewer.classList.toggle("in-frame", document.activeElement.matches("iframe"))) openedFrom = null;
 });

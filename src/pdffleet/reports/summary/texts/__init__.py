@@ -1,5 +1,5 @@
-"""The job's text, as the summary's search and viewer load it: from scripts, since a page on disk can read nothing else.
+"""The job's text for the summary's search and viewer, stored as scripts so that a page opened from disk can load it.
 
-It is kept in segments, each with the copies and the index of some documents. A segment is written once and never
-changed, so a job that runs or resumes only adds segments.
+The text is kept in segments, each with the copies and the search index of some documents. A segment is written once and
+never changed, so a job that runs or resumes only adds segments.
 """

@@ -1,4 +1,4 @@
-"""Which outputs the summary copies and searches, and the keys by which its rows refer to them."""
+"""Selects the outputs that the summary copies and searches, and computes the keys by which rows refer to them."""
 
 import hashlib
 import itertools
@@ -18,11 +18,11 @@ LARGEST_BYTES = 64_000_000  # an output is held in memory whole
 
 _BY_BIT = {FORMATS[operation].bit: operation for operation in COPIED}
 _PAGE_BYTES = 4000  # the text of a full page
-_LEAST_BYTES = 5000  # what a short text counts as, which bounds the number of keys in memory
+_LEAST_BYTES = 5000  # the least weight of a text, which bounds the number of keys in memory
 
 
 class Text(Struct, array_like=True, gc=False):
-    """What one operation made of a PDF."""
+    """The text files that one operation made from a PDF."""
 
     key: int
     operation: Operation
@@ -31,7 +31,7 @@ class Text(Struct, array_like=True, gc=False):
 
 
 def key_of(operation: Operation, outputs: Sequence[StoredFile]) -> int:
-    """Returns a number that stands for the outputs' contents, and fits JavaScript's. It is 0 if they hold no text."""
+    """Returns a hash of the outputs' contents that fits a JavaScript number, or 0 if they hold no text."""
     if operation not in COPIED or not outputs:
         return 0
     files = _with_text(operation, outputs)
@@ -57,5 +57,5 @@ def _text(operation: Operation, outputs: str, page_count: int | None) -> Text | 
 
 
 def _with_text(operation: Operation, outputs: Sequence[StoredFile]) -> list[StoredFile]:
-    """Leaves out a document's figures."""
+    """Returns the outputs that hold text, leaving out a document's figures."""
     return list(outputs if operation == "ToTables" else outputs[:1])

@@ -1,4 +1,4 @@
-"""Where each word stands in a segment's text. scripts/index.js reads it, and splits a query in the same way."""
+"""A segment's inverted index of word positions. scripts/index.js reads it, and splits a query in the same way."""
 
 import collections
 import functools
@@ -25,7 +25,7 @@ _RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"  # mostly the marks of footnotes,
 
 
 class _Spellings(dict[int, str]):
-    """What the index has for each character."""
+    """A cache of each character's normalised form in the index."""
 
     def __missing__(self, code: int) -> str:
         self[code] = " " if chr(code) in _RAISED_DIGITS + "™" else "".join(map(_spelled, folded(chr(code))))
@@ -70,7 +70,7 @@ class Index:
         self.size += 1
 
     def files(self) -> Iterator[tuple[str, str, str]]:
-        """Yields the words in the order of their bytes, a file at a time: its first, all of them, and their numbers."""
+        """Yields the index files, sorted by word: each file's first word, packed words and packed numbers."""
         words: list[bytes] = []
         size = 0
         for word in sorted(self._positions):
@@ -84,7 +84,7 @@ class Index:
             yield self._file(words)
 
     def _file(self, words: list[bytes]) -> tuple[str, str, str]:
-        """The numbers are each word's count, and then each word's positions."""
+        """Returns one index file. Its numbers are each word's count, followed by each word's positions."""
         lists = [self._positions[word] for word in words]
         numbers = array("I", map(len, lists))
         numbers.frombytes(b"".join(lists))

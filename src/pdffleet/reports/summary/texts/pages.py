@@ -1,4 +1,4 @@
-"""The plain text of an output, page by page. scripts/formats.js finds the same pages for the viewer."""
+"""Extracts the plain text of an output, page by page. scripts/formats.js finds the same pages for the viewer."""
 
 import html
 import itertools
@@ -51,7 +51,7 @@ class _Chunk(Struct, gc=False):
 
 
 def of(operation: Operation, content: bytes, starts: PageStarts) -> Iterator[Page]:
-    """Raises ValueError if someone has edited the file out of its format."""
+    """Yields an output's pages. Raises ValueError if the file has been edited and no longer parses."""
     if operation == "ToText":
         for (number, start), (_, end) in itertools.pairwise([*(starts or [(0, 0)]), (0, len(content))]):
             yield str(number or ""), content[start:end]
@@ -76,7 +76,7 @@ def _in_pairs(items: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _of_markdown(text: str) -> bytes:
-    """Takes out only the markup that would add a word or split one, since the index ignores punctuation."""
+    """Returns the text without the markup that would add or split a word. The index ignores other punctuation."""
     parts = _LITERAL.split(text)
     parts[::2] = map(_without_markup, parts[::2])
     parts[1::2] = [_COMMAND.sub(_letter_of, part) if part.startswith("$") else part for part in parts[1::2]]
@@ -84,7 +84,7 @@ def _of_markdown(text: str) -> bytes:
 
 
 def _letter_of(command: re.Match[str]) -> str:
-    """Of LaTeX's commands, only the Greek letters are words."""
+    """Returns the Greek letter for a LaTeX command, or only spaces, since no other command is a word."""
     return f" {_GREEK.get(command[0][1:].lower().removeprefix('var').replace('mbda', 'mda'), '')} "
 
 

@@ -1,4 +1,4 @@
-"""Writes one segment. For a large one, this module is the program of a child process."""
+"""Writes one text segment. For a large segment, this module runs as a child process."""
 
 import contextlib
 import hashlib
@@ -19,7 +19,7 @@ from pdffleet.store.sinks.folder import FolderSink
 _COPY_FILE_BYTES = 150_000  # what a browser loads to show one short text
 
 
-class Order(Struct):
+class SegmentRequest(Struct):
     summary: str  # the path of the summary that the segment is for
     root: str  # the folder of the outputs
     documents: list[list[Text]]
@@ -33,7 +33,7 @@ class Document(Struct, array_like=True, gc=False):
 
 
 class Head(Struct, rename="camel"):
-    """A segment's table of contents. It is written last, so a segment that has one is whole."""
+    """A segment's table of contents. It is written last, so a segment that has one is complete."""
 
     name: str
     version: str
@@ -43,21 +43,21 @@ class Head(Struct, rename="camel"):
     file_names: list[str]
 
 
-def write(order: Order) -> Head | None:
-    """Leaves out a document that is gone or damaged. Returns None if that is all of them."""
-    writer = _Writer(order)
-    for texts in order.documents:
+def write(request: SegmentRequest) -> Head | None:
+    """Writes a segment, skipping missing or damaged documents. Returns its head, or None if all were skipped."""
+    writer = _Writer(request)
+    for texts in request.documents:
         writer.add(texts)
     return writer.finish()
 
 
 class _Writer:
-    def __init__(self, order: Order) -> None:
-        keys = [text.key for texts in order.documents for text in texts]
+    def __init__(self, request: SegmentRequest) -> None:
+        keys = [text.key for texts in request.documents for text in texts]
         name = hashlib.blake2s(f"{pdffleet.__version__}{keys}".encode(), digest_size=6).hexdigest()
         self._head = Head(name, pdffleet.__version__, 0, [], [], [])
-        self._folder = JobFolder(order.summary)
-        self._outputs = FolderSink(Path(order.root))
+        self._folder = JobFolder(request.summary)
+        self._outputs = FolderSink(Path(request.root))
         self._index = Index()
         self._copies: dict[int, object] = {}
         self._copy_bytes = 0
@@ -116,4 +116,4 @@ class _Writer:
 if __name__ == "__main__":
     from_parent, to_parent = pipes_to_parent()
     with to_parent:
-        to_parent.write(msgspec.json.encode(write(msgspec.json.decode(from_parent.read(), type=Order))))
+        to_parent.write(msgspec.json.encode(write(msgspec.json.decode(from_parent.read(), type=SegmentRequest))))

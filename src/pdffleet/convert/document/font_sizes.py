@@ -1,15 +1,15 @@
-"""Sizes of type."""
+"""Measures and compares font sizes."""
 
 from collections import defaultdict
 
 from pdffleet.model.content.page import Page, paragraphs_in
 
 _USUAL_SIZE = 10.0  # points, for a page with no body text
-_SAME_SIZE = 0.04  # of the size: rounding and the jitter of a scan's text layer stay below it, and a step of type above
+_SAME_SIZE = 0.04  # of the size: more than rounding and OCR jitter, and less than a real change of font size
 
 
 def body_size(page: Page) -> float:
-    """That of most of the page's prose, or else of its tables."""
+    """Returns the font size of most of the page's prose, or else of its tables."""
     prose = [block for block in page.blocks if block.kind in ("paragraph", "list")]
     characters: defaultdict[float, int] = defaultdict(int)
     for paragraph in paragraphs_in(prose or page.blocks):

@@ -1,4 +1,4 @@
-"""Keeps the segments in step with the ledger. Large ones are written by child processes, beside the job."""
+"""Keeps the text segments in step with the ledger. Child processes write the large ones while the job runs."""
 
 import contextlib
 import time
@@ -20,10 +20,10 @@ from pdffleet.store.ledger.ledger import Ledger
 
 JOB_BYTES = 1_000_000_000  # of plain text: beyond this, a corpus needs a search engine
 SEGMENT_BYTES = 16_000_000  # which bounds a child's memory
-CHILD_BYTES = 2_000_000  # less than this is written sooner than a child starts
+CHILD_BYTES = 2_000_000  # a smaller segment is written faster than a child process starts
 MOST_SEGMENTS = 120  # a search loads a file from each, so beyond this the small ones are merged
 _MOST_CHILDREN = 8
-_RESULTS_AT_ONCE = 2000  # that a running job looks at, so that its scheduler is not kept waiting
+_RESULTS_AT_ONCE = 2000  # results read per call while the job runs, so that the scheduler is not delayed
 
 
 class _Segment(NamedTuple):
@@ -32,9 +32,10 @@ class _Segment(NamedTuple):
     file_names: list[str]
 
 
-class Library:
+class TextStore:
+    """A summary's text segments. `outputs` is the job's folder, which differs from `folder` during an export."""
+
     def __init__(self, ledger: Ledger, folder: JobFolder, outputs: Path) -> None:
-        """`outputs` is the job's folder, which is not the summary's own in an export."""
         self.segments: dict[str, _Segment] = {}
         self._ledger = ledger
         self._folder = folder
@@ -45,7 +46,7 @@ class Library:
         self._waiting_weight = 0
         self._children = min(usable_cores(), _MOST_CHILDREN)
         self._pool = ThreadPoolExecutor(self._children)
-        self._running: dict[Future[bytes], segment.Order] = {}
+        self._running: dict[Future[bytes], segment.SegmentRequest] = {}
         self._last_result = reports.last_result(ledger)
         self._begun_at = self._written_at = time.monotonic()
         self._recall()
@@ -55,7 +56,7 @@ class Library:
         return {name for each in self.segments.values() for name in each.file_names}
 
     def follow(self) -> None:
-        """Takes the results of a running job that are new. It never waits for a child."""
+        """Queues the new results of a running job, without waiting for any child process."""
         self._collect(most_running=len(self._running))
         if len(self._running) < self._children:
             last = min(self._last_result + _RESULTS_AT_ONCE, reports.last_result(self._ledger))
@@ -63,12 +64,12 @@ class Library:
             self._last_result = last
 
     def write_if_due(self) -> None:
-        """The pauses grow with the run, so its first texts can soon be searched, and a long run has few segments."""
+        """Writes the queued texts at growing intervals, so the first are soon searchable and segments stay few."""
         if time.monotonic() - self._written_at > (self._written_at - self._begun_at) / 2:
-            self._write_waiting(pieces=1)
+            self._write_waiting(segment_count=1)
 
     def complete(self) -> None:
-        """Covers the text of every line, and of nothing else."""
+        """Brings the segments up to date, so that they hold the text of every line and nothing else."""
         self._collect(most_running=0)
         if self._has_earlier_segments:
             self._drop_outdated()
@@ -76,8 +77,8 @@ class Library:
         self.finish()
 
     def finish(self) -> None:
-        """Writes what has been taken."""
-        self._write_waiting(pieces=self._children)
+        """Writes the queued texts, and waits for the child processes."""
+        self._write_waiting(segment_count=self._children)
         self._collect(most_running=0)
 
     def _take(self, results: reports.ResultRows, may_wait: bool = False) -> None:
@@ -90,42 +91,47 @@ class Library:
                 self._weight += texts[0].weight
                 self._waiting_weight += texts[0].weight
             if self._waiting_weight >= SEGMENT_BYTES:
-                self._write_waiting(pieces=1)
+                self._write_waiting(segment_count=1)
                 if may_wait:
                     self._collect(most_running=self._children)
 
-    def _write_waiting(self, pieces: int) -> None:
+    def _write_waiting(self, segment_count: int) -> None:
         waiting, weight = self._waiting, self._waiting_weight
         if not waiting:
             return
         self._waiting, self._waiting_weight, self._written_at = [], 0, time.monotonic()
-        pieces = max(1, min(pieces, weight // CHILD_BYTES, len(waiting)))
-        for first in range(pieces):
-            order = segment.Order(str(self._folder.summary), str(self._outputs), waiting[first::pieces])
+        segment_count = max(1, min(segment_count, weight // CHILD_BYTES, len(waiting)))
+        for first in range(segment_count):
+            request = segment.SegmentRequest(
+                str(self._folder.summary), str(self._outputs), waiting[first::segment_count]
+            )
             if weight < CHILD_BYTES:
-                self._write_here(order)
+                self._write_here(request)
             else:
-                self._running[self._pool.submit(_write_in_a_child, order)] = order
+                self._running[self._pool.submit(_write_in_a_child, request)] = request
 
-    def _write_here(self, order: segment.Order) -> None:
+    def _write_here(self, request: segment.SegmentRequest) -> None:
         try:
-            self._note(segment.write(order))
+            self._note(segment.write(request))
         except BaseException:  # `complete` takes them again
-            self._keys.difference_update(text.key for texts in order.documents for text in texts)
-            self._weight -= sum(texts[0].weight for texts in order.documents)
+            self._keys.difference_update(text.key for texts in request.documents for text in texts)
+            self._weight -= sum(texts[0].weight for texts in request.documents)
             raise
 
     def _collect(self, most_running: int) -> None:
-        """Where a child has failed, its work is done here, so that the cause is told."""
+        """Collects segments until at most `most_running` remain.
+
+        A failed child's work is redone here to raise its error.
+        """
         while done := [future for future in self._running if future.done()] or (
             len(self._running) > most_running and wait(self._running, return_when=FIRST_COMPLETED).done
         ):
             for future in done:
-                order = self._running.pop(future)
+                request = self._running.pop(future)
                 try:
                     self._note(msgspec.json.decode(future.result(), type=segment.Head | None))
                 except (OSError, ValueError):
-                    self._write_here(order)
+                    self._write_here(request)
 
     def _note(self, head: segment.Head | None) -> None:
         if head:
@@ -162,6 +168,6 @@ class Library:
         self._weight = sum(each.weight for each in self.segments.values())
 
 
-def _write_in_a_child(order: segment.Order) -> bytes:
+def _write_in_a_child(request: segment.SegmentRequest) -> bytes:
     with start_child(segment.__name__) as child:
-        return child.communicate(msgspec.json.encode(order))[0]
+        return child.communicate(msgspec.json.encode(request))[0]

@@ -1,4 +1,4 @@
-"""A document's title, language and direction, from what the PDF declares and from its opening paragraphs."""
+"""Finds a document's title, language and text direction, from the PDF's metadata and its first paragraphs."""
 
 import re
 from typing import NamedTuple
@@ -11,22 +11,27 @@ from pdffleet.model.content.plain_text import text_of_block
 _FILE_NAME_OR_PLACEHOLDER = re.compile(
     r"(?i)^(microsoft \w+ - |untitled|\(?(anonymous|unspecified)|about:)|\.\w{3,4}$|\\"
 )
-# The detector takes these for one another, or knows only one of each group, so the PDF's word counts.
+# The detector confuses the languages in each group, or knows only one of them, so the PDF's own tag is trusted.
 _ALIKE = [set(group.split()) for group in ("no nb nn", "id ms", "sr hr bs", "fil tl", "zh yue", "ku ckb fa")]
 _TITLE_LENGTH = 120  # characters, where a paragraph stands in for the title
 _PARAGRAPHS_SAMPLED = 50
 
 
-class Naming(NamedTuple):
+class DocumentInfo(NamedTuple):
     title: str  # empty where it is unknown, as is the language
     language: str
     right_to_left: bool
 
 
-def naming(title: str, language: str, paragraphs: list[Paragraph], sample: str) -> Naming:
-    """`title` and `language` are as the PDF declares them, and `paragraphs` are those of its first page."""
+def document_info(title: str, language: str, paragraphs: list[Paragraph], sample: str) -> DocumentInfo:
+    """Returns the document's info.
+
+    `title` and `language` are from the metadata, and `paragraphs` from the first page.
+    """
     text = " ".join(paragraph.text for paragraph in paragraphs[:_PARAGRAPHS_SAMPLED])
-    return Naming(_title(title, paragraphs), _language(language.replace("_", "-"), sample), mostly_right_to_left(text))
+    return DocumentInfo(
+        _title(title, paragraphs), _language(language.replace("_", "-"), sample), mostly_right_to_left(text)
+    )
 
 
 def _title(declared: str, paragraphs: list[Paragraph]) -> str:
@@ -38,7 +43,7 @@ def _title(declared: str, paragraphs: list[Paragraph]) -> str:
 
 
 def _has_letters(paragraph: Paragraph) -> bool:
-    """Those that are struck do not count, nor do those of an ornament or of a logo that OCR has guessed at."""
+    """Returns whether the paragraph has letters, not counting struck text, ornaments, or logos that OCR guessed at."""
     runs = [run for line in paragraph.lines for run in line if not (run.style.struck or run.style.pictorial)]
     return any(letter.isalpha() for run in runs for letter in run.text)
 
@@ -47,7 +52,7 @@ def _language(declared: str, text: str) -> str:
     if not re.fullmatch(r"[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*", declared):
         declared = ""
     own = declared.partition("-")[0].lower()
-    # Word processors write their own language, English, over any text. In some scripts, a few words tell better.
+    # Word processors declare English by default for any text. For non-European scripts, even a weak guess is better.
     is_in_other_script = own in ("", "en") and len(BEYOND_EUROPE.findall(text)) > len(text) / 2
     found = language_of(text, is_guess_enough=is_in_other_script)
     agrees = found == own or any({found, own} <= group for group in _ALIKE)

@@ -1,17 +1,17 @@
-"""What the writers of HTML and JSON share: a head, the pages and an ending."""
+"""The base class of the HTML and JSON writers, whose files have a header, the pages and an ending."""
 
 from abc import ABC, abstractmethod
 from typing import TextIO
 
 from pdffleet.convert.language import sample_of
-from pdffleet.convert.writers.naming import Naming, naming
+from pdffleet.convert.writers.document_info import DocumentInfo, document_info
 from pdffleet.model.content.page import Page
 
 _SAMPLE_LENGTH = 9000  # characters: several pages, since the first may be a cover or an abstract in English
 
 
-class HeadedWriter(ABC):
-    """A writer whose file opens with the document's names, which its opening pages decide."""
+class WriterWithHeader(ABC):
+    """A writer whose file starts with the document's title and language, which are found from the first pages."""
 
     ending: str  # of the file
 
@@ -19,7 +19,7 @@ class HeadedWriter(ABC):
         self._file = file
         self._declared = title, language
         self._started = False
-        self._opening_gaps: list[Page] = []  # they wait for the head
+        self._opening_gaps: list[Page] = []  # failed pages that wait until the header is written
         self._sample = ""
 
     def preview(self, page: Page) -> None:
@@ -41,12 +41,14 @@ class HeadedWriter(ABC):
 
     def _start(self, first: Page | None) -> None:
         self._started = True
-        self._write_opening(naming(*self._declared, list(first.paragraphs()) if first else [], self._sample), first)
+        self._write_opening(
+            document_info(*self._declared, list(first.paragraphs()) if first else [], self._sample), first
+        )
         for gap in self._opening_gaps:
             self._write_page(gap)
 
     @abstractmethod
-    def _write_opening(self, named: Naming, first: Page | None) -> None: ...
+    def _write_opening(self, info: DocumentInfo, first: Page | None) -> None: ...
 
     @abstractmethod
     def _write_page(self, page: Page) -> None: ...
