@@ -1,4 +1,4 @@
-"""From the order in which a mixed-direction line is seen to the order in which it is read."""
+"""Converts a line of mixed-direction text from visual order to logical (reading) order."""
 
 import itertools
 import re
@@ -38,7 +38,10 @@ _WHOLE_NUMBER = re.compile(
 
 
 def logical_order(words: list[Word], spaces: list[str], right_to_left: bool) -> tuple[list[Word], list[str]]:
-    """Undoes the bidirectional algorithm. `spaces` has what stands before each word."""
+    """Returns the words and spaces in logical order, by reversing Unicode's bidirectional algorithm.
+
+    `spaces` holds the whitespace before each word.
+    """
     tokens: list[Word | str] = [token for pair in zip(spaces, words, strict=True) for token in pair if token]
     whole = _in_whole_numbers(tokens) if right_to_left else {}
     outline = _with_arabic_numbers("".join([whole.get(at) or _kind(token) for at, token in enumerate(tokens)]))
@@ -46,7 +49,7 @@ def logical_order(words: list[Word], spaces: list[str], right_to_left: bool) -> 
         spans = [_with_its_bracket(found) for found in _LEFT_TO_RIGHT_STRETCH.finditer(outline)]
         has_arabic = "A" in outline or "2" in outline
         for start, end in spans:
-            # After an Arabic word, a browser would turn a range round, and put a percent sign on the left.
+            # After an Arabic word, a browser would reverse a range and put a percent sign on the left.
             if whole.keys() & range(start, end) or (has_arabic and _WITH_A_SIGN.match(outline[start:end])):
                 tokens[start:end] = map(_kept_in_order, tokens[start:end])
         spans.append((0, len(tokens)))
@@ -61,9 +64,10 @@ def logical_order(words: list[Word], spaces: list[str], right_to_left: bool) -> 
 
 
 def face_brackets_inwards(runs: list[Run]) -> None:
-    """Producers disagree on whether a bracket is stored as drawn or as meant, and PDFium mirrors some.
+    """Makes each bracket in a right-to-left line an opening or a closing one, according to its context.
 
-    So a bracket opens if it leans on what follows it, and closes if it leans on what precedes it.
+    Producers disagree on whether to store a bracket as drawn or as meant, and PDFium mirrors some. A bracket therefore
+    opens if it touches the text after it, and closes if it touches the text before it.
     """
     text = "".join([run.text for run in runs])
     letters, depth = list(text), 0
@@ -85,7 +89,7 @@ def face_brackets_inwards(runs: list[Run]) -> None:
 
 
 def _in_whole_numbers(tokens: list[Word | str]) -> dict[int, str]:
-    """Returns the indexes of the parts of such numbers, each with a kind that makes one stretch of them."""
+    """Returns the indexes of the tokens that match `_WHOLE_NUMBER`, each with a class that keeps the number whole."""
     texts = [token if isinstance(token, str) else token.text for token in tokens]
     indexes = [*itertools.chain(*[[index] * len(text) for index, text in enumerate(texts)])]
     numbers = _WHOLE_NUMBER.finditer("".join(texts))
@@ -93,7 +97,7 @@ def _in_whole_numbers(tokens: list[Word | str]) -> dict[int, str]:
 
 
 def _mirrored(token: Word | str) -> Word | str:
-    """A sign such as < is drawn the other way round where it is read from right to left."""
+    """Returns the token with a sign such as < mirrored, since right-to-left text draws it the other way round."""
     if isinstance(token, str) or len(token.text) > 1 or ord(token.text) not in COMPARISONS:
         return token
     return replace(token, text=token.text.translate(COMPARISONS))
@@ -104,7 +108,7 @@ def _kept_in_order(token: Word | str) -> Word | str:
 
 
 def _with_arabic_numbers(outline: str) -> str:
-    """Any number that is read after an Arabic word, and so stands to its left, follows the Arabic rules."""
+    """Returns the outline with class 2 for each number that follows an Arabic word (and so is printed to its left)."""
 
     def resolved(found: re.Match[str]) -> str:
         follows_latin = outline[found.start() - 1 : found.start()] == "L"
@@ -115,7 +119,7 @@ def _with_arabic_numbers(outline: str) -> str:
 
 
 def _with_its_bracket(stretch: re.Match[str]) -> tuple[int, int]:
-    """A bracket that opens among Latin words closes with them."""
+    """Returns the range of a left-to-right stretch, extended over the closing bracket of one that opens inside it."""
     start, end = stretch.span()
     is_unclosed = stretch[0].count("(") % 2 and stretch.string.startswith("(", end)
     return start, end + 1 if is_unclosed else end

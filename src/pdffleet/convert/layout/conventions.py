@@ -1,4 +1,4 @@
-"""How print writes a page number, a section number and a footnote. Every stage goes by these definitions."""
+"""Patterns for page numbers, section numbers and footnotes, shared by every stage of layout."""
 
 import re
 from typing import NamedTuple
@@ -22,7 +22,7 @@ names_bibliography = re.compile(
     r"|b ?ibliogra(?:ph|f)\w{1,2}|l ?iterat[uú]u?r(?:e|a|verzeichnis)?(?: cited)?|works cited|quellen(?:verzeichnis)?"
     r"|(?:список )?литератур[аы]|参\s*考\s*文\s*献|참고 ?문헌)[.:]?"
 ).fullmatch
-# A line with bars between its parts is a footer, though it may open like "15. Mai".
+# A line with " | " between its parts is a footer, even if it starts like "15. Mai".
 _FOOTNOTE = re.compile(
     r"""(?!.{0,99} \| )([*∗†‡§¹²³⁴-⁹]+|\[\d+\]|\(?\d{1,3}[.)]?|[a-z][.)]?(?=\s))\s*[<(“"‘]?[^\W\d]"""
 )
@@ -31,12 +31,12 @@ _FOOTNOTE = re.compile(
 class SectionNumber(NamedTuple):
     depth: int  # 2 for "3.1"
     is_named: bool  # as in "Chapter 3"
-    is_sure: bool  # unlike the figure or the "A" that may open any sentence
+    is_sure: bool  # false for a bare number or "A", which may start any sentence
     is_alone: bool  # no title follows it
 
 
 def section_number(text: str) -> SectionNumber | None:
-    """Returns the number that a title opens with."""
+    """Returns the section number that a title starts with, or None."""
     if not (found := _SECTION_NUMBER.match(text)):
         return None
     name, first, lower, stop = found.groups()
@@ -46,11 +46,11 @@ def section_number(text: str) -> SectionNumber | None:
 
 
 def opens_footnote(text: str) -> bool:
-    """Tells whether it opens with a sign or a number, and then a word. So does a running line, with its page number."""
-    return bool(_FOOTNOTE.match(text)) and not text[0].isalpha() and text[0] != "["  # which opens a reference
+    """Returns whether the text starts with a symbol or a number and then a word. A running footer may do so too."""
+    return bool(_FOOTNOTE.match(text)) and not text[0].isalpha() and text[0] != "["  # "[" starts a reference
 
 
 def is_footnote(text: str) -> bool:
-    """Tells whether a text at the foot of a page surely is one: by its mark, or by ending as a sentence does."""
+    """Returns whether text at the foot of a page is surely a footnote, by its mark or by ending in a full stop."""
     found = _FOOTNOTE.match(text)
     return found is not None and (text.endswith(".") or not (found[1].isdecimal() or found[1][0].isalpha()))

@@ -1,4 +1,4 @@
-"""Blocks while layout works on them. They hold what only layout needs, and boxes that are upright for their text."""
+"""Draft blocks, which layout works on. They carry layout's own fields, and boxes in their text's orientation."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -13,18 +13,18 @@ if TYPE_CHECKING:
 
 
 class Paragraph(Struct, gc=False, eq=False):
-    lines: list[list[Run]]  # as the author broke them
+    lines: list[list[Run]]  # split only at the author's own line breaks
     printed: list["Line"]
     box: Box
     size: float
-    start: float  # where its first line begins, growing in the direction of reading
-    open_end: bool  # its last line is full, so it may go on in the next column
+    start: float  # where the first line begins; increases in the reading direction
+    open_end: bool  # the last line is full, so the paragraph may continue in the next column
     heading: int = 0  # the level, from 1
     role: Role = "body"
     purpose: Purpose = "paragraph"
-    label: str = ""  # of a footnote
+    label: str = ""  # a footnote's label
     describes: Neighbour | None = None
-    anchor: str = ""  # of a footnote whose mark was found
+    anchor: str = ""  # a footnote's id, if its mark was found
     bookmark_depth: int = 0
 
     @property
@@ -64,7 +64,7 @@ class Picture(Struct, eq=False):
     labels: list[Paragraph]
     is_backdrop: bool  # the page's own text lies over it
     role: Role = "body"
-    is_among_columns: bool = False  # of vertical writing, for which its box is turned
+    is_among_columns: bool = False  # on a page of vertical writing, where the box is rotated
     is_formula: bool = False
 
     @property

@@ -16,20 +16,20 @@ from pdffleet.convert.marks import NARROWEST_GUTTER, Span, Word, words_in
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.content.page import Run
 
-# Ems.
+# In ems.
 ASCENT, DESCENT = 0.72, 0.18
-_SEGMENT_OVERLAP = 0.5  # more than kerning explains
-_SEGMENT_RISE = 0.55  # a superscript stays within this, and the next line does not
+_SEGMENT_OVERLAP = 0.5  # a larger overlap is not kerning
+_SEGMENT_RISE = 0.55  # a superscript is within this distance of the baseline, and the next line is not
 _HIGHEST_MARK = 0.8
 _OVERPRINT_OFFSET = 0.3
 _TAB_GAP = 2.0
 _SPACE_GAP = 0.2
-_SUBSCRIPT_DROP, _SUPERSCRIPT_RISE = 0.08, 0.18  # nearer the baseline, small type is small capitals
-# Ratios to the size of the text beside it.
+_SUBSCRIPT_DROP, _SUPERSCRIPT_RISE = 0.08, 0.18  # small text nearer to the baseline is small capitals
+# Ratio to the font size of the neighbouring text.
 _SCRIPT_SIZE = 0.87
 
 _LONGEST_MARK = 3  # characters
-_OPENING, _OPENING_SPANS = 48, 6  # characters and spans that are enough to tell how a line opens
+_OPENING, _OPENING_SPANS = 48, 6  # characters and spans that are enough to recognise how a line starts
 _STOPS = (".", "!", ":")
 _USUAL_SIZE = 10.0  # points
 _left, _baseline = attrgetter("x0"), attrgetter("y")
@@ -39,7 +39,7 @@ class Segment(Struct, gc=False, eq=False):
     """Spans on one baseline with no wide gap between them, or a whole table, picture or block of code."""
 
     spans: list[Span]
-    text: str  # its words, with one space between them even where none is printed
+    text: str  # the spans' text, joined by one space even where none is printed
     x0: float
     x1: float
     y: float
@@ -65,8 +65,10 @@ class Segment(Struct, gc=False, eq=False):
 
 
 class Line(Struct, gc=False):
+    """A printed line: a row of segments with its text, spacing and styles resolved."""
+
     segments: list[Segment]
-    spans: list[Span]  # in the order of reading
+    spans: list[Span]  # in reading order
     runs: list[Run]
     text: str
     x0: float
@@ -100,7 +102,7 @@ def spans_in(segments: Iterable[Segment]) -> list[Span]:
 
 
 def _is_raised_mark(one: Span, other: Span) -> bool:
-    """Tells whether either is a footnote's mark on the other. Some are raised further than other superscripts."""
+    """Returns whether one span is a footnote mark on the other. Some marks are higher than other superscripts."""
     mark, span = (one, other) if one.size < other.size else (other, one)
     is_raised = 0 < span.y - mark.y < _HIGHEST_MARK * span.size and mark.size < _SCRIPT_SIZE * span.size
     return is_raised and -_SPACE_GAP < (other.x0 - one.x1) / span.size < _SEGMENT_OVERLAP
@@ -118,7 +120,7 @@ def _segment(spans: list[Span]) -> Segment:
 
 
 def _main_among(spans: list[Span]) -> Span:
-    """Returns the span whose size and baseline are the line's. Not a long subscript, nor a bracket that is built up."""
+    """Returns the span that gives the segment its size and baseline, which is never a long subscript or a bracket."""
     weights: defaultdict[float, float] = defaultdict(float)
     for span in spans:
         weights[span.size] += len(span.text) * span.size**4
@@ -127,7 +129,7 @@ def _main_among(spans: list[Span]) -> Span:
 
 
 def rows_of(segments: list[Segment]) -> list[list[Segment]]:
-    """Groups neighbours in the given order that share a baseline."""
+    """Returns the segments in rows: runs of consecutive segments, in the given order, that share a baseline."""
     rows: list[list[Segment]] = []
     for segment in segments:
         if rows and not segment.block and not (first := rows[-1][0]).block:
@@ -141,7 +143,7 @@ def rows_of(segments: list[Segment]) -> list[list[Segment]]:
 
 
 def rows_down_the_page(segments: list[Segment]) -> list[list[Segment]]:
-    """Each from left to right."""
+    """Returns the segments in rows from top to bottom, each row from left to right."""
     if len(segments) == 1:
         return [segments]
     rows = rows_of(sorted(segments, key=_baseline))
@@ -152,7 +154,7 @@ def rows_down_the_page(segments: list[Segment]) -> list[list[Segment]]:
 
 
 def opening_of(row: list[Segment]) -> str:
-    """Returns its first few words, spaced as they are printed."""
+    """Returns the first few words of a row, spaced as they are printed."""
     first = row[0]
     if not first.spans or (len(first.spans) == 1 and (len(row) == 1 or len(first.text) >= _OPENING)):
         return first.text[:_OPENING]
@@ -163,7 +165,7 @@ def opening_of(row: list[Segment]) -> str:
 
 
 def usual_size(parts: Iterable[Segment | Span]) -> float:
-    """Returns the size of the type that most of the words are set in."""
+    """Returns the font size that most of the words have."""
     sizes: defaultdict[float, int] = defaultdict(int)
     for part in parts:
         if part.text:
@@ -200,7 +202,7 @@ def line_of(row: list[Segment], page_right_to_left: bool) -> Line:
 
 
 def _are_plainly_spaced(segment: Segment) -> bool:
-    """Tells whether its spans have one style and one baseline, with a space between each two."""
+    """Returns whether the segment's spans share one style and one baseline, and are all separated by spaces."""
     first = segment.spans[0]
     style, y = first.style, first.y
     for span in segment.spans:
@@ -210,7 +212,7 @@ def _are_plainly_spaced(segment: Segment) -> bool:
 
 
 def _without_overprints(row: list[Segment]) -> list[Span]:
-    """Text printed twice, a hair apart, is how some programs make bold or a shadow."""
+    """Returns the row's spans without text that is printed twice, slightly offset, to imitate bold or a shadow."""
     spans = spans_in(row)
     if all(left.x1 <= right.x0 for left, right in itertools.pairwise(row)):
         return spans
@@ -226,16 +228,16 @@ def _is_same_word(parts: list[Word], part: Word) -> bool:
 
 
 def _repeats(word: Word, other: Word) -> bool:
-    """Tells whether it is the whole of the other word, or its start or its end."""
-    if word.y != other.y and not any(map(str.isalnum, word.text)):  # two dashes may make a =
+    """Returns whether `word` is printed over the whole, the start or the end of `other`."""
+    if word.y != other.y and not any(map(str.isalnum, word.text)):  # two dashes may form an equals sign
         return False
-    hair = _OVERPRINT_OFFSET * min(word.size, word.x1 - word.x0)
-    is_end = other.text.endswith(word.text) and abs(word.x1 - other.x1) < hair
-    return is_end or (other.text.startswith(word.text) and abs(word.x0 - other.x0) < hair)
+    tolerance = _OVERPRINT_OFFSET * min(word.size, word.x1 - word.x0)
+    is_end = other.text.endswith(word.text) and abs(word.x1 - other.x1) < tolerance
+    return is_end or (other.text.startswith(word.text) and abs(word.x0 - other.x0) < tolerance)
 
 
 def _spaces(spans: list[Span]) -> list[str]:
-    """Returns what stands to the left of each span."""
+    """Returns the whitespace to the left of each span: nothing, a space or a tab."""
     spaces, previous = [""], spans[0]
     for span in spans[1:]:
         gap = (span.x0 - previous.x1) / span.size
@@ -246,9 +248,9 @@ def _spaces(spans: list[Span]) -> list[str]:
         elif span.spaced:  # PDFium also puts spaces between ideographs, and breaks the line at a superscript
             is_script = abs(span.y - previous.y) > 0.15 * span.size and gap < 0.1 * max(1, previous.size / span.size)
             tight = is_script or (gap < 0.1 and UNSPACED.match(span.text))
-            slanted = gap < 0.1 and span.angle and span.source  # and between turned letters that are drawn one by one
+            slanted = gap < 0.1 and span.angle and span.source  # and between rotated letters that are drawn one by one
             under_ligature = gap < 0.06 and previous.text.endswith(("fi", "fl"))
-            is_hyphen = gap < 0.06 and span.text.startswith(("-", SOFT_HYPHEN))  # Typst draws it apart
+            is_hyphen = gap < 0.06 and span.text.startswith(("-", SOFT_HYPHEN))  # Typst draws it separately
             spaces.append("" if tight or slanted or under_ligature or is_hyphen else " ")
         else:
             spaces.append("")
@@ -272,6 +274,6 @@ def _runs(spans: list[Span], spaces: list[str], main: Segment) -> list[Run]:
         parts.append(space + span.text)
     runs.append(Run("".join(parts), current or spans[0].style))
     for run in runs:
-        if SOFT_HYPHEN in run.text:  # only one that ends the line may be a mere break
+        if SOFT_HYPHEN in run.text:  # only a soft hyphen at the end of the line can be a mere word break
             run.text = re.sub(f"{SOFT_HYPHEN}(?!$)" if run is runs[-1] else SOFT_HYPHEN, "-", run.text)
     return runs

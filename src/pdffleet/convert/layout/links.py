@@ -1,4 +1,4 @@
-"""Puts links on a finished paragraph. It only cuts runs apart, so links cannot change the text or its order."""
+"""Adds links to a finished paragraph. Runs are only split, so links cannot change the text or its order."""
 
 import itertools
 import re
@@ -22,10 +22,10 @@ def with_links(paragraph: Paragraph) -> list[list[Run]]:
 
 
 def _targets(paragraph: Paragraph) -> list[str | None]:
-    """Returns the target of each character of the text that is no space.
+    """Returns the link target of each character in the paragraph's text, spaces excepted.
 
-    Of the printed characters, the text lacks only a list label at its start and hyphens at line ends. So each line is
-    found in it from the end.
+    The text differs from the printed characters only in lacking a leading list label and line-end hyphens, so the lines
+    are matched to it from the end.
     """
     text, lines = "".join(paragraph.text.split()), []
     end = len(text)
@@ -41,7 +41,7 @@ def _targets(paragraph: Paragraph) -> list[str | None]:
 
 def _cut(run: Run, targets: Iterator[str | None]) -> list[Run]:
     own = list(itertools.islice(targets, len("".join(run.text.split()))))
-    if run.link or not own:  # a footnote's mark keeps its own
+    if run.link or not own:  # a footnote mark keeps its own link
         return [run]
     if len(set(own)) == 1 or run.style.formula:
         return [Run(run.text, run.style, own[0])]

@@ -1,4 +1,4 @@
-"""Turns layout's drafts into the page model, with their places on the page as shown."""
+"""Converts layout's drafts into the page model, with coordinates on the page as displayed."""
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ from pdffleet.convert.marks import Box, Marks, Word
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.content import page as model
 
-_FURTHEST_LINE = 4  # ems below the line before: further down, a paragraph has passed a figure
+_FURTHEST_LINE = 4  # ems below the previous line: a larger step means that the paragraph has skipped a figure
 
 
 class Placement:
@@ -24,7 +24,7 @@ class Placement:
         self._width, self._height = marks.size
 
     def box_of(self, block: Paragraph | Table | Picture) -> model.Box:
-        """Cut to the page."""
+        """Returns the block's bounding box on the page as displayed, clipped to the page."""
         box, angle, marks = block.box, self._marks.angle, self._marks
         if isinstance(block, Paragraph) and block.purpose != "formula":
             box, angle = _around_lines(block), block.printed[0].spans[0].angle
@@ -45,14 +45,14 @@ class Placement:
         return spelled_as(paragraph.lines, words)
 
 
-def upright_box(word: Word, angle: int) -> Box:
-    """Where a word that is set at another angle stands, among text at this one."""
+def box_at_angle(word: Word, angle: int) -> Box:
+    """Returns the bounding box of a word in the coordinates of text at `angle`."""
     own = Box(word.x0, word.y - ASCENT * word.size, word.x1, word.y + DESCENT * word.size)
     return own if word.angle == angle else own.turned((word.angle - angle) % 360)
 
 
 def _around_lines(paragraph: Paragraph) -> Box:
-    """A draft's own box ends at its last baseline, and leaves out what runs on in the next column."""
+    """Returns the bounding box of all printed lines. A draft's own box omits descenders and any later column."""
     first = paragraph.printed[0]
     if len(paragraph.printed) == 1:  # as in most table cells
         return Box(first.x0, first.y - first.size, first.x1, first.y + DESCENT * first.size)

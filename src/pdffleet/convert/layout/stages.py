@@ -1,4 +1,4 @@
-"""Lays out one page: by its tags where they cover it, and by geometry otherwise."""
+"""Lays out one page: by its tags if they cover most of it and are in reading order, and by geometry otherwise."""
 
 import itertools
 from collections import defaultdict
@@ -12,21 +12,21 @@ from pdffleet.convert.layout.blocks import captions, lists
 from pdffleet.convert.layout.blocks.entries import with_contents_listed
 from pdffleet.convert.layout.blocks.headings.marking import mark_headings, mark_title
 from pdffleet.convert.layout.blocks.paragraphs import Context
-from pdffleet.convert.layout.displays.blocks import release_changed_formulas, with_pictures_of_faults
+from pdffleet.convert.layout.displays.blocks import release_changed_formulas, with_unparsed_as_pictures
 from pdffleet.convert.layout.drafts import Block, Paragraph, Picture, Table
 from pdffleet.convert.layout.lines import rows_down_the_page, segments_of, spans_in
 from pdffleet.convert.layout.notes.footnotes import take_footnotes
-from pdffleet.convert.layout.notes.ties import with_footnotes
+from pdffleet.convert.layout.notes.linking import with_footnotes
 from pdffleet.convert.layout.order.insertion import with_strays
 from pdffleet.convert.layout.order.running_text import blocks_of, plain_paragraphs
 from pdffleet.convert.layout.order.tagged import TaggedPage, ids_of_text, reads_in_order
-from pdffleet.convert.layout.order.vertical_pages import level_text_placed
+from pdffleet.convert.layout.order.vertical_pages import place_horizontal_text
 from pdffleet.convert.layout.placement import Placement, publish
 from pdffleet.convert.layout.regions import margins
 from pdffleet.convert.layout.regions.floats import Floats, as_segment
+from pdffleet.convert.layout.regions.rotated_tables import sideways_tables, without_headings
 from pdffleet.convert.layout.regions.tables.cells import mark_styled_headers
 from pdffleet.convert.layout.regions.tables.rules import Ruling
-from pdffleet.convert.layout.regions.turned_tables import sideways_tables, without_headings
 from pdffleet.convert.layout.spans import skew
 from pdffleet.convert.layout.spans.bullets import with_bullet, with_ringed_numbers, with_typed_bullets
 from pdffleet.convert.layout.spans.drop_caps import with_drop_caps_joined
@@ -56,42 +56,46 @@ class _Parts(NamedTuple):
 
 
 def lay_out(marks: Marks, number: int) -> model.Page:
+    """Returns the model of page `number`, built from the marks that were read from it.
+
+    The order is: running head, body, footnotes, footer, and then line numbers, rotated text and watermarks.
+    """
     angle, maths = marks.angle, take_formulas(marks)
-    spans, watermarks = _mended([span for span in marks.spans if span.angle == angle], marks)
+    spans, watermarks = _repaired([span for span in marks.spans if span.angle == angle], marks)
     parts, context = _parts(marks, spans, icons := icons_among(spans, marks), maths)
     if icons and len(staying := icons_that_stay(icons, parts.body)) < len(icons):
         parts, context = _parts(marks, spans, staying, maths)
-    if marks.is_vertical:  # what stands at its right and left edges is its first and last column
-        head, opening, foot, rest = level_text_placed(parts.margin, marks)
+    if marks.is_vertical:  # the text at the right and left edges is the first and last column, not a header and footer
+        head, opening, foot, rest = place_horizontal_text(parts.margin, marks)
         parts = _Parts(head, [*opening, *parts.header, *parts.body, *parts.footer], foot, rest)
     body = with_contents_listed(parts.body, context)
-    body = captions.mark_captions(body)  # first, since a caption may take a heading for its title
+    body = captions.mark_captions(body)  # before headings, since a caption's title may look like one
     body = with_footnotes(body, parts.notes, number, context)
     has_tagged_headings = any(isinstance(block, Paragraph) and block.heading for block in body)
     if has_tagged_headings:
         mark_title(body)
     body = lists.gather_lists(body if has_tagged_headings else mark_headings(body, marks))
     if maths:
-        body = list(with_pictures_of_faults(body, angle))
+        body = list(with_unparsed_as_pictures(body, angle))
     margin = parts.margin + plain_paragraphs(segments_of(watermarks), context)
     blocks = [*_as("header", parts.header), *body, *_as("footer", parts.footer), *_as("margin", margin)]
     if maths:
         release_changed_formulas(blocks)
-    # The text and its order are settled. Links come only now, and so cannot change them.
+    # The text and its order are final. Links are added only now, so they cannot change either.
     published = publish(blocks, Placement(marks, number), has_links=any(map(attrgetter("link"), marks.spans)))
     broken = context.hyphens.broken_words()
     return model.Page(number, *marks.size, published, has_tagged_headings=has_tagged_headings, broken_words=broken)
 
 
-def _mended(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
-    """Returns the spans as they are read, and apart from them those of watermarks."""
+def _repaired(spans: list[Span], marks: Marks) -> tuple[list[Span], list[Span]]:
+    """Returns the repaired spans of the page's text and, separately, the spans of watermarks."""
     if not marks.slope and (slope := skew.slope_of(spans)):
         marks.slope, words = slope, words_in(spans)
         skew.turn(words, slope, marks.box)
-        spans = spans_in(itertools.chain(*rows_down_the_page(segments_of(words))))  # PDFium sorted them as they were
+        spans = spans_in(itertools.chain(*rows_down_the_page(segments_of(words))))  # PDFium sorted them while skewed
     spans = with_spaced_letters_joined(with_underscores(without_shadows(spans), marks.drawing))
     spans = with_typed_bullets(spans)
-    if marks.box.width > marks.box.height:  # as a slide is
+    if marks.box.width > marks.box.height:  # landscape, like a slide
         spans = with_ringed_numbers(spans, marks.drawing)
     if watermarks := watermarks_among(spans):
         apart = set(watermarks)
@@ -118,7 +122,7 @@ def _all_blocks(marks: Marks) -> list[Block]:
 
 
 def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None:
-    """None where they cannot be trusted."""
+    """Returns the page's parts according to its tags, or None if the tags cannot be trusted."""
     of_text = ids_of_text(marks.tags)
     floats = Floats(marks, spans, context)
     floats.take_figures(lambda segment: segment.spans[0].tag in of_text)
@@ -138,7 +142,7 @@ def _by_tags(marks: Marks, spans: list[Span], context: Context) -> _Parts | None
     among = [segment for segment in loose if segment not in outside]
     strays = [*blocks_of(among, context, _NO_RULES, []), *_row_by_row(floats.blocks), *page.untagged_code()]
     body = with_strays(body, strays)
-    margin = [*numbers, *_turned_text(without_headings(floats.remaining.turned(), body, context), context)]
+    margin = [*numbers, *_rotated_text(without_headings(floats.remaining.rotated(), body, context), context)]
     return _Parts(plain_paragraphs(above, context), body, plain_paragraphs(below, context), margin)
 
 
@@ -149,13 +153,13 @@ def _by_geometry(marks: Marks, spans: list[Span], context: Context) -> _Parts:
     numbers = floats.take_line_numbers()
     dots = floats.bullets
     segments = [with_bullet(each, dots[each]) if each in dots else each for each in floats.remaining.segments()]
-    in_flow = [block for block in floats.blocks if _shapes_columns(block)]
-    aside = _row_by_row([block for block in floats.blocks if not _shapes_columns(block)])
+    in_flow = [block for block in floats.blocks if _affects_columns(block)]
+    aside = _row_by_row([block for block in floats.blocks if not _affects_columns(block)])
     header, rest, footer = margins.head_body_and_foot(
         [*segments, *map(as_segment, [*in_flow, *floats.code])], marks.box
     )
     body = with_strays(blocks_of(rest, context, ruling, floats.panels), aside)
-    margin = [*numbers, *_turned_text(without_headings(floats.remaining.turned(), body, context), context)]
+    margin = [*numbers, *_rotated_text(without_headings(floats.remaining.rotated(), body, context), context)]
     return _Parts(plain_paragraphs(header, context), body, plain_paragraphs(footer, context), margin)
 
 
@@ -163,8 +167,8 @@ def _word_count(spans: list[Span]) -> int:
     return sum([span.word_count for span in spans])
 
 
-def _shapes_columns(block: Table | Picture) -> bool:
-    """An icon or a backdrop would only disturb them."""
+def _affects_columns(block: Table | Picture) -> bool:
+    """Returns whether the block counts when finding columns. An icon or a backdrop would only disturb them."""
     return isinstance(block, Table) or not (block.is_backdrop or (not block.labels and block.box.width < _WIDEST_ICON))
 
 
@@ -173,8 +177,8 @@ def _row_by_row(floats: list[Table | Picture]) -> list[Block]:
     return [block for row in rows for block in sorted(row, key=attrgetter("box.x0"))]
 
 
-def _turned_text(words: list[Word], context: Context) -> list[Block]:
-    """Stamps, watermarks and notes up the margin."""
+def _rotated_text(words: list[Word], context: Context) -> list[Block]:
+    """Returns the blocks of rotated text: stamps, watermarks and notes that run up the margin."""
     by_angle = defaultdict(list)
     for word in words:
         by_angle[word.angle].append(word)

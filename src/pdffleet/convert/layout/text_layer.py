@@ -1,4 +1,4 @@
-"""The words of the page model: where each is printed, and how its paragraph spells it."""
+"""Builds the words of the page model, each with its printed position and its spelling in the paragraph's text."""
 
 import itertools
 import re
@@ -22,7 +22,7 @@ def placed_words(spans: list[Span], marks: Marks) -> list[model.Word]:
 
 
 def _cut_at_leaders(word: Word) -> list[Word]:
-    """Dots that touch a title or a page number are no part of it."""
+    """Splits a word from the leader dots that touch it, as in a table of contents."""
     if not LEADER.search(word.text) or "".join([glyph.text for glyph in word.glyphs()]) != word.text:
         return [word]
     parts = [list(group) for _, group in itertools.groupby(word.glyphs(), lambda glyph: glyph.text in DOTS)]
@@ -31,22 +31,22 @@ def _cut_at_leaders(word: Word) -> list[Word]:
 
 def _placed(word: Word, marks: Marks) -> model.Word:
     angle = (word.angle - marks.rotation) % 360
-    left, top = _turned_point(marks.shown.x0, marks.shown.top, angle)
+    left, top = _rotated_point(marks.shown.x0, marks.shown.top, angle)
     if marks.slope and word.angle == marks.angle:
         across, down = skew.shift(word.x0, word.y, marks.slope, marks.box)
         left, top = left - across, top - down
     return model.Word(word.text, word.x0 - left, word.x1 - left, word.y - top, word.size, angle)
 
 
-def _turned_point(x: float, y: float, angle: int) -> tuple[float, float]:
+def _rotated_point(x: float, y: float, angle: int) -> tuple[float, float]:
     cos, sin = axes(angle)
     return x * cos - y * sin, x * sin + y * cos
 
 
 def spelled_as(lines: list[list[model.Run]], words: list[model.Word]) -> list[model.Word]:
-    """Shares out a paragraph's text among its printed words, so that it is found and copied as ToText gives it.
+    """Distributes a paragraph's text over its printed words, so that searching and copying give what ToText does.
 
-    The text may lack a label at its start, hyphens that broke a word, and leader dots. So it is dealt from its end.
+    The text may lack a leading label, line-end hyphens and leader dots, so it is matched from its end.
     """
     remaining = _characters_of(lines)
     for word in reversed(words):
@@ -65,13 +65,13 @@ def spelled_as(lines: list[list[model.Run]], words: list[model.Word]) -> list[mo
 
 
 def _characters_of(lines: list[list[model.Run]]) -> list[str]:
-    """Returns what plain text has for each printed character, with the spaces after it."""
+    """Returns the plain text for each printed character, with the whitespace after it."""
     characters = [""]
     for line in lines:
         for run, spelled in zip(line, spellings(line), strict=True):
             own, count = _CHARACTER_WITH_SPACES.findall(spelled), len("".join(run.text.split()))
             shown = next((at for at in reversed(range(len(characters))) if characters[at]), 0)
-            if not characters[shown].endswith("\n"):  # a line's place shows its indentation
+            if not characters[shown].endswith("\n"):  # a line's position already shows its indentation
                 characters[shown] += run.text[: len(run.text) - len(run.text.lstrip())]
             characters += own if len(own) == count else ["".join(own), *[""] * (count - 1)]
         shown = next((at for at in reversed(range(len(characters))) if characters[at]), 0)
@@ -80,9 +80,9 @@ def _characters_of(lines: list[list[model.Run]]) -> list[str]:
 
 
 def add_stray_words(page: model.Page, marks: Marks) -> None:
-    """Layout leaves some words out of every paragraph, such as a list label that was tagged apart. They still show.
+    """Adds the printed words that layout left out of every paragraph, such as a list label with a tag of its own.
 
-    Each goes before the nearest word on its line, or else after the page's last. Leader dots stay out.
+    Each goes before the nearest word on its line, or else after the page's last word. Leader dots stay out.
     """
     paragraphs = list(page.paragraphs())
     lines: defaultdict[tuple[int, int], list[model.Word]] = defaultdict(list)
@@ -92,7 +92,7 @@ def add_stray_words(page: model.Page, marks: Marks) -> None:
     taken = {(word.left, word.baseline) for line in lines.values() for word in line}
     words = placed_words(marks.spans, marks)
     strays = [word for word in words if (word.left, word.baseline) not in taken and word.text.strip(DOTS)]
-    before: defaultdict[tuple[float, float], list[model.Word]] = defaultdict(list)  # by the place of the next word
+    before: defaultdict[tuple[float, float], list[model.Word]] = defaultdict(list)  # by the next word's position
     last = []
     for stray in strays:
         middle, baseline = (stray.left + stray.right) / 2, round(stray.baseline)

@@ -1,4 +1,4 @@
-"""The things that formulas are made of, and the sheet on which they lie."""
+"""Atoms, which formulas are made of, and the sheet, which indexes a page's atoms by position."""
 
 import bisect
 from collections import defaultdict
@@ -10,11 +10,11 @@ from msgspec import Struct
 from pdffleet.convert.marks import Box, Extent, Span
 from pdffleet.model.content.formula import Node, leaves_of, row
 
-SCRIPT_SIZE = 0.9  # of the size of its base: a script is smaller than this
-AXIS = 0.26  # ems over the baseline, where a fraction's bar lies and a tall bracket has its middle
+SCRIPT_SIZE = 0.9  # ratio to the size of the base: a script is smaller than this
+AXIS = 0.26  # ems above the baseline, where a fraction's bar lies and a tall bracket has its middle
 
 _BAND = 12  # points of height
-_DEEPEST = 48  # two or three for each level of a formula. A deeper tree would overflow the stack of a writer
+_DEEPEST = 48  # nested atoms, two or three for each level of a formula. A deeper tree would overflow a writer's stack
 left_edge = attrgetter("x0")
 
 
@@ -24,23 +24,23 @@ class Atom(Struct, gc=False, eq=False):
     node: Node
     x0: float
     x1: float
-    top: float  # of its ink
+    top: float  # of the glyphs as drawn
     bottom: float
     y: float  # the baseline
     size: float
-    glyphs: Sequence[int]  # their indexes among the page's
-    is_maths: bool = False  # it has a glyph that only formulas use
-    is_variable: bool = False  # it has a letter that is italic, bold or Greek
-    has_maths_letter: bool = False  # and that is from an alphabet which only formulas use
-    is_word: bool = False  # it may be prose
-    is_floating: bool = False  # its baseline is unknown, as that of a tall bracket is
-    is_tall: bool = False  # it is a bracket that grows with what it holds
-    is_stack: bool = False  # a line of text cannot show it
-    is_faulty: bool = False  # something in it could not be read
-    is_body: bool = False  # it is in a line of the page's prose, so it is no limit even of a larger formula
-    depth: int = 0  # of the atoms within it
+    glyphs: Sequence[int]  # indexes into the page's text
+    is_maths: bool = False  # has a glyph that only formulas use
+    is_variable: bool = False  # has a letter that is italic, bold or Greek
+    has_maths_letter: bool = False  # has such a letter from an alphabet that only formulas use
+    is_word: bool = False  # may be prose
+    is_floating: bool = False  # its baseline is not known yet, as for a tall bracket
+    is_tall: bool = False  # is a bracket that grows with its contents
+    is_stack: bool = False  # cannot be shown in one line of text
+    is_faulty: bool = False  # contains something that could not be parsed
+    is_body: bool = False  # is in a line of the page's prose, so it cannot be a limit, even of a larger formula
+    depth: int = 0  # how deeply atoms are nested in it
     bars: Sequence[Box] = ()
-    prose: Span | None = None  # of which it is a part, if it is not set as maths
+    prose: Span | None = None  # the span that it comes from, unless it is in a maths font
 
     @property
     def middle(self) -> float:
@@ -68,12 +68,12 @@ def joined(node: Node, parts: Sequence[Atom], like: Atom, bar: Box | None = None
 
 
 def gap_between(one: Extent, other: Extent) -> float:
-    """Along the line, in points. It is negative where they overlap."""
+    """Returns the horizontal gap between two boxes in points, which is negative if they overlap."""
     return max(one.x0 - other.x1, other.x0 - one.x1)
 
 
 class Sheet:
-    """A page's atoms, filed by their baselines and their middles, which must not change while they are on it."""
+    """A page's atoms, indexed by baseline and horizontal centre. Neither may change while an atom is in the index."""
 
     def __init__(self, atoms: Iterable[Atom]) -> None:
         self._bands: defaultdict[int, list[Atom]] = defaultdict(list)
@@ -85,7 +85,7 @@ class Sheet:
         return [atom for band in self._bands.values() for atom in band]
 
     def within(self, x0: float, top: float, x1: float, bottom: float) -> list[Atom]:
-        """Returns those that have their middle and their baseline there."""
+        """Returns the atoms whose horizontal centre and baseline are within these bounds."""
         found: list[Atom] = []
         for at in range(int(top // _BAND), int(bottom // _BAND) + 1):
             if places := self._places.get(at):
@@ -106,12 +106,12 @@ class Sheet:
             places.insert(index, _place(whole))
 
     def stack(self, parts: Iterable[Atom], whole: Atom) -> None:
-        """Puts a stack in the place of its parts."""
+        """Replaces the parts with the stack that was built from them."""
         whole.is_stack = True
         self.replace(parts, whole)
 
     def move(self, atom: Atom, y: float, size: float) -> None:
-        """Gives a floating atom its baseline."""
+        """Gives a floating atom its baseline and size."""
         self.replace([atom])
         atom.y, atom.size, atom.is_floating = y, size, False
         self.replace([], atom)

@@ -1,4 +1,4 @@
-"""What the name of a font tells about its use in formulas."""
+"""Recognises maths fonts by name. On a page with none of them, only stacked fractions and roots are found."""
 
 import functools
 import re
@@ -8,12 +8,12 @@ from pdffleet.model.content.formula import Alphabet
 
 
 class MathsFont(NamedTuple):
-    alphabet: Alphabet  # of its Latin letters
-    is_stretched: bool = False  # its brackets and large operators stand where they fit, and not on the baseline
+    alphabet: Alphabet  # the style of its Latin letters
+    is_stretched: bool = False  # its brackets and large operators are placed where they fit, not on the baseline
 
 
-# The first that fits counts. They cover Computer Modern, Latin Modern, AMS, Euler, tx, px, Kp, Math Design, Fourier,
-# MathTime, Lucida and STIX, and then the fonts of OpenType, MathType and LibreOffice.
+# The first match counts. The patterns cover Computer Modern, Latin Modern, AMS, Euler, tx, px, Kp, Math Design,
+# Fourier, MathTime, Lucida and STIX, and then the fonts of OpenType, MathType and LibreOffice.
 _STRETCHED = re.compile(r"(?i)cmex|euex|lmex|[tp]xex|extension|-M-Ex|mtex|blex|mathx|esint|opensymbol|starsymbol")
 _ALPHABETS: list[tuple[Alphabet, str]] = [
     ("double-struck", r"msbm|bbm|bbold|dsrom|dsss|[tp]xb?syb|-M-Syb|DesignSymbolA|blackboard|mt2?h?bb|AMS-Reg"),
@@ -31,12 +31,12 @@ _SANS_SERIF = re.compile(r"(?i)cmss|LMSans|sfss")
 
 @functools.lru_cache(1024)
 def maths_font(name: str) -> MathsFont | None:
-    """Returns None for a font of text."""
+    """Returns the properties of the maths font with this name, or None for a text font."""
     if _STRETCHED.search(name):
         return MathsFont("normal", is_stretched=True)
     return next((MathsFont(alphabet) for alphabet, pattern in _ALPHABETS if re.search(f"(?i){pattern}", name)), None)
 
 
 def is_sans_serif(name: str) -> bool:
-    """Knows only the fonts in which TeX sets the sans-serif letters of formulas."""
+    """Returns whether this is one of the fonts that TeX uses for sans-serif letters in formulas."""
     return _SANS_SERIF.match(name) is not None

@@ -1,4 +1,4 @@
-"""Tells the formulas in a row of terms from the prose around them."""
+"""Separates the inline formulas in a row of terms from the prose around them."""
 
 import itertools
 import re
@@ -16,10 +16,10 @@ _BRACKETS_AND_STOPS = frozenset("()[]{}⟨⟩,.;")
 _OWN_ALPHABETS = ("bold-italic", "double-struck", "script", "fraktur")
 _LOGO = re.compile("T[Ee]X|^LAT?$|^AMS$")
 _TYPED_RULE = re.compile(r"([=−+∗])(?: \1){3}")
-# Ems.
+# In ems.
 _TOUCHING = 0.1
 _THIN_SPACE = 0.19
-_PADDED_SPACE = 0.3  # between symbols that have some room of their own
+_PADDED_SPACE = 0.3  # between symbols that have some spacing of their own
 
 
 def stretches_in(terms: Sequence[Atom]) -> Iterator[Sequence[Atom]]:
@@ -63,7 +63,7 @@ def _is_operator(term: Atom | None) -> bool:
 
 
 def _is_dash(term: Atom) -> bool:
-    """Tells whether it is one of the characters of prose that look like a minus or a tilde."""
+    """Returns whether the term is a character of prose that only looks like a minus or a tilde."""
     text = term.node.text
     return text in ("−", "∼") and bool(term.prose and text not in term.prose.text)
 
@@ -86,14 +86,14 @@ def _is_prose(terms: Sequence[Atom], at: int) -> bool:
 
 
 def _is_mark(term: Atom) -> bool:
-    """Tells whether it is a raised number with no base, as a footnote's mark after a subscript is."""
+    """Returns whether the term is a raised number with no base, such as a footnote mark after a subscript."""
     node = term.node
     is_raised = node.kind == "scripts" and node.parts[:2] == (EMPTY, EMPTY)
     return is_raised and all(leaf.kind == "number" for leaf in leaves_of(node.parts[2]))
 
 
 def _is_operand(word: Atom, before: Atom | None, after: Atom | None) -> bool:
-    """SNR = 2 is a formula, and of "size ≤ 2" only the end is."""
+    """Returns whether a word beside an operator is part of the formula: yes for "SNR = 2", no for "size ≤ 2"."""
     if _is_operator(before) and _is_operator(after):
         return True
     if not (_is_operator(before) or _is_operator(after)):
@@ -104,7 +104,7 @@ def _is_operand(word: Atom, before: Atom | None, after: Atom | None) -> bool:
 
 
 def _is_applied(word: Atom, before: Atom | None, after: Atom | None) -> bool:
-    """Tells whether it is a function, as in diag(A) and tr A, or has a variable for its subscript."""
+    """Returns whether the word is a function, as in diag(A) and tr A, or has a variable as its subscript."""
     last = members_of(word.node)[-1]
     if last.parts[1:] and last.parts[1] != EMPTY and word.has_maths_letter:
         return True
@@ -117,12 +117,12 @@ def _is_applied(word: Atom, before: Atom | None, after: Atom | None) -> bool:
 
 
 def _is_factor(word: Atom, before: Atom | None, after: Atom | None) -> bool:
-    """Tells whether it is a symbol or a short product that touches others, as in 2πr, f(ab) and H_i."""
+    """Returns whether the word is a symbol or a short product that touches others, as in 2πr, f(ab) and H_i."""
     letters, last = letters_of(word), members_of(word.node)[-1]
-    if not word.prose:  # it is set in a font of formulas
+    if not word.prose:  # it is in a maths font
         return len(letters) <= LONGEST_PRODUCT or any(_touch(*pair) for _, pair in _sides(word, before, after))
     if before and _core(before).kind == "large" and word.node.kind == "row" and not is_english(word):
-        return True  # as xydx is after an integral
+        return True  # such as xydx after an integral
     if len(letters) > LONGEST_PRODUCT or letters in ("s", "th", "st") or (is_english(word) and len(letters) > 1):
         return False
     if word.node.kind == "number":
@@ -137,14 +137,14 @@ def _is_factor(word: Atom, before: Atom | None, after: Atom | None) -> bool:
 
 
 def _sides(word: Atom, before: Atom | None, after: Atom | None) -> list[tuple[Atom, tuple[Atom, Atom]]]:
-    """Returns each neighbour, with the two in their order."""
+    """Returns each neighbour of the word, with the pair of the two from left to right."""
     return ([(before, (before, word))] if before else []) + ([(after, (word, after))] if after else [])
 
 
 def _ends_before(stretch: list[Atom], right: Atom, depth: int, has_begun: bool) -> bool:
-    """Tells whether the gap before a term is a space between words.
+    """Returns whether the gap before `right` is a space between words, which ends the stretch.
 
-    The stretch has `depth` open brackets, and `has_begun` if it has more than figures and labels.
+    `depth` counts the stretch's open brackets, and `has_begun` says whether it has more than numbers and labels.
     """
     if (gap := _gap(left := stretch[-1], right)) < WORD_SPACE:
         return False
@@ -157,7 +157,7 @@ def _ends_before(stretch: list[Atom], right: Atom, depth: int, has_begun: bool) 
         return False
     if [term.node.text for term in stretch[-2:]] in ([".", ","], ["…", ","]) and right.is_variable:
         return False
-    if other.kind == "number" and not (left.is_stack or left.is_tall):  # a year or a quantity of the sentence
+    if other.kind == "number" and not (left.is_stack or left.is_tall):  # a year or a quantity in the sentence
         return True
     has_room = left.node.parts or left.is_tall or right.is_tall or right.is_stack or other.kind == "name"
     is_padded = (has_room or (right.is_variable and has_begun)) and one.kind != "punctuation"
@@ -165,7 +165,7 @@ def _ends_before(stretch: list[Atom], right: Atom, depth: int, has_begun: bool) 
 
 
 def _trimmed(terms: Sequence[Atom]) -> Sequence[Atom]:
-    """Returns the terms without the punctuation and the brackets of their sentence."""
+    """Returns the terms without the punctuation and brackets at their ends that belong to the sentence."""
     balance = sum(map(_opens, terms))
     while terms:
         if _ends_as_prose(terms, balance):
@@ -186,7 +186,7 @@ def _ends_as_prose(terms: Sequence[Atom], balance: int) -> bool:
 
 
 def _starts_as_prose(terms: Sequence[Atom], balance: int) -> bool:
-    """A bracket that stays open is the sentence's, unless the formula goes on in the next line."""
+    """Returns whether the first term belongs to the sentence, as an unclosed bracket does unless the formula wraps."""
     first = _core(terms[0])
     if balance > 0 and first.text in ("(", "["):
         return _core(terms[-1]).kind not in OPERATORS and all(itertools.accumulate(map(_opens, terms)))
@@ -194,9 +194,9 @@ def _starts_as_prose(terms: Sequence[Atom], balance: int) -> bool:
 
 
 def is_formula(terms: Sequence[Atom], prose_fonts: set[int]) -> bool:
-    """A lone letter, a quantity, a footnote's mark, a unit with a power and a row of = signs are text.
+    """Returns whether a stretch of terms is a formula. `prose_fonts` are the fonts of the words in its row.
 
-    `prose_fonts` are those of the words in their row.
+    A lone letter, a quantity, a footnote mark, a unit with a power and a row of = signs all stay text.
     """
     if any(term.is_stack and (term.bars or (term.is_maths and not term.is_word)) for term in terms):
         return True
@@ -216,7 +216,10 @@ def is_formula(terms: Sequence[Atom], prose_fonts: set[int]) -> bool:
 
 
 def _is_formula_in_text_fonts(terms: Sequence[Atom], letters: list[Atom], prose_fonts: set[int]) -> bool:
-    """Italic and bold letters need an operator, or else a script or an argument and another font than the prose."""
+    """Returns whether italic or bold letters in text fonts are a formula.
+
+    They need an operator, or else a script or an argument together with a font that the prose does not use.
+    """
     nodes = [term.node for term in terms]
     inner = range(1, len(terms) if terms[-1].is_maths else len(terms) - 1)
     has_operator = any(is_infix(nodes, at) and nodes[at].text not in ("•", ":") for at in inner)

@@ -1,4 +1,4 @@
-"""Finds the formulas of a page, checks them, and puts a span in the place of each."""
+"""Finds the formulas of a page, checks them, and replaces each with one span."""
 
 import bisect
 import re
@@ -16,12 +16,12 @@ from pdffleet.convert.maths.reading import AtomReader, maths_spans
 from pdffleet.convert.maths.rows import rows_of
 from pdffleet.convert.maths.spans import with_formulas
 from pdffleet.convert.maths.stacks.assembly import assemble
-from pdffleet.convert.maths.tagged import pictured, stated_formulas, take_stated
+from pdffleet.convert.maths.tagged import image_formulas, tagged_formulas, take_tagged
 from pdffleet.convert.spatial_index import SpatialIndex
 from pdffleet.model.content.formula import EMPTY, core_of, is_unfinished
 
-# Ems.
-_STRAY_REACH = 0.45  # over and under a formula, where small type or a line that has no other use must be its own
+# In ems.
+_STRAY_REACH = 0.45  # above and below a formula: unused small text or an unused line this near must belong to it
 _SAME_ROW = 0.3
 _OFF_THE_LINE = 0.1
 _TALL = 1.7  # a line of text cannot show a taller bracket
@@ -31,7 +31,7 @@ _NEXT_GLYPH = re.compile(r"\S")
 
 
 class PageMaths:
-    """The rows of terms near a page's maths. Layout asks for them again, where it finds a line to be a display."""
+    """The rows of terms near a page's maths. Layout queries them again for each line that may be a display."""
 
     def __init__(self, sheet: Sheet, bars: list[Box], drawing: Drawing) -> None:
         self._sheet = sheet
@@ -45,7 +45,7 @@ class PageMaths:
         self._strays = {atom: max([each.size for each in row]) for row in filter(_is_stray, rows) for atom in row}
 
     def terms_between(self, y: float, size: float, x0: float, x1: float) -> list[Atom]:
-        """Returns the terms of a line."""
+        """Returns the terms on the baseline `y` between `x0` and `x1`, from left to right."""
         first, last = (
             bisect.bisect(self.rows, y + way * _SAME_ROW * size, key=lambda terms: terms[0].y) for way in (-1, 1)
         )
@@ -53,7 +53,7 @@ class PageMaths:
         return sorted(terms, key=attrgetter("x0"))
 
     def checked(self, terms: Sequence[Atom]) -> Atom:
-        """Returns their formula. It is faulty unless it uses every glyph and every line within its bounds."""
+        """Returns the terms' formula, marked as faulty unless it uses every glyph and line within its bounds."""
         whole = formula_of(terms)
         size, own, box = whole.size, set(whole.glyphs), Box.around([whole])
         near = self._sheet.within(
@@ -67,13 +67,13 @@ class PageMaths:
         return whole
 
     def prose_beside(self, whole: Atom) -> list[Atom]:
-        """Returns the words on its line, which justifying may have moved out of its row."""
+        """Returns the words on the formula's line, which justified spacing may have put in another row."""
         across, down = _LOOSEST_LINE * whole.size, _OFF_THE_LINE * whole.size
         near = self._sheet.within(whole.x0 - across, whole.y - down, whole.x1 + across, whole.y + down)
         return [atom for atom in near if atom.is_body]
 
     def _is_left_over(self, atom: Atom, whole: Atom, terms: Sequence[Atom]) -> bool:
-        """Tells whether it stands among a formula's glyphs, or touches it from off its line, or is a missed limit."""
+        """Returns whether an unused atom is inside the formula, touches it from off its line, or is a missed limit."""
         size, offset = whole.size, abs(atom.y - whole.y) / whole.size
         if _OFF_THE_LINE < offset < _STRAY_REACH and not atom.size < SCRIPT_SIZE * size:
             return gap_between(atom, whole) < size / 20
@@ -86,7 +86,7 @@ class PageMaths:
 
 
 def _parts_of(row: list[Atom]) -> list[list[Atom]]:
-    """Cuts a row at wide gaps, since its columns may be set in different sizes."""
+    """Splits a row at wide gaps, since its columns may have different font sizes."""
     parts, edge = [], float("-inf")
     for atom in row:
         if atom.x0 - edge > 1.2 * atom.size:
@@ -101,22 +101,22 @@ def _is_stray(row: list[Atom]) -> bool:
 
 
 def take_formulas(marks: Marks) -> PageMaths | None:
-    """Changes the marks: each formula becomes one span, and its bars leave the drawing. None if there is no maths."""
+    """Replaces each formula in `marks` with one span and removes its bars. Returns None if the page has no maths."""
     if not marks.glyphs or marks.is_scan or marks.is_vertical:
         return None
     spans, text = [span for span in marks.spans if span.angle == marks.angle], marks.glyphs.text
-    maths, stated = maths_spans(spans, marks.glyphs.font_names, text), list(stated_formulas(marks.tags))
-    if ids := {each for _, own in stated for each in own}:
+    maths, tagged = maths_spans(spans, marks.glyphs.font_names, text), list(tagged_formulas(marks.tags))
+    if ids := {each for _, own in tagged for each in own}:
         maths = list(dict.fromkeys(maths + [span for span in spans if span.tag in ids and span.source]))
     bars = bars_of(marks.drawing)
     likely = likely_bars(bars, spans)
-    if not (maths or likely or stated):
+    if not (maths or likely or tagged):
         return None
-    images = pictured(stated, marks, len(text) + 1) if stated and marks.drawing.images else []
+    images = image_formulas(tagged, marks, len(text) + 1) if tagged and marks.drawing.images else []
     seeds = likely + [Box.around([image]) for image in images]
     sheet = Sheet(AtomReader(marks.glyphs, marks.angle).atoms(spans, maths, seeds) + images)
-    if stated:
-        take_stated(sheet, stated, spans, bars)
+    if tagged:
+        take_tagged(sheet, tagged, spans, bars)
     page = PageMaths(sheet, bars if maths else likely, marks.drawing)
     found = [(page.checked(terms), row) for terms, row in _formulas(page.rows, text)]
     found = [(whole, row) for whole, row in found if whole.is_stack or (maths and not whole.is_faulty)]
@@ -128,11 +128,11 @@ def take_formulas(marks: Marks) -> PageMaths | None:
 
 
 def _formulas(rows: list[list[Atom]], text: str) -> Iterator[tuple[Sequence[Atom], list[Atom]]]:
-    """Yields the terms of each, with its row. After a line that ends in an operator, even a lone number is one."""
-    awaited: set[int] = set()  # the indexes of the glyphs that are drawn next after such lines
+    """Yields the terms of each formula, with its row. After a line that ends in an operator, a lone number counts."""
+    awaited: set[int] = set()  # the index of the next glyph after each line that ends in an operator
     for row in rows:
         fonts = {term.prose.font for term in row if term.is_word and term.prose and len(letters_of(term)) > 3}
-        is_awaited = not awaited.isdisjoint(row[0].glyphs) and core_of(row[0].node) != EMPTY  # unlike a footnote
+        is_awaited = not awaited.isdisjoint(row[0].glyphs) and core_of(row[0].node) != EMPTY  # not a footnote
         for terms in stretches_in(row):
             if is_formula(terms, fonts) or (is_awaited and terms[0] is row[0]):
                 yield terms, row

@@ -1,4 +1,7 @@
-"""Parses a row of atoms by their baselines: first into terms with their scripts, and then into a tree."""
+"""Parses a row of atoms by their baselines: first into terms with their scripts, and then into a tree.
+
+The thin spaces that an author adds, and the size of brackets around a single line, are not kept.
+"""
 
 from collections.abc import Sequence
 
@@ -20,11 +23,11 @@ from pdffleet.model.content.formula import (
     table,
 )
 
-# Ems.
+# In ems.
 WORD_SPACE = 0.21  # a narrower gap is one of the thin spaces of a formula
 _THIN_SPACE = 0.12
 _OFF_THE_LINE = 0.125
-_PROSE_OFFSET, _SMALLEST_PROSE = 0.32, 0.72  # from the baseline of a formula, and of its size
+_PROSE_OFFSET, _SMALLEST_PROSE = 0.32, 0.72  # the offset from a formula's baseline, and the ratio to its size
 _QUAD = 0.75
 _LARGEST_BRACKET = 2.9
 _RELATION_SPACE = 0.17
@@ -40,11 +43,11 @@ _AS_SIGN = {relation: sign for sign, relation in _AS_RELATION.items()}
 
 
 def parsed(atoms: Sequence[Atom]) -> Atom:
-    """Returns one atom for a row of them."""
+    """Parses a row of atoms, and returns one atom that holds their tree."""
     if len(atoms) == 1 and not atoms[0].is_word:
         return atoms[0]
     atoms = sorted(atoms, key=left_edge)
-    if len({round(atom.y) for atom in atoms}) > _MOST_BASELINES:  # a staircase of scripts, which is no formula
+    if len({round(atom.y) for atom in atoms}) > _MOST_BASELINES:  # too many baselines for a formula
         whole = joined(row([atom.node for atom in atoms]), atoms, atoms[0])
         whole.is_faulty = True
         return whole
@@ -52,15 +55,15 @@ def parsed(atoms: Sequence[Atom]) -> Atom:
 
 
 def terms_of(atoms: Sequence[Atom]) -> list[Atom]:
-    """Returns the atoms of a row's baseline, each with its scripts. They must be in order from the left."""
+    """Returns the atoms on a row's baseline, each with its scripts attached. `atoms` must be sorted left to right."""
     largest = max([atom.size for atom in atoms])
     main = base = next(atom for atom in atoms if atom.size >= SCRIPT_SIZE * largest)
     terms: list[Atom] = []
     scripts: list[Atom] = []
     before = None
     for atom in atoms:
-        is_level = atom.y == main.y and atom.size == main.size and atom.node.text != PRIME
-        if not is_level and _is_script(atom, base, before, bool(scripts)):
+        is_on_baseline = atom.y == main.y and atom.size == main.size and atom.node.text != PRIME
+        if not is_on_baseline and _is_script(atom, base, before, bool(scripts)):
             scripts.append(atom)
         else:
             if scripts:
@@ -74,7 +77,7 @@ def terms_of(atoms: Sequence[Atom]) -> list[Atom]:
 
 
 def _is_script(atom: Atom, base: Atom, before: Atom | None, follows_script: bool) -> bool:
-    """The prose around a formula may be smaller than it, and off its baseline. But a space parts the two."""
+    """Returns whether the atom is a script. Prose may also be smaller and off the baseline, but follows a space."""
     size = max(base.size, atom.size)
     offset, is_touching = abs(atom.y - base.y) / size, before and atom.x0 - before.x1 < _THIN_SPACE * size
     goes_on = follows_script and before and before.y == atom.y
@@ -92,7 +95,7 @@ def _is_script(atom: Atom, base: Atom, before: Atom | None, follows_script: bool
 
 
 def _add_scripts(terms: list[Atom], scripts: list[Atom], following: Atom | None) -> None:
-    """Those that stand apart from the last term, or after its scripts as a tensor's do, get an empty base."""
+    """Attaches scripts to the last term. Detached scripts, and staggered ones as on a tensor, get an empty base."""
     base = terms[-1] if terms else following or scripts[0]
     lower: list[Atom] = []
     upper: list[Atom] = []
@@ -118,13 +121,13 @@ def _add_scripts(terms: list[Atom], scripts: list[Atom], following: Atom | None)
 
 
 def _touches_letter(scripts: list[Atom], following: Atom | None, size: float) -> bool:
-    """Tells whether a letter follows them with no space. If they have a space before them, they are that letter's."""
+    """Returns whether a letter directly follows the scripts. With a space before them, they belong to that letter."""
     end = max([atom.x1 for atom in scripts])
     return bool(following and following.is_variable and following.x0 - end < _PRESCRIPT_SPACE * size / 2)
 
 
 def _side_of(atom: Atom, base: Atom, lower: list[Atom], upper: list[Atom]) -> list[Atom]:
-    """A script's own script goes with it, even where that brings it across the baseline."""
+    """Returns the side that the atom joins. A nested script joins its parent's, even across the baseline."""
     sides = [side for side in (lower, upper) if side and atom.size < SCRIPT_SIZE * side[0].size]
     if (
         sides
@@ -154,7 +157,7 @@ def _close(terms: list[Atom], base: Atom, has_base: bool, lower: list[Atom], upp
 
 
 def _parsed_upper(atoms: list[Atom]) -> Atom:
-    """Some programs set a prime on the baseline, so it is kept apart from the rest of a superscript."""
+    """Parses a superscript. Leading primes are parsed separately, since some programs put them on the baseline."""
     count = next((at for at, atom in enumerate(atoms) if atom.node.text != PRIME), len(atoms))
     if not count:
         return parsed(atoms)
@@ -163,9 +166,9 @@ def _parsed_upper(atoms: list[Atom]) -> Atom:
 
 
 def formula_of(terms: Sequence[Atom]) -> Atom:
-    """Returns one atom for terms that stand side by side."""
+    """Returns one atom for a sequence of terms, with its numbers, words, spaces and tall brackets resolved."""
     nodes: list[Node] = []
-    opened: list[int] = []  # the places among the nodes of tall brackets that are still open
+    opened: list[int] = []  # the indexes in `nodes` of the tall brackets that are still open
     is_faulty, last = False, None
     for at, term in enumerate(terms):
         node, gap = term.node, (term.x0 - last.x1) / term.size if last else 0
@@ -194,7 +197,10 @@ def formula_of(terms: Sequence[Atom]) -> Atom:
 
 
 def _restore_bracket(nodes: list[Node]) -> list[int]:
-    """TeX's largest ( has the code of a space, and PDFium may drop it. Puts it in the gap, and returns its place."""
+    """Restores a missing ( in the last wide gap and returns its index.
+
+    TeX's largest ( has the character code of a space, so PDFium may drop it.
+    """
     gaps = [at for at, node in enumerate(nodes) if node.text == QUAD][-1:]
     for at in gaps:
         nodes[at] = leaf_of("(")
@@ -202,7 +208,7 @@ def _restore_bracket(nodes: list[Node]) -> list[int]:
 
 
 def _is_small_binomial(node: Node) -> bool:
-    """In a line of text its two rows look like the scripts of its opening bracket."""
+    """Returns whether the node is an inline binomial, whose two rows look like scripts of its opening bracket."""
     return node.kind == "scripts" and node.parts[0].text == "(" and EMPTY not in node.parts
 
 
@@ -219,7 +225,7 @@ def is_english(word: Atom) -> bool:
 
 
 def _word(terms: Sequence[Atom], at: int) -> Node:
-    """Returns a word as text if it stands between spaces and reads as one. Otherwise it is a name or a product."""
+    """Returns a word's node: text if it is spaced and reads as English, or else a name or a product of variables."""
     term = terms[at]
     if term.node.kind not in ("name", "row", "letter") or (term.node.parts and term.node.parts[-1].parts):
         return term.node
@@ -245,7 +251,7 @@ def _word(terms: Sequence[Atom], at: int) -> Node:
 
 
 def _bar(terms: Sequence[Atom], at: int) -> Node:
-    """An upright bar is a relation, as in P(A | B), if it has a relation's space on both sides."""
+    """Returns a vertical bar's node: a relation, as in P(A | B), if it has a relation's space on both sides."""
     term = terms[at]
     sign = _AS_SIGN.get(term.node.text, term.node.text)
     if 0 < at < len(terms) - 1 and not term.is_tall:
@@ -257,7 +263,7 @@ def _bar(terms: Sequence[Atom], at: int) -> Node:
 
 
 def _space(before: Node, after: Node, gap: float) -> list[Node]:
-    """Returns the space that must be written. A renderer adds that around operators and functions by itself."""
+    """Returns the explicit space between two nodes, if any. Renderers space operators and functions by themselves."""
     one, other = core_of(before), core_of(after)
     is_padded = one.kind in OPERATORS or other.kind in OPERATORS
     if gap > _QUAD * (1 + is_padded / 2):
@@ -273,7 +279,7 @@ def _space(before: Node, after: Node, gap: float) -> list[Node]:
 
 
 def _join_to_last(nodes: list[Node], node: Node, gap: float) -> bool:
-    """Makes one number of digits, one ellipsis of three dots, and one text of words. Returns whether it did."""
+    """Merges digits into a number, three dots into an ellipsis, or words into one text. Returns whether it did."""
     last, core = nodes[-1], core_of(node)
     if core.kind == "number" and gap < WORD_SPACE:
         has_point = last.text == "." and len(nodes) > 1 and nodes[-2].kind == "number" and "." not in nodes[-2].text
@@ -292,7 +298,7 @@ def _join_to_last(nodes: list[Node], node: Node, gap: float) -> bool:
 
 
 def _add_bracket(nodes: list[Node], opened: list[int], node: Node) -> None:
-    """Adds a tall bracket. One that closes another makes a whole of the two and all between them."""
+    """Appends a tall bracket. If it closes another, the pair and its contents may become one fenced node."""
     core = core_of(node)
     is_bar = core.kind == "sign"
     if opened and (core.kind == "close" or (is_bar and nodes[opened[-1]] == core)):

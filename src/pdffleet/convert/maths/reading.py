@@ -1,4 +1,4 @@
-"""Makes atoms of the text near a page's maths. Only there is it cut into glyphs, and its prose not even there."""
+"""Turns the text near a page's maths into atoms. Only that text is split into glyphs, and plain prose never is."""
 
 import itertools
 import math
@@ -27,29 +27,29 @@ PIECE = "\u200b"  # the text of a glyph that is only a part of a sign
 PIECES = dict(zip("⎛⎝⎞⎠⎡⎣⎤⎦⎧⎨⎩⎫⎬⎭⌠⌡", "(())[[]]{{{}}}∫∫", strict=True)) | dict.fromkeys("⎜⎟⎢⎥⎪⎮⏐" + PIECE, "")
 _LATER_PIECES = frozenset("⎜⎟⎨⎬⎝⎠⎣⎦⎩⎭")  # none of these starts a bracket
 
-# What prose takes from the fonts of formulas: bullets, footnotes' marks, ticks and the like.
+# Characters that prose takes from maths fonts: bullets, footnote marks, ticks and the like.
 _ORNAMENTS = " •◦∗*†‡§¶⋆★·♦◆■□▪▶►✓√©®™◯–—⟨⟩{}\\|<>.,/"
 _SLANTED_SIGN = re.compile("[≠≤≥≈≡∈∉⊂⊆→∞∝⋅−×]")  # LibreOffice takes these from its italic font
 _WORD = re.compile(r"""[(\[“‘"']*[^\W\d_Α-ω]{2,}(?:[-–’'/]\w+)*[-.,;:!?)\]”’"']*""")
 _ENLARGED = dict(zip("∪∩∨∧⊕⊗⊙⊎⊔⨿", "⋃⋂⋁⋀⨁⨂⨀⨄⨆∐", strict=True))
-_OF_PROSE = frozenset("-‐’'ðı")  # in a font of text, these are no minus, prime or symbol
+_PROSE_CHARACTERS = frozenset("-‐’'ðı")  # in a text font, these are not a minus, a prime or a symbol
 _LONG_WORD = re.compile(r"[^\W\d_]{4}")
 _VARIATION_SELECTORS = frozenset(map(chr, range(0xFE00, 0xFE10)))
 
-# Ems.
-_ASCENT, _DESCENT = 0.7, 0.1  # that a word is taken to have
-_REACH = 1.6  # from the ink of maths to the furthest baseline that may belong with it
+# In ems.
+_ASCENT, _DESCENT = 0.7, 0.1  # assumed for a word
+_REACH = 1.6  # from a maths glyph to the furthest baseline that may belong with it
 _LETTER_GAP = 0.11
 _TALL = 1.15
-_ASCENDER = 0.58  # ϕ has one, and φ has none. Fonts and their maps disagree on which is which
+_ASCENDER = 0.58  # ϕ has one and φ does not. Fonts and their Unicode maps disagree on which is which
 _BAND = 6  # points
 _LONGEST_LIMIT = 20  # characters
 
-_Look = tuple[Node, bool, bool, bool]  # a leaf, and the first three flags of its atom
+_GlyphInfo = tuple[Node, bool, bool, bool]  # a leaf, and its atom's is_maths, is_variable and has_maths_letter
 
 
 def maths_spans(spans: list[Span], font_names: dict[int, str], text: str) -> list[Span]:
-    """Returns those that show the page to have formulas. `text` is all of the page's."""
+    """Returns the spans whose fonts or characters suggest formulas. `text` is the whole page's text."""
     fonts = {font for font, name in font_names.items() if maths_font(name)}
     found = [span for span in spans if span.font in fonts and span.text.strip(_ORNAMENTS)] if fonts else []
     if not text.isascii() and ("\ud835" in text or is_styled(text) or _SLANTED_SIGN.search(text)):
@@ -63,7 +63,7 @@ def _may_be_maths(span: Span) -> bool:
 
 
 def is_next_piece(text: str, distance: int) -> bool:
-    """Tells whether it goes on from the piece that is so many characters before it, however far down the page it is.
+    """Returns whether a bracket piece continues the piece `distance` characters before it, however far above that is.
 
     PDFium drops the pieces between them as repeats, and leaves at most a line break.
     """
@@ -76,10 +76,10 @@ class AtomReader:
         self._fonts = {font: maths_font(name) for font, name in source.font_names.items()}
         self._has_own_italics = False  # formulas have their own font for variables, so other italics are prose
         self._has_own_digits = False
-        self._looks: dict[tuple[str, int], _Look] = {}
+        self._glyph_infos: dict[tuple[str, int], _GlyphInfo] = {}
 
     def atoms(self, spans: list[Span], maths: list[Span], bars: list[Box]) -> list[Atom]:
-        """Returns the atoms of the spans that are level with `maths`, with a lone italic letter, or with a bar."""
+        """Returns the atoms of the spans that are at the height of `maths`, of a lone italic letter or of a bar."""
         own, accents = set(maths), self._source.accents
         indexes = _indexes_of(maths).union(*self._unclaimed(spans)).difference(accents)
         glyphs = self._source.read(sorted(indexes), self._angle)
@@ -103,7 +103,7 @@ class AtomReader:
         further |= {accent for accent, base in accents.items() if base in indexes or base in homes}
         glyphs += self._source.read(sorted(further), self._angle)
         atoms += self._atoms_of(sorted(glyphs, key=attrgetter("start")), homes)
-        body = _indexes_of(_of_the_body(spans))
+        body = _indexes_of(_body_spans(spans))
         for atom in atoms:
             atom.is_body = bool(atom.glyphs) and atom.glyphs[0] in body
         return atoms
@@ -113,7 +113,7 @@ class AtomReader:
         return glyph.text.isdigit() and bool(font and font.alphabet == "normal")
 
     def _unclaimed(self, spans: list[Span]) -> list[range]:
-        """Returns the glyphs that no span has, such as accents and the pieces of a tall bracket."""
+        """Returns the index ranges of glyphs that belong to no span, such as accents and pieces of tall brackets."""
         text, ends = self._source.text, sorted([(span.start, span.end) for span in spans if span.source])
         gaps = itertools.pairwise([(0, 0), *ends, (len(text), 0)])
         return [range(end, start) for (_, end), (start, _) in gaps if text[end:start].strip()]
@@ -125,7 +125,10 @@ class AtomReader:
         return "𝐴" <= glyph.text <= "𝑧"
 
     def _take_apart(self, span: Span, atoms: list[Atom], cut: list[Span]) -> None:
-        """A formula can reach only into the ends of a span of prose. The words there are cut into glyphs."""
+        """Adds a span's prose to `atoms`, and the words that need splitting into glyphs to `cut`.
+
+        A formula can overlap only the ends of a span of prose, so the middle stays whole.
+        """
         if not _may_be_maths(span):
             atoms.append(_prose([span], span))
             return
@@ -144,7 +147,7 @@ class AtomReader:
                 cut.append(word)
 
     def _is_spelled(self, word: Span) -> bool:
-        """Tells whether its accents are a language's. Ideographs may have a formula right beside them."""
+        """Returns whether a non-ASCII word is plain prose. Ideographs never count, as a formula may touch them."""
         is_short = len(word.text.rstrip(",.")) <= LONGEST_PRODUCT
         may_be_product = word.style.italic and not self._has_own_italics and is_short
         accents = [accent for accent, base in self._source.accents.items() if word.start <= base < word.end]
@@ -164,7 +167,7 @@ class AtomReader:
                 atom.prose = homes.get(glyph.start)
             is_letter = not atom.is_variable or not atom.is_maths
             is_letter = is_letter and glyph.text.isalpha() and not ("Α" <= glyph.text <= "ω" or glyph.start in accented)
-            if last and not (is_letter and _spells_on(last, glyph)):
+            if last and not (is_letter and _continues_word(last, glyph)):
                 atoms.append(self._spelled(text, letters))
                 text, letters, last = "", [], None
             if is_letter:
@@ -176,9 +179,9 @@ class AtomReader:
 
     def _atom(self, glyph: Glyph) -> Atom:
         text, size = glyph.text, glyph.size
-        look = node, is_maths, _, _ = self._looks.get((text, glyph.font)) or self._look(glyph)
+        info = node, is_maths, _, _ = self._glyph_infos.get((text, glyph.font)) or self._classify(glyph)
         indexes = range(glyph.start, glyph.end)
-        atom = Atom(node, glyph.x0, glyph.x1, glyph.top, glyph.bottom, glyph.y, size, indexes, *look[1:])
+        atom = Atom(node, glyph.x0, glyph.x1, glyph.top, glyph.bottom, glyph.y, size, indexes, *info[1:])
         kind = node.kind
         if kind == "letter":
             if node.text in "φϕ":
@@ -195,15 +198,15 @@ class AtomReader:
                 atom.y = (glyph.top + glyph.bottom) / 2
         return atom
 
-    def _look(self, glyph: Glyph) -> _Look:
+    def _classify(self, glyph: Glyph) -> _GlyphInfo:
         text, font, style = glyph.text.translate(PLAIN_BARS), self._fonts[glyph.font], glyph.style
         if text in ACCENT_GLYPHS or text in PIECES or text in (STRUCK_OUT, "⏞", "⏟"):
             node = Node("unknown", text)
-        elif not font and text in _OF_PROSE:
+        elif not font and text in _PROSE_CHARACTERS:
             node = Node("text", text)
         elif font and font.alphabet != "normal":
             node = leaf_of(text, "" if text.isdigit() and text != "1" else font.alphabet)
-            if text.isascii() and text.islower() and font.alphabet == "script":  # TeX has signs at those codes
+            if text.isascii() and text.islower() and font.alphabet == "script":  # TeX has symbols at those codes
                 node = Node("unknown", text)
         else:
             node = leaf_of(_ENLARGED.get(text, text) if font and _is_enlarged(glyph) else text, self._alphabet(glyph))
@@ -213,8 +216,8 @@ class AtomReader:
         if is_variable and not is_maths and text.isascii() and not style.bold:
             is_variable = not (style.italic and self._has_own_italics)
         has_maths_letter = is_variable and bool(is_styled(text) or (font and font.alphabet != "normal"))
-        self._looks[glyph.text, glyph.font] = look = node, is_maths, is_variable, has_maths_letter
-        return look
+        self._glyph_infos[glyph.text, glyph.font] = info = node, is_maths, is_variable, has_maths_letter
+        return info
 
     def _alphabet(self, glyph: Glyph) -> Alphabet:
         if glyph.style.bold:
@@ -233,7 +236,7 @@ class AtomReader:
         return self._word(text, whole)
 
     def _word(self, text: str, atom: Atom) -> Atom:
-        """An italic or bold word may be a product of variables, unless formulas have their own font for those."""
+        """Makes the atom a word. An italic or bold word may be a product, unless variables have their own font."""
         style = atom.prose.style if atom.prose else None
         is_product = style and (
             (style.italic and not self._has_own_italics) or (style.bold and len(text) <= LONGEST_PRODUCT)
@@ -250,8 +253,8 @@ class AtomReader:
         return atom
 
 
-def _of_the_body(spans: list[Span]) -> list[Span]:
-    """Returns those with words in the page's usual type. A limit may have that type too, but hardly a word."""
+def _body_spans(spans: list[Span]) -> list[Span]:
+    """Returns the spans with words in the page's usual font and size. A limit may use that font, but seldom a word."""
     types = [(span.font, span.size) for span in spans if len(span.text) > _LONGEST_LIMIT]
     usual = statistics.mode(types) if types else None
     return [span for span in spans if (span.font, span.size) == usual and _LONG_WORD.search(span.text)]
@@ -267,11 +270,11 @@ def _bands_near(heights: list[tuple[float, float, float]]) -> set[float]:
 
 
 def _is_enlarged(glyph: Glyph) -> bool:
-    """TeX's large union has the name of the small one, and hangs from its origin."""
+    """Returns whether an operator is the large form. TeX's has the small one's name, but hangs below its origin."""
     return glyph.bottom - glyph.y > glyph.size / 2
 
 
-def _spells_on(last: Glyph, glyph: Glyph) -> bool:
+def _continues_word(last: Glyph, glyph: Glyph) -> bool:
     is_alike = last.font == glyph.font and last.size == glyph.size and abs(last.y - glyph.y) < _LETTER_GAP * last.size
     return is_alike and last.x0 <= glyph.x0 < last.x1 + _LETTER_GAP * last.size
 

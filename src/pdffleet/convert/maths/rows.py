@@ -8,51 +8,53 @@ from msgspec import Struct
 
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, left_edge
 
-# Ems.
+# In ems.
 SAME_BASELINE = 0.075
 _TOUCHING = 0.12
-_WIDEST_GAP = 0.84  # in a string
+_WIDEST_GAP = 0.84  # between the atoms of a cluster
 _SCRIPT_GAP, _PRESCRIPT_GAP = 0.45, 0.2
-_HIGHEST, _LOWEST = 0.68, 0.48  # that a script's baseline is from that of a base of the usual height
-_OVER_TALL, _UNDER_TALL = 0.1, 0.45  # the same, from the ink of a tall base
+_HIGHEST, _LOWEST = 0.68, 0.48  # the furthest that a script's baseline is from that of a base of normal height
+_OVER_TALL, _UNDER_TALL = 0.1, 0.45  # the same, measured from the top and the bottom of a tall base
 _BAND = 12  # points
 
 
-class _String(Struct, eq=False):
-    """Neighbours on one baseline."""
+class _Cluster(Struct, eq=False):
+    """Neighbouring atoms on one baseline."""
 
     atoms: list[Atom]
-    line: int  # the same number is the same baseline
+    line: int  # clusters with the same number share a baseline
     y: float
     size: float
     x0: float
-    reach: float  # where it ends, with the scripts that have been found so far
+    reach: float  # the right edge, including the scripts found so far
     top: float
     bottom: float
-    base: "_String | None" = None
+    base: "_Cluster | None" = None
 
 
 def rows_of(atoms: list[Atom]) -> list[list[Atom]]:
-    """Returns them from the top down, and each from left to right. A row may cross several columns."""
-    strings = _strings(atoms)
-    bands: defaultdict[float, list[_String]] = defaultdict(list)
-    for string in strings:
-        for band in range(int((string.top - string.size) // _BAND), int((string.bottom + string.size) // _BAND) + 1):
-            bands[band].append(string)
-    for string in sorted(strings, key=left_edge):
-        string.base = base = _base_of(string, bands[string.y // _BAND])
+    """Returns the atoms in rows from top to bottom, each from left to right. A row may cross several columns."""
+    clusters = _clusters(atoms)
+    bands: defaultdict[float, list[_Cluster]] = defaultdict(list)
+    for cluster in clusters:
+        for band in range(
+            int((cluster.top - cluster.size) // _BAND), int((cluster.bottom + cluster.size) // _BAND) + 1
+        ):
+            bands[band].append(cluster)
+    for cluster in sorted(clusters, key=left_edge):
+        cluster.base = base = _base_of(cluster, bands[cluster.y // _BAND])
         while base:
-            base.reach, base = max(base.reach, string.reach), base.base
+            base.reach, base = max(base.reach, cluster.reach), base.base
     rows: defaultdict[int, list[Atom]] = defaultdict(list)
-    for string in strings:
-        root = string
+    for cluster in clusters:
+        root = cluster
         while root.base:
             root = root.base
-        rows[root.line] += string.atoms
+        rows[root.line] += cluster.atoms
     return [sorted(rows[line], key=left_edge) for line in sorted(rows)]
 
 
-def _strings(atoms: list[Atom]) -> list[_String]:
+def _clusters(atoms: list[Atom]) -> list[_Cluster]:
     lines: list[list[Atom]] = []
     lowest = float("-inf")
     for atom in sorted(atoms, key=attrgetter("y")):
@@ -60,28 +62,28 @@ def _strings(atoms: list[Atom]) -> list[_String]:
             lines.append([])
             lowest = atom.y + SAME_BASELINE * atom.size
         lines[-1].append(atom)
-    strings: list[_String] = []
+    clusters: list[_Cluster] = []
     for number, line in enumerate(lines):
-        string = None
+        cluster = None
         for atom in sorted(line, key=left_edge):
-            if not string or atom.x0 - string.reach > _WIDEST_GAP * min(atom.size, string.size):
-                strings.append(
-                    string := _String([], number, atom.y, atom.size, atom.x0, atom.x1, atom.top, atom.bottom)
+            if not cluster or atom.x0 - cluster.reach > _WIDEST_GAP * min(atom.size, cluster.size):
+                clusters.append(
+                    cluster := _Cluster([], number, atom.y, atom.size, atom.x0, atom.x1, atom.top, atom.bottom)
                 )
-            string.atoms.append(atom)
-            if atom.x1 > string.reach:
-                string.reach = atom.x1
-            if atom.size > string.size:
-                string.size = atom.size
-            if atom.top < string.top:
-                string.top = atom.top
-            if atom.bottom > string.bottom:
-                string.bottom = atom.bottom
-    return strings
+            cluster.atoms.append(atom)
+            if atom.x1 > cluster.reach:
+                cluster.reach = atom.x1
+            if atom.size > cluster.size:
+                cluster.size = atom.size
+            if atom.top < cluster.top:
+                cluster.top = atom.top
+            if atom.bottom > cluster.bottom:
+                cluster.bottom = atom.bottom
+    return clusters
 
 
-def _is_set_on(script: _String, atom: Atom, following: list[Atom]) -> bool:
-    """Tells whether a string of the same size is a script: it touches a symbol, and the line leaves room for it."""
+def _is_set_on(script: _Cluster, atom: Atom, following: list[Atom]) -> bool:
+    """Returns whether a full-size cluster is a script: it touches a symbol, and the line leaves room for it."""
     size = atom.size
     is_touching = abs(script.x0 - atom.x1) < _TOUCHING * size and abs(script.y - atom.y) > _TOUCHING * size
     return (
@@ -92,8 +94,8 @@ def _is_set_on(script: _String, atom: Atom, following: list[Atom]) -> bool:
     )
 
 
-def _base_of(script: _String, near: list[_String]) -> _String | None:
-    """Returns the string that this one is a script of."""
+def _base_of(script: _Cluster, near: list[_Cluster]) -> _Cluster | None:
+    """Returns the cluster that `script` is a subscript or a superscript of, or None."""
     best, least = None, 1.0
     for base in near:
         size = base.size

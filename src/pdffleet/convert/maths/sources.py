@@ -1,4 +1,4 @@
-"""Reads the MathML or LaTeX that a PDF's tags give for a formula. It is untrusted, so it becomes our own tree."""
+"""Parses the MathML or LaTeX in a formula's tags. That source is untrusted, so only our own tree is ever output."""
 
 import re
 from typing import Any
@@ -37,7 +37,7 @@ _PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_commen
 
 
 def tree_of(source: str) -> Node | None:
-    """Returns None for a description in words, for a damaged source, and for one with anything that we cannot write."""
+    """Returns the source's tree, or None if it is a description in words, is damaged, or uses anything unsupported."""
     if len(source) > _LONGEST or not (mathml := source if source.lstrip().startswith("<") else _as_mathml(source)):
         return None
     try:
@@ -53,12 +53,12 @@ def _as_mathml(source: str) -> str:
         return ""
     try:
         return str(convert(found[1]))
-    except Exception:  # its errors have no common base
+    except Exception:  # latex2mathml's errors have no common base class
         return ""
 
 
 def _node(element: Any, depth: int) -> Node:
-    """Raises ValueError for an element that we lack, or one with the wrong number of children."""
+    """Returns the node for a MathML element. Raises ValueError if it is unsupported or has the wrong children."""
     name = etree.QName(element).localname
     if depth > _DEEPEST:
         raise ValueError(name)
@@ -121,7 +121,7 @@ def _mark_of(element: Any, name: str) -> str:
 
 
 def _row(parts: list[Node]) -> Node:
-    """Brackets around a table or a fraction grow with it."""
+    """Returns the parts as a row, in which brackets around a table or a fraction become a fenced node."""
     members: list[Node] = []
     for part in parts:
         members.append(part)

@@ -1,4 +1,4 @@
-"""Puts one span in the place of each formula's glyphs, so that layout handles a formula as a word."""
+"""Replaces each formula's glyphs with one span, so that layout treats a formula as a word."""
 
 import itertools
 from collections import defaultdict
@@ -14,13 +14,16 @@ from pdffleet.model.content.formula import NO_BRACKET, QUAD, THIN, Node
 from pdffleet.model.content.formula_text import text_of_formula
 from pdffleet.model.content.page import PLAIN, Formula, Style
 
-# Ems.
+# In ems.
 _SPACE = 0.15
-_ROOM = 0.3  # that a script or an italic letter may leave before a stop
+_ROOM = 0.3  # the gap that a script or an italic letter may leave before punctuation
 
 
 def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> list[Span]:
-    """Each comes with its neighbours. It takes the place of its first glyph, and cuts the spans that it enters."""
+    """Returns the spans with each formula in place of its first glyph. Spans that a formula overlaps are split.
+
+    `found` pairs each formula with the atoms beside it.
+    """
     owners = {index: whole for whole, _ in found for index in whole.glyphs}
     rows = dict(found)
     parts: list[Span] = []
@@ -44,17 +47,17 @@ def with_formulas(spans: list[Span], found: list[tuple[Atom, list[Atom]]]) -> li
 
 
 def as_word(tree: Node, serial: int = 0) -> Formula:
-    """Returns it with the text that stands in for it. That has no spaces, so layout keeps it in one piece."""
+    """Returns the formula with placeholder text that has no spaces, so that layout keeps it whole."""
     return Formula(tree, "".join(text_of_formula(tree).split()), serial)
 
 
 def symbols_of(formula: Atom) -> str:
-    """Returns the text of a formula that could not be read, which claims no structure."""
+    """Returns the symbols of a formula that could not be parsed, as text that implies no structure."""
     return " ".join(filter(None, [clean(text).strip(f" {LOST}{QUAD}{THIN}") for text in _texts(formula.node)])) or LOST
 
 
 def _texts(node: Node) -> Iterator[str]:
-    """Yields its symbols, with its brackets and accents. A root keeps its extent, or it would seem to have another."""
+    """Yields a node's symbols, brackets and accents. A root gets brackets, or its extent would be misread."""
     marks = node.text.replace(NO_BRACKET, " ") if node.kind == "fenced" else ("√(", ")") * (node.kind == "root")
     yield from marks[:1]
     for part in node.parts:
@@ -81,7 +84,7 @@ def _cut(span: Span, owners: dict[int, Atom]) -> Iterator[Span]:
 
 
 def _span_of(whole: Atom, row: list[Atom], first: Span) -> FormulaSpan:
-    """It is set like the prose beside it, so that a heading stays a heading and a paragraph stays whole."""
+    """Returns a formula's span, styled like the prose beside it, so that a heading or a paragraph stays whole."""
     words = [term for term in row if term.is_word and term.prose and gap_between(term, whole) > 0]
     nearest = min(words, key=lambda word: gap_between(word, whole), default=None)
     like = nearest.prose if nearest else None
@@ -98,7 +101,7 @@ def _span_of(whole: Atom, row: list[Atom], first: Span) -> FormulaSpan:
 
 
 def _in_their_lines(spans: list[Span]) -> list[Span]:
-    """LibreOffice draws a formula after the text of its paragraph. It is moved to its neighbour on the line."""
+    """Returns the spans with each formula next to its neighbour, since LibreOffice draws it after the paragraph."""
     trios = zip([None, *spans], spans, [*spans[1:], None], strict=False)
     lone = [
         each

@@ -53,7 +53,7 @@ COMMANDS = {
 } | {"−": "-", "⟦": r"[\![", "⟧": r"]\!]", "≔": ":=", "≕": "=:", "°": r"{}^{\circ}"}
 KINDS |= {"⟦": "sign", "⟧": "sign", "≔": "relation", "≕": "relation", "°": "sign"}
 
-# The command for an accent over one symbol, and over several.
+# The LaTeX commands for each accent: over one symbol, and over several.
 ACCENTS = {
     "ˆ": ("hat", "widehat"),
     "˜": ("tilde", "widetilde"),
@@ -81,10 +81,10 @@ ACCENT_GLYPHS = dict(
     )
 ) | {each: each for each in "ˆ˜¯˙¨ˇ˘´`˚"}
 STRUCK_OUT = "\u0338"
-PLAIN_BARS = str.maketrans("∣∥", "|‖")  # only the space around one tells whether it is a relation
+PLAIN_BARS = str.maketrans("∣∥", "|‖")  # only the space around a bar shows whether it is a relation
 LONGEST_PRODUCT = 3  # letters: a longer word is no product of variables
 
-# The functions that have commands of their own. Those of the first kind take limits.
+# The functions that have LaTeX commands of their own. The first group takes limits.
 LIMIT_FUNCTIONS = frozenset("lim liminf limsup max min sup inf det gcd Pr argmax argmin".split())
 FUNCTIONS = LIMIT_FUNCTIONS | frozenset(
     "sin cos tan cot sec csc arcsin arccos arctan sinh cosh tanh coth exp log ln lg arg deg dim hom ker mod".split()
@@ -116,7 +116,7 @@ is_styled = _STYLED.search
 
 @functools.lru_cache(4096)
 def leaf_of(character: str, alphabet: Alphabet = "") -> Node:
-    """Returns the leaf for one symbol. `alphabet` is its font's, and counts unless the character has its own."""
+    """Returns the leaf for one symbol. `alphabet` is the font's, and applies unless the character has its own."""
     if is_styled(character):
         name = unicodedata.name(character[0], "")
         alphabet = next((each for part, each in _ALPHABET_IN_A_NAME.items() if part in name), "")
@@ -141,7 +141,7 @@ def leaf_of(character: str, alphabet: Alphabet = "") -> Node:
 
 
 def is_fit_for_text(text: str) -> bool:
-    """Tells whether KaTeX can set all of it as words: Latin, Cyrillic and East Asian letters, and plain punctuation."""
+    """Returns whether KaTeX can set the text as words: Latin, Cyrillic or East Asian letters, plain punctuation."""
     return _TEXT.fullmatch(text) is not None
 
 

@@ -1,4 +1,4 @@
-"""Takes a formula from the PDF's tags, where they carry its source and that agrees with what the page shows."""
+"""Takes a formula from the MathML or LaTeX in the PDF's tags, if that agrees with what the page shows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,15 +13,15 @@ from pdffleet.convert.sequences import runs_of
 from pdffleet.model.content.formula import Node, leaves_of
 from pdffleet.model.content.page import PLAIN
 
-_VARIANTS = str.maketrans("ϕϵ", "φε")  # on which sources and fonts disagree
+_VARIANTS = str.maketrans("ϕϵ", "φε")  # sources and fonts disagree on these
 
-Stated = tuple[Node, set[int]]  # a formula, and the marked content that shows it
+TaggedFormula = tuple[Node, set[int]]  # a formula, and the marked content that shows it
 
 
-def stated_formulas(tags: Sequence[Tag | int]) -> Iterator[Stated]:
+def tagged_formulas(tags: Sequence[Tag | int]) -> Iterator[TaggedFormula]:
     for tag in tags:
         if isinstance(tag, Tag) and not tag.source:
-            yield from stated_formulas(tag.children)
+            yield from tagged_formulas(tag.children)
         elif isinstance(tag, Tag):
             from pdffleet.convert.maths.sources import tree_of  # slow to load
 
@@ -34,42 +34,44 @@ def _ids_in(tag: Tag) -> Iterator[int]:
         yield from (child,) if isinstance(child, int) else _ids_in(child)
 
 
-def take_stated(sheet: Sheet, stated: list[Stated], spans: list[Span], bars: list[Box]) -> None:
-    """Makes one atom of each formula's, unless it wraps or has other letters and digits than its source."""
+def take_tagged(sheet: Sheet, tagged: list[TaggedFormula], spans: list[Span], bars: list[Box]) -> None:
+    """Replaces each tagged formula's atoms with one, unless it wraps or its source has other letters or digits."""
     tags = {index: span.tag for span in spans for index in range(span.start, span.end)}
     by_tag: defaultdict[int, list[Atom]] = defaultdict(list)
     for atom in sheet.atoms():
         by_tag[tags.get(atom.glyphs[0], -1) if atom.glyphs else -1].append(atom)
-    for tree, ids in stated:
+    for tree, ids in tagged:
         atoms = _without_number(sorted([atom for each in ids for atom in by_tag.pop(each, ())], key=left_edge))
         if not atoms or _letters([atom.node for atom in atoms]) != _letters([tree]):
             continue
         box, own = Box.around(atoms), set(atoms)
         others = [a for a in sheet.within(*astuple(box)) if a not in own and box.holds_middle_of(a)]
         if not any(atom.is_word for atom in others) and all(map(sheet.holds, atoms)):
-            whole = _stated(joined(tree, atoms + others, _on_the_line(atoms, box)))
+            whole = _as_formula(joined(tree, atoms + others, _on_the_line(atoms, box)))
             whole.bars = [*whole.bars, *filter(box.grown(whole.size, whole.size / 3).holds, bars)]
             whole.is_stack = whole.is_stack or bool(whole.bars)
             sheet.replace(atoms + others, whole)
 
 
-def pictured(stated: list[Stated], marks: Marks, first_index: int) -> list[Atom]:
-    """Changes the marks: each formula that is an image gets a span in place of that. Returns their atoms."""
+def image_formulas(tagged: list[TaggedFormula], marks: Marks, first_index: int) -> list[Atom]:
+    """Replaces each tagged formula that is an image with a span in `marks`, and returns the atoms of those formulas."""
     images, spans = {image.tag: image for image in marks.drawing.images}, list(marks.spans)
     atoms: list[Atom] = []
-    for tree, ids in stated:
+    for tree, ids in tagged:
         if spans and len(ids) == 1 and (image := images.pop(min(ids), None)) and all(s.tag not in ids for s in spans):
             box, index = image.box, first_index + len(atoms)
             like = min(spans, key=lambda span: abs(span.y - span.size / 4 - (box.top + box.bottom) / 2))
             y = like.y if box.top < like.y - like.size / 4 < box.bottom else (box.top + box.bottom + like.size) / 2
             place = box.x0, box.x1, y, like.size
             marks.spans.append(Span(LOST, *place, PLAIN, True, marks.angle, image.tag, start=index, end=index + 1))
-            atoms.append(_stated(Atom(tree, box.x0, box.x1, box.top, box.bottom, y, like.size, [index], is_stack=True)))
+            atoms.append(
+                _as_formula(Atom(tree, box.x0, box.x1, box.top, box.bottom, y, like.size, [index], is_stack=True))
+            )
             marks.drawing.images.remove(image)
     return atoms
 
 
-def _stated(atom: Atom) -> Atom:
+def _as_formula(atom: Atom) -> Atom:
     atom.is_maths = atom.is_variable = atom.has_maths_letter = True
     atom.is_faulty, atom.is_stack = False, atom.is_stack or bool(atom.node.parts)
     return atom

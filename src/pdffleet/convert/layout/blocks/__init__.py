@@ -1,1 +1,1 @@
-"""The last stage: lines become paragraphs, and paragraphs get their roles, such as heading or list item."""
+"""The last stage of layout: joins lines into paragraphs, and classifies those as headings, list items and so on."""

@@ -1,4 +1,4 @@
-"""Where one paragraph ends and the next begins, and which lines merely wrapped."""
+"""Decides where one paragraph ends and the next begins, and which lines merely wrapped."""
 
 import itertools
 import re
@@ -11,21 +11,21 @@ from pdffleet.convert.marks import FormulaSpan, Span
 
 SENTENCE_ENDS = tuple('.!?:"”。！？؟।॥۔។')
 
-# Ems, from one baseline to the next.
+# In ems. A step is the distance from one baseline to the next, and the leading is a text's usual step.
 _USUAL_LEADING = 1.25
-_TIGHTEST_LEADING, _LOOSEST_LEADING = 0.8, 2.7  # beyond these, a step says nothing of the text's leading
+_TIGHTEST_LEADING, _LOOSEST_LEADING = 0.8, 2.7  # steps outside this range are ignored when measuring the leading
 _WIDEST_STEP_IN_A_SENTENCE = 1.7  # a formula may push two lines apart
-_AROUND_A_FORMULA = 0.6  # that a word processor leaves between its ink and that of the next line
+_AROUND_A_FORMULA = 0.6  # the space that a word processor leaves between a formula and the next line
 # Ratios.
-_PARAGRAPH_STEP = 1.2  # to the leading: less is only uneven setting
-_RUBY_STEP = 1.5  # to the leading: ruby may push two lines apart
-_SMALLER, _LARGER = 0.9, 1.11  # to the size of the line above: between these it is the same type
-# Ems, along a line.
+_PARAGRAPH_STEP = 1.2  # to the leading: a smaller step is only uneven line spacing
+_RUBY_STEP = 1.5  # to the leading: ruby annotations may push two lines apart
+_SMALLER, _LARGER = 0.9, 1.11  # to the font size of the line above: sizes within this range count as equal
+# In ems, horizontally.
 _SHORTEST_PROSE = 12  # a shorter line may be a label, a verse or part of an address
-_SHORTEST_IDEOGRAPHIC_PROSE = 9.5  # a newspaper's columns hold ten to twelve
+_SHORTEST_IDEOGRAPHIC_PROSE = 9.5  # a newspaper's column is ten to twelve ideographs wide
 _NARROWEST_QUOTATION = 18
-_LONGEST_CODE = 34  # a longer line in fixed width is typewritten prose
-_RAGGED_EDGE = 1.2  # room that a full line may leave, besides that for the next word
+_LONGEST_CODE = 34  # a longer monospaced line is typewritten prose
+_RAGGED_EDGE = 1.2  # the room that a full line may leave, beyond the width of the next word
 _LONGEST_THAI_WORD = 5.0
 _SMALLEST_INDENT = 0.7
 _DEEPEST_HANG = 4
@@ -38,7 +38,7 @@ Margins = tuple[float, float]
 
 
 def evenly_spaced_groups(lines: list[Line]) -> list[list[Line]]:
-    """Cut where the size changes, or the space between lines is wider than this text's own leading."""
+    """Returns the lines in groups, split where the font size changes or a step exceeds the text's own leading."""
     pairs = [
         (above, below, _step(above, below), _sentence_runs_on(above, below))
         for above, below in itertools.pairwise(lines)
@@ -59,7 +59,7 @@ def evenly_spaced_groups(lines: list[Line]) -> list[list[Line]]:
 
 
 def _step(above: Line, below: Line) -> float:
-    """Returns the ems between two baselines, less those that a tall formula has needed."""
+    """Returns the distance between two baselines in ems, less any extra room that a tall formula needed."""
     size = max(above.size, below.size)
     step = (below.y - above.y) / size
     if step > _USUAL_LEADING and (len(above.spans) > 1 or len(below.spans) > 1):
@@ -76,7 +76,7 @@ def margins_of(lines: list[Line]) -> Margins:
 
 
 def own_margins(group: list[Line]) -> Margins | None:
-    """A quotation or an abstract has margins of its own. A few short lines have none."""
+    """Returns the margins of a group such as a quotation or an abstract, or None if it is too small to have its own."""
     if len(group) <= 2:
         return None
     left, right = margins_of(group)
@@ -84,11 +84,11 @@ def own_margins(group: list[Line]) -> Margins | None:
 
 
 def wrapped_lines(lines: list[Line], margins: Margins) -> list[bool]:
-    """For each line, whether it ends only because it is full."""
+    """Returns, for each line, whether it ends only because it is full."""
     left, right = margins
     pairs = itertools.pairwise([*lines, lines[-1]])
     wrapped = [_is_full(*pair, *own) for pair, own in zip(pairs, _column_margins(lines, margins), strict=True)]
-    # Where hardly a line is full, as in verse or an address, the longest is full only by being the longest.
+    # Where few lines are full, as in verse or an address, the longest line looks full only because it sets the margin.
     narrow = right - left < _SHORTEST_PROSE * lines[0].size
     if narrow or (len(lines) > 5 and wrapped.count(True) < len(lines) / 3):
         for index, (line, following) in enumerate(itertools.pairwise(lines)):
@@ -99,7 +99,7 @@ def wrapped_lines(lines: list[Line], margins: Margins) -> list[bool]:
 
 
 def hanging_starts(lines: list[Line], wrapped: list[bool]) -> list[bool]:
-    """If they are entries with a hanging indent, as in a bibliography, tells of each line whether it opens one."""
+    """Returns whether each line starts an entry with a hanging indent, as in a bibliography, or [] if none hang."""
     left = min([line.x0 for line in lines]) + _SMALLEST_INDENT * lines[0].size
     inner = [line.x0 for line in lines if line.x0 > left]
     if len(inner) < _FEWEST_HANGING or max(inner) - min(inner) > 1 or max(inner) > left + _DEEPEST_HANG * lines[0].size:
@@ -113,7 +113,10 @@ def hanging_starts(lines: list[Line], wrapped: list[bool]) -> list[bool]:
 
 
 def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
-    """`so_far` is the paragraph above the line, and `wrapped` says whether its last line is full."""
+    """Returns whether the line starts a new paragraph.
+
+    `so_far` is the paragraph above the line, and `wrapped` says whether that paragraph's last line is full.
+    """
     first, above = so_far[0], so_far[-1]
     style = line.runs[0].style
     lower_case = line.text[0].islower() or (_opens_midway(line) and not above.text.endswith(SENTENCE_ENDS))
@@ -140,14 +143,14 @@ def starts_paragraph(line: Line, so_far: list[Line], wrapped: bool) -> bool:
         return True
     if not wrapped and not lower_case and (sentence_ended or _is_title_in_own_font(so_far, line)):
         return True
-    if (wrapped and lower_case) or (style.mono and not wrapped):  # in a sentence or in code, an indent means nothing
+    if (wrapped and lower_case) or (style.mono and not wrapped):  # indents mean nothing mid-sentence or in code
         return False
 
     indent = _indent(line, above)
     if not indent:
         return False
-    if len(so_far) == 1:  # a first line may stand in or out
-        if indent < 0 and sentence_ended and list_labels.is_bullet(above.text[0]):  # a list's last item is full
+    if len(so_far) == 1:  # a first line may be indented or hanging
+        if indent < 0 and sentence_ended and list_labels.is_bullet(above.text[0]):  # a list's last item may be full
             return True
         return not wrapped and (not -_DEEPEST_HANG < indent < 0 or bool(list_labels.opening(above.text)))
     return may_end or indent < 0
@@ -161,7 +164,7 @@ def _is_title_in_own_font(lines: list[Line], below: Line) -> bool:
 
 
 def _column_margins(lines: list[Line], margins: Margins) -> list[Margins]:
-    """For each line. A tagged paragraph may go on at the top of the next column."""
+    """Returns the margins of each line's column, since a tagged paragraph may continue in the next column."""
     pairs = enumerate(itertools.pairwise(lines), 1)
     starts = [at for at, (above, line) in pairs if line.y < above.y and (line.x0 > above.x1 or line.x1 < above.x0)]
     if not starts:
@@ -171,7 +174,7 @@ def _column_margins(lines: list[Line], margins: Margins) -> list[Margins]:
 
 
 def _indent(line: Line, above: Line) -> float:
-    """In ems, from the line above. 0 where it is too small to be meant, or has another cause."""
+    """Returns the indent from the line above in ems, or 0 if it is tiny or comes from centring or a new column."""
     start, start_above = line.x0 - line.spans[0].inset, above.x0 - above.spans[0].inset
     indent = (above.x1 - line.x1 if line.right_to_left else start - start_above) / line.size
     centred = abs(line.x0 + line.x1 - above.x0 - above.x1) / 2 < line.size * _OFF_CENTRE
@@ -180,7 +183,7 @@ def _indent(line: Line, above: Line) -> float:
 
 
 def _opens_midway(line: Line) -> bool:
-    """A sentence seldom starts with a small letter or a formula."""
+    """Returns whether the line seems to start mid-sentence: with a lower-case letter or a formula."""
     return line.text[0].islower() or type(line.spans[0]) is FormulaSpan
 
 
@@ -190,7 +193,7 @@ def _sentence_runs_on(above: Line, below: Line) -> bool:
     if above.x1 - above.x0 <= shortest * above.size or end in SENTENCE_ENDS:
         return False
     if len(above.segments) == 2 == len(below.segments) and abs(above.segments[1].x0 - below.segments[1].x0) < 0.1:
-        return False  # each is a term and its definition
+        return False  # both lines are a term and its definition
     goes_on = (
         type(below.spans[0]) is FormulaSpan
         or (first.isalpha() and not first.isupper())
@@ -200,7 +203,10 @@ def _sentence_runs_on(above: Line, below: Line) -> bool:
 
 
 def _is_full(line: Line, following: Line, left: float, right: float) -> bool:
-    """The next word would not have fitted, or the sentence plainly goes on. The last line follows itself."""
+    """Returns whether the line wrapped: the next word would not have fitted, or the sentence clearly continues.
+
+    For the last line, `following` is the line itself.
+    """
     if len(line.segments) > 1 and "\t" in line.text and not list_labels.opening(line.text):  # a row of a form
         is_definition = (
             len(line.segments) == 2 and abs(following.x0 - line.segments[1].x0) < 1 and following.text[0].islower()
@@ -225,7 +231,7 @@ def _is_full(line: Line, following: Line, left: float, right: float) -> bool:
 
 
 def _would_not_fit(opening: Span, room: float) -> bool:
-    """Tells whether as much of a line's opening as cannot be wrapped is wider than this."""
+    """Returns whether the first unbreakable part of a line is wider than `room` points."""
     if room <= 0 or UNSPACED.match(opening.text):
         return room < opening.size
     width = opening.first_word_width()
@@ -234,6 +240,6 @@ def _would_not_fit(opening: Span, room: float) -> bool:
 
 def _is_break_before_code(line: Line, following: Line) -> bool:
     if line.runs[-1].style.mono:
-        is_in_prose = not line.runs[0].style.mono and not following.runs[-1].style.mono  # such as a wrapped address
+        is_in_prose = not line.runs[0].style.mono and not following.runs[-1].style.mono  # such as a wrapped URL
         return not is_in_prose and line.x1 - line.x0 < _LONGEST_CODE * line.size
     return " " in following.text and all(run.style.mono for run in following.runs)  # one word may be a wrapped name

@@ -1,4 +1,4 @@
-"""Captions and source notes, which are known by how they open."""
+"""Finds captions and source notes by their first words, such as "Figure 2.1", "Tabelle 3" or "Source:"."""
 
 import itertools
 import re
@@ -23,10 +23,10 @@ _NOTE = "(?:data )?(?:sources?|notes?|abbreviations?|quelle|fuente|fonte|注|资
 opens_note = re.compile(rf"(?i){_NOTE} ?[:：.]").match
 _MOST_TITLE_LINES = 3
 _SAME_SIZE = 0.3  # points
-# Ems.
-_REACH = 7  # from a caption to what it describes
-_ASIDE = 4  # added for what is neither over nor under it
-_LINE_STEP, _TITLE_STEP = 1.35, 2  # the most from baseline to baseline: within a caption, and under its bare number
+# In ems.
+_REACH = 7  # the furthest that a caption is from what it describes
+_ASIDE = 4  # added to the distance of a block that is neither above nor below the caption
+_LINE_STEP, _TITLE_STEP = 1.35, 2  # the largest baseline steps: within a caption, and below a bare "Table 1"
 
 
 def names_table(text: str) -> bool:
@@ -38,14 +38,14 @@ def names_figure(caption: str) -> bool:
 
 
 def mark_captions(blocks: list[Block]) -> list[Block]:
-    """Each ends up next to its picture, though the order of reading may have parted them."""
+    """Marks the captions, and returns the blocks with each caption moved next to the picture that it describes."""
     plain = {at: block for at, block in enumerate(blocks) if isinstance(block, Paragraph) and not block.heading}
     captions = {
         at: block for at, block in plain.items() if block.purpose != "code" and opens_caption(block.printed[0].text)
     }
     if not captions:
         return blocks
-    instead: dict[Block, list[Block]] = {}  # what takes the place of a block
+    instead: dict[Block, list[Block]] = {}  # the blocks that replace each block
     for at, caption in captions.items():
         caption.purpose = "caption"
         for index in range(at + 1, len(blocks)):
@@ -69,7 +69,7 @@ def mark_captions(blocks: list[Block]) -> list[Block]:
 
 
 def _is_more_of(caption: Paragraph, rest: Paragraph) -> bool:
-    """Tells whether it is the title under a bare number, or more lines that are set as the caption's are."""
+    """Returns whether `rest` continues the caption: as the title below a bare number, or as lines in its style."""
     last, first = caption.printed[-1], rest.printed[0]
     if rest.purpose != "paragraph" or opens_caption(first.text) or not (first.x0 < last.x1 and last.x0 < first.x1):
         return False
@@ -83,7 +83,7 @@ def _is_more_of(caption: Paragraph, rest: Paragraph) -> bool:
 
 
 def _subjects_of(captions: list[Paragraph], blocks: list[Block]) -> dict[Paragraph, Block]:
-    """Returns the picture, table or code that each describes. Those with the least choice choose first."""
+    """Returns the picture, table or code that each caption describes. Captions with fewer candidates choose first."""
     shown = [block for block in blocks if isinstance(block, Picture | Table) or getattr(block, "purpose", "") == "code"]
     index = SpatialIndex(shown, attrgetter("box"))
     choices = {}
@@ -94,7 +94,7 @@ def _subjects_of(captions: list[Paragraph], blocks: list[Block]) -> dict[Paragra
     subjects: dict[Paragraph, Block] = {}
     taken: set[Block] = set()
     waiting = sorted(captions, key=lambda caption: len(choices[caption]))
-    # A caption that stands between two figures waits until its neighbours have chosen.
+    # A caption between two figures is matched only after its neighbours have been.
     for sweep, is_last in ((captions, False), (captions[::-1], False), (waiting, True)):
         for caption in sweep:
             free = [each for each in choices[caption] if each not in taken]
@@ -112,7 +112,7 @@ def _is_named_by(caption: Paragraph, subject: Block) -> bool:
 
 
 def _cost(caption: Paragraph, subject: Block) -> float:
-    """Returns the ems between them. What stands to one side counts as further away."""
+    """Returns the distance from a caption to a block in ems, with a penalty for a block that is to one side."""
     one, other = caption.box, subject.box
     across, down = max(0, one.x0 - other.x1, other.x0 - one.x1), max(0, one.top - other.bottom, other.top - one.bottom)
     return (across + down) / caption.size + (_ASIDE if across else 0)

@@ -1,4 +1,4 @@
-"""A table of contents, which is neither a table of data nor prose nor a run of headings."""
+"""Recognises the lines of a table of contents, so that they are not taken for data, prose or headings."""
 
 import itertools
 import re
@@ -14,7 +14,7 @@ is_title = re.compile(
 ).fullmatch
 LAST_NUMBER = re.compile(rf"(?<=[\s{DOTS}])(?:{PAGE_NUMBER})$")
 _LED_TO_PAGE = re.compile(rf"(?:[.·_]\s?[.·_]\s?[.·_]|…|\t)\s*(?:{PAGE_NUMBER})$")
-_ENTRY_END = 12  # characters that are enough to tell
+_ENTRY_END = 12  # characters at the end of a line that are enough to recognise an entry
 
 
 def is_entry(line: str) -> bool:
@@ -22,19 +22,19 @@ def is_entry(line: str) -> bool:
 
 
 def title_and_page(entry: str) -> tuple[str, str]:
-    """Returns them without the leader between them."""
+    """Returns an entry's title and page number, without the leader dots between them."""
     found = LAST_NUMBER.search(entry)
     return (entry[: found.start()].rstrip(DOTS + " \t").replace("\t", " "), found[0]) if found else (entry, "")
 
 
 def _is_numbered_entry(row: list[Segment]) -> bool:
-    """Its title may have wide gaps of its own."""
+    """Returns whether the row has a subsection number and a page number, whatever gaps its title contains."""
     number = section_number(row[0].text)
     return number is not None and number.depth > 1 and is_entry(row[-1].text)
 
 
 def lists_pages(rows: list[list[Segment]]) -> bool:
-    """Titles, each perhaps after its own number, and then page numbers that never fall."""
+    """Returns whether the rows are titles, perhaps numbered, followed by page numbers that never decrease."""
     if all(_is_numbered_entry(row) for row in rows):
         return True
     pages = []

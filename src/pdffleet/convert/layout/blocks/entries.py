@@ -1,4 +1,4 @@
-"""Makes a printed table of contents a list, with an item for each entry: its title, any leader and its page number."""
+"""Turns a printed table of contents into a list with one item for each entry: title, leader dots and page number."""
 
 import itertools
 from typing import NamedTuple
@@ -12,11 +12,11 @@ from pdffleet.convert.marks import Box
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.content.page import Run
 
-_FEWEST_ENTRIES = 3  # where they have neither a heading nor section numbers
-_MOST_LINES_BETWEEN = 3  # with no page number, such as the title of a part or the names of authors
-_ENTRIES_A_FALL = 8  # of the page numbers, as where an appendix counts anew. An index has many more
-_LONGEST_SHORT_LINE = 0.6  # of the entries' width: such a line did not wrap
-_ALIGNED = 0.6  # ems between edges that are meant to be in line
+_FEWEST_ENTRIES = 3  # when the entries have neither a heading nor section numbers
+_MOST_LINES_BETWEEN = 3  # lines with no page number, such as the title of a part or the names of authors
+_ENTRIES_PER_DROP = 8  # entries for each drop in page number, as when an appendix restarts. An index drops more often
+_LONGEST_SHORT_LINE = 0.6  # share of the entries' width: a shorter line did not wrap
+_ALIGNED = 0.6  # ems by which aligned edges may differ
 
 
 class _Entry(NamedTuple):
@@ -30,7 +30,7 @@ def with_contents_listed(blocks: list[Block], context: Context) -> list[Block]:
         (at, lines) for at, block in enumerate(blocks) if _has_entries(block) and (lines := _lines(block, context))
     ]
     listed = list(blocks)
-    for run in reversed(runs_of(parts, lambda run, part: _goes_on(run[-1], part, blocks))):
+    for run in reversed(runs_of(parts, lambda run, part: _continues(run[-1], part, blocks))):
         start, end = run[0][0], run[-1][0] + 1
         lines = [line for block in blocks[start:end] for line in _lines(block, context)]
         is_headed = start > 0 and isinstance(above := blocks[start - 1], Paragraph) and contents.is_title(above.text)
@@ -53,26 +53,29 @@ def _has_entries(block: Block) -> bool:
 
 
 def _lines(block: Block, context: Context) -> list[Line]:
-    """Returns them as they were before any was joined to another or cut into cells."""
+    """Returns a block's printed lines, as they were before any were joined or split into cells."""
     rows = [line.segments for paragraph in paragraphs_in([block]) for line in paragraph.printed]
     if isinstance(block, Table) and rows:
         rows = rows_down_the_page([segment for row in rows for segment in row])
     lines = [line_of(row, context.right_to_left) for row in rows]
-    return [] if any(line.text.count("\t") > 2 for line in lines) else lines  # a number, a title and a page
+    return [] if any(line.text.count("\t") > 2 for line in lines) else lines  # at most number, title and page
 
 
-def _goes_on(before: tuple[int, list[Line]], after: tuple[int, list[Line]], blocks: list[Block]) -> bool:
-    """Other lines may come between two entries, unless they head another list, whose page numbers start again."""
+def _continues(before: tuple[int, list[Line]], after: tuple[int, list[Line]], blocks: list[Block]) -> bool:
+    """Returns whether two groups of entries belong to one table of contents.
+
+    A few other lines may come between them, unless those head another list, whose page numbers start again.
+    """
     if not (others := blocks[before[0] + 1 : after[0]]):
         return True
     short = [each for each in others if isinstance(each, Paragraph) and each.purpose == "paragraph"]
     if len(short) < len(others) or sum([len(each.printed) for each in short]) > _MOST_LINES_BETWEEN:
         return False
     pages = [found[0] for line in (before[1][-1], *after[1]) if (found := contents.LAST_NUMBER.search(line.text))]
-    return not _falls(pages[:2]) and not any(contents.is_title(each.text) for each in short)
+    return not _drops(pages[:2]) and not any(contents.is_title(each.text) for each in short)
 
 
-def _falls(pages: list[str]) -> int:
+def _drops(pages: list[str]) -> int:
     numbers = [int(page) for page in pages if page.isdecimal()]
     return len([page for page, following in itertools.pairwise(numbers) if following < page])
 
@@ -82,7 +85,10 @@ def _end(line: Line) -> float:
 
 
 def _entries(lines: list[Line], context: Context) -> list[_Entry]:
-    """A long title may leave no room for dots, but its page number is still in line with the others."""
+    """Returns the entries that the lines form, with wrapped titles joined.
+
+    A long title may leave no room for leader dots, but its page number is still aligned with the others.
+    """
     edges = {round(_end(line)) for line in lines if contents.is_entry(line.text)}
     width = max([line.x1 - line.x0 for line in lines])
 
@@ -111,18 +117,21 @@ def _wraps(group: list[Line], line: Line, width: float) -> bool:
 
 
 def _as_one_link(entry: Paragraph) -> list[Run]:
-    """The whole entry takes the first link that lies on any of it."""
+    """Returns the entry's runs, all linked to the first link that covers any part of the entry."""
     link = next((span.link for line in entry.printed for span in line.spans if span.link), None)
     return [Run(run.text, run.style, link) for run in entry.lines[0]]
 
 
 def _are_contents(entries: list[_Entry], lines: list[Line], is_headed: bool) -> bool:
-    """Names and rising figures may also be data, so a heading, leader dots or section numbers must bear them out."""
+    """Returns whether the entries are a table of contents.
+
+    Names with rising numbers may also be data, so a heading, leader dots or section numbers must confirm it.
+    """
     paged = [
         entry for entry in entries if entry.page and any(map(str.isalpha, entry.paragraph.text[: -len(entry.page)]))
     ]
     pages = [entry.page for entry in paged]
-    if len(paged) <= len(entries) / 2 or _falls(pages) > len(pages) / _ENTRIES_A_FALL:
+    if len(paged) <= len(entries) / 2 or _drops(pages) > len(pages) / _ENTRIES_PER_DROP:
         return False
     numbers = [section_number(entry.paragraph.text) for entry in paged]
     is_numbered = len([number for number in numbers if number and number.depth > 1]) >= len(paged) / 2
@@ -133,7 +142,7 @@ def _are_contents(entries: list[_Entry], lines: list[Line], is_headed: bool) -> 
 
 
 def _nested(entries: list[_Entry]) -> Listing:
-    """Each entry holds those after it that stand further in."""
+    """Returns the entries as a list in which each entry contains the following ones that are indented further."""
     families = runs_of(entries, lambda own, entry: entry.indent > own[0].indent + _ALIGNED * entry.paragraph.size)
     items = [Item("", [first.paragraph, _nested(rest)] if rest else [first.paragraph]) for first, *rest in families]
     return Listing(items, Box.around([entry.paragraph.box for entry in entries]))

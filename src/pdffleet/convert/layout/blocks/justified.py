@@ -1,4 +1,4 @@
-"""Narrow justified prose, whose spaces may be stretched as wide as the gaps of a form."""
+"""Recognises narrow justified prose, whose spaces may be stretched as wide as the gaps in a form."""
 
 import itertools
 
@@ -7,12 +7,12 @@ from pdffleet.convert.layout.lines import Line
 from pdffleet.convert.marks import words_in
 
 _FLUSH = 0.15  # ems, by which an edge or a space may differ from the others
-_FEWEST_LINES = 3  # that are flush on both sides
-_RUNNING_ON = 0.6  # of them start in lower case; the rows of a form or a menu do not
+_FEWEST_LINES = 3  # lines that are flush with both margins
+_RUNNING_ON = 0.6  # share of those lines that must start in lower case; the rows of a form or a menu do not
 
 
 def close_stretched_spaces(lines: list[Line]) -> list[int]:
-    """If they are such prose, turns their tabs into spaces, and returns the indexes of the lines that are full."""
+    """Turns tabs back into spaces if the lines are justified prose, and returns the indexes of the full lines."""
     if len(lines) < _FEWEST_LINES or not any("\t" in line.text for line in lines):
         return []
     left, right = margins_of(lines)

@@ -1,4 +1,4 @@
-"""The bullets and numbers that open list items."""
+"""Recognises the bullets and numbers that start list items."""
 
 import itertools
 import re
@@ -21,23 +21,23 @@ def is_label(text: str) -> bool:
 
 
 def is_bullet(label: str) -> bool:
-    """Only a list starts a line with this. A dash or a number may just be where a sentence wrapped."""
+    """Returns whether the label is a bullet, which proves a list item. A dash or a number may follow a line wrap."""
     return label in _BULLETS
 
 
 def as_listed(label: str) -> str:
-    """One bullet stands for all, but a tick says something."""
+    """Returns the label to output: one standard bullet for all bullets, except ticks, which carry meaning."""
     return BULLET if label and is_bullet(label) and label not in _TICKS else label
 
 
 def opening(text: str) -> tuple[str, int] | None:
-    """The label that `text` starts with, and where the rest begins."""
+    """Returns the list label that `text` starts with and the offset of the rest, or None."""
     found = _OPENING.match(text)
     return (found[1] or found[2], found.end()) if found else None
 
 
 def numbering(labels: list[str]) -> tuple[Numbering, list[int]] | None:
-    """The type (1, a, A, i or I) and each label's value, or 0 where it has none. None for bullets."""
+    """Returns the numbering style (1, a, A, i or I) and each label's value (0 if empty), or None for bullets."""
     cores = [label.strip("().") for label in labels]
     present = list(filter(None, cores))
     if not present or not all(core.isalnum() for core in present):
@@ -54,7 +54,7 @@ def numbering(labels: list[str]) -> tuple[Numbering, list[int]] | None:
 
 
 def follows(previous: str, label: str) -> bool:
-    """Whether these could be neighbours in one list."""
+    """Returns whether `label` can come directly after `previous` in one list."""
     counted = numbering([previous, label])
     if counted is None:
         return previous == label or (is_bullet(previous) and is_bullet(label))

@@ -1,4 +1,4 @@
-"""Which paragraphs are the items of lists, and how the lists nest."""
+"""Decides which paragraphs are list items, and how the lists nest."""
 
 from msgspec import Struct
 
@@ -8,27 +8,27 @@ from pdffleet.convert.layout.drafts import Block, Item, Listing, Paragraph
 from pdffleet.convert.marks import Box
 from pdffleet.model.content.page import Run
 
-# Ems, from the label of the item before.
-_ALIGNED = 0.6  # labels that are set flush right start this far apart
-_DEEPEST_TEXT = 5  # a paragraph further in is no part of the item
-_DEEPEST_LABEL = 7.2  # a label further in stands in the next column, not in a nested list
+# In ems, from the label of the previous item.
+_ALIGNED = 0.6  # right-aligned labels may start this far apart
+_DEEPEST_TEXT = 5  # a paragraph that is indented further is not part of the item
+_DEEPEST_LABEL = 7.2  # a label that is indented further is in the next column, not in a nested list
 
-_FARTHEST_FELLOW = 20  # labels; a nested list may come between two items
+_FARTHEST_SIBLING = 20  # labels to look back over, since a nested list may come between two items
 _FIRST_LABELS = ("1", "a", "i", "A", "I", "-", "–", "*", "∗")
 
 
 class _OpenList(Struct):
     listing: Listing
-    indent: float  # of its latest item
+    indent: float  # that of the list's latest item
 
 
 def gather_lists(blocks: list[Block]) -> list[Block]:
-    """Nest items by how far in their labels stand."""
-    item_indexes = _believable_items(blocks)
+    """Returns the blocks with list items gathered into lists, nested by the indent of their labels."""
+    item_indexes = _confirmed_items(blocks)
     if not item_indexes:
         return blocks
     gathered: list[Block] = []
-    open_lists: list[_OpenList] = []  # from the outermost
+    open_lists: list[_OpenList] = []  # outermost first
 
     def add(block: Block) -> None:
         (open_lists[-1].listing.items[-1].blocks if open_lists else gathered).append(block)
@@ -57,7 +57,7 @@ def gather_lists(blocks: list[Block]) -> list[Block]:
 
 
 def take_label(paragraph: Paragraph) -> str:
-    """Remove the label that the paragraph opens with, if any, and return it."""
+    """Removes the list label that the paragraph starts with, if any, and returns it."""
     label, paragraph.lines[0] = without_label(paragraph.lines[0])
     return label
 
@@ -70,7 +70,7 @@ def without_label(line: list[Run]) -> tuple[str, list[Run]]:
 def _continues_item(block: Block, open_list: _OpenList) -> bool:
     if not isinstance(block, Paragraph) or block.heading or block.purpose == "footnote":
         return False
-    start = block.start if block.printed[0].right_to_left else block.box.x0  # a first line's indent says nothing
+    start = block.start if block.printed[0].right_to_left else block.box.x0  # ignores a first-line indent
     return _ALIGNED * block.size < start - open_list.indent < _DEEPEST_TEXT * block.size
 
 
@@ -79,7 +79,7 @@ def _depth_for(label: str, item: Paragraph, open_lists: list[_OpenList]) -> int:
     for depth, open_list in reversed(list(enumerate(open_lists))):
         edge = open_list.indent
         if list_labels.numbering([label]) and list_labels.follows(open_list.listing.items[-1].label, label):
-            return depth  # also where the list goes on in the next column
+            return depth  # even if the list continues in the next column
         if item.start > edge + slack:
             return depth + 1 if item.start - edge < _DEEPEST_LABEL * item.size else depth
         if item.start > edge - slack:
@@ -87,8 +87,11 @@ def _depth_for(label: str, item: Paragraph, open_lists: list[_OpenList]) -> int:
     return 0
 
 
-def _believable_items(blocks: list[Block]) -> set[int]:
-    """A number or a dash counts only with a fellow nearby, or as the first item under another."""
+def _confirmed_items(blocks: list[Block]) -> set[int]:
+    """Returns the indexes of the blocks that are list items.
+
+    A number or a dash counts only with a sibling item nearby, or as the first item of a nested list.
+    """
     labelled = [
         (index, opening[0], block)
         for index, block in enumerate(blocks)
@@ -97,12 +100,12 @@ def _believable_items(blocks: list[Block]) -> set[int]:
         and block.purpose not in ("code", "footnote")
         and (opening := list_labels.opening("".join([run.text for run in block.lines[0][:3]])))
     ]
-    believed = {index for index, label, _ in labelled if list_labels.is_bullet(label)}
+    confirmed = {index for index, label, _ in labelled if list_labels.is_bullet(label)}
     for position, (index, label, block) in enumerate(labelled):
-        nearby = labelled[max(0, position - _FARTHEST_FELLOW) : position]
+        nearby = labelled[max(0, position - _FARTHEST_SIBLING) : position]
         for earlier_index, earlier_label, earlier in reversed(nearby):
             indented_under = earlier_index == index - 1 and block.start > earlier.start + block.size
             if (indented_under and label.strip("().") in _FIRST_LABELS) or list_labels.follows(earlier_label, label):
-                believed |= {earlier_index, index}
+                confirmed |= {earlier_index, index}
                 break
-    return believed
+    return confirmed

@@ -21,15 +21,15 @@ from pdffleet.convert.maths.page import PageMaths
 from pdffleet.model.content.formula import is_unfinished, row
 from pdffleet.model.content.page import BrokenWord, Formula, Run
 
-_LONGEST_WORD = 60  # characters; looking no further back keeps a long paragraph cheap
+_LONGEST_WORD = 60  # characters; looking no further back keeps joining a long paragraph fast
 _GOES_ON_IN_AN_ADDRESS = re.compile(r"(?:(?:://|\bwww\.)\S*[._=?&] [a-z\d].?|\bhttps?: //)$")
 _REPETITION_MARKS = "ๆໆ"  # Thai and Lao put a space after them
-# Returns what goes between the last word of a line, without its hyphen, and the first word of the next.
+# Takes the last word of a line, without its hyphen, and the first word of the next. Returns the text between them.
 HyphenJudge = Callable[[str, str], str]
 
 
 class Hyphens:
-    """Judges the hyphens at a page's line ends, and remembers the words, since other pages may know better."""
+    """Decides whether to keep a page's line-end hyphens, and records the words for a later check across pages."""
 
     def __init__(self, text: str, spans: Sequence[Span] = ()) -> None:
         self._text, self._spans = text, spans
@@ -57,14 +57,14 @@ class Hyphens:
 
 
 class Context(Struct, frozen=True):
-    """What is known of the whole page."""
+    """Facts about the whole page that the stages of layout share."""
 
     text: str
     hyphens: Hyphens
     right_to_left: bool
     angle: int
     maths: PageMaths | None = None
-    is_scanned: bool = False  # it has words that OCR has read, now or when the PDF was made
+    is_scanned: bool = False  # the words come from OCR, either ours or the PDF's own
 
     @classmethod
     def of(cls, spans: list[Span], angle: int = 0, maths: PageMaths | None = None) -> Self:
@@ -108,7 +108,7 @@ def paragraph_of_lines(printed: list[Line], wrapped: list[bool], context: Contex
             else:
                 lines.append(line.runs)
     for runs in lines:
-        if runs[-1].text.endswith(SOFT_HYPHEN):  # nothing was joined to it, so it shows
+        if runs[-1].text.endswith(SOFT_HYPHEN):  # no line was joined to it, so the hyphen is visible
             runs[-1].text = runs[-1].text[:-1] + "-"
     box = Box(left, first.y - first.size, right, last.y)
     start = -first.x1 if context.right_to_left else first.x0
@@ -117,7 +117,7 @@ def paragraph_of_lines(printed: list[Line], wrapped: list[bool], context: Contex
 
 
 def join_wrapped(line: list[Run], following: list[Run], hyphens: HyphenJudge) -> None:
-    """Adds the runs of the next printed line to a line that wrapped."""
+    """Appends the runs of the next printed line to a line that wrapped."""
     last, first = line[-1], following[0]
     if last.style.formula and (whole := joined_formula(last, first)):
         line[-1:] = [whole, *following[1:]]
@@ -125,7 +125,7 @@ def join_wrapped(line: list[Run], following: list[Run], hyphens: HyphenJudge) ->
     if last.text.endswith(HYPHENS) and (head := _word_before_hyphen(line)):
         tail = first.text.split(None, 1)[0]
         is_mere_break = last.text[-1] == SOFT_HYPHEN and head[-1].isalpha() and tail[0].islower()
-        is_korean = korean.is_between_syllables(head, tail)  # which no hyphen breaks
+        is_korean = korean.is_between_syllables(head, tail)  # Korean is never hyphenated, so the hyphen is real
         last.text = last.text[:-1] + ("-" if is_korean else "" if is_mere_break else hyphens(head, tail))
     elif korean.is_between_syllables(last.text, first.text):
         last.text += hyphens(last.text, first.text)
@@ -139,7 +139,7 @@ def join_wrapped(line: list[Run], following: list[Run], hyphens: HyphenJudge) ->
 
 
 def joined_formula(last: Run, first: Run) -> Run | None:
-    """Returns one run for the two, if they are a formula that was broken after an operator."""
+    """Returns the two runs as one if they are a formula that wrapped after an operator, or else None."""
     one, other = last.style.formula, first.style.formula
     if not (one and other and is_unfinished(one.tree)):
         return None
@@ -148,7 +148,7 @@ def joined_formula(last: Run, first: Run) -> Run | None:
 
 
 def _word_before_hyphen(line: list[Run]) -> str:
-    """Empty where the line's last hyphen stands alone, as a dash."""
+    """Returns the word before the line's final hyphen, or "" if the hyphen stands alone as a dash."""
     before = "".join([run.text[-_LONGEST_WORD:] for run in line[-3:]])[-_LONGEST_WORD:-1]
     return before.rsplit(None, 1)[-1] if before and not before[-1].isspace() else ""
 

@@ -1,1 +1,1 @@
-"""Displayed formulas: which lines of a column they are, and the blocks that they become."""
+"""Finds displayed formulas (those on lines of their own, "displays" for short) and turns them into blocks."""

@@ -1,4 +1,4 @@
-"""Makes the block of a display: a formula if all of it could be read, and else a picture with its symbols."""
+"""Builds the block for a display: a formula if all of it was parsed, or else a picture labelled with its symbols."""
 
 import itertools
 from collections.abc import Iterator
@@ -17,12 +17,12 @@ from pdffleet.convert.maths.spans import as_word, symbols_of
 from pdffleet.model.content.formula import EMPTY, Node, core_of, table
 from pdffleet.model.content.page import Run, Style
 
-# Ems.
-_TIGHTEST_LINES = 0.8  # from baseline to baseline. Closer rows are parts of something that was not understood
+# In ems.
+_TIGHTEST_LINES = 0.8  # from baseline to baseline. Closer rows are parts of a structure that was not parsed
 _ALIGNED = 0.08
 _MARGIN = 0.3  # around a picture
 
-_MOST_TRIED = 20  # relations, as the place at which lines are aligned
+_MOST_TRIED = 20  # relations to try as the alignment point of the lines
 
 
 def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph | Picture:
@@ -39,7 +39,7 @@ def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph
     spans = {span for line in lines for span in spans_in(line.segments)}.difference(others)
     own = {index for span in spans for index in indexes_of(span)}
     if not glyphs <= own or len(glyphs) < sum([len(set(whole.glyphs)) for whole in wholes]):
-        return paragraph  # or some glyphs would be read twice
+        return paragraph  # otherwise some glyphs would be output twice
     left_over = [span.text for span in others]
     overlap = any(itertools.starmap(_overlap, itertools.pairwise(wholes)))
     if left_over or overlap or any(whole.is_faulty for whole in wholes):
@@ -54,12 +54,12 @@ def block_of(lines: list[Line], maths: PageMaths, context: Context) -> Paragraph
 
 
 def _overlap(above: Atom, below: Atom) -> bool:
-    """Tells whether two lines are too close, or one reaches past the other's baseline, as a brace around both would."""
+    """Returns whether two lines are too close, or one reaches past the other's baseline, as a shared brace would."""
     return below.y - above.y < _TIGHTEST_LINES * below.size or above.bottom > below.y or below.top < above.y
 
 
 def _aligned(rows: list[list[Atom]]) -> Node:
-    """Lines up the rows at a relation that most of them have in one place, or that the later ones go on from."""
+    """Returns the rows as one table, aligned at a relation that they share or that the later rows continue from."""
     slack = _ALIGNED * rows[0][0].size
     relations = [term.x0 for terms in rows for term in terms if core_of(term.node).kind == "relation"]
     counts = [sum([abs(x - other) < slack for other in relations]) for x in relations[:_MOST_TRIED]]
@@ -71,14 +71,14 @@ def _aligned(rows: list[list[Atom]]) -> Node:
 
 
 def release_changed_formulas(blocks: list[Block]) -> None:
-    """Makes text of each formula that layout has cut, or joined to a word, since its tree no longer says it all."""
+    """Turns each formula that layout has split or joined to a word into plain text, as its tree no longer matches."""
     for run in [run for paragraph in paragraphs_in(blocks) for line in paragraph.lines for run in line]:
         if run.style.formula and run.text.strip() != run.style.formula.text:
             run.style = replace(run.style, formula=None)
 
 
-def with_pictures_of_faults(blocks: list[Block], angle: int) -> Iterator[Block]:
-    """Yields each block, and after it a picture of each formula in its lines that could not be read."""
+def with_unparsed_as_pictures(blocks: list[Block], angle: int) -> Iterator[Block]:
+    """Yields each block, followed by a picture of each inline formula in it that could not be parsed."""
     for block in blocks:
         yield block
         lines = [line for each in paragraphs_in([block]) if each.purpose != "formula" for line in each.printed]

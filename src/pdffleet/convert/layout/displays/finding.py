@@ -1,4 +1,4 @@
-"""Tells which lines of a column are displayed formulas, by their numbers and by how they stand."""
+"""Finds the lines of a column that are displayed formulas, by their equation numbers and their position."""
 
 import bisect
 import itertools
@@ -17,21 +17,21 @@ from pdffleet.convert.maths.parsing import is_english
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.content.formula import core_of, is_unfinished
 
-# Ems.
-_INDENT, _DEEP_INDENT = 0.9, 2.0  # the second is more than that of a paragraph
-_DEEPEST_HANG = 4  # of an item's lines
+# In ems.
+_INDENT, _DEEP_INDENT = 0.9, 2.0  # the second is deeper than a paragraph's indent
+_DEEPEST_HANG = 4  # the hanging indent of a list item
 _OFF_CENTRE = 0.7
 _NARROWEST_COLUMN = 14
 _RAGGED_EDGE, _FLUSH, _SAME_MARGIN = 3, 0.3, 0.1
-_SPACE_AROUND = 0.45  # between a display and the prose, where lines of prose have less
-_TALL = 2.2  # as a sum with its limits is
-_LINE_GAP = 0.85  # the most between two lines of one display
+_SPACE_AROUND = 0.45  # between a display and the prose; lines of prose are closer together
+_TALL = 2.2  # the height of a sum with its limits
+_LINE_GAP = 0.85  # the largest gap between two lines of one display
 
-_PROSE_NEARBY = 3  # lines before and after, which show the column's margins
+_PROSE_NEARBY = 3  # lines of prose on each side that are used to find the column's margins
 
 
 def with_displays(rows: list[list[Segment]], context: Context) -> Iterator[list[Segment] | Paragraph | Picture]:
-    """Yields the rows of a column, with a block in the place of those of each display."""
+    """Yields the rows of a column, with the rows of each display replaced by one block."""
     maths = context.maths
     if not maths or not any(type(span) is FormulaSpan for row in rows for segment in row for span in segment.spans):
         yield from with_scanned_formulas(rows, context) if context.is_scanned else rows
@@ -48,7 +48,7 @@ def with_displays(rows: list[list[Segment]], context: Context) -> Iterator[list[
 
 
 def _neighbours(lines: list[Line]) -> list[tuple[Line, Line]]:
-    """Returns each line with the one below it, and then with the one above it."""
+    """Returns each line paired with the one below it, and then each paired with the one above it."""
     return [*itertools.pairwise(lines), *itertools.pairwise(lines[::-1])]
 
 
@@ -57,7 +57,10 @@ def _is_close(one: Line, other: Line) -> bool:
 
 
 def _is_row_of_table(line: Line, other: Line) -> bool:
-    """Aligned equations have columns too, but they have relations, and so have the lines around them."""
+    """Returns whether the line shares table columns with its neighbour.
+
+    Aligned equations have columns too, but they and their neighbours contain relations.
+    """
     if not line.terms or line.number or other.number or len(line.segments) < 2 or len(other.segments) < 2:
         return False
     has_relation = any(core_of(term.node).kind == "relation" for term in line.terms)
@@ -91,7 +94,7 @@ def _displayed(lines: list[Line]) -> set[Line]:
 def _stands_as_display(
     line: Line, above: Line | None, below: Line | None, prose: list[Box], follows_display: bool
 ) -> bool:
-    """Tells whether it is centred, indented, tall or apart. With words in it, it must be more than one of those."""
+    """Returns whether the line is centred, indented, tall or spaced like a display. One with words needs two signs."""
     size, box, column = line.terms[0].size, line.box, Box.around(prose)
     indent, room = (box.x0 - column.x0) / size, (column.x1 - box.x1) / size
     is_centred = indent > _INDENT and abs(indent - room) < _OFF_CENTRE and column.width > _NARROWEST_COLUMN * size
@@ -101,7 +104,7 @@ def _stands_as_display(
         is_among = follows_display or bool(below and below.terms and not below.words)
         opens_with_word = line.terms[0].is_word and is_english(line.terms[0])
         if opens_with_word and any(abs(each.x0 - box.x0) < _SAME_MARGIN * size for each in prose):
-            return False  # it is a sentence among indented paragraphs, though it may happen to be centred
+            return False  # a sentence among indented paragraphs, even if it happens to be centred
         return indent > _DEEP_INDENT and (is_centred or (not opens_with_word and (is_apart or is_among)))
     if not is_centred and above and not follows_display and _wraps_to(above, line, column, has_space_above):
         return False
@@ -110,7 +113,7 @@ def _stands_as_display(
 
 
 def _wraps_to(above: Line, line: Line, column: Box, has_space_above: bool) -> bool:
-    """Tells whether the line is the last of a paragraph or an item. A tall formula may push it down a little."""
+    """Returns whether the line is the last of a paragraph or an item. A tall formula may push it down a little."""
     if (above.terms and not above.words) or above.number or not above.segments[0].spans:
         return False
     if has_space_above:
@@ -122,7 +125,7 @@ def _wraps_to(above: Line, line: Line, column: Box, has_space_above: bool) -> bo
 
 
 def _belongs_with(line: Line, display: Line) -> bool:
-    """Tells whether it is a display's number, its first line at the margin, or a part that stands level with it."""
+    """Returns whether the line is a display's number, its first line at the margin, or a part printed beside it."""
     if not display.terms or not line.segments[0].spans:
         return False
     if line.number and not line.terms:
@@ -134,7 +137,7 @@ def _belongs_with(line: Line, display: Line) -> bool:
 
 
 def _equations(group: list[Line]) -> list[list[Line]]:
-    """Cuts the lines of a display so that no part has two numbers, and each number stays with its own equation."""
+    """Splits the lines of a display into equations, so that each has at most one number, its own."""
     numbered = [line for line in group if line.number]
     if len(numbered) < 2 and not any(line.terms for line in numbered):
         return [group]

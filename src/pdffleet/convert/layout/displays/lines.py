@@ -1,4 +1,4 @@
-"""What a line of a column has that may make it a line of a display: its terms, its number and its few words."""
+"""Analyses a line that may belong to a display: its terms, its equation number and its words of prose."""
 
 import re
 from collections.abc import Sequence
@@ -16,23 +16,25 @@ from pdffleet.convert.sequences import runs_of
 from pdffleet.model.content.formula import OPERATORS, core_of
 from pdffleet.model.content.formula_text import text_of_formula
 
-CONTINUATIONS = tuple("=≈≤≥<>≡∼+−·⋅×")  # a line that opens with one of these may go on from the line above
+CONTINUATIONS = tuple("=≈≤≥<>≡∼+−·⋅×")  # a line that starts with one of these may continue the line above
 
-OPTIMISATION = re.compile(r"(?:m(?:in|ax)imi[sz]e|subject to)$")  # these open a line, with a wide gap after them
+OPTIMISATION = re.compile(r"(?:m(?:in|ax)imi[sz]e|subject to)$")  # these start a line, followed by a wide gap
 
 _NUMBER_GAP, _LEFT_NUMBER_GAP = 0.45, 2  # ems from a formula. A nearer number on the left is the label of an item
-_TALL = 1.9  # ems: an item's line is seldom so tall
+_TALL = 1.9  # ems: the line of a list item is seldom this tall
 _LONGEST_NUMBER = 16  # terms
 _MOST_WORDS = 7
-_MOST_PROSE, _MOST_IF_NUMBERED = 0.5, 0.8  # of a line's width
+_MOST_PROSE, _MOST_IF_NUMBERED = 0.5, 0.8  # share of a line's width
 
 
 class Line(Struct, eq=False):
+    """A row of a column, with the facts that decide whether it belongs to a display."""
+
     segments: list[Segment]
-    box: Box  # without its number, if it has terms
-    terms: list[Atom] = []  # none unless it may be a line of a display
+    box: Box  # excludes the equation number, if the line has terms
+    terms: list[Atom] = []  # empty unless the line may belong to a display
     number: str = ""
-    words: int = 0  # of prose
+    words: int = 0  # the number of words of prose
     has_formula: bool = False
 
     @property
@@ -41,7 +43,7 @@ class Line(Struct, eq=False):
 
     @property
     def goes_on(self) -> bool:
-        """Tells whether it opens with an operator."""
+        """Whether the line starts with an operator."""
         return bool(self.terms) and core_of(self.terms[0].node).kind in OPERATORS
 
 
@@ -80,21 +82,21 @@ def _texts(terms: list[Atom]) -> list[str]:
 
 
 def _are_all_of(terms: list[Atom], spans: list[Span]) -> bool:
-    """Tells whether the terms have the glyphs of every span, and no word that a formula cannot hold, such as code."""
+    """Returns whether the terms cover every span's glyphs, with no word that a formula cannot hold, such as code."""
     glyphs = {index for term in terms for index in term.glyphs}
     is_whole = all(is_among(span, glyphs) for span in spans)
     return bool(terms) and is_whole and not any(term.is_faulty and term.is_word for term in terms)
 
 
 def indexes_of(span: Span) -> Sequence[int]:
-    """Returns the places of its glyphs in the page's text."""
+    """Returns the indexes of the span's glyphs in the page's text."""
     return span.indexes if type(span) is FormulaSpan else range(span.start, span.end)
 
 
 def is_among(span: Span, glyphs: set[int]) -> bool:
     if type(span) is FormulaSpan:
         return glyphs.issuperset(span.indexes)
-    return span.start in glyphs and not glyphs.isdisjoint((span.end - 1, span.end - 2))  # it may end in a space
+    return span.start in glyphs and not glyphs.isdisjoint((span.end - 1, span.end - 2))  # may end in a space
 
 
 def _number_and_rest(terms: list[Atom]) -> tuple[str, list[Atom]]:

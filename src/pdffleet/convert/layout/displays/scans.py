@@ -1,4 +1,4 @@
-"""Makes pictures of the displayed formulas of a scan, whose scripts and fractions OCR cannot read."""
+"""Turns the displayed formulas of a scan into pictures, since OCR cannot read their scripts and fractions."""
 
 import re
 from collections.abc import Iterator
@@ -15,19 +15,19 @@ from pdffleet.convert.sequences import runs_of
 
 _RELATION = re.compile(rf"(?<!=)[=≈≤≥](?!=)|[^\w\s].* (?:{EQUATION_NUMBER.pattern})$")
 _BRACKET_OR_RELATION = re.compile(rf"{_RELATION.pattern}|\w\(")
-_EQUATION = re.compile(r"\).*=.*\(.*\(")  # one that is so long that it fills its line
+_EQUATION = re.compile(r"\).*=.*\(.*\(")  # an equation so long that it fills its line
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _LINE_OF_PROSE = 7  # words
-# Ems.
+# In ems.
 _INDENT = 2
 _LINE_GAP = 0.9
 _MARGIN = 3  # OCR leaves out large signs and limits, which the picture must still show
 
 
 def with_scanned_formulas(rows: list[list[Segment]], context: Context) -> Iterator[list[Segment] | Picture]:
-    """Yields the rows of a column, but a picture for those that stand in, with a relation and hardly a word.
+    """Yields the rows of a column, with a picture in place of indented rows that have a relation and hardly a word.
 
-    Beside such a one, brackets are enough, since OCR may have left out most of a formula.
+    If the column has one such formula, brackets are enough for the others, since OCR may miss most of a formula.
     """
     prose = [row for row in rows if sum([segment.word_count for segment in row]) >= _LINE_OF_PROSE and _words(row) > 2]
     if not prose:
@@ -65,6 +65,6 @@ def _text(rows: list[list[Segment]]) -> str:
 
 
 def _words(row: list[Segment]) -> int:
-    """Counts those of any language, but not a run of symbols that OCR has taken for letters."""
+    """Counts the row's words in any language, but not runs of symbols that OCR has misread as letters."""
     words = _WORD.findall(_text([row]))
     return sum([english.is_word(word) or (len(word) > 5 and word[1:].islower()) for word in words])

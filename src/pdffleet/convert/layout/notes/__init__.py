@@ -1,1 +1,1 @@
-"""Footnotes and their marks."""
+"""Finds footnotes and links them to their marks in the text."""

@@ -1,6 +1,6 @@
-"""Takes the footnotes out of a page before it is put in order.
+"""Removes the footnotes from a page's text before that text is put in reading order.
 
-Producers draw a column's notes one after another, so their lines are followed in the order of drawing.
+Producers draw a column's footnotes one after another, so their lines are followed in drawing order.
 """
 
 import functools
@@ -13,20 +13,28 @@ from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.conventions import is_page_number, names_bibliography
 from pdffleet.convert.layout.drafts import Paragraph
 from pdffleet.convert.layout.lines import Line, Segment, line_of, opening_of, rows_of, segments_of
-from pdffleet.convert.layout.notes.labels import LABEL, LEVEL_MARK, is_mark, is_raised, notes_of, opening, plain_label
+from pdffleet.convert.layout.notes.labels import (
+    BASELINE_MARK,
+    LABEL,
+    is_mark,
+    is_raised,
+    notes_of,
+    opening,
+    plain_label,
+)
 from pdffleet.convert.layout.regions.margins import is_in_margin
 from pdffleet.convert.marks import Box, Marks, Span
 
-_SMALLER = 0.96  # of a size: the next size down is smaller than this
-_BODY_SHARE = 0.12  # of a page's characters, since notes may take up most of it
-# Points. LaTeX's is two fifths of the text's width. A longer rule may be a table's, or a footer's.
+_SMALLER = 0.96  # ratio: the next smaller font size is below this
+_BODY_SHARE = 0.12  # the least share of a page's characters in the body's size, since footnotes may fill most of it
+# Points. LaTeX's separator is two fifths of the text's width. A longer rule may belong to a table or a footer.
 _SHORTEST_SEPARATOR, _LONGEST_SEPARATOR = 20, 220
-_MOST_RULES = 200  # a page with more is a form or a table, and looking through them would be slow
+_MOST_RULES = 200  # a page with more is a form or a table, and searching them would be slow
 _MOST_TRIES = 20  # places on a page at which notes may start
-# Ems.
-_LINE_STEP, _PARAGRAPH_STEP, _NOTE_STEP = 1.6, 2.2, 3.2  # the most from one baseline to the next
+# In ems.
+_LINE_STEP, _PARAGRAPH_STEP, _NOTE_STEP = 1.6, 2.2, 3.2  # the largest distances between baselines
 _DEEPEST_INDENT = 4
-_CLEARANCE = 0.3  # a rule that is nearer to the baseline above it underlines that
+_CLEARANCE = 0.3  # a rule that is nearer to the baseline above it is an underline
 
 _SURE_MARKS = "†‡¹²³"
 
@@ -34,7 +42,7 @@ Row = list[Segment]
 
 
 def take_footnotes(spans: list[Span], marks: Marks, context: Context) -> tuple[list[Paragraph], list[Span]]:
-    """Returns the notes, and the other spans."""
+    """Returns the page's footnotes, and the spans that are not part of them."""
     pairs = [pair for pair in itertools.pairwise(spans) if pair[0].size != pair[1].size]
     raised = [mark.text for pair in pairs for mark, text in (pair, pair[::-1]) if is_raised(mark, text)]
     labels = {plain_label(label) for text in raised if is_mark(text) for label in LABEL.findall(text)}
@@ -53,7 +61,7 @@ def take_footnotes(spans: list[Span], marks: Marks, context: Context) -> tuple[l
 
 
 class _Page:
-    """As a container, it holds the labels that it has marks for."""
+    """A page that is being searched for footnotes. `label in page` tells whether its text has that mark."""
 
     def __init__(self, spans: list[Span], raised: set[str], rules: list[Box], box: Box, context: Context) -> None:
         self._segments = segments_of(spans)
@@ -65,15 +73,15 @@ class _Page:
         self._rules = [rule for rule, extent in zip(rules, extents, strict=True) if extents.count(extent) == 1]
 
     def __contains__(self, label: object) -> bool:
-        return label in self._raised or label in self._level_marks
+        return label in self._raised or label in self._baseline_marks
 
     @functools.cached_property
-    def _level_marks(self) -> set[str]:
+    def _baseline_marks(self) -> set[str]:
         texts = [segment.text[1:] for segment in self._segments if segment.size >= self._small]
-        return set(map(plain_label, LEVEL_MARK.findall("\n".join(texts))))
+        return set(map(plain_label, BASELINE_MARK.findall("\n".join(texts))))
 
     def possible_starts(self) -> list[int]:
-        """Returns the rows that are under a rule, or that are small, stand apart and open with a label."""
+        """Returns the indexes of the rows that are below a rule, or are small, spaced apart and start with a label."""
         starts = []
         for index, (above, row) in enumerate(itertools.pairwise(self.rows), 1):
             first, size = row[0], row[-1].size
@@ -86,10 +94,10 @@ class _Page:
         return starts
 
     def lines_of_notes(self, start: int) -> list[Line]:
-        """Returns nothing unless notes start at this row."""
+        """Returns the lines of the footnotes that start at this row, or [] if none start there."""
         lines = [self._line(self.rows[start])]
         for row in itertools.islice(self.rows, start + 1, None):
-            if not self._goes_on(lines, line := self._line(row)):
+            if not self._continues(lines, line := self._line(row)):
                 break
             lines.append(line)
         if len(lines) > 1 and self._is_footer(lines[-1], lines[-2]):
@@ -109,12 +117,12 @@ class _Page:
         return None
 
     def _is_clear(self, rule: Box, below: Segment) -> bool:
-        """Tells whether it has a line to itself, unlike a fraction's bar or a blank, and is next above the segment."""
+        """Returns whether no text is beside the rule (unlike a fraction bar) or between it and `below`."""
         reach = rule.grown(below.size, 0)
         top, bottom = rule.top - _CLEARANCE * below.size, below.y - below.size * 0.8
         return not any(top < each.y < bottom and each.x0 < reach.x1 and each.x1 > reach.x0 for each in self._segments)
 
-    def _goes_on(self, lines: list[Line], line: Line) -> bool:
+    def _continues(self, lines: list[Line], line: Line) -> bool:
         first, last = lines[0], lines[-1]
         step, indent = (line.y - last.y) / first.size, (line.x0 - first.x0) / first.size
         if line.size * _SMALLER > max(first.size, min(last.size, self._small)) and line.size > self._small:
@@ -131,7 +139,7 @@ class _Page:
         return step < _PARAGRAPH_STEP and is_prose and line.size == last.size
 
     def _is_footer(self, line: Line, above: Line) -> bool:
-        """Tells whether it has a page number, and is no part of the note that it stands close under."""
+        """Returns whether the line is a footer with a page number, and not part of the footnote just above it."""
         words, own = line.text.split(), opening(line.text, line.runs)
         if line.text.endswith(SENTENCE_ENDS) or not is_in_margin(line.segments[0], self._box):
             return False
@@ -146,23 +154,23 @@ class _Page:
         has_separator = rule is not None and rule.width < _LONGEST_SEPARATOR
         if not any(char.isalpha() for line in lines for char in line.text):
             return False
-        is_tied = own is not None and own.label in (self._raised if first.text[0] == "[" else self)
-        if has_separator and is_tied and is_small:  # a float or a notice may stand under them
+        has_mark = own is not None and own.label in (self._raised if first.text[0] == "[" else self)
+        if has_separator and has_mark and is_small:  # a figure or a notice may come below the notes
             return True
         if not self._is_at_foot(lines):
             return False
         if own and own.is_raised:
             return is_small or rule is not None
         is_prose = last.text.endswith(SENTENCE_ENDS) or len(lines) > 1 or "/" in last.segments[-1].last_word
-        if is_tied:
+        if has_mark:
             return has_separator or (is_prose and not first.bold and (rule is not None or self._is_under_text(first)))
         later = filter(None, [opening(line.text, line.runs) for line in lines[1:]])
         if rule and any(each.label in self and (is_small or each.is_raised) for each in later):
-            return True  # they start with the rest of a note from the page before
+            return True  # the lines start with the rest of a footnote from the previous page
         return has_separator and is_small and (first.text[0].islower() or (is_prose and own is not None))
 
     def _is_under_text(self, line: Line) -> bool:
-        """Tells whether larger type stands next above it, and is not the heading of a bibliography."""
+        """Returns whether the text just above the line is larger, and is not the heading of a bibliography."""
         over = [each for each in self._segments if each.bottom < line.y and each.x0 < line.x1 and each.x1 > line.x0]
         above = max(over, key=attrgetter("y"), default=None)
         return above is not None and line.size < _SMALLER * above.size and not names_bibliography(above.text)

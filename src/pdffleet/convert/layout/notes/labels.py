@@ -1,4 +1,4 @@
-"""The labels of footnotes: how they are written, and how they part lines into notes."""
+"""Recognises footnote labels, and splits lines into footnotes at those labels."""
 
 import re
 import unicodedata
@@ -12,17 +12,17 @@ from pdffleet.convert.layout.lines import Line, line_of, segments_of
 from pdffleet.convert.marks import NARROWEST_GUTTER, Span
 from pdffleet.model.content.page import Run
 
-# Ems.
+# In ems.
 _LOWEST_MARK, _HIGHEST_MARK = 0.15, 0.8  # above the baseline
 _SPACE = 0.25
 
 RAISED_FIGURES = "[¹²³⁴-⁹][⁰¹²³⁴-⁹]*"
 _SIGNS = r"[*∗]{1,4}|†{1,3}|‡{1,3}|§§?|¶¶?|[⋆★☆]{1,3}|[‖∥#]"
-_HALF_RAISED = "[123][⁴-⁹]"  # some fonts give their raised 0 to 3 as plain figures
+_HALF_RAISED = "[123][⁴-⁹]"  # some fonts map their superscript 0 to 3 to plain digits
 LABEL = re.compile(rf"{_HALF_RAISED}|\d{{1,3}}(?!\d)|{RAISED_FIGURES}|{_SIGNS}|[ivx]{{2,4}}\b|[a-z](?![a-z])")
 is_mark = re.compile(rf"(?:[\s,\[(]*(?>{LABEL.pattern})[\])]?){{1,6}}[\s,.]*").fullmatch
-# A font may raise a mark by itself, so that it seems to stand on the line.
-LEVEL_MARK = re.compile(
+# A font may have raised glyphs of its own, so that a mark's coordinates put it on the baseline.
+BASELINE_MARK = re.compile(
     rf"(?:{RAISED_FIGURES}|[*∗]{{1,3}}|[†‡]|(?:(?<=[a-z]{{3}})|(?<=\w\w[.,;:?”’)])(?<!\d[.,:])|(?<=[.,][”’)])|(?<=\)[.,]))\d{{1,3}})"
     r"(?![.,;:)]?[\w*])"
 )
@@ -31,12 +31,12 @@ _OPENING = re.compile(rf"[\[(]?({LABEL.pattern})(?:[\])]|\.(?!\d))?+\s*(?=\S)")
 
 class Opening(NamedTuple):
     label: str
-    length: int  # with its brackets, and the space after it
+    length: int  # characters, including the label's brackets and the space after it
     is_raised: bool
 
 
 def plain_label(printed: str) -> str:
-    """Returns one spelling for a label, since a mark and its note may be set in different fonts."""
+    """Returns a label in normalised form, since a mark and its footnote may use different fonts."""
     return unicodedata.normalize("NFKC", printed).replace("∗", "*")
 
 
@@ -45,7 +45,7 @@ def is_raised(mark: Span, text: Span) -> bool:
 
 
 def opening(text: str, runs: Sequence[Run] = ()) -> Opening | None:
-    """Returns the label that a line opens with."""
+    """Returns the footnote label that a line starts with, or None."""
     if len(runs) > 1 and runs[0].style.shift > 0:
         found = LABEL.search(runs[0].text) if is_mark(runs[0].text) else None
         return found and Opening(plain_label(found[0]), len(text) - len(text[len(runs[0].text) :].lstrip()), True)
@@ -55,7 +55,10 @@ def opening(text: str, runs: Sequence[Run] = ()) -> Opening | None:
 
 
 def notes_of(lines: list[Line], marked: Container[str], context: Context) -> list[Paragraph]:
-    """`marked` are the labels that have marks. What comes before the first label is a note with none."""
+    """Splits the lines into footnotes. Text before the first label becomes a footnote without a label.
+
+    `marked` holds the labels whose marks occur in the text.
+    """
     margins = margins_of(lines)
     parts = [part for line in lines for part in _run_in_parts(line, marked, context)]
     groups: list[tuple[Opening | None, list[Line]]] = []
@@ -76,7 +79,7 @@ def notes_of(lines: list[Line], marked: Container[str], context: Context) -> lis
 
 
 def _starts_note(own: Opening, previous: Opening | None, above: Line, marked: Container[str], right: float) -> bool:
-    """Tells a label on the line from a figure that starts a line where a sentence wraps."""
+    """Returns whether a label on the baseline starts a footnote, and is not a number in a wrapped sentence."""
     has_ended = not above.text[-1].isalnum() or "/" in above.segments[-1].last_word or above.x1 < right - 2 * above.size
     if not (previous and previous.label.isdecimal() and own.label.isdecimal()):
         return has_ended and own.label in marked
@@ -85,7 +88,7 @@ def _starts_note(own: Opening, previous: Opening | None, above: Line, marked: Co
 
 
 def _run_in_parts(line: Line, marked: Container[str], context: Context) -> list[Line]:
-    """Cuts a line before each label within it, for notes that are run together or stand side by side."""
+    """Splits a line before each label inside it, for footnotes that are run together or printed side by side."""
     spans, cuts = line.spans, [0]
     for at in range(2, len(spans) - 1):
         span, gap = spans[at], (spans[at].x0 - spans[at - 1].x1) / line.size

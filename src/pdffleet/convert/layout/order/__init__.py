@@ -1,1 +1,1 @@
-"""The third stage: the running text is put in reading order, by the PDF's tags or by its columns."""
+"""The third stage of layout: puts the running text in reading order, by the PDF's tags or by its columns."""

@@ -1,4 +1,4 @@
-"""Reading order: the page is cut at its gutters, and read column after column."""
+"""Finds the reading order by splitting the page at its gutters, the vertical gaps between columns."""
 
 import bisect
 import itertools
@@ -14,17 +14,17 @@ from pdffleet.convert.layout.lines import Segment
 from pdffleet.convert.layout.order.columns_or_rows import A_TABLE, as_columns
 from pdffleet.convert.marks import Box
 
-# Ems of clear space.
+# In ems of clear space.
 _UNDER_A_TITLE, _BETWEEN_PARTS = 0.9, 3
 
 _TWO_MARGINS, _NARROWEST_PAGE = 6, 22
 _NEXT_LINE = 1.6  # ems between baselines
 _FEWEST_LINES_A_PAGE = 12
 _GUTTERS_TRIED = 6
-_MANY_GUTTERS = 5  # with fewer, it is cheap enough to take the first
+_MANY_GUTTERS = 5  # with fewer gutters, splitting at the first is fast enough
 _DEEPEST = 12
 
-Flow = list[Segment]  # read from top to bottom
+Flow = list[Segment]  # a column, read from top to bottom
 
 
 class Band(Struct, gc=False):
@@ -41,26 +41,26 @@ class _Split(NamedTuple):
     start: int
     end: int
     x: float
-    imbalance: int  # segments that the left side has more than the right
+    imbalance: int  # how many more segments the left side has than the right
 
 
-class _Judge:
-    """Remembers its verdicts, since what lies above and below a split is tried again, at many of the same places."""
+class _Scorer:
+    """Scores splits and caches the scores, since the text above and below a split is tried again at the same places."""
 
     def __init__(self, panels: list[Box]) -> None:
         self.panels = panels
-        self._by_place: dict[tuple[Segment, int, bool, float], _Split] = {}  # each counts from the place's first band
-        self._by_sides: dict[tuple[Segment, int, int], int] = {}  # one gutter holds several places
+        self._by_place: dict[tuple[Segment, int, bool, float], _Split] = {}  # indexes are relative to the first band
+        self._by_sides: dict[tuple[Segment, int, int], int] = {}  # several x positions may lie in one gutter
 
     def split_at(self, bands: list[Band], start: int, end: int, x: float) -> _Split:
         key = bands[start].segments[0], end - start, end == len(bands), x
         if key not in self._by_place:
-            self._by_place[key] = self._judged(bands[start : end + 1], end - start, x)
+            self._by_place[key] = self._scored(bands[start : end + 1], end - start, x)
         score, first, after_last, _, imbalance = self._by_place[key]
         return _Split(score, start + first, start + after_last, x, imbalance)
 
-    def _judged(self, bands: list[Band], end: int, x: float) -> _Split:
-        start, end = (0, end) if _parts_two_pages(bands[:end], x) else _without_strays(bands, 0, end, x)
+    def _scored(self, bands: list[Band], end: int, x: float) -> _Split:
+        start, end = (0, end) if _separates_two_pages(bands[:end], x) else _without_strays(bands, 0, end, x)
         left, right = _sides(bands[start:end], x)
         key = bands[start].segments[0], end - start, len(left)
         if key not in self._by_sides:
@@ -69,24 +69,25 @@ class _Judge:
 
 
 def flows(segments: list[Segment], right_to_left: bool, panels: list[Box], depth: int = 0) -> list[Flow]:
-    return _flows(bands_of(segments), right_to_left, _Judge(panels), depth)
+    """Returns the segments split into columns, in reading order."""
+    return _flows(bands_of(segments), right_to_left, _Scorer(panels), depth)
 
 
-def _flows(bands: list[Band], right_to_left: bool, judge: _Judge, depth: int) -> list[Flow]:
-    split = _best_split(bands, judge) if depth < _DEEPEST and bands else None
+def _flows(bands: list[Band], right_to_left: bool, scorer: _Scorer, depth: int) -> list[Flow]:
+    split = _best_split(bands, scorer) if depth < _DEEPEST and bands else None
     if split is None:
         return [sorted(_segments(bands), key=attrgetter("y"))] if bands else []
     sides = _sides(bands[split.start : split.end], split.x)[:: -1 if right_to_left else 1]
-    columns = [flow for side in sides for flow in flows(side, right_to_left, judge.panels, depth + 1)]
-    above = _flows(bands[: split.start], right_to_left, judge, depth + 1)
-    below = _flows(bands[split.end :], right_to_left, judge, depth + 1)
+    columns = [flow for side in sides for flow in flows(side, right_to_left, scorer.panels, depth + 1)]
+    above = _flows(bands[: split.start], right_to_left, scorer, depth + 1)
+    below = _flows(bands[split.end :], right_to_left, scorer, depth + 1)
     if below and len(columns) > 1 and _goes_on_beside_a_figure(columns[0], below[0], columns[1]):
         columns.insert(1, below.pop(0))
     return above + columns + below
 
 
 def _goes_on_beside_a_figure(column: Flow, under: Flow, next_column: Flow) -> bool:
-    """Tells whether the lines under a column are more of it, narrowed by a figure that reaches over the gutter."""
+    """Returns whether the lines below a column continue it, narrowed by a figure that reaches across the gutter."""
     last, first = column[-1], under[0]
     if not (last.spans and first.spans and next_column[0].spans) or first.x1 > last.x1:
         return False
@@ -117,21 +118,21 @@ def _sides(bands: list[Band], x: float) -> list[list[Segment]]:
     return [[segment for segment in segments if segment.x1 <= x], [segment for segment in segments if segment.x1 > x]]
 
 
-def _best_split(bands: list[Band], judge: _Judge) -> _Split | None:
-    """The gutter with the most text on both sides of it."""
-    splits = [judge.split_at(bands, *place) for place in _places(bands, judge.panels)]
-    for table in [split for split in splits if split.score == A_TABLE]:  # its last rows, by themselves, look like prose
+def _best_split(bands: list[Band], scorer: _Scorer) -> _Split | None:
+    """Returns the split with the most text on both sides of its gutter, or None."""
+    splits = [scorer.split_at(bands, *place) for place in _places(bands, scorer.panels)]
+    for table in [split for split in splits if split.score == A_TABLE]:  # its last rows alone look like prose
         splits = [split for split in splits if split.start < table.start or split.end > table.end]
     if not (best := max([split for split in splits if split.score > 0], key=attrgetter("score"), default=None)):
         return None
-    # Many columns are halved, since taking them off one by one would judge the rest again each time.
+    # Many columns are split in the middle, since removing them one at a time would score the rest again each time.
     alike = [split for split in splits if (split.score, split.start, split.end) == (best.score, best.start, best.end)]
     are_many = len({split.imbalance for split in alike}) >= _MANY_GUTTERS
     return min(alike, key=lambda split: abs(split.imbalance)) if are_many else best
 
 
 def _places(bands: list[Band], panels: list[Box]) -> Iterator[tuple[int, int, float]]:
-    """Yields a first band, the band after the last, and a gutter that none of them crosses, with text on each side."""
+    """Yields (start, end, x) for each range of bands that has text on both sides of x and none across it."""
     extents = [(segment.x0, segment.x1, at) for at, band in enumerate(bands) for segment in band.segments]
     for x in dict.fromkeys(_possible_gutters(bands)):
         on_the_left = [at for _, x1, at in extents if x1 <= x]
@@ -152,7 +153,10 @@ def _crosses(band: Band, x: float) -> bool:
 
 
 def _possible_gutters(bands: list[Band]) -> list[float]:
-    """Just outside the edges that many segments share. Columns whose lines interleave share no band, so all count."""
+    """Returns the x positions to try as gutters, chiefly those just outside an edge that many segments share.
+
+    Columns whose lines interleave have no band in common, so the segments of all bands are counted together.
+    """
     segments = _segments(bands)
     first_end, last_start = min([segment.x1 for segment in segments]), max([segment.x0 for segment in segments])
     starts = Counter([int(segment.x0 // 2) * 2 - 2 for segment in segments if segment.x0 > first_end])
@@ -162,14 +166,14 @@ def _possible_gutters(bands: list[Band]) -> list[float]:
 
 
 def _beside_blocks(segments: list[Segment]) -> list[float]:
-    """At the sides of tables and pictures, and halfway between two, as their titles may be wider than they are."""
+    """Returns the x positions beside tables and pictures, and halfway between two, as their titles may be wider."""
     blocks = sorted([segment for segment in segments if segment.block], key=attrgetter("x0"))[:_GUTTERS_TRIED]
     between = [(one.x1 + other.x0) / 2 for one, other in itertools.pairwise(blocks) if one.x1 < other.x0]
     return between + [x for block in blocks for x in (block.x0 - 1, block.x1 + 1)]
 
 
 def _clear_strips(segments: list[Segment]) -> list[float]:
-    """The widest that run all the way down, as between centred or ragged columns."""
+    """Returns the centres of the two widest gaps that run the full height, as between centred or ragged columns."""
     strips, reach = [], math.inf
     for segment in sorted(segments, key=attrgetter("x0")):
         if segment.x0 > reach:
@@ -178,8 +182,8 @@ def _clear_strips(segments: list[Segment]) -> list[float]:
     return [x for _, x in sorted(strips)[-2:]]
 
 
-def _parts_two_pages(bands: list[Band], x: float) -> bool:
-    """Tells whether the gutter is as wide as two margins, between full pages that are printed side by side."""
+def _separates_two_pages(bands: list[Band], x: float) -> bool:
+    """Returns whether the gutter is as wide as two margins, between full pages that are printed side by side."""
     if len(bands) < _FEWEST_LINES_A_PAGE or not all(sides := _sides(bands, x)):
         return False
     left, right = map(Box.around, sides)
@@ -188,7 +192,7 @@ def _parts_two_pages(bands: list[Band], x: float) -> bool:
 
 
 def _without_strays(bands: list[Band], start: int, end: int, x: float) -> tuple[int, int]:
-    """A short line above or below the columns leaves the gutter free, yet is no part of either column."""
+    """Returns the range of bands without short lines above or below the columns, which belong to neither column."""
 
     def gap(index: int) -> float:
         return (bands[index].top - bands[index - 1].bottom) / bands[index].size

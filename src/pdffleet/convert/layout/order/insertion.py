@@ -1,4 +1,4 @@
-"""Puts stray blocks among those whose order is settled, by where they stand."""
+"""Inserts stray blocks, by their position, among blocks that are already in reading order."""
 
 import bisect
 import itertools
@@ -8,16 +8,16 @@ from pdffleet.convert.layout.drafts import Block
 from pdffleet.convert.marks import Box
 from pdffleet.convert.spatial_index import SpatialIndex
 
-# Points by which two tops may differ, and yet each block count as beneath the other, or above it.
+# Points by which a block's top may be on the wrong side of another's and still count as beneath or above it.
 _STILL_BENEATH, _STILL_ABOVE = 2, 5
 
 _top = attrgetter("box.top")
 
 
 def with_strays(blocks: list[Block], strays: list[Block]) -> list[Block]:
-    """Each goes before what lies on it or beneath it in its column, or else after the last block that starts above.
+    """Returns the blocks with the strays inserted. Strays that go to the same place keep their order.
 
-    Those that go to one place keep their order.
+    A stray goes before what lies on it or beneath it in its column, or else after the last block that starts above it.
     """
     if not strays:
         return blocks

@@ -1,4 +1,4 @@
-"""Joins the parts of a paragraph that the end of a column, a figure or a table has cut."""
+"""Joins the parts of a paragraph that a column break, a figure or a table has split."""
 
 from pdffleet.convert.characters import HYPHENS, is_caseless
 from pdffleet.convert.layout.blocks import captions, contents, list_labels
@@ -9,18 +9,18 @@ from pdffleet.convert.layout.lines import Line
 
 _SAME_SIZE = 0.3  # points: sizes that differ by less are one size, rounded differently
 _FLUSH = 0.6  # points by which the ends of justified lines may differ
-_FULL_LINE = 0.75  # of its paragraph's width
-# Ems.
+_FULL_LINE = 0.75  # share of the paragraph's width
+# In ems.
 _SMALLEST_INDENT = 0.5
 _NARROWEST_COLUMN, _SHORTEST_PROSE = 5, 12
-_NEXT_LINE = 2.2  # the most from baseline to baseline
+_NEXT_LINE = 2.2  # the largest distance between baselines
 _RAGGED_EDGE = 3
 
 
 def joined(columns: list[list[Block]], context: Context) -> list[Block]:
-    """Returns the blocks of all columns. What stood between the parts of a paragraph follows it."""
+    """Returns the blocks of all columns, with split paragraphs joined. What interrupted a paragraph follows it."""
     blocks: list[Block] = []
-    waiting: list[Paragraph] = []  # the last of each size before a float or a column's end, from the largest down
+    waiting: list[Paragraph] = []  # the last paragraph of each size before a float or a column break, largest first
     latest: Paragraph | None = None
     for column in columns:
         for block in column:
@@ -30,8 +30,9 @@ def joined(columns: list[list[Block]], context: Context) -> list[Block]:
                 if latest and latest.size > block.size + _SAME_SIZE and block is column[-1]:
                     waiting.append(latest)
                 cut = next((each for each in waiting if abs(each.size - block.size) < _SAME_SIZE), None)
-                waiting = [each for each in waiting if each.size > block.size + _SAME_SIZE]  # so this is small print
-                if cut and _goes_on(cut, block):
+                # Larger text may still resume.
+                waiting = [each for each in waiting if each.size > block.size + _SAME_SIZE]
+                if cut and _continues(cut, block):
                     _append(cut, block, context)
                     latest = cut
                     continue
@@ -44,7 +45,7 @@ def joined(columns: list[list[Block]], context: Context) -> list[Block]:
 
 
 def _is_float(block: Block) -> bool:
-    """A formula is none, since it is a part of its sentence."""
+    """Returns whether the block is a figure, a table or a caption. A formula is not: it is part of its sentence."""
     if isinstance(block, Picture):
         return not block.is_formula
     if isinstance(block, Paragraph):
@@ -52,7 +53,7 @@ def _is_float(block: Block) -> bool:
     return isinstance(block, Table)
 
 
-def _goes_on(cut: Paragraph, rest: Paragraph) -> bool:
+def _continues(cut: Paragraph, rest: Paragraph) -> bool:
     last, first = cut.printed[-1], rest.printed[0]
     end, start = last.text[-1], first.text[0]
     width, has_ended = (last.x1 - last.x0) / cut.size, last.text.endswith(SENTENCE_ENDS)
@@ -70,12 +71,12 @@ def _goes_on(cut: Paragraph, rest: Paragraph) -> bool:
         return True
     if cut.open_end and len(cut.printed) > 1 and is_caseless(end) and is_caseless(start):
         return True
-    # A name, a number or a new sentence may come next, but so may a heading or a new paragraph.
+    # A capital or a digit may continue the paragraph, but it may also start a heading or a new paragraph.
     if width < _SHORTEST_PROSE or not is_prose or not _could_follow(last, rest):
         return False
     stops_midway = cut.open_end and (end.isalpha() or end == ",")
     if list_labels.opening(cut.printed[0].text) and abs(last.x1 - last.x0 - rest.box.width) > cut.size:
-        return False  # an item need not end with a stop
+        return False  # a list item need not end with a full stop
     if len(cut.printed) == 1:
         return stops_midway and is_as_wide
     if abs(last.x1 - cut.printed[-2].x1) > _FLUSH:
@@ -88,7 +89,7 @@ def _goes_on(cut: Paragraph, rest: Paragraph) -> bool:
 
 
 def _could_follow(last: Line, rest: Paragraph) -> bool:
-    """Tells whether its first line could be any line of a paragraph: not indented, and no title, row or note."""
+    """Returns whether `rest` starts with an ordinary mid-paragraph line: not indented, and not a title, row or note."""
     first = rest.printed[0]
     if "\t" in first.text or first.bold != last.bold or first.runs[0].style.shift:
         return False

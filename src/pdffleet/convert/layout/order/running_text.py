@@ -1,4 +1,4 @@
-"""From loose segments of text to blocks, in the order of reading."""
+"""Turns the segments of running text into blocks in reading order."""
 
 from pdffleet.convert.layout.blocks.headings.run_in import heading_and_text
 from pdffleet.convert.layout.blocks.paragraphs import Context, paragraphs_of
@@ -18,7 +18,7 @@ def blocks_of(segments: list[Segment], context: Context, ruling: Ruling, panels:
 
 
 def plain_paragraphs(segments: list[Segment], context: Context) -> list[Block]:
-    """Line by line, with no columns or tables."""
+    """Returns the segments as paragraphs, read line by line without looking for columns or tables."""
     return [*paragraphs_of([line_of(row, context.right_to_left) for row in rows_down_the_page(segments)], context)]
 
 

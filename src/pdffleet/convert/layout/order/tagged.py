@@ -1,4 +1,4 @@
-"""Blocks from the structure tree, where the PDF's author has said what each thing is."""
+"""Builds blocks from the PDF's structure tree, whose tags say what each part of the page is."""
 
 import itertools
 from collections import defaultdict
@@ -26,7 +26,7 @@ from pdffleet.convert.sequences import runs_of
 _HEADINGS = {"Title": 1, "H": 2} | {f"H{level}": level for level in range(1, 7)}
 _FIGURES = ("Figure", "Formula", "Chart", "Diagram")
 _MOST_ROWS_OF_SECTIONS, _FEWEST_LINES_OF_SECTIONS = 3, 10
-_MOST_JUMPS = 8  # columns and side notes account for a few
+_MOST_JUMPS = 8  # jumps back up the page; columns and side notes account for a few
 _BLOCKS = {
     *_HEADINGS,
     *"Document Part Art Sect Div Aside BlockQuote Caption TOC TOCI Index P L LI Table TR TD TH".split(),
@@ -34,17 +34,17 @@ _BLOCKS = {
 
 
 class TaggedPage:
-    """Each span is handed out once. Those that no tag asks for are left in `untagged`."""
+    """Builds a page's blocks from its tags. Each span is used once, and `untagged` returns the unused ones."""
 
     def __init__(self, spans: list[Span], rules: list[Box], context: Context, code: list[Paragraph]) -> None:
         self._context, self._rules = context, rules
         self._ids_with_signs = {span.tag for span in spans if type(span) is CellSign}
         self._spans = spans
-        self._open_tables = 0  # a formula in a cell is not displayed
+        self._open_tables = 0  # a formula in a cell is never a display
         self._by_id: defaultdict[int, list[Span]] = defaultdict(list)
         for span in spans:
             self._by_id[span.tag].append(span)
-        self._code: defaultdict[int, list[Block]] = defaultdict(list)  # each stands where its first span is tagged
+        self._code: defaultdict[int, list[Block]] = defaultdict(list)  # by the tag of each block's first span
         for block in code:
             self._code[block.printed[0].spans[0].tag].append(block)
 
@@ -76,7 +76,7 @@ class TaggedPage:
                 yield from self._flattened(child.children)
 
     def _paragraphs(self, spans: list[Span]) -> list[Block]:
-        """A careless producer puts a whole page in one tag, so geometry still has its say."""
+        """Returns the paragraphs of one tag, split by geometry, since some producers put a whole page in one tag."""
         if not spans:
             return []
         rows, context = rows_of(segments_of(spans)), self._context
@@ -110,7 +110,7 @@ class TaggedPage:
         for child in tag.children:
             blocks = self.blocks([child])
             if blocks and items and not (isinstance(child, Tag) and child.kind == "LI"):
-                items[-1].blocks += blocks  # a nested list, tagged beside its item
+                items[-1].blocks += blocks  # a nested list, tagged as a sibling of its item
             elif blocks:
                 items.append(_item(blocks))
         if not any(item.label for item in items):  # numbered headings, say, or bullets that are drawn
@@ -136,13 +136,16 @@ class TaggedPage:
             return inside
         if all(cell.rows == 1 for row in rows for cell in row):
             rows = [row for row in rows if any(cell.blocks for cell in row)]
-            if not any(row[0].blocks for row in rows):  # it stands for the row's borders
+            if not any(row[0].blocks for row in rows):  # this empty first cell stands for the row's borders
                 rows = [row[1:] for row in rows]
             self._straighten(rows)
         return [Table(realigned(rows), Box.around([block.box for block in inside]))]
 
     def _table_with_signs(self, tag: Tag) -> list[Block]:
-        """The tags leave out a cell that has only a drawing, so the cells of such a table are found by geometry."""
+        """Returns the blocks of a table with cells that hold only a drawn sign, or [] for any other table.
+
+        The tags leave such cells out, so the cells are found by geometry.
+        """
         rows = [row for row in self._flattened(tag.children) if isinstance(row, Tag) and row.kind == "TR"]
         if len(rows) < 2 or self._ids_with_signs.isdisjoint(ids := ids_of_text(rows)) or _holds_sections(rows):
             return []
@@ -163,7 +166,10 @@ class TaggedPage:
         return structure_of(rows_down_the_page(segments), ruling.within(box)).plan
 
     def _straighten(self, rows: list[list[Cell]]) -> None:
-        """Spreadsheets tag cells in the order of drawing, and few producers say what a cell spans."""
+        """Sorts each row's cells by position, and makes a lone cell span its row.
+
+        Spreadsheets tag cells in drawing order, and few producers record how many columns a cell spans.
+        """
         width = max(sum(cell.columns for cell in row) for row in rows)
         for row in rows:
             is_total = len(row) == 1 and isinstance(first := row[0].blocks[0], Paragraph) and is_figure(first.text)
@@ -174,13 +180,13 @@ class TaggedPage:
 
 
 def ids_of_text(tags: Sequence[Tag | int]) -> set[int]:
-    """The marked content that the author has not called a figure or a formula."""
+    """Returns the ids of the marked content that is not tagged as a figure or a formula."""
     ids = {tag for tag in tags if isinstance(tag, int)}
     return ids.union(*[ids_of_text(tag.children) for tag in tags if isinstance(tag, Tag) and tag.kind not in _FIGURES])
 
 
 def reads_in_order(blocks: list[Block]) -> bool:
-    """Tags that keep jumping back up the page were put there by a machine that did not read it."""
+    """Returns whether the blocks mostly go down the page. Tags that keep jumping back up were added blindly."""
     pairs = itertools.pairwise(block.box for block in blocks)
     jumps = [below for above, below in pairs if (below.top + below.bottom) / 2 < above.bottom]
     return len(jumps) < max(_MOST_JUMPS, len(blocks) / 4)
@@ -192,7 +198,10 @@ def _holds_sections(tags: Sequence[Tag | int]) -> bool:
 
 
 def _is_same_table(rows: list[list[Cell]], row: list[Cell]) -> bool:
-    """A spreadsheet tags a whole sheet as one table. Another starts at bold headings over other columns."""
+    """Returns whether the row continues the table, and is not a bold header that starts one with other columns.
+
+    A spreadsheet tags a whole sheet as one table.
+    """
     if not (row and row[0].blocks and isinstance(first := row[0].blocks[0], Paragraph) and first.printed[0].bold):
         return True
     headings = [each for cell in row for each in paragraphs_in(cell.blocks)]
@@ -206,7 +215,7 @@ def _is_same_table(rows: list[list[Cell]], row: list[Cell]) -> bool:
 
 
 def _is_layout(rows: list[list[Cell]]) -> bool:
-    """Authors use tables to place text on the page. Those hold whole sections, or mostly have one cell to a row."""
+    """Returns whether a table only positions text: it holds whole sections, or most of its rows have one cell."""
     filled = [[cell for cell in row if cell.blocks] for row in rows]
     lines = [[sum(len(each.printed) for each in paragraphs_in(cell.blocks)) for cell in row] for row in filled]
     if sum(len(row) == 1 for row in filled) > len(rows) / 2 and any(len(row) == 1 and row[0] > 1 for row in lines):
@@ -220,6 +229,6 @@ def _item(blocks: list[Block]) -> Item:
     first = blocks[0]
     if not isinstance(first, Paragraph) or first.heading or first.purpose == "code":
         return Item("", blocks)
-    if len(blocks) > 1 and list_labels.is_label(label := first.text):  # the label was tagged apart from the text
+    if len(blocks) > 1 and list_labels.is_label(label := first.text):  # the label has a tag of its own
         return Item(list_labels.as_listed(label), blocks[1:])
     return Item(take_label(first), blocks)

@@ -1,14 +1,16 @@
-"""Pages of vertical writing, whose title, running head and page number are often level."""
+"""Handles pages of vertical writing, whose title, running head and page number are often horizontal."""
 
 from pdffleet.convert.layout.drafts import Block, Paragraph
 from pdffleet.convert.layout.regions.margins import is_in_margin
 from pdffleet.convert.marks import Marks
 
-_TITLE_SIZE = 1.2  # times the body's
+_TITLE_SIZE = 1.2  # ratio to the body's font size
 
 
-def level_text_placed(margin: list[Block], marks: Marks) -> tuple[list[Block], list[Block], list[Block], list[Block]]:
-    """The running head, what opens the body, the footer, and the rest."""
+def place_horizontal_text(
+    margin: list[Block], marks: Marks
+) -> tuple[list[Block], list[Block], list[Block], list[Block]]:
+    """Splits the margin's blocks into the running head, the text that opens the body, the footer and the rest."""
     columns = [span for span in marks.spans if span.angle == marks.angle]
     top, body_size = min(span.x0 for span in columns), max(columns, key=lambda span: len(span.text)).size
     head: list[Block] = []

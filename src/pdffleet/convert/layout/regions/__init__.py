@@ -1,1 +1,1 @@
-"""The second stage: tables, figures and margins are set apart from the running text."""
+"""The second stage of layout: separates code, tables, figures and margins from the running text."""

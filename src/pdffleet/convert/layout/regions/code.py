@@ -1,4 +1,7 @@
-"""Finds blocks of code: lines in fixed width that are drawn one after another, and stand apart from the prose."""
+"""Finds code blocks: monospaced lines that are drawn one after another and are set apart from the prose.
+
+Code in a proportional font is not recognised, and becomes paragraphs.
+"""
 
 import itertools
 import re
@@ -16,40 +19,40 @@ from pdffleet.convert.layout.regions.margins import is_in_margin
 from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Marks, Span, words_in
 from pdffleet.convert.sequences import runs_of
 
-# Ems.
-_WIDEST_STEP = 4.6  # from one line of a block to the next, over two blank lines
+# In ems.
+_WIDEST_STEP = 4.6  # between the baselines of one block; allows two blank lines
 _FRAME_REACH, _NARROWEST_FRAME = 1.6, 20
-_FURTHEST_DEFINITION = 15  # from its term
+_FURTHEST_DEFINITION = 15  # the indent of a definition below its term
 _NUMBER_REACH, _HEADING_REACH = 5, 3
-_CELL_REACH = 6  # by which the cell before may end below a cell's first line
+_CELL_REACH = 6  # how far below a cell's first line the previous cell may end
 _WIDEST_CORNER = 20  # points
 # Ratios.
-_TIGHT = 1.12  # to the leading of prose: a longer step parts two paragraphs
+_TIGHT = 1.12  # to the leading of prose: a longer step separates two paragraphs
 _OTHER_SIZE = 1.13
-_TYPEWRITTEN = 0.6  # of a page's characters: with more in fixed width, that may be its ordinary type
-_SIGN_SHARE = 0.01  # of the characters: programs have several times as many signs, and prose next to none
-_OFF_GRID = 0.2  # of a character's width
+_TYPEWRITTEN = 0.6  # share of a page's characters: with more in monospace, that may be its body font
+_SIGN_SHARE = 0.01  # share of characters that match _SIGNS: programs have several times more, and prose almost none
+_OFF_GRID = 0.2  # share of a character's width
 
-_PROSE_WORDS = 8  # in a line
+_PROSE_WORDS = 8  # words in a line
 _MOST_HEADING_WORDS = 4
 _SIGNS = re.compile(r"[{}\[\]=<>\\|]|\w[_(]\w|\(\)|;$|^[$#%] | --?[a-z]", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)(?:#|/ ?/|/ ?[*∗]|\( ?[*∗]|[-−] ?[-−]|%|;|!)")
 _COMMENT_OR_NUMBERED = re.compile(rf"{_COMMENT.pattern}|^\d+\s+[^\d\s]")
-_OF_PROSE = re.compile(r"[A-Za-z0-9.,()•–—]")
-_ADDRESS = re.compile(r"[<(]?(?:\w+://|//\w+\.\w|www\.|doi:|\S+@\w[\w-]*\.\w)\S*|\W*\d+\W*")  # or a page's number
+_PROSE_CHARACTERS = re.compile(r"[A-Za-z0-9.,()•–—]")
+_ADDRESS = re.compile(r"[<(]?(?:\w+://|//\w+\.\w|www\.|doi:|\S+@\w[\w-]*\.\w)\S*|\W*\d+\W*")  # or a page number
 
 Row = list[Segment]
 
 
 class Code(NamedTuple):
     paragraph: Paragraph
-    segments: list[Segment]  # with its line numbers
-    is_sure: bool  # otherwise it is code only if no table or figure takes it
+    segments: list[Segment]  # including the line numbers
+    is_sure: bool  # if false, it is code only when no table or figure takes it
 
 
 class _CodeLine(NamedTuple):
-    at: int  # among the page's rows
-    line: Line  # without its number
+    at: int  # index among the page's rows
+    line: Line  # without the line number
     segments: list[Segment]
 
 
@@ -60,11 +63,11 @@ def code_among(segments: list[Segment], marks: Marks) -> list[Code]:
 
 
 def without_frames(drawing: Drawing, code: list[Paragraph]) -> Drawing:
-    """The rules and corners around code would make a table or a figure of what lies between two blocks."""
+    """Returns the drawing without the frames around code, which would turn text between two blocks into a table."""
     bands = {each.box: each.box.grown(_FRAME_REACH * each.size, _FRAME_REACH * each.size) for each in code}
 
     def stays(box: Box) -> bool:
-        """A level rule that stops short of the code's end is a table's."""
+        """Returns whether to keep a shape. A horizontal rule that stops short of the code's end is a table's."""
         near = [
             own for own, band in bands.items() if band.top < box.top and box.bottom < band.bottom and band.meets(box)
         ]
@@ -78,7 +81,7 @@ class _Finder:
     def __init__(self, segments: list[Segment], marks: Marks) -> None:
         self._marks = marks
         self._rows: list[Row] = []
-        self._numbers: list[Segment] = []  # those of blank lines, or drawn apart from their lines
+        self._numbers: list[Segment] = []  # line numbers of blank lines, or drawn separately from their lines
         for row in rows_of(segments):
             if len(row) == 1 and row[0].text.isdecimal() and not row[0].spans[0].style.mono:
                 self._numbers += row
@@ -96,26 +99,26 @@ class _Finder:
         length = sum([len(segment.text) for row in self._rows for segment in row])
         if not has_prose and len(text) > _TYPEWRITTEN * length and not _has_signs(text):
             return
-        self._is_about_code = has_prose and _has_signs(text)  # so a program's output, with no signs, is code too
+        self._is_about_code = has_prose and _has_signs(text)  # then output without symbols is code too
         self._size = usual_size(prose) if prose else lines[0].line.size
         self._tight = _TIGHT * (_leading_of(prose) or USUAL_LEADING * self._size)
-        for run in runs_of(lines, self._goes_on):
+        for run in runs_of(lines, self._continues):
             is_framed = self._is_framed(run)
             if (run := run if is_framed else self._without_prose(run)) and (code := self._judged(run, is_framed)):
                 yield code
 
-    def _goes_on(self, run: list[_CodeLine], following: _CodeLine) -> bool:
+    def _continues(self, run: list[_CodeLine], following: _CodeLine) -> bool:
         above, line = run[-1].line, following.line
         if following.at > run[-1].at + 1 or not 1 / _OTHER_SIZE < line.size / above.size < _OTHER_SIZE:
             return False
         step = (line.y - above.y) / line.size
-        if LOOSEST_LEADING < step < _WIDEST_STEP:  # there are blank lines between them, or the frames of two blocks
+        if LOOSEST_LEADING < step < _WIDEST_STEP:  # blank lines, or the frames of two blocks, are between them
             between = Box(line.x0, above.y + line.size / 3, line.x1, line.y - line.size)
             return not any(rule.width > rule.height and between.meets(rule) for rule in self._marks.drawing.rules)
         return 0 < step < _WIDEST_STEP
 
     def _is_framed(self, run: list[_CodeLine]) -> bool:
-        """Tells whether it has a wide box or a tint to itself."""
+        """Returns whether the lines have a wide frame or a shaded background to themselves."""
         first, last = run[0].line, run[-1].line
         start, reach = Box(first.x0, first.y - first.size / 2, first.x0 + 1, first.y), _FRAME_REACH * first.size
         return any(
@@ -129,7 +132,7 @@ class _Finder:
         return self._rows[before] if before >= 0 else [], self._rows[after] if after < len(self._rows) else []
 
     def _without_prose(self, run: list[_CodeLine]) -> list[_CodeLine]:
-        """Leaves out inline code that fills a line of a paragraph, and terms that are defined below."""
+        """Returns the lines without inline code that fills a line of a paragraph, or terms that are defined below."""
         above, below = self._neighbours(run)
         parts = runs_of(run, lambda part, each: each.line.y - part[-1].line.y < self._tight)
         first, last = run[0].line, run[-1].line
@@ -172,7 +175,7 @@ class _Finder:
 
 
 def _leading_of(prose: list[Segment]) -> float:
-    """Returns 0 if no two lines of it follow each other."""
+    """Returns the usual distance between the baselines of prose in points, or 0 if no two lines are consecutive."""
     pairs = [(above, below) for above, below in itertools.pairwise(prose) if above.word_count >= _PROSE_WORDS]
     steps = sorted([below.y - above.y for above, below in pairs if 1 < (below.y - above.y) / above.size < 2.5])
     return steps[len(steps) // 3] if steps else 0
@@ -197,14 +200,14 @@ def _code_line(at: int, row: Row) -> _CodeLine | None:
 
 
 def _opens_with_line_number(spans: list[Span]) -> bool:
-    """Such a number is set in other type than the code."""
+    """Returns whether the line starts with a number in a different font or size than the code."""
     if len(spans) < 2 or not spans[0].text.rstrip(":").isdecimal():
         return False
     return not spans[0].style.mono or spans[0].size * _OTHER_SIZE < spans[1].size
 
 
 def _is_code(spans: list[Span]) -> bool:
-    """Other type may stand for a sign, a placeholder in italics, or a comment."""
+    """Returns whether a line is monospaced, apart from symbols, italic placeholders and comments."""
     fixed, other, text = 0, 0, ""
     for span in spans:
         text += " " + span.text
@@ -212,7 +215,7 @@ def _is_code(spans: list[Span]) -> bool:
             fixed += len(span.text)
         elif _COMMENT.search(text) and (fixed or span.style.italic):
             return True
-        elif not span.style.italic and _OF_PROSE.search(span.text):
+        elif not span.style.italic and _PROSE_CHARACTERS.search(span.text):
             return False
         else:
             other += len(span.text)
@@ -224,7 +227,7 @@ def _has_signs(text: str) -> bool:
 
 
 def _without_count(lines: list[Line]) -> list[Line]:
-    """Returns the lines without numbers in the code's own type, if each opens with one and they count up."""
+    """Returns the lines without line numbers in the code's own font, if every line has one and they count up."""
     numbers = [line.text.split(None, 1)[0].rstrip(":") for line in lines]
     if len(lines) < 2 or not all(number.isdecimal() and len(number) < 6 for number in numbers):
         return lines
@@ -235,7 +238,7 @@ def _without_count(lines: list[Line]) -> list[Line]:
 
 
 def _is_table(lines: list[Line], above: Row) -> bool:
-    """Tells whether most lines have cells, which stand under headings in other type, or off the grid of characters."""
+    """Returns whether most lines have cells that are below a header in another font, or off the character grid."""
     split = [line for line in lines if len(line.segments) > 1 and not _COMMENT_OR_NUMBERED.search(line.text)]
     if len(split) <= len(lines) / 2:
         return False

@@ -1,4 +1,4 @@
-"""Takes a page's code, ruled tables and figures out of its text, before the rest is put in order."""
+"""Removes a page's code, ruled tables and figures from its text, before the rest is put in reading order."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -27,9 +27,9 @@ from pdffleet.convert.marks import Box, Marks, Span, Tag, Word, words_in
 from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
 
-_MOST_DRAWN = 0.08  # of a table's area: with more it is a chart's grid, or the page's
+_MOST_DRAWN = 0.08  # share of a table's area: with more drawn on it, the grid belongs to a chart or to the page
 _LOWEST_SIDEBAR, _MOST_SIDEBARS = 40, 50  # points, and panels
-_TITLE_ZONE = 0.15  # of the height
+_TITLE_ZONE = 0.15  # share of the page's height
 _MOST_STACKS = 60
 _MOST_DRAWINGS = 2
 _MOST_IMAGES = 0.6
@@ -40,6 +40,8 @@ _AXIS_TITLE_REACH = 4.0  # ems
 
 
 class Floats:
+    """A page's code blocks, tables and figures, and the text that remains once they are taken."""
+
     def __init__(self, marks: Marks, spans: list[Span], context: Context) -> None:
         segments = segments_of(spans)
         found = code_among(segments, marks)
@@ -50,15 +52,15 @@ class Floats:
             segments = [segment for segment in segments if segment not in taken]
             marks = replace(marks, drawing=without_frames(marks.drawing, self.code))
         self.rules = marks.drawing.rules
-        turned = words_in([span for span in marks.spans if span.angle != marks.angle])
-        self.remaining = RemainingText(segments, turned, marks.angle)
+        rotated = words_in([span for span in marks.spans if span.angle != marks.angle])
+        self.remaining = RemainingText(segments, rotated, marks.angle)
         self.blocks: list[Table | Picture] = []
         self._marks, self._context = marks, context
-        self._text = PageText(segments)  # before any table or figure is taken
+        self._text = PageText(segments)  # the text before any table or figure is removed
         self._is_scan = marks.is_scan or (shows_no_text(self._text) and not self.code)
         self._drawing, cards = without_cards(marks.drawing, self._text)
         self.bullets = drawn_bullets(segments, marks.drawing)
-        if dots := set(self.bullets.values()):  # several would pass for a drawing
+        if dots := set(self.bullets.values()):  # several bullets would be mistaken for a drawing
             self._drawing = replace(self._drawing, artwork=[box for box in self._drawing.artwork if box not in dots])
         self._frames = [panel.box for panel in marks.drawing.panels] + cards
         self.panels = [box for box in self._frames if box.height > _LOWEST_SIDEBAR][-_MOST_SIDEBARS:]
@@ -66,7 +68,7 @@ class Floats:
     def take_typed_rules(self) -> list[Box]:
         segments, rules = without_typed_rules(self.remaining.segments())
         if rules:
-            self.remaining = RemainingText(segments, self.remaining.turned(), self._marks.angle)
+            self.remaining = RemainingText(segments, self.remaining.rotated(), self._marks.angle)
             self._text = PageText(segments)
         return rules
 
@@ -101,7 +103,7 @@ class Floats:
                 self.remaining.take(code.segments)
 
     def _without_captioned_figures(self, text: PageText) -> PageText:
-        """Takes them before the tables, since their boxes and axes look like a table's rules."""
+        """Takes the captioned figures and returns the other text. This precedes tables, as axes look like rules."""
         code = [block.box for block in self.code]
         figures = [] if self._is_scan else captioned_figures(self._drawing, text, code, self._marks.box)
         for figure in figures:
@@ -113,15 +115,17 @@ class Floats:
         for grid in grids(ruling):
             self._frames.append(box := grid.box)
             if len(grid.ys) > 2 and not _is_mostly_pictures(box, charts):
-                segments, turned = self.remaining.segments_meeting(box), self.remaining.turned_meeting(box)
-                if found := ruled.plan_of_grid(grid, words_in(spans_in(segments)), turned, ruling):
+                segments, rotated = self.remaining.segments_meeting(box), self.remaining.rotated_meeting(box)
+                if found := ruled.plan_of_grid(grid, words_in(spans_in(segments)), rotated, ruling):
                     self._add_table(*found, segments)
 
     def _take_stacks(self, ruling: Ruling, charts: SpatialIndex[Core]) -> None:
         grid_boxes = [block.box for block in self.blocks]
-        of_grids = {rule for box in grid_boxes for rule in ruling.floors_in(box) if rule.length < box.width + 2 * NEAR}
+        of_grids = {
+            rule for box in grid_boxes for rule in ruling.horizontals_in(box) if rule.length < box.width + 2 * NEAR
+        }
         segments: list[Segment] = []
-        for stack in stacked.stacks([rule for rule in ruling.floors if rule not in of_grids])[:_MOST_STACKS]:
+        for stack in stacked.stacks([rule for rule in ruling.horizontals if rule not in of_grids])[:_MOST_STACKS]:
             segments = segments or [*self.remaining.segments(), *map(as_segment, [*self.blocks, *self.code])]
             for plan, box in list(stacked.plans_in_stack(stack, segments, ruling)):
                 if not _is_mostly_pictures(box, charts):
@@ -138,7 +142,7 @@ class Floats:
         figures = figures_of(cores, text, marks, self._frames, tables) if cores and not is_scan else []
         words = (segment.word_count for segment in self._text.segments)
         is_outlined = len(figures) > _MOST_FIGURES_WITHOUT_TEXT and len(figures) > sum(words)
-        if (is_scan or is_outlined) and (ink := all_ink(marks.drawing, marks.box)):  # however many layers it has
+        if (is_scan or is_outlined) and (ink := all_ink(marks.drawing, marks.box)):  # one picture for all layers
             self._add_picture(Figure(ink.box, ink.images, ink.shapes > 0 or len(ink.images) != 1), is_backdrop=True)
             return
         for figure in figures:
@@ -146,14 +150,14 @@ class Floats:
 
     def _add_picture(self, figure: Figure, is_backdrop: bool) -> None:
         angle, box = self._marks.angle, figure.box
-        turned: dict[int, list[Word]] = {}
+        rotated: dict[int, list[Word]] = {}
         furthest = _AXIS_TITLE_REACH * _LARGEST_LABEL
-        for word, place in self.remaining.turned_meeting(box.grown(furthest, furthest)) if figure.takes_labels else ():
+        for word, place in self.remaining.rotated_meeting(box.grown(furthest, furthest)) if figure.takes_labels else ():
             reach = _AXIS_TITLE_REACH * word.size
             if figure.box.grown(reach, reach).holds_middle_of(place) and word.size < _LARGEST_LABEL:
-                turned.setdefault(word.angle, []).append(word)
+                rotated.setdefault(word.angle, []).append(word)
                 box = Box.around([box, place])
-        groups = [figure.labels, *map(segments_of, turned.values())]
+        groups = [figure.labels, *map(segments_of, rotated.values())]
         printed = [_without_tick_boxes(segments) for segments in groups]
         labels = [self._paragraph(segments) for segments in printed if segments]
         tags = [image.tag for image in figure.images] + [segment.spans[0].tag for segment in figure.labels]
@@ -164,7 +168,7 @@ class Floats:
             picture.angle, picture.is_among_columns = self._marks.rotation, True
         self.blocks.append(picture)
         self.remaining.take(figure.labels)
-        self.remaining.take_words([word for words in turned.values() for word in words], [])
+        self.remaining.take_words([word for words in rotated.values() for word in words], [])
 
     @functools.cached_property
     def _alts(self) -> dict[int, str]:
@@ -176,19 +180,22 @@ class Floats:
 
 
 def as_segment(block: Table | Picture | Paragraph) -> Segment:
-    """Gaps around it are judged as if it were body text, and what merely touches it is not beside it."""
+    """Returns a segment that stands for a block in the reading order.
+
+    Gaps around it are measured as for body text. Its box is shrunk, so that what merely touches it is not beside it.
+    """
     size, inner = 10, block.box.grown(-min(2, block.box.width / 3), -min(2, block.box.height / 3))
     return Segment([], "", inner.x0, inner.x1, block.box.top, size, inner.top, inner.bottom, block)
 
 
 def _title_of_slide(text: PageText, page: Box) -> Segment | None:
-    """Returns the largest text of a wide page, if it is at the top. No ornament may take it for a label."""
+    """Returns the largest text of a landscape page if it is at the top, so that no ornament takes it as a label."""
     largest = max(text.segments, key=attrgetter("size"), default=None) if page.width > page.height else None
     return largest if largest and largest.y < page.top + page.height * _TITLE_ZONE else None
 
 
 def _without_tick_boxes(labels: list[Segment]) -> list[Segment]:
-    """In a figure they were points, nodes or a legend."""
+    """Returns the labels without tick boxes, which in a figure were really data points, nodes or legend keys."""
     signs = (TICKED, UNTICKED)
     return [
         part for segment in labels for part in segments_of([span for span in segment.spans if span.text not in signs])
@@ -196,7 +203,7 @@ def _without_tick_boxes(labels: list[Segment]) -> list[Segment]:
 
 
 def _is_mostly_pictures(box: Box, charts: SpatialIndex[Core]) -> bool:
-    """Or it is the axis and the legend of a chart that it touches."""
+    """Returns whether a would-be table is mostly pictures, or is the axis and legend of a chart that it touches."""
     large = charts.meeting(box.grown(0, _SMALLEST_CHART / 3))
     drawn = [core.box for core in large if core.shapes and not _is_corner_diagonal(core, box)]
     if sum(map(box.holds_middle_of, drawn)) > _MOST_DRAWINGS:
@@ -208,13 +215,13 @@ def _is_mostly_pictures(box: Box, charts: SpatialIndex[Core]) -> bool:
 
 
 def _is_corner_diagonal(core: Core, table: Box) -> bool:
-    """It parts the heading of the rows from that of the columns."""
+    """Returns whether the core is the diagonal line that divides a table's top left header cell."""
     is_in_corner = abs(core.box.x0 - table.x0) < NEAR and abs(core.box.top - table.top) < NEAR
     return is_in_corner and core.shapes <= 2 and core.box.width < table.width / 2
 
 
 def _descriptions(tags: list[Tag | int], inherited: str = "") -> Iterator[tuple[int, str]]:
-    """The alternative text for each marked-content id that has one."""
+    """Yields each marked-content id that has alternative text, with that text."""
     for tag in tags:
         if isinstance(tag, Tag):
             yield from _descriptions(tag.children, tag.alt or inherited)

@@ -1,4 +1,4 @@
-"""A column of numbers that counts the lines beside it, as in a bill, a transcript or a manuscript."""
+"""Finds a column of line numbers, as in a bill, a transcript or a manuscript."""
 
 import itertools
 from operator import attrgetter
@@ -6,10 +6,10 @@ from operator import attrgetter
 from pdffleet.convert.layout.lines import Segment, rows_down_the_page, usual_size
 from pdffleet.convert.marks import Box
 
-_FEWEST_LINE_NUMBERS = {1: 5, 5: 3, 10: 3}  # by the step from one to the next
-_RUNNING_ON = 0.25  # of numbered lines start in mid-sentence, or are empty; a list's items never do
+_FEWEST_LINE_NUMBERS = {1: 5, 5: 3, 10: 3}  # by the increment from one number to the next
+_RUNNING_ON = 0.25  # share of numbered lines that start mid-sentence or are empty; list items never do
 _FEWEST_ON_A_RULER = 25
-_SMALLER = 0.85  # than the text
+_SMALLER = 0.85  # ratio to the text's font size
 _MOST_DIGITS = 5
 _NARROWEST_TEXT = 15  # ems
 
@@ -29,7 +29,7 @@ def line_numbers(segments: list[Segment]) -> list[Segment]:
 
 
 def _is_ruler(column: list[Segment], segments: list[Segment]) -> bool:
-    """A manuscript for review has small numbers at even steps down its margins, whatever stands beside them."""
+    """Returns whether the numbers are small and evenly spaced regardless of the text, as in a manuscript for review."""
     steps = [below.y - above.y for above, below in itertools.pairwise(column)]
     is_even = len(column) >= _FEWEST_ON_A_RULER and max(steps) - min(steps) < 1
     return is_even and column[0].size < _SMALLER * usual_size(

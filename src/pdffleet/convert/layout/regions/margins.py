@@ -1,6 +1,6 @@
-"""What stands around a page's text: running heads and footers.
+"""Finds a page's running head and footer, judging by that page alone.
 
-They may be dropped, so in doubt a line belongs to the body.
+`--drop-running` removes them, so a doubtful line stays in the body.
 """
 
 import itertools
@@ -15,19 +15,19 @@ from pdffleet.convert.layout.order.gutters import Band, bands_of
 from pdffleet.convert.layout.regions.tables import runs
 from pdffleet.convert.marks import Box, FormulaSpan
 
-# Of the page's height.
+# Shares of the page's height.
 _MARGIN = 0.12
 _OUTER_MARGIN = 0.065  # no body text starts further out
 
 _SPREAD_REACH = 1.25  # times the margin, for a line with a part on each side
-_MARGIN_GAP = 1.1  # ems: more than lies between the lines of a paragraph
-_FAR_APART = 3  # ems: further than a heading stands from its number
+_MARGIN_GAP = 1.1  # ems: more than the gap between the lines of a paragraph
+_FAR_APART = 3  # ems: more than the gap between a heading and its number
 _MOST_LINES = 3
-_HEADING_SIZE = 1.2  # times the body's
-_LARGEST_BODY = 14  # points: where most of a page's type is larger, that is its title
-_SMALLEST_BODY = 8  # points: smaller type is that of references or tables
+_HEADING_SIZE = 1.2  # ratio to the body's font size
+_LARGEST_BODY = 14  # points: if most of a page's text is larger, that text is its title
+_SMALLEST_BODY = 8  # points: smaller text is references or tables
 _SENTENCE_WORDS = 8
-_OTHER_FULL_STOPS = ("。", "।", "។")  # which, unlike the dot, end nothing but sentences
+_OTHER_FULL_STOPS = ("。", "।", "។")  # unlike ".", these only ever end a sentence
 
 
 def head_body_and_foot(segments: list[Segment], page: Box) -> tuple[list[Segment], list[Segment], list[Segment]]:
@@ -62,7 +62,7 @@ def _is_spread(row: list[Segment]) -> bool:
 
 
 def _outermost(bands: list[Band], is_near_edge: Callable[[Band], bool]) -> list[Band]:
-    """Those before the first wide gap. `bands` go inwards from an edge of the page."""
+    """Returns the bands before the first wide gap. `bands` are ordered inwards from an edge of the page."""
     for count, band in enumerate(bands[:_MOST_LINES], 1):
         if not is_near_edge(band):
             break
@@ -80,7 +80,7 @@ def _are_evenly_spaced(first: Band, second: Band, third: Band) -> bool:
 
 
 def _stands_apart(band: Band, further_in: list[Band]) -> bool:
-    """From the text, and by more than that text's own lines do, as they may be double-spaced."""
+    """Returns whether the band is further from the text than that text's lines, which may be double-spaced, are."""
     inner = further_in[0]
     gap, *leading = [max(b.top - a.bottom, a.top - b.bottom) for a, b in itertools.pairwise([band, *further_in])]
     if band.size < inner.size - 0.5 and _has_page_number(band.segments):

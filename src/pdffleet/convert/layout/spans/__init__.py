@@ -1,1 +1,1 @@
-"""The first stage: repairs of spans that are printed in parts, twice, or crooked."""
+"""The first stage of layout: repairs text that is printed in parts, twice or skewed, and reads drawn signs as text."""

@@ -1,4 +1,4 @@
-"""Bullets that are not written as such: the shapes that browsers draw, and the letter "o" that Word types."""
+"""Finds bullets that are not bullet characters: the shapes that browsers draw, and the letter "o" that Word uses."""
 
 import bisect
 from operator import attrgetter
@@ -10,7 +10,7 @@ from pdffleet.convert.layout.lines import Segment
 from pdffleet.convert.marks import NARROWEST_GUTTER, Box, Drawing, Span
 from pdffleet.model.content.page import BULLET
 
-# Ems of the text beside it.
+# In ems of the text beside the bullet.
 _SMALLEST, _LARGEST = 0.2, 0.6
 _NEAREST, _FARTHEST = 0.2, 1.8
 _NARROWEST_TAB, _WIDEST_TAB = 0.4, 4
@@ -18,11 +18,11 @@ _X_HEIGHT = 0.6
 
 _MOST_WORDS_A_KEY = 3
 _LARGEST_DOT = 12  # points
-_ROUND = 0.2  # of its width, the most by which its height differs
+_ROUND = 0.2  # share of a dot's width by which its height may differ
 
 
 def with_typed_bullets(spans: list[Span]) -> list[Span]:
-    """Such an "o" opens its line, in a font of its own or with a tab after it."""
+    """Replaces with a bullet each "o" that starts a line and has its own font or a tab after it."""
     for at in [at for at, span in enumerate(spans[:-1]) if span.text == "o"]:
         before, letter, text = spans[at - 1], spans[at], spans[at + 1]
         gap, opens_line = (text.x0 - letter.x1) / text.size, not at or abs(before.y - letter.y) > letter.size / 2
@@ -35,7 +35,7 @@ def with_typed_bullets(spans: list[Span]) -> list[Span]:
 
 
 def with_ringed_numbers(spans: list[Span], drawing: Drawing) -> list[Span]:
-    """Gives a stop to each small number that is printed on a ball before its item, as on slides."""
+    """Adds a full stop to each small item number that is printed on a circle, as on slides, to make it a list label."""
     for at in [at for at, span in enumerate(spans[:-1]) if len(span.text) < 3 and span.size < spans[at + 1].size]:
         number, text = spans[at], spans[at + 1]
         if (

@@ -1,4 +1,4 @@
-"""A large first letter that hangs down beside several lines."""
+"""Joins a drop cap, a large first letter that extends down beside several lines, to its word."""
 
 import itertools
 import re
@@ -9,13 +9,13 @@ from pdffleet.convert.layout.lines import usual_size
 from pdffleet.convert.marks import Box, Span, Word, words_in
 from pdffleet.convert.spatial_index import SpatialIndex
 
-_SIZE = 1.8  # times that of the text beside it, at least
-# Ems of the letter.
+_SIZE = 1.8  # the least ratio to the font size of the text beside it
+# In ems of the letter.
 _CAP_HEIGHT = 0.8
-_REACH = 1.5  # no word further from it matters
-# Ems of the text.
+_REACH = 1.5  # words further from the letter are ignored
+# In ems of the text.
 _OVERLAP, _GAP = 1.0, 1.5  # from the letter's right edge
-_DEEPEST = 1.8  # under the letter's baseline: its box may push in one more line
+_DEEPEST = 1.8  # below the letter's baseline: the letter's box may indent one more line
 _SPACE = 0.2
 
 _MOST_A_PAGE = 40
@@ -29,7 +29,7 @@ _FUNCTION_WORDS = frozenset(
 
 
 def with_drop_caps_joined(spans: list[Span]) -> list[Span]:
-    """Each is moved, in place, onto the line of the word that it begins."""
+    """Returns the spans with each drop cap moved onto the line of the word that it begins. Changes them in place."""
     if not (capitals := _large_capitals(spans)[:_MOST_A_PAGE]):
         return spans
     words = words_in(spans)
@@ -65,7 +65,7 @@ def _baseline_of(word: Word) -> Box:
 
 
 def _large_capitals(spans: list[Span]) -> list[Word]:
-    """A browser draws all those of a page together, before or after its text."""
+    """Returns the spans that are one large capital. A browser draws all of these together, before or after the text."""
     pairs = itertools.pairwise(spans + spans[:1])
     capitals = [(span, following) for span, following in pairs if span.text.isupper() and _CAPITAL.fullmatch(span.text)]
     if not capitals or max([span.size for span, _ in capitals]) <= _SIZE * min(map(attrgetter("size"), spans)):
@@ -75,13 +75,16 @@ def _large_capitals(spans: list[Span]) -> list[Word]:
 
 
 def _stands_beside(word: Word, capital: Word) -> bool:
-    is_level = capital.y - _CAP_HEIGHT * capital.size < word.y < capital.y + _DEEPEST * word.size
+    is_alongside = capital.y - _CAP_HEIGHT * capital.size < word.y < capital.y + _DEEPEST * word.size
     is_next = -_OVERLAP < (word.x0 - capital.x1) / word.size < _GAP and word.x0 > capital.x0 + _SPACE * word.size
-    return is_level and is_next and capital.size > _SIZE * word.size
+    return is_alongside and is_next and capital.size > _SIZE * word.size
 
 
 def _is_own_word(letter: str, words: list[Word], at: int, edge: float) -> bool:
-    """`words[at]` comes after the letter, and the lines under it start at `edge`. Few programs print the space."""
+    """Returns whether a drop cap such as "A" is a word by itself. Few programs print the space after it.
+
+    `words[at]` follows the letter, and the lines below it start at `edge`.
+    """
     first = words[at]
     rest = "".join(_LETTERS.findall(first.text)[:1])
     if not rest:

@@ -1,4 +1,4 @@
-"""Drawn and pictured ticks and crosses become ✓ and ✗, and any other icon that has a cell to itself leaves a mark."""
+"""Turns drawn and pictured ticks and crosses into ✓ and ✗, and other icons alone in a table cell into a symbol."""
 
 from collections import Counter
 from operator import attrgetter
@@ -15,17 +15,17 @@ from pdffleet.convert.marks import Box, Drawing, Marks, Span, Word, words_in
 from pdffleet.convert.spatial_index import SpatialIndex
 
 _SMALLEST, _LARGEST = 4, 32  # points a side
-_WORD_SPACE = 5  # points: shapes that are closer are outlined letters, or parts of one thing
-_ROW_REACHES, _ROW_HEIGHT = (100, 700), 20  # points, within which a word is looked for, the nearer first
+_WORD_SPACE = 5  # points: closer shapes are outlined letters, or parts of one icon
+_ROW_REACHES, _ROW_HEIGHT = (100, 700), 20  # points within which to look for a word, the nearer reach first
 _OVERLAP = 0.1  # points: icons in tight rows may touch
-# Ems of the nearest word.
-_SMALLEST_TO_TEXT = 0.55  # a smaller one is a bullet
-_LEVEL, _IN_THE_ROW = 0.4, 0.9  # from the middle of its line; a cell's middle may lie between two lines
+# In ems of the nearest word.
+_SMALLEST_TO_TEXT = 0.55  # a smaller shape is a bullet
+_ON_THE_LINE, _IN_THE_ROW = 0.4, 0.9  # from the middle of the word's line; a cell's middle may lie between two lines
 _LABEL_REACH = 1
 
-_WIDEST, _TALLEST = 2, 1.6  # times its other side; a root sign is taller
-_MOSTLY = 0.7  # of the shapes of one size stand in rows of text, or else they are all points of a chart
-_MARGIN = 0.08  # of the page's height, where a logo or a slide's buttons stand
+_WIDEST, _TALLEST = 2, 1.6  # ratios to the other side; a root sign is taller
+_MOSTLY = 0.7  # share of the shapes of one size that must be in rows of text, or they are all points of a chart
+_MARGIN = 0.08  # share of the page's height, where a logo or a slide's buttons are
 _MOST_SHAPES = 2000  # with more small shapes, the page is a plot or is set in outlines
 
 
@@ -36,7 +36,7 @@ class Icon(NamedTuple):
 
 
 def icons_among(spans: list[Span], marks: Marks) -> list[Icon]:
-    """Returns all that may be signs. Most need a table around them, which `icons_that_stay` looks for."""
+    """Returns all shapes that may be icons. Most count only inside a table, which `icons_that_stay` checks."""
     drawing = marks.drawing
     if marks.is_scan or not (pixels_in := drawing.pixels_in) or not (boxes := _small_things(drawing)):
         return []
@@ -54,7 +54,7 @@ def icons_among(spans: list[Span], marks: Marks) -> list[Icon]:
             text = TICKED  # as browsers draw a ticked box
         offset = _offset(box, label := labels[box])
         sign = sign_for(label, text, box, offset < _IN_THE_ROW and around.is_beside(box, label, _LABEL_REACH))
-        if offset > _LEVEL:
+        if offset > _ON_THE_LINE:
             sign.y = (box.top + box.bottom) / 2 + label.size / 3
         if text in (TICK, TICKED, CROSS) or (text and offset < _IN_THE_ROW and isinstance(sign, CellSign)):
             icons.append(Icon(sign, label, box))
@@ -62,7 +62,10 @@ def icons_among(spans: list[Span], marks: Marks) -> list[Icon]:
 
 
 def icons_that_stay(icons: list[Icon], blocks: list[Block]) -> list[Icon]:
-    """A tick means the same anywhere. A cross does so in a table or among ticks, and may otherwise be a button."""
+    """Returns the icons to keep: ticks anywhere, crosses in a table or on a page with ticks, others alone in a cell.
+
+    A cross anywhere else may be a button.
+    """
     signs = {icon.sign for icon in icons}
     cells = [cell for block in blocks if isinstance(block, Table) for row in block.rows for cell in row]
     printed = ([line for each in paragraphs_in(cell.blocks) for line in each.printed] for cell in cells)
@@ -73,7 +76,7 @@ def icons_that_stay(icons: list[Icon], blocks: list[Block]) -> list[Icon]:
 
 
 def without_icons(drawing: Drawing, icons: list[Icon]) -> Drawing:
-    """A picture that is neither a tick nor a cross is still shown as well."""
+    """Returns the drawing without the icons' shapes. Images other than ticks and crosses stay as pictures too."""
     every = SpatialIndex([icon.box for icon in icons])
     read = SpatialIndex([icon.box for icon in icons if icon.sign.text in (TICK, CROSS)])
     artwork = [shape for shape in drawing.artwork if not any(box.holds(shape) for box in every.meeting(shape))]
@@ -82,7 +85,7 @@ def without_icons(drawing: Drawing, icons: list[Icon]) -> Drawing:
 
 
 def _small_things(drawing: Drawing) -> list[Box]:
-    """Returns the places of the shapes and images that, alone or together, have the size of an icon."""
+    """Returns the boxes of the shapes and images that, alone or together, have the size of an icon."""
     panels = [panel.box for panel in drawing.panels]
     shapes = [*drawing.artwork, *[image.box for image in drawing.images]]
     small, squares = ([box for box in each if box.width < _LARGEST > box.height] for each in (shapes, panels))
@@ -98,20 +101,23 @@ def _small_things(drawing: Drawing) -> list[Box]:
 
 
 def _label_of(box: Box, spans: SpatialIndex[Span]) -> Word | None:
-    """Returns the nearest word in its row, or else its heading. None if it has text on it, or is too small."""
+    """Returns the nearest word in the icon's row, or else above it. None if the icon has text on it or is tiny."""
     in_column = words_in(spans.meeting(Box(box.x0, box.top - _LARGEST, box.x1, box.bottom)))
     in_column = [word for word in in_column if box.x0 + 1 < word.x1 and word.x0 < box.x1 - 1]
     if any(box.top < word.y - word.size / 3 < box.bottom for word in in_column):
         return None
     nearby = (words_in(spans.meeting(box.grown(reach, _ROW_HEIGHT / 2 - box.height / 2))) for reach in _ROW_REACHES)
     row = next(filter(None, ([word for word in near if _offset(box, word) < _IN_THE_ROW] for near in nearby)), [])
-    level, above = [word for word in row if _offset(box, word) < _LEVEL], [w for w in in_column if w.y < box.top]
-    label = min(level or row or above[-1:], key=lambda word: max(word.x0 - box.x1, box.x0 - word.x1), default=None)
+    on_line, above = (
+        [word for word in row if _offset(box, word) < _ON_THE_LINE],
+        [w for w in in_column if w.y < box.top],
+    )
+    label = min(on_line or row or above[-1:], key=lambda word: max(word.x0 - box.x1, box.x0 - word.x1), default=None)
     return label if label and max(box.width, box.height) > _SMALLEST_TO_TEXT * label.size else None
 
 
 def _is_on_a_line(box: Box, lines: SpatialIndex[Box]) -> bool:
-    """Tells whether a line runs into it, as into an arrowhead or a chart's point. A cell's border only passes it."""
+    """Returns whether a line runs into the shape, as into an arrowhead or a data point, and does not just pass it."""
     near = box.grown(1, 1)
     across, down = near.grown(0, -0.3 * near.height), near.grown(-0.3 * near.width, 0)
     others = [line for line in lines.meeting(near) if not near.holds(line) and not line.holds(box)]

@@ -1,4 +1,4 @@
-"""Words whose letters are set so far apart that PDFium takes each for a word."""
+"""Joins letter-spaced words, whose letters are so far apart that PDFium reads each as a word."""
 
 import itertools
 import re
@@ -8,15 +8,15 @@ from statistics import median
 from pdffleet.convert.marks import Span, Word
 from pdffleet.convert.sequences import runs_of
 
-# Ems.
+# In ems.
 _WIDEST_TRACKING = 0.7
 _WIDEST_SPACE = 2.6
-_WIDER = 0.15  # than the gaps between letters: a space
+_WIDER = 0.15  # a gap that exceeds the gaps between letters by this much is a space
 
 _FEWEST_LETTERS = 4
 _LONGEST_PAIR = 2  # characters: kerning keeps some letters together
 _SEVERAL = re.compile(rb"\x01{%d,}" % _FEWEST_LETTERS)  # true values in a row
-_SINGLE_LETTERS = re.compile(r" \w \w \S\S? ")  # any word that is spaced out has these
+_SINGLE_LETTERS = re.compile(r" \w \w \S\S? ")  # every letter-spaced word matches this
 _MAY_BE_SPACED = re.compile(r"(?<!\S)\S\S? \S\S?(?!\S)")
 _MOSTLY_SINGLE = 0.7
 _VOWELS = frozenset("aeiouàáâäåèéêëìíîïòóôöøùúûüаеиоуыэюяαεηιουω")
@@ -32,24 +32,24 @@ def with_spaced_letters_joined(spans: list[Span]) -> list[Span]:
     are_short = [len(word.text) <= _LONGEST_PAIR and not _is_attached(word, following) for word, following in pairs]
     for short in _SEVERAL.finditer(bytes(are_short)):
         joined += words[done : short.start()]
-        for run in runs_of(words[short.start() : short.end()], _goes_on):
+        for run in runs_of(words[short.start() : short.end()], _continues):
             joined += _as_words(run) if _is_letter_spaced(run) else run
         done = short.end()
     return joined + words[done:]
 
 
 def _is_attached(word: Word, following: Word) -> bool:
-    """Tells whether it is only the stop after a word in other type, or the base of a script."""
+    """Returns whether a short word is only the punctuation after a word in another font, or the base of a script."""
     return (not word.spaced and word.text[-1] in ",.;:") or (not following.spaced and following.y != word.y)
 
 
-def _goes_on(run: list[Word], word: Word) -> bool:
+def _continues(run: list[Word], word: Word) -> bool:
     is_alike = (word.font, word.size, word.y) == (run[-1].font, run[-1].size, run[-1].y)
     return is_alike and -_WIDER < _gap(run[-1], word) < _WIDEST_SPACE
 
 
 def _is_letter_spaced(run: list[Word]) -> bool:
-    """Not the variables of a formula, the letters of the alphabet or the marks in a table."""
+    """Returns whether the letters spell words, and are not variables, the alphabet or the marks in a table."""
     letters = "".join([word.text for word in run if word.text.isalpha()]).lower()
     if len(letters) < max(_FEWEST_LETTERS, len(run) * _MOSTLY_SINGLE) or run[0].style.italic or run[0].style.mono:
         return False
@@ -62,12 +62,12 @@ def _is_letter_spaced(run: list[Word]) -> bool:
 
 
 def _as_words(run: list[Word]) -> list[Word]:
-    """The first letter of each word is made into the whole."""
+    """Returns the letters joined into words. Each word's first letter is extended in place to hold the whole word."""
     tracking, words = _tracking(run), run[:1]
     gaps = [_gap(*pair) for pair in itertools.pairwise(run)]
     for word, gap in zip(run[1:], gaps, strict=True):
         if gap > tracking + _WIDER:
-            words[-1].x1 = max(words[-1].x1, word.x0 - word.size / 2)  # or so wide a space would part two columns
+            words[-1].x1 = max(words[-1].x1, word.x0 - word.size / 2)  # or the wide space would look like a gutter
             words.append(word)
         else:
             words[-1].text, words[-1].x1 = words[-1].text + word.text, word.x1

@@ -1,4 +1,4 @@
-"""Text that is printed twice, glyph by glyph, for a shadow or an outline."""
+"""Removes the copy of text that is printed twice, glyph by glyph, for a shadow or an outline."""
 
 import itertools
 
@@ -20,6 +20,6 @@ def without_shadows(spans: list[Span]) -> list[Span]:
 
 
 def _is_copy(word: Word, other: Word) -> bool:
-    """Of the other word, or of the ligature at its end. Not the second l of "all", which may be as near."""
+    """Returns whether `word` is a shadow of `other` or of its final ligature, unlike the second l of "all"."""
     across, down = abs(word.x0 - other.x0 if word.text == other.text else word.x1 - other.x1), abs(word.y - other.y)
     return word.size == other.size and max(across, down) <= _FURTHEST * word.size and across < (word.x1 - word.x0) / 2

@@ -1,4 +1,4 @@
-"""Finds the word that a drawn sign belongs with, and puts the sign among the text."""
+"""Finds the word that a drawn sign, such as a tick, belongs with, and inserts the sign into the text."""
 
 import bisect
 from collections import defaultdict
@@ -13,7 +13,7 @@ _y = attrgetter("y")
 
 
 class CellSign(Span, gc=False):
-    """A sign that stands apart from all text, as in a cell of its own. Its tag is that of the nearest word."""
+    """A sign that is apart from all text, as in a cell of its own. It has the tag of the nearest word."""
 
 
 class Surroundings:
@@ -22,12 +22,12 @@ class Surroundings:
         self.rules = SpatialIndex(drawing.rules)
 
     def words_between(self, top: float, bottom: float) -> list[Word]:
-        """Returns those whose baseline is."""
+        """Returns the words whose baseline is between `top` and `bottom`."""
         first, last = (bisect.bisect(self._by_height, y, key=_y) for y in (top, bottom))
         return words_in(self._by_height[first:last])
 
     def is_beside(self, box: Box, word: Word, reach: float) -> bool:
-        """Tells whether the word is within so many ems, with no rule between them."""
+        """Returns whether the word is within `reach` ems of the box, with no rule between them."""
         left, right, y = min(box.x1, word.x1), max(box.x0, word.x0), (box.top + box.bottom) / 2
         if right - left >= reach * word.size:
             return False
@@ -40,7 +40,7 @@ def sign_for(label: Word, text: str, box: Box, is_beside: bool) -> Word:
 
 
 def with_signs(spans: list[Span], signs: list[tuple[Word, Word]]) -> list[Span]:
-    """Puts each sign, which comes with its label, next to that label."""
+    """Returns the words with each sign inserted next to its label. `signs` holds (sign, label) pairs."""
     by_label = defaultdict(list)
     for sign, label in signs:
         by_label[label].append(sign)

@@ -1,18 +1,18 @@
-"""Levels the text layer of a scan that went in crooked."""
+"""Deskews the text layer of a crooked scan."""
 
 import itertools
 from statistics import median
 
 from pdffleet.convert.marks import Box, Span, Word, words_in
 
-_LEAST_SLOPE, _STEEPEST = 0.002, 0.07  # less moves no line by more than a point across a page
+_LEAST_SLOPE, _STEEPEST = 0.002, 0.07  # a smaller slope moves a line by about a point across a page
 _FEWEST_PAIRS = 10
-_MOSTLY = 0.6  # of the steps from word to word rise or fall, on such a page
+_MOSTLY = 0.6  # share of the steps from word to word that must slope the same way
 _WIDEST_SPACE = 2  # ems
 
 
 def slope_of(spans: list[Span]) -> float:
-    """Returns 0 for a level page. On a crooked one, each word has a baseline of its own, and so is a span."""
+    """Returns the slope of the page's lines, or 0 if they are horizontal. On a skewed page, every word is a span."""
     if len(spans) < max(_FEWEST_PAIRS, _MOSTLY * " ".join([span.text for span in spans]).count(" ")):
         return 0
     words = words_in(spans)
@@ -24,7 +24,7 @@ def slope_of(spans: list[Span]) -> float:
 
 
 def turn(words: list[Word], slope: float, page: Box) -> None:
-    """Levels words that are printed at this slope, in place."""
+    """Deskews words that are printed at this slope, in place."""
     scale = 1 + slope * slope  # so that `shift` undoes it exactly
     for word in words:
         across, down = shift(word.x0, word.y, slope, page)
@@ -32,11 +32,13 @@ def turn(words: list[Word], slope: float, page: Box) -> None:
         word.x0, word.x1, word.y = word.x0 - across, word.x1 - across, word.y - down
 
 
-def as_printed(level: Box, slope: float, page: Box) -> Box:
-    corners = [(x, y, *shift(x, y, slope, page)) for x in (level.x0, level.x1) for y in (level.top, level.bottom)]
+def as_printed(deskewed: Box, slope: float, page: Box) -> Box:
+    corners = [
+        (x, y, *shift(x, y, slope, page)) for x in (deskewed.x0, deskewed.x1) for y in (deskewed.top, deskewed.bottom)
+    ]
     return Box.around([Box(x + across, y + down, x + across, y + down) for x, y, across, down in corners])
 
 
 def shift(x: float, y: float, slope: float, page: Box) -> tuple[float, float]:
-    """From where a point is once levelled to where it is printed."""
+    """Returns the offset from a deskewed point to where it is printed."""
     return -slope * (y - (page.top + page.bottom) / 2), slope * (x - (page.x0 + page.x1) / 2)

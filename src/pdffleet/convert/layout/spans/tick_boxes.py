@@ -1,4 +1,4 @@
-"""Tick boxes and radio buttons, as fields or as drawn shapes, become ☒ and ☐ beside their labels."""
+"""Turns tick boxes and radio buttons, whether form fields or drawn shapes, into ☒ and ☐ beside their labels."""
 
 import itertools
 import math
@@ -11,23 +11,23 @@ from pdffleet.convert.layout.spans.signs import Surroundings, sign_for, with_sig
 from pdffleet.convert.marks import Box, Drawing, Marks, Span, TickBox, Word
 from pdffleet.convert.spatial_index import SpatialIndex
 
-# Ems of the label.
+# In ems of the label.
 _SMALLEST, _LARGEST = 0.58, 1.9  # a smaller ring is a bullet
 _LABEL_REACH = 3
 
-_SMALLEST_MARK, _LARGEST_MARK = 0.25, 1.6  # of the box's width: a tick may stick out
+_SMALLEST_MARK, _LARGEST_MARK = 0.25, 1.6  # shares of the box's width: a tick may stick out
 _NARROWEST_TINT = 50  # points: a narrower shape round a white patch is an icon
 _SAME_SIZE = 1.5  # points
 _SAME_PATH = 0.1  # points
 _RAISED = 4  # points, by which a box may stand above its label's baseline
-_FEWEST_IN_A_GRID = 4  # so many alike are boxes even far from any label, as in a questionnaire
+_FEWEST_IN_A_GRID = 4  # this many aligned shapes are tick boxes even far from any label, as in a questionnaire
 _MOST_STROKES = 3
 _MOST_BOXES = 500
 _MARKS = frozenset("Xx×✓✔✕✖✗✘√•●")
 
 
 def with_tick_boxes(spans: list[Span], marks: Marks) -> list[Span]:
-    """Also takes their shapes out of the drawing, where they would pass for a figure."""
+    """Returns the spans with tick boxes inserted. Removes their shapes from the drawing, so they form no figure."""
     rings = marks.drawing.rings + _patches_on_a_tint(marks.drawing)
     if not marks.tick_boxes and not rings:
         return spans
@@ -41,7 +41,7 @@ def with_tick_boxes(spans: list[Span], marks: Marks) -> list[Span]:
         line = around.words_between(box.top + box.height / 3, box.bottom + _RAISED)
         own = [word for word in line if box.x0 - 1 < (word.x0 + word.x1) / 2 < box.x1 + 1 and len(word.text) == 1]
         label, is_beside = _label_of(box, [word for word in line if word not in own] if own else line, around)
-        if label and (is_field or _is_believable(box, label, own, drawn)):
+        if label and (is_field or _is_tick_box(box, label, own, drawn)):
             text = TICKED if each.is_ticked or (own and not is_field) else UNTICKED
             signs.append((sign_for(label, text, box, is_beside), label))
             replaced.update(own)
@@ -54,15 +54,15 @@ def with_tick_boxes(spans: list[Span], marks: Marks) -> list[Span]:
 
 
 def _label_of(box: Box, line: list[Word], around: Surroundings) -> tuple[Word | None, bool]:
-    """Returns the next word if it is beside the box, or else the one before, and whether that word is beside it."""
+    """Returns the box's label, preferring the next word to the previous one, and whether it is beside the box."""
     after = min([word for word in line if word.x0 > box.x0], key=lambda word: word.x0, default=None)
     before = max([word for word in line if word.x1 < box.x1], key=lambda word: word.x1, default=None)
     beside = next((word for word in (after, before) if word and around.is_beside(box, word, _LABEL_REACH)), None)
     return beside or before or after, bool(beside)
 
 
-def _is_believable(box: Box, label: Word, own: list[Word], drawn: list[TickBox]) -> bool:
-    """A ring around a letter or a number, or a point of a chart, is not."""
+def _is_tick_box(box: Box, label: Word, own: list[Word], drawn: list[TickBox]) -> bool:
+    """Returns whether a drawn shape is a tick box, and not a ring around a character or a point of a chart."""
     if any(word.text not in _MARKS for word in own) or not _SMALLEST < box.width / label.size < _LARGEST:
         return False
     if not any(map(str.isalpha, label.text)) and not label.text.rstrip(".)").isdecimal():
@@ -91,7 +91,10 @@ def _patches_on_a_tint(drawing: Drawing) -> list[Box]:
 
 
 def _solid_boxes(outlined: list[TickBox], drawing: Drawing) -> list[TickBox]:
-    """Returns the filled squares in line with an empty one. A legend's differ in colour, or have bars of theirs."""
+    """Returns the filled squares that are aligned with an empty box, as ticked boxes.
+
+    A legend's squares are excluded: they differ in colour, or share their colour with bars.
+    """
     empty = [each.box for each in outlined if not each.is_ticked]
     filled = [panel for panel in drawing.panels if panel.colour is not None] if empty else []
     small = [panel for panel in filled if panel.box.width < _NARROWEST_TINT][:_MOST_BOXES]
@@ -131,7 +134,7 @@ def _filled_shapes(drawing: Drawing) -> list[Box]:
 
 
 def _is_swatch(ring: Box, fills: SpatialIndex[Box], frames: SpatialIndex[Box], shapes: SpatialIndex[Box]) -> bool:
-    """Tells whether it is a key in a chart's legend. Office fills one and then strokes the same path, thickly."""
+    """Returns whether the shape is a key in a chart's legend. Office fills a key and then strokes the same path."""
     if any(_fills(fill, ring) and fill.width < _LARGEST_MARK * ring.width for fill in fills.meeting(ring)):
         return True
     pairs = itertools.product(frames.meeting(ring), shapes.meeting(ring))
@@ -143,7 +146,7 @@ def _fills(shape: Box, ring: Box) -> bool:
 
 
 def _as_tick_box(box: Box, shapes: list[Box]) -> TickBox | None:
-    """A mark is a few strokes over the middle. With anything else in it, such as a face, it is an icon."""
+    """Returns a ticked box if a few strokes cross its middle, an unticked one if it is empty, and None for an icon."""
     inside = [shape for shape in shapes if box.holds_middle_of(shape)]
     if not inside:
         return TickBox(box, is_ticked=False)

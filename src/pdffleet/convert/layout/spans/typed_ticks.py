@@ -1,4 +1,4 @@
-"""A typed ■ is a ticked box where it is one of several choices, and the others have an empty box."""
+"""Reads a typed ■ as a ticked box where it is one of several choices and the others have an empty box."""
 
 import re
 
@@ -8,13 +8,13 @@ from pdffleet.convert.spatial_index import SpatialIndex
 
 _SOLID = re.compile(r"(?<![■□])[■◼⬛](?=\w|$)")  # several in a row are a rating
 _EMPTY = re.compile(r"(?<![■□])[☐□◻⬜](?=\w|$)")
-_ROW, _COLUMN = 30, 4  # ems, within which the next choice stands
+_ROW, _COLUMN = 30, 4  # ems within which the next choice must be
 _CHART_REACH, _SMALLEST_CHART = 150, 40  # points
 _FEWEST_SHAPES_OF_A_CHART = 3
 
 
 def with_typed_ticks(spans: list[Span], drawing: Drawing) -> list[Span]:
-    """Bullets have no empty box in line with them, and the keys of a legend have a chart beside them."""
+    """Returns the spans with typed boxes as ☒ and ☐, except bullets (no empty box in line) and keys beside a chart."""
     if not re.search("[■◼⬛]", "".join([span.text for span in spans])):
         return spans
     words = words_in(spans)

@@ -1,4 +1,4 @@
-"""The underscores that TeX draws as short rules."""
+"""Restores the underscores that TeX draws as short rules."""
 
 import bisect
 from operator import attrgetter
@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from pdffleet.convert.marks import Box, Drawing, Span, Word, words_in
 
-# Points.
+# In points.
 _THICKEST, _LONGEST = 1.5, 15
 _REACH = 12  # from a rule to the baselines that it may belong to
-# Ems.
+# In ems.
 _NARROWEST_UNDERSCORE, _WIDEST_UNDERSCORE = 0.25, 0.6
 _TOUCHING = 0.15
 
@@ -41,10 +41,10 @@ def with_underscores(spans: list[Span], drawing: Drawing) -> list[Span]:
 
 
 def _underscore(bar: Box, near: list[Word]) -> tuple[Word, Word] | None:
-    """With the word before it. It fills the gap between two."""
-    level = [word for word in near if abs(word.y - bar.bottom) < _TOUCHING * word.size]
-    before = next((word for word in level if abs(bar.x0 - word.x1) < _TOUCHING * word.size), None)
-    after = next((word for word in level if abs(word.x0 - bar.x1) < _TOUCHING * word.size), None)
+    """Returns the word before the bar and an underscore, if the bar fills the gap between two words."""
+    on_line = [word for word in near if abs(word.y - bar.bottom) < _TOUCHING * word.size]
+    before = next((word for word in on_line if abs(bar.x0 - word.x1) < _TOUCHING * word.size), None)
+    after = next((word for word in on_line if abs(word.x0 - bar.x1) < _TOUCHING * word.size), None)
     if not before or not after or not _NARROWEST_UNDERSCORE < bar.width / before.size < _WIDEST_UNDERSCORE:
         return None
     after.spaced = False

@@ -1,1 +1,1 @@
-"""Puts together what stands one above another: fractions, roots, limits, accents, matrices and signs in parts."""
+"""Builds stacks, the vertically arranged parts of a formula: fractions, roots, limits, accents and matrices."""

@@ -13,14 +13,14 @@ from pdffleet.model.content.formula import Node
 _RELATIONS = {"→": "→", "⟶": "→", "←": "←", "⟵": "←", "∼": "˜"}
 MAY_BE_ACCENTS = frozenset(ACCENT_GLYPHS | _RELATIONS)
 
-# Ems.
+# In ems.
 _ACCENT_GAP = 0.5
 _WIDE = 0.62  # a wider accent spans all that is under it
 _TALLEST_BASE = 1.6
 _OFF_CENTRE = 0.12
-_SLANT = 0.05  # by which an accent stands right of the middle of an italic letter
-_LEAST_SPAN = 0.7  # of the width of a wide accent, that its base has
-_SCRIPT_HANDICAP = 0.25  # a script must be this much nearer to an accent than a letter is, to get it
+_SLANT = 0.05  # by which an accent is right of the middle of an italic letter
+_LEAST_SPAN = 0.7  # the least share of a wide accent's width that its base must have
+_SCRIPT_PENALTY = 0.25  # a script must be this much nearer to an accent than a letter is, to get it
 
 
 def take_accent(sheet: Sheet, accent: Atom) -> None:
@@ -34,7 +34,7 @@ def take_accent(sheet: Sheet, accent: Atom) -> None:
         if not (base.is_variable and base.size > SCRIPT_SIZE * accent.size and is_covered):
             return
     mark = _RELATIONS.get(text) or ACCENT_GLYPHS[text]
-    is_planck = mark == "¯" and base.node.text == "h" and accent.top > base.top  # TeX strikes its h with an accent
+    is_planck = mark == "¯" and base.node.text == "h" and accent.top > base.top  # TeX builds ℏ from h and a macron
     whole = joined(leaf_of("ℏ") if is_planck else Node("over", mark, (base.node,)), [base, accent], base)
     whole.x0, whole.x1, whole.prose, whole.is_faulty = base.x0, base.x1, under[0].prose, base.is_faulty
     whole.is_word = under[0].is_word and not whole.is_maths and under[0].node.kind != "letter"
@@ -43,7 +43,7 @@ def take_accent(sheet: Sheet, accent: Atom) -> None:
 
 
 def _is_upright(atom: Atom) -> bool:
-    """Tells whether it is a part of a word of the text's type, which is cut at the letter under its accent."""
+    """Returns whether the atom is part of a word in a roman text font, which was split at its accented letter."""
     is_roman = atom.node.kind == "name" or (atom.node.kind == "letter" and atom.node.alphabet == "normal")
     return is_roman and bool(atom.prose) and atom.node.text.isascii()
 
@@ -56,7 +56,7 @@ def _under(sheet: Sheet, accent: Atom) -> list[Atom]:
 
     def distance(atoms: list[Atom]) -> float:
         box, is_script = Box.around(atoms), atoms[0].size < SCRIPT_SIZE * size
-        return abs((accent.middle - (box.x0 + box.x1) / 2) / size - _SLANT) + _SCRIPT_HANDICAP * is_script
+        return abs((accent.middle - (box.x0 + box.x1) / 2) / size - _SLANT) + _SCRIPT_PENALTY * is_script
 
     spanned = [atom for atom in row if accent.x0 < atom.middle < accent.x1]
     is_wide = accent.x1 - accent.x0 > _WIDE * size
@@ -77,7 +77,7 @@ def _under(sheet: Sheet, accent: Atom) -> list[Atom]:
 
 
 def take_brace(sheet: Sheet, brace: Atom) -> None:
-    """Its label becomes its limit."""
+    """Joins a horizontal brace to what it spans, with its label as its limit."""
     is_under = brace.node.text == "⏟"
     top, bottom = (brace.top - TALLEST, brace.top) if is_under else (brace.bottom, brace.bottom + TALLEST)
     near = [atom for atom in sheet.within(brace.x0, top, brace.x1, bottom) if atom is not brace]

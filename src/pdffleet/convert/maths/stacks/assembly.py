@@ -1,4 +1,4 @@
-"""Builds every stack on a page, from the narrowest to the widest, so that each finds those inside it done."""
+"""Builds every stack on a page, from the narrowest to the widest, so that inner stacks are built first."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,18 +8,18 @@ from operator import attrgetter, itemgetter
 from pdffleet.convert.marks import Box
 from pdffleet.convert.maths.atoms import Atom, Sheet
 from pdffleet.convert.maths.stacks import accents, brackets, fractions, limits
-from pdffleet.convert.maths.stacks.placing import settle
+from pdffleet.convert.maths.stacks.placing import move_to_baseline
 from pdffleet.convert.maths.stacks.signs import join_signs
 from pdffleet.convert.spatial_index import SpatialIndex
 
-# Points.
+# In points.
 _SAME_ENDS = 0.6
 _STACK_REACH, _LINE_REACH = 25, 150  # down the page, and along the line
 _LATER = 1  # added to a width, for a stack that holds another of the same width
 
-_WIDEST_OPERATOR = 1.5  # ems that one is taken to have at most, so that it is done before what holds it
+_WIDEST_OPERATOR = 1.5  # ems: an operator counts as no wider, so that it is built before the stack that holds it
 
-_Step = tuple[float, Callable[[], None]]  # with the width of what it builds
+_Step = tuple[float, Callable[[], None]]  # the width of a stack, and the function that builds it
 
 
 def assemble(sheet: Sheet, bars: list[Box]) -> None:
@@ -43,14 +43,14 @@ def _bar_of(radical: Atom, bars: SpatialIndex[Box]) -> Box | None:
 
 
 def _steps_for(atom: Atom, sheet: Sheet) -> Iterator[_Step]:
-    """Of two accents on one letter, the lower comes first."""
+    """Yields the build steps that an atom needs. Of two accents on one letter, the lower comes first."""
     text, width = atom.node.text, atom.x1 - atom.x0
     if text in accents.MAY_BE_ACCENTS:
         yield width / 2 - atom.top / 1e4, partial(_if_still_there, accents.take_accent, sheet, atom)
     elif text in ("⏞", "⏟"):
         yield width + _LATER, partial(_if_still_there, accents.take_brace, sheet, atom)
     elif atom.is_floating and not brackets.is_bracket(atom):
-        yield 0, partial(_if_still_there, settle, sheet, atom)
+        yield 0, partial(_if_still_there, move_to_baseline, sheet, atom)
     elif atom.node.kind in ("open", "close") and not atom.is_floating:
         yield 0, partial(_if_still_there, brackets.fit_to_script, sheet, atom)
     if limits.takes_limits(atom):
@@ -58,24 +58,24 @@ def _steps_for(atom: Atom, sheet: Sheet) -> Iterator[_Step]:
 
 
 def _if_still_there(step: Callable[[Sheet, Atom], None], sheet: Sheet, atom: Atom) -> None:
-    """By the time of its step, an atom may be a part of another."""
+    """Runs the step, unless an earlier step has made the atom part of another."""
     if sheet.holds(atom):
         step(sheet, atom)
 
 
 def _width_between(opening: Atom | None, closing: Atom | None) -> float:
-    """How far cases reach from their one brace is known only when all else is done."""
+    """Returns the width by which a pair of brackets is ordered. A lone brace comes last, as its extent is unknown."""
     if opening and closing:
         return closing.x1 - opening.x0 - _LATER
     return math.inf if any(each and each.node.text in ("{", "}") for each in (opening, closing)) else 0
 
 
 def _step_for(bar: Box, sheet: Sheet, bars: SpatialIndex[Box]) -> _Step:
-    """A line over a whole numerator is as long as the fraction's bar, and must come before it."""
+    """Returns a bar's build step. An overline on a whole numerator is as long as the fraction bar, but comes first."""
     near = [each for each in bars.meeting(bar.grown(_LINE_REACH, _STACK_REACH)) if each != bar]
-    level = [each for each in near if abs(each.top - bar.top) < 1]
+    beside_bars = [each for each in near if abs(each.top - bar.top) < 1]
     covering = [each for each in near if max(0, each.x0 - bar.x0) + max(0, bar.x1 - each.x1) < _SAME_ENDS]
     wider = [each for each in covering if each.width > bar.width + _SAME_ENDS]
     if len(covering) > len(wider) and not all(fractions.sides_of(sheet, bar, covering)):
-        return bar.width, partial(fractions.take_bar, sheet, bar, covering, level)
-    return bar.width + 2 * _LATER, partial(fractions.take_bar, sheet, bar, wider, level)
+        return bar.width, partial(fractions.take_bar, sheet, bar, covering, beside_bars)
+    return bar.width + 2 * _LATER, partial(fractions.take_bar, sheet, bar, wider, beside_bars)

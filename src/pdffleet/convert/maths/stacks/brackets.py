@@ -8,12 +8,12 @@ from pdffleet.convert.marks import Box
 from pdffleet.convert.maths.atoms import AXIS, SCRIPT_SIZE, Atom, Sheet, joined, left_edge
 from pdffleet.convert.maths.parsing import CONDITIONS, formula_of, terms_of
 from pdffleet.convert.maths.rows import rows_of
-from pdffleet.convert.maths.stacks.placing import line_like, neighbour_on_axis, settle
+from pdffleet.convert.maths.stacks.placing import line_like, move_to_baseline, neighbour_on_axis
 from pdffleet.convert.maths.symbols import EQUATION_NUMBER
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.content.formula import EMPTY, NO_BRACKET, QUAD, Node, table
 
-# Ems.
+# In ems.
 _SAME_HEIGHT, _ON_THE_AXIS = 0.12, 0.015
 _TIGHTEST_ROWS = 0.55  # from baseline to baseline
 _COLUMN_GAP = 0.36  # more than the space around a relation or between words
@@ -28,11 +28,11 @@ def is_bracket(atom: Atom) -> bool:
 
 
 def pairs_of(brackets: list[Atom]) -> Iterator[Pair]:
-    """Yields each bracket once, with the one of its height that closes it, if any."""
+    """Yields (opening, closing) pairs of brackets of equal height, with None for a missing partner."""
     by_height = sorted(brackets, key=lambda atom: atom.y)
-    for level in runs_of(by_height, lambda run, atom: atom.y - run[-1].y < _SAME_HEIGHT * atom.size / 2):
+    for group in runs_of(by_height, lambda run, atom: atom.y - run[-1].y < _SAME_HEIGHT * atom.size / 2):
         opened: list[Atom] = []
-        for atom in sorted(level, key=left_edge):
+        for atom in sorted(group, key=left_edge):
             fitting = [each for each in opened[-8:] if _closes(atom, each)]
             if fitting:
                 opened.remove(fitting[-1])
@@ -53,7 +53,7 @@ def _closes(atom: Atom, opening: Atom) -> bool:
 
 
 def take_brackets(sheet: Sheet, opening: Atom | None, closing: Atom | None) -> None:
-    """Makes one atom of brackets that hold several rows. Others are put on the baseline of what they hold."""
+    """Builds a matrix or cases from brackets around several rows. Other brackets move to their contents' baseline."""
     brackets = [each for each in (opening, closing) if each and sheet.holds(each)]
     if len(brackets) < bool(opening) + bool(closing):
         return
@@ -68,7 +68,7 @@ def take_brackets(sheet: Sheet, opening: Atom | None, closing: Atom | None) -> N
     main = [atom for atom in inside if atom.size > SCRIPT_SIZE * size and not atom.is_floating]
     if main and max([atom.y for atom in main]) - min([atom.y for atom in main]) > size / 2:
         for atom in [atom for atom in inside if atom.is_floating]:
-            settle(sheet, atom)
+            move_to_baseline(sheet, atom)
         _take_matrix(sheet, opening, closing, rows_of(inside))
         return
     holds_a_line = main and opening and closing and main[0].y - first.y > size / 20
@@ -77,11 +77,11 @@ def take_brackets(sheet: Sheet, opening: Atom | None, closing: Atom | None) -> N
         if holds_a_line:
             sheet.move(bracket, main[0].y, size)
         else:
-            settle(sheet, bracket)
+            move_to_baseline(sheet, bracket)
 
 
 def fit_to_script(sheet: Sheet, bracket: Atom) -> None:
-    """A tall bracket in an exponent is a plain one of the line's size, which is centred on the exponent's axis."""
+    """Moves a full-size bracket into an exponent, as a tall bracket, if it is centred on that exponent's axis."""
     size, y, axis = bracket.size, bracket.y, bracket.y - AXIS * bracket.size
     near = sheet.within(bracket.x0 - 2 * size, axis, bracket.x1 + 2 * size, y + _ON_THE_AXIS * size)
     if any(y - atom.y < _ON_THE_AXIS * size and atom.node.kind not in ("open", "close") for atom in near):
@@ -94,7 +94,7 @@ def fit_to_script(sheet: Sheet, bracket: Atom) -> None:
 
 
 def _beside(sheet: Sheet, brace: Atom) -> list[Atom]:
-    """Returns the cases that a single brace gathers: what is next to it, and further columns on the same baselines."""
+    """Returns the cases of a single brace: the atoms next to it, and further columns on the same baselines."""
     sign = 1 if brace.node.text == "{" else -1
     x0, x1 = sorted((brace.middle, brace.middle + sign * _WIDEST_CASES))
     near = [atom for atom in sheet.within(x0, brace.top, x1, brace.bottom + 1) if atom is not brace]
@@ -103,9 +103,9 @@ def _beside(sheet: Sheet, brace: Atom) -> list[Atom]:
     for column in _columns(near, _CASE_GAP)[::sign]:
         box, size = Box.around(column), max([atom.size for atom in column])
         gap = (box.x0 - edge if sign > 0 else edge - box.x1) / size
-        is_level = all(any(abs(a.y - b.y) < size / 20 for b in found) for a in column if a.size == size)
+        is_aligned = all(any(abs(a.y - b.y) < size / 20 for b in found) for a in column if a.size == size)
         is_number = EQUATION_NUMBER.fullmatch("".join([atom.node.text for atom in column]))
-        if gap > _WIDEST_CASE_GAP or (found and (is_number or not is_level)):
+        if gap > _WIDEST_CASE_GAP or (found and (is_number or not is_aligned)):
             break
         found, edge = found + column, box.x1 if sign > 0 else box.x0
     if len(rows := rows_of(found)) > 2:  # what follows the cases, such as a full stop, is on the brace's own line
@@ -128,7 +128,7 @@ def _columns(atoms: list[Atom], least_gap: float) -> list[list[Atom]]:
 
 
 def _column_starts(lines: list[list[Atom]]) -> list[float]:
-    """Words that are lined up, such as the "if" of cases, open a column and do not end it."""
+    """Returns the x at which each column starts. Aligned words, such as the "if" of cases, start a column."""
     columns = _columns([term for line in lines for term in line], _COLUMN_GAP)
     starts = [columns[0][0].x0]
     for before, column in itertools.pairwise([*columns, []]):
@@ -142,9 +142,9 @@ def _column_starts(lines: list[list[Atom]]) -> list[float]:
 
 
 def _case_starts(lines: list[list[Atom]], starts: list[float]) -> list[float]:
-    """A case has a value and a condition, with the widest gap between them.
+    """Returns the starts of two columns, for the values and the conditions of cases, split at the widest gap.
 
-    All columns are kept where a line skips the first of its condition, since that empty cell would be lost.
+    All columns are kept if a line skips the first column of its condition, since that empty cell would be lost.
     """
     ends = [term.x1 for line in lines for term in line]
     split = max(starts[1:], key=lambda x: x - max([end for end in ends if end < x + 1], default=x))
@@ -166,7 +166,7 @@ def _take_matrix(sheet: Sheet, opening: Atom | None, closing: Atom | None, rows:
     whole = joined(Node("fenced", marks, (inside,)), brackets + cells, brackets[0])
     axis, size = brackets[0].y, max([cell.size for cell in cells])
     whole.y, whole.size = line_like(neighbour_on_axis(sheet, whole, axis, size), axis, size)
-    # Rows that overlap, and a cell with a column's gap in it, show that this is something else, or has been misread.
+    # Overlapping rows, or a column-wide gap inside a cell, mean that this is not a matrix or has been misread.
     whole.is_faulty |= any(low[0].y - high[0].y < _TIGHTEST_ROWS * size for high, low in itertools.pairwise(lines))
     whole.is_faulty |= not are_cases and any(part.text == QUAD for cell in cells for part in cell.node.parts)
     sheet.stack([*brackets, *[atom for row in rows for atom in row]], whole)

@@ -1,4 +1,4 @@
-"""What a bar makes of the atoms at it: a fraction, a root, a line over or under them, or an underscore."""
+"""Combines a bar with the atoms around it into a fraction, a root, an overline, an underline or an underscore."""
 
 from pdffleet.convert.marks import Box
 from pdffleet.convert.maths.atoms import SCRIPT_SIZE, Atom, Sheet, gap_between, joined, left_edge
@@ -16,12 +16,12 @@ from pdffleet.convert.maths.symbols import leaf_of
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.content.formula import EMPTY, QUAD, Node, leaves_of
 
-# Ems.
-FRACTION_GAP = 0.85  # the most from a bar to the ink of its numerator or denominator
-LINE_GAP = 0.33  # the same, for a line over or under something
-_OVERHANG_LEFT, _OVERHANG_RIGHT = 0.2, 0.3  # of a numerator over its bar
-_PADDING = 0.5  # the most by which a bar is longer than its wider side, at each end
-_BESIDE = 0.6  # the most between neighbours in a line
+# In ems.
+FRACTION_GAP = 0.85  # the largest gap from a bar to its numerator or denominator
+LINE_GAP = 0.33  # the same, for an overline or an underline
+_OVERHANG_LEFT, _OVERHANG_RIGHT = 0.2, 0.3  # by which a numerator may extend beyond its bar
+_PADDING = 0.5  # by which a bar may extend beyond its wider side, at each end
+_BESIDE = 0.6  # the largest gap between neighbours in a line
 _FURTHEST_CELL = 12
 _WIDEST_UNDERSCORE = 0.6
 _TOUCHING = 0.12
@@ -29,10 +29,13 @@ _TOUCHING = 0.12
 _LONGEST_NAME = 3  # letters: a line at a longer word is a table's rule or an underline
 
 
-def take_bar(sheet: Sheet, bar: Box, bounds: list[Box], level: list[Box]) -> None:
-    """Its sides reach no further than the bars that are its `bounds`. `level` are those at its height."""
+def take_bar(sheet: Sheet, bar: Box, bounds: list[Box], beside_bars: list[Box]) -> None:
+    """Builds the fraction, overline, underline or underscore that a bar belongs to.
+
+    Its contents reach no further than the bars in `bounds`. `beside_bars` are the bars at the same height.
+    """
     over, under = sides_of(sheet, bar, bounds)
-    if over and under and _take_fraction(sheet, bar, over, under, level):
+    if over and under and _take_fraction(sheet, bar, over, under, beside_bars):
         return
     if not _take_line(sheet, bar, over, under):
         _take_underscore(sheet, bar)
@@ -61,8 +64,8 @@ def _fills(atoms: list[Atom], bar: Box) -> bool:
     return bool(atoms) and bar.width - Box.around(atoms).width < 2 * _PADDING * max([atom.size for atom in atoms])
 
 
-def _take_fraction(sheet: Sheet, bar: Box, over: list[Atom], under: list[Atom], level: list[Box]) -> bool:
-    """Returns False for what is rather a table's rule, or a line under one line of text and over the next."""
+def _take_fraction(sheet: Sheet, bar: Box, over: list[Atom], under: list[Atom], beside_bars: list[Box]) -> bool:
+    """Builds a fraction and returns True, unless the bar is a table's rule or lies between two lines of text."""
     atoms = over + under
     if not (_fills(over, bar) or _fills(under, bar)) or any(atom.is_word and atom.is_faulty for atom in atoms):
         return False
@@ -77,9 +80,12 @@ def _take_fraction(sheet: Sheet, bar: Box, over: list[Atom], under: list[Atom], 
         has_letters = any(leaf.kind == "letter" and leaf.alphabet != "normal" for leaf in leaves_of(fraction))
         if not has_letters and any(atom.is_word and atom.node.kind != "number" for atom in atoms):
             return False
-        if any(_goes_on(sheet, side, bar, level, _BESIDE if has_letters else _FURTHEST_CELL) for side in (over, under)):
+        if any(
+            _continues(sheet, side, bar, beside_bars, _BESIDE if has_letters else _FURTHEST_CELL)
+            for side in (over, under)
+        ):
             return False
-    if not neighbour and _is_in_brackets(sheet, bar, size):  # the next cell of its row tells its size
+    if not neighbour and _is_in_brackets(sheet, bar, size):  # the next cell of its row gives its size
         neighbour = neighbour_on_axis(sheet, bar, axis, size, _FURTHEST_CELL)
     whole = joined(fraction, [upper, lower], upper, bar)
     whole.y, whole.size = line_like(neighbour, axis, size)
@@ -88,23 +94,23 @@ def _take_fraction(sheet: Sheet, bar: Box, over: list[Atom], under: list[Atom], 
 
 
 def _is_in_brackets(sheet: Sheet, bar: Box, size: float) -> bool:
-    """Tells whether it opens a row of a matrix or of cases."""
+    """Returns whether the fraction starts a row of a matrix or of cases."""
     near = sheet.within(bar.x0 - 2 * size, bar.top - TALLEST, bar.x0, bar.bottom + TALLEST)
     return any(atom.is_floating and atom.node.kind == "open" and atom.top < bar.top < atom.bottom for atom in near)
 
 
-def _goes_on(sheet: Sheet, side: list[Atom], bar: Box, level: list[Box], reach: float) -> bool:
-    """Tells whether the line of a side goes on within so many ems of the bar, other than in another fraction."""
+def _continues(sheet: Sheet, side: list[Atom], bar: Box, beside_bars: list[Box], reach: float) -> bool:
+    """Returns whether the line of a numerator or denominator continues within `reach` ems, outside any fraction."""
     main = max(side, key=lambda atom: atom.size)
     size, slack = main.size, SAME_BASELINE * main.size
     line = sheet.within(bar.x0 - WIDEST_LINE, main.y - slack, bar.x1 + WIDEST_LINE, main.y + slack)
     beside = [atom for atom in line if -_OVERHANG_LEFT < gap_between(atom, bar) / size < reach and atom not in side]
     beside = [atom for atom in beside if atom.size > SCRIPT_SIZE * size and not atom.is_floating]
-    return any(not any(other.x0 < atom.middle < other.x1 for other in level) for atom in beside)
+    return any(not any(other.x0 < atom.middle < other.x1 for other in beside_bars) for atom in beside)
 
 
 def _take_line(sheet: Sheet, bar: Box, over: list[Atom], under: list[Atom]) -> bool:
-    """Prose is underlined too, so a line under something needs the surer sign of a formula."""
+    """Builds an overline, or with stronger evidence an underline, which prose has too. Returns whether it did."""
     lines = [(Box.around(under).top - bar.bottom, under, True)] if _fills(under, bar) else []
     lines += [(bar.top - Box.around(over).bottom, over, False)] if _fills(over, bar) else []
     for gap, atoms, is_over in sorted(lines, key=lambda line: line[0]):
@@ -145,7 +151,7 @@ def take_root(sheet: Sheet, radical: Atom, bar: Box) -> None:
 
 
 def _index_of(sheet: Sheet, radical: Atom, size: float) -> list[Atom]:
-    """Returns the small atoms that reach into the crook of a root sign, which a superscript before it does not."""
+    """Returns a root's index: the small atoms that reach into the root sign, which a preceding superscript does not."""
     top = radical.top + (radical.bottom - radical.top) / 6
     near = sheet.within(radical.x0 - 2 * size, top, radical.x1, radical.bottom - size / 3)
     small = sorted([atom for atom in near if atom.size < SCRIPT_SIZE * size and atom is not radical], key=left_edge)

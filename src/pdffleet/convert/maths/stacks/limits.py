@@ -13,14 +13,14 @@ from pdffleet.model.content.formula import EMPTY, OPERATORS, Node, core_of, tabl
 
 _TAKE_LIMITS = LIMIT_FUNCTIONS.union("=→←↔⟶⟵⟷⇒⟹⇔⟺∼≈≃≡⇌≤≥<>↦⊗⊕∪∩∨∧")
 
-# Ems of the limit: the most from its ink to that of its base, or of the row before.
+# In ems of the limit: the largest gaps from it to its base, or to the limit's previous row.
 _OPERATOR_GAP, _RELATION_GAP, _ROW_GAP = 0.89, 0.43, 0.62
-# Ems of the base.
+# In ems of the base.
 _DISPLAYED = 1.3  # the least height of an integral that is not in a line of text
 _WIDEST_HALF = 12
 _NEXT_OPERATOR = 2
-_INTEGRAL_HANDICAP = 0.3  # an integral seldom has limits over and under it
-_SLANT = 0.57  # by which the limits of such a one may be off centre
+_INTEGRAL_PENALTY = 0.3  # an integral seldom has limits over and under it
+_SLANT = 0.57  # by which the limits of a displayed integral may be off centre
 _OVERLAP = 0.2
 _SCRIPT_GAP = 0.17
 _TOUCHING, _APART = 0.125, 0.5
@@ -48,7 +48,7 @@ def _limit(rows: list[Atom]) -> Node:
 
 
 def _with_prefix(sheet: Sheet, name: Atom) -> Atom | None:
-    """Joins the words of lim sup or arg max, whose limit may be centred under both."""
+    """Joins a name such as "sup" or "max" to a "lim" or "arg" before it, since the limit may be centred under both."""
     for before in sheet.within(name.x0 - 1.5 * name.size, name.y - 0.1, name.x0, name.y + 0.1):
         text = before.node.text + name.node.text
         if before.node.kind == "name" and text in LIMIT_FUNCTIONS and name.x0 - before.x1 < _APART * name.size:
@@ -58,7 +58,7 @@ def _with_prefix(sheet: Sheet, name: Atom) -> Atom | None:
 
 
 def _limit_rows(sheet: Sheet, base: Atom, is_over: bool, taken: set[Atom]) -> Iterator[list[Atom]]:
-    """Yields them from the base outwards, and adds their atoms to those that are `taken`."""
+    """Yields the rows of a limit from the base outwards, and adds their atoms to `taken`."""
     size, edge, middle = base.size, base.top if is_over else base.bottom, base.middle
     is_slanted = base.node.text in INTEGRALS and base.bottom - base.top > _DISPLAYED * size
     slack = (_SLANT if is_slanted else OFF_CENTRE) * size
@@ -78,7 +78,7 @@ def _limit_rows(sheet: Sheet, base: Atom, is_over: bool, taken: set[Atom]) -> It
         if _is_nearer_to_another(sheet, box, base):
             return
         if (box.bottom - edge if is_over else edge - box.top) > _OVERLAP * size:
-            return  # it stands in the bend of an integral
+            return  # a script in the curve of an integral
         taken.update(atoms)
         yield atoms
         edge, furthest = box.top if is_over else box.bottom, _ROW_GAP
@@ -89,7 +89,7 @@ def _small(atoms: list[Atom], size: float) -> list[Atom]:
 
 
 def _is_script(sheet: Sheet, box: Box, base: Atom) -> bool:
-    """Tells whether what is in the box touches a letter on another line."""
+    """Returns whether the box's contents touch a letter on another line, and so are that letter's script."""
     size = base.size
     return any(
         atom.size > SCRIPT_SIZE * size and -_OVERLAP < (box.x0 - atom.x1) / size < _SCRIPT_GAP
@@ -99,11 +99,11 @@ def _is_script(sheet: Sheet, box: Box, base: Atom) -> bool:
 
 
 def _is_nearer_to_another(sheet: Sheet, box: Box, base: Atom) -> bool:
-    """Tells whether what is in the box is rather a limit or a script of an operator on the next line."""
+    """Returns whether the box's contents are more likely a limit or a script of an operator on the next line."""
 
     def distance(atom: Atom) -> float:
         gap = max(atom.top - box.bottom, box.top - atom.bottom)
-        return gap + _INTEGRAL_HANDICAP * atom.size if gap > 0 and core_of(atom.node).text in INTEGRALS else gap
+        return gap + _INTEGRAL_PENALTY * atom.size if gap > 0 and core_of(atom.node).text in INTEGRALS else gap
 
     reach = _NEXT_OPERATOR * base.size
     near = sheet.within(box.x0 - reach, box.top - reach, box.x1 + reach, box.bottom + reach)
@@ -113,9 +113,10 @@ def _is_nearer_to_another(sheet: Sheet, box: Box, base: Atom) -> bool:
 
 
 def _centred_part(row: list[Atom], base: Atom, slack: float, rivals: list[Atom]) -> list[Atom]:
-    """Returns the stretch of a row that is centred on the base.
+    """Returns the part of a row that is centred on the base.
 
-    The limits of two sums may nearly touch. So it stays clear of the `rivals`, and of parts that are whole limits.
+    The limits of two sums may nearly touch, so the part excludes anything at the neighbouring operators (`rivals`), and
+    neighbouring parts that are whole limits by themselves.
     """
     middle = base.middle
     stretch = min(_runs(row, _APART * base.size), key=lambda run: max(run[0].x0 - middle, middle - run[-1].x1))
@@ -137,7 +138,7 @@ def _runs(atoms: list[Atom], widest_gap: float) -> list[list[Atom]]:
 
 
 def _is_whole_limit(atoms: list[Atom]) -> bool:
-    """Tells whether they are one symbol with its scripts, or an equation such as i=1."""
+    """Returns whether the atoms are one symbol with its scripts, or an equation such as i=1."""
     first = atoms[0]
     if all(atom.size < SCRIPT_SIZE * first.size for atom in atoms[1:]):
         return not first.is_word and first.node.kind not in (*OPERATORS, "punctuation")

@@ -1,4 +1,4 @@
-"""Puts together the signs that are drawn in parts: tall brackets, braces under a formula, ≅ and ⋮."""
+"""Joins the symbols that are drawn in parts: tall brackets, horizontal braces, long arrows, ≅ and ⋮."""
 
 import itertools
 from collections import defaultdict
@@ -11,26 +11,26 @@ from pdffleet.convert.maths.symbols import STRUCK_OUT, leaf_of
 from pdffleet.convert.sequences import runs_of
 from pdffleet.model.content.formula import Node
 
-# Two glyphs that overlap, and their sign. In the first kind they are on one baseline, and in the second one is raised.
-_LEVEL_PAIRS = {"−→": "⟶", "−⟶": "⟶", "←−": "⟵", "⟵−": "⟵", "←→": "⟷", "⟵⟶": "⟷", "↪→": "↪", "↦→": "↦", "↦⟶": "⟼"}
-_LEVEL_PAIRS |= {"=⇒": "⟹", "=⟹": "⟹", "⇐=": "⟸", "⟸=": "⟸", "⇐⇒": "⟺", "|=": "⊨", "▷◁": "⋈", "ℏh": "ℏ"}
-_PAIRS = _LEVEL_PAIRS | {"∼=": "≅", ".=": "≐", "⇀↽": "⇌", "↼⇁": "⇋", "△=": "≜"}
+# Pairs of overlapping glyphs and the symbol that they form: first those on one baseline, then those with one raised.
+_BASELINE_PAIRS = {"−→": "⟶", "−⟶": "⟶", "←−": "⟵", "⟵−": "⟵", "←→": "⟷", "⟵⟶": "⟷", "↪→": "↪", "↦→": "↦", "↦⟶": "⟼"}
+_BASELINE_PAIRS |= {"=⇒": "⟹", "=⟹": "⟹", "⇐=": "⟸", "⟸=": "⟸", "⇐⇒": "⟺", "|=": "⊨", "▷◁": "⋈", "ℏh": "ℏ"}
+_PAIRS = _BASELINE_PAIRS | {"∼=": "≅", ".=": "≐", "⇀↽": "⇌", "↼⇁": "⇋", "△=": "≜"}
 _FIRSTS = frozenset(pair[0] for pair in _PAIRS)
 _STACKABLE = frozenset("|‖√()[]{}" + LOST).union(PIECES)
 _FIRST_PIECES, _LAST_PIECES = frozenset("⎛⎞⎡⎤⎧⎫⌠"), frozenset("⎝⎠⎣⎦⎩⎭⌡")
-_HALF_BRACKETS = {"⎣": "⌊", "⎦": "⌋", "⎡": "⌈", "⎤": "⌉"}  # each makes this, with extensions alone
+_HALF_BRACKETS = {"⎣": "⌊", "⎦": "⌋", "⎡": "⌈", "⎤": "⌉"}  # what each forms when it has only extension pieces
 
-# Ems.
+# In ems.
 _TOUCHING = 0.06
 _OVERLAP = 0.1
 _HIGHEST_PART = 0.7
 _LONGEST_ARROW = 6
 _SHORT_BAR = 0.75
-_DOT_STEP = 0.55  # the most from one dot of ⋮ or ⋱ to the next
+_DOT_STEP = 0.55  # the largest step between the dots of ⋮ or ⋱
 
 
 def join_signs(sheet: Sheet, bars: list[Box]) -> list[Box]:
-    """Returns the bars that are left. A horizontal brace is partly made of them."""
+    """Joins all symbols that are drawn in parts, and returns the bars that no horizontal brace has used."""
     atoms = sheet.atoms()
     bars = _join_braces(sheet, [a for a in atoms if a.node.text == PIECE and a.x1 - a.x0 > a.bottom - a.top], bars)
     _join_pieces(sheet, [atom for atom in atoms if atom.node.text in _STACKABLE and sheet.holds(atom)])
@@ -47,11 +47,11 @@ def join_signs(sheet: Sheet, bars: list[Box]) -> list[Box]:
 
 
 def _join_braces(sheet: Sheet, tips: list[Atom], bars: list[Box]) -> list[Box]:
-    """TeX's has four tips, of which the outer two point at what it spans."""
-    for level in runs_of(sorted(tips, key=lambda tip: tip.y), lambda run, tip: tip.y - run[0].y < tip.size / 3):
-        level.sort(key=left_edge)
-        for at in range(0, len(level) - 3, 4):
-            first, second, *_ = own = level[at : at + 4]
+    """Joins horizontal braces and returns the unused bars. Of TeX's four tips, the outer two point at the base."""
+    for group in runs_of(sorted(tips, key=lambda tip: tip.y), lambda run, tip: tip.y - run[0].y < tip.size / 3):
+        group.sort(key=left_edge)
+        for at in range(0, len(group) - 3, 4):
+            first, second, *_ = own = group[at : at + 4]
             if len(own) == 4 and abs(first.y - second.y) > _TOUCHING * first.size:
                 brace = joined(Node("unknown", "⏟" if first.y < second.y else "⏞"), own, first)
                 box = Box.around([brace]).grown(1, 1)
@@ -66,7 +66,7 @@ def _join_pieces(sheet: Sheet, pieces: list[Atom]) -> None:
     for piece in sorted(pieces, key=lambda piece: piece.top):
         place = round(2 * piece.middle / piece.size)
         near = [stack for step in (0, -1, 1) for stack in columns[piece.size, place + step][-6:]]
-        if stack := next((stack for stack in near if _goes_on(stack[-1], piece)), None):
+        if stack := next((stack for stack in near if _continues(stack[-1], piece)), None):
             stack.append(piece)
         else:
             stacks.append([piece])
@@ -78,8 +78,11 @@ def _join_pieces(sheet: Sheet, pieces: list[Atom]) -> None:
             sheet.replace(stack, whole)
 
 
-def _goes_on(upper: Atom, lower: Atom) -> bool:
-    """Whole brackets on two lines may touch too, but they are not pieces. PDFium drops some pieces as repeats."""
+def _continues(upper: Atom, lower: Atom) -> bool:
+    """Returns whether two glyphs are consecutive pieces of one tall symbol.
+
+    Whole brackets on two lines may touch too, but are not pieces. PDFium drops some pieces as repeats.
+    """
     slack, above, below = _TOUCHING * upper.size, upper.node.text, lower.node.text
     gap = lower.top - upper.bottom
     if not (lower.x0 < upper.x1 + slack and upper.x0 < lower.x1 + slack):
@@ -103,19 +106,19 @@ def _sign_of(texts: list[str]) -> str:
 
 
 def _join_pair(sheet: Sheet, first: Atom) -> Atom | None:
-    """Returns the sign that it makes with the glyph over or after it, if any."""
+    """Joins a glyph to the one above or after it if they form a symbol, and returns that symbol or None."""
     size, y = first.size, first.y
     for second in sheet.within(first.x0 - size / 2, y - size / 2, first.x1 + _LONGEST_ARROW * size, y + size):
         pair = first.node.text + second.node.text
         if pair in _PAIRS and gap_between(first, second) < -_TOUCHING * size / 2:
-            if abs(second.y - y) < (_TOUCHING if pair in _LEVEL_PAIRS else _HIGHEST_PART) * size:
+            if abs(second.y - y) < (_TOUCHING if pair in _BASELINE_PAIRS else _HIGHEST_PART) * size:
                 sheet.replace([first, second], whole := joined(leaf_of(_PAIRS[pair]), [first, second], second))
                 return whole
     return None
 
 
 def _join_dots(sheet: Sheet, top: Atom) -> None:
-    """Three that go down, straight or to the right, are ⋮ or ⋱."""
+    """Joins three dots that go straight down or diagonally into ⋮ or ⋱."""
     size = top.size
     dots = sheet.within(top.x0, top.y + size / 5, top.x1 + size, top.y + 2 * _DOT_STEP * size)
     dots = sorted([dot for dot in dots if dot.node.text == "."], key=lambda dot: dot.y)

@@ -1,1 +1,1 @@
-"""Headings, on a page whose tags do not say which they are."""
+"""Finds the headings of a page whose tags do not mark them."""

@@ -1,4 +1,4 @@
-"""The type that a paragraph is set in, and that of a page's body text."""
+"""Measures the face (font, size, weight and colour) of a paragraph and of a page's body text."""
 
 import functools
 import itertools
@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pdffleet.convert.layout.drafts import Block, Paragraph, paragraphs_in
 
-_MOSTLY = 0.8  # of a paragraph's characters
+_MOSTLY = 0.8  # share of a paragraph's characters
 _COVER_CHARACTERS = 150  # a page with no more than this may have no body text at all
-# Points.
+# In points.
 _LARGEST_BODY, _USUAL_BODY = 15.0, 11.0
 _SIZE_STEP = 0.5
 
@@ -24,7 +24,7 @@ class Face(NamedTuple):
 
 
 def face_of(paragraph: Paragraph) -> Face:
-    """Returns that of most of it."""
+    """Returns the face of most of the paragraph's characters."""
     if len(paragraph.printed) == 1 and len(spans := paragraph.printed[0].spans) == 1:
         only = spans[0]
         return _face(only.size, only.style.bold, only.style.italic, only.font, only.colour)
@@ -43,14 +43,17 @@ def face_of(paragraph: Paragraph) -> Face:
 
 
 def size_of(paragraph: Paragraph) -> float:
-    """Small capitals count as their large ones."""
+    """Returns the paragraph's font size. Small capitals count as the size of their large capitals."""
     if paragraph.text.isupper():
         return max([span.size for line in paragraph.printed for span in line.spans])
     return max([line.size for line in paragraph.printed])
 
 
 def body_face(blocks: list[Block]) -> Face:
-    """Tables and notes are set smaller than the text around them, so prose is asked first, and the larger wins."""
+    """Returns the face of the page's body text.
+
+    Tables and notes are smaller than the text around them, so prose is tried first, and the larger face wins.
+    """
     prose = [
         each for each in blocks if isinstance(each, Paragraph) and len(each.printed) > 1 and each.purpose == "paragraph"
     ]
@@ -60,7 +63,7 @@ def body_face(blocks: list[Block]) -> Face:
     faces, most = _faces_in(paragraphs)
     if face := _largest_usual(faces, most):
         return face
-    # With so little text, the largest type is not the body's, even if it has the most letters.
+    # With so little text, the largest face is not the body's, even if it has the most characters.
     by_use = [face for face, _ in faces.most_common()]
     if smaller := [face for face in by_use if face.size < max(faces).size]:
         return smaller[0]._replace(size=min(smaller[0].size, _LARGEST_BODY), bold=False)
@@ -74,7 +77,10 @@ def _largest_usual(faces: Counter[Face], most: int) -> Face | None:
 
 
 def _faces_in(paragraphs: list[Paragraph]) -> tuple[Counter[Face], int]:
-    """Returns the characters in each, and the most in any that is not for code. A line is like its longest span."""
+    """Returns the character count of each face, and the highest count of any face that is not monospaced.
+
+    A whole line counts towards the face of its longest span.
+    """
     faces: Counter[Face] = Counter()
     most = 0
     for line in itertools.chain(*[paragraph.printed for paragraph in paragraphs]):

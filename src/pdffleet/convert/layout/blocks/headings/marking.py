@@ -6,23 +6,26 @@ from collections.abc import Callable, Iterator
 from pdffleet.convert.layout.blocks import contents, list_labels
 from pdffleet.convert.layout.blocks.headings import wording
 from pdffleet.convert.layout.blocks.headings.faces import Face, body_face, face_of, size_of
-from pdffleet.convert.layout.blocks.headings.signs import LARGE, LARGER, Candidate
+from pdffleet.convert.layout.blocks.headings.prominence import LARGE, LARGER, Candidate
 from pdffleet.convert.layout.drafts import Block, Paragraph
 from pdffleet.convert.layout.regions.margins import is_in_margin
 from pdffleet.convert.marks import Box, Marks
 
-_MOST_ALIKE, _MOST_LARGE_ALIKE = 2, 3  # paragraphs in a row, in one type: more are a list or an address
+_MOST_ALIKE, _MOST_LARGE_ALIKE = 2, 3  # consecutive paragraphs in one face: more are a list or an address
 _MOST_IN_A_ROW = 4  # headings with no text between them
 _TITLE_LEADING = 1.3  # ems of clear space between two lines of one title
 _TITLE_DROP = 5  # ems from "Chapter 3" down to its title
 _DEEPEST = 6
 
-Rank = tuple[float, bool]  # its size against the body's, and whether it is bold
+Rank = tuple[float, bool]  # the font size relative to the body text, and whether it is bold
 Heading = tuple[Rank, Paragraph]
 
 
 def mark_headings(blocks: list[Block], marks: Marks) -> list[Block]:
-    """A number that stands alone above a title, or a line of it that is set apart, becomes part of it."""
+    """Sets the level of each heading, and returns the blocks.
+
+    A number that stands alone above a title, or a separated line of the title, is merged into that title.
+    """
     if not any(isinstance(block, Paragraph) for block in blocks):
         return blocks
     body = body_face(blocks)
@@ -32,14 +35,14 @@ def mark_headings(blocks: list[Block], marks: Marks) -> list[Block]:
     found += _bookmarked(blocks, body, marks.bookmark_depth) if marks.bookmark_depth else []
     ranks = sorted({rank for rank, _ in found}, reverse=True)
     for rank, paragraph in found:
-        highest_level = 2 if rank[0] <= 1 else 1  # what is no larger than the body is no title
+        highest_level = 2 if rank[0] <= 1 else 1  # text no larger than the body cannot be the title
         paragraph.heading = min(_DEEPEST, max(ranks.index(rank) + 1, highest_level))
         paragraph.size = size_of(paragraph)
     return _with_titles_whole(blocks, body)
 
 
 def mark_title(blocks: list[Block]) -> None:
-    """On a page with tagged headings. Word processors tag a title as a paragraph."""
+    """Marks the title on a page with tagged headings, since word processors tag a title as a plain paragraph."""
     largest = max([block.size for block in blocks if isinstance(block, Paragraph) and block.heading])
     first = next(block for block in blocks if isinstance(block, Paragraph))
     if not first.heading and first.size > LARGER * largest and wording.may_be_heading(first):
@@ -79,7 +82,7 @@ def _headings(blocks: list[Block], body: Face) -> Iterator[Heading]:
 
 
 def _is_heading(candidate: Candidate, alike: list[Candidate]) -> bool:
-    if _is_entry(candidate.previous) and _is_entry(candidate.following):  # it parts a table of contents
+    if _is_entry(candidate.previous) and _is_entry(candidate.following):  # a divider in a table of contents
         return False
     if _are_items(candidate.previous, candidate.paragraph) or _are_items(candidate.paragraph, candidate.following):
         return False
@@ -92,7 +95,7 @@ def _is_heading(candidate: Candidate, alike: list[Candidate]) -> bool:
 
 
 def _are_items(above: Block | None, below: Block | None) -> bool:
-    """Tells whether they count on from each other in one size of type, with no text between them."""
+    """Returns whether two adjacent blocks have consecutive list labels and the same font size."""
     if not (isinstance(above, Paragraph) and isinstance(below, Paragraph)) or above.size != below.size:
         return False
     one, other = list_labels.opening(above.printed[0].text), list_labels.opening(below.printed[0].text)
@@ -104,7 +107,7 @@ def _is_entry(block: Block | None) -> bool:
 
 
 def _without_bylines(found: list[Heading], blocks: list[Block]) -> list[Heading]:
-    """Between a title and the first section, the names and addresses of authors may stand out too."""
+    """Returns the headings without authors' names and addresses, which may also stand out below a title."""
     by_paragraph: dict[Block, Heading] = {paragraph: (rank, paragraph) for rank, paragraph in found}
     kept = []
     for are_headings, group in itertools.groupby(blocks, lambda block: block in by_paragraph):
@@ -128,20 +131,20 @@ def _with_titles_whole(blocks: list[Block], body: Face) -> list[Block]:
                 title.printed, title.box = above.printed + title.printed, Box.around([above.box, title.box])
                 kept.pop()
             elif wording.is_division_alone(above.text) and title.box.top - above.box.bottom < _TITLE_DROP * title.size:
-                above.heading, above.size = title.heading, title.size  # so that it opens its chapter
+                above.heading, above.size = title.heading, title.size  # so that "Chapter 3" belongs to its own chapter
         kept.append(title)
     return kept
 
 
 def _is_rest_of_title(above: Paragraph, rest: Paragraph) -> bool:
-    """What follows a title's colon may not read like a heading by itself."""
+    """Returns whether `rest` is the part of a title after its colon, which may not look like a heading by itself."""
     if not (above.heading and above.text.endswith(":") and len(rest.printed) <= 2 and rest.purpose == "paragraph"):
         return False
     return face_of(above) == face_of(rest) and 0 < rest.box.top - above.box.bottom < _TITLE_LEADING / 2 * rest.size
 
 
 def _is_its_number(above: Paragraph, title: Paragraph, body: Face) -> bool:
-    if wording.is_division_alone(f"{above.text} {title.text}"):  # as "CHAPTER" over "ONE"
+    if wording.is_division_alone(f"{above.text} {title.text}"):  # "CHAPTER" above "ONE"
         return True
     is_number = above.text.isdecimal() and len(above.text) <= 2
     return is_number and above.box.x0 < title.box.x1 and above.size >= max(title.size, LARGE * body.size)

@@ -1,4 +1,4 @@
-"""A numbered heading that stands on the first line of its text, as in "2.1. **Method.** We took"."""
+"""Splits off a numbered heading that shares a line with its text, as in "2.1. **Method.** We took"."""
 
 import itertools
 import re
@@ -7,8 +7,8 @@ from pdffleet.convert.layout.lines import Line, line_of, segments_of
 from pdffleet.convert.marks import words_in
 
 _NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})+\.?\s")
-_NUMBER_LENGTH = 12  # characters: a later tab makes it a row
-_FEWEST_WORDS = 4  # of the text, where no stop ends the heading
+_NUMBER_LENGTH = 12  # characters: a tab after these makes the line a table row
+_FEWEST_WORDS = 4  # words of text after a heading that does not end in a full stop
 
 
 def heading_and_text(line: Line) -> tuple[Line, Line] | None:
@@ -18,7 +18,7 @@ def heading_and_text(line: Line) -> tuple[Line, Line] | None:
     title = list(itertools.takewhile(lambda word: word.style.bold or word.style.italic, words))
     if not (rest := words[len(title) :]) or not any(word.text[-3:-1].islower() for word in title):
         return None
-    if rest[0].text == "." and len(rest) > 1:  # the stop may be set in the text's type
+    if rest[0].text == "." and len(rest) > 1:  # the full stop may be in the body font
         title.append(rest.pop(0))
     has_ended = title[-1].text.endswith((".", ":")) or (number.style.bold and len(rest) > _FEWEST_WORDS)
     if not has_ended or not (rest[0].text[0].isupper() or (rest[0].style.mono and title[-1].text.endswith("."))):

@@ -1,1 +1,1 @@
-"""Figures: images, drawings and formulas, each with the labels that are printed in it."""
+"""Finds figures: images, drawings and outlined formulas, each with the labels that are printed in it."""

@@ -1,4 +1,4 @@
-"""Figures that are found from their captions: all that is drawn or lettered between a caption and the text beyond."""
+"""Finds figures from their captions: a figure is all that is drawn or printed between a caption and the body text."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,16 +11,16 @@ from pdffleet.convert.layout.regions.figures.regions import Figure
 from pdffleet.convert.layout.regions.margins import is_in_margin
 from pdffleet.convert.marks import Box, Drawing
 
-# Ems of the body text.
-_FURTHEST_INK = 14  # from its caption, since a plot's labels and margins lie between them
-_REACHES = (0.5, 1, 1.5, 2, 3, 4.5, 7)  # all figures grow by each in turn, so a part goes to the nearest
+# In ems of the body text.
+_FURTHEST_INK = 14  # from the caption to the nearest shape; a plot's labels and margins lie between them
+_REACHES = (0.5, 1, 1.5, 2, 3, 4.5, 7)  # all figures grow by each in turn, so a part joins the nearest figure
 _LABEL_REACH = 3
 _WIDEST_LABEL = 18
 _SMALLEST_FIGURE = 2
-# Points.
+# In points.
 _TOUCHING, _THICKEST_RULE = 4, 3.5
-_SHORTEST_SIDE = 50  # of a frame that holds both a figure and its caption
-# Shares of a figure's area that its labels may cover. With more it is a table, a listing or boxed prose.
+_SHORTEST_SIDE = 50  # the smallest frame that can hold both a figure and its caption
+# Shares of a figure's area that its labels may cover. With more text it is a table, a listing or boxed prose.
 _MOST_TEXT, _MOST_TEXT_AMONG_RULES = 0.3, 0.08
 
 _MOST_CAPTIONS, _MOST_PARTS, _MOST_ROUNDS = 16, 4000, 12
@@ -30,7 +30,7 @@ class _Claim(Struct, eq=False):
     caption: Box
     box: Box
     ink: list[Core]
-    is_figure: bool  # a table claims its rules and cells too, but only to keep them from a figure
+    is_figure: bool  # a table's caption claims its rules and cells too, but only so that no figure takes them
 
 
 def captioned_figures(drawing: Drawing, text: PageText, code: list[Box], page: Box) -> list[Figure]:
@@ -39,12 +39,12 @@ def captioned_figures(drawing: Drawing, text: PageText, code: list[Box], page: B
     named = text.captions()
     if len(named) > _MOST_CAPTIONS or not any(captions.names_figure(first.text) for first in named):
         return []
-    field = _Field(drawing, text, page, list(named.values()), code)
-    if len(field.ink) + len(field.labels) > _MOST_PARTS:
+    unclaimed = _Unclaimed(drawing, text, page, list(named.values()), code)
+    if len(unclaimed.ink) + len(unclaimed.labels) > _MOST_PARTS:
         return []
     for is_first_try in (True, False):
-        field.claim({box: captions.names_figure(first.text) for first, box in named.items()}, is_first_try)
-    return [figure for claim in field.claims if claim.is_figure for figure in field.figures_of(claim)]
+        unclaimed.claim({box: captions.names_figure(first.text) for first, box in named.items()}, is_first_try)
+    return [figure for claim in unclaimed.claims if claim.is_figure for figure in unclaimed.figures_of(claim)]
 
 
 def without_ink_in(box: Box, drawing: Drawing) -> Drawing:
@@ -60,8 +60,8 @@ def _gap(one: Box, other: Box | Segment) -> float:
     return max(one.x0 - other.x1, other.x0 - one.x1, one.top - other.bottom, other.top - one.bottom)
 
 
-class _Field:
-    """The ink and the labels that no caption has claimed yet, and the text that bounds every claim."""
+class _Unclaimed:
+    """The shapes ("ink") and labels that no caption has claimed yet, and the text that no claim may cross."""
 
     def __init__(self, drawing: Drawing, text: PageText, page: Box, caption_boxes: list[Box], code: list[Box]) -> None:
         self._text, self._page, self._em = text, page, text.body_size
@@ -71,14 +71,14 @@ class _Field:
         self.ink = _ink(drawing, [*caption_boxes, *code, *[Box.around([segment]) for segment in wide]], caption_boxes)
         self._margins = {round(segment.x0) for segment in wide}
         self.labels: list[Segment] = []
-        self._walls = [box.grown(-1, -2) for box in caption_boxes + code]
+        self._obstacles = [box.grown(-1, -2) for box in caption_boxes + code]
         for segment in text.segments:
             if any(box.holds_middle_of(segment) for box in caption_boxes):
                 continue
             if self._is_label(segment):
                 self.labels.append(segment)
             else:
-                self._walls.append(Box.around([segment]).grown(-1, -2))
+                self._obstacles.append(Box.around([segment]).grown(-1, -2))
         self._all_labels = set(self.labels)
 
     def _is_wide(self, segment: Segment) -> bool:
@@ -105,9 +105,9 @@ class _Field:
         return segment.size < self._em - 0.5 or not (is_sentence or round(segment.x0) in self._margins)
 
     def claim(self, named: dict[Box, bool], is_first_try: bool) -> None:
-        """`named` tells of each caption whether it is a figure's.
+        """Starts a claim for each caption and grows it. `named` maps each caption's box to whether it is a figure's.
 
-        At the first try, all figures are sought on the side of their captions where more of them have ink.
+        On the first try, all figures are sought on the same side of their captions: the side where more have ink.
         """
         done = {claim.caption for claim in self.claims}
         sides = {box: (self._seed(box, -1), self._seed(box, 1)) for box in named if box not in done}
@@ -131,25 +131,29 @@ class _Field:
                 self._grow(claim, reach * self._em)
 
     def _seed(self, caption: Box, direction: int) -> Core | None:
-        """Returns the nearest ink straight over (-1) or under (1) a caption, if no text stands between them."""
+        """Returns the nearest ink directly above (-1) or below (1) a caption, if no text is between them."""
         lane = caption.grown(_LABEL_REACH * self._em, 0)
-        level = [core for core in self.ink if core.box.x0 < lane.x1 and lane.x0 < core.box.x1]
-        beyond = [core for core in level if direction * (core.box.top + core.box.bottom - 2 * caption.top) > 0]
+        in_lane = [core for core in self.ink if core.box.x0 < lane.x1 and lane.x0 < core.box.x1]
+        beyond = [core for core in in_lane if direction * (core.box.top + core.box.bottom - 2 * caption.top) > 0]
         beyond = [core for core in beyond if not core.box.top < (caption.top + caption.bottom) / 2 < core.box.bottom]
         seed = min(beyond, key=lambda core: _gap(caption, core.box), default=None)
         if not seed or _gap(caption, seed.box) > _FURTHEST_INK * self._em:
             return None
         between = _between(caption, seed.box)
-        return None if any(between.meets(wall) and not caption.holds(wall) for wall in self._walls) else seed
+        return (
+            None
+            if any(between.meets(obstacle) and not caption.holds(obstacle) for obstacle in self._obstacles)
+            else seed
+        )
 
     def _space(self, caption: Box, seed: Core) -> float:
-        """Returns the clear space between a caption and the ink or its labels."""
+        """Returns the distance from a caption to the ink or to the ink's nearest label."""
         labels = filter(_between(caption, seed.box).meets, self.labels)
         return min([_gap(caption, seed.box), *[_gap(caption, label) for label in labels]])
 
     def _grow(self, claim: _Claim, reach: float) -> None:
         across = min(reach, _LABEL_REACH * self._em)
-        down = 0 if claim.ink[0].images else across  # what is over a photograph is seldom its label
+        down = 0 if claim.ink[0].images else across  # text above or below a photograph is seldom its label
         for _ in range(_MOST_ROUNDS):
             before = claim.box
             near = before.grown(reach, reach)
@@ -167,17 +171,17 @@ class _Field:
                 break
 
     def _takes(self, claim: _Claim, part: Box | Segment) -> bool:
-        """Widens a claim over a part, unless it would then meet text or another claim. Tells whether it did."""
+        """Extends a claim over a part, unless it would then touch text or another claim. Returns whether it did."""
         if not claim.box.holds(part):
             wider = Box.around([claim.box, part])
             others = [other.box for other in self.claims if other is not claim]
-            if any(not claim.box.meets(wall) for wall in filter(wider.meets, [*self._walls, *others])):
+            if any(not claim.box.meets(obstacle) for obstacle in filter(wider.meets, [*self._obstacles, *others])):
                 return False
             claim.box = wider
         return True
 
     def figures_of(self, claim: _Claim) -> list[Figure]:
-        """Returns one figure, or each image as it is where there is nothing else, or none for a table or text."""
+        """Returns a claim's figures: one drawing, its separate images if it has nothing else, or none if it is text."""
         box, images = claim.box, [image for core in claim.ink for image in core.images]
         labels, has_artwork = self._text.inside(box), any(core.shapes for core in claim.ink)
         if min(box.width, box.height) < _SMALLEST_FIGURE * self._em or not self._all_labels.issuperset(labels):
@@ -191,12 +195,12 @@ class _Field:
 
 
 def _between(caption: Box, box: Box) -> Box:
-    """Returns the space from a caption to what is over or under it, as wide as the caption."""
+    """Returns the space between a caption and a box above or below it, as wide as the caption."""
     return Box(caption.x0, min(caption.bottom, box.bottom), caption.x1, max(caption.top, box.top))
 
 
 def _ink(drawing: Drawing, lines: list[Box], caption_boxes: list[Box]) -> list[Core]:
-    """Returns what is drawn, in clusters from the largest down, without lone rules and what frames or backs text."""
+    """Returns the page's shapes in clusters, largest first, without lone rules or frames and backgrounds of text."""
     middles = [(box.top + box.bottom) / 2 for box in caption_boxes]
     rules = [
         rule

@@ -1,4 +1,4 @@
-"""The surest part of each figure: the curves, bars and images that stand together."""
+"""Finds the core of each figure: the curves, bars and images that are close together."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,30 +13,30 @@ from pdffleet.convert.marks import INVISIBLE, Box, Drawing, Image, Panel
 from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
 
-# Points.
+# In points.
 _REACH_ACROSS, _REACH_DOWN = 9, 4  # between the parts of a drawing: about a space, and the gap between two lines
 _LARGEST_SIGN = 16  # an outlined "=" or "l", which is all straight lines
-_TALLEST_FORMULA = 45  # a fraction within brackets
-_WIDEST_SPACE, _WIDEST_LEADING = 32, 9  # in outlined text: up to a formula's number, and to the next line
-_LOWEST_CARD = 30  # it holds two lines
+_TALLEST_FORMULA = 45  # the height of a fraction in brackets
+_WIDEST_SPACE, _WIDEST_LEADING = 32, 9  # in outlined text: up to an equation number, and to the next line
+_LOWEST_CARD = 30  # tall enough for two lines
 _SHADOW = 15  # around a card
 _SEAM = 0.5  # between the tiles of an image
-_SAME = 0.6  # of two bars' edges
+_SAME = 0.6  # by which the edges of two bars may differ
 
-_LEAST_CARD_TEXT = 0.15  # of its area
+_LEAST_CARD_TEXT = 0.15  # share of a card's area
 _FEWEST_BARS = 3
-_WIDEST_BAR_GAP = 9  # thicknesses
-_MOST_TEXT_ON_BARS = 0.3  # of their area; with more they are shaded cells or highlights
-_MOST_STAMPED = 0.2  # of the lines on a scan
+_WIDEST_BAR_GAP = 9  # in bar thicknesses
+_MOST_TEXT_ON_BARS = 0.3  # share of the bars' area; with more text they are shaded cells or highlights
+_MOST_STAMPED = 0.2  # share of a scan's lines that may be visible text
 _BACKDROP_WORDS = 30  # a large image with this many words on it is a scan or a backdrop
-_BACKGROUND_AREA = 0.85  # of the page: one shape so large is the paper's tint
-_BACKDROP_AREA = 0.5  # of the page
+_BACKGROUND_AREA = 0.85  # share of the page: a shape this large is the page's background colour
+_BACKDROP_AREA = 0.5  # share of the page
 
 
 class Core(Struct, eq=False):
     box: Box
     images: list[Image]
-    shapes: int  # other than images
+    shapes: int  # the number of parts that are not images
 
 
 def cores_of(drawing: Drawing, text: PageText, page: Box) -> list[Core]:
@@ -58,7 +58,7 @@ def cores_of(drawing: Drawing, text: PageText, page: Box) -> list[Core]:
 
 
 def without_cards(drawing: Drawing, text: PageText) -> tuple[Drawing, list[Box]]:
-    """A card is a shape that is there only to hold a few lines of text. Also returns those."""
+    """Returns the drawing without its cards, and those cards. A card is a shape that only frames some text."""
     cards = [box for box in drawing.artwork if box.height > _LOWEST_CARD and _is_card(box, text.inside(box))]
     if not cards:
         return drawing, []
@@ -79,7 +79,7 @@ def _is_card(box: Box, lines: list[Segment]) -> bool:
 
 
 def shows_no_text(text: PageText) -> bool:
-    """A scan's text layer is invisible, though a line may be stamped on it."""
+    """Returns whether nearly all the text is invisible, as in a scan's text layer with perhaps a stamped line."""
     shown = sum(segment.spans[0].colour != INVISIBLE for segment in text.segments)
     return shown <= _MOST_STAMPED * len(text.segments)
 
@@ -91,7 +91,7 @@ def all_ink(drawing: Drawing, page: Box) -> Core | None:
 
 
 def _drawings(shapes: list[Box], drawing: Drawing, text: PageText) -> list[Core]:
-    """Outlined text has signs that are all straight lines, and wider spaces than the parts of a drawing."""
+    """Returns the shapes in clusters. Outlined text is clustered across wider gaps, with its straight-sided glyphs."""
     straight = [*drawing.rules, *[panel.box for panel in drawing.panels]]
     signs = [Core(box, [], 0) for box in straight if box.x1 - box.x0 < _LARGEST_SIGN > box.bottom - box.top]
     near = clusters([Core(box, [], 1) for box in shapes] + signs, _REACH_ACROSS, _REACH_DOWN)
@@ -103,7 +103,7 @@ def _drawings(shapes: list[Box], drawing: Drawing, text: PageText) -> list[Core]
 def clusters(
     cores: list[Core], across: float, down: float, may_be_one: Callable[[Box], bool] = lambda box: True
 ) -> list[Core]:
-    """A sweep down the page, again until no two touch."""
+    """Merges the cores that are within `across` and `down` points of each other, until none are."""
     while len(cores) > 1:
         done: list[Core] = []
         open_: list[Core] = []
@@ -128,15 +128,15 @@ def clusters(
 
 
 def _bar_charts(panels: list[Panel], text: PageText) -> list[Box]:
-    """Bars are equally thick, start from one line, and differ in length."""
+    """Returns the box of each bar chart: bars of equal thickness and different lengths that start from one line."""
     groups: defaultdict[tuple[bool, int, int], list[Box]] = defaultdict(list)
     for box in {panel.box for panel in panels if panel.colour is not None and panel.box.area}:
         groups[True, round(box.bottom / _SAME), round(box.width)].append(box)
         groups[False, round(box.x0 / _SAME), round(box.height)].append(box)
     charts = []
-    for (is_upright, _, _), bars in sorted([group for group in groups.items() if len(group[1]) >= _FEWEST_BARS]):
-        runs = runs_of(sorted(bars, key=attrgetter("x0" if is_upright else "top")), _is_next_bar)
-        charts += [Box.around(run) for run in runs if _are_bars(run, is_upright, text)]
+    for (is_vertical, _, _), bars in sorted([group for group in groups.items() if len(group[1]) >= _FEWEST_BARS]):
+        runs = runs_of(sorted(bars, key=attrgetter("x0" if is_vertical else "top")), _is_next_bar)
+        charts += [Box.around(run) for run in runs if _are_bars(run, is_vertical, text)]
     return charts
 
 
@@ -145,8 +145,8 @@ def _is_next_bar(bars: list[Box], bar: Box) -> bool:
     return -0.5 < max((bar.x0 - last.x1) / last.width, (bar.top - last.bottom) / last.height) < _WIDEST_BAR_GAP
 
 
-def _are_bars(bars: list[Box], is_upright: bool, text: PageText) -> bool:
-    if len({round(bar.height if is_upright else bar.width) for bar in bars}) < _FEWEST_BARS:
+def _are_bars(bars: list[Box], is_vertical: bool, text: PageText) -> bool:
+    if len({round(bar.height if is_vertical else bar.width) for bar in bars}) < _FEWEST_BARS:
         return False
     whole = Box.around(bars)
     index = SpatialIndex(bars)

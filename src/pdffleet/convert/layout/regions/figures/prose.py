@@ -1,4 +1,4 @@
-"""Tells the text that could be a figure's labels from the text that no figure may take."""
+"""Separates the text that could be a figure's labels from the text that no figure may take."""
 
 import bisect
 import functools
@@ -14,17 +14,17 @@ from pdffleet.convert.layout.lines import Segment, opening_of, usual_size
 from pdffleet.convert.marks import Box
 from pdffleet.convert.spatial_index import SpatialIndex
 
-# Ems.
-_LINE_WIDTH = 10  # the least for a line of prose
-_LINE_STEP, _CAPTION_STEP = 2.1, 1.4  # the most to the next line
+# In ems.
+_LINE_WIDTH = 10  # the shortest line of prose
+_LINE_STEP, _CAPTION_STEP = 2.1, 1.4  # the largest distances to the next baseline
 _LINE_INDENT = 3
 # Ratios to the size of the body text.
 _HEADING_SIZE, _SMALL_PRINT = 1.3, 0.9
 
 _SMALLEST_BODY = 9  # points: smaller prose is a note
 _LINE_WORDS = 3
-_CROWDED_BAND = 60  # segments: fewer are looked through as quickly as they are looked up
-_BACKDROP_LINES = 2  # a shape with so much prose on it lies behind the text; small print counts a third
+_CROWDED_BAND = 60  # segments: with fewer, a linear search is as fast as the spatial index
+_BACKDROP_LINES = 2  # a shape with this many lines of prose on it is a backdrop; small print counts a third
 
 _y = attrgetter("y")
 
@@ -36,6 +36,8 @@ class Kind(Enum):
 
 
 class PageText:
+    """A page's segments, searchable by position and classified as prose, headings or possible labels."""
+
     def __init__(
         self, segments: list[Segment], is_tagged_as_text: Callable[[Segment], bool] = lambda segment: False
     ) -> None:
@@ -50,18 +52,18 @@ class PageText:
 
     def near(self, box: Box) -> list[Segment]:
         x0, top, x1, bottom = astuple(box)
-        level = self._between(top - self.body_size, bottom + 2 * self.body_size, x0, x1)
-        return [p for p in level if p.x0 <= x1 and x0 <= p.x1 and p.top <= bottom and top <= p.bottom]
+        band = self._between(top - self.body_size, bottom + 2 * self.body_size, x0, x1)
+        return [p for p in band if p.x0 <= x1 and x0 <= p.x1 and p.top <= bottom and top <= p.bottom]
 
     def inside(self, box: Box) -> list[Segment]:
         return [segment for segment in self.near(box) if box.holds_middle_of(segment)]
 
     def kind_of(self, segment: Segment) -> Kind | None:
-        """None for what may be a label."""
+        """Returns the kind of text that a segment is, or None if it may be a label."""
         return self._kinds.get(segment)
 
     def prose_in(self, box: Box) -> int:
-        """Segments of any kind but labels."""
+        """Counts the segments in the box that cannot be labels."""
         return sum(segment in self._kinds for segment in self.near(box.grown(-1, -1)))
 
     def is_backdrop(self, box: Box) -> bool:
@@ -71,7 +73,7 @@ class PageText:
         return sum(1 if line.size > _SMALL_PRINT * self.body_size else 1 / 3 for line in lines) >= _BACKDROP_LINES
 
     def captions(self) -> dict[Segment, Box]:
-        """Returns the segment that opens each caption, with the box around all its lines."""
+        """Returns the first segment of each caption, with the bounding box of all the caption's lines."""
         named = [segment for segment in self.segments if captions.opens_with_name(segment.text)]
         return {
             segment: self._caption_at(segment) for segment in named if captions.opens_caption(opening_of([segment]))
@@ -79,7 +81,7 @@ class PageText:
 
     def _caption_at(self, first: Segment) -> Box:
         lines = [first]
-        if first.word_count <= _LINE_WORDS:  # a wide space may part the number from the title
+        if first.word_count <= _LINE_WORDS:  # a wide space may separate the number from the title
             lines += self.near(Box(first.x1 + 1, first.y - 1, first.x1 + _LINE_INDENT * first.size, first.y))
         for line in lines:
             lines += [below for below in self._lines_under(line, _CAPTION_STEP) if below not in lines]
@@ -104,7 +106,7 @@ class PageText:
         return SpatialIndex(self.segments, lambda segment: Box(segment.x0, segment.y, segment.x1, segment.y))
 
     def _between(self, top: float, bottom: float, x0: float, x1: float) -> list[Segment]:
-        """Those with a baseline in this band. Some that lie to the left or the right of it may be among them."""
+        """Returns the segments with a baseline between `top` and `bottom`. Some may be outside `x0` to `x1`."""
         start, end = bisect.bisect(self.segments, top, key=_y), bisect.bisect(self.segments, bottom, key=_y)
         if end - start < _CROWDED_BAND:
             return self.segments[start:end]

@@ -10,24 +10,24 @@ from pdffleet.convert.layout.regions.figures.prose import Kind, PageText
 from pdffleet.convert.marks import Box, Image, Marks
 from pdffleet.convert.spatial_index import SpatialIndex
 
-# Points.
+# In points.
 _SMALLEST_IMAGE = 12  # anything smaller is a bullet or a rule
 _SMALLEST_DRAWING = 24  # anything smaller is an icon, an arrowhead or a letter
-_SMALLEST_CHART = 48  # only so large a thing has labels around it
+_SMALLEST_CHART = 48  # smaller figures have no labels around them
 _TOUCHING = 4
 _LONGEST_CONNECTOR = 200
 _WORD_REACH = 60  # from outlined text to real text on the same line
-# Ems of a label, from the figure.
+# Distances from a figure to a label, in ems of the label.
 _LABEL_ACROSS, _LABEL_DOWN = 3.5, 1.5
 
-_EDGE = 0.08  # of the page's height
+_EDGE = 0.08  # share of the page's height
 _FEWEST_LETTERS = 3  # shapes, for a line of outlined text
-_THINNEST_IMAGE = 20  # times as long as it is thick: a border
+_THINNEST_IMAGE = 20  # ratio of length to thickness: a thinner image is a border
 _LARGEST_FRAME = 5  # times the area of a lone core; a larger box is a card with an icon on it
-_LONGEST_AXIS = 1.5  # times the size of what is plotted on it
+_LONGEST_AXIS = 1.5  # times the size of what is plotted on the axis
 _CORES_OF_A_DIAGRAM = 3
-_MOST_LABEL_WORDS = 3  # in type of the body's size
-_ROUNDS = 6  # of growth; each reaches one connector or one line of labels further
+_MOST_LABEL_WORDS = 3  # for a label in the body's font size
+_ROUNDS = 6  # rounds of growth; each reaches one connector or one line of labels further
 _MOST_FIGURES = 100
 _MOST_CORES, _MOST_NODES = 300, 50
 
@@ -35,7 +35,7 @@ _MOST_CORES, _MOST_NODES = 300, 50
 class Figure(Struct):
     box: Box
     images: list[Image]
-    is_drawn: bool  # so it is more than one image
+    is_drawn: bool  # the figure is more than a single image, so it must be rendered
     takes_labels: bool = False
     labels: list[Segment] = []
 
@@ -64,7 +64,7 @@ def figures_of(cores: list[Core], text: PageText, marks: Marks, frames: list[Box
 
 
 def _labels(inside: list[Segment], figure: Figure, text: PageText) -> list[Segment]:
-    """Large type is a chart's title where there are other labels, and the page's own where there are none."""
+    """Returns the figure's labels. Large text is a chart's title only if there are other labels too."""
     kinds = [text.kind_of(segment) for segment in inside]
     if kinds.count(None) <= kinds.count(Kind.HEADING):
         return []
@@ -81,7 +81,7 @@ def _belong_together(one: Figure, other: Figure, text: PageText) -> bool:
 
 
 def _side(box: Box) -> float:
-    """The shorter one."""
+    """Returns the length of the box's shorter side."""
     return min(box.width, box.height)
 
 
@@ -97,9 +97,9 @@ class _Grower:
     def figure_of(self, core: Core) -> Figure | None:
         box = core.box
         if self._text.is_backdrop(box) or self._tables.meeting(box):
-            return self._as_it_is(core)
+            return self._unexpanded(core)
         if not core.shapes and not self._is_labelled_image(box):
-            return self._as_it_is(core)
+            return self._unexpanded(core)
         if _side(box) < _SMALLEST_CHART:
             box = self._framed(box)
         if _side(box) < _SMALLEST_DRAWING and self._is_diagram(joined := self._with_shapes(box, _LONGEST_CONNECTOR)):
@@ -107,14 +107,14 @@ class _Grower:
         if core.shapes >= _FEWEST_LETTERS and _side(box) < _SMALLEST_CHART and self._is_outlined_text(box):
             return self._drawn(box, core)
         if _side(box) < _SMALLEST_DRAWING:
-            return self._as_it_is(core)
+            return self._unexpanded(core)
         box = self._framed(self._with_shapes(box))
         if _side(box) > _SMALLEST_CHART:
             return self._labelled(box, core)
-        return self._as_it_is(core) if self._text.prose_in(box) else self._drawn(box, core)  # it may only adorn a line
+        return self._unexpanded(core) if self._text.prose_in(box) else self._drawn(box, core)  # may be a mere ornament
 
-    def _as_it_is(self, core: Core) -> Figure | None:
-        """None if it is not worth showing."""
+    def _unexpanded(self, core: Core) -> Figure | None:
+        """Returns the core as a figure without growing it, or None if it is not worth showing."""
         box = core.box
         if core.images:
             is_shown = _side(box) >= _SMALLEST_IMAGE and max(box.width, box.height) < _THINNEST_IMAGE * _side(box)
@@ -131,30 +131,33 @@ class _Grower:
         return self._drawn(box, core, takes_labels=True)
 
     def _is_labelled_image(self, box: Box) -> bool:
-        """As where a chart's bars are an image, and its numbers are text."""
+        """Returns whether an image has labels on it, as when a chart's bars are an image and its numbers are text."""
         if _side(box) < _SMALLEST_CHART or box.area > self._page.area / 2:
             return False
         labels = self._text.inside(self._framed(box).grown(_TOUCHING, _TOUCHING))
         return len(labels) > 1 and not any(map(self._text.kind_of, labels))
 
     def _is_outlined_text(self, box: Box) -> bool:
-        """Not a formula within a line of real text, which has no place in the order of blocks."""
+        """Returns whether the shapes are a line of text drawn as outlines.
+
+        An outlined formula inside a line of real text is not, and is left out: it has no place in the order of blocks.
+        """
         if box.width < max(_SMALLEST_DRAWING, box.height):
             return False
         if not self._page.grown(0, -_EDGE * self._page.height).meets(box):  # a slide's buttons, say
             return False
-        level = self._text.near(box.grown(_WORD_REACH, -box.height / 3))
-        return not any(word[-1:].isalpha() for segment in level for word in segment.text.split())
+        beside = self._text.near(box.grown(_WORD_REACH, -box.height / 3))
+        return not any(word[-1:].isalpha() for segment in beside for word in segment.text.split())
 
     def _is_diagram(self, box: Box) -> bool:
-        """An arrowhead leads along its connector to boxes. An icon in a box leads nowhere."""
+        """Returns whether the box holds the nodes of a diagram, as opposed to one icon in a frame."""
         inside = filter(box.holds, self._panels.meeting(box))
         nodes = [panel for panel in inside if panel.width > _SMALLEST_DRAWING][:_MOST_NODES]
         apart = [node for node in nodes if sum(map(node.grown(_TOUCHING, _TOUCHING).meets, nodes)) == 1]
         return len(apart) > 1 or (len(nodes) > 1 and _side(box) > _SMALLEST_CHART)
 
     def _grown_over(self, box: Box, part: Box | Segment) -> Box:
-        """Unless it would then take in prose or a table."""
+        """Returns the box extended over a part, or unchanged if it would then include prose or a table."""
         wider = Box.around([box, part])
         if self._tables.meeting(wider):
             return box
@@ -162,7 +165,7 @@ class _Grower:
         return box if prose and prose > self._text.prose_in(box) else wider
 
     def _with_shapes(self, box: Box, overhang: float = 0) -> Box:
-        """A rule that sticks out further than the figure is large belongs to the page."""
+        """Returns the box extended over the shapes that touch it. A rule far longer than the figure is the page's."""
         for _ in range(_ROUNDS):
             longest = max(overhang, _LONGEST_AXIS * box.width, _LONGEST_AXIS * box.height)
             before, reach, limit = box, box.grown(_TOUCHING, _TOUCHING), box.grown(longest, longest)

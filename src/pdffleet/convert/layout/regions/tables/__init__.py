@@ -1,1 +1,1 @@
-"""Tables: where they are, by their rules or by text that lines up, and what their cells are."""
+"""Finds tables, by their rules or by aligned text, and splits them into cells."""

@@ -1,4 +1,4 @@
-"""Tables that show only in how their text lines up. In doubt, there is no table."""
+"""Finds tables that have no rules, only aligned text. Doubtful text is not made a table."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from pdffleet.convert.layout.regions.tables.structure.recognition import Structu
 from pdffleet.convert.marks import Box, Word
 
 _FEWEST_ROWS = 3
-_EMPTIEST = 0.55  # of the cells have text, in rows that have several
+_EMPTIEST = 0.55  # the least share of cells with text, in rows that have several
 _MOSTLY = 0.7
 _MOST_WORDS_A_CELL = 8  # as a median, in a table with no figures
 _MOST_HEADING_WORDS = 4
@@ -27,7 +27,7 @@ _MATHEMATICS = re.compile("[=∑∫∂√∈→≤≥]")
 
 
 def with_tables(rows: list[Row], ruling: Ruling, context: Context) -> Iterator[Row | Table]:
-    """The same lines, with a table in place of each run that is one."""
+    """Yields the rows, with each run of rows that forms a table replaced by that table."""
     done = index = 0
     while index < len(rows):
         if rows[index][0].block or not runs.gaps_in(rows[index]):
@@ -47,7 +47,7 @@ def with_tables(rows: list[Row], ruling: Ruling, context: Context) -> Iterator[R
 
 
 def is_table(structure: Structure, is_named: bool) -> bool:
-    """`is_named`: a caption or a frame of rules says that it is."""
+    """Returns whether the structure is a real table. `is_named` means that a caption or crossing rules say so."""
     width, slots = len(structure.columns), structure.plan.slots
     lengths = [0] * (structure.plan.header_rows + len(structure.body))
     for slot in slots:
@@ -80,13 +80,13 @@ def is_table(structure: Structure, is_named: bool) -> bool:
 
 
 def _is_heading(opening: list[Word]) -> bool:
-    """Tells whether a row opens with the bold number of a subsection."""
+    """Returns whether a row starts with the bold number of a subsection."""
     number = section_number(opening[0].text) if len(opening) == 1 and opening[0].style.bold else None
     return number is not None and number.depth > 1 and number.is_alone
 
 
 def _is_list(structure: Structure, labels: list[Phrase]) -> bool:
-    """Or lists side by side, or footnotes."""
+    """Returns whether the rows are really a list, several lists side by side, or footnotes."""
     if structure.header or not labels:
         return False
     if all(list_labels.is_bullet(label.text[0]) for label in labels):

@@ -1,4 +1,4 @@
-"""From the places of a table's cells, and their words, to the table."""
+"""Builds a table from a plan: the positions of its cells and the words in them."""
 
 import bisect
 import itertools
@@ -15,24 +15,26 @@ from pdffleet.convert.layout.regions.tables.typed import without_leader
 from pdffleet.convert.marks import Box, Panel, Word
 
 _AMOUNT = re.compile(r"\W*\d+[.,]\d[\d.,]*\W*")
-_ROWS_COMPARED = 4  # under the first: enough to tell a header's shade from stripes
+_ROWS_COMPARED = 4  # rows below the first: enough to distinguish a shaded header from stripes
 
 
 class Slot(Struct, gc=False, eq=False):
+    """A planned cell: its first row and column, how many of each it spans, and its words."""
+
     row: int
     column: int
     rows: int
     columns: int
     words: list[Word]
-    margins: tuple[float, float] | None = None  # between which its text wraps
+    margins: tuple[float, float] | None = None  # the left and right edges at which the text wraps
 
 
 class Plan(Struct):
-    """Slots never overlap. A place that none covers is an empty cell."""
+    """The cells of a table, as slots that never overlap. A position that no slot covers is an empty cell."""
 
     slots: list[Slot]
     header_rows: int = 0
-    blank_rows: list[int] = []  # those that are there to be filled in
+    blank_rows: list[int] = []  # rows of a form that are left blank to be filled in
     blank_columns: list[int] = []
 
     @property
@@ -41,7 +43,7 @@ class Plan(Struct):
 
 
 def table_of(plan: Plan, box: Box, context: Context) -> Table:
-    """Other rows and columns in which nothing starts are dropped."""
+    """Builds the table. Rows and columns in which no text starts are dropped, except the plan's blank ones."""
     filled = plan.filled
     rows = sorted({slot.row for slot in filled}.union(plan.blank_rows))
     columns = sorted({slot.column for slot in filled}.union(plan.blank_columns))
@@ -69,7 +71,7 @@ def mark_styled_headers(blocks: list[Block], panels: list[Panel]) -> None:
     for rows in [block.rows for block in blocks if isinstance(block, Table) and block.rows]:
         if any(cell.header for cell in rows[0][1:]):
             continue
-        # Titles may run across the top, and a heading over several columns may come before their own.
+        # Titles may run across the top, and a heading that spans columns may come above those columns' own headings.
         top = next((at for at, row in enumerate(rows[:_ROWS_COMPARED]) if len([c for c in row if c.blocks]) > 1), 0)
         if _stands_out(rows[top : top + _ROWS_COMPARED + 1], panels):
             length = top + max([cell.rows for cell in rows[top]])
@@ -80,7 +82,7 @@ def mark_styled_headers(blocks: list[Block], panels: list[Panel]) -> None:
 
 
 def _stands_out(rows: list[list[Cell]], panels: list[Panel]) -> bool:
-    """Tells whether the first has no amounts, and is bolder than the others or has a shade of its own."""
+    """Returns whether the first row has no amounts, and is bolder than the others or has its own shading."""
     if len(rows) < 2:
         return False
     first, *rest = [[each.printed[0] for cell in row for each in paragraphs_in(cell.blocks)] for row in rows]
@@ -100,7 +102,7 @@ def _kept(used: list[int], start: int, length: int) -> range:
 
 
 def _with_scripts(segments: list[Segment]) -> list[Segment]:
-    """Joins a script that stands under or over another to the text before both."""
+    """Returns the segments with each stacked subscript or superscript joined to its base."""
     joined = segments[:1]
     for segment in segments[1:]:
         base, script = joined[-1], segment.spans[0]
@@ -116,7 +118,7 @@ def blocks_in_cell(words: list[Word], margins: tuple[float, float] | None, conte
     if not words:
         return []
     words = without_leader(words)
-    if len(words) == 1:  # as most cells have
+    if len(words) == 1:  # a fast path for most cells
         return [paragraph_of_lines([line_of(segments_of(words), context.right_to_left)], [False], context)]
     blocks: list[Block] = []
     for angle in sorted({word.angle for word in words}):

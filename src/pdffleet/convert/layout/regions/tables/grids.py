@@ -11,14 +11,14 @@ from pdffleet.convert.spatial_index import SpatialIndex
 
 _MOST_RULES = 400
 _MOST_CELLS = 10_000
-_PADDING = 4  # points, in a cell
+_PADDING = 4  # points inside a cell
 _MOST_OF_THE_WAY = 0.6
 
 
 class Grid:
     def __init__(self, across: list[Rule], down: list[Rule]) -> None:
         self._across, self._down = across, down
-        # A table may be open at its sides, so the rules' ends bound it too.
+        # A table may have no rules at its sides, so the ends of the other rules bound it too.
         self.xs = _distinct([rule.at for rule in down], min(r.start for r in across), max(r.end for r in across))
         self.ys = _distinct([rule.at for rule in across], min(r.start for r in down), max(r.end for r in down))
 
@@ -28,30 +28,32 @@ class Grid:
 
     @property
     def is_open(self) -> bool:
-        """Tells whether it has no wall at either side."""
+        """Whether the grid has no vertical rule at either side."""
         return all(self.xs[0] < rule.at < self.xs[-1] for rule in self._down)
 
     @property
     def is_whole(self) -> bool:
-        """Unlike the boxes and connectors of a diagram, its rules run most of the way across."""
+        """Whether the rules run most of the way across, unlike the boxes and connectors of a diagram."""
         shortest = _MOST_OF_THE_WAY * self.box.width
         return sum(rule.length > shortest for rule in self._across) > 1
 
     def slots(self) -> dict[tuple[int, int], Slot]:
-        """Returns the empty cell that covers each row and column. Where a rule is missing, neighbours are one cell."""
-        walls, floors = _drawn(self._down, self.xs, self.ys), _drawn(self._across, self.ys, self.xs)
+        """Returns the empty slot that covers each (row, column). Neighbours with no rule between them share one."""
+        verticals, horizontals = _drawn(self._down, self.xs, self.ys), _drawn(self._across, self.ys, self.xs)
         height, width = len(self.ys) - 1, len(self.xs) - 1
         cover: dict[tuple[int, int], Slot] = {}
         for row, column in itertools.product(range(height), range(width)):
             if (row, column) in cover:
                 continue
             right, bottom = column + 1, row + 1
-            while right < width and (right, row) not in walls and (row, right) not in cover:
+            while right < width and (right, row) not in verticals and (row, right) not in cover:
                 right += 1
             while (
                 bottom < height
-                and (bottom, column) not in floors
-                and not any((bottom, inner) in floors or (inner, bottom) in walls for inner in range(column + 1, right))
+                and (bottom, column) not in horizontals
+                and not any(
+                    (bottom, inner) in horizontals or (inner, bottom) in verticals for inner in range(column + 1, right)
+                )
             ):
                 bottom += 1
             slot = Slot(row, column, bottom - row, right - column, [], (self.xs[column], self.xs[right] - _PADDING))
@@ -61,28 +63,35 @@ class Grid:
 
 
 def grids(ruling: Ruling) -> Iterator[Grid]:
-    """From the smallest up, so that a table gets its words before a frame around it does."""
+    """Yields the page's grids, narrowest first, so that a table takes its words before a frame around it can."""
     across, down = ruling
     if not down or len(across) * len(down) > _MOST_RULES**2:
         return
-    found = [Grid(sorted(floors), walls) for floors, walls in _connected(across, down) if len(floors) >= 2]
+    found = [
+        Grid(sorted(horizontals), verticals)
+        for horizontals, verticals in _connected(across, down)
+        if len(horizontals) >= 2
+    ]
     for grid in sorted(found, key=lambda grid: grid.xs[-1] - grid.xs[0]):
         if len(grid.xs) > 1 and len(grid.ys) > 1 and len(grid.xs) * len(grid.ys) <= _MOST_CELLS and grid.is_whole:
             yield grid
 
 
 def _connected(across: list[Rule], down: list[Rule]) -> list[tuple[set[Rule], list[Rule]]]:
-    """The level and the upright rules of each group that hangs together."""
-    floors = SpatialIndex(across, lambda rule: Box(rule.start - NEAR, rule.at, rule.end + NEAR, rule.at))
+    """Returns the horizontal and the vertical rules of each group of rules that touch."""
+    horizontals = SpatialIndex(across, lambda rule: Box(rule.start - NEAR, rule.at, rule.end + NEAR, rule.at))
     groups: dict[int, tuple[set[Rule], list[Rule]]] = {}
-    group_of: dict[Rule, int] = {}  # for each floor
-    for number, wall in enumerate(down):
-        crossed, walls = set(floors.meeting(Box(wall.at, wall.start - NEAR, wall.at, wall.end + NEAR))), [wall]
-        for joined in {group_of[floor] for floor in crossed if floor in group_of}:
-            its_floors, its_walls = groups.pop(joined)
-            crossed |= its_floors
-            walls += its_walls
-        groups[number] = crossed, walls
+    group_of: dict[Rule, int] = {}  # for each horizontal rule
+    for number, vertical in enumerate(down):
+        crossed, verticals = (
+            set(horizontals.meeting(Box(vertical.at, vertical.start - NEAR, vertical.at, vertical.end + NEAR))),
+            [vertical],
+        )
+        for joined in {group_of[horizontal] for horizontal in crossed if horizontal in group_of}:
+            its_horizontals, its_verticals = groups.pop(joined)
+            crossed |= its_horizontals
+            verticals += its_verticals
+        groups[number] = crossed, verticals
         group_of.update(dict.fromkeys(crossed, number))
     return list(groups.values())
 
@@ -97,7 +106,7 @@ def _distinct(places: list[float], first: float, last: float) -> list[float]:
 
 
 def _drawn(rules: list[Rule], lines: list[float], crossings: list[float]) -> set[tuple[int, int]]:
-    """Each grid line, with each step along it that a rule covers."""
+    """Returns (grid line, interval) for each interval between two crossings that a rule covers."""
     middles = [(start + end) / 2 for start, end in itertools.pairwise(crossings)]
     steps = (range(bisect.bisect_left(middles, rule.start), bisect.bisect(middles, rule.end)) for rule in rules)
     return {(bisect.bisect_left(lines, rule.at), step) for rule, own in zip(rules, steps, strict=True) for step in own}

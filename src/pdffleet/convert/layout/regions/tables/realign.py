@@ -1,4 +1,4 @@
-"""Puts the cells of a tagged table under their headings. Browsers leave empty cells out of the tags."""
+"""Moves the cells of a tagged table under their headers, since browsers leave empty cells out of the tags."""
 
 import bisect
 import itertools
@@ -11,7 +11,7 @@ _FLUSH = 0.5  # points
 
 
 def realigned(rows: list[list[Cell]]) -> list[list[Cell]]:
-    """Each row is given empty cells where its own are missing, as the fullest rows show."""
+    """Returns the rows with empty cells inserted where cells are missing, judging by the fullest rows."""
     width = max(sum(cell.columns for cell in row) for row in rows)
     full = [row for row in rows if len(row) == width and all(cell.blocks for cell in row)]
     if not full:
@@ -19,7 +19,7 @@ def realigned(rows: list[list[Cell]]) -> list[list[Cell]]:
     columns = [Box.around([_box(row[at]) for row in full]) for at in range(width)]
     if any(left.x1 > right.x0 for left, right in itertools.pairwise(columns)) and (own := _strips(rows)):
         columns, width = own, len(own)  # no row has all its cells
-    covered_until = [0] * width  # by a cell that spans rows
+    covered_until = [0] * width  # for each column, the row at which a cell that spans rows ends
     aligned = []
     for number, row in enumerate(rows):
         free = [at for at in range(width) if covered_until[at] <= number]
@@ -34,12 +34,12 @@ def realigned(rows: list[list[Cell]]) -> list[list[Cell]]:
 
 
 def _strips(rows: list[list[Cell]]) -> list[Box]:
-    """Returns the upright strips that the text falls into, if each row has its cells in different ones."""
+    """Returns the vertical strips that the text falls into, if each row has its cells in different strips."""
     if any(cell.columns > 1 or cell.rows > 1 for row in rows for cell in row):
         return []
     boxes = [[_box(cell) for cell in row if cell.blocks] for row in rows]
     if any(below[0].bottom < above[0].top for above, below in itertools.pairwise(filter(None, boxes))):
-        return []  # it goes on in the page's next column
+        return []  # the table continues in the page's next column
     strips: list[Box] = []
     for box in sorted(itertools.chain(*boxes), key=attrgetter("x0")):
         strips.append(Box.around([strips.pop(), box]) if strips and box.x0 < strips[-1].x1 else box)

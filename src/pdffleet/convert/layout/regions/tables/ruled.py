@@ -1,4 +1,4 @@
-"""Tables that are drawn as a grid."""
+"""Finds the cells of tables that are drawn as a grid."""
 
 import bisect
 import itertools
@@ -13,25 +13,25 @@ from pdffleet.convert.layout.regions.tables.structure.recognition import structu
 from pdffleet.convert.marks import Box, Word
 
 _LOWEST_BLANK, _NARROWEST_BLANK = 10, 30  # points
-_TALLEST_ROW = 24  # points, of one line
-_EMPTIEST = 0.2  # of the cells have text
+_TALLEST_ROW = 24  # points, for a row of one line
+_EMPTIEST = 0.2  # the least share of cells with text
 _MOST_WORDS_A_CELL = 150  # more than this, in a grid of few cells, is a frame around the page's text
 _FEW_CELLS, _MOST_WORDS_A_HEADING = 8, 60
 _FEWEST_BOXED_ROWS, _MOST_WORDS_A_BOXED_ROW = 4, 25  # for a table of one column
-_MORE_CELLS = 1.05  # where the text shows this many times the cells that the rules do, rules are missing
+_MORE_CELLS = 1.05  # if the text shows this many times more cells than the rules do, some rules are missing
 _TOUCHING = 0.2  # ems
 
 
 def plan_of_grid(
-    grid: Grid, words: list[Word], turned: list[tuple[Word, Box]], ruling: Ruling
+    grid: Grid, words: list[Word], rotated: list[tuple[Word, Box]], ruling: Ruling
 ) -> tuple[Plan, Box] | None:
-    """`turned` are words at other angles, with their places.
+    """Returns the plan and the box of the table in a grid, or None. `rotated` holds rotated words with their boxes.
 
-    A title or a note that is ruled into the grid is left out of the table.
+    A title or a note that is inside the grid is left out of the table.
     """
-    if len(words) + len(turned) < 2 or _is_part_of_stack(grid, ruling):
+    if len(words) + len(rotated) < 2 or _is_part_of_stack(grid, ruling):
         return None
-    slots = _without_title_and_notes(_slots(grid, words, turned), len(grid.xs) - 1)
+    slots = _without_title_and_notes(_slots(grid, words, rotated), len(grid.xs) - 1)
     plan = Plan(slots, 0, *_blanks(slots, grid))
     filled = plan.filled
     if len(filled) < 2:
@@ -41,26 +41,28 @@ def plan_of_grid(
     rows_of_cells = (len(segments_of(slot.words)) > 2 for slot in filled if _is_one_line(slot))
     if len(grid.xs) == 2 and sum(rows_of_cells) > len(filled) / 2:
         return None  # a frame around ruled rows, whose columns only the text shows
-    inner, apart = ruling.within(box), {word for word, _ in turned}
-    level = [word for slot in filled for word in slot.words if word not in apart]
-    if inner.walls and level and (len(grid.ys) <= _FEWEST_BOXED_ROWS or any(map(_may_be_several, filled))):
-        by_text = structure_of(rows_down_the_page(segments_of(level)), inner)
+    inner, apart = ruling.within(box), {word for word, _ in rotated}
+    horizontal = [word for slot in filled for word in slot.words if word not in apart]
+    if inner.verticals and horizontal and (len(grid.ys) <= _FEWEST_BOXED_ROWS or any(map(_may_be_several, filled))):
+        by_text = structure_of(rows_down_the_page(segments_of(horizontal)), inner)
         if len(by_text.plan.slots) > _MORE_CELLS * len(filled) + 1 or len(by_text.columns) >= len(grid.xs):
             plan = by_text.plan
     return (plan, box) if _holds_data(plan, len(grid.xs) - 1) else None
 
 
 def _is_part_of_stack(grid: Grid, ruling: Ruling) -> bool:
-    """Tells whether its sides are open, and like rules follow that its walls do not reach, as in LaTeX's booktabs."""
+    """Returns whether an open-sided grid has more horizontal rules beyond its vertical ones, as in LaTeX's booktabs."""
     box = grid.box
-    beyond = [rule for rule in ruling.floors_in(box.grown(0, _TALLEST_ROW)) if not box.top <= rule.at <= box.bottom]
+    beyond = [
+        rule for rule in ruling.horizontals_in(box.grown(0, _TALLEST_ROW)) if not box.top <= rule.at <= box.bottom
+    ]
     return grid.is_open and any(abs(rule.start - box.x0) + abs(rule.end - box.x1) < NEAR for rule in beyond)
 
 
-def _slots(grid: Grid, words: list[Word], turned: list[tuple[Word, Box]]) -> list[Slot]:
+def _slots(grid: Grid, words: list[Word], rotated: list[tuple[Word, Box]]) -> list[Slot]:
     cover, xs, ys = grid.slots(), grid.xs, grid.ys
     middles = [(word, (word.x0 + word.x1) / 2, word.y - word.size / 3) for word in words]
-    square = [(word, box) for word, box in turned if not word.angle % 90]
+    square = [(word, box) for word, box in rotated if not word.angle % 90]
     middles += [(word, (box.x0 + box.x1) / 2, (box.top + box.bottom) / 2) for word, box in square]
     for word, x, y in middles:
         if slot := cover.get((bisect.bisect(ys, y) - 1, bisect.bisect(xs, x) - 1)):
@@ -80,7 +82,7 @@ def _without_title_and_notes(slots: list[Slot], width: int) -> list[Slot]:
 
 
 def _blanks(slots: list[Slot], grid: Grid) -> tuple[list[int], list[int]]:
-    """The empty rows and columns that have room to write in, and several cells."""
+    """Returns the empty rows and the empty columns that have several cells and are large enough to write in."""
     filled, empty = [slot for slot in slots if slot.words], [slot for slot in slots if not slot.words]
     in_row = Counter(slot.row for slot in empty if slot.rows == 1)
     in_column = Counter(slot.column for slot in empty if slot.columns == 1)
@@ -94,7 +96,7 @@ def _is_one_line(slot: Slot) -> bool:
 
 
 def _may_be_several(slot: Slot) -> bool:
-    """Prose, however it wraps, is one cell."""
+    """Returns whether a ruled cell may really hold several cells. Prose, however it wraps, is one cell."""
     if slot.rows > 2 and len({round(word.y) for word in slot.words if not word.text.islower()}) >= slot.rows:
         return True
     for word, following in itertools.pairwise(slot.words):

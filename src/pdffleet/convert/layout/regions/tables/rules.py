@@ -1,4 +1,4 @@
-"""A page's rules, each as one line however it was drawn."""
+"""A page's horizontal and vertical rules, each merged into one line however it was drawn."""
 
 import bisect
 import itertools
@@ -12,13 +12,15 @@ from pdffleet.convert.sequences import runs_of
 NEAR = 3.0  # points: rules this close are one rule, or meet
 
 _BEYOND_EDGE = 0.3  # points: less than the hairline that is left between shaded cells
-_FIRST_RULES = 4  # of each kind: enough to reach a table's first crossing
-_STRIP = 20  # points of the page's height, by which panels are looked up
+_FIRST_RULES = 4  # rules of each direction: enough to reach a table's first crossing
+_STRIP = 20  # points: the height of the strips by which panels are indexed
 
-_Stroke = tuple[float, float, float]  # as a rule has them, but far quicker to make
+_Stroke = tuple[float, float, float]  # the fields of a Rule, but much faster to create
 
 
 class Rule(NamedTuple):
+    """A line at `at` on one axis, which runs from `start` to `end` on the other."""
+
     at: float
     start: float
     end: float
@@ -29,44 +31,47 @@ class Rule(NamedTuple):
 
 
 class Ruling(NamedTuple):
-    """Each list is sorted."""
+    """A page's horizontal and vertical rules, each list sorted by position."""
 
-    floors: list[Rule]  # level
-    walls: list[Rule]  # upright
+    horizontals: list[Rule]
+    verticals: list[Rule]
 
     @staticmethod
     def of(rules: list[Box]) -> "Ruling":
-        level = [((b.top + b.bottom) / 2, b.x0, b.x1) for b in rules if b.x1 - b.x0 > b.bottom - b.top]
-        upright = [((b.x0 + b.x1) / 2, b.top, b.bottom) for b in rules if b.x1 - b.x0 <= b.bottom - b.top]
-        return Ruling(merged(level), merged(upright))
+        horizontal = [((b.top + b.bottom) / 2, b.x0, b.x1) for b in rules if b.x1 - b.x0 > b.bottom - b.top]
+        vertical = [((b.x0 + b.x1) / 2, b.top, b.bottom) for b in rules if b.x1 - b.x0 <= b.bottom - b.top]
+        return Ruling(merged(horizontal), merged(vertical))
 
     @property
     def has_crossing(self) -> bool:
-        """Tells whether a floor passes right through a wall."""
-        pairs = itertools.product(self.floors[:_FIRST_RULES], self.walls[:_FIRST_RULES])
+        """Whether a horizontal rule passes right through a vertical one."""
+        pairs = itertools.product(self.horizontals[:_FIRST_RULES], self.verticals[:_FIRST_RULES])
         return any(
             one.start + NEAR < other.at < one.end - NEAR and other.start - NEAR < one.at < other.end + NEAR
             for one, other in pairs
         )
 
-    def floors_in(self, box: Box) -> list[Rule]:
-        first, last = bisect.bisect(self.floors, (box.top - NEAR,)), bisect.bisect(self.floors, (box.bottom + NEAR,))
-        return [rule for rule in self.floors[first:last] if rule.start < box.x1 and rule.end > box.x0]
+    def horizontals_in(self, box: Box) -> list[Rule]:
+        first, last = (
+            bisect.bisect(self.horizontals, (box.top - NEAR,)),
+            bisect.bisect(self.horizontals, (box.bottom + NEAR,)),
+        )
+        return [rule for rule in self.horizontals[first:last] if rule.start < box.x1 and rule.end > box.x0]
 
     def within(self, box: Box) -> "Ruling":
         inner = box.grown(-NEAR, -NEAR)
-        near = self.walls[bisect.bisect(self.walls, (inner.x0,)) : bisect.bisect(self.walls, (inner.x1,))]
-        walls = [rule for rule in near if rule.at > inner.x0 and rule.start < inner.bottom and rule.end > inner.top]
-        return Ruling(self.floors_in(box), walls)
+        near = self.verticals[bisect.bisect(self.verticals, (inner.x0,)) : bisect.bisect(self.verticals, (inner.x1,))]
+        verticals = [rule for rule in near if rule.at > inner.x0 and rule.start < inner.bottom and rule.end > inner.top]
+        return Ruling(self.horizontals_in(box), verticals)
 
     def with_shading(self, panels: list[Panel]) -> "Ruling":
-        """The edges of shaded rows part them as rules would."""
+        """Returns the ruling with the edges of shaded rows added, since they separate rows as rules do."""
         edges = _edges_of_shading(panels)
-        return Ruling(merged(self.floors + edges), self.walls) if edges else self
+        return Ruling(merged(self.horizontals + edges), self.verticals) if edges else self
 
 
 def merged(strokes: Iterable[_Stroke]) -> list[Rule]:
-    """Borders are often drawn a cell at a time, or doubled."""
+    """Returns the strokes merged into rules, since borders are often drawn one cell at a time, or doubled."""
     whole = []
     for lane in runs_of(sorted(set(strokes)), lambda lane, stroke: stroke[0] - lane[0][0] <= NEAR):
         at, extents = lane[0][0], sorted([stroke[1:] for stroke in lane])
@@ -82,7 +87,7 @@ def merged(strokes: Iterable[_Stroke]) -> list[Rule]:
 
 
 def _edges_of_shading(panels: list[Panel]) -> list[Rule]:
-    """Word processors shade a cell line by line, so an edge counts only where its colour ends."""
+    """Returns the top and bottom edges at which a shading colour ends. Word processors shade a cell line by line."""
     shaded = [panel for panel in panels if panel.colour is not None]
     by_strip = defaultdict(list)
     for panel in shaded:

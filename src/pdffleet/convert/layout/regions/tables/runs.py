@@ -1,4 +1,4 @@
-"""Runs of lines that may be a table's, judged before any column is known."""
+"""Finds runs of lines that may belong to a table, before any column is known."""
 
 import bisect
 import itertools
@@ -9,16 +9,16 @@ from pdffleet.convert.layout.blocks import captions, list_labels
 from pdffleet.convert.layout.blocks.breaks import SENTENCE_ENDS
 from pdffleet.convert.layout.lines import Segment, opening_of
 
-# Ems.
+# In ems.
 _WIDEST_STEP = 3.2  # from one line of a table to the next
 _WIDEST_SPACE = 2.0  # in justified text, or after a typewritten sentence
 _WIDEST_WRAP_STEP = 1.45
 LEAST_PADDING = 0.12  # by which the step to the next row exceeds that between the lines of a cell
-_LARGER = 1.15  # than the table's type: a heading
+_LARGER = 1.15  # ratio to the table's font size: larger text is a heading
 
-_MOST_LINES_BETWEEN = 4  # of labels and subheadings, between two lines with several cells
+_MOST_LINES_BETWEEN = 4  # lines of labels and subheadings between two lines with several cells
 _MOST_HEADING_LINES = 3
-_PROSE_WIDTH = 0.6  # of the table's
+_PROSE_WIDTH = 0.6  # share of the table's width
 _FIGURES_IN_A_ROW = re.compile(r"(?:^| )(?:[-−]?[\d.,]*\d%? ){2}[-−]?[\d.,]*\d%?$")
 
 Row = list[Segment]  # from left to right
@@ -28,7 +28,7 @@ _start, _end = itemgetter(0), itemgetter(1)
 
 
 def gaps_in(row: Row) -> list[Gap]:
-    """Those that may part cells, from left to right."""
+    """Returns the gaps in a row that may separate cells, from left to right."""
     if len(row) == 1:
         text = row[0].text
         if text[-1:].isdigit() and _FIGURES_IN_A_ROW.search(" ".join(text.rsplit(" ", 3)[-3:])):
@@ -43,12 +43,16 @@ def gaps_in(row: Row) -> list[Gap]:
 
 
 def end_of_run(rows: list[Row], start: int) -> int:
-    """`rows[start]` has gaps."""
+    """Returns the index after the last row of the run that starts at `rows[start]`, which must have gaps."""
     gaps, end = gaps_in(rows[start]), start + 1
     most_gaps, left, right = gaps, rows[start][0].x0, rows[start][-1].x1
     for index in range(start + 1, len(rows)):
         row, above = rows[index], rows[index - 1]
-        if is_foreign(row) or not 0 < _step(above, row) < _WIDEST_STEP or row[0].size > _LARGER * rows[start][0].size:
+        if (
+            is_outside_table(row)
+            or not 0 < _step(above, row) < _WIDEST_STEP
+            or row[0].size > _LARGER * rows[start][0].size
+        ):
             break
         if own := gaps_in(row):
             # After a subheading the columns must be the same, or it is another table.
@@ -70,11 +74,11 @@ def end_of_run(rows: list[Row], start: int) -> int:
 
 
 def start_of_run(rows: list[Row], start: int, earliest: int) -> int:
-    """Takes in the lone headings that stand over the columns of figures."""
+    """Returns the index of the run's first row, moved up over lone headings above the columns of numbers."""
     labels_end = gaps_in(rows[start])[0][0]
     left, right = rows[start][0].x0, rows[start][-1].x1
     for _ in range(_MOST_HEADING_LINES):
-        if start == earliest or is_foreign(above := rows[start - 1]):
+        if start == earliest or is_outside_table(above := rows[start - 1]):
             break
         is_close = _step(above, rows[start]) < _WIDEST_SPACE and above[0].size < _LARGER * rows[start][0].size
         is_title = abs(above[0].x0 + above[-1].x1 - left - right) < 2 * above[0].size
@@ -104,7 +108,8 @@ def _may_be_a_space(left: Segment, right: Segment) -> bool:
     return after[0].islower() or (before.endswith(SENTENCE_ENDS) and left.word_count > 2)
 
 
-def is_foreign(row: Row) -> bool:
+def is_outside_table(row: Row) -> bool:
+    """Returns whether the row holds a block, a caption or a note, and so cannot be part of a table."""
     if any(segment.block for segment in row):
         return True
     opening = opening_of(row)
@@ -124,9 +129,9 @@ def _crosses(row: Row, gaps: list[Gap]) -> bool:
 
 
 def _wraps(row: Row, above: Row, gaps: list[Gap], row_step: float) -> bool:
-    """It is the rest of a cell in the last row."""
-    if is_foreign(row) or gaps_in(row) or _crosses(row, gaps) or _step(above, row) > _WIDEST_WRAP_STEP:
+    """Returns whether the line is the wrapped remainder of a cell in the table's last row."""
+    if is_outside_table(row) or gaps_in(row) or _crosses(row, gaps) or _step(above, row) > _WIDEST_WRAP_STEP:
         return False
-    is_same_type = abs(row[0].size - above[0].size) < 0.5
+    is_same_size = abs(row[0].size - above[0].size) < 0.5
     is_tight = _step(above, row) < row_step - LEAST_PADDING
-    return is_same_type and (is_tight or row[0].x0 > gaps[0][0] or opening_of(row)[0].islower())
+    return is_same_size and (is_tight or row[0].x0 > gaps[0][0] or opening_of(row)[0].islower())

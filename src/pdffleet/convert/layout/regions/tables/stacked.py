@@ -1,4 +1,4 @@
-"""Tables that stand between level rules of one width, or are shaded in stripes."""
+"""Finds tables that lie between a stack of horizontal rules of equal width, or that are shaded in stripes."""
 
 import bisect
 import itertools
@@ -15,34 +15,37 @@ from pdffleet.convert.layout.regions.tables.runs import Row
 from pdffleet.convert.layout.regions.tables.structure.recognition import structure_of
 from pdffleet.convert.marks import Box
 
-# Points.
+# In points.
 _NARROWEST = 60
 _SAME_END = 6  # a rule and a stripe under it seldom end at quite one place
 _TALLEST_EMPTY_BAND = 30  # as in a form that is to be filled in
 _CAPTION_REACH = 45
-# Ems.
+# In ems.
 _OVERHANG = 1.0
 _MOST_PADDING = 0.9
-_WIDEST_BLANK = 4  # under a rule
+_WIDEST_BLANK = 4  # between a rule and the text below it
 _PROSE_LINE = 11
 _NEXT_LINE = 2.2
 
 _OTHER_SIZE = 1.25  # a ratio
-_LONG_LINE = 0.6  # of the rules' length
+_LONG_LINE = 0.6  # share of the rules' length
 _FEWEST_LINES_OF_PROSE = 5
 
 
 class _Band(Enum):
     CELLS = "some line has several cells"
     LABELS = "short lines, or none"
-    FOREIGN = "no part of a table"
+    OUTSIDE = "no part of a table"
 
 
-def stacks(floors: list[Rule]) -> list[list[Rule]]:
-    """Each from the top down. The widest come first, as the rules under a header's groups make stacks too."""
+def stacks(horizontals: list[Rule]) -> list[list[Rule]]:
+    """Returns the stacks: groups of rules with the same ends, each from top to bottom.
+
+    The widest come first, since the short rules under a header's column groups form stacks too.
+    """
     found: list[list[Rule]] = []
     by_start: dict[int, list[list[Rule]]] = {}
-    for rule in floors:
+    for rule in horizontals:
         if rule.length < _NARROWEST:
             continue
         key = int(rule.start // _SAME_END)
@@ -65,8 +68,8 @@ def plans_in_stack(stack: list[Rule], segments: list[Segment], ruling: Ruling) -
         for (start, end), (above, below) in zip(itertools.pairwise(cuts), itertools.pairwise(stack), strict=True)
     ]
     done = 0
-    for is_foreign, group in itertools.groupby(range(len(kinds)), lambda at: kinds[at] is _Band.FOREIGN):
-        if is_foreign or not (bands := [at for at in group if done <= cuts[at] < cuts[at + 1]]):
+    for is_outside_table, group in itertools.groupby(range(len(kinds)), lambda at: kinds[at] is _Band.OUTSIDE):
+        if is_outside_table or not (bands := [at for at in group if done <= cuts[at] < cuts[at + 1]]):
             continue
         start, end = cuts[bands[0]], cuts[bands[-1] + 1]
         frame = Box(left, stack[bands[0]].at, right, stack[bands[-1] + 1].at)
@@ -87,11 +90,11 @@ def plans_in_stack(stack: list[Rule], segments: list[Segment], ruling: Ruling) -
 
 def _kind(rows: list[Row], band: Box) -> _Band:
     if not rows:
-        return _Band.LABELS if band.height < _TALLEST_EMPTY_BAND else _Band.FOREIGN
+        return _Band.LABELS if band.height < _TALLEST_EMPTY_BAND else _Band.OUTSIDE
     for row in rows:
         slack = _OVERHANG * row[0].size
-        if row[0].x0 < band.x0 - slack or row[-1].x1 > band.x1 + slack or runs.is_foreign(row):
-            return _Band.FOREIGN
+        if row[0].x0 < band.x0 - slack or row[-1].x1 > band.x1 + slack or runs.is_outside_table(row):
+            return _Band.OUTSIDE
     has_cells = [bool(runs.gaps_in(row)) for row in rows]
     labels_end = min([row[1].x0 - 1 for row in rows if len(row) > 2], default=band.x1)
     is_long = [
@@ -100,17 +103,17 @@ def _kind(rows: list[Row], band: Box) -> _Band:
     for _, group in itertools.groupby(range(len(rows)), has_cells.__getitem__):
         lines = list(group)
         if any(is_long[at] for at in lines) and any(rows[at][-1].text.endswith(".") for at in lines):
-            return _Band.FOREIGN
+            return _Band.OUTSIDE
     if any(map(all, itertools.pairwise(is_long))) or _is_prose_in_columns(rows, labels_end):
-        return _Band.FOREIGN
+        return _Band.OUTSIDE
     if any(has_cells):
-        return _Band.CELLS if rows[0][0].top - band.top < _WIDEST_BLANK * rows[0][0].size else _Band.FOREIGN
-    is_airy = min(rows[0][0].top - band.top, band.bottom - rows[-1][0].bottom) > _MOST_PADDING * rows[0][0].size
-    return _Band.FOREIGN if is_airy else _Band.LABELS  # such a line stands between two tables
+        return _Band.CELLS if rows[0][0].top - band.top < _WIDEST_BLANK * rows[0][0].size else _Band.OUTSIDE
+    is_padded = min(rows[0][0].top - band.top, band.bottom - rows[-1][0].bottom) > _MOST_PADDING * rows[0][0].size
+    return _Band.OUTSIDE if is_padded else _Band.LABELS  # a widely padded line lies between two tables
 
 
 def _is_long(row: Row, band: Box) -> bool:
-    """It starts among the labels, and runs on through the columns."""
+    """Returns whether the line starts in the column of labels and runs on across the other columns."""
     if row[0].x0 > band.x0 + band.width / 8:
         return False
     return row[-1].x1 - row[0].x0 > _LONG_LINE * band.width and len(opening_of(row).split()) != 1
@@ -133,22 +136,22 @@ def _is_named(near: list[Row], frame: Box) -> bool:
 
 
 def _under_wider_rule(rows: list[Row], frame: Box, ruling: Ruling) -> int:
-    """The first line under the nearest rule that passes over the whole frame."""
-    for at in reversed(range(bisect.bisect(ruling.floors, (frame.top,)))):
-        rule = ruling.floors[at]
+    """Returns the index of the first row below the nearest rule that passes above the whole frame."""
+    for at in reversed(range(bisect.bisect(ruling.horizontals, (frame.top,)))):
+        rule = ruling.horizontals[at]
         if rule.start < frame.x0 + _SAME_END and rule.end > frame.x1 - _SAME_END:
             return bisect.bisect(rows, rule.at, key=lambda row: row[0].y - row[0].size / 3)
     return 0
 
 
 def _with_open_ends(rows: list[Row], start: int, end: int, frame: Box, earliest: int) -> tuple[int, int]:
-    """A header may stand above the first rule, and rows may follow the last."""
+    """Returns the range of rows, extended to a header above the first rule and to rows below the last."""
 
     def fits(row: Row, y: float) -> bool:
         size = row[0].size
         is_within = frame.x0 - _OVERHANG * size < row[0].x0 and row[-1].x1 < frame.x1 + _OVERHANG * size
-        is_same_type = 1 / _OTHER_SIZE < size / own_size < _OTHER_SIZE
-        return is_within and is_same_type and abs(row[0].y - y) < _NEXT_LINE * size and not runs.is_foreign(row)
+        is_same_size = 1 / _OTHER_SIZE < size / own_size < _OTHER_SIZE
+        return is_within and is_same_size and abs(row[0].y - y) < _NEXT_LINE * size and not runs.is_outside_table(row)
 
     own_size = rows[start][0].size
     first, model = start, max(rows[start:end], key=lambda row: len(runs.gaps_in(row)))

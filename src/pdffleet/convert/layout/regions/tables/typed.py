@@ -1,4 +1,4 @@
-"""What a typist draws with characters: rules of dashes, and dots that lead to the next column."""
+"""Recognises lines that are typed as characters: rules of dashes, and leader dots."""
 
 import re
 
@@ -14,19 +14,19 @@ _DOTS = ".·…"
 
 
 def without_typed_rules(segments: list[Segment]) -> tuple[list[Segment], list[Box]]:
-    """The other segments, and those rules."""
+    """Returns the segments that are not typed rules, and the boxes of those that are."""
     typed = [segment for segment in segments if segment.text[0] in "-=─━═+" and _is_rule(segment)]
     if not typed:
         return segments, []
     heights = {segment.y for segment in typed if len(segment.text.replace(" ", "")) >= _FEWEST_DASHES}
-    heights -= {segment.y for segment in segments if not _is_rule(segment)}  # there they stand for missing figures
+    heights -= {segment.y for segment in segments if not _is_rule(segment)}  # beside text, dashes are missing values
     words = [word for segment in typed if segment.y in heights for word in segment.words()]
     rules = [Box(word.x0, word.y - word.size / 3, word.x1, word.y - word.size / 3) for word in words]
     return [segment for segment in segments if segment.y not in heights], rules
 
 
 def without_leader(words: list[Word]) -> list[Word]:
-    """Dots that stand alone may mean that there is no figure, and stay."""
+    """Returns a cell's words without trailing leader dots. A cell of dots alone may mean "no value", and keeps them."""
     if words[-1].text[-1] not in _DOTS or not _LEADER.search(" ".join([word.text for word in words[-4:]])):
         return words
     end = len(words)

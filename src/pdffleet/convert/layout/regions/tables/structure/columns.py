@@ -1,4 +1,4 @@
-"""Finds a table's columns: between its upright rules, and at the gaps that run down through its lines."""
+"""Finds a table's columns: between its vertical rules, and at the gaps that run down through its lines."""
 
 import bisect
 import itertools
@@ -12,16 +12,16 @@ from pdffleet.convert.layout.regions.tables.structure.phrases import INTERLEAVED
 from pdffleet.convert.sequences import runs_of
 
 _NARROWEST_GUTTER = 1.0  # points
-_SPLIT_FOR_EACH_CROSSING = 2  # lines: a gutter may be crossed by headings, but by few
+_SPLIT_FOR_EACH_CROSSING = 2  # lines with a gap for each line that crosses it: only a few headings may cross a gutter
 _PLAIN_GUTTER = 2.0  # ems: too wide to be a space, even in justified text
-_FEWEST_LINES_OF_FIGURES = 3  # before a ruled column is taken for several
+_FEWEST_LINES_OF_FIGURES = 3  # needed before a ruled column is split into several
 _NARROWEST_PADDING = 0.8  # ems between the texts of two cells
 _OFF_CENTRE = 0.6  # ems
-_OVERHANG = 0.25  # of what a phrase has in its main column: less than this does not make it span the next
+_OVERHANG = 0.25  # share of a phrase's width in its main column: a smaller overhang does not span the next column
 
 
 class Column(NamedTuple):
-    """As far as its own phrases reach."""
+    """The horizontal extent of the phrases that lie in one column alone."""
 
     x0: float
     x1: float
@@ -38,7 +38,7 @@ class _Gutter(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """A stretch across the table, with the number of lines that have a phrase there, or a gap."""
+    """A horizontal interval of the table, with the numbers of lines that have a phrase there and that have a gap."""
 
     left: float
     right: float
@@ -46,14 +46,14 @@ class _Step(NamedTuple):
     gaps: int
 
 
-def find_columns(lines: list[PhraseLine], walls: list[Rule]) -> list[Column]:
-    """Also tells each phrase its columns, and cuts those in which neighbouring cells have run together."""
-    ruled = sorted({wall.at for wall in walls})
+def find_columns(lines: list[PhraseLine], verticals: list[Rule]) -> list[Column]:
+    """Returns the columns. Also sets each phrase's columns, and splits phrases in which two cells ran together."""
+    ruled = sorted({vertical.at for vertical in verticals})
     borders = list(ruled)
-    for between in _parted_at(ruled, lines):
+    for between in _split_at(ruled, lines):
         if any(len(line) > 1 for line in between):
             gutters = _gutters(between)
-            borders += [each.x for each in gutters if not ruled or _parts_ruled_column(each, between)]
+            borders += [each.x for each in gutters if not ruled or _splits_ruled_column(each, between)]
     borders.sort()
     lines[:] = [_cut_at(borders, line, lines[at + 1 : at + 3]) for at, line in enumerate(lines)]
     columns = _extents(lines, borders)
@@ -64,7 +64,7 @@ def find_columns(lines: list[PhraseLine], walls: list[Rule]) -> list[Column]:
 
 
 def widen_around(phrase: Phrase, line: PhraseLine, columns: list[Column], first: int) -> None:
-    """Gives it the most columns, from `first` on, that it is centred over and that its line leaves free."""
+    """Widens a phrase to the most columns, from `first` on, that it is centred over and that its line leaves free."""
     first = max([other.last + 1 for other in line if other.last < phrase.first], default=min(first, phrase.first))
     end = min([other.first for other in line if other.first > phrase.last], default=len(columns))
     fits = []
@@ -76,7 +76,7 @@ def widen_around(phrase: Phrase, line: PhraseLine, columns: list[Column], first:
         *_, phrase.first, phrase.last = min(fits)
 
 
-def _parted_at(xs: list[float], lines: list[PhraseLine]) -> list[list[PhraseLine]]:
+def _split_at(xs: list[float], lines: list[PhraseLine]) -> list[list[PhraseLine]]:
     parts: list[list[PhraseLine]] = [[] for _ in range(len(xs) + 1)]
     for line in lines:
         for at, phrases in itertools.groupby(line, lambda phrase: bisect.bisect(xs, (phrase.x0 + phrase.x1) / 2)):
@@ -87,13 +87,13 @@ def _parted_at(xs: list[float], lines: list[PhraseLine]) -> list[list[PhraseLine
 def _gutters(lines: list[PhraseLine]) -> list[_Gutter]:
     if not (gutters := _valleys(lines)):
         return []
-    levels = runs_of(lines, lambda level, line: line[0].y - level[0][0].y < INTERLEAVED * line[0].size)
-    placed = [(phrase, number) for number, level in enumerate(levels) for line in level for phrase in line]
+    rows = runs_of(lines, lambda row, line: line[0].y - row[0][0].y < INTERLEAVED * line[0].size)
+    placed = [(phrase, number) for number, row in enumerate(rows) for line in row for phrase in line]
     placed.sort(key=lambda pair: pair[0].x0)
     starts = [phrase.x0 for phrase, _ in placed]
 
     def support(at: int) -> tuple[float, bool, float]:
-        """Chiefly the lines with a phrase in each of the two columns."""
+        """Returns the evidence for a gutter: chiefly the number of lines with a phrase on each side of it."""
         gutter = gutters[at]
         left, right = gutters[at - 1].x if at else -math.inf, gutters[at + 1].x if at + 1 < len(gutters) else math.inf
         first, middle, last = (bisect.bisect(starts, x) for x in (left, gutter.x, right))
@@ -106,7 +106,7 @@ def _gutters(lines: list[PhraseLine]) -> list[_Gutter]:
         has_figures = [any(phrase.is_figure for phrase in side.values()) for side in (before, after)]
         if not gutter.crossings and all(has_figures):  # such as debits and credits, which never share a line
             parted += 1
-        heads_figures = has_figures == [False, True]  # a heading set flush left, over figures set flush right
+        heads_figures = has_figures == [False, True]  # a left-aligned heading above right-aligned numbers
         return parted - gutter.crossings / 2, not heads_figures, gutter.width
 
     supports = [support(at) for at in range(len(gutters))]
@@ -119,7 +119,7 @@ def _gutters(lines: list[PhraseLine]) -> list[_Gutter]:
 
 
 def _valleys(lines: list[PhraseLine]) -> list[_Gutter]:
-    """Where fewer phrases stand than on either side, and many lines have a gap."""
+    """Returns the possible gutters: intervals that fewer phrases cover than their neighbours, with many gaps."""
     covering: defaultdict[float, int] = defaultdict(int)
     reaching: defaultdict[float, int] = defaultdict(int)
     for line in lines:
@@ -145,8 +145,8 @@ def _valleys(lines: list[PhraseLine]) -> list[_Gutter]:
     ]
 
 
-def _parts_ruled_column(gutter: _Gutter, lines: list[PhraseLine]) -> bool:
-    """Where some columns are ruled, a gap alone is little evidence of another."""
+def _splits_ruled_column(gutter: _Gutter, lines: list[PhraseLine]) -> bool:
+    """Returns whether a gutter splits a ruled column. In a ruled table, a gap alone is weak evidence of a column."""
     pairs = [pair for line in lines for pair in itertools.pairwise(line) if pair[0].x1 < gutter.x < pair[1].x0]
     if not gutter.crossings and len(pairs) == len(lines) > 1:
         gap = median([(right.x0 - left.x1) / left.size for left, right in pairs])
@@ -162,13 +162,16 @@ def _parts_ruled_column(gutter: _Gutter, lines: list[PhraseLine]) -> bool:
 
 
 def _cut_at(borders: list[float], line: PhraseLine, below: list[PhraseLine]) -> PhraseLine:
-    """Headings may be a mere space apart. It shows in a line whose every border falls between two words."""
+    """Returns the line with its phrases split at the column borders, if every border falls between two words.
+
+    Neighbouring headings may be only one space apart.
+    """
     crossed = [borders[bisect.bisect(borders, p.x0) : bisect.bisect(borders, p.x1)] for p in line]
     if not any(crossed) or len(line) + sum(map(len, crossed)) < max(3, len(borders)):
         return line
     under = next((each for each in below if len(each) > 1), [])
     if len(under) > len(line) and (under[0].x0 > borders[0] or not any(phrase.is_figure for phrase in under)):
-        return line  # they are its subheadings
+        return line  # the cells below are its subheadings
     if len(line) == 1 and not line[0].words[0].style.mono:
         return line
     cut = [part for phrase, xs in zip(line, crossed, strict=True) for part in _parts(phrase, xs)]

@@ -1,4 +1,4 @@
-"""A table's header: which lines it has, and how its headings stand over columns and over each other."""
+"""Finds a table's header: its lines, and the columns and rows that each heading spans."""
 
 import itertools
 import re
@@ -10,15 +10,15 @@ from pdffleet.convert.layout.regions.tables.structure.phrases import Phrase, Phr
 
 _DATE = re.compile(r"\d{1,2}[ ./-](?:\d{1,2}|[A-Za-z]{3})|\d{4}-\d\d-|[A-Z][a-z]{2} \d{1,2}\b")
 _MOST_LINES = 9
-_LABEL_COLUMNS = 2  # at most, before the figures
+_LABEL_COLUMNS = 2  # the most columns of labels before the numbers
 _SAME_BASELINE = 0.5  # points
-_MANY_COLUMNS = 5  # over so many, a lone heading in the middle is for them all
-_OFF_CENTRE = 0.15  # of the width of the columns that a heading is centred over
+_MANY_COLUMNS = 5  # with this many columns, a lone heading in the middle spans them all
+_OFF_CENTRE = 0.15  # share of the width of the columns that a heading is centred over
 _RULE_REACH = 1.3  # ems from a heading's baseline down to the rule that shows its width
 
 
 def header_length(bands: list[list[PhraseLine]]) -> int:
-    """In lines. `bands` lie between the rules that cross the whole table."""
+    """Returns the number of lines in the header. `bands` are the lines between rules that cross the whole table."""
     lines = [line for band in bands for line in band]
     if len(bands) > 1 and len(bands[0]) <= _MOST_LINES and sum(map(is_data, bands[0])) < 2:
         length = len(bands[0])
@@ -36,8 +36,8 @@ def header_length(bands: list[list[PhraseLine]]) -> int:
     heads_years = int(figures[0] == 0 < figures[-1])
     length = next((at for at, line in enumerate(lines[: _MOST_LINES + 1]) if is_data(line)), heads_years)
     dated = (at for at in range(1, length) if not lines[0][0].first and _opens_with_date(lines[at]))
-    length = next(dated, length)  # as a statement's first entry does, whose amount is on a later line
-    while length and len(lines[length - 1]) == 1 and not lines[length - 1][0].first:  # it heads the first rows
+    length = next(dated, length)  # a date starts a bank statement's first entry, whose amount is on a later line
+    while length and len(lines[length - 1]) == 1 and not lines[length - 1][0].first:  # a heading for the first rows
         length -= 1
     return 1 if sum(len(line) > 1 and not line[0].first for line in lines[:length]) > 2 else length
 
@@ -49,20 +49,20 @@ def _opens_with_date(line: PhraseLine) -> bool:
 def header_slots(lines: list[PhraseLine], columns: list[Column], ruling: Ruling) -> list[Slot]:
     for line, later in zip(lines, itertools.count(1)):
         height = line[0].y - line[0].size / 3
-        xs = [wall.at for wall in ruling.walls if wall.start < height < wall.end]
-        if ruling.walls:
-            _widen_to_walls(line, columns, xs)
+        xs = [vertical.at for vertical in ruling.verticals if vertical.start < height < vertical.end]
+        if ruling.verticals:
+            _widen_to_verticals(line, columns, xs)
         if later < len(lines):
-            is_underlined = _widen_to_floors(line, lines[later:], columns, ruling.floors, xs)
+            is_underlined = _widen_to_underlines(line, lines[later:], columns, ruling.horizontals, xs)
             if not xs and not is_underlined:
                 _widen_by_centres(line, lines[later:], columns)
     slots: list[Slot] = []
-    lowest: dict[int, tuple[Slot, Phrase]] = {}  # in each column
+    lowest: dict[int, tuple[Slot, Phrase]] = {}  # the lowest heading so far in each column
     for line in lines:
         for phrase in line:
             covered = range(phrase.first, phrase.last + 1)
             above = [lowest[column] for column in covered if column in lowest]
-            if above and _is_lowest(above[0][0], lowest) and _goes_on(*above[0], phrase, line, ruling.floors):
+            if above and _is_lowest(above[0][0], lowest) and _continues(*above[0], phrase, line, ruling.horizontals):
                 slot = above[0][0]
                 slot.words += phrase.words
             else:
@@ -86,17 +86,19 @@ def _is_lowest(slot: Slot, lowest: dict[int, tuple[Slot, Phrase]]) -> bool:
 
 
 def is_data(line: PhraseLine) -> bool:
-    """Years, and columns that are counted from 1, are headings."""
+    """Returns whether the line is a row of numbers. Years, and column numbers that count from 1, are headings."""
     figures = [phrase for phrase in line if phrase.first and phrase.is_figure and not phrase.is_year]
     counts = [phrase.text.strip("()") for phrase in figures] == [str(n + 1) for n in range(max(2, len(figures)))]
     return len(figures) > (len(line) - 1) / 3 and any(p.text[0] != "(" for p in figures) and not counts
 
 
-def _goes_on(slot: Slot, above: Phrase, phrase: Phrase, line: PhraseLine, floors: list[Rule]) -> bool:
+def _continues(slot: Slot, above: Phrase, phrase: Phrase, line: PhraseLine, horizontals: list[Rule]) -> bool:
     last = slot.column + slot.columns - 1
     if phrase.first < slot.column or phrase.last > last:
         return False
-    if any(above.y - NEAR < rule.at < phrase.top + NEAR and rule.start < phrase.middle < rule.end for rule in floors):
+    if any(
+        above.y - NEAR < rule.at < phrase.top + NEAR and rule.start < phrase.middle < rule.end for rule in horizontals
+    ):
         if above.y < phrase.y:
             return False
     if (phrase.first, phrase.last) == (slot.column, last):
@@ -105,22 +107,22 @@ def _goes_on(slot: Slot, above: Phrase, phrase: Phrase, line: PhraseLine, floors
     return is_alone and abs(phrase.middle - above.middle) < phrase.size
 
 
-def _widen_to_walls(line: PhraseLine, columns: list[Column], xs: list[float]) -> None:
+def _widen_to_verticals(line: PhraseLine, columns: list[Column], xs: list[float]) -> None:
     for left, right in itertools.pairwise([columns[0].x0, *xs, columns[-1].x1]):
         inside = [phrase for phrase in line if left < phrase.middle < right]
         if len(inside) == 1 and abs(inside[0].middle - (left + right) / 2) < _OFF_CENTRE * (right - left):
             _share(inside, [at for at, column in enumerate(columns) if left < column.middle < right], columns)
 
 
-def _widen_to_floors(
-    line: PhraseLine, below: list[PhraseLine], columns: list[Column], floors: list[Rule], xs: list[float]
+def _widen_to_underlines(
+    line: PhraseLine, below: list[PhraseLine], columns: list[Column], horizontals: list[Rule], xs: list[float]
 ) -> bool:
-    """Widens headings to the rules under them, and tells whether there are any. No heading passes the walls at `xs`."""
+    """Widens headings to the rules below them, but not past the vertical rules at `xs`. Returns whether any were."""
     is_underlined = False
-    for rule in floors:
+    for rule in horizontals:
         if line[0].y - 1 < rule.at < min(below[-1][0].y, line[0].y + _RULE_REACH * line[0].size):
-            walls = [x for x in xs if rule.start < x < rule.end]
-            for left, right in itertools.pairwise([rule.start, *walls, rule.end]):
+            verticals = [x for x in xs if rule.start < x < rule.end]
+            for left, right in itertools.pairwise([rule.start, *verticals, rule.end]):
                 under = [at for at, column in enumerate(columns) if left < column.middle < right]
                 over = [phrase for phrase in line if left < phrase.middle < right]
                 if under and under[0] and over:
@@ -130,7 +132,7 @@ def _widen_to_floors(
 
 
 def _widen_by_centres(line: PhraseLine, below: list[PhraseLine], columns: list[Column]) -> None:
-    """Each heading of a line may be centred over an equal share of the columns, though it is narrower."""
+    """Widens the headings of a line to equal shares of the columns, if each is centred over its share."""
     headings = [phrase for phrase in line if phrase.first]
     if not headings or (len(headings) == 1 and headings[0].first == headings[0].last and len(columns) < _MANY_COLUMNS):
         return
@@ -156,7 +158,7 @@ def _is_centred(phrase: Phrase, first: int, last: int, columns: list[Column]) ->
 
 
 def _share(headings: list[Phrase], indexes: list[int], columns: list[Column]) -> None:
-    """Gives each of those columns to the nearest heading, unless another has it."""
+    """Gives each column in `indexes` that has no heading yet to the nearest heading."""
     for index in indexes:
         if not any(phrase.first <= index <= phrase.last for phrase in headings):
             neighbours = [p for p in headings if p.last < index][-1:] + [p for p in headings if p.first > index][:1]

@@ -1,4 +1,4 @@
-"""Cuts a table's lines into phrases: the words that surely share a cell."""
+"""Splits a table's lines into phrases: runs of words that are certainly in one cell."""
 
 import itertools
 import re
@@ -12,10 +12,10 @@ from pdffleet.convert.layout.regions.tables.rules import Rule
 from pdffleet.convert.marks import Word
 from pdffleet.convert.sequences import runs_of
 
-# Ems.
-_WIDEST_SPACE, _WIDEST_MONO_SPACE = 0.52, 0.9  # half as much again as a space
+# In ems.
+_WIDEST_SPACE, _WIDEST_MONO_SPACE = 0.52, 0.9  # one and a half spaces
 _NARROWEST_FIGURE_GAP = 0.2
-INTERLEAVED = 0.85  # closer than lines can stand: cells of different heights are centred on their row
+INTERLEAVED = 0.85  # lines this close belong to cells of different heights that are centred on their row
 _WIDEST_INDENT = 3  # after a bullet
 
 _FLUSH = 0.3  # points
@@ -39,8 +39,8 @@ class Phrase(Struct, gc=False):
     x1: float
     y: float
     size: float
-    is_figure: bool  # or what stands in for one, such as a dash
-    first: int = 0  # the columns that it covers
+    is_figure: bool  # a number, or a placeholder for one, such as a dash
+    first: int = 0  # the first and the last column that the phrase covers
     last: int = 0
 
     @property
@@ -67,16 +67,19 @@ class Phrase(Struct, gc=False):
 PhraseLine = list[Phrase]  # from left to right; never empty
 
 
-def phrase_lines(rows: list[list[Segment]], walls: list[Rule]) -> list[PhraseLine]:
-    first = _phrases(rows[0], walls, [])
+def phrase_lines(rows: list[list[Segment]], verticals: list[Rule]) -> list[PhraseLine]:
+    first = _phrases(rows[0], verticals, [])
     if any(len(heading.words) > 1 for heading in first):
-        first = [part for heading in first for part in _parted_over_cells(heading, rows[1 : _ROWS_COMPARED + 1])]
+        first = [part for heading in first for part in _split_over_cells(heading, rows[1 : _ROWS_COMPARED + 1])]
     heading_starts = [heading.x0 for heading in first[1:]]
-    return [first, *[_phrases(row, walls, heading_starts) for row in rows[1:]]]
+    return [first, *[_phrases(row, verticals, heading_starts) for row in rows[1:]]]
 
 
-def _parted_over_cells(heading: Phrase, rows: list[list[Segment]]) -> list[Phrase]:
-    """Where figures are set flush right and the next column flush left, their headings are a mere space apart too."""
+def _split_over_cells(heading: Phrase, rows: list[list[Segment]]) -> list[Phrase]:
+    """Splits a heading where the rows below show a column border.
+
+    Where right-aligned numbers precede a left-aligned column, the two headings are only one space apart.
+    """
     if len(heading.words) == 1:
         return [heading]
     segments = [segment for row in rows for segment in row if segment.x0 < heading.x1 and heading.x0 < segment.x1]
@@ -95,7 +98,7 @@ def _is_text_after_figure(left: Word, right: Word) -> bool:
 
 
 def phrase_of(words: list[Word], y: float, size: float) -> Phrase:
-    """Dots that lead the eye to the next column take no room."""
+    """Returns the phrase for these words. Trailing leader dots count towards neither its text nor its width."""
     end = len(words)
     while end > 1 and _LEADER.fullmatch(words[end - 1].text):
         end -= 1
@@ -110,19 +113,19 @@ def is_figure(text: str) -> bool:
     return not text[0].isalpha() and sum(map(str.isalpha, text)) <= _MOST_UNIT_LETTERS and any(map(str.isdigit, text))
 
 
-def _phrases(row: list[Segment], walls: list[Rule], heading_starts: list[float]) -> PhraseLine:
+def _phrases(row: list[Segment], verticals: list[Rule], heading_starts: list[float]) -> PhraseLine:
     main = max(row, key=attrgetter("size"))
     words = [word for segment in row for word in segment.words()]
-    if all(word.size == main.size for word in words):  # else scripts may be stacked, and keep their order
+    if all(word.size == main.size for word in words):  # otherwise scripts may be stacked, and must keep their order
         words.sort(key=attrgetter("x0"))
     height = main.y - main.size / 3
-    xs = [wall.at for wall in walls if wall.start < height < wall.end]
+    xs = [vertical.at for vertical in verticals if vertical.start < height < vertical.end]
     groups = [[words[0]]]
     for word in words[1:]:
         left, right = (groups[-1][-1].x0 + groups[-1][-1].x1) / 2, (word.x0 + word.x1) / 2
         while xs and xs[0] <= left:
             del xs[0]
-        # In a spreadsheet, a figure at the right of its cell touches the text at the left of the next.
+        # In a spreadsheet, a right-aligned number touches the left-aligned text of the next cell.
         is_under_heading = _is_text_after_figure(groups[-1][-1], word) and any(
             abs(word.x0 - x) < _FLUSH for x in heading_starts
         )
@@ -146,7 +149,7 @@ def _starts_phrase(word: Word, so_far: list[Word], size: float) -> bool:
         and previous.text not in _TICKS
     )
     if len(so_far) == 1 and (is_bullet or previous.text in _CURRENCIES):
-        return not (word.text[0].isalnum() or word.text[0] in '(“"')  # these are often set well to the left
+        return not (word.text[0].isalnum() or word.text[0] in '(“"')  # these signs are often far to the left
     if gap > (_WIDEST_MONO_SPACE if word.style.mono else _WIDEST_SPACE):
         return not _LEADER.fullmatch(word.text) or not _LEADER.search(previous.text)
     if len(so_far) > 1 and _LEADER.fullmatch(previous.text) and not _LEADER.fullmatch(word.text):

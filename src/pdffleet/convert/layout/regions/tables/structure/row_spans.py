@@ -5,25 +5,25 @@ import itertools
 
 from pdffleet.convert.layout.regions.tables.cells import Slot
 
-# Ems.
+# In ems.
 _OFF_CENTRE = 0.7  # by which the rows above a label and those below it may differ in height
 _OFF_BASELINE = 0.2
 _WIDEST_LINE_STEP = 2.5
 
-_MOST_LINES = 3  # of a label
+_MOST_LINES = 3  # lines in one label
 
 
-def span_rows(rows: list[list[Slot]], column: int, floors: list[float]) -> None:
-    """Stretches the cells of one column. `floors` are the heights of the rules in it, which no cell passes."""
+def span_rows(rows: list[list[Slot]], column: int, horizontals: list[float]) -> None:
+    """Extends the cells of one column over the rows that they span, but not across the rules at `horizontals`."""
 
     def band_of(row: list[Slot]) -> int | None:
         if not row or any(slot.columns > 1 and 0 <= column - slot.column < slot.columns for slot in row):
             return None
-        return bisect.bisect(floors, row[-1].words[0].y - row[-1].words[0].size / 3)
+        return bisect.bisect(horizontals, row[-1].words[0].y - row[-1].words[0].size / 3)
 
     for band, group in itertools.groupby(rows, band_of):
         if band is not None and len(between := list(group)) > 1:
-            _span_band(between, column, is_ruled=0 < band < len(floors))
+            _span_band(between, column, is_ruled=0 < band < len(horizontals))
     for row in rows:
         row[:] = [slot for slot in row if slot.words]
 
@@ -45,11 +45,11 @@ def _span_band(rows: list[list[Slot]], column: int, is_ruled: bool) -> None:
     if len(labels) == 1 and not (is_ruled or is_between_rows):
         return
     if len(labels) > 1 and not is_between_rows and all(slot.words[0].y in baselines for slot in own):
-        if own[0].row == beside[0][0].row:  # each may as well stand at the top of its rows
+        if own[0].row == beside[0][0].row:  # each label may equally be at the top of its rows
             return
     ends = centred_shares([_middle(label) for label in labels], middles, _OFF_CENTRE * size)
     if not ends and len(labels) == 1 and not column and middles[0] + size / 2 < _middle(own) < middles[-1] - size / 2:
-        ends = [len(beside)]  # LaTeX centres it on as many lines as its author counted
+        ends = [len(beside)]  # LaTeX centres the label on as many lines as its author specified
     for (first, *rest), start, end in zip(labels, [0, *ends], ends, strict=False):
         first.row, first.rows = beside[start][0].row, beside[end - 1][0].row + 1 - beside[start][0].row
         for slot in rest:
@@ -63,7 +63,7 @@ def _are_one_label(slots: list[Slot]) -> bool:
 
 
 def centred_shares(centres: list[float], heights: list[float], slack: float) -> list[int]:
-    """Shares out all the heights so that each share lies around one centre. Returns the shares' ends, if it can."""
+    """Splits `heights` into consecutive groups, each centred on one of `centres`. Returns the groups' ends, or []."""
     ends = [0]
     for centre in centres:
         mirrored = 2 * centre - heights[min(ends[-1], len(heights) - 1)]
@@ -75,5 +75,5 @@ def centred_shares(centres: list[float], heights: list[float], slack: float) -> 
 
 
 def _middle(slots: list[Slot]) -> float:
-    """Returns the height midway between their first baseline and their last."""
+    """Returns the y position midway between the slots' first and last baselines."""
     return (min([slot.words[0].y for slot in slots]) + max([slot.words[-1].y for slot in slots])) / 2

@@ -1,4 +1,4 @@
-"""Which lines of a table's body begin a row, and which go on with the cells above them."""
+"""Decides which lines of a table's body start a row, and which continue the cells above them."""
 
 import itertools
 import math
@@ -12,9 +12,9 @@ from pdffleet.convert.layout.regions.tables.structure.phrases import INTERLEAVED
 from pdffleet.convert.layout.regions.tables.structure.row_spans import centred_shares
 from pdffleet.convert.sequences import runs_of
 
-# Ems, from one baseline to the next.
+# In ems, from one baseline to the next.
 _LOOSEST_WRAP = 1.75
-_TIGHTER = 0.88  # of the step from row to row
+_TIGHTER = 0.88  # ratio to the step between rows
 
 _FEWEST_BANDS = 3  # where a body has this many bands between rules, each is expected to be one row
 _FLUSH = 1  # points
@@ -26,22 +26,22 @@ Row = list[PhraseLine]
 _column_of = attrgetter("first")
 
 
-def rows_in(bands: list[list[PhraseLine]], columns: list[Column], has_walls: bool) -> list[Row]:
-    """`bands` are the lines between one rule and the next."""
+def rows_in(bands: list[list[PhraseLine]], columns: list[Column], has_verticals: bool) -> list[Row]:
+    """Groups the body's lines into rows. Each of `bands` holds the lines between one rule and the next."""
     if all(len(band) == 1 for band in bands):
         return bands
-    judge = _Judge(bands, columns)
-    is_grid = has_walls and len(bands) >= _FEWEST_BANDS
+    splitter = _RowSplitter(bands, columns)
+    is_grid = has_verticals and len(bands) >= _FEWEST_BANDS
     several = [
-        _holds_several_rows(band, len(columns), is_grid) or judge.has_fresh_lines(band, has_walls) for band in bands
+        _holds_several_rows(band, len(columns), is_grid) or splitter.has_new_rows(band, has_verticals) for band in bands
     ]
-    fewest = max(2, sum(len(band) > 1 for band in bands) / 2 if has_walls else 0)
-    if sum(several) >= fewest or (not has_walls and len(bands) < _FEWEST_BANDS):  # so rules part groups of rows
+    fewest = max(2, sum(len(band) > 1 for band in bands) / 2 if has_verticals else 0)
+    if sum(several) >= fewest or (not has_verticals and len(bands) < _FEWEST_BANDS):  # rules separate groups of rows
         several = [True] * len(bands)
     rows: list[Row] = []
     for band, holds_several in zip(bands, several, strict=True):
         rows += (
-            (judge.rows_by_spacing(band) or judge.rows_by_centring(band) or judge.rows_by_text(band))
+            (splitter.rows_by_spacing(band) or splitter.rows_by_centring(band) or splitter.rows_by_text(band))
             if holds_several
             else [band]
         )
@@ -61,7 +61,7 @@ def _holds_several_rows(band: list[PhraseLine], width: int, is_grid: bool) -> bo
     return not is_grid and len(band) > 2 and all(is_whole)
 
 
-class _Judge:
+class _RowSplitter:
     def __init__(self, bands: list[list[PhraseLine]], columns: list[Column]) -> None:
         self._columns = columns
         lines = [line for band in bands for line in band]
@@ -71,14 +71,14 @@ class _Judge:
         steps = [_step(above, line) for above, line in pairs if _repeats_figure(line, [above]) or self._is_whole(line)]
         self._row_step = median(steps) if steps else -math.inf
 
-    def has_fresh_lines(self, band: list[PhraseLine], has_walls: bool) -> bool:
-        fresh = [line for at, line in enumerate(band) if at and self._is_fresh(line, band[max(0, at - 3) : at])]
-        if has_walls:
+    def has_new_rows(self, band: list[PhraseLine], has_verticals: bool) -> bool:
+        fresh = [line for at, line in enumerate(band) if at and self._is_new_row(line, band[max(0, at - 3) : at])]
+        if has_verticals:
             return len(fresh) > max(1, _MOSTLY * (len(band) - 1))
         return len(fresh) > 1 or any(len(line) == len(self._columns) > 2 for line in fresh)
 
     def rows_by_spacing(self, band: list[PhraseLine]) -> list[Row]:
-        """Returns the rows if padding shows them, wherever in its row each cell stands. Otherwise there are none."""
+        """Returns the rows if the padding between them shows them, whatever the cells' alignment, or else []."""
         last: dict[int, Phrase] = {}
         leading = math.inf
         for phrase in itertools.chain(*band):
@@ -89,7 +89,7 @@ class _Judge:
         return rows if leading < _LOOSEST_WRAP and len(rows) > 1 and all(map(self._may_be_one, rows)) else []
 
     def rows_by_centring(self, band: list[PhraseLine]) -> list[Row]:
-        """Returns the rows if the first column or the last has one line in the middle of each, and otherwise none."""
+        """Returns the rows if the first or the last column has one line in the middle of each row, or else []."""
         if any(_step(*pair) < INTERLEAVED for pair in itertools.pairwise(band)):
             for column in (0, len(self._columns) - 1):
                 centres = [line[0].y for line in band if column in (line[0].first, line[-1].first)]
@@ -109,7 +109,7 @@ class _Judge:
                 return False
         later = ((line, row[:at]) for at, line in enumerate(row) if at)
         return not any(
-            _repeats_figure(*each) or self._is_fresh(*each) or self._is_across(each[1][-1]) for each in later
+            _repeats_figure(*each) or self._is_new_row(*each) or self._is_across(each[1][-1]) for each in later
         )
 
     def rows_by_text(self, band: list[PhraseLine]) -> list[Row]:
@@ -125,8 +125,8 @@ class _Judge:
         first = line[0]
         return first.first <= 1 and first.last == len(self._columns) - 1 > first.first and not _is_mid_sentence(first)
 
-    def _is_fresh(self, line: PhraseLine, row: Row) -> bool:
-        """Tells whether it has a label, and a cell whose first word there was room for on the line above."""
+    def _is_new_row(self, line: PhraseLine, row: Row) -> bool:
+        """Returns whether the line has a label, and a cell whose first word would have fitted on the line above."""
         if line[0].first or len(line) < 2:
             return False
         above = {column: list(own) for each in row for column, own in itertools.groupby(each, _column_of)}
@@ -134,7 +134,7 @@ class _Judge:
             return False
         openings = [next(own) for column, own in itertools.groupby(line, _column_of) if column]
         if all(len(label.words) == 1 and label.words[0].style.mono for label in (line[0], above[0][0])):
-            return line[0].text[-1] != "," and above[0][0].text[-1] not in ",_/."  # each is a whole name in code
+            return line[0].text[-1] != "," and above[0][0].text[-1] not in ",_/."  # both are whole identifiers
         return any(not _is_mid_sentence(phrase) and self._had_room(above[phrase.first], phrase) for phrase in openings)
 
     def _had_room(self, above: list[Phrase], phrase: Phrase) -> bool:
@@ -152,7 +152,7 @@ class _Judge:
         label_above = next((above[0] for above in reversed(row) if not above[0].first), None)
         is_tight = step < _TIGHTER * self._row_step
         if following and _step(line, following) < INTERLEAVED and _repeats_figure(following, row):
-            # It is the top of a tall cell, whose row's figures come next.
+            # The line is the top of a tall cell, and its row's numbers are on the next line.
             return not (_is_mid_sentence(line[0]) and is_tight)
         if line[0].first:
             return not is_tight and self._starts_row_without_label(line, row)
@@ -160,14 +160,14 @@ class _Judge:
             return True
         if is_tight and not self._is_whole(line):
             return False
-        return self._is_fresh(line, row) or not self._label_wraps(label_above, line, row, following)
+        return self._is_new_row(line, row) or not self._label_wraps(label_above, line, row, following)
 
     def _is_whole(self, line: PhraseLine) -> bool:
         is_filled = not line[0].first and len(line) > len(self._columns) / 2
         return is_filled and len(line) > 1 and not any(map(_is_mid_sentence, line))
 
     def _starts_row_without_label(self, line: PhraseLine, row: Row) -> bool:
-        """A label may stand for several rows."""
+        """Returns whether a line with an empty first column starts a row, as when one label serves several rows."""
         taken = {phrase.first for above in row for phrase in above}
         if line[0].first < line[0].last and len(line) == 1 and line[0].first != row[-1][-1].first:
             return True  # a heading over the rows below
@@ -197,7 +197,7 @@ class _Judge:
 
 
 def _amounts_close_entries(band: list[PhraseLine]) -> bool:
-    """Tells whether it is a statement with a date on an entry's first line, and the amount on its last."""
+    """Returns whether the band is a statement whose entries have a date on the first line, an amount on the last."""
     dated = [at for at, line in enumerate(band) if not line[0].first and len(line) > 1]
     if not _has_amount(band[-1]) or not all(_has_amount(band[at - 1]) for at in dated if at):
         return False
@@ -213,7 +213,7 @@ def _step(above: PhraseLine, line: PhraseLine) -> float:
 
 
 def _repeats_figure(line: PhraseLine, row: Row) -> bool:
-    """A figure never wraps, so one under another is in the next row."""
+    """Returns whether the line has a number below one in the row. Numbers never wrap, so that starts a new row."""
     figures = {phrase.first for phrase in line if phrase.is_figure}
     return bool(figures) and any(p.is_figure and p.first in figures for above in row for p in above)
 

@@ -1,4 +1,4 @@
-"""Tables with text at another angle than the page's: those that lie sideways, and those with turned headings."""
+"""Finds tables with rotated text: tables that lie sideways, and tables with rotated column headings."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,18 +8,18 @@ from msgspec.structs import replace
 from pdffleet.convert.layout.blocks.paragraphs import Context
 from pdffleet.convert.layout.drafts import Block, Cell, Paragraph, Table
 from pdffleet.convert.layout.lines import Segment, rows_down_the_page, segments_of
-from pdffleet.convert.layout.placement import upright_box
+from pdffleet.convert.layout.placement import box_at_angle
 from pdffleet.convert.layout.regions.tables.cells import blocks_in_cell, mark_header
 from pdffleet.convert.marks import Box, Drawing, Marks, Word
 from pdffleet.convert.sequences import runs_of
 
-_FEWEST_CELLS = 6  # of a sideways table
+_FEWEST_CELLS = 6  # in a sideways table
 _CAPTION_REACH = 30  # points
-_HEADING_REACH = 2.5  # ems from the foot of a turned heading down to its table
+_HEADING_REACH = 2.5  # ems from the lower end of a rotated heading down to its table
 
 
 def sideways_tables(marks: Marks, body_of: Callable[[Marks], list[Block]]) -> tuple[list[Block], Marks]:
-    """Returns those tables with their captions, and the other marks. `body_of` lays out a page."""
+    """Returns the sideways tables with their captions, and the remaining marks. `body_of` lays out a page."""
     found: list[Block] = []
     for turn in () if marks.is_vertical else (90, 270):
         angle, back, drawing = (marks.angle + turn) % 360, 360 - turn, marks.drawing
@@ -27,16 +27,20 @@ def sideways_tables(marks: Marks, body_of: Callable[[Marks], list[Block]]) -> tu
             continue
         rows = [row for row in rows_down_the_page(segments_of(spans)) if len(row) > 1]
         if sum(map(len, rows)) < _FEWEST_CELLS or not any(segment.text[0].isalpha() for row in rows for segment in row):
-            continue  # they are the figures on the axes of charts
-        turned = Drawing([box.turned(back) for box in drawing.rules], [], [box.turned(back) for box in drawing.artwork])
-        blocks = body_of(replace(marks, box=marks.box.turned(back), angle=angle, spans=spans, drawing=turned))
-        level = [upright_box(span, angle) for span in marks.spans if span.angle == marks.angle]
-        tables = [each for each in blocks if isinstance(each, Table) and not any(map(each.box.holds_middle_of, level))]
+            continue  # these are the numbers on the axes of charts
+        rotated = Drawing(
+            [box.turned(back) for box in drawing.rules], [], [box.turned(back) for box in drawing.artwork]
+        )
+        blocks = body_of(replace(marks, box=marks.box.turned(back), angle=angle, spans=spans, drawing=rotated))
+        unrotated = [box_at_angle(span, angle) for span in marks.spans if span.angle == marks.angle]
+        tables = [
+            each for each in blocks if isinstance(each, Table) and not any(map(each.box.holds_middle_of, unrotated))
+        ]
         tables = [each for each in tables if sum(len(row) > 1 for row in each.rows) > 2]
-        tables = [each for each in tables if not any(map(each.box.holds_middle_of, turned.artwork))]  # unlike a chart
+        tables = [each for each in tables if not any(map(each.box.holds_middle_of, rotated.artwork))]  # unlike a chart
         near = [table.box.grown(0, _CAPTION_REACH) for table in tables]
         blocks = [b for b in blocks if b in tables or (isinstance(b, Paragraph) and any(map(b.box.meets, near)))]
-        taken = {span for span in spans if any(b.box.holds_middle_of(upright_box(span, angle)) for b in blocks)}
+        taken = {span for span in spans if any(b.box.holds_middle_of(box_at_angle(span, angle)) for b in blocks)}
         for block in blocks:
             block.box = block.box.turned(turn)
         rules = [rule for rule in drawing.rules if not any(table.box.grown(3, 3).holds(rule) for table in tables)]
@@ -46,14 +50,14 @@ def sideways_tables(marks: Marks, body_of: Callable[[Marks], list[Block]]) -> tu
     return found, marks
 
 
-def without_headings(turned: list[Word], blocks: list[Block], context: Context) -> list[Word]:
-    """Puts the turned words that head columns into their tables, and returns the rest."""
+def without_headings(rotated: list[Word], blocks: list[Block], context: Context) -> list[Word]:
+    """Moves rotated column headings into their tables, and returns the other rotated words."""
     for table in blocks:
-        if turned and isinstance(table, Table):
-            groups = runs_of(turned, lambda run, word: word.angle == run[0].angle)
+        if rotated and isinstance(table, Table):
+            groups = runs_of(rotated, lambda run, word: word.angle == run[0].angle)
             taken = _add_headings(table, [segment for words in groups for segment in segments_of(words)], context)
-            turned = [word for word in turned if word not in taken]
-    return turned
+            rotated = [word for word in rotated if word not in taken]
+    return rotated
 
 
 def _add_headings(table: Table, segments: list[Segment], context: Context) -> set[Word]:
@@ -83,11 +87,11 @@ def _add_headings(table: Table, segments: list[Segment], context: Context) -> se
     if len(near) > 1:
         mark_header(table.rows, next(at for at, row in enumerate(table.rows, 1) if row is full[0]))
     taken = [word for words in headings.values() for word in words]
-    table.box = Box.around([table.box, *[upright_box(word, context.angle) for word in taken]])
+    table.box = Box.around([table.box, *[box_at_angle(word, context.angle) for word in taken]])
     return set(taken)
 
 
 def _foot(segment: Segment, angle: int) -> Box:
-    """Returns the point where its lower end is, among text at that angle."""
+    """Returns the lower end of a rotated segment, as a point in the coordinates of text at `angle`."""
     y, turn = segment.y - segment.size / 3, (segment.spans[0].angle - angle) % 360
     return max([Box(x, y, x, y).turned(turn) for x in (segment.x0, segment.x1)], key=lambda point: point.top)

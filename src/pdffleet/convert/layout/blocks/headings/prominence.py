@@ -1,4 +1,4 @@
-"""Whether a short paragraph stands out from the text around it as a heading does."""
+"""Decides whether a short paragraph stands out from the surrounding text enough to be a heading."""
 
 from typing import NamedTuple
 
@@ -11,9 +11,9 @@ from pdffleet.model.content.page import PLAIN
 # Ratios to the size of the body text.
 LARGE, LARGER, _BODY_SIZED = 1.3, 1.08, 0.95
 _SMALLER = 0.84
-_TITLE = 1.6  # type so large is a heading, whatever it says
-_SMALLEST = 0.75  # for small capitals, and over a section that is itself in small print
-# Type of the body's size is more likely a warning or a summary if it is longer than this.
+_TITLE = 1.6  # text this large is a heading, whatever it says
+_SMALLEST = 0.75  # allowed for small capitals, and above a section that is itself in small print
+# A longer paragraph in the body's size is more likely a warning or a summary.
 _MOST_LINES, _MOST_CHARACTERS = 2, 120
 _MOST_CHARACTERS_BEFORE_A_STOP = 60
 _MOST_SMALL_WORDS, _MOST_WORDS = 3, 10
@@ -32,14 +32,17 @@ class Candidate(NamedTuple):
 
     def is_large(self) -> bool:
         text, face = self.paragraph.text, self.face
-        opens_the_page = face.bold and not self.previous  # as a slide's title does, which may be a file's name
+        opens_the_page = face.bold and not self.previous  # like a slide's title, which may be a file name
         reads_as_text = (text[0].islower() and not opens_the_page) or wording.DATE.fullmatch(text)
         if reads_as_text or (not face.bold and (face.italic or wording.is_sentence(text))):
             return self.ratio >= _TITLE
         return self.ratio >= LARGE or (self.ratio > LARGER and face.bold and len(self.paragraph.printed) <= _MOST_LINES)
 
     def is_set_off(self) -> bool:
-        """Bold type is enough, and so are any two lesser signs."""
+        """Returns whether the paragraph is styled as a heading without being large.
+
+        Bold is enough. So are any two weaker signs, such as colour, font, capitals and a section number.
+        """
         text, face, body = self.paragraph.text, self.face, self.body
         may_end_the_page = text.isupper() and wording.is_numbered(text)
         if not (self.following or may_end_the_page) or not self._is_brief() or self._is_signature():
@@ -67,7 +70,7 @@ class Candidate(NamedTuple):
         return sum(signs) >= (3 if is_mere_emphasis else 2) or self._heads_smaller_text()
 
     def _stands_nearer_to_its_prose(self) -> bool:
-        """Tells whether it parts two paragraphs of body text, with more space above it than below."""
+        """Returns whether the paragraph is between two paragraphs of body text, with more space above than below."""
         own, above, below = self.paragraph, self.previous, self.following
         if not isinstance(below, Paragraph) or len(below.printed) < 2 or not below.text[0].isupper():
             return False
@@ -106,7 +109,10 @@ class Candidate(NamedTuple):
         return isinstance(above, Paragraph) and above.purpose == "caption" and _touch(above, self.paragraph)
 
     def _heads_smaller_text(self) -> bool:
-        """As on a slide. What follows an author's name is not plain, but an address or an affiliation."""
+        """Returns whether the paragraph is above smaller plain text, as on a slide.
+
+        The text must be plain because an author's name is also above smaller text: a styled address or affiliation.
+        """
         face, below = self.face, self.following
         if (
             not isinstance(below, Paragraph)
