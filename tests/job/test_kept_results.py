@@ -31,7 +31,7 @@ def finished(site):
 
 def test_a_mistaken_option_deletes_nothing_and_going_back_costs_no_request(site, finished):
     notice = cli("links.txt", "out", "--pages", 1, "--width", 20).stderr
-    assert "--pages was all and is 1" in notice and "20 results are kept" in notice and "--width" not in notice
+    assert "--pages was all and is 1" in notice and "20 earlier results are kept" in notice and "--width" not in notice
     assert {row["error"] for row in rows_of()} == {"http_error"} and files_of() == finished[1]
     site.hits.clear()
     cli("links.txt", "out", "--pages", "all", "--width", 20)

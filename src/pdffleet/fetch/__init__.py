@@ -1,1 +1,1 @@
-"""Gets a source onto this disk, or says why it cannot be had."""
+"""Fetches a source to the local disk, or reports why it cannot be fetched."""

@@ -1,4 +1,4 @@
-"""Undoes gzip, zlib, zstd, Brotli and bare deflate as the bytes arrive, a bounded step at a time."""
+"""Decompresses gzip, zlib, zstd, Brotli and raw deflate as the bytes arrive, in steps of bounded size."""
 
 import contextlib
 import re
@@ -10,29 +10,29 @@ from typing import Literal
 from pdffleet.errors import Failure
 from pdffleet.fetch import diagnose, sniff
 
-Coding = Literal["gzip", "zstd", "deflate", "brotli"]  # "gzip" is also zlib
+Coding = Literal["gzip", "zstd", "deflate", "brotli"]  # "gzip" includes zlib
 
 _STEP = 256 * 1024
-_INPUT_STEP = 16 * 1024  # what follows a frame is copied at its end
-_LOOKED_AT = 256
-_MOST_LAYERS = 3
-_ZSTD_WINDOW_LOG = 27  # 128 MiB, the most that the zstd command takes unasked
+_INPUT_STEP = 16 * 1024  # bytes; small, because the unused input is copied at the end of each frame
+_SAMPLE_SIZE = 256  # bytes from which a coding is detected
+_MOST_LAYERS = 3  # of compression, one inside another
+_ZSTD_WINDOW_LOG = 27  # 128 MiB, the default limit of the zstd command
 _GZIP = re.compile(rb"\x1f\x8b|\x78[\x01\x5e\x9c\xda]")
 _TEXT = re.compile(rb"[\t-\r -~]{16}|[\t-\r -~]*\Z")
 
 
 class Undecodable(Exception):
-    """The bytes are not what they are said to be."""
+    """The bytes are not valid in their encoding."""
 
 
 def hint_in(content_encoding: bytes) -> Literal["brotli", "deflate", "none"]:
-    """Returns the coding in a Content-Encoding that has no signature, for which the header has to be believed."""
+    """Returns "brotli" or "deflate" if a Content-Encoding names it. These have no signature to be detected by."""
     names = re.findall(rb"\w+", content_encoding.lower())
     return "brotli" if b"br" in names else "deflate" if b"deflate" in names else "none"
 
 
 class Unpacker:
-    """Undoes one known coding. Its gzip members or zstd frames may follow one another."""
+    """A decompressor for one known coding. It accepts concatenated gzip members and zstd frames."""
 
     def __init__(self, coding: Coding) -> None:
         self._coding = coding
@@ -53,11 +53,11 @@ class Unpacker:
                     if self._coding == "zstd" or (self._coding == "gzip" and chunk.startswith(b"\x1f")):
                         self._frame = _frame(self._coding)
                     else:
-                        self._is_over = True  # browsers too ignore what a server appends
+                        self._is_over = True  # trailing bytes are ignored, as in browsers
 
 
 class Decoder:
-    """Undoes the codings that the bytes show, since Content-Encoding is often false, and missing on a .pdf.gz."""
+    """A decompressor that detects codings from the bytes: Content-Encoding is often wrong, and absent for .pdf.gz."""
 
     def __init__(self, limit: int, hint: str = "none", layers: int = _MOST_LAYERS) -> None:
         self.hint = hint
@@ -78,10 +78,10 @@ class Decoder:
         """Yields what can be decoded so far. The first bytes are held back until they show their coding."""
         if self._start is not None:
             chunk = self._start = self._start + chunk
-            if len(chunk) < _LOOKED_AT and not (is_last or chunk.startswith(b"%PDF")):
+            if len(chunk) < _SAMPLE_SIZE and not (is_last or chunk.startswith(b"%PDF")):
                 return
             self._start = None
-            if self._layers and (coding := _coding_of(chunk[:_LOOKED_AT], self.hint)):
+            if self._layers and (coding := _coding_of(chunk[:_SAMPLE_SIZE], self.hint)):
                 hint = "none" if coding == self.hint else self.hint
                 self._stages = Unpacker(coding), Decoder(self._limit, hint, self._layers - 1)
         if not self._stages:
@@ -92,7 +92,7 @@ class Decoder:
             for plain in unpacker.feed(chunk):
                 yield from inner.feed(plain)
                 self._unpacked += len(plain)
-                if self._unpacked > self._limit:  # an inner layer may make nothing of any amount
+                if self._unpacked > self._limit:  # an inner layer may consume any amount and yield nothing
                     raise diagnose.too_large(self._limit)
         except Undecodable as error:
             raise Failure("not_pdf", f"The server sent compressed data that cannot be unpacked ({error}).") from None
@@ -100,7 +100,7 @@ class Decoder:
 
 
 def start_of(data: bytes, most: int, hint: str) -> bytes:
-    """Returns up to `most` decoded bytes of data that may be cut off or damaged."""
+    """Returns up to `most` decoded bytes of data that may be truncated or damaged."""
     plain = bytearray()
     with contextlib.suppress(Failure):
         for chunk in Decoder(most, hint).feed(data, is_last=True):
@@ -149,7 +149,7 @@ class _Zlib:
 
 class _Zstd:
     def __init__(self) -> None:
-        if sys.version_info >= (3, 14):  # few servers and archives need it
+        if sys.version_info >= (3, 14):  # imported late: few servers and archives use zstd
             from compression import zstd
         else:
             from backports import zstd
@@ -171,7 +171,7 @@ class _Zstd:
 
 class _Brotli:
     def __init__(self) -> None:
-        import brotli  # few servers and crawls need it
+        import brotli  # imported late: few servers and crawls use it
 
         self._unpacker, self._error = brotli.Decompressor(), brotli.error
         self.eof = False
@@ -188,5 +188,5 @@ class _Brotli:
 
 
 def _frame(coding: Coding) -> _Zlib | _Zstd | _Brotli:
-    """Starts a frame. Its `unpack` yields what a chunk holds, and returns the bytes that follow the frame's end."""
+    """Returns a decompressor for one frame. Its `unpack` yields decoded data, and returns any bytes after the frame."""
     return _Zstd() if coding == "zstd" else _Brotli() if coding == "brotli" else _Zlib(47 if coding == "gzip" else -15)

@@ -1,4 +1,4 @@
-"""Turns what a server or curl said into a code and a sentence that a person can act on."""
+"""Turns HTTP statuses and curl errors into failures, each with an error code and a message that gives the remedy."""
 
 import re
 import time
@@ -39,7 +39,7 @@ def truncated(received: int, expected: int | None) -> Failure:
 
 
 def timed_out(seconds: float, received: int) -> Failure:
-    message = f"The download took over {seconds:g} s ({received} bytes came); retry with a longer --timeout."
+    message = f"The download took over {seconds:g} s ({received} bytes received); retry with a longer --timeout."
     return Failure("timeout", message, retryable=True)
 
 
@@ -72,7 +72,7 @@ def of_curl(code: int, detail: str, host: str, received: int, expected: int | No
     if code == pycurl.E_PARTIAL_FILE or (received and code in (pycurl.E_RECV_ERROR, HTTP2_STREAM_ERROR)):
         return truncated(received, expected)
     if code in _NO_SUCH_FTP_FILE:
-        return Failure("not_found", f"The FTP server has no such file, or does not hand it out ({detail}).")
+        return Failure("not_found", f"The FTP server has no such file, or refuses to send it ({detail}).")
     if code == pycurl.E_LOGIN_DENIED:
         return Failure("connection", f"{host} refused the login; put the user name and password in the link.")
     if code == pycurl.E_URL_MALFORMAT:

@@ -1,4 +1,4 @@
-"""Tells what a file is from its first bytes, whatever its name or content type says."""
+"""Detects a file's type from its first bytes, regardless of its name or content type."""
 
 import html
 import os
@@ -8,14 +8,14 @@ from pdffleet.errors import Failure
 from pdffleet.model.conversion import PdfFile
 
 HEAD_SIZE = 64 * 1024  # a PDF's header may follow this many stray bytes
-LARGEST_PAGE = 8 * 1024 * 1024  # unpacked; a landing page with its styles and state inline has 1 or 2 MiB
+LARGEST_PAGE = 8 * 1024 * 1024  # decompressed bytes; a landing page with inline styles and state has 1 or 2 MiB
 
-ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"  # a frame, or one that is to be skipped
-ZIP_MEMBER = re.compile(rb"PK\x03\x04[\x0a-\x3f][\0-\x13]..[\0-\x63]\0", re.DOTALL)  # up to its method
+ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"  # a normal or a skippable frame
+ZIP_MEMBER = re.compile(rb"PK\x03\x04[\x0a-\x3f][\0-\x13]..[\0-\x63]\0", re.DOTALL)  # a local header's start
 ZIP = "a zip archive or workbook"
-UNREAD_PACKINGS = ("an xz file", "a bzip2 file", "a zstd file")  # as INPUT
+UNSUPPORTED_COMPRESSIONS = ("an xz file", "a bzip2 file", "a zstd file")  # compressions that INPUT may not have
 
-_TAR = rb".{257}ustar(\0|  \0)|.{147}[\0 ][0-7 ]{5}[0-7]\0 "  # the oldest kind shows only by its checksum's form
+_TAR = rb".{257}ustar(\0|  \0)|.{147}[\0 ][0-7 ]{5}[0-7]\0 "  # the oldest format has only a checksum
 _SIGNATURES = [
     (rb"%PDF-", "a PDF"),
     (rb"PK\x03\x04.*?xl/", "an Excel workbook"),
@@ -50,7 +50,7 @@ def kind_of(head: bytes) -> str | None:
 
 
 def may_be_page(head: bytes) -> bool:
-    """A browser makes a page of any text."""
+    """Returns whether the bytes may be a web page. A browser shows any text as one."""
     kind = kind_of(head)
     if kind == "an XML document":
         return b"<html" in head
@@ -60,15 +60,16 @@ def may_be_page(head: bytes) -> bool:
 
 
 def is_container(head: bytes) -> bool:
-    return bool(_CONTAINER.match(head)) or kind_of(head) in UNREAD_PACKINGS
+    return bool(_CONTAINER.match(head)) or kind_of(head) in UNSUPPORTED_COMPRESSIONS
 
 
 def pdf_start(head: bytes) -> int | None:
+    """Returns the offset of the PDF header in a file's first bytes, or None if the file is not a PDF."""
     if head.startswith(b"%PDF"):
         return 0
-    if _CONTAINER.match(head):  # the header further in would be that of one member among others
+    if _CONTAINER.match(head):  # a PDF header further in would belong to one of the archive's members
         return None
-    # Further in, an object must follow: a web page may well mention the header.
+    # A header further in counts only if an object follows it, since a web page may mention "%PDF-".
     found = re.search(rb"%PDF-\d\.\d(?=[\r\n %].{0,2000}?\d\s+\d+\s+obj)", head, re.DOTALL)
     return found.start() if found and not ZIP_MEMBER.search(head, 0, found.start()) else None
 
@@ -85,7 +86,7 @@ def describe(head: bytes) -> str:
 
 
 def not_a_pdf(head: bytes, url: str | None = None, reason: str = "") -> Failure:
-    """Says what a file is instead of a PDF, with the reason why it is of no use, or else with a remedy."""
+    """Returns a `not_pdf` failure that says what the file is instead, with `reason` or else a remedy."""
     if not reason and describe(head) in _READ_AS_INPUT:
         first = "download it and " if url else ""
         reason = f"to convert the PDFs in a zip, tar or WARC file, {first}give it as INPUT, with --op"

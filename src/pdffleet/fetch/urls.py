@@ -1,4 +1,4 @@
-"""Links as people write them, turned into links that can be requested."""
+"""Normalises links as people write them into links that can be requested."""
 
 import re
 from urllib.parse import SplitResult, parse_qs, quote, urlencode, urljoin, urlsplit
@@ -11,7 +11,7 @@ from pdffleet.redaction import redact_reached
 LONGEST_LINK = 16_384
 DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
 
-_LEFT_ALONE = "%/:?@!$&'()*+,;=[]~|^"  # escapes pass byte for byte, or signed links would break
+_NOT_ESCAPED = "%/:?@!$&'()*+,;=[]~|^"  # escapes must stay unchanged, or signed links would break
 _ALREADY_PLAIN = re.compile(
     r"https?://([a-z0-9-]+(?:\.[a-z0-9-]+)*(?::(?!80/|443/)[1-9]\d{0,3})?)/[\w%/?&=.,+~-]*", re.A
 )
@@ -24,7 +24,7 @@ _GOOGLE_DOCUMENT = re.compile(
 
 
 def prepare(link: str) -> tuple[str, str]:
-    """Returns the link as it is requested, and its host (with the port, where that is not the usual one)."""
+    """Returns the link as it will be requested, and its host (with the port, unless that is the default)."""
     if len(link) > LONGEST_LINK:
         raise Failure("bad_line", f"The link is longer than the limit of {LONGEST_LINK:,} characters.")
     if plain := _ALREADY_PLAIN.fullmatch(link):
@@ -37,7 +37,7 @@ def prepare(link: str) -> tuple[str, str]:
 def follow(base: str, location: bytes) -> tuple[str, str]:
     """Returns the link and host that a redirect leads to. Its bytes are escaped, whatever their encoding."""
     origin, rest = re.match(rb"((?:\w+:)?//[^/?#]*)?(.*)", location, re.DOTALL).groups(b"")  # type: ignore[union-attr]
-    target = origin.decode(errors="replace") + quote(rest, _LEFT_ALONE + "#")
+    target = origin.decode(errors="replace") + quote(rest, _NOT_ESCAPED + "#")
     try:
         return _normalise(target if _PARTS.match(target) else urljoin(base, target))
     except (Failure, ValueError):
@@ -46,7 +46,7 @@ def follow(base: str, location: bytes) -> tuple[str, str]:
 
 
 def escape(raw: bytes) -> str:
-    """A header's text, with its bytes outside ASCII escaped as they are, whatever their encoding."""
+    """Returns a header's value as text, with its non-ASCII bytes percent-encoded, whatever their encoding."""
     return quote(raw, bytes(range(128)))
 
 
@@ -83,11 +83,11 @@ def _normalise(link: str) -> tuple[str, str]:
     if port not in (None, DEFAULT_PORTS[scheme]):
         host += f":{port}"
     login = quote(login, "%:") + "@" if login else ""
-    return f"{scheme}://{login}{host}/{quote(path.removeprefix('/'), _LEFT_ALONE)}", host
+    return f"{scheme}://{login}{host}/{quote(path.removeprefix('/'), _NOT_ESCAPED)}", host
 
 
 def _download_form(url: str) -> str:
-    """Returns the address of the file behind a share link, which itself opens a viewer page."""
+    """Returns the download address for a share link, which would otherwise open a viewer page."""
     parts = urlsplit(url)
     if parts.netloc.endswith("github.com"):
         return parts._replace(path=re.sub(r"^(/[^/]+/[^/]+)/blob/", r"\1/raw/", parts.path)).geturl()
@@ -98,7 +98,7 @@ def _download_form(url: str) -> str:
 
 
 def _google_download(parts: SplitResult) -> str | None:
-    """Returns the address of a file in Google Drive, or of a document's PDF export. None leaves the link as it is."""
+    """Returns the download address of a Google Drive file or a document's PDF export, or None to keep the link."""
     query = {name: values[0] for name, values in parse_qs(parts.query).items()}
     kept = {name: query[name] for name in query.keys() & {"resourcekey"}}
     if not (document := _GOOGLE_DOCUMENT.match(parts.path)):
@@ -109,7 +109,7 @@ def _google_download(parts: SplitResult) -> str | None:
         return f"{parts.scheme}://drive.usercontent.google.com/download?{urlencode(wanted)}"
     kind, is_published, name = document.groups()
     asks_for_pdf = parts.path.endswith("/pdf") or "pdf" in (query.get("format"), query.get("output"))
-    if asks_for_pdf or (is_published and kind != "spreadsheets"):  # the other kinds are published with no export
+    if asks_for_pdf or (is_published and kind != "spreadsheets"):  # other published kinds have no export
         return None
     if is_published:
         path, kept = f"e/{name}/pub", {"output": "pdf"}

@@ -1,1 +1,1 @@
-"""Reads a list, in any of the forms that people keep one in, as a stream of entries."""
+"""Reads INPUT, in any supported format, as a stream of entries."""

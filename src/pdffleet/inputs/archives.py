@@ -1,4 +1,4 @@
-"""An archive's PDFs as the lines of a list."""
+"""Lists an archive's PDFs for use as the lines of a list."""
 
 import contextlib
 import itertools
@@ -7,30 +7,30 @@ from dataclasses import dataclass, field
 
 from pdffleet.errors import Failure, RunError
 from pdffleet.fetch.archives import byte_ranges
-from pdffleet.fetch.archives.findings import BrokenOff, LostDirectory
+from pdffleet.fetch.archives.findings import CannotContinue, LostDirectory
 from pdffleet.fetch.archives.kinds import is_named_archive
 from pdffleet.model.member import Member
 from pdffleet.options.parts import AwsOptions
 from pdffleet.store.ledger.member_index import MemberIndex
 
-_WORKBOOK_PARTS = {"_rels/.rels", "xl/workbook.xml", "mimetype"}  # a workbook has one of these, as other documents do
-_PARTS_LOOKED_AT = 2000
+_WORKBOOK_PARTS = {"_rels/.rels", "xl/workbook.xml", "mimetype"}  # also found in other office documents
+_PARTS_SEARCHED = 2000  # zip members that are searched for the parts of a workbook
 _NAMES_SHOWN = 5
 
 
 @dataclass
 class Omissions:
-    """Counts what gets no row of its own, so that a notice can tell of it."""
+    """Counts of the files that get no row, for the notices that report them."""
 
     unread_archives: int = 0
     inner_archives: int = 0
     other_files: int = 0
     damaged_archives: int = 0
-    passed_over: dict[str, list[str]] = field(default_factory=dict)  # the names in a folder, by reason
+    skipped: dict[str, list[str]] = field(default_factory=dict)  # names skipped in a folder, by reason
 
-    def tell(self, notice: Callable[[str], None]) -> None:
-        for reason, names in self.passed_over.items():
-            notice(f"Passed over. {reason}: {len(names):,}, such as {', '.join(names[:_NAMES_SHOWN])}.")
+    def report(self, notice: Callable[[str], None]) -> None:
+        for reason, names in self.skipped.items():
+            notice(f"Skipped. {reason}: {len(names):,}, such as {', '.join(names[:_NAMES_SHOWN])}.")
         if count := self.unread_archives:
             left_out = "1 archive was" if count == 1 else f"{count:,} archives were"
             notice(f"{left_out} left out. To read the PDFs in zip, tar and WARC files, add --archives.")
@@ -39,21 +39,21 @@ class Omissions:
         if count := self.other_files:
             notice(f"Other files in archives, which get no row: {count:,}. In a zip or tar, only .pdf names are read.")
         if count := self.damaged_archives:
-            notice(f"Archives that could not be read to their end: {count:,}. A failed row tells of each.")
+            notice(f"Archives that could not be read to their end: {count:,}. Each has a failed row.")
 
 
 def is_workbook(path: str) -> bool:
-    """Tells whether a zip file is a workbook, by its ending or else by its parts."""
+    """Returns whether a zip file is a workbook, by its extension or else by its contents."""
     from pdffleet.fetch.archives import zip
 
     if path.lower().endswith((".xlsx", ".xlsm", ".ods")):
         return True
     if is_named_archive(path):
         return False
-    with contextlib.suppress(BrokenOff, LostDirectory, Failure):
-        parts = itertools.islice(zip.files(byte_ranges.open_file(path, AwsOptions())), _PARTS_LOOKED_AT)
+    with contextlib.suppress(CannotContinue, LostDirectory, Failure):
+        parts = itertools.islice(zip.files(byte_ranges.open_file(path, AwsOptions())), _PARTS_SEARCHED)
         if any(name.lower().replace("\\", "/").lstrip("/") in _WORKBOOK_PARTS for name, *_ in parts):
-            from pdffleet.inputs import workbooks  # brings lxml, which most runs can do without
+            from pdffleet.inputs import workbooks  # imported late: it loads lxml, which most runs do not need
 
             return workbooks.has_sheets(path)
     return False
@@ -61,7 +61,7 @@ def is_workbook(path: str) -> bool:
 
 def members(address: str, aws: AwsOptions, omissions: Omissions) -> Iterator[tuple[str, Member]]:
     """Yields each PDF of an archive under a distinct name. An empty name stands for the archive itself."""
-    from pdffleet.fetch.archives import listing  # brings the readers, which most jobs can do without
+    from pdffleet.fetch.archives import listing  # imported late: most jobs need no archive reader
 
     with contextlib.closing(MemberIndex()) as names:
         for name, member, is_damage in listing.files(byte_ranges.open_file(address, aws)):
@@ -75,10 +75,10 @@ def members(address: str, aws: AwsOptions, omissions: Omissions) -> Iterator[tup
 
 
 def unreadable(address: str, failure: Failure) -> Member:
-    """Makes the row of an unreadable archive. A temporary failure raises, since a row would hide all its members."""
+    """Returns a failed member for an unreadable archive. A temporary failure raises, as a row would hide its PDFs."""
     if failure.retryable:
         raise RunError(f"{address} could not be listed. {failure.message}")
-    remedy = " For an archive, run the job's own command again, since `retry` lists none."
+    remedy = " For an archive, run the job's own command again, since `retry` does not list archives."
     return Member(problem=(failure.code, failure.message + (remedy if failure.code == "http_error" else "")))
 
 
@@ -96,7 +96,7 @@ class MemberFinder:
         return self._index.get(archive, name) or absent
 
     def _list(self, archive: str) -> Member:
-        """Indexes an archive, and returns what to say of a name that it lacks."""
+        """Indexes an archive, and returns the failed member to report for any name that it lacks."""
         absent = Member(
             problem=("not_found", "The archive has no PDF of this name; give it as INPUT to read them all.")
         )

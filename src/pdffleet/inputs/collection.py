@@ -10,14 +10,14 @@ from pdffleet.errors import Failure, UsageError
 from pdffleet.fetch.archives import byte_ranges
 from pdffleet.inputs import archives
 from pdffleet.inputs.entry import EntryMaker, printable
-from pdffleet.inputs.folders import JOB_OUTPUTS, File, Listing, PassedOver, refusal
+from pdffleet.inputs.folders import JOB_OUTPUTS, File, Listing, Skipped, refusal
 from pdffleet.model.entry import Entry
 from pdffleet.model.member import Member, address_of
 from pdffleet.options.parts import AwsOptions
 
 
 def digest(listing: Listing, aws: AwsOptions) -> str:
-    """Returns a digest that stays the same while the files would give the same lines. No archive is read for it."""
+    """Returns a digest of the listing, which changes if its lines may have changed. No archive is read."""
     hasher = hashlib.sha256()
     for file in listing:
         if isinstance(file, File):
@@ -26,13 +26,13 @@ def digest(listing: Listing, aws: AwsOptions) -> str:
             except Failure as failure:
                 state = failure.message
             hasher.update(ascii((file.address, file.shown, state)).encode())
-        elif file.reason != JOB_OUTPUTS:  # so that a link that breaks is told of
+        elif file.reason != JOB_OUTPUTS:  # so that a newly broken symbolic link is reported
             hasher.update(ascii(file).encode())
     return hasher.hexdigest()
 
 
 def entries_of_pdf(number: int, file: File, maker: EntryMaker) -> list[Entry]:
-    if file.address.startswith(s3.SCHEME):  # a key is not read as a line is: it may hold anything
+    if file.address.startswith(s3.SCHEME):  # a key may contain anything, so it is not parsed as a line
         return [Entry(number, name, file.shown, file.address, _host(file)) for name in maker.defaults]
     entries = maker.entries_of_one(number, maker.defaults, file.address)
     return [entry if entry.problem else entry._replace(url=file.shown) for entry in entries]
@@ -48,7 +48,7 @@ def read_archive(file: File, maker: EntryMaker) -> Iterator[Entry]:
             yield from _entries_of_member(number, file, name, member, maker)
     except Failure as failure:
         raise refusal(file.shown, failure) from None
-    omissions.tell(maker.notice)
+    omissions.report(maker.notice)
     if not number:
         raise UsageError(
             f"{file.shown} is an archive or a document with no PDF in it, and not a list. "
@@ -59,8 +59,8 @@ def read_archive(file: File, maker: EntryMaker) -> Iterator[Entry]:
 def read(what: str, listing: Listing, maker: EntryMaker) -> Iterator[Entry]:
     omissions, numbers = archives.Omissions(), itertools.count(1)
     for file in listing:
-        if isinstance(file, PassedOver):
-            omissions.passed_over.setdefault(file.reason, []).append(printable(file.shown))
+        if isinstance(file, Skipped):
+            omissions.skipped.setdefault(file.reason, []).append(printable(file.shown))
         elif file.is_archive and not maker.options.archives:
             omissions.unread_archives += 1
         elif file.is_archive and _is_text(file.address):
@@ -69,9 +69,9 @@ def read(what: str, listing: Listing, maker: EntryMaker) -> Iterator[Entry]:
             yield from entries_of_pdf(next(numbers), file, maker)
     if next(numbers) == 1:
         reasons = [f"{what} holds no .pdf file."]
-        omissions.tell(reasons.append)
+        omissions.report(reasons.append)
         raise UsageError(" ".join(reasons))
-    omissions.tell(maker.notice)
+    omissions.report(maker.notice)
 
 
 def _entries_of_archive(
@@ -83,7 +83,7 @@ def _entries_of_archive(
     except Failure as failure:
         omissions.damaged_archives += 1
         entries = _entries_of_member(next(numbers), file, "", archives.unreadable(file.shown, failure), maker)
-        # The right to read it can be granted with no change to the file.
+        # Read permission can be granted without changing the file, so it must be listed again at the next run.
         yield from (entry._replace(unsettled=failure.code != "not_pdf") for entry in entries)
 
 

@@ -1,4 +1,4 @@
-"""One operation on one source, or a line that could not be made into that."""
+"""Makes entries from a list's lines. An entry is one operation on one source, or a bad line."""
 
 import functools
 import itertools
@@ -25,7 +25,7 @@ from pdffleet.options.parts import AwsOptions, ListOptions
 from pdffleet.redaction import redact_listed
 
 _SHOWN_LENGTH = 300
-_MOST_ENDINGS = 100  # such as ".zip#", in one archive's path: the disk is asked about each
+_MOST_ENDINGS = 100  # occurrences of ".zip#" and the like that are tried in a path; each costs a disk access
 _PLAIN_LINK = re.compile(r"https?://[!-+\--:<-{]*")  # ASCII with no space, comma, semicolon or bar
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 _OTHER_NAMES = {
@@ -36,11 +36,11 @@ _OTHER_NAMES = {
     "tomd": "ToMarkdown",
 }
 
-OnSkip = Callable[[int, str, str], None]  # is given a line that gets no row: its number, the reason and its text
+OnSkip = Callable[[int, str, str], None]  # called for each line that gets no row, with its number, reason and text
 
 
 class EntryMaker:
-    """Knows what all lines of a list share: the options, and the folder `base` from which paths are taken."""
+    """Makes entries with the settings that all lines share: the options, and the folder `base` for relative paths."""
 
     def __init__(
         self, options: ListOptions, base: str, skip: OnSkip, aws: AwsOptions | None, notice: Callable[[str], None]
@@ -89,7 +89,7 @@ class EntryMaker:
         return MemberFinder(self.aws)
 
     def _archive_and_name(self, given: str) -> tuple[str, str] | None:
-        """Splits ARCHIVE#MEMBER, as a member's row has it. In a web link, # starts a fragment."""
+        """Splits ARCHIVE#MEMBER, or returns None for any other source. In a web link, # starts a fragment."""
         in_s3 = given.lower().startswith("s3://")
         if _UNPRINTABLE.search(given) or (not in_s3 and (spelling.is_link(given) or self.is_file(given))):
             return None
@@ -100,7 +100,7 @@ class EntryMaker:
         return None
 
     def _locate(self, given: str) -> tuple[str, str]:
-        if _PLAIN_LINK.fullmatch(given):  # most are, and need none of the tests below
+        if _PLAIN_LINK.fullmatch(given):  # the usual case, which needs none of the tests below
             return WebLink.locate(given, self.base)
         if not given:
             raise Failure("bad_line", "There is no link; add one, or remove the line.")
@@ -132,7 +132,7 @@ def too_long(line: int, text: str) -> Entry:
 
 
 def unknown_operation(word: str) -> str:
-    import difflib  # which a list with no mistake can do without
+    import difflib  # imported late: only a list with a mistake needs it
 
     names = {operation.lower(): operation for operation in FORMATS} | _OTHER_NAMES
     near = difflib.get_close_matches(word.lower()[:40], names, 1, 0.5)

@@ -1,4 +1,4 @@
-"""Finds the PDFs and archives in a folder or under an S3 prefix, and passes over what pdffleet made."""
+"""Finds the PDFs and archives in a folder or under an S3 prefix, and skips pdffleet's own outputs."""
 
 import os
 import re
@@ -14,8 +14,8 @@ from pdffleet.fetch.sources import s3_object
 from pdffleet.options.parts import AwsOptions
 
 JOB_OUTPUTS = "Folders of a job's outputs, which are read only where INPUT names them"
-_REPEATED = "Links that lead back, or to a folder that is read under another name"
-_BROKEN = "Links that lead nowhere, or to a folder that cannot be read"
+_REPEATED = "Symbolic links that form a loop, or lead to a folder that is read under another name"
+_BROKEN = "Symbolic links that are broken, or lead to a folder that cannot be read"
 
 _PREFIX = re.compile(r"(?is)s3://([\w.-]+)(?:/(.*/)?)?")
 _STORED_OUTPUT = re.compile(r"(?s)(.*/)?(?=(files/\d{2,}/\d{3}|shards)/\d{6,}-[0-9a-f]{8}(-\d+)?\.(pdf|tar)$)")
@@ -25,15 +25,15 @@ class File(NamedTuple):
     address: str
     shown: str
     is_archive: bool
-    validator: str = ""  # where the listing gives one
+    validator: str = ""  # set if the listing provides one
 
 
-class PassedOver(NamedTuple):
+class Skipped(NamedTuple):
     reason: str
     shown: str
 
 
-Listing = Iterator[File | PassedOver]
+Listing = Iterator[File | Skipped]
 
 
 def is_prefix(text: str) -> bool:
@@ -49,19 +49,19 @@ def in_folder(root: str) -> Listing:
         shown = folder.relative_to(root)
         # A folder within INPUT is read under its own name, and a link to a folder above INPUT is a loop.
         if real in seen or (is_linked and (real.is_relative_to(real_root) or real_root.is_relative_to(real))):
-            yield PassedOver(_REPEATED, shown.as_posix())
+            yield Skipped(_REPEATED, shown.as_posix())
             continue
         seen.add(real)
         holders = (real, *real.parents) if is_linked else (real,)
         if any(_is_job_folder(holder) and not real_root.is_relative_to(holder) for holder in holders):
-            yield PassedOver(JOB_OUTPUTS, shown.as_posix())
+            yield Skipped(JOB_OUTPUTS, shown.as_posix())
             continue
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError as error:
             if not is_linked:
                 raise UsageError(f"The folder {folder} cannot be read: {error.strerror}.") from None
-            yield PassedOver(_BROKEN, shown.as_posix())
+            yield Skipped(_BROKEN, shown.as_posix())
             continue
         inner = []
         for entry in entries:
@@ -71,18 +71,18 @@ def in_folder(root: str) -> Listing:
             elif (is_archive := is_named_archive(entry.name)) or is_named_pdf(entry.name):
                 yield File(entry.path, (shown / entry.name).as_posix(), is_archive)
             elif entry.is_symlink() and not os.path.exists(entry):
-                yield PassedOver(_BROKEN, (shown / entry.name).as_posix())
+                yield Skipped(_BROKEN, (shown / entry.name).as_posix())
         to_visit += reversed(inner)
 
 
 def _is_job_folder(path: Path) -> bool:
-    """Tells a job's folder, also one from an exported zip, from others so named, such as a saved web page's."""
+    """Returns whether this is a job's folder, even from an exported zip, and not a saved web page's `_files`."""
     has_results = path.name.endswith("_files") and os.path.exists(path / "results.jsonl")
     return os.path.exists(path / ".pdffleet-lock") or (has_results and os.path.isdir(path / "files"))
 
 
 def under_prefix(prefix: str, aws: AwsOptions) -> Listing:
-    """Lists a prefix in the order of its keys. Outputs are told by their names, since `check` is given no --store."""
+    """Lists a prefix in key order. Stored outputs are recognised by name, since `check` is given no --store."""
     prefix, stores, has_sources = s3.SCHEME + prefix[len(s3.SCHEME) :].removesuffix("/") + "/", set[str](), False
     for file in _objects(prefix, aws):
         if output := _STORED_OUTPUT.match(file.address, len(prefix)):
@@ -94,7 +94,7 @@ def under_prefix(prefix: str, aws: AwsOptions) -> Listing:
     if stores & own and not has_sources:  # INPUT names a store and nothing else, so its outputs are what is wanted
         yield from (file for store in sorted(stores & own) for file in _objects(store, aws))
         stores -= own
-    yield from (PassedOver(JOB_OUTPUTS, store) for store in sorted(stores))
+    yield from (Skipped(JOB_OUTPUTS, store) for store in sorted(stores))
 
 
 def _objects(prefix: str, aws: AwsOptions) -> Iterator[File]:

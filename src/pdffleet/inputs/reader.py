@@ -24,7 +24,7 @@ from pdffleet.redaction import redact_listed
 Input = str | os.PathLike[str] | Iterable[Any]
 
 
-_MOST_SKIPPED = 2_000_000  # blank lines and comments, where the lines are limited. It is more than a sheet holds
+_MOST_SKIPPED = 2_000_000  # blank lines and comments allowed with `most_lines`; more than a sheet can hold
 
 
 class TooManyLines(UsageError):
@@ -38,7 +38,7 @@ def read(
     aws: AwsOptions | None = None,
     notice: Callable[[str], None] = lambda text: None,
 ) -> Iterator[Entry]:
-    """Returns the entries of INPUT. One that is missing, empty or no list raises at once, not at the first entry."""
+    """Returns the entries of INPUT. If it is missing, empty or not a list, this call raises, not the iteration."""
     if options.most_lines:
         skip = _limited_skip(skip)
     maker, name = EntryMaker(options, base_of(source), skip, aws, notice), "The list"
@@ -78,13 +78,13 @@ def path_of(source: Input) -> str | None:
 
 
 def base_of(source: Input) -> str:
-    """Returns the folder from which the list's paths are taken."""
+    """Returns the folder against which the list's relative paths are resolved."""
     path = os.path.abspath(path_of(source) or os.curdir)
     return path if os.path.isdir(path) else os.path.dirname(path) if os.path.isfile(path) else os.getcwd()
 
 
 def fingerprint(source: Input, options: ListOptions, aws: AwsOptions) -> str | None:
-    """Returns a text that changes with the list's lines, or None where the list has to be read at every run."""
+    """Returns a string that changes whenever the list's lines do, or None if the list must be read at every run."""
     if not isinstance(source, str | os.PathLike) or source == "-":
         return None
     if (files := _files_with_archives(os.fspath(source), options, aws)) is not None:
@@ -126,11 +126,11 @@ def _read_file(file: io.BufferedReader, path: str, maker: EntryMaker) -> Iterabl
     if is_archive(head, path) and not maker.options.sheet:
         return collection.read_archive(_archive_at(path), maker)
     if head.startswith(kinds.ZIP_MAGIC):
-        from pdffleet.inputs import workbooks  # brings lxml, which most runs can do without
+        from pdffleet.inputs import workbooks  # imported late: it loads lxml, which most runs do not need
 
         return workbooks.read(file, path, maker)
     if head.startswith(text.OLE_MAGIC):
-        return _read_text(file, path, maker)  # which refuses it, as old or as locked
+        return _read_text(file, path, maker)  # raises, since the file is an old .xls or has a password
     if maker.options.sheet:
         raise UsageError(f"--sheet goes with an .xlsx or .ods list, which {path} is not.")
     if head.startswith(b"PAR1"):
@@ -151,14 +151,14 @@ def _read_text(file: io.BufferedReader, name: str, maker: EntryMaker) -> Iterato
 
 
 def _archive_in_s3(source: str) -> folders.File | None:
-    """Tells an archive in S3 by its name. Any other key is one PDF, which costs no request here."""
+    """Returns the S3 object if its name is that of an archive. Any other key counts as one PDF, without a request."""
     if not (source.lower().startswith(s3.SCHEME) and kinds.is_named_archive(source)):
         return None
     return folders.File(s3.SCHEME + source[len(s3.SCHEME) :], source, is_archive=True)
 
 
 def is_archive(head: bytes, path: str) -> bool:
-    """Tells an archive from a list, which a workbook is."""
+    """Returns whether the file is an archive. A workbook is a zip file too, but counts as a list."""
     kind = kinds.kind_of(head, path)
     return bool(kind) and not (kind == "zip" and archives.is_workbook(path))
 
@@ -168,7 +168,7 @@ def _archive_at(path: str) -> folders.File:
 
 
 def _files_with_archives(source: str, options: ListOptions, aws: AwsOptions) -> folders.Listing | None:
-    """Lists the files of an INPUT that is an archive, or has its archives read."""
+    """Returns the listing of an INPUT that is an archive or is read with --archives, or else None."""
     if not path_of(source):
         if folders.is_prefix(source) and options.archives:
             return folders.under_prefix(source, aws)

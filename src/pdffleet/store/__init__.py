@@ -1,1 +1,1 @@
-"""What a job keeps: its ledger, and the files that the ledger refers to."""
+"""A job's stored state: its ledger, and the files that the ledger refers to."""

@@ -14,7 +14,7 @@ CLAIMS_REMEMBERED = 20_000
 
 
 class Claims:
-    """The latest claims in one process. Any number of threads may use it."""
+    """The most recent claims in one process. A claim is a task's right to convert a given hash. Thread-safe."""
 
     def __init__(self) -> None:
         self._claimants: LRUCache[tuple[str, Operation], int] = LRUCache(CLAIMS_REMEMBERED)
@@ -26,11 +26,11 @@ class Claims:
             return [name for name in operations if self._claimants.setdefault((sha256, name), task) != task]
 
     def close(self) -> None:
-        """Lets go of what it holds. A thread that outlives its job may still ask."""
+        """Releases any resources. A thread that outlives its job may still call `left_to_others` afterwards."""
 
 
 class LedgerClaims(Claims):
-    """The claims on the job's own machine, where the ledger also knows the work of earlier runs and other processes."""
+    """Claims on the job's own machine, which also check the ledger for results of other runs and processes."""
 
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__()

@@ -1,7 +1,7 @@
-"""Tells one job from another, in a way that survives a move and that a copy does not share.
+"""Gives each job an ID that survives a move, and that a copy does not share.
 
-A job's ID is a digest of its folder's inode and age, so it needs no writing, stays through a rename, and shows no path.
-A move to another disk changes it. For that case the folder keeps a note of its place and of its IDs so far.
+The ID is a digest of the folder's inode and creation time, so it needs no write, survives a rename, and reveals no
+path. A move to another disk changes it, so the folder also keeps a note of its path and of its earlier IDs.
 """
 
 import contextlib
@@ -56,7 +56,7 @@ def _note_at(root: Path) -> tuple[str, list[str]]:
 
 
 def _original_exists(root: Path, place: Path, ids: list[str]) -> bool:
-    """Looks for the job that `root` is a copy of: in its noted place, or with it or its parent folder renamed."""
+    """Returns whether the job that `root` was copied from exists: at `place`, or with it or its parent renamed."""
     if ids[0] in _note_at(place)[1] and not os.path.samefile(place, root):
         return True
     with contextlib.suppress(OSError):

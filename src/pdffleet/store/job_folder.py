@@ -1,4 +1,4 @@
-"""Where a job's files are, who may write them, and which of them are ours."""
+"""A job's folder: the paths of its files, its lock, and access to its ledger."""
 
 import contextlib
 import errno
@@ -18,7 +18,7 @@ from pdffleet.store.sinks.contract import is_remote
 
 
 def as_argument(path: str | Path) -> str:
-    """Spells a path for a printed command: quoted, and never to be taken for an option."""
+    """Returns a path as an argument for a printed command: quoted, and never looking like an option."""
     return quoting.as_word(f"./{path}" if str(path).startswith("-") else str(path))
 
 
@@ -54,7 +54,7 @@ class JobFolder:
             raise UsageError(f"There is no job at {self.shown}: {self.ledger} does not exist.")
 
     def relative(self, name: str) -> str:
-        """Returns an output's path from the summary's folder."""
+        """Returns an output's path relative to the summary's folder. An S3 address is returned unchanged."""
         return name if is_remote(name) else f"{self.root.name}/{name}"
 
     @contextlib.contextmanager
@@ -84,7 +84,7 @@ class JobFolder:
         filesystem.discard_folder(self.intermediates)
 
     def _require_permission(self, *files: Path, writing: bool = False) -> None:
-        """Names the first folder or file that is closed to this user, which would else pass for missing or damaged."""
+        """Raises for the first path that this user may not access, which would otherwise seem missing or damaged."""
         needs = [(folder, os.X_OK) for folder in reversed(self.ledger.parents) if os.path.isdir(folder)]
         needs += [(file, os.R_OK) for file in files]
         needs += [(path, os.W_OK) for path in (*files, self.root) if writing]
@@ -119,13 +119,14 @@ class JobFolder:
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
+        """Converts disk and SQLite errors into messages for the user."""
         try:
             yield
         except (OSError, sqlite3.Error) as error:
             if schema.is_damage(error):
                 raise RunError(schema.remedy_for_damage(self.ledger)) from error
             if isinstance(error, OSError) and filesystem.is_in_use(error):
-                # A draft of ours has been cleared away by now, which leaves the file that was in its way.
+                # Our temporary file has been removed by now, so the name that still exists is the locked one.
                 names = [name for name in (error.filename2, error.filename) if name]
                 raise RunError(
                     f"{next(filter(os.path.lexists, names), error.filename)} is open in another program, or may "
@@ -134,13 +135,13 @@ class JobFolder:
             full = getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error)
             cause = "The disk is full" if full else f"A file could not be read or written ({error})"
             raise RunError(
-                f"{cause}. Finished work is kept: put that right, and run the same command again."
+                f"{cause}. Finished work is kept: fix the problem, and run the same command again."
             ) from error
 
 
 @contextlib.contextmanager
 def replacing(path: Path, scratch: Path) -> Iterator[IO[Any]]:
-    """Opens a binary file that takes the place of `path` only once it is whole."""
+    """Opens a temporary binary file that replaces `path` once the block has succeeded."""
     with filesystem.temporary_folder(scratch) as folder:
         draft = Path(folder, "draft")
         with draft.open("wb") as file:

@@ -1,4 +1,4 @@
-"""A lock on a file. It is SQLite's, which works on every system and ends with the process."""
+"""A file lock that uses SQLite's locking, which works on every system and is released when the process ends."""
 
 import contextlib
 import sqlite3
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def take(path: Path, seconds: float) -> sqlite3.Connection | None:
-    """Takes the lock, or returns None if somebody else holds it. Close the result to let go."""
+    """Takes the lock, or returns None if somebody else holds it. Close the result to release it."""
     lock = sqlite3.connect(path, timeout=seconds, isolation_level=None)
     try:
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
@@ -19,7 +19,7 @@ def take(path: Path, seconds: float) -> sqlite3.Connection | None:
 
 
 def is_held(path: Path) -> bool:
-    """Finds out by reading the file, which takes no right to write it."""
+    """Returns whether somebody holds the lock. It only reads the file, so it needs no write permission."""
     if not path.exists():
         return False
     with contextlib.closing(sqlite3.connect(path, timeout=0.05)) as reader:

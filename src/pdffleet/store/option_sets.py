@@ -35,8 +35,8 @@ def switch_to(ledger: Ledger, options: Options) -> str | None:
     changes = "; ".join(f"{each.flag} was {_shown(each, before)} and is {_shown(each, options)}" for each in changed)
     if options.output.prune:
         return f"The options have changed: {changes}. After this run, --prune deletes what was made before."
-    kept = f"{superseded:,} result{' is' if superseded == 1 else 's are'} kept as made before"
-    return f"The options have changed: {changes}. {kept}: going back costs no request, and only --prune deletes."
+    kept = f"{superseded:,} earlier result{' is' if superseded == 1 else 's are'} kept"
+    return f"The options have changed: {changes}. {kept} until you use --prune, so switching back needs no download."
 
 
 def _changed_options(before: Options, now: Options) -> list[str]:

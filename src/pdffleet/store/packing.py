@@ -30,7 +30,7 @@ class _OpenShard:
 
 
 class Packer:
-    """Only `has_room_for`, `pack` and `commit` may be called while something that was packed is not yet recorded."""
+    """Packs outputs into shards. Between `pack` and recording, call only `has_room_for`, `pack` and `commit`."""
 
     def __init__(self, ledger: Ledger, folder: JobFolder, options: Options) -> None:
         self._shards = ledger.shards
@@ -43,7 +43,7 @@ class Packer:
         return self._open is not None and self._open.name == name
 
     def has_room_for(self, outcome: Outcome) -> bool:
-        """A source's outputs stay together, and no shard has a name twice."""
+        """Returns whether the outcome fits the open shard. Its outputs stay together, and no name may occur twice."""
         files = (file for result in outcome.results for file in result.outputs if spool.is_spooled(file.name))
         if outcome.run or not (members := [spool.member_name(outcome.task, file.name) for file in files]):
             return True
@@ -54,11 +54,11 @@ class Packer:
     def make_room_for(self, outcome: Outcome) -> None:
         if not self.has_room_for(outcome):
             self._close_shard()
-            name = self._shards.open(secrets.token_hex(4), self._options.output.store)  # so that jobs can share a store
+            name = self._shards.open(secrets.token_hex(4), self._options.output.store)  # lets jobs share a store
             self._open = _OpenShard(name, shard.ShardWriter(self._root / name))
 
     def pack(self, outcome: Outcome) -> None:
-        """Moves the outcome's spooled files into the open shard. A result that has lost one stays undone."""
+        """Moves the outcome's spooled files into the open shard. A result that lacks a file is left to be redone."""
 
         def is_there(file: StoredFile) -> bool:
             return not spool.is_spooled(file.name) or os.path.exists(f"{self._root}/{file.name}")
@@ -76,7 +76,7 @@ class Packer:
             self._shards.note_size(self._open.name, self._open.writer.size)
 
     def tend(self) -> None:
-        """Closes a shard that has grown old, and records an upload that has ended."""
+        """Closes the open shard if it is older than SHARD_SECONDS, and records an upload that has finished."""
         if self._open and time.monotonic() - self._open.opened_at > SHARD_SECONDS:
             self._close_shard()
         if self._upload and self._upload[1].done():
@@ -94,7 +94,7 @@ class Packer:
         self._await_upload()
 
     def close(self) -> None:
-        """Lets go of the open shard, which the next run closes."""
+        """Closes the open shard's file without finishing the shard. The next run finishes it."""
         if self._open:
             self._open.writer.close()
 
@@ -119,7 +119,7 @@ class Packer:
             return
         self._open = None
         filled.writer.close()
-        if not filled.members:  # all that it was opened for turned out to be stored already
+        if not filled.members:  # the outputs that it was opened for were already stored
             filesystem.discard(self._root / filled.name)
             self._shards.forget(filled.name)
             return
@@ -128,7 +128,7 @@ class Packer:
             self._start_upload(filled.name, store)
 
     def _start_upload(self, name: str, store: str) -> None:
-        """Shards go one at a time, so that a slow line holds the job back before the disk is full."""
+        """Starts a background upload once the last has ended, so a slow network pauses the job and spares the disk."""
         self._await_upload()
         sink = StoreSink(s3.client("s3", self._options.aws), store, self._options.output.job_tag)
         thread = ThreadPoolExecutor(1, "shard")

@@ -16,17 +16,17 @@ from pdffleet.store.ledger.ledger import Ledger
 
 
 def follow_move(ledger: Ledger, folder: JobFolder, list_base: str | None) -> None:
-    """Finds a moved job's files again. `list_base` is the folder that its list's paths start from, if any."""
+    """Updates the paths of a moved job's files. `list_base` is the folder that its list's paths start from, if any."""
     home, old_home = os.fspath(folder.summary.parent), ledger.job.home
     with ledger.database.transaction():
         if old_home and old_home != home:
             _follow_moved_files(ledger, old_home, home, list_base)
-            ledger.job.list_fingerprint = None  # the list has the last word on where its files are
+            ledger.job.list_fingerprint = None  # reread the list, which is the authority on its files' paths
         ledger.job.home = home
 
 
 def tell_from_original(ledger: Ledger, folder: JobFolder) -> None:
-    """Gives a copy an identity of its own, so that it owns none of the objects and exports of the first job."""
+    """Gives a copied job a new tag, so that it owns none of the original job's objects and exports."""
     identity.ids_of(folder)
     if (inode := str(folder.ledger.stat().st_ino)) != ledger.job.inode:
         ledger.job.tag = secrets.token_hex(8)
@@ -45,7 +45,7 @@ def _follow_moved_files(ledger: Ledger, old_home: str, home: str, list_base: str
         archive, name = member.split(address)
         return (place := moved_file(archive)) and (member.address_of(place[0], name), place[1])
 
-    @functools.lru_cache(1000)  # an archive is asked about for each of its members
+    @functools.lru_cache(1000)  # an archive is looked up once for each of its members
     def moved_file(path: str) -> tuple[str, bool] | None:
         with contextlib.suppress(OSError, ValueError):
             moved = os.path.normpath(os.path.join(home, os.path.relpath(path, old_home)))
@@ -69,14 +69,14 @@ def note_list(ledger: Ledger, folder: JobFolder, path: str | None) -> None:
 
 
 def is_input(ledger: Ledger, folder: JobFolder, path: os.PathLike[str]) -> bool:
-    """Tells whether a file is the job's list, or a file or an archive that the list names."""
+    """Returns whether a file is the job's list, or a file or an archive that the list names."""
     if not os.path.exists(path):
         return False
     home, old_home = folder.summary.parent, ledger.job.home
     inputs = {home / place for place in json.loads(ledger.job.list_paths)}
     for *_, address in reports.lines_on(ledger, [NO_HOST]):
         file = member.split(address)[0] if member.is_member(address) else address
-        if not file.lower().endswith(".pdf"):  # no export does
+        if not file.lower().endswith(".pdf"):  # an export never ends in .pdf, so it cannot overwrite one
             inputs.add(home / file)
             with contextlib.suppress(ValueError):  # the job may have moved since its last run
                 inputs.add(home / os.path.relpath(file, old_home))

@@ -1,4 +1,4 @@
-"""A job's outputs, whichever sink each is in."""
+"""Reads, checks and deletes a job's outputs, whichever sink each is in."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ from pdffleet.store.sinks.spool import Spool
 
 
 class Gone(RunError):
-    pass
+    """An output, or its bucket, no longer exists."""
 
 
 class Storage:
@@ -30,7 +30,7 @@ class Storage:
         return name if is_remote(name) else str(self._root / name)
 
     def is_unedited(self, file: StoredFile) -> bool:
-        """Reads the file, and tells whether it is as it was written. One that cannot be read is not."""
+        """Returns whether the file still has the bytes that were written. An unreadable file counts as edited."""
         try:
             with reaching(file.container):
                 return is_made_of(file, self._sink_of(file.name).chunks(file))
@@ -59,7 +59,7 @@ class Storage:
         self._folder.discard(file)
 
     def version(self, file: StoredFile) -> str:
-        """Returns a text that changes when the file is made again or edited. It reads nothing, and asks no server."""
+        """Returns a string that changes when the file is remade or edited, without reading it or making a request."""
         edited = 0
         if not is_remote(file.name) and not file.is_packed:
             with contextlib.suppress(FileNotFoundError):
@@ -83,7 +83,7 @@ def sink_for(folder: JobFolder, options: Options) -> Sink:
 
 
 def check_store(options: Options) -> None:
-    """Refuses a --store whose bucket does not exist. One who may write to a bucket need not be allowed to see it."""
+    """Raises if the --store bucket does not exist. Denied access is no error, since writing may still be allowed."""
     if store := options.output.store:
         with reaching(store):
             if not s3.look_up_region(s3.split(store)[0], options.aws):

@@ -1,4 +1,4 @@
-"""Keeps the ledger and the files in step: finds what has been lost, and deletes what is no longer used."""
+"""Keeps the ledger and the files consistent: finds lost outputs, and deletes unused ones."""
 
 import tarfile
 import zlib
@@ -18,8 +18,8 @@ from pdffleet.store.storage import Storage
 
 
 def find_losses(ledger: Ledger, folder: JobFolder, options: Options, notice: Callable[[str], None]) -> None:
-    """Has each result made again that has a file gone or cut short, as after a power failure."""
-    storage, shard_sizes = Storage(folder, options.aws), _mend_shards(ledger, folder)
+    """Marks for redoing each result that has a missing or truncated file, as after a power failure."""
+    storage, shard_sizes = Storage(folder, options.aws), _repair_shards(ledger, folder)
     outputs, intermediates = Inventory(folder.root, options.aws), Inventory(folder.intermediates, options.aws)
 
     def is_there(file: StoredFile) -> bool:
@@ -29,10 +29,10 @@ def find_losses(ledger: Ledger, folder: JobFolder, options: Options, notice: Cal
             return True
         if size < (file.offset or 0) + file.size:
             return False
-        return shard_sizes.get(file.container, size) == size or is_in_its_place(file)
+        return shard_sizes.get(file.container, size) == size or is_intact_member(file)
 
-    def is_in_its_place(file: StoredFile) -> bool:
-        """Checks a member's name as well as its bytes, since tar moves the others up when it takes one out."""
+    def is_intact_member(file: StoredFile) -> bool:
+        """Checks a member's name as well as its bytes, since tar shifts the others when it deletes one."""
         name = file.name.rpartition("#")[2].encode() + b"\0"
         header = StoredFile(file.name, len(name), zlib.crc32(name), (file.offset or 0) - tarfile.BLOCKSIZE)
         return storage.is_unedited(header) and storage.is_unedited(file)
@@ -49,8 +49,8 @@ def find_losses(ledger: Ledger, folder: JobFolder, options: Options, notice: Cal
         notice("Some outputs have expired, been removed or been cut short, so they are made again.")
 
 
-def _mend_shards(ledger: Ledger, folder: JobFolder) -> dict[str, int]:
-    """Returns the size at which each shard's members are trusted unread. One that was left open has none."""
+def _repair_shards(ledger: Ledger, folder: JobFolder) -> dict[str, int]:
+    """Repairs interrupted shards, and returns the size at which each is trusted unread, or GONE if it was left open."""
     sizes = {}
     for name, size, is_closed, _ in ledger.shards.all():
         path = folder.root / name
@@ -60,12 +60,12 @@ def _mend_shards(ledger: Ledger, folder: JobFolder) -> dict[str, int]:
             continue
         sizes[name] = size + len(shard.END) if is_closed else GONE
         if not is_remote(name) and path.exists() and (not is_closed or path.stat().st_size < size):
-            shard.cut_back(path, size)
+            shard.truncate_shard(path, size)
     return sizes
 
 
 def prune(ledger: Ledger, folder: JobFolder, options: Options) -> str:
-    """Deletes the files that no current outcome leads to, and returns what to tell the user."""
+    """Deletes the files that no current outcome uses, and returns what to tell the user."""
     storage = Storage(folder, options.aws, ledger.job.tag)
     shard_sizes = {each.name: each.size + len(shard.END) for each in ledger.shards.all()}
     ledger.results.drop_superseded()

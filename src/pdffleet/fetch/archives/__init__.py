@@ -1,1 +1,1 @@
-"""Zip, tar and WARC files: `listing` notes once where each PDF lies, and `extraction` reads one from there."""
+"""Zip, tar and WARC files: `listing` records each PDF's offset once, and `extraction` reads one PDF from there."""

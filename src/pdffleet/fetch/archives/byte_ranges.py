@@ -1,7 +1,7 @@
-"""Reads any range of a file's bytes, on disk or in S3.
+"""Reads any byte range of a file, on disk or in S3.
 
-A file has an `address`, a `size`, and a `validator` that changes when the file does and costs no request after a read.
-Its `chunks` gives fewer bytes where the file ends. What goes wrong with a file is a `Failure`.
+A file has an `address`, a `size` and a `validator`. The validator changes when the file does, and costs no request
+after a read. `chunks` yields fewer bytes than asked for at the end of the file. Read errors raise `Failure`.
 """
 
 import contextlib
@@ -71,7 +71,7 @@ class _InS3:
         try:
             reply = self._client.get_object(**self._object, Range=f"bytes={offset}-{end - 1}")
         except self._client.exceptions.ClientError as error:
-            if s3.status_of(error) == 416:  # past its end
+            if s3.status_of(error) == 416:  # the range starts past the end of the object
                 return
             raise
         with contextlib.closing(reply["Body"]) as body:

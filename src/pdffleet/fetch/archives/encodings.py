@@ -1,4 +1,4 @@
-"""Undoes what a zip file or a web server did to a PDF's bytes, a bounded step at a time."""
+"""Decodes zip compression and HTTP chunking, in steps of bounded size."""
 
 import bz2
 import lzma
@@ -12,7 +12,7 @@ from pdffleet.model.member import Compression
 
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(;.*)?\r?\n")
 _LONGEST_LINE = 4096
-_LZMA_MEMORY = 128 * 1024 * 1024  # its strongest preset needs 65 MiB
+_LZMA_MEMORY = 128 * 1024 * 1024  # bytes; LZMA's strongest preset needs 65 MiB
 
 
 def looks_chunked(start: bytes) -> bool:
@@ -20,7 +20,7 @@ def looks_chunked(start: bytes) -> bool:
 
 
 def dechunk(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Raises EOFError where the last chunk is missing."""
+    """Yields the data of a chunked HTTP body. Raises EOFError if the last chunk is missing."""
     stream = Stream(chunks)
     while found := _CHUNK_SIZE.fullmatch(stream.readline(_LONGEST_LINE)):
         if not (size := int(found[1], 16)):
@@ -31,7 +31,7 @@ def dechunk(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def decompress(chunks: Iterable[bytes], compression: Compression) -> Iterator[bytes]:
-    """Unpacks a zip's member, whose checksum tells whether all is there."""
+    """Yields a zip member's decompressed data. The caller detects missing data by the member's checksum."""
     try:
         match compression:
             case "none":
@@ -56,7 +56,7 @@ def _drain(unpacker: bz2.BZ2Decompressor | lzma.LZMADecompressor, chunks: Iterab
 
 
 def _unlzma(stream: Stream) -> Iterator[bytes]:
-    """Zip puts four bytes before the properties, and leaves out the size that a .lzma file has after them."""
+    """Decompresses zip's variant of LZMA, which has four bytes before the properties and no size after them."""
     unpacker = lzma.LZMADecompressor(lzma.FORMAT_ALONE, _LZMA_MEMORY)
     unpacker.decompress(stream.read(9)[4:] + b"\xff" * 8)
     return _drain(unpacker, iter(lambda: stream.read(STEP), b""))

@@ -7,19 +7,19 @@ from collections.abc import Iterable, Iterator
 
 from pdffleet.errors import Failure
 from pdffleet.fetch import decoding, diagnose, sniff
-from pdffleet.fetch.archives import encodings, proof, solid, zip
+from pdffleet.fetch.archives import encodings, integrity, solid, zip
 from pdffleet.fetch.archives.byte_ranges import RangedFile
 from pdffleet.fetch.archives.gunzip import Gunzip
 from pdffleet.fetch.archives.stream import Stream
-from pdffleet.fetch.http.body import Body, Unwanted
+from pdffleet.fetch.http.body import Body, UnwantedBody
 from pdffleet.model.member import BY_STRUCTURE, Member
 
 _USUAL_ZIP_HEADER, _LONGEST_ZIP_HEADER = 1024, 30 + 2 * 0xFFFF
-_LIST_AGAIN = "run the job's own command again, which lists a changed archive anew"
+_LIST_AGAIN = "run the job's own command again, which rereads a changed archive"
 
 
 def check(member: Member, limit: int) -> None:
-    """Raises what is known without a read."""
+    """Raises a `Failure` if the listing already shows that the member is unreadable or larger than `limit`."""
     if member.problem:
         raise Failure(*member.problem)
     size = member.size if member.unzipped_size is None else member.unzipped_size
@@ -28,7 +28,7 @@ def check(member: Member, limit: int) -> None:
 
 
 def extract(archive: RangedFile, member: Member, path: str, limit: int) -> None:
-    """Writes at most `limit` bytes to `path`."""
+    """Decodes the member and writes it to `path`, at most `limit` bytes of it."""
     body = Body(path, limit)
     body.decoder.hint = member.compression if member.unzipped_size is None else "none"
     try:
@@ -37,7 +37,7 @@ def extract(archive: RangedFile, member: Member, path: str, limit: int) -> None:
                 body.write(chunk)
         if body.cut_short:
             raise EOFError
-    except Unwanted:
+    except UnwantedBody:
         raise sniff.not_a_pdf(body.head) from None
     except EOFError:
         raise Failure("truncated", "The archive holds only a part of this file: its encoded data ends early.") from None
@@ -46,7 +46,7 @@ def extract(archive: RangedFile, member: Member, path: str, limit: int) -> None:
     if sniff.pdf_start(body.head) is None:
         raise sniff.not_a_pdf(body.head)
     if member.proof == BY_STRUCTURE and not body.packed:
-        proof.check_structure(path)
+        integrity.check_structure(path)
 
 
 @contextlib.contextmanager
@@ -75,9 +75,9 @@ def _contents(stream: Stream, member: Member) -> Iterator[bytes]:
         raise _moved()
     chunks = _exactly(stream, member.size)
     if member.proof and member.proof != BY_STRUCTURE:
-        chunks = proof.with_digest(chunks, member.proof)
+        chunks = integrity.with_digest(chunks, member.proof)
     if member.chunked:
-        # What follows the last chunk is read too, for the digest.
+        # The bytes after the last chunk are read too, because the digest covers them.
         return itertools.chain(encodings.dechunk(chunks), (b"" for _ in chunks))
     return chunks
 
@@ -90,7 +90,7 @@ def _exactly(stream: Stream, size: int) -> Iterator[bytes]:
 
 
 def _verified(chunks: Iterable[bytes], size: int, checksum: int | None) -> Iterator[bytes]:
-    """Yields no more than the size that the zip file declares, whatever its data unpacks to."""
+    """Yields at most the `size` that the zip file declares. Raises if the data is shorter or fails its checksum."""
     found = 0
     with contextlib.suppress(EOFError):
         for chunk in chunks:
@@ -109,5 +109,5 @@ def _moved() -> Failure:
 
 
 def _damaged() -> Failure:
-    message = f"The member's data is damaged, or the archive has changed; with a whole copy of it, {_LIST_AGAIN}."
+    message = f"The member's data is damaged, or the archive has changed; get an intact copy, and {_LIST_AGAIN}."
     return Failure("corrupt_pdf", message)

@@ -1,4 +1,4 @@
-"""What the reader of each kind of archive reports."""
+"""The results and exceptions that the zip, tar and WARC readers share."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,21 +9,21 @@ from pdffleet.model.member import Member
 class Found(NamedTuple):
     name: str  # with bytes that are not UTF-8 as surrogates
     member: Member | None  # None for a file that is no PDF
-    is_damage: bool = False  # its problem is that the archive is not whole
+    is_damage: bool = False  # its `problem` is that the archive is truncated or damaged
 
 
 @dataclass
-class BrokenOff(Exception):
-    """Nothing more can be read of the archive."""
+class CannotContinue(Exception):
+    """The rest of the archive cannot be read."""
 
-    is_cut: bool  # or else damaged
-    within: Found | None = None  # the file in which it ends
+    is_cut: bool  # True if it is truncated, False if it is damaged
+    within: Found | None = None  # the member in which reading stopped
 
 
 class LostDirectory(Exception):
-    """Every member of a zip has been found, but not by its directory."""
+    """A zip file's directory is unusable, but all its members were found by their local headers."""
 
 
 def is_named_pdf(path: str) -> bool:
     name = path.replace("\\", "/").rpartition("/")[2]
-    return name.lower().endswith(".pdf") and not name.startswith("._")  # macOS leaves ._ files on other disks
+    return name.lower().endswith(".pdf") and not name.startswith("._")  # "._" files hold macOS metadata

@@ -1,4 +1,4 @@
-"""Unpacks gzip streams that follow one another, and can go on from a noted place."""
+"""Decompresses concatenated gzip streams, and can resume from a checkpoint."""
 
 import contextlib
 import re
@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 
 from pdffleet.fetch.archives.stream import STEP, Stream
 
-_INPUT_STEP = 16 * 1024  # zlib copies what it leaves of its input, which it does at each record of a crawl
+_INPUT_STEP = 16 * 1024  # bytes; small, because zlib copies its unused input after each record of a crawl
 _TEXT = re.compile(rb"[\0\t-\r -~]*")
 
 
 class Checkpoint(NamedTuple):
-    """It takes about 50 kB, and cannot be stored: Python's zlib shows nothing of its state."""
+    """A position from which decompression can resume. It takes about 50 kB, and Python's zlib cannot serialise it."""
 
     unpacked: int = 0
     packed: int = 0
@@ -20,13 +20,13 @@ class Checkpoint(NamedTuple):
 
 
 class Gunzip:
-    """An iterator of chunks. It ends early, and says why, where the data is cut or damaged."""
+    """An iterator of decompressed chunks. If it has to stop early, it sets `is_cut` (truncated) or `is_damaged`."""
 
     def __init__(self, packed: Stream, start: Checkpoint | None = None, salvage: bool = True) -> None:
-        """To `salvage` is to give the bytes right up to the damage, though a failed check may be about them."""
+        """With `salvage`, all bytes up to the damage are yielded, although they may be the ones that fail the check."""
         self.packed = packed
         self.unpacked = start.unpacked if start else 0
-        self.stream_start = Checkpoint()  # of the stream that the latest chunk is from
+        self.stream_start = Checkpoint()  # the start of the stream that gave the latest chunk
         self.is_cut = self.is_damaged = False
         self._inflater = start.inflater.copy() if start and start.inflater else None
         self._salvage = salvage
@@ -49,7 +49,7 @@ class Gunzip:
             some = self.packed.peek_some()
             self.packed.skip(len(some) - len(some.lstrip(b"\0")))
         if self.packed.peek(1) != b"\x1f" and len(rest := self.packed.peek(STEP)) < STEP and _TEXT.fullmatch(rest):
-            return None  # the end, or a note after it
+            return None  # the end of the file, or a short text after the last stream
         self.stream_start = self.checkpoint()
         self._inflater = zlib.decompressobj(wbits=31)
         return self._inflater
@@ -60,7 +60,7 @@ class Gunzip:
             chunk = inflater.decompress(data, STEP)
         except zlib.error:
             self.is_damaged = True
-            return _up_to_the_damage(before, data) if before else b""
+            return _bytes_before_damage(before, data) if before else b""
         self.packed.skip(len(data) - len(inflater.unused_data if inflater.eof else inflater.unconsumed_tail))
         if inflater.eof:
             self._inflater = None
@@ -69,8 +69,8 @@ class Gunzip:
         return chunk
 
 
-def _up_to_the_damage(inflater: "zlib._Decompress", data: bytes) -> bytes:
-    """zlib drops all that it unpacked in the call that failed."""
+def _bytes_before_damage(inflater: "zlib._Decompress", data: bytes) -> bytes:
+    """Returns the bytes before the damage. Feeds one byte at a time, since zlib discards a failed call's output."""
     saved = bytearray()
     with contextlib.suppress(zlib.error):
         for index in range(len(data)):

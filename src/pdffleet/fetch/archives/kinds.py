@@ -1,4 +1,4 @@
-"""Tells an archive by its name or its first bytes. A plain list is told without loading any archive's reader."""
+"""Detects archives by name or by first bytes. A plain list is recognised without importing any archive reader."""
 
 import re
 from typing import Literal
@@ -8,7 +8,7 @@ from pdffleet.fetch import sniff
 ENDING = re.compile(r"(?i)\.(zip|tgz|tzst|(tar|warc)(\.gz|\.zst|\.xz|\.bz2)?)(?=#|\Z)")
 EARLY_ZIP_PART = re.compile(r"(?i)\.z\d\d+\Z")
 GZIP_MAGIC, WARC_MAGIC = b"\x1f\x8b", b"WARC/"
-ZIP_MAGIC, ZIP_END = b"PK\x03\x04", b"PK\x05\x06"  # an empty zip file starts with its end
+ZIP_MAGIC, ZIP_END = b"PK\x03\x04", b"PK\x05\x06"  # an empty zip file has only its end record
 
 
 def is_named_archive(address: str) -> bool:
@@ -17,7 +17,7 @@ def is_named_archive(address: str) -> bool:
 
 
 def kind_of(head: bytes, name: str = "") -> Literal["zip", "tar", "warc", "unread"] | None:
-    """Tells an archive by its first bytes, or by its name where those are of no known kind."""
+    """Returns the kind of archive, by its first bytes or else its name. "unread" is an unsupported compression."""
     shown, plain = sniff.kind_of(head), head
     if head.startswith((ZIP_MAGIC, ZIP_END)) or shown == sniff.ZIP:
         return "zip"
@@ -26,7 +26,7 @@ def kind_of(head: bytes, name: str = "") -> Literal["zip", "tar", "warc", "unrea
         from pdffleet.fetch.archives.stream import Stream
 
         shown = sniff.kind_of(plain := Stream(Gunzip(Stream([head]))).peek(1024))
-    if b"\0" in plain:  # as in every tar header, and in no plain list
+    if b"\0" in plain:  # every tar header has a zero byte, and no plain list does
         from pdffleet.fetch.archives import tar
 
         if tar.starts(plain):
@@ -34,7 +34,7 @@ def kind_of(head: bytes, name: str = "") -> Literal["zip", "tar", "warc", "unrea
     if plain.startswith(WARC_MAGIC):
         return "warc"
     if shown or head.startswith(b"PAR1") or sniff.pdf_start(head) == 0:
-        return "unread" if shown in sniff.UNREAD_PACKINGS else None
+        return "unread" if shown in sniff.UNSUPPORTED_COMPRESSIONS else None
     is_binary, name = b"\0" in head, name.lower()
     if name.endswith((".warc", ".warc.gz")) and (is_binary or b"\nWARC-" in head):
         return "warc"  # its first record is damaged

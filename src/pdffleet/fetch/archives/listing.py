@@ -1,4 +1,4 @@
-"""Finds an archive's PDFs in one pass."""
+"""Lists an archive's PDFs in one pass."""
 
 import math
 import pickle
@@ -12,7 +12,7 @@ from pdffleet.errors import ErrorCode, Failure
 from pdffleet.fetch import sniff, urls
 from pdffleet.fetch.archives import tar, zip
 from pdffleet.fetch.archives.byte_ranges import RangedFile
-from pdffleet.fetch.archives.findings import BrokenOff, Found, LostDirectory
+from pdffleet.fetch.archives.findings import CannotContinue, Found, LostDirectory
 from pdffleet.fetch.archives.gunzip import Gunzip
 from pdffleet.fetch.archives.kinds import GZIP_MAGIC, kind_of
 from pdffleet.fetch.archives.stream import STEP, FileStream, Stream
@@ -29,13 +29,16 @@ _UNPRINTABLE = re.compile("[\0-\x1f\x7f\udc80-\udcff]")
 
 
 def files(file: RangedFile) -> Iterator[Found]:
-    """Names are printable. Damage is the problem of the PDF that it hit, or else of a last member with no name."""
+    """Yields each file in the archive, under a printable name.
+
+    Damage is reported as the `problem` of the PDF that it affects, or else of a final member with an empty name.
+    """
     stream: Stream = FileStream(file)
     head, unpacker = stream.peek(STEP), None
     if not (kind := kind_of(head, file.address)):
         raise Failure("not_pdf", f"This is {sniff.describe(head)}, not a zip, tar or WARC file that can be read.")
     if kind == "unread":
-        raise Failure("not_pdf", f"This is {sniff.describe(head)}; unpack it first, since only gzip is undone.")
+        raise Failure("not_pdf", f"This is {sniff.describe(head)}; unpack it first, since only gzip is supported.")
     if kind == "tar" and head.startswith(GZIP_MAGIC):
         stream = Stream(unpacker := Gunzip(stream))
     try:
@@ -47,8 +50,8 @@ def files(file: RangedFile) -> Iterator[Found]:
             for name, member, _ in _in_gzip(listed, unpacker) if unpacker else listed:
                 yield Found(_printable(name), member)
         if unpacker and (unpacker.is_cut or unpacker.is_damaged):
-            raise BrokenOff(unpacker.is_cut)
-    except BrokenOff as end:
+            raise CannotContinue(unpacker.is_cut)
+    except CannotContinue as end:
         damage = Member(problem=_problem(end.is_cut and not (unpacker and unpacker.is_damaged)))
         if end.within and end.within.member:
             found = Found(_printable(end.within.name), damage, is_damage=True)
@@ -64,9 +67,10 @@ def files(file: RangedFile) -> Iterator[Found]:
 
 
 def _in_gzip(listed: Iterator[Found], unpacker: Gunzip) -> Iterator[Found]:
-    """Holds a tar's members back in a temporary file until gzip's checksum, which comes last, has been read.
+    """Yields a gzipped tar's members, buffered in a temporary file until gzip's trailing checksum has been read.
 
-    Damage that breaks the tar lies where it does so. Damage that shows only in the checksum may be in any member.
+    If the damage breaks the tar's structure, its position is known. If only the checksum fails, any member may be
+    wrong.
     """
     with tempfile.TemporaryFile() as held:
         count, suspect_from, end = 0, math.inf, None
@@ -75,7 +79,7 @@ def _in_gzip(listed: Iterator[Found], unpacker: Gunzip) -> Iterator[Found]:
                 pickle.dump(found, held)
                 count += 1
             suspect_from = unpacker.stream_start.unpacked if unpacker.is_damaged else math.inf
-        except BrokenOff as broken:
+        except CannotContinue as broken:
             end = broken
         held.seek(0)
         for name, member, _ in (pickle.load(held) for _ in range(count)):
@@ -98,7 +102,7 @@ def _printable(name: str) -> str:
 
 
 def _with_target(found: Found) -> Found:
-    """Notes the link that a crawl's PDF is named by, without its user info."""
+    """Returns a crawl's PDF with its captured link as `target`, and any user name and password redacted."""
     name = redact_listed(_printable(found.name))
     if not (found.member and name):
         return found._replace(name=name)

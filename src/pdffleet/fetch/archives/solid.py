@@ -1,7 +1,7 @@
-"""Reads members out of an archive that is one gzip stream, which can only be unpacked from its start.
+"""Reads members of a solid archive: a single gzip stream, which can only be decompressed from its start.
 
-Tasks come in the archive's order, give or take those in flight. So the threads of a process share one pass over it,
-which leaves checkpoints behind for those that come late: close together near its front, and ever fewer further back.
+Tasks arrive roughly in the archive's order, so the threads of a process share one pass over it. The pass saves
+checkpoints for tasks that arrive late: close together near its current position, and sparser further back.
 """
 
 import bisect
@@ -16,10 +16,10 @@ from pdffleet.fetch.archives.byte_ranges import RangedFile
 from pdffleet.fetch.archives.gunzip import Checkpoint, Gunzip
 from pdffleet.fetch.archives.stream import Stream
 
-_ARCHIVES = 4  # each holds up to 15 MB
+_ARCHIVES = 4  # passes kept in memory; each holds up to 15 MB
 _CHECKPOINTS = 128
-_SPACING = 128 * 1024  # unpacked bytes between checkpoints, at the least
-_BLOCK, _BLOCKS = 1024 * 1024, 8  # of packed bytes, kept so that a step back costs no request
+_SPACING = 128 * 1024  # the minimum of decompressed bytes between checkpoints
+_BLOCK, _BLOCKS = 1024 * 1024, 8  # a cache of compressed bytes, so that seeking back needs no request
 
 
 class _Pass:
@@ -33,7 +33,7 @@ class _Pass:
     def opened_at(self, file: RangedFile, offset: int) -> Iterator[Stream]:
         with self._lock:
             start = self._checkpoints[self._index_after(offset) - 1]
-            stream, self._latest = self._latest, None  # one that has raised cannot go on
+            stream, self._latest = self._latest, None  # a stream that has raised must not be reused
             if not (stream and start.unpacked - _SPACING <= stream.position <= offset):
                 gunzip = Gunzip(Stream(self._packed(file, start.packed), start.packed), start)
                 stream = Stream(self._unpacked(gunzip), start.unpacked)
@@ -52,13 +52,13 @@ class _Pass:
             yield chunk
 
     def _unpacked(self, gunzip: Gunzip) -> Iterator[bytes]:
-        """A checkpoint is set before a chunk, since the next member may start within that chunk."""
+        """Yields chunks, and saves checkpoints before them, since the next member may start inside a chunk."""
         while not gunzip.is_damaged:
             index = self._index_after(gunzip.unpacked)
             if gunzip.unpacked - self._checkpoints[index - 1].unpacked >= _SPACING:
                 self._checkpoints.insert(index, gunzip.checkpoint())
                 if len(self._checkpoints) > _CHECKPOINTS:
-                    self._thin_out(gunzip.unpacked)
+                    self._drop_checkpoint(gunzip.unpacked)
             if not (chunk := next(gunzip, b"")):
                 return
             yield chunk
@@ -66,8 +66,8 @@ class _Pass:
     def _index_after(self, offset: int) -> int:
         return bisect.bisect_right(self._checkpoints, offset, key=lambda checkpoint: checkpoint.unpacked)
 
-    def _thin_out(self, here: int) -> None:
-        """Drops the one that leaves the smallest gap for its distance from here."""
+    def _drop_checkpoint(self, here: int) -> None:
+        """Drops the checkpoint whose removal leaves the smallest gap relative to its distance from `here`."""
         places = [checkpoint.unpacked for checkpoint in self._checkpoints]
 
         def loss(index: int) -> float:
@@ -81,7 +81,7 @@ _passes_lock = threading.Lock()
 
 
 def opened_at(file: RangedFile, start: int, offset: int) -> contextlib.AbstractContextManager[Stream]:
-    """Opens the stream that begins at `start`, from its unpacked `offset` on. Other threads that want it wait."""
+    """Opens the gzip stream that begins at `start`, at the decompressed `offset`. Other threads wait their turn."""
     key = file.address, file.validator, start
     with _passes_lock:
         return _passes.setdefault(key, _Pass(start)).opened_at(file, offset)

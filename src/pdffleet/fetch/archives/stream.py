@@ -1,4 +1,4 @@
-"""Bytes that are read forwards, in bounded memory."""
+"""Forward-only byte streams that use bounded memory."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,13 +7,13 @@ from pdffleet.fetch.archives import byte_ranges
 from pdffleet.fetch.archives.byte_ranges import RangedFile
 
 STEP = 64 * 1024
-_LONGEST_MATCH = 2048
+_LONGEST_MATCH = 2048  # bytes kept between chunks, so that `find` sees a match that spans two
 _LARGEST_WINDOW = 8 * 1024 * 1024
-_WORTH_A_JUMP = 256 * 1024  # less is read sooner than a new request is answered
+_MIN_SEEK = 256 * 1024  # bytes; reading through less than this is faster than a new request
 
 
 class Stream:
-    """It takes no chunk before it needs one. At its end, every read comes up short."""
+    """A buffered reader that pulls chunks only when it needs them. At the end, reads return fewer bytes than asked."""
 
     def __init__(self, chunks: Iterable[bytes], position: int = 0) -> None:
         self.position = position
@@ -80,14 +80,14 @@ class Stream:
 
 
 class FileStream(Stream):
-    """The rest of a file. It jumps over what is skipped, and asks for more at a time while nothing is."""
+    """A stream over the rest of a file. It seeks over long skips, and doubles its read size until the next one."""
 
     def __init__(self, file: RangedFile, position: int = 0) -> None:
         self._file = file
         super().__init__(self._windows(position), position)
 
     def skip(self, size: int) -> bool:
-        if size < self._buffered + _WORTH_A_JUMP:
+        if size < self._buffered + _MIN_SEEK:
             return super().skip(size)
         wanted = self.position + size
         self.position = min(wanted, self._file.size)
@@ -95,8 +95,8 @@ class FileStream(Stream):
         return self.position == wanted
 
     def jump(self, offset: int, pattern: re.Pattern[bytes]) -> None:
-        """Skips to `offset` only if that spares a long read, and the pattern matches there."""
-        if self.position + self._buffered + _WORTH_A_JUMP <= offset < self._file.size:
+        """Seeks to `offset`, but only if that avoids a long read and the pattern matches there."""
+        if self.position + self._buffered + _MIN_SEEK <= offset < self._file.size:
             chunks = self._windows(offset)
             if pattern.match(window := next(chunks, b"")):
                 self.position, self._chunks, self._buffer, self._start = offset, chunks, window, 0

@@ -1,4 +1,4 @@
-"""Lists a zip file. zipfile would hold the whole directory in memory, and reads nothing of a file that has lost it."""
+"""Lists a zip file's members. `zipfile` loads the whole directory into memory, and reads nothing if it is lost."""
 
 import struct
 import zlib
@@ -9,7 +9,7 @@ from pdffleet.errors import Failure
 from pdffleet.fetch import sniff
 from pdffleet.fetch.archives import byte_ranges
 from pdffleet.fetch.archives.byte_ranges import RangedFile
-from pdffleet.fetch.archives.findings import BrokenOff, Found, LostDirectory, is_named_pdf
+from pdffleet.fetch.archives.findings import CannotContinue, Found, LostDirectory, is_named_pdf
 from pdffleet.fetch.archives.kinds import EARLY_ZIP_PART, ZIP_END, ZIP_MAGIC
 from pdffleet.fetch.archives.stream import STEP, FileStream, Stream
 from pdffleet.model.member import Compression, Member
@@ -32,7 +32,7 @@ _SPLIT = "This is one part of a split zip file. Join the parts with `zip -s 0 NA
 class _Directory(NamedTuple):
     start: int
     end: int
-    shift: int  # bytes before the zip file that its offsets do not count
+    shift: int  # bytes that precede the zip data, and that its offsets do not count
     is_split: bool
 
 
@@ -59,12 +59,12 @@ def files(file: RangedFile) -> Iterator[Found]:
 def _without_plain_directory(file: RangedFile, directory: _Directory | None) -> Iterator[_Header]:
     """Reads a zip file that follows other bytes, is split, or has lost its directory."""
     head = byte_ranges.read(file, 0, STEP)
-    # A split file starts with a descriptor's signature. Some programs number the only part of a whole file 1.
+    # A split file starts with a descriptor's signature. Some programs give an unsplit file the disk number 1.
     is_split = bool(directory and directory.is_split and not head.startswith(ZIP_MAGIC))
     if (is_split and not head.startswith(_DESCRIPTOR)) or (not directory and EARLY_ZIP_PART.search(file.address)):
         raise Failure("not_pdf", _SPLIT)
     first = 0 if head.startswith(ZIP_MAGIC) else found.start() if (found := sniff.ZIP_MEMBER.search(head)) else None
-    # After an earlier member, the directory is that of a zip inside this one, or of one that was appended to it.
+    # If a member precedes the directory's own data, the directory belongs to a nested or an appended zip file.
     if directory and not is_split and 0 <= directory.shift <= (directory.shift if first is None else first):
         return _from_directory(file, directory)
     if first is None and not head.startswith(b"PK"):
@@ -79,13 +79,13 @@ def _found(header: _Header) -> Found:
         message = "The zip file is encrypted, and --password opens only PDFs; unpack it, and give the folder as INPUT."
         return Found(header.name, Member(problem=("password_required", message)))
     if not (compression := _METHODS.get(header.method)):
-        message = f"Zip's compression method {header.method} is not read; unpack it, and give the folder as INPUT."
+        message = f"Zip's compression method {header.method} is not supported; unpack it, and give the folder as INPUT."
         return Found(header.name, Member(problem=("not_pdf", message)))
     return Found(header.name, Member(header.offset, header.size, 0, header.checksum, header.unzipped_size, compression))
 
 
 def _find_directory(file: RangedFile) -> _Directory | None:
-    """Finds the last directory that ends where its end record starts, unless more members follow it."""
+    """Returns the last directory that ends where its end record starts, or None if more members follow it."""
     base = max(0, file.size - _LONGEST_COMMENT - _END.size - _LOCATOR_64 - _END_64.size)
     tail = byte_ranges.read(file, base, file.size - base)
     at = max(0, len(tail) - _END.size + len(ZIP_END))
@@ -105,14 +105,14 @@ def _find_directory(file: RangedFile) -> _Directory | None:
 
 
 def _from_directory(file: RangedFile, directory: _Directory) -> Iterator[_Header]:
-    """Where the directory is damaged, it finds the remaining members by their own headers."""
+    """Yields the directory's entries. If it is damaged, the remaining members are found by their local headers."""
     latest, is_in_order = -1, True
     try:
         for header in _entries(file, directory):
             latest, is_in_order = header.offset, is_in_order and header.offset > latest
             yield header
-    except BrokenOff:
-        if not is_in_order:  # so it is not known which remain
+    except CannotContinue:
+        if not is_in_order:  # then the remaining members cannot be identified
             raise
         yield from (header for header in _from_the_start(FileStream(file, directory.shift)) if header.offset > latest)
 
@@ -123,12 +123,12 @@ def _entries(file: RangedFile, directory: _Directory) -> Iterator[_Header]:
         fixed = stream.read(_CENTRAL.size).ljust(_CENTRAL.size)
         signature, flags, method, checksum, size, unzipped, name, extra, comment, offset = _CENTRAL.unpack(fixed)
         if signature != _IN_DIRECTORY or stream.position + name + extra + comment > end:
-            raise BrokenOff(is_cut=False)
+            raise CannotContinue(is_cut=False)
         header = _header(stream.read(name), stream.read(extra), flags, method, checksum, [unzipped, size, offset])
         stream.skip(comment)
         is_followed = stream.position == end or stream.peek(len(_IN_DIRECTORY)) == _IN_DIRECTORY
         if not is_followed and ("\0" in header.name or not header.name):  # the damage starts within this entry
-            raise BrokenOff(is_cut=False)
+            raise CannotContinue(is_cut=False)
         yield header._replace(offset=header.offset + directory.shift)
 
 
@@ -139,12 +139,12 @@ def _from_the_start(stream: Stream) -> Iterator[_Header]:
         else:
             whole = header if stream.skip(header.size) else None
         if not whole:
-            raise BrokenOff(not stream.peek(1), within=_found(header))
+            raise CannotContinue(not stream.peek(1), within=_found(header))
         yield whole
         # Another zip file may follow the directory.
         if stream.peek(len(_IN_DIRECTORY)) == _IN_DIRECTORY and not stream.find(sniff.ZIP_MEMBER):
             raise LostDirectory
-    raise BrokenOff(len(stream.peek(_LOCAL.size)) < _LOCAL.size)
+    raise CannotContinue(len(stream.peek(_LOCAL.size)) < _LOCAL.size)
 
 
 def local_header(stream: Stream) -> _Header | None:
@@ -158,7 +158,7 @@ def local_header(stream: Stream) -> _Header | None:
 
 
 def _header(name: bytes, extra: bytes, flags: int, method: int, checksum: int, numbers: list[int]) -> _Header:
-    """`numbers` are the two sizes and the offset, in the order in which zip64 gives those that are too large."""
+    """Builds a header. `numbers` is [unzipped size, size, offset], the order in which zip64 stores large values."""
     fields, at = {}, 0
     while at + 4 <= len(extra):
         kind, length = struct.unpack_from("<HH", extra, at)
@@ -170,7 +170,7 @@ def _header(name: bytes, extra: bytes, flags: int, method: int, checksum: int, n
     if (unicode := fields.get(_UNICODE_NAME_FIELD, b""))[1:5] == zlib.crc32(name).to_bytes(4, "little"):
         name = unicode[5:]
     try:
-        text = name.decode()  # many programs write UTF-8 without its flag
+        text = name.decode()  # many programs write UTF-8 without setting the UTF-8 flag
     except UnicodeDecodeError:
         text = name.decode("cp437")
     unzipped, size, offset = numbers
@@ -178,7 +178,7 @@ def _header(name: bytes, extra: bytes, flags: int, method: int, checksum: int, n
 
 
 def _measured(header: _Header, stream: Stream) -> _Header | None:
-    """Measures a member that was written to a pipe, which ends at the descriptor that gives its true size."""
+    """Returns a streamed member's header, completed with the sizes and checksum in the descriptor after its data."""
     start, narrow, wide = stream.position, struct.Struct("<4xIII"), struct.Struct("<4xIQQ")
     while len(window := stream.peek(STEP)) >= narrow.size:
         if (at := window.find(_DESCRIPTOR)) < 0:

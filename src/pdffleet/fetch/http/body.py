@@ -1,25 +1,25 @@
-"""Writes a reply's body to disk: unpacked, within the size limit, and no further than is useful."""
+"""Writes a response body to disk: decompressed, within the size limit, and only while it may be of use."""
 
 from typing import BinaryIO
 
 from pdffleet.fetch import decoding, diagnose, sniff
 
-WRITE_BUFFER = 256 * 1024  # curl gives 16 kB at a time, and each write hands the interpreter to another thread
+WRITE_BUFFER = 256 * 1024  # bytes; curl delivers 16 kB at a time, and each write releases the GIL
 
 
-class Unwanted(Exception):
-    """The body is plainly something other than a PDF or a landing page."""
+class UnwantedBody(Exception):
+    """The body is clearly neither a PDF nor a landing page."""
 
 
 class Body:
-    """What it holds is known only once it is closed. Closing it may raise what a write does."""
+    """A response body that is being written to a file. Its attributes are final only after `close`, which may raise."""
 
     def __init__(self, path: str, limit: int) -> None:
         self.head = b""
         self.size = 0
         self.decoder = decoding.Decoder(limit)
         self._path = path
-        self._file: BinaryIO | None = None  # a dead link never touches the disk
+        self._file: BinaryIO | None = None  # opened late, so that a dead link never touches the disk
         self._limit = limit
         self._is_page = False
 
@@ -50,9 +50,9 @@ class Body:
             if len(self.head) == sniff.HEAD_SIZE and sniff.pdf_start(self.head) is None and sniff.kind_of(self.head):
                 self._is_page = sniff.may_be_page(self.head)
                 if not self._is_page:
-                    raise Unwanted
+                    raise UnwantedBody
         if self._is_page and self.size > min(sniff.LARGEST_PAGE, self._limit):
-            raise Unwanted
+            raise UnwantedBody
         if self.size > self._limit:
             raise diagnose.too_large(self._limit)
         self._file = self._file or open(self._path, "wb", WRITE_BUFFER)  # noqa: SIM115 (closed in `close`)

@@ -8,7 +8,7 @@ from pdffleet.options.parts import FetchOptions
 
 
 class Credentials:
-    """The login belongs to the link's own host. So do the headers, unless --header-host names their hosts."""
+    """One download's credentials. The login goes to the link's host, as does --header unless --header-host is set."""
 
     def __init__(self, options: FetchOptions, task: Task) -> None:
         self._options = options
@@ -17,7 +17,7 @@ class Credentials:
         self.https_only = self._link.scheme == "https" or bool(task.hop and task.hop.https_only)
 
     def for_request(self, url: SplitResult, host: str) -> tuple[tuple[str, ...], bytes | None, bytes | None]:
-        """Returns the headers, the user name and the password. What has gone over https never goes without it."""
+        """Returns the headers, user name and password to send. Once sent over https, they are never sent without it."""
         is_own = host == self._own_host
         gets_headers = self._is_named(url) if self._options.header_host else is_own
         if url.scheme == "https":

@@ -1,4 +1,4 @@
-"""Name look-ups with a time limit. They are ours, not curl's, so that the guard sees every answer."""
+"""DNS look-ups with a timeout. They are done here, not by curl, so that the address guard sees every answer."""
 
 import functools
 import socket
@@ -10,15 +10,15 @@ from cachetools import TTLCache
 
 from pdffleet.errors import Failure
 
-_ANSWER_SECONDS = 60
+_ANSWER_SECONDS = 60  # how long an answer is cached
 _MOST_NAMES = 4096
-_SECONDS_BETWEEN_DOUBTS = 1
-_OPTIONAL_LOOKUP_SECONDS = 2
+_SECONDS_BETWEEN_CLEARS = 1
+_OPTIONAL_LOOKUP_SECONDS = 2  # behind a proxy, where this machine may have no DNS
 
 
 @functools.lru_cache(maxsize=_MOST_NAMES)
 def literal(name: str) -> str | None:
-    """Returns the address that `name` spells, in any notation (127.1, 0x7f000001), or None for a real name."""
+    """Returns the IP address that `name` is, in any notation (127.1, 0x7f000001), or None for a host name."""
     if ":" in name:
         return name
     try:
@@ -28,30 +28,30 @@ def literal(name: str) -> str | None:
 
 
 class Resolver:
-    """Each look-up has a thread of its own, so a slow one holds up only those who wait for that name."""
+    """A caching resolver. Each look-up has its own thread, so a slow one delays only the callers that need it."""
 
     def __init__(self) -> None:
         self._lookups: TTLCache[str, Future[list[str]]] = TTLCache(_MOST_NAMES, _ANSWER_SECONDS)
         self._unknown: TTLCache[str, bool] = TTLCache(_MOST_NAMES, _ANSWER_SECONDS)
         self._lock = threading.Lock()
-        self._doubt_at = 0.0
+        self._next_clear_at = 0.0
 
     def resolve(self, name: str, seconds: float) -> list[str]:
         try:
             return self._lookup(name).result(seconds)
         except TimeoutError:
-            self._doubt_the_resolver()
+            self._clear_answers()
             message = f"Looking up {name} took over {seconds:.3g} s; its name servers may be down."
         except socket.gaierror as error:
             if error.errno == socket.EAI_AGAIN:
-                self._doubt_the_resolver()
+                self._clear_answers()
                 message = f"The name {name} could not be looked up; check the connection, or retry later."
             else:
                 message = f"The name {name} does not exist; the site may be gone, or the link misspelled."
         raise Failure("dns", message, retryable=True, sign="unreachable")
 
     def resolve_if_known(self, name: str, seconds: float) -> list[str]:
-        """Returns no address for a name that only a proxy may know. A machine behind one may have no DNS at all."""
+        """Like `resolve`, but returns [] on failure: a proxy may know the name, and this machine may have no DNS."""
         with self._lock:
             if name in self._unknown:
                 return []
@@ -62,11 +62,11 @@ class Resolver:
                 self._unknown[name] = True
             return []
 
-    def _doubt_the_resolver(self) -> None:
-        """Forgets the answers, since they would make the network look well while all other names fail."""
+    def _clear_answers(self) -> None:
+        """Clears the cached answers, which would make the network look healthy while all other look-ups fail."""
         with self._lock:
-            if time.monotonic() >= self._doubt_at:
-                self._doubt_at = time.monotonic() + _SECONDS_BETWEEN_DOUBTS
+            if time.monotonic() >= self._next_clear_at:
+                self._next_clear_at = time.monotonic() + _SECONDS_BETWEEN_CLEARS
                 for name in [name for name, lookup in self._lookups.items() if lookup.done()]:
                     self._lookups.pop(name, None)
 

@@ -1,4 +1,7 @@
-"""One request on a curl handle, and its reply. A host whose HTTP/2 is broken is switched to HTTP/1.1."""
+"""One request on a curl handle, and its response. A host whose HTTP/2 is broken is switched to HTTP/1.1.
+
+The download then restarts from its link in a new slot, and uses no retry. A server that only goes silent is a timeout.
+"""
 
 import contextlib
 import errno
@@ -21,7 +24,7 @@ MOST_REDIRECTS = 20
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _STATUS_LINE = re.compile(rb"HTTP/[\d.]+\s+(\d{3})")
-_ERROR_BODY_SIZE = 64 * 1024
+_ERROR_BODY_SIZE = 64 * 1024  # bytes of an error page that are read before hanging up
 
 _HTTP1, _HTTP2 = pycurl.CURL_HTTP_VERSION_1_1, pycurl.CURL_HTTP_VERSION_2_0
 _HTTP2_ERRORS = (pycurl.E_HTTP2, diagnose.HTTP2_STREAM_ERROR)
@@ -34,13 +37,13 @@ _VERSION_REFUSED = (426, 505)
 class Response:
     url: str
     host: str
-    status: int | None = None  # none on FTP
+    status: int | None = None  # None for FTP
     headers: dict[str, bytes] = field(default_factory=dict)
     has_all_headers: bool = False
     received: int = 0
     error_body: bytes = b""
     seconds: float = 0.0
-    timed_out: bool = False  # by --timeout
+    timed_out: bool = False  # --timeout was exceeded
     headers_withheld: bool = False  # --header was not for this host
     cookies_withheld: bool = False  # the server lacks secure renegotiation
 
@@ -63,7 +66,7 @@ class Response:
         return Hop(url, host, hop.redirects + 1, whole=hop.whole, leads=hop.leads)
 
     def take_header(self, line: bytes) -> None:
-        if status := _STATUS_LINE.match(line):  # also after a 100, or a proxy's own reply
+        if status := _STATUS_LINE.match(line):  # a new response also starts after a 100, or after a proxy's own
             self.status, self.headers, self.has_all_headers = int(status[1]), {}, False
         elif not line.strip():
             self.has_all_headers = True
@@ -75,12 +78,12 @@ class Response:
             self.headers[key] = value.strip()
 
 
-# Is shown the headers of a good response, and returns what takes its body.
+# A callback that gets a successful response once its headers have arrived, and returns a writer for its body.
 Receiver = Callable[[Response], Callable[[bytes], object]]
 
 
 class VersionChanged(Exception):
-    """The host is now asked in another version of HTTP. Nothing that has come of this reply may be kept."""
+    """The host has been switched to another HTTP version. Whatever was received of this response must be discarded."""
 
 
 class TimedOut(Exception):
@@ -94,14 +97,14 @@ class Exchange:
         self._receiver = receiver
         self._allow_private = allow_private
         self._write: Callable[[bytes], object] | None = None
-        self._stopped: list[Exception] = []  # an exception cannot cross curl
+        self._stopped: list[Exception] = []  # raised by callbacks; an exception cannot pass through curl
         self._sockets = contextlib.ExitStack()  # curl works on duplicates of them
         self._has_connected = False
         self._times_sent = 0
         self._was_sent_on_new_connection = False
 
     def perform(self, curl: Any, request: handshakes.Request) -> None:
-        """Raises a `Failure`, what the receiver raises, `VersionChanged` or `TimedOut`."""
+        """Sends the request. Raises a `Failure`, `VersionChanged`, `TimedOut`, or whatever the receiver raises."""
         response = self._response
         version = self._network.http_version(response.host) if request.scheme == "https" else None
         curl.setopt(pycurl.HTTP_VERSION, _HTTP1 if version == _HTTP1 else pycurl.CURL_HTTP_VERSION_NONE)
@@ -115,7 +118,7 @@ class Exchange:
                 self._network.handshakes.perform(curl, request)
             except pycurl.error as error:
                 code, detail = error.args
-                self._raise_our_own(code)
+                self._raise_callback_error(code)
                 if code == pycurl.E_ABORTED_BY_CALLBACK:
                     code, detail = diagnose.HTTP2_STREAM_ERROR, "the server refused the HTTP/2 stream"
             if version == _HTTP1 and _refuses_http1(response, detail):
@@ -123,7 +126,7 @@ class Exchange:
             may_fall_back = request.scheme == "https" and not version
             is_refusal = bool(response.status and response.status >= 300)  # then the body does not matter
             if code and may_fall_back and not (is_refusal and response.has_all_headers):
-                if self._is_http2_to_blame(curl, request, code):
+                if self._is_http2_fault(curl, request, code):
                     self._switch_to(_HTTP1)
         if may_fall_back and self._times_sent > 1 and curl.getinfo(pycurl.INFO_HTTP_VERSION) == _HTTP1:
             self._network.set_http_version(response.host, _HTTP1)  # curl has fallen back by itself
@@ -132,19 +135,19 @@ class Exchange:
                 raise TimedOut
             raise diagnose.of_curl(code, detail, response.host, response.received, response.length)
 
-    def _raise_our_own(self, code: int) -> None:
-        """Raises what made a callback stop curl. A socket that cannot be had counts only if files have run out."""
+    def _raise_callback_error(self, code: int) -> None:
+        """Re-raises the error with which a callback stopped curl. Of socket errors, only too many open files counts."""
         for error in self._stopped[:1]:
             is_out_of_files = getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE)
             if code == pycurl.E_WRITE_ERROR or isinstance(error, Failure) or is_out_of_files:
                 raise error from None
 
-    def _is_http2_to_blame(self, curl: Any, request: handshakes.Request, code: int) -> bool:
+    def _is_http2_fault(self, curl: Any, request: handshakes.Request, code: int) -> bool:
         if code not in _CONNECTION_ERRORS:
             return code in _HTTP2_ERRORS
         if curl.getinfo(pycurl.INFO_HTTP_VERSION) == _HTTP2:
             return True
-        # curl tells the version only of a reply, which may be a proxy's.
+        # curl reports the version only after a response, and that response may be a proxy's.
         return not self._response.received and self._network.handshakes.offers_http2(curl, request)
 
     def _switch_to(self, version: int) -> None:
@@ -161,10 +164,11 @@ class Exchange:
             return pycurl.SOCKET_BAD
 
     def _before_request(self, address: str, *_: object) -> int:
-        """Checks a reused connection too, which a line with other rights may have opened.
+        """Aborts a request to a refused address, even on a connection that another line opened, and an unsafe repeat.
 
-        curl may repeat a request because its connection had gone stale. It would also repeat one whose HTTP/2 stream
-        is refused, regardless of the host's delay, and would add the second body to what has come of the first.
+        curl may repeat a request because its connection had gone stale, which is allowed. It would also repeat one
+        whose HTTP/2 stream is refused, ignoring the host's delay, and would append the second body to the partial first
+        one.
         """
         try:
             check_address(address, self._allow_private)
@@ -195,5 +199,5 @@ class Exchange:
 
 
 def _refuses_http1(response: Response, detail: str) -> bool:
-    """Tells whether the server has only HTTP/2. It says so in the handshake or by a status, or answers in frames."""
+    """Returns whether the server supports only HTTP/2, as shown by its handshake, its status or a reply in frames."""
     return "no application protocol" in detail or response.status in _VERSION_REFUSED or "HTTP/0.9" in detail

@@ -1,4 +1,4 @@
-"""Keeps the small files that many downloads need, such as a robots.txt or the certificate of an issuer."""
+"""Caches the small files that many downloads need, such as a robots.txt or an issuer's certificate."""
 
 import math
 import threading
@@ -22,7 +22,7 @@ class _File(Generic[Content]):
 
 
 class FileCache(Generic[Content]):
-    """One thread fetches a file while the others wait for it. A failure is kept in the file's place."""
+    """A cache in which one thread fetches a missing file while the others wait. Failures are cached too."""
 
     def __init__(self, most_files: int, seconds_to_keep: Callable[[Content | Failure], float]) -> None:
         self._files: LRUCache[Hashable, _File[Content]] = LRUCache(most_files)

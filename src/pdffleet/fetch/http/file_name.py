@@ -10,13 +10,13 @@ from pdffleet.fetch.http.exchange import Response
 
 _LONGEST = 255  # characters, as on most file systems
 _LONGEST_HEADER = 8192  # bytes that are read
-# The standard library's parser is for mail: it spoils Latin-1, and fails on some values of filename*.
+# The standard library's parser is for mail: it corrupts Latin-1, and fails on some values of filename*.
 _PARAMETER = re.compile(rb'(?:^|;)\s*([\w*-]+)\s*=\s*(?:"((?:\\.|[^"\\])*)"|([^;]*))')
-_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")  # also those that reorder text
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")  # with the bidirectional controls
 
 
 def of(response: Response) -> str | None:
-    """Returns the name without any folders, or None if the server gives none. filename* outranks filename."""
+    """Returns the name without any folders, or None if the server gives none. filename* wins over filename."""
     found = _PARAMETER.findall(response.headers.get("content-disposition", b"")[:_LONGEST_HEADER])
     values = {key.lower(): re.sub(rb'\\([\\"])', rb"\1", quoted) or bare.strip(b'" ') for key, quoted, bare in found}
     return _bare(_extended(values.get(b"filename*", b""))) or _bare(_plain(values.get(b"filename", b"")))

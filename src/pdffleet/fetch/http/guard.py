@@ -1,4 +1,8 @@
-"""Decides which addresses a list may make us connect to."""
+"""The address guard: decides which IP addresses a list may make pdffleet connect to.
+
+It checks each request after DNS and again on its connection, including redirects, landing pages, robots.txt and
+certificate issuers. A proxy may get a different DNS answer from ours, which the guard cannot see.
+"""
 
 import functools
 import re
@@ -14,20 +18,20 @@ from pdffleet.options.parts import FetchOptions
 _METADATA = [ip_network(net) for net in ("fd00:ec2::/32", "fd20:ce::254/128", "100.100.100.200/32", "168.63.129.16/32")]
 _METADATA_NAMES = ("metadata.google.internal", "instance-data", "instance-data.ec2.internal")
 _PRIVATE_NAME = re.compile(r"[^.]+|.*\.(localhost|localdomain|local|internal|intranet|corp|lan|home|home\.arpa)")
-_CARRY_IPV4 = [
+_EMBED_IPV4 = [
     ip_network(net) for net in ("64:ff9b::/96", "64:ff9b:1::/48", "::ffff:0:0/96", "::ffff:0:0:0/96", "::/96")
 ]
 
 
 class PrivateAddress(Failure):
-    """A refusal that --allow-private would lift."""
+    """A refusal of a private address, which --allow-private would permit."""
 
 
 class Guard:
-    """Guards every request that is made for one line, in one attempt.
+    """The guard for all requests of one attempt at one line.
 
-    By default the line may reach private addresses only if every address that its own host has had is private. The
-    verdict travels on with the line's `Hop`, and the scheduler remembers the hosts that were found to be public.
+    By default the line may reach private addresses only if its own host has only ever resolved to private ones. The
+    decision is passed on in the line's `Hop`, and the scheduler remembers the hosts that were found to be public.
     """
 
     def __init__(self, options: FetchOptions, task: Task, resolver: dns.Resolver) -> None:
@@ -39,7 +43,7 @@ class Guard:
         self.private_allowed = task.hop.private_allowed if task.hop and self._rule is None else self._rule
 
     def addresses(self, name: str, host: str, has_proxy: bool, seconds: float) -> list[str]:
-        """Returns the addresses of `name` that the line may use, or none where a proxy is left to find them."""
+        """Returns the addresses of `name` that the line may use, or [] if the proxy is left to resolve it."""
         found = self._look_up(name, has_proxy, seconds)
         public = [address for address in found if _kind(address) == "public"]
         is_private = not public if found else bool(_PRIVATE_NAME.fullmatch(name.rstrip(".")))
@@ -69,7 +73,7 @@ class Guard:
 
 
 def is_plainly_private(name: str) -> bool:
-    """Tells whether a host's name shows, with no look-up, that it is not public."""
+    """Returns whether a host's name shows, without a DNS look-up, that it is not public."""
     address = dns.literal(name)
     return _kind(address) != "public" if address else bool(_PRIVATE_NAME.fullmatch(name.rstrip(".")))
 
@@ -97,9 +101,9 @@ def _kind(address: str) -> Literal["public", "private", "forbidden"]:
 
 
 def _unwrap(ip: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
-    """An IPv6 address that carries an IPv4 one is judged by what it carries."""
+    """Returns the IPv4 address that an IPv6 address embeds, or else the address unchanged."""
     if isinstance(ip, IPv4Address) or ip.is_loopback:
         return ip
-    if any(ip in network for network in _CARRY_IPV4):
+    if any(ip in network for network in _EMBED_IPV4):
         return IPv4Address(int(ip) & 0xFFFFFFFF)
     return ip.sixtofour or (ip.teredo[1] if ip.teredo else ip)

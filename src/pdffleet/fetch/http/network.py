@@ -1,4 +1,4 @@
-"""What all downloads of a process share."""
+"""The state that all downloads of a process share: curl handles, caches and per-host settings."""
 
 import copy
 import os
@@ -18,29 +18,29 @@ _MOST_IDLE_HANDLES = 64
 _MOST_HOSTS = 4096
 
 _OPEN_FILES_WANTED = 4096
-_FILES_A_DOWNLOAD = 12  # connections and their duplicates, curl's own, a look-up and the body; and an idle handle's
-_FILES_A_CONVERTER = 4
+_FILES_PER_DOWNLOAD = 12  # descriptors for sockets and their duplicates, curl, DNS, the body and an idle handle
+_FILES_PER_CONVERTER = 4
 _OTHER_FILES = 48
 
-# The scheduler's starts reach a thread a little late, and not all equally so.
+# Tasks reach their threads after varying delays, so a request may come this much before it is due.
 _EARLY_SHARE_OF_DELAY = 0.1
 _EARLY_SECONDS = 0.02
 
 
 def downloads_allowed(wanted: int, converters: int) -> int:
-    """Returns as many downloads as the limit on open files has room for, once it is raised as far as it may be."""
+    """Raises the limit on open files as far as needed and allowed, and returns how many downloads it has room for."""
     if sys.platform == "win32":
         return wanted
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    others = _OTHER_FILES + converters * _FILES_A_CONVERTER
-    needed = max(_OPEN_FILES_WANTED, others + wanted * _FILES_A_DOWNLOAD)
+    others = _OTHER_FILES + converters * _FILES_PER_CONVERTER
+    needed = max(_OPEN_FILES_WANTED, others + wanted * _FILES_PER_DOWNLOAD)
     if soft == resource.RLIM_INFINITY or soft >= needed:
         return wanted
     soft = needed if hard == resource.RLIM_INFINITY else min(hard, needed)
     resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
-    return max(1, min(wanted, (soft - others) // _FILES_A_DOWNLOAD))
+    return max(1, min(wanted, (soft - others) // _FILES_PER_DOWNLOAD))
 
 
 class Network:
@@ -58,13 +58,13 @@ class Network:
         self._lock = threading.Lock()
 
     def branch(self) -> "Network":
-        """Returns a network with the same connections and knowledge, whose `close` ends only its own downloads."""
+        """Returns a copy that shares the connections and caches, and whose `close` stops only its own downloads."""
         branch = copy.copy(self)
         branch._owns_connections = False
         return branch
 
     def borrow(self, host: str) -> Any:
-        """Returns a handle that last spoke to `host` if there is one, since it still holds the connection."""
+        """Returns a curl handle, preferably one that was last used for `host` and so still holds a connection to it."""
         with self._lock:
             for index in reversed(range(len(self._idle))):
                 if self._idle[index][0] == host:
@@ -78,19 +78,19 @@ class Network:
             self._idle.append((host, curl))
 
     def http_version(self, host: str) -> int | None:
-        """Returns curl's number for the one version of HTTP that works at the host, if the other has failed."""
+        """Returns curl's constant for the only HTTP version that works at the host, or None if neither has failed."""
         with self._lock:
             return self._http_versions.get(host)
 
     def set_http_version(self, host: str, version: int) -> None:
-        """A host that has refused HTTP/1.1 keeps HTTP/2, so that no download is switched back and forth."""
+        """Records the host's HTTP version. HTTP/2 wins once HTTP/1.1 was refused, so downloads cannot flip forever."""
         with self._lock:
             self._http_versions[host] = max(version, self._http_versions.get(host, version))
 
     def seconds_too_early(self, host: str, delay: float) -> float:
-        """Returns how long a request must still wait. With 0, it counts as made.
+        """Returns how long a request must wait for the host's delay. If that is 0, the request is counted as made.
 
-        Tasks that left the scheduler apart can meet again in a queue.
+        The check is needed because tasks that the scheduler started at intervals can bunch up again in a queue.
         """
         now = time.monotonic()
         with self._lock:

@@ -1,4 +1,8 @@
-"""The further parts of a PDF whose first part has come, fetched by byte range."""
+"""Fetches the remaining parts of a PDF by byte range, after its first part has arrived.
+
+The converter gets a sparse file. When PDFium reads a hole, the conversion is abandoned, the block is fetched and the
+conversion is repeated, so no converter waits on the network. Every part must have the first one's version and size.
+"""
 
 import re
 from collections.abc import Callable
@@ -12,13 +16,13 @@ from pdffleet.fetch.http.slot import Slot
 from pdffleet.model.conversion import BLOCK_SIZE, Missing, PdfFile
 from pdffleet.model.task import Hop
 
-FIRST_PART = 1024 * 1024  # a file up to this size costs one request
-WORTH_PICKING = 4 * 1024 * 1024  # under this size, the rest comes in one more request
-MOST_REQUESTS = 24  # more than this and the reads scatter, so the rest comes at once
+FIRST_PART = 1024 * 1024  # bytes; a file up to this size costs one request
+SPARSE_FROM_SIZE = 4 * 1024 * 1024  # bytes; the rest of a smaller file is fetched in one more request
+MOST_REQUESTS = 24  # after this many the reads are too scattered, so all the rest is fetched at once
 
 
 class NoRanges(Exception):
-    """The parts cannot be trusted to make one file: download it whole."""
+    """The parts may not belong to the same file, so it must be downloaded whole."""
 
 
 def content_range(response: Response) -> tuple[int, int, int] | None:
@@ -27,7 +31,7 @@ def content_range(response: Response) -> tuple[int, int, int] | None:
     if not found or response.status != 206:
         return None
     start, last, size = map(int, found.groups())
-    end = min(last + 1, size)  # some servers repeat the range that was asked for, though the file ends before it
+    end = min(last + 1, size)  # some servers echo the requested range, even past the end of the file
     return (start, end, size) if start < end else None
 
 
@@ -37,9 +41,9 @@ def starts_at_zero(response: Response) -> bool:
 
 
 def version_of(response: Response) -> str | None:
-    """Returns what tells these bytes from any other version's: a strong ETag, or else the date after any weak ETag."""
+    """Returns a string that identifies this version of the file: a strong ETag, or else any weak ETag and the date."""
     etag = response.headers.get("etag", b"").decode("latin-1")
-    if not (etag.isascii() and etag.isprintable()):  # it may go into a request
+    if not (etag.isascii() and etag.isprintable()):  # it may be sent in a request header
         return None
     if etag and not _is_weak(etag):
         return etag
@@ -61,7 +65,7 @@ def _is_weak(version: str) -> bool:
 class Parts:
     def __init__(self, slot: Slot, first: Response, pdf: PdfFile) -> None:
         self.first = first
-        self.unbroken_length = first.received  # of the bytes from the file's start
+        self.unbroken_length = first.received  # bytes held from the file's start, without a gap
         self._slot = slot
         self._pdf = pdf
         if not (version := version_of(first)):
@@ -73,7 +77,7 @@ class Parts:
         self._last_fetched = range(0)
 
     def fetch(self, missing: Missing | None) -> None:
-        """Fetches the blocks that PDFium missed, or with None all that have not come yet."""
+        """Fetches the blocks that PDFium found missing, or all remaining blocks if `missing` is None."""
         wanted = self._blocks_for(missing) if missing else []
         self._requests += 1
         if wanted and self._requests <= MOST_REQUESTS and len(self._blocks) + len(wanted) <= self._count * 0.8:
@@ -116,8 +120,8 @@ class Parts:
             try:
                 response = self._slot.get(hop, receive, headers)
             except Failure as failure:
-                range_is_not_to_blame = failure.code == "timeout" or failure.sign == "unreachable" or reached > start
-                raise failure if range_is_not_to_blame else NoRanges from None
+                has_other_cause = failure.code == "timeout" or failure.sign == "unreachable" or reached > start
+                raise failure if has_other_cause else NoRanges from None
             if response.status == 429:
                 raise diagnose.of_status(429, response.headers)
             if reached != end:

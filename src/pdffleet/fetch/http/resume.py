@@ -1,6 +1,6 @@
-"""Goes on with a download that broke off, from where it was.
+"""Resumes an interrupted download from where it stopped.
 
-The pieces wait in the intermediate store, since the next attempt may be another machine's.
+The parts received so far are kept in the intermediate store, since the next attempt may run on another machine.
 """
 
 import os
@@ -18,7 +18,7 @@ from pdffleet.model.task import CutDownload
 
 
 def keep_start(slot: Slot, path: str, length: int, first: Response) -> None:
-    """Keeps the first `length` bytes at `path`, which are what `first` began to send, if the rest can be asked for."""
+    """Saves the first `length` bytes at `path`, which came in the response `first`, if the download can be resumed."""
     version, span = ranges.version_of(first), ranges.content_range(first)
     size = span[2] if span else first.length
     takes_ranges = (slot.contact.ranges or slot.task.ranges) != "refused"
@@ -30,7 +30,7 @@ def keep_start(slot: Slot, path: str, length: int, first: Response) -> None:
 
 
 def finish(slot: Slot, cut: CutDownload, path: str) -> None:
-    """Leaves the whole file at `path`. Raises `NoRanges` where it has changed, or the server cannot help."""
+    """Downloads the rest and writes the whole file to `path`. Raises `NoRanges` if it has changed or ranges fail."""
     rest = slot.place.prefix + "rest"
     try:
         _fetch_rest(slot, cut, rest)

@@ -1,4 +1,4 @@
-"""Reads and caches robots.txt for --respect-robots, after RFC 9309."""
+"""Reads and caches robots.txt for --respect-robots, following RFC 9309."""
 
 import re
 from collections.abc import Callable, Hashable
@@ -8,10 +8,10 @@ from protego import Protego
 from pdffleet.errors import Failure
 from pdffleet.fetch.http.file_cache import FileCache
 
-LONGEST_CRAWL_DELAY = 60
+LONGEST_CRAWL_DELAY = 60  # seconds
 SIZE_READ = 512 * 1024
 _KEPT_SECONDS = 24 * 3600
-_FAILURE_KEPT_SECONDS = 0.2  # shared with those who waited for it, and gone before any of them is retried
+_FAILURE_KEPT_SECONDS = 0.2  # long enough for the threads that waited, and over before any of them is retried
 _MOST_SITES = 512
 _AGENT_LINE = re.compile(r"\s*user[- ]?agent(?:\s*:|\s)([^#]*)", re.IGNORECASE)
 _PRODUCT_AFTER_MOZILLA = re.compile(r"Mozilla/(?:.*compatible;|.*[\s(](?=[\w-]+/\d))(.*)", re.IGNORECASE)
@@ -25,9 +25,9 @@ class Robots:
         )
 
     def crawl_delay(self, url: str, host: str, agent: str, access: Hashable, download: Callable[[str], bytes]) -> float:
-        """Returns the seconds that the site wants between requests, and raises where it does not want this one.
+        """Returns the site's Crawl-delay in seconds. Raises if robots.txt disallows `url` or cannot be read.
 
-        Lines that differ in `access` may get different answers from `download`, so they share none.
+        Lines that differ in `access` may get different files from `download`, so they are cached separately.
         """
         if url.startswith("ftp:"):
             return 0.0
@@ -42,7 +42,7 @@ class Robots:
 
 
 def _parse(file: bytes, agent: str) -> Protego:
-    """Renames the groups before it parses them, since Protego takes a group for "pdf" to be meant for pdffleet."""
+    """Parses a robots.txt. Its groups are renamed first, since Protego would apply a group for "pdf" to pdffleet."""
     in_browser_form = _PRODUCT_AFTER_MOZILLA.match(agent)
     product = _product(in_browser_form[1] if in_browser_form else agent)
     ours = {product, *product.split()[:1]} - {""}

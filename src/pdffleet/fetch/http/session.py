@@ -28,12 +28,12 @@ USER_AGENT = f"Mozilla/5.0 (compatible; pdffleet/{pdffleet.__version__}; PDF lin
 
 
 class _Enough(Exception):
-    pass
+    """Stops a transfer once enough bytes have arrived."""
 
 
 class Session:
     def __init__(self, network: Network, options: FetchOptions, task: Task, guard: Guard | None = None) -> None:
-        """Starts at the task's link, or at the hop where an earlier session left off."""
+        """Starts at the task's link, or at the hop where an earlier session stopped."""
         self.first_hop = task.hop or Hop(task.source, task.host)
         self.guard = guard or Guard(options, task, network.resolver)
         self.last: Response | None = None
@@ -55,7 +55,7 @@ class Session:
             self._network.give_back(self.first_hop.host, self._curl)
 
     def with_state(self, hop: Hop) -> Hop:
-        """Returns the hop with all that a later session needs to go on there, on any worker."""
+        """Returns the hop with the cookies and other state that a later session, on any worker, needs to continue."""
         return replace(
             hop,
             cookies=self._cookies(),
@@ -64,10 +64,10 @@ class Session:
             https_only=self._credentials.https_only,
         )
 
-    def read_aside(
+    def read_auxiliary(
         self, url: str, host: str, options: FetchOptions, limit: int, may_fetch_issuers: bool = True
     ) -> tuple[Response, bytes]:
-        """Reads a small file that this session needs, with the same guard, and with no login or cookie."""
+        """Downloads a small file such as robots.txt in a new session, with the same guard but no login or cookie."""
         hop = Hop(url, host, https_only=self._credentials.https_only)
         task = replace(self._task, source=urls.without_login(self._task.source), hop=hop)
         with contextlib.closing(Session(self._network, options, task, self.guard)) as session:
@@ -75,13 +75,13 @@ class Session:
             return session.read(limit)
 
     def access_to(self, hop: Hop) -> Hashable:
-        """Checks the hop with the guard, and returns what sets this line's requests there apart from other lines'."""
+        """Checks the hop with the guard, and returns a cache key for this line's private access and headers there."""
         url = urlsplit(hop.url)
         self._pin(url, hop.host, self._proxy_for(url.scheme, hop.host), self._options.timeout)
         return self.guard.private_allowed, self._credentials.for_request(url, hop.host)[0]
 
     def request(self, hop: Hop, receiver: Receiver | None, headers: Sequence[str]) -> Response:
-        """Makes one request, a HEAD if there is no receiver. curl follows no redirect, so each passes the guard."""
+        """Makes one request, a HEAD if there is no receiver. curl follows no redirect, so the guard sees each."""
         self._curl.setopt(pycurl.HTTPGET if receiver else pycurl.NOBODY, True)
         if hop.leads and (referrer := urls.referrer(hop.leads[-1].page, hop.url)):
             headers = [*headers, f"Referer: {referrer}"]
@@ -96,7 +96,7 @@ class Session:
         return response
 
     def read(self, limit: int, is_probe: bool = False) -> tuple[Response, bytes]:
-        """Reads a small file at the session's first hop, decoded, as far as just past `limit` bytes."""
+        """Downloads a small file from the session's first hop, and returns the response and up to `limit` + 1 bytes."""
         body = bytearray()
 
         def keep(chunk: bytes) -> None:
@@ -115,7 +115,7 @@ class Session:
         except VersionChanged:
             if not is_probe:
                 raise
-            if self._task.delay:  # there is no slot for a second request, and the host has shown that it is up
+            if self._task.delay:  # a second request would need another slot, and the host has proved to be up
                 raise Failure("connection", "The host's HTTP/2 is broken.", sign="answered") from None
             return self.read(limit, is_probe)
         assert self.last
@@ -134,7 +134,7 @@ class Session:
         setopt(pycurl.LOW_SPEED_LIMIT, 1)
         setopt(pycurl.LOW_SPEED_TIME, math.ceil(options.stall_timeout))
         setopt(pycurl.NOPROXY, "")
-        setopt(pycurl.FTP_SKIP_PASV_IP, True)  # the data comes from the server that we called, whichever it names
+        setopt(pycurl.FTP_SKIP_PASV_IP, True)  # ignore the data address that an FTP server names
         setopt(pycurl.SSL_OPTIONS, handshakes.SSL_OPTIONS)
         setopt(pycurl.PROXY_SSL_OPTIONS, handshakes.SSL_OPTIONS)
         setopt(pycurl.CAINFO, os.fsencode(self._ca_file))
@@ -181,9 +181,9 @@ class Session:
 
     @contextlib.contextmanager
     def _without_credentials(self, response: Response, has_login: bool) -> Iterator[None]:
-        """Keeps credentials off a connection without secure renegotiation, where others can steal them.
+        """Keeps credentials off a connection without secure renegotiation, where they can be stolen (CVE-2009-3555).
 
-        A login is refused. Cookies are only held back, since most sites that set them do not need them.
+        A request with a login fails. Cookies are only withheld, since most sites that set them do not need them.
         """
         if has_login:
             raise diagnose.unsafe_renegotiation(response.host)
@@ -191,7 +191,7 @@ class Session:
         domains = (line.partition("\t")[0].removeprefix("#HttpOnly_").lstrip(".") for line in cookies)
         response.cookies_withheld = any(name.endswith(f".{domain}") for domain in domains)
         self._curl.setopt(pycurl.COOKIELIST, "ALL")
-        self._curl.setopt(pycurl.FORBID_REUSE, True)  # or a later request with credentials could find it open
+        self._curl.setopt(pycurl.FORBID_REUSE, True)  # otherwise a later request with credentials could reuse it
         try:
             yield
         finally:
@@ -207,7 +207,9 @@ class Session:
 
     def _download_issuer(self, link: str, deadline: float) -> bytes:
         options = replace(self._options, header=(), timeout=max(0, deadline - time.monotonic()))
-        response, body = self.read_aside(*urls.prepare(link), options, issuers.LARGEST_FILE, may_fetch_issuers=False)
+        response, body = self.read_auxiliary(
+            *urls.prepare(link), options, issuers.LARGEST_FILE, may_fetch_issuers=False
+        )
         if response.status and not response.good:
             raise diagnose.of_status(response.status, response.headers)
         return body
@@ -226,7 +228,7 @@ class Session:
 
     def _proxy_for(self, scheme: str, host: str) -> str:
         proxies = self._network.environment_proxies
-        # A proxy can hide addresses from the guard, so none is picked up unasked while all private ones are refused.
+        # A proxy can hide addresses from the guard, so the environment's is ignored if private addresses are refused.
         if self._options.proxy or self._options.private_allowed is False or not proxies:
             return self._options.proxy or ""
         import urllib.request  # slow to load, and needed only behind a proxy
@@ -236,7 +238,7 @@ class Session:
         return proxies.get(scheme) or proxies.get("all", "")
 
     def _pin(self, url: SplitResult, host: str, proxy: str, seconds: float) -> list[str]:
-        """Checks where the link's name leads, and returns the entries that tell curl to go nowhere else."""
+        """Resolves the link's host through the guard, and returns RESOLVE entries that pin curl to the result."""
         name = url.hostname or ""
         addresses = self.guard.addresses(name, host, bool(proxy), min(self._options.stall_timeout, seconds))
         if not addresses or dns.literal(name):
@@ -245,6 +247,6 @@ class Session:
 
 
 def _verbatim_target(url: SplitResult, host: str, proxy: str) -> str:
-    """Returns the request's target as it is written. curl would turn %2f into %2F, which breaks a signature."""
+    """Returns the request target exactly as written. curl would turn %2f into %2F, which breaks a signed link."""
     origin = f"{url.scheme}://{host}" if proxy and url.scheme != "https" and not proxy.startswith("socks") else ""
     return origin + url.path + (f"?{url.query}" if url.query else "")

@@ -1,4 +1,7 @@
-"""A download's slot at one host. A request that the scheduler has not allowed for waits for another slot."""
+"""A download's slot: the scheduler's permission to send requests to one host.
+
+A request that the slot does not cover, such as a redirect to another host, raises `MustWait` to get a new slot.
+"""
 
 from collections.abc import Sequence
 from typing import NoReturn
@@ -15,7 +18,7 @@ from pdffleet.model.outcome import Contact, Postponed
 from pdffleet.model.task import Hop, Task
 from pdffleet.model.version import Version
 
-_SECONDS_FOR_THE_DISK = 1.0
+_DISK_WAIT_SECONDS = 1.0
 
 
 class Slot:
@@ -29,11 +32,11 @@ class Slot:
 
     @property
     def has_delay(self) -> bool:
-        """Tells whether the host has a delay between requests, so that each takes a slot of its own."""
+        """Whether the host has a delay between requests, in which case each request needs its own slot."""
         return bool(self.task.delay or self.contact.crawl_delay)
 
     def get(self, hop: Hop, receiver: Receiver, headers: Sequence[str] = (), unless: Version | None = None) -> Response:
-        """Follows redirects, for as long as they stay on this host. Raises `NotModified` if it finds `unless`."""
+        """Requests `hop`, following redirects on the same host. Raises `NotModified` if the version is `unless`."""
         try:
             while True:
                 self.hop = hop
@@ -50,29 +53,30 @@ class Slot:
                 if not (onward := response.redirect(hop)):
                     return response
                 hop = onward
-        except MustWait as signal:  # only now, since curl tells nothing while it is at work
+        except MustWait as signal:  # the state is added here, since curl cannot be queried during a transfer
             signal.postponed.hop = self.session.with_state(signal.postponed.hop)
             raise
-        except VersionChanged:  # start at the link itself, since the address that it led to may have been used up
+        except VersionChanged:  # restart at the link itself, since the redirect's target may be valid only once
             start = Hop(self.task.source, self.task.host, whole=self.first_hop.whole)
             raise MustWait(Postponed(start)) from None
 
-    def go_on_at(self, hop: Hop) -> NoReturn:
-        """Continues at the hop in a new slot, so that a retry or a further range starts there."""
+    def continue_at(self, hop: Hop) -> NoReturn:
+        """Raises `MustWait` to continue at `hop` in a new slot, so that retries and further ranges start there."""
         hop = replace(hop, whole=self.first_hop.whole)
         raise MustWait(Postponed(self.session.with_state(hop)))
 
     def reserve_disk(self, size: int) -> None:
         if size > self.place.disk.size and not self.place.disk.resize(size):
-            self._wait(_SECONDS_FOR_THE_DISK, disk_is_short=True)
+            self._wait(_DISK_WAIT_SECONDS, disk_is_short=True)
 
     def _compare(self, hop: Hop, known: Version) -> None:
-        """Asks for the file's headers alone, and raises `NotModified` if they show the known date and size."""
+        """Sends a HEAD request, and raises `NotModified` if the response has the known date and size."""
         response = self.session.request(hop, None, ())
         if response.good and validators.of(response) == known.validator and response.length in (None, known.size):
             raise NotModified
 
     def _check_slot(self) -> None:
+        """Raises `MustWait` unless this slot covers the next request, by its host, robots.txt and the delay."""
         hop, options, network = self.hop, self.place.options, self.place.network
         if hop.host != self.first_hop.host:
             self._wait()
@@ -91,11 +95,11 @@ class Slot:
     def _read_robots(self, url: str) -> bytes:
         self._requests += 1
         try:
-            response, body = self.session.read_aside(url, self.hop.host, self.place.options, robots.SIZE_READ)
+            response, body = self.session.read_auxiliary(url, self.hop.host, self.place.options, robots.SIZE_READ)
         except Failure as error:
             if error.code != "too_many_redirects":
                 raise
-            return b""  # the site has no such file (RFC 9309, 2.3.1.2)
+            return b""  # counts as a missing file, which allows everything (RFC 9309, 2.3.1.2)
         if response.status and (failure := diagnose.of_status(response.status, response.headers)).retryable:
             raise failure
         return body

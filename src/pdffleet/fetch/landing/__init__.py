@@ -1,1 +1,1 @@
-"""Landing pages: web pages that stand in front of a PDF, and say where it is."""
+"""Landing pages: web pages that are served instead of a PDF, and point to it."""

@@ -1,4 +1,4 @@
-"""Tells the frames that may hold a page's document from its trackers, videos and menus."""
+"""Distinguishes the frames that may hold a page's document from trackers, videos and menus."""
 
 import re
 
@@ -20,6 +20,7 @@ _WIDGET_HOST = re.compile(
 
 
 def candidates(markup: Markup, page: str, base: str) -> list[str]:
+    """Returns the addresses of the frames that may hold the document. PDF frames win over most others."""
     home = addresses.host_and_path(page)[0]
     pdfs, others = [], []
     for frame in markup.frames:
@@ -31,7 +32,7 @@ def candidates(markup: Markup, page: str, base: str) -> list[str]:
         elif not (_is_hidden(frame) or frame.in_noscript or _is_widget(frame, url)):
             others.append(url)
     at_home = [url for url in others if addresses.host_and_path(url)[0] == home]
-    # A hidden frame is how some pages start a download. Beside anything else, it is a dialog that is not open.
+    # Some pages start a download in a hidden frame. On a page with other content, it is a closed dialog instead.
     is_viewer = markup.text_length <= _MOST_TEXT_IN_A_VIEWER
     shown = [url for url, hidden in pdfs if not hidden]
     if wanted := shown or [url for url, _ in pdfs if is_viewer and not others]:

@@ -1,4 +1,7 @@
-"""Reads a web page for what it says of a PDF. No script is run."""
+"""Parses a web page for the tags that may point to a PDF. No script is run.
+
+The HTML parser in lxml's Windows wheel is older: it misses tags after </html>, and finds them inside a <textarea>.
+"""
 
 import codecs
 import functools
@@ -12,9 +15,9 @@ import webencodings
 from pdffleet.fetch import sniff
 
 DEEPEST_NESTING = 2000  # elements; the parser searches all the open ones for each stray end tag
-MOST_ADDRESSES = 1000  # in frames, and in the tags that may name a PDF; each costs as much as its base is long
+MOST_ADDRESSES = 1000  # in frames and other tags; resolving each costs time in proportion to the base's length
 
-_CHUNK_SIZE = 16 * 1024  # which is also how far the parser goes on after we have had enough
+_CHUNK_SIZE = 16 * 1024  # bytes; also how far the parser may continue after a limit is reached
 _CHARSET = rb"""charset\s{0,9}=[\s"']{0,9}([\w:.-]{1,40})"""
 _DECLARED_CHARSET = re.compile(rb"<meta\b[^<>]{0,200}?" + _CHARSET + rb"""|<\?xml[^<>]{0,99}encoding=.([\w-]+)""", re.I)
 _CITATION_NAMES = ("citation_pdf_url", "bepress_citation_pdf_url")
@@ -24,7 +27,7 @@ _NOT_SHOWN = ("script", "style", "title", "noscript", "noframes", "iframe")
 
 
 class TooComplex(Exception):
-    """Its text names the limit."""
+    """The page exceeds a parsing limit, which the message names."""
 
 
 @dataclass
@@ -36,9 +39,9 @@ class Frame:
 
 @dataclass
 class Markup:
-    """Addresses are as the page spells them."""
+    """What a page's tags say about a PDF. Addresses are as written in the page, not yet resolved."""
 
-    encoding: str  # the web's name for it
+    encoding: str  # its name in the WHATWG Encoding Standard
     base: str | None = None
     citations: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
@@ -55,14 +58,14 @@ class Markup:
 
 
 def read(file: BinaryIO, content_type: bytes) -> Markup:
-    from lxml import etree  # here, since a job without landing pages need not load it
+    from lxml import etree  # imported late: a job without landing pages does not need it
 
     encoding = _encoding(file.read(sniff.HEAD_SIZE), content_type)
     file.seek(0)
     texts, encoding = webencodings.iter_decode(iter(functools.partial(file.read, _CHUNK_SIZE), b""), encoding)
     markup = Markup(encoding.name if encoding else "utf-8")
     parser = etree.HTMLParser(target=_Collector(markup), encoding="utf-8", no_network=True)
-    parser.feed(b"<!doctype html>")  # lxml takes a page with nothing in it for an error
+    parser.feed(b"<!doctype html>")  # lxml treats an empty page as an error
     for text in texts:
         parser.feed(text.encode(errors="replace"))
     parser.close()
@@ -78,12 +81,12 @@ def is_typed_pdf(attributes: Mapping[str, str]) -> bool:
 
 
 def _encoding(head: bytes, content_type: bytes) -> str:
-    """Returns the page's declared or likely encoding. A byte order mark outranks it."""
+    """Returns the page's declared or likely encoding. A byte order mark overrides it later."""
     if (sent := re.search(_CHARSET, content_type, re.I)) and webencodings.lookup(sent[1].decode()):
         return sent[1].decode()
     if declared := _DECLARED_CHARSET.search(head):
         known = webencodings.lookup((declared[1] or declared[2]).decode())
-        if known and not known.name.startswith("utf-16"):  # which it cannot be, since we have read it as ASCII
+        if known and not known.name.startswith("utf-16"):  # UTF-16 cannot be right: the tag was readable as ASCII
             return str(known.name)
     try:
         codecs.getincrementaldecoder("utf-8")().decode(head)
@@ -93,7 +96,7 @@ def _encoding(head: bytes, content_type: bytes) -> str:
 
 
 class _Collector:
-    """A parser target of lxml's, so that no tree is built."""
+    """An lxml parser target that fills a `Markup` without building a tree."""
 
     def __init__(self, markup: Markup) -> None:
         self._markup = markup
@@ -138,7 +141,7 @@ class _Collector:
         elif tag == "base" and markup.base is None:
             markup.base = attributes.get("href")
         elif tag in _FRAME_SOURCES:
-            source = attributes.get("data-src") or attributes.get(_FRAME_SOURCES[tag], "")  # the first is a lazy one's
+            source = attributes.get("data-src") or attributes.get(_FRAME_SOURCES[tag], "")  # data-src loads lazily
             markup.frames.append(Frame(source, attributes, in_noscript))
         elif tag == "input" and attributes.get("type", "").lower() == "password":
             markup.asks_for_password = True

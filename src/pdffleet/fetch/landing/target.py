@@ -1,4 +1,7 @@
-"""Where a landing page leads. In doubt it leads nowhere, since a wrong PDF is worse than none."""
+"""Finds the address that a landing page points to. In doubt there is none, since a wrong PDF is worse than no PDF.
+
+Ordinary links are never followed. A text page that frames one unrelated PDF cannot be distinguished from a viewer.
+"""
 
 import os
 import re
@@ -12,19 +15,19 @@ from pdffleet.fetch.landing import addresses, frames, markup
 from pdffleet.model.task import Hop, Lead
 from pdffleet.redaction import redact_listed
 
-MOST_PAGES = 5  # a resolver's refresh, an abstract, a frameset and a viewer make four
+MOST_PAGES = 5  # in a chain; a resolver's refresh, an abstract, a frameset and a viewer make four
 
 # The root of a site, of one of its languages or of a repository's software, with or without its index page.
 _HOME = re.compile(
     r"(?i)(/([a-z]{2}(-[a-z]{2})?|xmlui|jspui|dspace|eprints|ojs|portal|repository|library))*"
     r"(/(index|default|home|homepage|main|start|welcome)(\.[a-z]{2,5})?){0,2}/?"
 )
-_MOST_NAMED = 3  # of a page's PDFs, in a message
+_MOST_NAMED = 3  # PDFs that a message lists
 _LONGEST_SHOWN = 300  # characters of an address
 
 
 def next_hop(file: BinaryIO, response: Response, hop: Hop) -> Hop:
-    """Returns where the page in `file`, which came for `hop` instead of a PDF, leads. Raises if it leads nowhere."""
+    """Returns the hop that the landing page in `file`, received for `hop`, points to. Raises if none or several."""
     head, page = file.read(sniff.HEAD_SIZE), response.url
     if file.seek(0, os.SEEK_END) > sniff.LARGEST_PAGE:
         raise sniff.page_too_large(head, page)
@@ -49,13 +52,13 @@ def next_hop(file: BinaryIO, response: Response, hop: Hop) -> Hop:
 
 
 def shown(url: str) -> str:
-    """Shortens an address for a message. Its user info is hidden first, since a part of it would not be recognised."""
+    """Returns an address shortened for a message. User info is redacted first, since a part would go undetected."""
     text = "".join(filter(str.isprintable, redact_listed(url[: urls.LONGEST_LINK])))
     return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…"
 
 
 def _candidates(found: markup.Markup, response: Response, hop: Hop) -> Iterator[Iterable[str | None]]:
-    """Yields the addresses that each kind of sign names, from the surest kind to the least sure."""
+    """Yields the addresses that each kind of hint gives, the most reliable kind first. The first with any decides."""
     page = response.url
     base = addresses.resolve(page, found.base or "", found.encoding) or page
 
@@ -65,23 +68,27 @@ def _candidates(found: markup.Markup, response: Response, hop: Hop) -> Iterator[
     def refreshed(contents: list[str]) -> list[str]:
         return resolved(map(addresses.of_refresh, contents))
 
-    yield [addresses.resolve(page, page)]  # a share link that a redirect led to has a download form
+    yield [addresses.resolve(page, page)]  # a share link that was reached by a redirect has a download address
     yield [addresses.in_viewer(page)]
     if found.is_ojs_viewer:
         yield [addresses.of_ojs_download(page)]
     citations = resolved(found.citations)
-    if addresses.identity(page) not in map(addresses.identity, citations):  # or else this is the viewer of one of them
+    if addresses.identity(page) not in map(addresses.identity, citations):  # otherwise this page shows a cited file
         yield citations
-    is_detour = found.asks_for_password or (hop.redirects > 0 and (_is_home(page) or addresses.is_gate(page)))
-    if not is_detour:  # what a login page shows, or the home page that dead links are sent to, was not asked for
+    is_login_or_home = found.asks_for_password or (
+        hop.redirects > 0 and (_is_home(page) or addresses.is_login_page(page))
+    )
+    if (
+        not is_login_or_home
+    ):  # files on a login page, or on a home page that dead links redirect to, are not the one wanted
         yield resolved(found.links)
     header = addresses.resolve(page, addresses.of_refresh(urls.escape(response.headers.get("refresh", b""))))
     refreshes = [[header] if header else [], refreshed(found.refreshes)]
     for kind in refreshes:
-        yield [url for url in kind if not addresses.is_gate(url)]
-    if not is_detour:
+        yield [url for url in kind if not addresses.is_login_page(url)]
+    if not is_login_or_home:
         yield frames.candidates(found, page, base)
-    yield from refreshes  # a login may let a guest through, and if not, its title tells the user what is wrong
+    yield from refreshes  # a login page may let a guest through; if not, its title tells the user what is wrong
     yield refreshed(found.noscript_refreshes)
 
 

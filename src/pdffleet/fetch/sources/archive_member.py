@@ -13,7 +13,7 @@ from pdffleet.options.parts import AwsOptions, FetchOptions
 
 def copy_out(task: Task, path: str, options: FetchOptions, aws: AwsOptions) -> str:
     """Copies a member to `path` and returns its validator, or raises `NotModified`."""
-    from pdffleet.fetch.archives import extraction  # brings the readers, which most jobs can do without
+    from pdffleet.fetch.archives import extraction  # imported late: most jobs need no archive reader
 
     if not (place := task.place):
         raise Failure("not_found", "The name holds a control character; rename the file.")

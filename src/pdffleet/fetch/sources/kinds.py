@@ -1,4 +1,4 @@
-"""The kinds of source. A new one is a `Source` in a file of its own, and its name here."""
+"""Maps an address to its kind of source. To add a kind, put a `Source` subclass in a new module and list it here."""
 
 import re
 
@@ -17,7 +17,7 @@ _SCHEMES_WITHOUT_SLASHES = ("javascript", "data", "mailto", "doi", "file")
 
 
 def locate(given: str, base: str) -> tuple[str, str]:
-    """Returns a source's address and host. A path is taken from the folder `base`."""
+    """Returns a source's address and host. A relative path is resolved against the folder `base`."""
     found = _SCHEME.match(given)
     scheme = found[1].lower() if found else ""
     if kind := _BY_SCHEME.get(scheme):

@@ -14,11 +14,11 @@ from pdffleet.options.parts import AwsOptions, FetchOptions
 
 
 def status_of(address: str) -> os.stat_result:
-    """Returns a file's status, and raises unless the file can be read."""
+    """Returns `os.stat` of a file. Raises a `Failure` unless it is a readable regular file."""
     try:
         status = os.stat(address)
     except UnicodeError:
-        raise Failure("not_found", "This machine's locale cannot spell the path; set PYTHONUTF8=1.") from None
+        raise Failure("not_found", "This machine's locale cannot encode the path; set PYTHONUTF8=1.") from None
     except OSError as error:
         if re.search(r"[/\\]www\.[\w.-]+[/\\]", address):
             raise Failure("not_found", "There is no such file; if this is a link, start it with https://.") from None
@@ -36,7 +36,7 @@ def validator_of(status: os.stat_result) -> str:
 
 
 def change_stamp(address: str) -> object:
-    """Returns a value that any change to the file alters, even one that restores its size and its time."""
+    """Returns a value that differs after any change to the file, even one that restores its size and its time."""
     with contextlib.suppress(OSError, ValueError):
         status = os.stat(address)
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -76,7 +76,7 @@ class LocalFile(Source):
 
 
 class StagedCopy(Source):
-    """Only what the client has put in the intermediate store: a list never names a file on a worker's disk."""
+    """A file that the client has copied to the intermediate store. A list can never name a file on a worker's disk."""
 
     def fetch(self) -> PdfFile:
         if not (path := self.place.intermediates.get(self.task.staged_input, self.path)):

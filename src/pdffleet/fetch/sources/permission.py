@@ -1,4 +1,4 @@
-"""Decides which files and S3 objects a line may name, where the list comes from somebody who is not trusted."""
+"""Decides which files and S3 objects a line may name, when the list comes from an untrusted user."""
 
 import os
 from pathlib import PurePath
@@ -11,7 +11,7 @@ from pdffleet.options.parts import Readable
 
 
 def may_read(address: str, readable: Readable) -> bool:
-    """Tells whether an S3 address or a whole path may be read. The disk is not asked about a path outside."""
+    """Returns whether an S3 address or an absolute path may be read. A path outside `readable` is never touched."""
     if readable is None:
         return True
     if address.startswith(s3.SCHEME):
@@ -24,7 +24,7 @@ def may_read(address: str, readable: Readable) -> bool:
 
 
 def require(task: Task, readable: Readable) -> None:
-    """Refuses a source that may not be read, in the same words whether it exists or not."""
+    """Raises if the task's source may not be read. The message does not reveal whether the source exists."""
     if readable is None or is_site(task.host) or isinstance(task.cached, HeldOriginal):
         return
     address = member.split(task.source)[0] if member.is_member(task.source) else task.source
@@ -32,5 +32,5 @@ def require(task: Task, readable: Readable) -> None:
         return
     if address.startswith(s3.SCHEME):
         raise Failure("address_refused", "This server does not read S3 objects. Give a web link, or the PDF itself.")
-    message = "This is no link, and the server does not read that path. Give a link with https://, or the PDF itself."
+    message = "This is not a link, and the server does not read that path. Give an https:// link, or the PDF itself."
     raise Failure("address_refused", message)

@@ -9,13 +9,13 @@ from typing import Any
 from pdffleet import s3
 from pdffleet.errors import Failure
 from pdffleet.fetch import decoding, diagnose, sniff
-from pdffleet.fetch.http.body import WRITE_BUFFER, Body, Unwanted
+from pdffleet.fetch.http.body import WRITE_BUFFER, Body, UnwantedBody
 from pdffleet.fetch.sources.source import NotModified, Reach, Source
 from pdffleet.model.conversion import PdfFile
 from pdffleet.options.parts import AwsOptions, FetchOptions
 
 _NO_SUCH_KEY = "S3 has no such bucket or key; a prefix can be given as INPUT, and ends in a slash."
-_FORM = "An S3 source reads s3://bucket/key."
+_FORM = "An S3 source must have the form s3://bucket/key."
 _NO_CREDENTIALS = (
     "No AWS credentials were found. For a public bucket, add --no-sign-request; "
     "for another, run `aws login` or `aws configure`, and try again."
@@ -41,7 +41,7 @@ class S3Object(Source):
 
     def fetch(self) -> PdfFile:
         address, options, aws = self.task.source, self.place.options, self.place.aws
-        self.contact.sign = "answered"  # a failure to reach S3 has a sign of its own, which outranks this
+        self.contact.sign = "answered"  # overridden by the sign of any failure to reach S3
         if (unwanted := self.task.unwanted_validator) and self.inspect(address, options, aws) == unwanted:
             raise NotModified
         pdf, self.validator = download(address, self.path, options, aws)
@@ -49,7 +49,7 @@ class S3Object(Source):
 
 
 def head(address: str, aws: AwsOptions) -> dict[str, Any]:
-    """Returns an object's headers. A refusal of a HEAD request names no cause, so a GET then asks for that."""
+    """Returns an object's headers. A refused HEAD request gives no reason, so a GET is then sent to learn it."""
     client, (bucket, key) = s3.source_client(aws), s3.split(address)
     with as_failure(address, aws):
         try:
@@ -65,11 +65,11 @@ def download(address: str, path: str, options: FetchOptions, aws: AwsOptions) ->
     """Writes the object's PDF to `path`, and returns it with the object's validator."""
 
     def save(reply: dict[str, Any]) -> tuple[Body, str]:
-        body = Body(path, options.max_size)  # S3 sends an object as it was stored, so Body has to unpack it
+        body = Body(path, options.max_size)  # S3 sends an object as stored, so Body has to decompress it
         body.decoder.hint = decoding.hint_in(reply.get("ContentEncoding", "").encode())
         with contextlib.closing(reply["Body"]) as stream:
             validator = _checked(reply, options)
-            with contextlib.suppress(Unwanted), contextlib.closing(body):
+            with contextlib.suppress(UnwantedBody), contextlib.closing(body):
                 for chunk in stream.iter_chunks(WRITE_BUFFER):
                     body.write(chunk)
         return body, validator
@@ -87,20 +87,20 @@ def download(address: str, path: str, options: FetchOptions, aws: AwsOptions) ->
 
 def _checked(reply: dict[str, Any], options: FetchOptions) -> str:
     """Checks the object's size, and returns its validator."""
-    size = reply.get("ContentLength", 0)  # a store that unpacks the object as it sends it gives none
+    size = reply.get("ContentLength", 0)  # absent if the store decompresses the object while sending it
     if size > options.max_size:
         raise diagnose.too_large(options.max_size)
     return validator_of(size, reply)
 
 
 def validator_of(size: int, reply: dict[str, Any]) -> str:
-    """An object's time is only to the second, so the ETag goes with it."""
+    """Returns an object's validator. It includes the ETag, because the time is only precise to the second."""
     return f"{size} {reply.get('LastModified')} {reply.get('ETag')}"
 
 
 @contextlib.contextmanager
-def as_failure(address: str, aws: AwsOptions, deed: str = "read this object") -> Iterator[None]:
-    """Turns what S3 says about a source into that line's failure. What it says about the credentials ends the job."""
+def as_failure(address: str, aws: AwsOptions, action: str = "read this object") -> Iterator[None]:
+    """Converts S3 errors into a `Failure` of the line. Expired or invalid credentials stop the whole job instead."""
     from botocore import exceptions
 
     try:
@@ -111,13 +111,13 @@ def as_failure(address: str, aws: AwsOptions, deed: str = "read this object") ->
         raise Failure("connection", _NO_CREDENTIALS, retryable=True) from None
     except exceptions.ClientError as error:
         s3.check_credentials(error, address, s3.source_client(aws))
-        raise _refusal(s3.status_of(error), error.response["Error"].get("Code"), aws, deed) from None
+        raise _refusal(s3.status_of(error), error.response["Error"].get("Code"), aws, action) from None
     except exceptions.BotoCoreError as error:
         s3.check_credentials(error, address)
         raise Failure("connection", f"S3 could not be read ({error}); retry later.", True, "unreachable") from None
 
 
-def _refusal(status: int, code: str | None, aws: AwsOptions, deed: str) -> Failure:
+def _refusal(status: int, code: str | None, aws: AwsOptions, action: str) -> Failure:
     if status == HTTPStatus.NOT_FOUND:
         return Failure("not_found", _NO_SUCH_KEY)
     if code == "InvalidObjectState":
@@ -128,4 +128,4 @@ def _refusal(status: int, code: str | None, aws: AwsOptions, deed: str) -> Failu
     if aws.no_sign_request:
         return Failure("http_error", f"{answer} to a request without credentials; to use yours, add --sign-request.")
     others = "" if aws.requester_pays else " An open bucket may need --requester-pays or --no-sign-request."
-    return Failure("http_error", f"{answer}; check that your AWS credentials may {deed}.{others}")
+    return Failure("http_error", f"{answer}; check that your AWS credentials may {action}.{others}")

@@ -1,4 +1,4 @@
-"""What every kind of source can do."""
+"""The interface that every kind of source implements."""
 
 import enum
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from pdffleet.store.sinks.contract import IntermediateStore
 
 
 class Reach(enum.IntEnum):
-    """What a machine can read. The client stages whatever lies beyond its workers' reach."""
+    """What a machine can read: public links, also S3, or also the client's disk. The client stages the rest."""
 
     PUBLIC = 1
     WITH_CREDENTIALS = 2
@@ -26,13 +26,13 @@ class Reach(enum.IntEnum):
 
 @dataclass
 class MustWait(Exception):
-    """The task goes back to the scheduler, so that no thread sleeps."""
+    """The task must go back to the scheduler and continue later, so that no thread sleeps."""
 
     postponed: Postponed
 
 
 class NotModified(Exception):
-    """The source still has the task's `unwanted_validator`."""
+    """The source is unchanged: it still has the task's `unwanted_validator`."""
 
 
 class FileChanged(Failure):
@@ -44,24 +44,24 @@ class FileChanged(Failure):
 
 @dataclass
 class Workplace:
-    """What one attempt at a source has to work with."""
+    """The options and resources for one attempt at a source."""
 
     options: FetchOptions
     aws: AwsOptions
     network: Network
     intermediates: IntermediateStore
     disk: Reservation
-    prefix: str  # of the paths that it may write to
-    few_pages: bool  # so that a part of the file may be enough
+    prefix: str  # the start of every path that the attempt may write to
+    few_pages: bool  # few pages are wanted, so a part of the file may be enough
 
 
 def access_to(task: Task, aws: AwsOptions) -> AwsOptions:
-    """Returns the options with which the task's bytes are read. The job's own copy is in no public bucket."""
+    """Returns the AWS options for reading the task's bytes. The job's own stored original always needs credentials."""
     return replace(aws, no_sign_request=False) if isinstance(task.cached, HeldOriginal) else aws
 
 
 class Source:
-    """One attempt at one source. What goes wrong with the source is a `Failure`."""
+    """One attempt at fetching one source. Problems with the source raise `Failure`."""
 
     reach: ClassVar[Reach]
 
@@ -74,26 +74,26 @@ class Source:
 
     @staticmethod
     def locate(given: str, base: str) -> tuple[str, str]:
-        """Returns the address and the host of a source as a list spells it."""
+        """Returns the address and the host of a source, given as it is written in a list."""
         raise NotImplementedError
 
     @staticmethod
     def inspect(address: str, options: FetchOptions, aws: AwsOptions) -> str:
-        """Checks, without reading it, that a source that can be staged is there and fit. Returns its validator."""
+        """Checks that a source to be staged exists and is not too large, without reading it. Returns its validator."""
         raise NotImplementedError
 
     def fetch(self) -> PdfFile:
         raise NotImplementedError
 
     def extend(self, pdf: PdfFile, missing: Missing | None) -> PdfFile:
-        """Fetches what is missing from a file that `fetch` gave in part, or with None all the rest."""
+        """Fetches the `missing` bytes of a partly fetched file, or all the rest if `missing` is None."""
         raise NotImplementedError
 
     def check_unchanged(self) -> None:
-        """Raises `FileChanged` if what `fetch` gave is no copy, and has changed since."""
+        """Raises `FileChanged` if the file is read in place and has changed since `fetch`."""
 
     def close(self) -> None:
-        """Ends the attempt's requests to its host."""
+        """Releases the connection, after the attempt's last request."""
 
     def describe(self, outcome: Outcome) -> None:
-        """Fills in what the rows say of the download."""
+        """Adds the download's details, such as its status and final address, to the outcome."""

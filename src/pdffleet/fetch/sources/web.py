@@ -1,4 +1,4 @@
-"""Downloads a link: whole, or as little of it as PDFium turns out to need."""
+"""Downloads a link: the whole file, or only the byte ranges that PDFium needs."""
 
 import contextlib
 import io
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pdffleet.errors import Failure
 from pdffleet.fetch import decoding, diagnose, sniff, urls
 from pdffleet.fetch.http import file_name, ranges, resume, validators
-from pdffleet.fetch.http.body import Body, Unwanted
+from pdffleet.fetch.http.body import Body, UnwantedBody
 from pdffleet.fetch.http.exchange import Response
 from pdffleet.fetch.http.guard import PrivateAddress
 from pdffleet.fetch.http.session import Session
@@ -23,8 +23,8 @@ from pdffleet.model.outcome import Contact, Outcome, Postponed, Transfer
 from pdffleet.model.task import Hop, Task
 from pdffleet.redaction import redact_reached, redact_text
 
-_TAIL_SIZE = 4096
-_FIRST_RESERVATION = 256 * 1024  # for a file of unknown size; it doubles as needed
+_TAIL_SIZE = 4096  # bytes at the end of a PDF that are searched for its trailer
+_FIRST_RESERVATION = 256 * 1024  # bytes of disk for a file of unknown size; doubled as needed
 
 
 class WebLink(Source):
@@ -46,7 +46,7 @@ class WebLink(Source):
         task, hop = self.task, self._slot.first_hop
         takes_ranges = hop.url.startswith("http") and task.ranges in ("unknown", "works") and not hop.whole
         by_range = self.place.few_pages and takes_ranges and not self._slot.has_delay and not task.cut
-        with self._wording_failures():
+        with self._explaining_failures():
             try:
                 if task.cut and task.cut.landing_pages <= len(hop.leads):
                     resume.finish(self._slot, task.cut, self.path)
@@ -55,14 +55,14 @@ class WebLink(Source):
                     return sniff.as_pdf(self.path, hop.url)
                 return self._get(by_range)
             except ranges.NoRanges:
-                return self._get_anew()
+                return self._restart()
 
     def extend(self, pdf: PdfFile, missing: Missing | None) -> PdfFile:
-        with self._wording_failures():
+        with self._explaining_failures():
             try:
                 self._fetch_parts(missing)
             except ranges.NoRanges:
-                return self._get_anew()
+                return self._restart()
         return pdf
 
     def close(self) -> None:
@@ -74,21 +74,21 @@ class WebLink(Source):
 
     def describe(self, outcome: Outcome) -> None:
         if response := self._slot.session.last:
-            outcome.http_status = 200 if response.status == 206 else response.status  # ranges are our own affair
+            outcome.http_status = 200 if response.status == 206 else response.status  # ranges are an internal detail
             if response.status or response.received:
                 outcome.final_url = redact_reached(response.url, self.task.source)
         outcome.file_name = self._file_name
 
     @contextlib.contextmanager
-    def _wording_failures(self) -> Iterator[None]:
-        """Completes the message of any failure of the download, and hides the secrets in it."""
+    def _explaining_failures(self) -> Iterator[None]:
+        """Adds context to the message of any download failure, and redacts secrets in it."""
         try:
             yield
         except Failure as failure:
             if isinstance(failure, PrivateAddress) and self.place.options.readable is not None:
-                # A stranger cannot pass an option, and is not told what a name means inside the network.
+                # A user of the service cannot pass --allow-private, and must not learn internal addresses.
                 failure = failure.reworded("The link leads to a private address, which this server does not request.")
-            failure = _with_what_was_withheld(failure, self._slot.session)
+            failure = _with_precaution_note(failure, self._slot.session)
             message = failure.message
             if leads := self._slot.first_hop.leads:
                 message = f"The page {target.shown(leads[0].page)} leads to {target.shown(leads[-1].target)}. {message}"
@@ -105,8 +105,8 @@ class WebLink(Source):
             resume.keep_start(self._slot, self.path, self._parts.unbroken_length, self._parts.first)
             raise
 
-    def _get_anew(self) -> PdfFile:
-        """Downloads the whole file from the link itself, since the address that it led to may have been used up."""
+    def _restart(self) -> PdfFile:
+        """Downloads the whole file from the original link, since a redirect's target may be valid only once."""
         self.contact.cut = None
         if self._slot.first_hop.redirects and not self._range_was_forbidden:
             raise MustWait(Postponed(Hop(self.task.source, self.task.host, whole=True)))
@@ -115,7 +115,7 @@ class WebLink(Source):
     def _get(self, by_range: bool = False) -> PdfFile:
         response, body = self._receive(by_range)
         self._note(response)
-        self._learn_of_ranges(response, by_range)
+        self._record_range_support(response, by_range)
         if response.status and not response.good:
             if by_range and (self._range_was_forbidden or _refuses_ranges(response)):
                 raise ranges.NoRanges
@@ -134,15 +134,15 @@ class WebLink(Source):
             if in_part:
                 raise ranges.NoRanges  # the rest of the page may name a second PDF
             with open(self.path, "rb") if body.size else io.BytesIO(body.head) as page:
-                self._slot.go_on_at(target.next_hop(page, response, self._slot.hop))
+                self._slot.continue_at(target.next_hop(page, response, self._slot.hop))
 
         pdf = PdfFile(self.path, body.size, start)
         if in_part and span:
             pdf.size = span[2]
             self._parts = ranges.Parts(self._slot, response, pdf)
-            if pdf.size < ranges.WORTH_PICKING:
+            if pdf.size < ranges.SPARSE_FROM_SIZE:
                 self._fetch_parts(None)
-        elif _ends_by_closing(response) and not self._has_trailer(body.size):
+        elif _has_no_length(response) and not self._has_trailer(body.size):
             raise diagnose.truncated(response.received, None)
         return pdf
 
@@ -167,7 +167,7 @@ class WebLink(Source):
         try:
             with contextlib.closing(body):
                 return slot.get(slot.first_hop, receive, headers, unless=self.task.unwanted_version), body
-        except Unwanted:
+        except UnwantedBody:
             assert slot.session.last
             refusal = sniff.page_too_large if body.size > sniff.LARGEST_PAGE else sniff.not_a_pdf
             raise refusal(body.head, slot.session.last.url) from None
@@ -177,8 +177,8 @@ class WebLink(Source):
                 resume.keep_start(self._slot, self.path, body.size, last)
             raise
 
-    def _learn_of_ranges(self, response: Response, by_range: bool) -> None:
-        """Some firewalls forbid any request with a Range. Asking once without one tells them from a real 403."""
+    def _record_range_support(self, response: Response, by_range: bool) -> None:
+        """Records whether the host accepts ranges. Some firewalls answer a Range with 403, so one try omits it."""
         if by_range:
             self._range_was_forbidden = response.status == 403 and self.task.ranges == "unknown"
             self.contact.ranges = "works" if response.good else None
@@ -195,9 +195,9 @@ class WebLink(Source):
 
 
 def ask_if_up(task: Task, place: Workplace) -> Contact:
-    """Makes a health probe. Its link may be a redirect's target, so it gets no --header and no login.
+    """Sends a health probe. Its link may be a redirect's target, so it gets no --header and no login.
 
-    A link that was stored for a later run has lost its signature. A refusal of it still shows that the host is up.
+    A link that was stored for a later run has had its signature redacted. A refusal still shows that the host is up.
     """
     contact, task = Contact(), replace(task, source=urls.without_login(task.source))
     with contextlib.closing(Session(place.network, replace(place.options, header=()), task)) as session:
@@ -211,14 +211,14 @@ def ask_if_up(task: Task, place: Workplace) -> Contact:
     return contact
 
 
-def _with_what_was_withheld(failure: Failure, session: Session) -> Failure:
-    """Names the precaution of ours that may have caused a failure, and the option that lifts it."""
+def _with_precaution_note(failure: Failure, session: Session) -> Failure:
+    """Returns the failure with a note on any precaution that may have caused it, and the option that lifts it."""
     if not (last := session.last):
         return failure
-    code, was_turned_away = failure.code, last.status in (401, 403)
-    if last.cookies_withheld and (was_turned_away or code in ("not_pdf", "too_many_redirects")):
+    code, was_denied = failure.code, last.status in (401, 403)
+    if last.cookies_withheld and (was_denied or code in ("not_pdf", "too_many_redirects")):
         code, note = "tls", diagnose.unsafe_renegotiation(last.host).message
-    elif last.headers_withheld and was_turned_away:
+    elif last.headers_withheld and was_denied:
         note = f"--header was not sent to {last.host}: it goes where --header-host says, and never from https to http."
     elif failure.sign == "unreachable" and last.host in session.guard.left_out:
         note = "Its private addresses were not tried, since it has public ones too; --allow-private tries them all."
@@ -236,12 +236,12 @@ def _note_last_response(session: Session, contact: Contact) -> None:
 
 
 def _refuses_ranges(response: Response) -> bool:
-    """A dead link must cost one request, so only a refusal that points at the range earns another."""
+    """Returns whether an error response blames the Range header. Other errors get no second request."""
     if response.status in (400, 403, 405, 406):
         return bool(re.search(rb"(?i)\branges?\b", response.error_body[:512]))
     return response.status in (416, 501)
 
 
-def _ends_by_closing(response: Response) -> bool:
-    """Tells whether only the end of the connection ends the reply, which then looks complete wherever it was cut."""
+def _has_no_length(response: Response) -> bool:
+    """Returns whether the body has no length or chunks, so that a truncated one looks complete."""
     return response.status == 200 and response.length is None and "transfer-encoding" not in response.headers

@@ -1,1 +1,1 @@
-"""What browsers forgive in a TLS server, and curl does not."""
+"""Workarounds for faults of TLS servers that browsers tolerate and curl does not."""

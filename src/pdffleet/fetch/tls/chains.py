@@ -1,6 +1,6 @@
-"""Finds the certificates that lie between a server's own and a trusted root.
+"""Finds the intermediate certificates between a server's certificate and a trusted root.
 
-This only picks candidates. OpenSSL judges the chain, with its dates, constraints and host name.
+This module only picks candidates. OpenSSL verifies the chain, including its dates, constraints and host name.
 """
 
 import base64
@@ -33,7 +33,7 @@ _MALFORMED = (
     x509.UnsupportedGeneralNameType,
 )
 
-# Flaws that a user cannot mend: some public roots have the serial number 0.
+# Silences warnings about flaws that a user cannot fix: some public roots have the serial number 0.
 warnings.filterwarnings("ignore", module=re.escape(__name__))
 
 
@@ -61,7 +61,7 @@ def complete(sent: bytes, trusted: bytes, fetch: Callable[[str], list[Certificat
         return None
 
     def fetched_signers(certificate: Certificate) -> Iterator[Certificate]:
-        """Fetches a file only once all that is at hand has led nowhere."""
+        """Yields signers from the certificate's issuer URLs. It is lazy, so that known certificates are tried first."""
         for url in _issuer_urls(certificate):
             if url not in fetched_urls and len(fetched_urls) < MOST_FETCHES:
                 fetched_urls.add(url)
@@ -106,7 +106,7 @@ def _issuer_urls(certificate: Certificate) -> list[str]:
 
 
 def _signers(certificate: Certificate, candidates: Iterable[Certificate]) -> list[Certificate]:
-    """Those in date come first, since an authority may publish its old certificate beside the renewed one."""
+    """Returns the candidates that signed the certificate, unexpired ones first: authorities publish old ones too."""
     signers = []
     for candidate in candidates:
         with contextlib.suppress(InvalidSignature, *_MALFORMED):
@@ -125,7 +125,7 @@ def _is_intermediate(certificate: Certificate) -> bool:
 
 
 def _looks_self_signed(certificate: Certificate) -> bool:
-    """OpenSSL would take such a one for a root, whoever signed it. This compares names more loosely than it does."""
+    """Returns whether subject and issuer are alike, which OpenSSL takes for a root. The test is looser than its own."""
     issuer = {spelling for part in certificate.issuer for spelling in _spellings(part.value)}
     same_length = len(certificate.subject) == len(certificate.issuer)
     return same_length and all(_spellings(part.value) & issuer for part in certificate.subject)

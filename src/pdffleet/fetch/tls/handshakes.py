@@ -1,6 +1,7 @@
-"""Gets past two faults of TLS servers that browsers forgive: a missing issuer, and no secure renegotiation.
+"""Works around two faults of TLS servers that browsers tolerate: a missing issuer, and no secure renegotiation.
 
-A host is met with the strict settings first. What it turns out to need is remembered for its other links.
+Each host is tried with the strict settings first. Any workaround that it needs is remembered for its other links. On
+Windows, Schannel handles both faults itself: its fetches bypass the guard and the proxy, and credentials are sent.
 """
 
 import contextlib
@@ -26,35 +27,35 @@ _KEPT_SECONDS = 3600
 _ISSUER_MISSING = (2, 20, 21)
 _NO_PARTIALCHAIN, _REVOKE_BEST_EFFORT = 1 << 2, 1 << 3  # CURLSSLOPT_..., for which pycurl 7.45.6 has no names
 
-# Schannel, on Windows, checks revocation. As in a browser, a list that is missing or out of reach is then no reason to
-# refuse a certificate. Other TLS libraries ignore this.
+# Schannel, on Windows, checks revocation. As in a browser, a missing or unreachable revocation list does not fail the
+# check. Other TLS libraries ignore this option.
 SSL_OPTIONS = _REVOKE_BEST_EFFORT
 
 
 @dataclass(frozen=True)
 class Trust:
-    """What a job's requests are made with. Jobs that differ in it share no chains."""
+    """A job's trusted roots and network route. Jobs that differ in these do not share cached chains."""
 
     ca_file: str
     ca_pem: str | None  # takes the place of `ca_file`
-    route: Hashable  # whatever decides which addresses can be reached: the proxy, and the guard's verdict
+    route: Hashable  # whatever decides which addresses can be reached: the proxy, and the guard's decision
 
     def roots(self) -> bytes:
-        with contextlib.suppress(OSError):  # curl has read it before us, and would have said so
+        with contextlib.suppress(OSError):  # curl has already read the file, and would have reported an error
             return self.ca_pem.encode() if self.ca_pem else Path(self.ca_file).read_bytes()
         return b""
 
 
 @dataclass(frozen=True)
 class Request:
-    """A request that is set up on a curl handle, with what it takes to mend its handshake."""
+    """A request that is set up on a curl handle, with what is needed to repair its handshake."""
 
     scheme: str
     host: str
     trust: Trust
     deadline: float  # on the clock of `time.monotonic`
     download: Download | None  # without it, no issuer is fetched
-    without_credentials: Callable[[], AbstractContextManager[None]]  # is entered for a legacy server, and may refuse
+    without_credentials: Callable[[], AbstractContextManager[None]]  # entered for a legacy server; may raise
 
 
 class Handshakes:
@@ -65,7 +66,7 @@ class Handshakes:
         self._lock = threading.Lock()
 
     def perform(self, curl: Any, request: Request) -> None:
-        """Calls `curl.perform()`, and again where a failed handshake can be mended. No request is sent twice."""
+        """Calls `curl.perform()`, and again if a failed handshake can be repaired. No request is sent twice."""
         host, trust = request.host, request.trust
         with self._lock:
             chain = self._chains.get((host, trust))
@@ -91,7 +92,7 @@ class Handshakes:
         return self._perform_with_chain(curl, request, chain)
 
     def _perform_with_chain(self, curl: Any, request: Request, chain: bytes) -> None:
-        """Verifies the server by `chain`, which curl takes as trusted. With no partial chains, only its root is."""
+        """Performs the request with `chain` as the CA bundle. Partial chains are off, so only its root is trusted."""
         curl.setopt(pycurl.SSL_OPTIONS, SSL_OPTIONS | _NO_PARTIALCHAIN)
         curl.setopt(pycurl.CAINFO_BLOB, chain)
         try:
@@ -101,7 +102,7 @@ class Handshakes:
             curl.setopt(pycurl.SSL_OPTIONS, SSL_OPTIONS)
 
     def offers_http2(self, curl: Any, request: Request) -> bool:
-        """Tells whether the server chooses HTTP/2 in a new handshake."""
+        """Returns whether the server chooses HTTP/2 in a new handshake."""
         log: list[bytes] = []
         with contextlib.suppress(pycurl.error, Failure), _bare_handshake(curl) as probe:
             probe.setopt(pycurl.VERBOSE, True)
@@ -158,6 +159,6 @@ def _perform_until(curl: Any, deadline: float) -> None:
 
 
 def _lacks_issuer(curl: Any, error: pycurl.error) -> bool:
-    """Tells whether the handshake failed for want of an issuer. Schannel fetches them by itself."""
+    """Returns whether the handshake failed because an issuer is missing. Schannel fetches issuers by itself."""
     refused = error.args[0] == pycurl.E_PEER_FAILED_VERIFICATION
     return refused and curl.getinfo(pycurl.SSL_VERIFYRESULT) in _ISSUER_MISSING

@@ -1,4 +1,4 @@
-"""Fetches the intermediate certificates that a server leaves out, from the addresses that its certificate names."""
+"""Fetches the intermediate certificates that a server omits, from the addresses in its certificate."""
 
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ LARGEST_FILE = 128 * 1024
 _MOST_FILES = 256
 _KEPT_SECONDS = 3600
 _FAILURE_KEPT_SECONDS = 30
-_TEMPORARY_FAILURE_KEPT_SECONDS = 0.5  # shared with those who waited for it, and gone before any of them is retried
+_TEMPORARY_FAILURE_KEPT_SECONDS = 0.5  # long enough for the threads that waited, and over before their retries
 
 # Returns the body of a good response, or raises a Failure. It should stop reading after LARGEST_FILE bytes.
 Download = Callable[[str], bytes]
@@ -28,7 +28,7 @@ class Issuers:
     def chain(
         self, host: str, sent: bytes, trusted: bytes, download: Download, route: Hashable, deadline: float
     ) -> bytes | None:
-        """Returns what `chains.complete` finds. Raises where it finds nothing and a file could not be fetched."""
+        """Returns the chain that `chains.complete` finds. Raises if there is none and a download has failed."""
         from pdffleet.fetch.tls import chains  # cryptography is slow to import, and few jobs need it
 
         failures: dict[str, Failure] = {}

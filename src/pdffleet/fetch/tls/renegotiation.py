@@ -1,8 +1,8 @@
-"""Lets a connection go ahead with a server that lacks secure renegotiation (RFC 5746), as browsers do.
+"""Allows a connection to a server that lacks secure renegotiation (RFC 5746), as browsers do.
 
-That takes an option on OpenSSL's context. libcurl has no setting for it, and pycurl does not pass on libcurl's context
+That needs an option on OpenSSL's context. libcurl has no setting for it, and pycurl does not expose libcurl's context
 callback. But OpenSSL itself can report each new context, and libcurl makes one per connection, on the thread that calls
-`perform`. Only OpenSSL's public functions are used, and certificates are checked as ever.
+`perform`. Only OpenSSL's public functions are used, and certificates are still verified.
 """
 
 import contextlib
@@ -17,7 +17,7 @@ import pycurl
 
 _CRYPTO_EX_INDEX_SSL_CTX = 1
 _SSL_OP_LEGACY_SERVER_CONNECT = 0x4
-_KNOWN_VERSIONS = ("OpenSSL/3.", "OpenSSL/4.")  # older ones accept such servers unasked
+_KNOWN_VERSIONS = ("OpenSSL/3.", "OpenSSL/4.")  # older versions accept such servers by default
 _CRYPTO_EX_new = ctypes.CFUNCTYPE(None, c_void_p, c_void_p, c_void_p, c_int, c_long, c_void_p)
 
 _thread = threading.local()
@@ -31,7 +31,7 @@ def is_needed(error: pycurl.error) -> bool:
 
 @contextlib.contextmanager
 def allowed() -> Iterator[None]:
-    """Holds for the connections that this thread opens meanwhile. Does nothing where OpenSSL is out of reach."""
+    """Allows legacy servers for connections that this thread opens in the block, if OpenSSL can be accessed."""
     with _lock:
         _watch_new_contexts()
     _thread.allowed = True
@@ -46,7 +46,7 @@ def _watch_new_contexts() -> None:
     if not any(version in pycurl.version for version in _KNOWN_VERSIONS):
         return
     try:
-        # A look-up in pycurl's extension goes on to the OpenSSL that it is linked to, which may not be Python's.
+        # Symbols looked up in pycurl's extension resolve to its own OpenSSL, which may not be Python's.
         library = ctypes.CDLL(sys.modules.get("pycurl._pycurl", pycurl).__file__)
         register, set_options = library.CRYPTO_get_ex_new_index, library.SSL_CTX_set_options
     except (OSError, AttributeError):
@@ -59,5 +59,5 @@ def _watch_new_contexts() -> None:
             set_options(context, _SSL_OP_LEGACY_SERVER_CONNECT)
 
     callback = _CRYPTO_EX_new(on_new_context)
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(callback))  # OpenSSL keeps the pointer for good
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(callback))  # OpenSSL keeps the pointer forever
     register(_CRYPTO_EX_INDEX_SSL_CTX, 0, None, callback, None, None)

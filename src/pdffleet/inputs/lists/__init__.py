@@ -1,1 +1,1 @@
-"""Lists as lines, tables and records: their headers, columns and cells."""
+"""Parses lists that are lines, tables or records: their headers, columns and cells."""

@@ -1,4 +1,4 @@
-"""Bounds what a workbook or a Parquet file expands to, since a few bytes of either can repeat a long value."""
+"""Limits how far a workbook or a Parquet file may expand, since a few bytes of either can repeat a long value."""
 
 import os
 
@@ -6,7 +6,7 @@ from pdffleet.errors import UsageError
 
 # Work is counted in characters. Ordinary files expand to under 100 for each of their bytes.
 ALWAYS_ALLOWED, ALLOWED_PER_BYTE = 20_000_000, 1000
-CELL, LINK = 20, 100  # what each costs beside its text
+CELL, LINK = 20, 100  # the fixed cost of each, in characters, on top of its text
 
 
 class Budget:
@@ -24,7 +24,7 @@ class Budget:
             )
 
     def spend_on_row(self, sources: list[str], carried: object, split: str | None) -> None:
-        """Pays for the entries of a row before they are made. Each of its links gets a copy of what is `carried`."""
+        """Charges for a row's entries before they are made. Each link is also charged for a copy of `carried`."""
         links = sum(1 + text.count(split) + text.count("\n") for text in sources) if split else len(sources)
         self.spend(size_of(sources) + links * (LINK + size_of(carried)))
 

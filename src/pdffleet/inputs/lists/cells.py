@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 SPACES = " \t\n\r\v\f\x85\xa0\u1680\u202f\u205f\u2028\u2029\u3000\u200e\u200f\u202a\u202c\u2060\ufeff\x1a" + "".join(
     map(chr, range(0x2000, 0x200E))
-)  # with the invisible characters that come along when text is pasted
+)  # includes the invisible characters that pasted text often has
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "<": ">"}
-# Excel's errors are no comments. The backticks are the fence around a list pasted from Markdown.
+# Matches a blank line or a comment, but not an Excel error such as #N/A. Backticks are a Markdown code fence.
 _NOTHING = re.compile(
     rf"[{SPACES},;\"]*+(#(?!N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!).*|```\w*+\s*)?", re.DOTALL
 )
@@ -22,15 +22,15 @@ class Row(NamedTuple):
 
 
 class Hyperlink(NamedTuple):
-    """A workbook's cell that shows one thing and opens others."""
+    """A workbook cell with a visible label and the links behind it."""
 
     label: str
     targets: tuple[str, ...]
-    problem: str = ""  # why there is none, where a formula cannot be worked out
+    problem: str = ""  # why there is no target, if a formula cannot be evaluated
 
 
 def unknown_formula(cells: Iterable[object]) -> tuple[str, str] | None:
-    """Returns the label of the first cell whose formula cannot be worked out, and what its row should say."""
+    """Returns the label of the first cell whose formula cannot be evaluated, and the message for its row."""
     for cell in cells:
         if isinstance(cell, Hyperlink) and cell.problem:
             return cell.label, (
@@ -58,12 +58,13 @@ def trim(cell: str) -> str:
 
 
 def why_empty(text: str) -> str | None:
+    """Returns "blank" or "comment" for a line that gets no row, and None for any other."""
     found = _NOTHING.fullmatch(text)
     return found and ("comment" if found[1] else "blank")
 
 
 def cut(text: str, delimiter: str) -> list[str]:
-    """Splits one line into its cells. Quotes count, except in a sheet's row with a line break, which csv refuses."""
+    """Splits one line into its cells. Quotes are honoured, unless the text has a line break, which csv refuses."""
     if '"' not in text or "\n" in text or "\r" in text:
         return [trim(cell) for cell in text.split(delimiter)]
     return [trim(cell) for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))]

@@ -1,4 +1,4 @@
-"""Lists whose columns have names: which column is which, and a row's entries."""
+"""Identifies the link, operation and --keep columns of a table with a header, and makes each row's entries."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,7 @@ _SOURCE_NAMES = re.compile(
     r"((pdf|input|file|source|download|document) ?)?"
     r"(url|uri|link|href|source|src|path|file|filename|pdf|input|address|adresse|location|document|lien|enlace|quelle)s?"
 )
-_SURE_NAME = re.compile(r"(?i)op|url|link")  # a catalogue's "source" or "type" may well mean something else
+_SURE_NAME = re.compile(r"(?i)op|url|link")  # in a catalogue, "source" or "type" may mean something else
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
@@ -94,19 +94,19 @@ class Columns:
 
 
 def columns_of(records: Sequence[Mapping[str, object]], maker: EntryMaker) -> Columns:
-    """Takes the columns from the keys of a list's first records."""
+    """Returns the columns that the keys of a list's first records define."""
     names = list(dict.fromkeys(name for record in records for name in record))
     return Columns(names, [list(map(record.get, names)) for record in records], maker)
 
 
 def is_source(cell: object, maker: EntryMaker) -> bool:
-    """Tells whether a cell is a source beyond doubt, and not a sentence that mentions one."""
+    """Returns whether a cell is clearly a source, and not a sentence that mentions one."""
     text = source_in(cell[0] if isinstance(cell, list) and cell else cell)
     return is_link(text) or (mentions_source(text) and " " not in text) or maker.is_file(text)
 
 
 def count_sources(rows: Sequence[Sequence[object]], maker: EntryMaker) -> list[float]:
-    """Counts each column's sources. One that names no PDF counts half, since it may be a record's own page."""
+    """Counts each column's sources. One without "pdf" in it counts half, since it may be a record's web page."""
     counts = [0.0] * max(map(len, rows), default=0)
     for row in rows:
         for index, cell in enumerate(row):
@@ -123,6 +123,7 @@ def no_such_column(option: str, name: str, names: list[str]) -> str:
 
 
 def no_link_column(names: list[str], counts: list[float], maker: EntryMaker) -> str:
+    """Returns the message for a table with no usable column of links. It suggests the likeliest column."""
     asked, likely = maker.options.url_column, counts.index(max(counts)) if any(counts) else None
     if likely is None and not asked:
         remedy = "Name the column of links with --url-column. In JSON it must be a key of the record, not nested."
@@ -139,7 +140,7 @@ def no_link_column(names: list[str], counts: list[float], maker: EntryMaker) -> 
 
 
 def _has_operation(rows: Sequence[Sequence[object]], index: int) -> bool:
-    """Tells whether a column holds an operation, or nothing to judge by."""
+    """Returns whether a column holds an operation, or is empty in all these rows."""
     words = [word for row in rows if len(row) > 1 and (word := source_in(row[index]))]
     return not words or any(word.lower().startswith("to") or operation_named(word) for word in words)
 
@@ -158,7 +159,7 @@ def _first_match(pattern: re.Pattern[str], names: list[str]) -> int | None:
 
 
 def _indexes(wanted: Sequence[str], names: list[str]) -> list[int | None]:
-    """Finds the first column of each wanted name, or else of one that differs only in case and punctuation."""
+    """Returns each wanted name's column index: an exact match, or else one that ignores case and punctuation."""
     exact: dict[str, int] = {}
     alike: dict[str, int] = {}
     for index, name in enumerate(names):

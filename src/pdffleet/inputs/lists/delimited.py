@@ -14,7 +14,7 @@ from pdffleet.inputs.lists.json_array import DECODER
 from pdffleet.inputs.lists.text import LONGEST_LINE, Line
 from pdffleet.model.entry import Entry
 
-_EXCELS_NOTE = re.compile(r'(?i)"?sep=.?"?[,;\s]*')  # of the delimiter, to itself
+_SEP_LINE = re.compile(r'(?i)"?sep=.?"?[,;\s]*')  # Excel's "sep=;" line, which declares the delimiter
 
 
 def read(lines: Iterator[Line], maker: EntryMaker) -> Iterator[Entry]:
@@ -22,7 +22,7 @@ def read(lines: Iterator[Line], maker: EntryMaker) -> Iterator[Entry]:
     if _is_json_lines(head):
         yield from _read_json_lines(head, lines, maker)
         return
-    if head and _EXCELS_NOTE.fullmatch(head[0][1]):
+    if head and _SEP_LINE.fullmatch(head[0][1]):
         maker.skip(1, "comment", head.pop(0)[1])
 
     short = list(itertools.takewhile(lambda line: len(line[1]) <= LONGEST_LINE, head))
@@ -42,7 +42,7 @@ def read(lines: Iterator[Line], maker: EntryMaker) -> Iterator[Entry]:
             yield from _read_table(rest, heading, columns, maker)
             return
     for number, text in rest:
-        if heading and text.lstrip("\ufeff") == heading:  # lists that were joined repeat it
+        if heading and text.lstrip("\ufeff") == heading:  # concatenated lists repeat the header
             maker.skip(number, "header", text)
         else:
             yield from loose.parse(number, text, maker)
@@ -91,7 +91,7 @@ def _read_table(lines: Iterator[Line], heading: str, columns: Columns, maker: En
     delimiter = _delimiter(heading)
     dialect = csv.reader([], delimiter=delimiter, skipinitialspace=delimiter != "\t").dialect
     opens_with_data = maker.options.url_column or 0 not in (columns.source, columns.operation)
-    unread: list[Line] = []  # a stack of the lines that a stray quote took, the next one last
+    unread: list[Line] = []  # a stack of the lines consumed after a stray quote, the next one last
     while line := unread.pop() if unread else next(lines, None):
         number, text = line
         # In a catalogue, #12 may be an ID.
@@ -102,7 +102,7 @@ def _read_table(lines: Iterator[Line], heading: str, columns: Columns, maker: En
             yield too_long(number, text)
         elif not (cells := next(csv.reader([text + "\n"], dialect)))[-1].endswith("\n"):
             yield from columns.entries(number, cells)
-        elif not unread and (cells := _run_on(text, lines, delimiter, unread)):
+        elif not unread and (cells := _multiline_row(text, lines, delimiter, unread)):
             yield from columns.entries(number, cells)
             while unread:
                 more, text = unread.pop()
@@ -111,8 +111,8 @@ def _read_table(lines: Iterator[Line], heading: str, columns: Columns, maker: En
             yield bad(number, text, "A quotation mark is opened and never closed.")
 
 
-def _run_on(first: str, lines: Iterator[Line], delimiter: str, taken: list[Line]) -> list[str]:
-    """Reads a row with line breaks in a quoted cell, or none if the quote is stray. `taken` gets its further lines."""
+def _multiline_row(first: str, lines: Iterator[Line], delimiter: str, taken: list[Line]) -> list[str]:
+    """Returns the cells of a row whose quoted cell spans lines, or [] for a stray quote. Adds the lines to `taken`."""
 
     def feed() -> Iterator[str]:
         length = len(first)

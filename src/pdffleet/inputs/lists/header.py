@@ -1,7 +1,7 @@
-"""The one rule for the header, in text and in workbooks.
+"""Finds the header of a text list or a workbook.
 
-It is the first line that names a column of links, unless work stands above it. Work is a line with an operation, a
-link or the name of a file. A line of one name gives way to a line of several, since "Documents" is a likely title.
+The header is the first line that names a column of links, unless a data line (one with an operation, a link or a file's
+name) comes before it. A line with several names wins over a line with one, since "Documents" is likely a title.
 """
 
 import re
@@ -22,12 +22,12 @@ from pdffleet.inputs.lists.columns import (
 from pdffleet.inputs.lists.spelling import mentions_source
 from pdffleet.model.formats import operation_named
 
-HEAD = 100  # lines in which the header is looked for, and by which a table's columns are judged
+HEAD = 100  # lines that are searched for the header, and sampled to identify a table's columns
 
-# Gives the cells of a row of the head and of those below it, as they read with that row's delimiter.
+# Returns the cells of a given row and of the sampled rows below it, split by that row's delimiter.
 RowsFrom = Callable[[Row], Iterable[Sequence[object]]]
-_NUMBER_SIGN_COLUMN = re.compile(r'"?#"?[,;\t|]')  # which is no comment
-_LINKS_IN_TITLE = 2  # lines; with more above it, a row is hardly a header
+_NUMBER_SIGN_COLUMN = re.compile(r'"?#"?[,;\t|]')  # a column named "#", which is not a comment
+_LINKS_IN_TITLE = 2  # data lines that may precede a header; a row after more of them is not one
 
 
 def read(head: list[Row], rows_from: RowsFrom, maker: EntryMaker) -> tuple[Row, Columns] | None:
@@ -48,7 +48,7 @@ def find(rows: list[Row], maker: EntryMaker) -> Row | None:
     url_column, lone = maker.options.url_column, None
     for row in rows:
         names = _names(row)
-        if is_work(row, maker):
+        if is_data(row, maker):
             if lone or not url_column:
                 break
         elif source_column(names, url_column) is not None and not any(map(mentions_source, names)):
@@ -60,26 +60,27 @@ def find(rows: list[Row], maker: EntryMaker) -> Row | None:
 
 
 def _refuse_table(rows: list[Row], rows_from: RowsFrom, maker: EntryMaker) -> None:
-    """A table with no column of links that we know gets one message, not one for each row."""
-    work = [row for row in rows if is_work(row, maker)]
-    above = rows[: rows.index(work[_LINKS_IN_TITLE])] if len(work) > _LINKS_IN_TITLE else rows
-    top = max((row for row in above if row not in work), key=_width, default=None)
+    """Raises one UsageError for a table with no recognised column of links, instead of failing each row."""
+    data = [row for row in rows if is_data(row, maker)]
+    above = rows[: rows.index(data[_LINKS_IN_TITLE])] if len(data) > _LINKS_IN_TITLE else rows
+    top = max((row for row in above if row not in data), key=_width, default=None)
     names = _names(top) if top else []
-    start = top if top and _width(top) > 1 else (work or rows)[0]
+    start = top if top and _width(top) > 1 else (data or rows)[0]
     sample = [cells for cells in rows_from(start) if any(is_source(cell, maker) for cell in cells if cell)]
     counts = count_sources(sample, maker)
     if start is top:
         is_table = sum(len(cells) == len(names) for cells in sample) > len(sample) / 2
     else:  # two cells may be a misspelt operation and its link
         is_table = any(counts) and not counts[0] and all(sum(map(bool, cells)) > 2 for cells in sample)
-    has_plain_line = any(loose.operation_and_rest(row.text.strip(SPACES)) or maker.is_file(row.text) for row in work)
+    has_plain_line = any(loose.operation_and_rest(row.text.strip(SPACES)) or maker.is_file(row.text) for row in data)
     if (is_table and not has_plain_line) or maker.options.url_column:
         raise UsageError(no_link_column(names, counts, maker))
     if maker.options.keep:
         raise UsageError(no_such_column("--keep", maker.options.keep[0], names))
 
 
-def is_work(row: Row, maker: EntryMaker) -> bool:
+def is_data(row: Row, maker: EntryMaker) -> bool:
+    """Returns whether the row holds an operation, a link or the name of an existing file."""
     words = [*row.text.split()[:1], *_names(row)]
     if any(map(operation_named, words)) or maker.is_file(source_in(row.text)):
         return True

@@ -1,4 +1,4 @@
-"""Reads a JSON array of links or of records, an item at a time. An item's place in the array is its line."""
+"""Reads a JSON array of links or records, an item at a time. An item's position in the array is its line number."""
 
 import itertools
 import json
@@ -22,7 +22,7 @@ _START = re.compile(r"""\[(\s*+(\{\s*+["'}]|\[\s*+"|(null|NaN|"([^"\\]|\\.)*+")\
 
 
 def starts(head: str) -> bool:
-    """Tells an array, whole or damaged, from a list whose first line is a title or a name such as "[1] report.pdf"."""
+    """Returns whether the text starts a JSON array, even a damaged one, and not a line such as "[1] report.pdf"."""
     if not (head := head.lstrip()).startswith("["):
         return False
     try:
@@ -56,13 +56,13 @@ def read(chunks: Iterator[str], name: str, maker: EntryMaker) -> Iterator[Entry]
 
 
 class _Scanner:
-    """A window on the text, which always holds the whole of the next item unless that is over the limit."""
+    """A sliding window on the text, which always holds the whole next item unless that is over the limit."""
 
     def __init__(self, chunks: Iterator[str]) -> None:
         self._chunks, self._text, self._at = chunks, "", 0
 
     def take(self, mark: str) -> bool:
-        """Passes over white space, and then over the mark if that is next. The mark of the end is ""."""
+        """Skips white space, and consumes `mark` if it is next. Returns whether it was. "" matches the end."""
         while True:
             while len(self._text) - self._at <= LONGEST_ITEM and (chunk := next(self._chunks, None)) is not None:
                 self._text, self._at = self._text[self._at :] + chunk, 0
@@ -93,7 +93,7 @@ def _items(scanner: _Scanner, name: str) -> Iterator[object]:
         while not scanner.take("]"):
             if count and not scanner.take(","):
                 raise ValueError("the file ends before the array does" if scanner.take("") else "a comma is missing")
-            if scanner.take("]"):  # a comma after the last item loses nothing
+            if scanner.take("]"):  # a trailing comma is harmless
                 break
             yield scanner.item()
             count += 1
@@ -102,5 +102,5 @@ def _items(scanner: _Scanner, name: str) -> Iterator[object]:
     except (ValueError, RecursionError) as error:
         raise UsageError(
             f"{name} is a JSON array that cannot be read at item {count + 1:,}: {error}. "
-            "Mend it, or save the links as plain text, CSV or JSON Lines."
+            "Repair it, or save the links as plain text, CSV or JSON Lines."
         ) from None

@@ -1,4 +1,4 @@
-"""One line of `operation, source`, however it was typed or saved."""
+"""Parses one `operation, source` line leniently, however it was typed or saved."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from pdffleet.inputs.lists.text import LONGEST_LINE
 from pdffleet.model.entry import Entry
 from pdffleet.model.formats import ANY_OPERATION, FORMATS, Operation, operation_named
 
-# Most lines are one of these two, and need no second look.
+# Most lines match one of these two patterns, and need no further parsing.
 _CLEAN = re.compile(f"({'|'.join(FORMATS)})" + r"\t([^\s\"'“‘<]\S*[\w/=])")
 _BARE = re.compile(r"(?![Tt][Oo]| )(https?://[\w./:%?&=~+-]+|[\w ./-]+\.pdf)", re.A)
 _FIRST_WORD = re.compile(rf"[{SPACES},;|\"'“‘]*([^{SPACES},;|\"'”’]*)[\"'”’]?([{SPACES},;|]*)")
@@ -45,7 +45,7 @@ def parse(number: int, text: str, maker: EntryMaker) -> list[Entry]:
 def operation_and_rest(text: str) -> tuple[Operation, str, str] | None:
     """Returns the operation at either end of a line, the rest of the line, and its delimiter."""
     if text.startswith('"') and len(whole := list(filter(None, cut(text.rstrip(",;"), ",")))) == 1:
-        if operation_named(_first_word(whole[0])[0]):  # a spreadsheet took the line for one cell
+        if operation_named(_first_word(whole[0])[0]):  # a spreadsheet saved the whole line as one cell
             text = whole[0]
     word, delimiter, rest = _first_word(text)
     if operation := operation_named(word):

@@ -1,4 +1,4 @@
-"""A list that a Python program hands over: lines, paths, pairs, dictionaries or a data frame."""
+"""Reads a list that a Python program passes in: lines, paths, pairs, dictionaries or a data frame."""
 
 import itertools
 import os
@@ -19,7 +19,7 @@ _KINDS = "a string such as 'ToText\\thttps://…', a path, an (operation, source
 
 
 def read(source: Iterable[object], maker: EntryMaker) -> Iterator[Entry]:
-    """Reads items of any mix of kinds. Strings that follow each other are read as the lines of a file."""
+    """Yields the entries of items of any mix of types. Consecutive strings are read as the lines of a file."""
     for kind, items in itertools.groupby(_numbered(items_of(source), maker), lambda item: type(item[1])):
         if kind is str:
             yield from delimited.read(items, maker)
@@ -35,7 +35,7 @@ def items_of(source: Any) -> Iterator[object]:
 
 
 def _rows_of(source: Any) -> Iterator[object]:
-    """Data frames are known by their methods, so that none of their packages is imported."""
+    """Returns an iterator of rows. Data frames are recognised by their methods, so their packages are not imported."""
     kind = type(source)
     if hasattr(kind, "itertuples"):  # pandas
         names = list(source.columns)
@@ -128,11 +128,11 @@ def _entries_of_pair(number: int, pair: tuple[object, object], maker: EntryMaker
             return [bad(number, given, unknown_operation(name))]
         operations = (operation,)
     elif not operations:
-        if word is None and number == 1:  # as with a folder; further on, it is one line's fault
+        if word is None and number == 1:  # a usage error, as for a folder; later, only the line fails
             raise UsageError('The list names no operation. Say what to do with its sources, as in op="ToText".')
         return [bad(number, given, "There is no operation; give a pair, or the option op.")]
     if not isinstance(source, os.PathLike):
         return maker.entries(number, operations, given)
-    # A whole path is never taken for a link, whatever the file is called.
+    # An absolute path is never mistaken for a link, whatever the file is called.
     entries = maker.entries_of_one(number, operations, os.path.join(maker.base, os.path.expanduser(given)))
     return [entry if entry.problem else entry._replace(url=given) for entry in entries]

@@ -1,4 +1,4 @@
-"""Reads a list in Parquet, in batches that are small enough for whatever its values expand to."""
+"""Reads a Parquet list, in batches that fit in memory however far its values expand."""
 
 import itertools
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ def _sample(path: str, file: Any, budget: Budget) -> Iterator[list[object]]:
 
 
 def _records(path: str, file: Any, names: list[str], most_rows: int, budget: Budget) -> Iterator[dict[str, object]]:
-    """Yields the rows of some columns. What a row group could put in memory is paid for before it is unpacked."""
+    """Yields the rows of the named columns. Each row group is charged to the budget before it is decompressed."""
     leaves = [index for index, parts in enumerate(file.reader.column_paths) if parts[0] in names]
     for group in range(file.num_row_groups):
         longest_row = 1
@@ -48,7 +48,7 @@ def _records(path: str, file: Any, names: list[str], most_rows: int, budget: Bud
             if column.max_repetition_level and column.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page:
                 budget.spend(_size_of_lists(path, file, group, leaf))
             else:
-                longest_row += chunk.total_uncompressed_size  # no value is longer than all of them
+                longest_row += chunk.total_uncompressed_size  # an upper bound on the length of any one value
         # A batch gets a quarter of the budget, since it is held twice, and Arrow's buffers grow by doubling.
         rows = min(budget.total // 4 // longest_row + 1, most_rows)
         for batch in file.iter_batches(rows, [group], names, use_threads=False):
@@ -56,7 +56,7 @@ def _records(path: str, file: Any, names: list[str], most_rows: int, budget: Bud
 
 
 def _size_of_lists(path: str, file: Any, group: int, leaf: int) -> int:
-    """Measures a column of lists of strings without expanding it, since one row can repeat a string without end."""
+    """Returns the size of a column of string lists without expanding it, as a row can repeat a string endlessly."""
     import pyarrow.compute as compute
 
     size, encoded = 0, parquet().parquet.ParquetFile(path, metadata=file.metadata, read_dictionary=[leaf])

@@ -1,4 +1,4 @@
-"""How people write sources: DOIs, handles and links with no scheme, and several in one cell."""
+"""Recognises the ways in which people write sources: DOIs, handles, links with no scheme, and several in one cell."""
 
 import re
 from urllib.parse import quote
@@ -31,14 +31,14 @@ def full_link(text: str) -> str | None:
 
 
 def separator_in(cell: str) -> str | None:
-    """Returns what stands between the first two sources, if there are several."""
+    """Returns the separator between the first two sources in a cell, or None if it does not hold several."""
     for between in _SEPARATOR.finditer(cell):
         mark, (start, end) = between[0].strip(), between.span()
         if start == 4 and cell[:4].lower() in ("doi:", "hdl:"):
             continue
         if _SCHEME.match(cell, end) or "\n" in between[0]:
             return mark or between[0][-1]
-        if between[0] in (",", ";") and _SCHEME.match(cell):  # a link has these of its own
+        if between[0] in (",", ";") and _SCHEME.match(cell):  # a link may itself contain these
             continue
         if _SHORT.match(cell, end) or (mark and _PDF.match(cell, start - 4) and _PDF.search(cell, end)):
             return mark or between[0][-1]

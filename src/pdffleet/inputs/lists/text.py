@@ -1,4 +1,4 @@
-"""A list's bytes as text, and that as numbered lines."""
+"""Decodes a list's bytes to text, and splits that into numbered lines."""
 
 import functools
 import io
@@ -18,7 +18,7 @@ OLE_MAGIC = b"\xd0\xcf\x11\xe0"  # starts an .xls file, and also an .xlsx file t
 Line = tuple[int, str]
 
 _CHUNK = 64 * 1024
-_LOCKED_STREAM = "EncryptedPackage".encode("utf-16le")  # its name is aligned, so it lies within one chunk
+_LOCKED_STREAM = "EncryptedPackage".encode("utf-16le")  # the name is aligned, so it never spans two chunks
 _TEXTUAL = ("page", "XML document", "JSON data")  # a list's first line may look like one of these
 _LIST_LINE = re.compile(rf"(?im)^({'|'.join(FORMATS)})\s|\A\s*\{{[^\r\n]*(\}}[ \t]*(\r|$)|[^\r\n]\Z)".encode())
 
@@ -59,7 +59,7 @@ def _text(chunks: Iterator[str], name: str) -> Iterator[str]:
 
 
 def split_lines(chunks: Iterable[str]) -> Iterator[Line]:
-    """A line over the limit is cut just past it, so that memory stays bounded and the reader can tell."""
+    """Yields numbered lines. An overlong line may be truncated, to bound memory, but always stays over the limit."""
     number, rest, newlines = 0, "", io.IncrementalNewlineDecoder(None, translate=True)
     for chunk in chunks:
         *lines, rest = (rest + newlines.decode(chunk)).split("\n")

@@ -1,7 +1,8 @@
-"""A sheet of an .xlsx or .ods workbook as a list.
+"""Reads a sheet of an .xlsx or .ods workbook as a list.
 
-The XML is read here, as a stream: python-calamine gives neither formulas nor number formats, and openpyxl reads no
-.ods, and gives hyperlinks only with the whole workbook in memory.
+The XML is streamed here because no library fits. python-calamine gives neither formulas nor number formats. openpyxl
+reads no .ods, and gives hyperlinks only with the whole workbook in memory. IronCalc and formualizer join numbers with
+17 digits, and give only a hyperlink's label.
 """
 
 import contextlib
@@ -24,12 +25,12 @@ from pdffleet.inputs.workbooks.package import LONGEST_ROW, MOST_CELLS, MOST_ROWS
 from pdffleet.model.entry import Entry
 
 _SHEETS_NAMED = 30
-_UNUSED_DISCOUNT = 10  # below the head, the text of a column that is not used is copied, but never searched
+_UNUSED_DISCOUNT = 10  # divides the cost of text after the first rows, where unused columns are not searched
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, etree.LxmlError, ValueError)
 
 
 def has_sheets(path: str) -> bool:
-    """Tells a workbook from the other documents and archives that are zip files."""
+    """Returns whether a zip file is a workbook, and not another document or an archive."""
     with open(path, "rb") as file, contextlib.suppress(OSError, *_DAMAGE):
         package = Package(file, path, Budget(path))
         return package.is_open_document() or package.excel_workbook() is not None
@@ -42,8 +43,8 @@ def read(file: BinaryIO, name: str, maker: EntryMaker) -> Iterator[Entry]:
     head = list(itertools.islice(rows, header.HEAD))
     width = max((len(row.cells) for row in head), default=0)
     head = [row._replace(cells=[*row.cells, *[""] * (width - len(row.cells))]) for row in head]
-    has_work = any(header.is_work(row, maker) or unknown_formula(row.cells) for row in head)
-    if not has_work and not header.find(head, maker):
+    has_data = any(header.is_data(row, maker) or unknown_formula(row.cells) for row in head)
+    if not has_data and not header.find(head, maker):
         raise UsageError(
             f"{name} has no links in the first {header.HEAD} rows of its sheet. For another sheet, add --sheet NAME."
         )
@@ -61,7 +62,7 @@ def read(file: BinaryIO, name: str, maker: EntryMaker) -> Iterator[Entry]:
     top, columns = found
     for number, text, cells in itertools.chain(head[top.number :], rows):
         reason = "header" if text == top.text else why_empty(text)
-        is_id = reason == "comment" and "\t" in text.strip()  # #12 with further cells
+        is_id = reason == "comment" and "\t" in text.strip()  # an ID such as #12, followed by further cells
         if reason and not is_id and not unknown_formula(cells[columns.source :][:1]):
             maker.skip(number, reason, text)
         else:

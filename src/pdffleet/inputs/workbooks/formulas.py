@@ -1,4 +1,4 @@
-"""Works out what a file does not store: where =HYPERLINK() leads, and formulas that were saved with no result."""
+"""Evaluates what a workbook does not store: the targets of =HYPERLINK(), and formulas saved without a result."""
 
 import bisect
 import functools
@@ -16,25 +16,25 @@ from pdffleet.inputs.workbooks.functions import UnknownValue
 from pdffleet.inputs.workbooks.package import Cell, Formula, NoSuchSheet, SheetRow, Value, linked
 from pdffleet.inputs.workbooks.syntax import Call, Name, Node, Reference
 
-MOST_SHEETS, MOST_HELD_CELLS = 20, 2_000_000  # that formulas refer to, outside their own row
-_DEEPEST = 200  # calls and references within each other; Python's own stack holds 1,000 frames
+MOST_SHEETS, MOST_HELD_CELLS = 20, 2_000_000  # limits on what formulas may refer to outside their own row
+_DEEPEST = 200  # nested calls and references; Python's own stack holds 1,000 frames
 _LARGEST_RANGE = 1000  # cells
 _HYPERLINK = re.compile(r"(?i)HYPERLINK\s*\(")
 _TOO_DEEP = "it is nested too deeply"
-_ROW_SIZE = 5  # what a row takes in memory beside its cells, counted in cells
+_ROW_SIZE = 5  # a row's memory overhead, in cells
 
 
 class Book(Protocol):
     calendar: numbers.Calendar
-    has_booleans: bool  # or else they are the numbers 1 and 0
-    names: dict[tuple[str, str], str]  # the formula of a name, by its sheet ("" for all) and itself, in lower case
+    has_booleans: bool  # if False, they are the numbers 1 and 0
+    names: dict[tuple[str, str], str]  # each defined name's formula, by lower-case sheet ("" for all) and name
 
     def stored_rows(self, sheet: str) -> Iterator[SheetRow]:
         """Yields the rows of a sheet, whose name is in lower case, as the file has them. Raises NoSuchSheet."""
 
 
 class _Origin(NamedTuple):
-    """The cell whose formula is being worked out."""
+    """The cell whose formula is being evaluated."""
 
     sheet: str
     row: SheetRow
@@ -46,9 +46,9 @@ class _Origin(NamedTuple):
 class Formulas:
     def __init__(self, book: Book, budget: Budget) -> None:
         self._book, self._budget = book, budget
-        self._sheets: dict[str, tuple[list[SheetRow], Iterator[SheetRow] | None]] = {}  # the rows held, and the rest
+        self._sheets: dict[str, tuple[list[SheetRow], Iterator[SheetRow] | None]] = {}  # rows read, and the rest
         self._held_cells = 0
-        self._parse: Callable[[str], Node] = functools.lru_cache(maxsize=64)(self._parse_anew)
+        self._parse: Callable[[str], Node] = functools.lru_cache(maxsize=64)(self._parse_uncached)
 
     def cells(self, sheet: str, row: SheetRow) -> list[Cell]:
         """Returns a row's cells, with the links and results of its formulas."""
@@ -84,7 +84,7 @@ class Formulas:
         return numbers.formatted(repr(value), origin.formula.code, self._book.calendar)
 
     def _target(self, node: Node, origin: _Origin) -> str | None:
-        """Returns where a formula leads, or None if IF chooses something that is no link."""
+        """Returns the link that a formula opens, or None if it gives no link, as when IF chooses plain text."""
         if not isinstance(node, Call):
             return None
         if (branch := self._branch(node, origin)) is not None:
@@ -98,7 +98,7 @@ class Formulas:
         return None
 
     def _result(self, origin: _Origin) -> Value:
-        """Returns a formula's value. A stale one is worked out, once."""
+        """Returns a formula's value. A stale formula is evaluated once, and its result is cached."""
         row, column, formula = origin.row, origin.column, origin.formula
         if formula.is_stale and column not in row.results:
             row.results[column] = UnknownValue("it refers to itself")
@@ -112,16 +112,16 @@ class Formulas:
             raise UnknownValue(str(result))
         return result
 
-    def _parse_anew(self, formula: str) -> Node:
-        self._budget.spend(CELL * len(formula) // 4)  # a token has some four characters
+    def _parse_uncached(self, formula: str) -> Node:
+        self._budget.spend(CELL * len(formula) // 4)  # a token has about four characters
         return syntax.parse(formula)
 
     def _branch(self, call: Call, origin: _Origin) -> Node | None:
-        """Returns the argument that is a call's result, where it only chooses one."""
+        """Returns the argument that IF, IFERROR, IFNA or brackets select, or None for any other call."""
         match call:
             case Call("IF", (condition, then, *otherwise)) if len(otherwise) < 2:
                 return then if functions.number(self._evaluate(condition, origin)) else (*otherwise, False)[0]
-            case Call("IFERROR" | "IFNA", (value, _)) | Call("(", (value,)):  # an error is an unknown value here
+            case Call("IFERROR" | "IFNA", (value, _)) | Call("(", (value,)):  # errors raise UnknownValue anyway
                 return value
         return None
 
@@ -132,12 +132,12 @@ class Formulas:
         if isinstance(node, Reference):
             value, *others = self._range(node, origin)
             if others:
-                raise UnknownValue("it takes a range for one value")
+                raise UnknownValue("it uses a range where one value is needed")
         elif isinstance(node, Name):
             names, key = self._book.names, node.text.casefold()
             if not (text := names.get((origin.sheet, key)) or names.get(("", key))):
                 raise UnknownValue(f"it uses {node.text[:40]}")
-            from_a1 = Formula(text, down=origin.row.number - 1, right=origin.column)  # as a name's references count
+            from_a1 = Formula(text, down=origin.row.number - 1, right=origin.column)  # names are relative to A1
             value = self._evaluate(self._parse(text), origin._replace(formula=from_a1))
         elif not isinstance(node, Call):
             value = node
@@ -178,7 +178,7 @@ class Formulas:
         return values
 
     def _row(self, sheet: str, number: int) -> SheetRow:
-        """Returns a row of any sheet. The sheet is read a second time, and held as far as formulas refer to it."""
+        """Returns a row of any sheet. The sheet is read a second time, and cached down to the last row referred to."""
         if sheet not in self._sheets:
             if len(self._sheets) == MOST_SHEETS:
                 raise UnknownValue(f"formulas refer to more than the limit of {MOST_SHEETS} sheets")
@@ -217,7 +217,7 @@ def _stored(row: SheetRow, column: int) -> Value:
 
 
 def _hides_link(node: Node) -> bool:
-    """Tells whether a formula may show something other than its link."""
+    """Returns whether a formula may show something other than its link."""
     if not isinstance(node, Call):
         return False
     has_label = node.name == "HYPERLINK" and node.arguments[:1] != node.arguments[-1:]

@@ -1,4 +1,4 @@
-"""The functions and operators from which links are built. Each gives a spreadsheet's result, or none at all."""
+"""The spreadsheet functions and operators that build links. Each matches a spreadsheet exactly, or raises."""
 
 import math
 import operator
@@ -13,7 +13,7 @@ from pdffleet.inputs.workbooks.package import Value
 TAKE_RANGES = ("CONCAT", "TEXTJOIN")
 
 _DIGITS = re.compile(r"-?[0-9]{1,15}")
-# Spreadsheets differ on the other case of these letters, and on the length of an emoji.
+# Spreadsheets differ on how they change the case of these letters, and on the length of an emoji.
 _DISPUTED = re.compile("[ßİΣ\ufb00-\ufb17\U00010000-\U0010ffff]")
 _DATE_PART = re.compile(r'(?i)y+|m+|d+|"[^"]*"|\\.|.', re.DOTALL)
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -21,7 +21,7 @@ _ORDER = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.
 
 
 class UnknownValue(Exception):
-    """A formula's result cannot be worked out exactly. The message is a clause that says why."""
+    """A formula cannot be evaluated exactly. The message is a clause that says why."""
 
 
 def call(name: str, values: list[Value], calendar: numbers.Calendar) -> Value:
@@ -56,7 +56,7 @@ def call(name: str, values: list[Value], calendar: numbers.Calendar) -> Value:
                 return function(text(value), *map(_count, counts))
     except (ArithmeticError, ValueError):
         raise UnknownValue(f"{name} gives an error") from None
-    raise UnknownValue(f"it uses {name} with such arguments")
+    raise UnknownValue(f"it uses {name} with unsupported arguments")
 
 
 def text(value: Value) -> str:
@@ -72,7 +72,7 @@ def text(value: Value) -> str:
 
 def number(value: Value) -> float:
     if isinstance(value, str) and not _DIGITS.fullmatch(value):
-        raise UnknownValue("it takes text for a number")
+        raise UnknownValue("it uses text where a number is needed")
     if not math.isfinite(result := float(value or 0)):
         raise UnknownValue("a number is too large")
     return result
@@ -106,7 +106,7 @@ def _is_equal(left: Value, right: Value) -> bool:
 
 
 def _formatted(value: Value, code: str, calendar: numbers.Calendar) -> str:
-    """Does TEXT, for the formats that need no names of months and no separator of thousands."""
+    """Implements TEXT, for the formats that need no month names and no thousands separator."""
     if code == "@" and isinstance(value, str):
         return text(value)
     if len(code) > numbers.LONGEST_FORMAT:
@@ -139,7 +139,7 @@ def _middle(whole: str, start: int, count: int) -> str:
     return whole[start - 1 :][:count]
 
 
-# By name, and by the count of numbers that follow the text.
+# Text functions, by name and by the number of numeric arguments after the text.
 _ON_TEXT: dict[tuple[str, int], Callable[..., Value]] = {
     ("TRIM", 0): lambda whole: re.sub(" +", " ", whole).strip(" "),
     ("ENCODEURL", 0): lambda whole: quote(whole, safe=""),

@@ -1,4 +1,4 @@
-"""A cell's number as text: an ID with its leading zeros, and a date in ISO form."""
+"""Formats a cell's number as text: an ID with its leading zeros, and a date in ISO form."""
 
 import functools
 import math
@@ -8,7 +8,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
 LONGEST_FORMAT = 255  # characters, as in Excel
-FORMAT_COST = 5  # of applying one character of a number format
+FORMAT_COST = 5  # budget characters charged for each character of a number format
 
 _LITERAL = r'"[^"]*"|\\.'
 _NO_PLACEHOLDER = re.compile(rf"{_LITERAL}|\[[^\]]*\]|[_*].|(?i:General)|E[+-]")
@@ -20,7 +20,7 @@ _FALSE_LEAP_DAY = 60
 
 
 class Calendar(NamedTuple):
-    """How a workbook counts days. Excel's 1900 system has a 29 February 1900, so its earlier days are one off."""
+    """A workbook's date system. Excel's 1900 system has a false 29 February 1900, so earlier days are off by one."""
 
     epoch: datetime = datetime(1899, 12, 30)
     has_false_leap_day: bool = False
@@ -37,7 +37,7 @@ class Calendar(NamedTuple):
         return days - 1 if self.has_false_leap_day and 1 <= days < _FALSE_LEAP_DAY + 1 else days
 
     def date_and_time(self, serial: float) -> tuple[str, str]:
-        """Returns both in ISO form. Day 0 of the 1900 system has no date."""
+        """Returns a serial number's date and time in ISO form. Day 0 of the 1900 system has no date."""
         days, seconds = divmod(round(serial * _DAY), _DAY)
         is_early = self.has_false_leap_day and 0 <= days <= _FALSE_LEAP_DAY
         moment = self.epoch + timedelta(days + 1 if is_early else days, seconds)
@@ -54,7 +54,7 @@ def plain(stored: str) -> str:
 
 
 def formatted(stored: str, code: str, calendar: Calendar) -> str:
-    """Writes a number as its format pads it, but never rounds it: 1.10 is not the record 1.1, and nor is 1.125."""
+    """Returns a number padded as its format says, but never rounded: the IDs 1.1, 1.10 and 1.125 are all different."""
     text, kind = plain(stored), kind_of(code)
     if kind == "padded":
         return padded(text, code.partition(";")[0], may_round=False) or text

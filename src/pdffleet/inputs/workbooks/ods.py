@@ -1,4 +1,4 @@
-"""The rows of an OpenDocument workbook's sheet."""
+"""Reads the rows of a sheet in an OpenDocument (.ods) workbook."""
 
 import math
 import re
@@ -28,9 +28,9 @@ _HREF = "{http://www.w3.org/1999/xlink}href"
 _CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 _NUMBERS = ("float", "percentage", "currency")
 _DECIMAL = re.compile(r"-?[0-9]+[.,][0-9]+")
-_MOST_SPACES = 100  # in a row; the file gives only their count
+_MOST_SPACES = 100  # consecutive spaces; the file stores only their count, which may be huge
 _GAPS = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
-_NOT_TEXT = (f"{_TEXT}ruby-text", f"{_OFFICE}annotation")  # the reading aids of Japanese, and comments
+_NOT_TEXT = (f"{_TEXT}ruby-text", f"{_OFFICE}annotation")  # Japanese phonetic guides, and comments
 _ROUNDED_OR_GROUPED = re.compile(r"[.,#'’\xa0\u202f]|E[+-]\d")
 
 
@@ -48,7 +48,7 @@ class _Book:
 
     def __init__(self, package: Package) -> None:
         self._package, self.calendar = package, numbers.Calendar()
-        self.names: dict[tuple[str, str], str] = {}  # they stand after the sheets, and are not read
+        self.names: dict[tuple[str, str], str] = {}  # always empty: .ods stores them after the sheets
 
     def stored_rows(self, sheet: str) -> Iterator[SheetRow]:
         return (row for _, row in self.named_rows(sheet, lambda name, wanted: name.casefold() == wanted))
@@ -130,11 +130,11 @@ def _content(cell: Element) -> Cell:
     elif kind in _NUMBERS and (stored := cell.get(f"{_OFFICE}value")):
         number = numbers.plain(stored)
         if kind == "float" and _DECIMAL.fullmatch(text) and float(text.replace(",", ".")) == float(number):
-            text = text.replace(",", ".")  # 1.10 is not the record 1.1
+            text = text.replace(",", ".")  # the ID 1.10 differs from the ID 1.1
         elif not (kind == "float" and text and number.isdecimal()) or _ROUNDED_OR_GROUPED.search(text):
             text = number
     targets = [link.get(_HREF, "") for paragraph in paragraphs for link in paragraph.iter(f"{_TEXT}a")]
-    # A path is given from inside the file, as if that were a folder.
+    # A relative path is stored as if the workbook were a folder, so it starts with "../".
     return linked(text, list(dict.fromkeys(to.removeprefix("../") for to in targets if to and to[0] != "#")))
 
 

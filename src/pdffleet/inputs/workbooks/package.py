@@ -1,4 +1,4 @@
-"""The zip file that a workbook is, the limits on it, and what its sheets hold in either format."""
+"""A workbook's zip container, its size limits, and the row types that .xlsx and .ods share."""
 
 import posixpath
 import re
@@ -32,7 +32,7 @@ Value = str | float | bool | None  # what a formula sees in a cell: None if it i
 
 class Formula(NamedTuple):
     text: str
-    down: int = 0  # the rows and columns by which it was filled from the cell that stores it
+    down: int = 0  # the rows and columns by which it was copied from the cell that stores it
     right: int = 0
     has_result: bool = True
     is_stale: bool = False  # it has no result, or a spreadsheet would compute it again on opening the file
@@ -46,21 +46,21 @@ class SheetRow:
     number: int
     repeats: int = 1
     cells: list[Cell] = field(default_factory=list)
-    values: dict[int, Value] = field(default_factory=dict)  # of the cells that hold no text
+    values: dict[int, Value] = field(default_factory=dict)  # only for cells whose value is not text
     formulas: dict[int, Formula] = field(default_factory=dict)
-    results: dict[int, Value | Exception] = field(default_factory=dict)  # of the stale formulas, once worked out
+    results: dict[int, Value | Exception] = field(default_factory=dict)  # of the stale formulas, once evaluated
 
 
 class NoSuchSheet(UsageError):
-    pass
+    """The workbook has no sheet of the requested name."""
 
 
 class Package:
     def __init__(self, file: BinaryIO, name: str, budget: Budget) -> None:
         self.name, self.budget, self._zip = name, budget, zipfile.ZipFile(file)
         self._parts = {_part_key(part.filename): part for part in self._zip.infolist()}
-        self.other_sheets: list[str] = []  # that are visible; known once the rows of the first have been read
-        # A row is held as a tree of up to forty times its bytes, so a small file may not have a large one.
+        self.other_sheets: list[str] = []  # the other visible sheets; known once the first has been read
+        # A parsed row takes up to forty times its size in XML, so the limit for a row depends on the file's size.
         self._largest_row = min(2_000_000 + 20 * budget.file_size, 10_000_000)
         self._opened: set[str] = set()
         self._unpacked = 0  # bytes, of the parts opened
@@ -79,7 +79,7 @@ class Package:
             raise locked(self.name)
 
     def excel_workbook(self) -> str | None:
-        """Returns the main part of an Excel workbook. Word and PowerPoint files are packed in the same way."""
+        """Returns the name of an Excel workbook's main part, or None. Word and PowerPoint use the same container."""
         part = dict(self.relations("").values()).get("officeDocument")
         if part and part in self:
             with self._open(part) as file:
@@ -100,7 +100,7 @@ class Package:
         return found
 
     def elements(self, part: str, *names: str) -> Iterator[Element]:
-        """Yields the elements of these names. Each is emptied when the next is asked for."""
+        """Yields the XML elements with these names. Each is cleared when the next is requested."""
         tags = [f"{{*}}{name}" for name in names]
         parser = etree.XMLPullParser(tag=tags, resolve_entities=False, remove_comments=True, remove_pis=True)
         pending = 0
@@ -144,17 +144,17 @@ class Package:
 
 
 def _part_key(name: str) -> str:
-    """Returns a part's name in one form, since a relation and the zip file may each spell it in their own way."""
+    """Returns a part's name in normalised form, since a relation and the zip file may spell it differently."""
     return unquote(name).replace("\\", "/").lstrip("/").lower()
 
 
 def is_named(sheet: str, wanted: str) -> bool:
-    """Tells whether --sheet means this sheet, whose name may end in a space that nobody sees."""
+    """Returns whether --sheet means this sheet, ignoring case and spaces around the sheet's name."""
     return wanted.casefold() in (sheet.casefold(), sheet.strip().casefold())
 
 
 def linked(label: str, targets: list[str]) -> Cell:
-    """Makes a cell with links. Text that spells out its targets among further links stays text."""
+    """Returns a cell with links. A label that contains all its targets, and other links too, stays plain text."""
     if all("://" in target and target in label for target in targets):
         if not targets or separator_in(label) or "://" in label.partition(targets[0])[2]:
             return label

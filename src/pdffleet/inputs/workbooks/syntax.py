@@ -59,7 +59,7 @@ def column_letters(index: int) -> str:
 
 
 def place(cell: str, down: int, right: int) -> tuple[int, int]:
-    """Returns the row's number and the column's index of a cell such as $A2, in a formula that was filled so far."""
+    """Returns the row number and column index of a reference such as $A2, in a formula copied `down` and `right`."""
     found = _PLACE.fullmatch(cell)
     assert found
     return int(found[4]) + (0 if found[3] else down), column_index(found[2]) + (0 if found[1] else right)
@@ -76,7 +76,7 @@ def parse(formula: str) -> Node:
 
 
 def _expression(tokens: list[re.Match[str]], above: int) -> Node:
-    """Takes an operand off the stack, and then the operators that bind more tightly than `above`."""
+    """Parses an operand, and then the operators whose precedence is higher than `above`."""
     left = _operand(tokens)
     while tokens and (precedence := _PRECEDENCE.get(tokens[-1]["mark"], 0)) > above:
         left = Call(tokens.pop()["mark"], (left, _expression(tokens, precedence)))

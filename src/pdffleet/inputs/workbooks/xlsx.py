@@ -1,4 +1,4 @@
-"""The rows of an Excel workbook's sheet."""
+"""Reads the rows of a sheet in an Excel (.xlsx) workbook."""
 
 import math
 import re
@@ -26,8 +26,8 @@ from pdffleet.inputs.workbooks.syntax import column_index, column_letters
 _RANGE = re.compile(r"\$?([A-Za-z]{1,3})\$?([0-9]{1,7})(?::\$?[A-Za-z]{1,3}\$?([0-9]{1,7}))?")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _TRUE = ("1", "true")
-# The formats that a file need not spell out. The others of them group, round or scale a number, which is not done here.
-# Those from 27 on are East Asian or Thai. Some are a date in one language and a time in another, and count as dates.
+# Built-in number formats, by ID. The ones left out group, round or scale a number, which is not done here. Those from
+# 27 on are East Asian or Thai. Some are a date in one language and a time in another, and count as dates.
 _BUILT_IN = {"2": "0.00", "60": "0.00"}
 _BUILT_IN |= dict.fromkeys(map(str, (*range(14, 18), 22, *range(27, 32), *range(34, 37), *range(50, 59))), "y")
 _BUILT_IN |= dict.fromkeys(map(str, (*range(71, 75), 77, 81)), "y")
@@ -35,7 +35,7 @@ _BUILT_IN |= dict.fromkeys(map(str, (*range(18, 22), 32, 33, 45, 47, 75, 76, 78,
 
 
 class _Link(NamedTuple):
-    rank: int  # in the file. Of two links on one cell, the later counts
+    rank: int  # position in the file; of two links on one cell, the later wins
     first: int  # row
     last: int
     column: int
@@ -111,7 +111,7 @@ class _Book:
                 self._formats[str(len(self._formats))] = codes.get(style.get("numFmtId"), "")
 
     def name_table_columns(self, sheet: str, relations: Mapping[str, tuple[str, str]]) -> None:
-        """Defines what Excel shows as [@ID], and stores as Table1[[#This Row],[ID]], for the tables of a sheet."""
+        """Defines a name for each table column of a sheet: Excel shows [@ID], and stores Table1[[#This Row],[ID]]."""
         for part in {part for kind, part in relations.values() if kind == "table" and part in self._package}:
             for table in self._package.elements(part, "table"):
                 if place := _RANGE.fullmatch(table.get("ref", "")):
@@ -129,7 +129,7 @@ class _Book:
 
     def rows_in(self, part: str) -> Iterator[SheetRow]:
         number = 0
-        shared: dict[str, tuple[str, int, int]] = {}  # a formula that was filled in is stored once, in its first cell
+        shared: dict[str, tuple[str, int, int]] = {}  # a shared formula is stored once, in its first cell
         for element in self._package.elements(part, "row", "hyperlink", "mergeCell"):
             if not element.tag.endswith("row"):
                 continue
@@ -186,7 +186,7 @@ class _Book:
 
 
 def _text(string: Element) -> str:
-    """Returns a string's text: its own and that of its runs, but not the reading aids of Japanese."""
+    """Returns a string's text, including that of its runs, but without Japanese phonetic guides."""
     runs = (part for child in string.iterchildren("{*}t", "{*}r") for part in (child, *child.iterchildren("{*}t")))
     return _unescaped("".join(run.text or "" for run in runs if run.tag.endswith("t")))
 
@@ -199,12 +199,12 @@ def _unescaped(text: str) -> str:
 
 
 def _hyperlinks(package: Package, part: str, relations: Mapping[str, tuple[str, str]]) -> list[_Link]:
-    """Returns a sheet's hyperlinks, the topmost last. They stand after the rows, so they take a pass of their own."""
+    """Returns a sheet's hyperlinks, the topmost last. They are stored after the rows, so they need a separate pass."""
     targets = {key: target for key, (kind, target) in relations.items() if kind == "hyperlink"}
     links: list[_Link] = []
     for link in package.elements(part, "row", "hyperlink", "mergeCell") if targets else ():
         if (place := _RANGE.fullmatch(link.get("ref", ""))) and (target := targets.get(_relation_id(link))):
-            if (location := link.get("location")) and "#" not in target:  # Excel stores what follows # apart
+            if (location := link.get("location")) and "#" not in target:  # Excel stores the fragment separately
                 target += f"#{location}"
             package.budget.spend(LINK + len(target))
             links.append(_Link(len(links), int(place[2]), int(place[3] or place[2]), column_index(place[1]), target))

@@ -1,1 +1,1 @@
-"""A job's state, in SQLite. All SQL is here, but for that of an exported folder's own manifest."""
+"""A job's state, in SQLite. All SQL is here, except for that of an exported folder's manifest."""

@@ -1,4 +1,4 @@
-"""The tasks still to do, in SQLite so that memory stays flat. The ledger and the AWS manager each hold one."""
+"""The tasks still to do, in SQLite so that memory use is constant. The ledger and the AWS manager each hold one."""
 
 import contextlib
 import functools
@@ -18,7 +18,7 @@ from pdffleet.store.ledger import schema
 from pdffleet.store.ledger.database import Database
 from pdffleet.store.ledger.member_index import decode_member
 
-_IDS = 1 << 40  # a task's place in its host's line is its attempts times this, plus its id
+_IDS = 1 << 40  # a task's position in its host's queue is its attempts times this, plus its ID
 _TASKS = "queue CROSS JOIN sources ON id = source"
 
 decode_outcome = msgspec.json.Decoder(Outcome).decode
@@ -35,7 +35,7 @@ def bits_of(operations: Iterable[Operation]) -> int:
 
 
 def struck_part(outcome: Outcome) -> Outcome:
-    """Returns the outcome without all that `Backlog.settle` does not read."""
+    """Returns the outcome without the fields that `Backlog.settle` does not need."""
     if outcome.run:
         return outcome
     results = [Result(result.operation) for result in outcome.results]
@@ -50,7 +50,7 @@ def _task(
 
 
 class TaskLines:
-    """Some of the tasks, in a line for each host. Those that were never tried stand first."""
+    """A subset of the tasks, as a queue for each host. Tasks that were never tried come first."""
 
     def __init__(self, database: Database, bits: str, attempt: str, condition: str = "true") -> None:
         self._database = database
@@ -65,7 +65,7 @@ class TaskLines:
         return found
 
     def tasks_of(self, host: str, after: int, limit: int) -> list[tuple[int, Task]]:
-        """Returns the tasks that follow the place `after`, each with its own place."""
+        """Returns up to `limit` of the host's tasks after the queue position `after`, each with its position."""
         execute, (attempts, id) = self._database.execute, divmod(after, _IDS)
         # Two queries, since SQLite seeks on neither an OR nor a row value that ends in the rowid.
         query = f"{self._select} AND attempts = ? AND source > ? ORDER BY source LIMIT ?"
@@ -76,7 +76,7 @@ class TaskLines:
         return [(place, _task(*columns)) for place, *columns in found]
 
     def last_place(self, host: str, like: int) -> int:
-        """Returns the last place among the tasks that were tried as often as the one at the place `like`."""
+        """Returns the last queue position among the tasks with as many attempts as the one at position `like`."""
         query = f"{self._select} AND attempts = ? ORDER BY source DESC LIMIT 1"
         return int(self._database.value(query, host, like // _IDS) or like)
 
@@ -88,7 +88,7 @@ class Backlog:
 
     @classmethod
     def at(cls, path: Path | str) -> Self:
-        """Opens or creates a backlog with no ledger around it. It is not synced, since it can be made again."""
+        """Opens or creates a standalone backlog. It is not synced to disk, since it can be rebuilt."""
         database = Database(path)
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
         if not (version := database.value("PRAGMA user_version")):
@@ -162,7 +162,7 @@ class Backlog:
             copy.executemany("INSERT INTO queue VALUES (?, ?, ?, 0, NULL, ?, ?, ?)", self._execute(queue))
 
     def use_cached(self, states: Iterable[tuple[int, CachedState]]) -> None:
-        """Gives these tasks their cached state, and the others none. One that has its original waits for no host."""
+        """Sets these tasks' cached state, and clears the others'. A task with a stored original needs no host slot."""
         rows = ((_encode(state), isinstance(state, HeldOriginal), task) for task, state in states)
         with self._database.transaction():
             self._execute("""
@@ -180,12 +180,13 @@ class Backlog:
             self._database.executemany("UPDATE queue SET staged_validator = ? WHERE source = ?", rows)
 
     def settle(self, outcomes: Iterable[Outcome]) -> None:
+        """Records that these outcomes' operations are done, in one transaction."""
         with self._database.transaction():
             for outcome in outcomes:
                 self.strike(outcome, outcome.operations)
 
     def strike(self, outcome: Outcome, done: Iterable[Operation]) -> None:
-        """Takes the operations that are `done` off the outcome's task, or keeps a finished run of pages."""
+        """Removes the `done` operations from the outcome's task, or records a finished run of pages."""
         execute, task = self._execute, outcome.task
         if run := outcome.run:
             execute("REPLACE INTO page_runs VALUES (?, ?, ?, ?)", (task, run.document.key, run.first, _encode(outcome)))
@@ -207,7 +208,7 @@ class Backlog:
         self._execute("UPDATE queue SET todo = todo | again WHERE again > 0")
 
     def conclude(self) -> None:
-        """Makes the failures final, since the job has come to its end. A later run judges each host afresh."""
+        """Makes all failures final when a job ends, and forgets the probe URLs, so a later run judges hosts anew."""
         with self._database.transaction():
             self._execute("DELETE FROM queue WHERE todo = 0")
             self._execute("UPDATE queue SET again = 0 WHERE again > 0")

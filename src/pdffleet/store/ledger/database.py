@@ -10,20 +10,20 @@ from urllib.parse import quote
 
 from pdffleet import filesystem
 
-# How to read a database without creating its write-ahead log, or the log's index, where that is missing.
+# URI parameters that read a database without creating a missing write-ahead log or log index.
 _WITHOUT_LOG = "immutable=1"
 _WITHOUT_INDEX = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none"
 
 
 class Database(sqlite3.Connection):
-    """A statement outside `transaction` is committed by itself."""
+    """A connection on which any statement outside `transaction` is committed at once."""
 
     def __init__(self, path: Path | str) -> None:
         """An empty `path` makes a temporary database. One that may not be written is opened for reading."""
         mode = _read_only_mode(Path(path)) if path else None
         name = f"file:{quote(os.fsencode(path), safe='')}?{mode}" if mode else path
         super().__init__(name, timeout=30, isolation_level=None, check_same_thread=False, uri=bool(mode))
-        self.is_unlocked = mode in (_WITHOUT_LOG, _WITHOUT_INDEX)  # so a writer that starts later does not know of it
+        self.is_unlocked = mode in (_WITHOUT_LOG, _WITHOUT_INDEX)  # then a writer that starts later is not blocked
         if mode == _WITHOUT_INDEX:
             self.execute("PRAGMA locking_mode = EXCLUSIVE")  # makes SQLite index the log in memory
 
@@ -54,7 +54,7 @@ def files_of(path: Path) -> tuple[Path, Path, Path]:
 
 
 def _read_only_mode(path: Path) -> str | None:
-    """Returns None if the database may be written. Otherwise no file is created, as its owner could not use it."""
+    """Returns None for a writable database, or else a mode that creates no file, which its owner could not use."""
     _, log, index = files = files_of(path)
     if not any(filesystem.is_denied(each, os.W_OK) for each in (path.parent, *files)):
         return None

@@ -1,4 +1,4 @@
-"""The lines whose rows will not change any more in this run."""
+"""Finds the lines whose rows are final for this run."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -11,7 +11,7 @@ from pdffleet.store.ledger.reports import ROW_COLUMNS, ROW_TABLES
 
 
 class FinishedLines:
-    """Gives each line once, with the columns of `reports.lines`. It remembers one bit for a line."""
+    """Yields each finished line once, with the columns of `reports.lines`. It uses one bit of memory per line."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -19,7 +19,7 @@ class FinishedLines:
         self._awaiting_upload: defaultdict[int, set[int]] = defaultdict(set)  # sources, by shard
 
     def so_far(self, ledger: Ledger, sources: Collection[int] | None) -> Iterator[Any]:
-        """Yields the lines of these sources, or of all. One that may get a final retry, or move to S3, comes later."""
+        """Yields the finished lines of these sources, or of all, except those awaiting a final retry or an upload."""
         is_final = "NOT EXISTS (SELECT 1 FROM queue WHERE source = lines.source AND (todo | again) & lines.operation)"
         if sources is None:
             return self._new(ledger, is_final, "true")
@@ -31,7 +31,7 @@ class FinishedLines:
         return self._new(ledger, is_final, among, msgspec.json.encode(wanted).decode())
 
     def the_rest(self, ledger: Ledger) -> Iterator[Any]:
-        """Yields all that is left, once the run is over."""
+        """Yields the remaining lines, once the run is over."""
         return self._new(ledger, "true", "true")
 
     def _new(self, ledger: Ledger, is_final: str, among: str, *values: str) -> Iterator[Any]:

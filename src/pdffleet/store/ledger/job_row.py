@@ -21,13 +21,13 @@ class _Column(Generic[Value]):
 
 
 class JobRow:
-    list_fingerprint = _Column[str | None]()  # a list that still has it is not read again
+    list_fingerprint = _Column[str | None]()  # the list is not read again while this matches
     list_paths = _Column[str]()  # JSON: the list's absolute path, and its path from `home`
     kept_names = _Column[str]()  # JSON: the --keep columns
     home = _Column[str | None]()  # the summary's folder at the last run
     inode = _Column[str | None]()  # of the ledger at the last run; a move keeps it, and a copy has another
     tag = _Column[str]()  # marks the objects that this job, and no copy of it, has written to S3
-    options = _Column[str]()  # JSON: those that `retry` starts from
+    options = _Column[str]()  # JSON: the options that `retry` starts from
     ocr = _Column[str | None]()  # the current OCR mode
     engine = _Column[str | None]()  # of the last run
     cloud_job = _Column[str | None]()  # JSON: a JobHandle, while a job is open on AWS
@@ -36,10 +36,10 @@ class JobRow:
     owns_refresh_report = _Column[bool]()  # refresh.jsonl may be overwritten
     has_baseline = _Column[bool]()  # the table `reported` is filled
     started = _Column[float | None]()  # the time at which the latest run that had work to do began
-    ended = _Column[float | None]()  # and at which it wrote its summary
-    sample_size = _Column[int | None]()  # while the job is held to a sample
-    seconds_a_source = _Column[float | None]()  # the scheduler's CPU time, as a sample measured it
-    summary_stamp = _Column[str | None]()  # stands for the files of the final summary; None while there is none
+    ended = _Column[float | None]()  # the time at which that run wrote its summary
+    sample_size = _Column[int | None]()  # set while the job is limited to a sample
+    seconds_a_source = _Column[float | None]()  # the scheduler's CPU time per source, measured by a sample
+    summary_stamp = _Column[str | None]()  # identifies the final summary's files; None while there are none
     summary_parts = _Column[str | None]()  # what the summary's files hold, so that a later run can show them at once
 
     def __init__(self, database: Database) -> None:

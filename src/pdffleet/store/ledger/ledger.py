@@ -38,7 +38,7 @@ class Ledger:
 
     @classmethod
     def at(cls, path: Path, writing: bool = False) -> Self:
-        """Opens a ledger. Whoever is `writing` must hold the job's lock."""
+        """Opens a ledger. With `writing`, the caller must hold the job's lock."""
         return cls(schema.connect(path, writing))
 
     def __enter__(self) -> Self:
@@ -55,7 +55,7 @@ class Ledger:
             self.job.is_planned, self.job.summary_stamp = False, None
 
     def take_list(self, entries: Iterable[Entry], fingerprint: str | None, kept_names: Collection[str]) -> None:
-        """Replaces the lines, all or nothing. Outcomes stay, so only what is new has to be done."""
+        """Replaces the lines in one transaction. Outcomes are kept, so only new lines have to be done."""
         stream, bits = iter(entries), {None: None} | {name: row.bit for name, row in FORMATS.items()}
         insert = self.database.executemany
         with self.changing():
@@ -74,12 +74,12 @@ class Ledger:
             self.job.kept_names = msgspec.json.encode(list(kept_names)).decode()
 
     def _move_members(self, members: list[tuple[str, str]]) -> None:
-        """Notes where they lie in an archive that was listed anew. Those that may now come out otherwise are redone."""
+        """Updates members' offsets after a new listing, and marks those that may have changed for redoing."""
         query = """
             SELECT id, json_extract(member, '$.checksum') IS NOT json_extract(?2, '$.checksum')
             FROM sources WHERE address = ?1 AND (member IS NOT ?2 OR json_extract(?2, '$.problem') IS NULL
                 AND EXISTS (SELECT 1 FROM outcomes WHERE source = id AND outcomes.document IS NULL
-                            AND error IN ('not_found', 'corrupt_pdf')))"""  # it could not be got out of the archive
+                            AND error IN ('not_found', 'corrupt_pdf')))"""  # extracting it failed
         redo = f"UPDATE outcomes SET redo = redo | {Redo.ASKED} WHERE source = ? AND (? OR document IS NULL)"
         for address, place in members:
             for source, is_another_file in self._execute(query, (address, place)).fetchall():
@@ -87,7 +87,7 @@ class Ledger:
                 self._execute(redo, (source, is_another_file))
 
     def move_files(self, new_place: Callable[[str, str | None], tuple[str, bool] | None]) -> None:
-        """Asks about each file, with its spelling in the list, for its new path and whether that has the same bytes."""
+        """Updates local sources' paths. `new_place` returns a file's new path and whether its bytes are the same."""
         files = "SELECT id, address, (SELECT url FROM lines WHERE source = id) FROM sources NOT INDEXED WHERE host = ''"
         for source, address, as_listed in self._execute(files):
             if place := new_place(address, as_listed):
@@ -128,7 +128,7 @@ class Ledger:
         return int(superseded)
 
     def _use_ocr(self, mode: str) -> None:
-        """OCR is no part of a recipe, since it changes only the few results that met a page whose text falls short."""
+        """Switches the OCR mode. It is not in the recipes, since it affects only results with unreadable pages."""
         was_made_otherwise = "coalesce((SELECT ocr != ?1 FROM results WHERE id = result), false)"
         made_so = """SELECT max(other.id) FROM results AS own JOIN results AS other USING (document, recipe)
             WHERE own.id = result AND coalesce(other.ocr = ?1, true)"""
@@ -141,7 +141,7 @@ class Ledger:
         self.job.ocr = mode
 
     def redo(self, codes: Collection[str], retryable: bool = False) -> None:
-        """Has the lines with these errors or warnings done again, and with `retryable` the temporary failures."""
+        """Marks for redoing the lines with these errors or warnings, and with `retryable` the temporary failures."""
         if not (codes or retryable):
             return
         codes_given = {"codes": msgspec.json.encode(list(codes)).decode(), "retryable": retryable}
@@ -158,7 +158,7 @@ class Ledger:
                     self._execute(f"UPDATE results SET destination = NULL WHERE {is_warned}", codes_given)
 
     def plan(self) -> None:
-        """Fills the queue with what the lines ask for, and have no final outcome for."""
+        """Fills the queue with each operation that a line asks for and that has no final outcome."""
         if self.job.is_planned:
             return
         with self.database.transaction():

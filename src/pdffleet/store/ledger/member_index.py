@@ -1,4 +1,4 @@
-"""The members of the archives that a list is reading, in a temporary file so that memory stays flat."""
+"""An index of the members of the archives in a list, in a temporary file so that memory use is constant."""
 
 import sqlite3
 
@@ -23,7 +23,7 @@ class MemberIndex:
             ) WITHOUT ROWID""")
 
     def add(self, archive: str, name: str, member: Member | None = None) -> str:
-        """Returns the name under which it is known: the second `a.pdf` is `a.pdf~2`."""
+        """Adds a member, and returns its unique name: the second `a.pdf` becomes `a.pdf~2`."""
         execute, unique, stored = self._database.execute, name, encode_member(member)
         while not execute("INSERT OR IGNORE INTO members VALUES (?, ?, ?, 1)", (archive, unique, stored)).rowcount:
             this = "WHERE archive = ? AND name = ?"
@@ -39,4 +39,4 @@ class MemberIndex:
     def close(self) -> None:
         self._database.close()
 
-    __del__ = close  # a list may be dropped half read
+    __del__ = close  # a list may be abandoned before its end

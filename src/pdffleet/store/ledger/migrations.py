@@ -1,7 +1,7 @@
-"""Brings what earlier releases stored to the present format. No other module knows of their formats.
+"""Migrates data stored by earlier releases to the current format. No other module knows the old formats.
 
 Format 1 was written by commit 906b5db, and format 2 by commit 0c78919. Each migration is one transaction, so a kill
-halfway leaves the old format whole.
+halfway leaves the old format intact.
 """
 
 import ast
@@ -133,7 +133,7 @@ _LEDGER_2_TO_3 = f"""
 
 
 def migrate_ledger(database: Database, root: Path) -> None:
-    """`root` is the job's folder."""
+    """Migrates a ledger in place. `root` is the job's folder."""
     notes: dict[str, Any] = dict(database.execute("SELECT * FROM notes"))
     options = json.loads(notes.get("options") or "{}")
     if is_first := database.value("PRAGMA user_version") == 1:
@@ -187,7 +187,7 @@ def _destination(outputs: str, store_to_upload_to: str | None) -> str:
 
 
 def _with_checksums(root: Path, outputs: str, made_at: float) -> str:
-    """Format 1 noted no checksums. A file gets one if its size and time show that nobody has edited it."""
+    """Adds the checksums that format 1 lacked, for each file whose size and time show that it has not been edited."""
 
     def completed(file: StoredFile) -> StoredFile:
         path = root / file.name
@@ -200,7 +200,7 @@ def _with_checksums(root: Path, outputs: str, made_at: float) -> str:
 
 
 def _former_home(database: Database, home: Path) -> str | None:
-    """Finds where the job stood, by where one of the files that its list names by a relative path now lies."""
+    """Returns the job's former folder, inferred from where a file that is listed by a relative path is now."""
     query = "SELECT url, address FROM lines JOIN sources ON id = source WHERE host = '' LIMIT 100"
     paths = [Path(path) for as_listed, path in database.execute(query) if not os.path.isabs(as_listed)]
     for above, path in itertools.product([home, *home.parents], paths):

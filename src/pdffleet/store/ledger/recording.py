@@ -1,4 +1,4 @@
-"""Writes what became of a task into the ledger: its document, its results, and an outcome for each operation."""
+"""Writes a task's outcome into the ledger: its document, its results, and an `outcomes` row for each operation."""
 
 import time
 from collections.abc import Mapping
@@ -15,19 +15,19 @@ from pdffleet.options.parts import Options
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.ledger.schema import Redo
 
-_LEARNT = "sha256", *Metadata.__struct_fields__  # a later fetch may tell what an earlier one did not
-_ADD_DOCUMENT = f"""INSERT INTO documents VALUES (?, ?{", ?" * len(_LEARNT)}) ON CONFLICT (id) DO UPDATE SET
-    {", ".join(f"{name} = coalesce(excluded.{name}, {name})" for name in _LEARNT)}"""
+_FILLED_IN_LATER = "sha256", *Metadata.__struct_fields__  # a later fetch may fill in what an earlier one left null
+_ADD_DOCUMENT = f"""INSERT INTO documents VALUES (?, ?{", ?" * len(_FILLED_IN_LATER)}) ON CONFLICT (id) DO UPDATE SET
+    {", ".join(f"{name} = coalesce(excluded.{name}, {name})" for name in _FILLED_IN_LATER)}"""
 
 
 @dataclass
 class Counts:
-    """The lines of a job, by how they stand."""
+    """The numbers of a job's lines, by state."""
 
     done: int = 0
     failed: int = 0
     total: int = 0
-    not_redone: int = 0  # these failed, and keep their earlier result
+    not_redone: int = 0  # lines whose redo failed, and which keep their earlier result
 
 
 class _Source(NamedTuple):
@@ -43,9 +43,9 @@ class _Source(NamedTuple):
 
 
 class _Earlier(NamedTuple):
-    """The outcome that a source has so far under one recipe. Where it has none, only `lines` is set."""
+    """A source's existing outcome under one recipe. If there is none, only `lines` is set."""
 
-    lines: int  # that ask for it
+    lines: int  # the number of lines that ask for it
     redo: int | None
     error: str | None
     attempts: int | None
@@ -74,9 +74,9 @@ class Recording:
         self._counts = counts
 
     def add(self, outcome: Outcome, shared: Mapping[Operation, int]) -> None:
-        """Records it within the caller's transaction. `shared` names the results that are in the ledger already.
+        """Records an outcome within the caller's transaction. Recording it twice changes no row.
 
-        An outcome that is repeated changes no row.
+        `shared` gives the IDs of existing results that the outcome reuses.
         """
         source, earlier = (
             self._source(outcome.task),
@@ -132,7 +132,7 @@ class Recording:
         return document
 
     def _confirm(self, outcome: Outcome, name: Operation, earlier: _Earlier, document: int | None) -> bool:
-        """Lets a result stand, as its source is unchanged. Returns False if it is to be redone for another reason."""
+        """Keeps the result of an unchanged source. Returns False if it must be redone for another reason."""
         if not earlier.has_outputs or earlier.document != document or earlier.redo not in (0, Redo.UNCHECKED):
             return False
         self._execute(
@@ -146,10 +146,10 @@ class Recording:
     def _keep_earlier(
         self, outcome: Outcome, failure: Result, earlier: _Earlier, source: _Source, document: int | None
     ) -> None:
-        """Leaves a row its outputs after a failure, and flags it if they are no longer of what the source holds."""
+        """Keeps a row's earlier outputs after a failure, and marks them outdated if the source has changed."""
         if not earlier.redo:
             return
-        # A site may answer with an error page for a while, but a file that is no PDF any more has changed.
+        # A site may serve an error page for a while, but a file that is no longer a PDF has changed.
         is_no_pdf = failure.error == "not_pdf" and not is_site(source.host)
         has_grown = failure.error == "too_large" and source.size is not None and source.size <= self._max_size
         has_changed = is_no_pdf or has_grown or (document or source.document) != earlier.document
@@ -173,14 +173,15 @@ class Recording:
         document: int | None,
         result: int | None,
     ) -> bool:
-        """Makes this the source's outcome, unless it has a final one. Returns False if it is to be redone at once."""
+        """Stores the new outcome, unless the source has a final one. Returns False if it must be redone at once."""
         recipe, was_done = self.recipes[new.operation], earlier.redo == 0
         if not (new.error or result):
-            # What was read by range is not shared, since only a server's word ties it to a hash.
+            # A file read by range has no hash, so its result is not shared: only the server says which bytes it is.
             destination = self.destination if outcome.version and outcome.version.sha256 else None
             result = self._ledger.results.add(new, document, recipe, self.ocr, destination, outcome.page_count)
 
-        # A row does not change for a final retry that finds the same, since not every run is long enough for one.
+        # A final retry that fails in the same way leaves the row unchanged, since not every run lasts long enough for
+        # one.
         found_the_same = outcome.retryable and earlier.attempts and new.error == earlier.error
         is_final_retry = source.awaiting_retry & FORMATS[new.operation].bit
         if was_done and not (earlier.error and (not new.error or (is_final_retry and not found_the_same))):
@@ -196,7 +197,7 @@ class Recording:
                 outcome.page_count, outcome.host, finished, redo,
             ),
         )  # fmt: skip
-        if was_done:  # as a failure
+        if was_done:  # it was counted as a failure
             self._counts.done -= earlier.lines
             self._counts.failed -= earlier.lines
         if not redo:

@@ -1,4 +1,4 @@
-"""What is read out of a ledger: its lines with their outcomes, and counts."""
+"""Read-only queries on a ledger: its lines with their outcomes, and counts."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -14,7 +14,7 @@ from pdffleet.store.sinks.contract import without_member
 _WITH_RESULTS = f"{LINES_AND_OUTCOMES} LEFT JOIN results ON results.id = result AND error IS NULL"
 _WARNINGS = "warnings || iif(outdated IS NULL, '', ' outdated')"
 _HOST = "(SELECT host FROM sources WHERE sources.id = lines.source)"
-_HAS_A_ROW = "(redo IS NOT NULL OR lines.source IS NULL)"  # even one that stands only until it is redone
+_HAS_A_ROW = "(redo IS NOT NULL OR lines.source IS NULL)"  # includes a row that is waiting to be redone
 
 ROW_TABLES = f"{_WITH_RESULTS} LEFT JOIN documents ON documents.id = outcomes.document"
 ROW_COLUMNS = f"""line, lines.operation, url, iif(problem IS NULL, error, 'bad_line'), coalesce(problem, message),
@@ -29,7 +29,7 @@ ResultRows = Iterator[tuple[int, int, str, int | None]]
 
 
 class Group(NamedTuple):
-    """Lines that fared alike."""
+    """Lines with the same error, status, host and warnings."""
 
     error: str | None
     http_status: int | None
@@ -52,7 +52,7 @@ class ListFindings(NamedTuple):
 
 
 def progress(ledger: Ledger) -> tuple[int, int, int]:
-    """Counts the lines that are done, have failed, and all. A sample counts no line that it will leave waiting."""
+    """Returns the numbers of done, failed and all lines. Lines that a sample leaves waiting are not counted."""
     counted = "redo = 0 OR lines.source IS NULL OR lines.source IN sample" if sample.is_confined(ledger) else "true"
     done, failed, total = ledger.database.execute(f"""
         SELECT count(problem) + total(redo = 0), count(problem) + total(redo = 0 AND error IS NOT NULL), count(*)
@@ -66,7 +66,7 @@ def lines_with_a_result(ledger: Ledger, only_failed: bool = False) -> int:
 
 
 def freeze(ledger: Ledger) -> None:
-    """Makes every report from now on show the same moment of a running job."""
+    """Starts a read transaction, so that all later queries see the same snapshot of a running job."""
     ledger.database.execute("BEGIN")
 
 
@@ -80,7 +80,7 @@ def without_waiting_lines(ledger: Ledger) -> Ledger:
 
 
 def groups(ledger: Ledger) -> Iterator[Group]:
-    """Yields the groups, the largest first."""
+    """Yields the lines' groups, the largest first."""
     query = f"""
         SELECT iif(problem IS NULL, error, 'bad_line') AS code, iif(error = 'http_error', http_status, NULL) AS status,
                iif(error IS NULL, '', coalesce(final_host, {_HOST})) AS site, {_WARNINGS} AS cases,
@@ -109,12 +109,12 @@ def last_result_at(ledger: Ledger) -> float | None:
 
 
 def last_place(ledger: Ledger) -> int:
-    """A row's place is its rank in the list, from 1. Rows may share a line's number, but not a place."""
+    """Returns the last row's position in the list, from 1. Rows may share a line number, but not a position."""
     return int(ledger.database.value("SELECT coalesce(max(rowid), 0) FROM lines"))
 
 
 def rows_between(ledger: Ledger, first: int, last: int) -> Iterator[Any]:
-    """Yields each row's place, its host, what other lines made of its source, and then the columns of `lines`."""
+    """Yields each row's position, its host, its source's outputs for other operations, and the columns of `lines`."""
     other_outputs = f"""
         SELECT nullif(json_group_object(CAST(other.operation AS TEXT), json(made.outputs)), '{{}}')
         FROM outcomes AS theirs CROSS JOIN recipes AS other ON other.id = theirs.recipe
@@ -130,7 +130,7 @@ def rows_between(ledger: Ledger, first: int, last: int) -> Iterator[Any]:
 
 
 def fingerprint(ledger: Ledger, first: int, last: int) -> str | None:
-    """Returns a text that changes whenever one of these rows does, or None if there is no row yet."""
+    """Returns a string that changes whenever one of these rows does, or None if there is no row yet."""
     query = f"""SELECT count(*), total(finished), total(length(outputs)), count(outdated) FROM {_WITH_RESULTS}
         WHERE lines.rowid BETWEEN ? AND ? AND {_HAS_A_ROW}"""
     sums = ledger.database.execute(query, (first, last)).fetchone()
@@ -142,9 +142,10 @@ def last_result(ledger: Ledger) -> int:
 
 
 def results(ledger: Ledger, operations: int, ids: tuple[int, int] | None = None) -> ResultRows:
-    """Yields the document, operation, outputs and page count of each result on this disk, in the order of their making.
+    """Yields the document, operation, outputs and page count of each result on this disk, oldest first.
 
-    They are those that a line points at, or else those from the first to the last of `ids`. `operations` are bits.
+    With `ids`, the results are those in that inclusive range, and otherwise those that a line uses. `operations` is a
+    mask.
     """
     which = "BETWEEN ? AND ?" if ids else f"IN (SELECT result FROM {LINES_AND_OUTCOMES} WHERE error IS NULL)"
     query = f"""SELECT coalesce(document, -results.id), made_by.operation, outputs, page_count

@@ -1,4 +1,4 @@
-"""The results, and the files that they refer to: which can be shared, which are lost, and which are no longer used."""
+"""The `results` table and its files: which can be shared, which are lost, and which are no longer used."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -36,7 +36,7 @@ class Results:
     def add(
         self, result: Result, document: int | None, recipe: int, ocr: str, destination: str | None, pages: int | None
     ) -> int | None:
-        """Returns its id."""
+        """Inserts a result, and returns its ID."""
         shard = next((file.container for file in result.outputs if file.is_packed), None)
         are_pages_known = all(case in result.warning_pages for case in result.warnings)
         return self._execute(
@@ -62,7 +62,7 @@ class Results:
         return self._first(condition, bytes.fromhex(sha256), recipe, destination, ocr)
 
     def possibly_of(self, version: Version, source: int, recipe: int) -> Stored | None:
-        """Returns the source's own result if, for want of a hash, it cannot be told whether it is of this version."""
+        """Returns the source's own result if it may be of this version, but a missing hash prevents a comparison."""
         condition = f"""outcomes JOIN results ON results.id = result JOIN documents ON documents.id = outcomes.document
             WHERE source = ? AND outcomes.recipe = ? AND error IS NULL AND NOT redo & {Redo.LOST | Redo.OTHER_OCR}
             AND coalesce(size = ?, true) AND (sha256 IS NULL OR ? IS NULL)"""
@@ -81,7 +81,7 @@ class Results:
         return (file for (outputs,) in self._execute("SELECT outputs FROM results") for file in decode_outputs(outputs))
 
     def mark_lost(self, is_there: Callable[[StoredFile], bool], is_kept: Callable[[StoredFile], bool]) -> bool:
-        """Has each current result and run of pages that lacks a file made again. Returns whether a line is affected."""
+        """Marks current results and page runs that lack a file for redoing. Returns whether any line is affected."""
 
         def run_is_whole(stored: str) -> bool:
             run = decode_outcome(stored)
@@ -116,7 +116,7 @@ class Results:
             self._execute("DELETE FROM page_runs")
 
     def unused_files(self) -> Iterator[list[StoredFile]]:
-        """Yields each file or shard that no outcome leads to, as all that the results say of it."""
+        """Yields, for each file or shard that no outcome uses, all the results' records of it."""
         if not self._database.value(f"SELECT 1 FROM results WHERE NOT {_IS_USED}"):
             return
         self._database.create_function("without_member", 1, without_member)
@@ -125,7 +125,7 @@ class Results:
         yield from (decode_outputs(files) for (files,) in self._execute(query))
 
     def forget_unused(self) -> None:
-        """Call it once their files are deleted. Those in a shard that is still used are kept, to verify it by."""
+        """Forgets unused results, once their files are deleted. Those in a shard still in use are kept to verify it."""
         with self._database.transaction():
             self._execute(f"DELETE FROM shards WHERE id NOT IN (SELECT shard FROM results WHERE shard AND {_IS_USED})")
             self._execute(

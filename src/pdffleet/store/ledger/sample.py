@@ -36,10 +36,11 @@ def sources_timed(ledger: Ledger) -> int:
 
 
 def confine(ledger: Ledger, sources: int) -> None:
-    """Takes all but the sample out of the plan, for as long as this ledger is open.
+    """Removes all sources outside the sample from the plan, for as long as this ledger is open.
 
-    The sample is the sources with the lowest hashes. So it does not depend on the list's order, and a larger one holds
-    every smaller one. A file goes by its spelling in the list, which stays when its folder is moved.
+    The sample is the sources with the lowest hashes, so it does not depend on the list's order, and a larger sample
+    contains every smaller one. A file is hashed by its spelling in the list, which stays the same when its folder is
+    moved.
     """
     database = ledger.database
     database.create_function("rank_of", 1, _rank_of, deterministic=True)
@@ -58,7 +59,7 @@ def is_confined(ledger: Ledger) -> bool:
 
 
 def note_costs(ledger: Ledger, outcomes: Iterable[Outcome], options: ConvertOptions) -> None:
-    """Notes what each task cost. A later try that fails again says less than the first, so it is left out."""
+    """Records what each task cost. A retry that fails again is less informative, so the first cost is kept."""
     with ledger.database.transaction():
         for outcome in outcomes:
             if not outcome.run and (bits := bits_of(outcome.operations)):
@@ -69,7 +70,7 @@ def note_costs(ledger: Ledger, outcomes: Iterable[Outcome], options: ConvertOpti
 
 
 def observations(ledger: Ledger, options: ConvertOptions, most: int) -> list[Observation]:
-    """Returns what became of the sources that `confine` chose. The first `most` of them are a random sample too."""
+    """Returns the outcomes of the first `most` sources that `confine` chose, which are themselves a random sample."""
     rows = ledger.database.execute(
         f"""SELECT sources.id, host, retryable, attempts, outcomes.page_count, outputs, operation,
                   error || iif(error = 'http_error' AND http_status, ' ' || http_status, ''),
@@ -101,7 +102,7 @@ def sources_by_host(ledger: Ledger) -> Iterable[tuple[str, int, int]]:
 
 
 def _cost_of(ledger: Ledger, task: int, options: ConvertOptions) -> Cost | None:
-    """Adds up a source's operations, which may have been done in several runs. The full run downloads it once."""
+    """Returns a source's total cost over several runs, with one download only, as in the full run."""
     query = "SELECT recipes, operations, cost FROM costs WHERE source = ? ORDER BY rowid"
     total, covered = None, 0
     for recipes, bits, stored in ledger.database.execute(query, (task,)):
@@ -113,7 +114,7 @@ def _cost_of(ledger: Ledger, task: int, options: ConvertOptions) -> Cost | None:
 
 @functools.lru_cache(maxsize=256)
 def _recipes(options: ConvertOptions, bits: int) -> str:
-    """A cost holds only for the options that shape its operations."""
+    """Returns a digest of the options that affect these operations, since a cost is valid only under them."""
     recipes = catalogue.recipes(options)
     words = [(name, recipes[name]) for name in operations_in(bits)], options.ocr_mode
     return hashlib.sha256(repr(words).encode()).hexdigest()[:16]

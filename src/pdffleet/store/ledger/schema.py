@@ -1,8 +1,10 @@
 """The ledger's tables, and how a ledger is created and opened.
 
-A result belongs to a document and a recipe. A line reaches it through the outcome of its source under the current
-recipe. So duplicates are outcomes that share a result, a change of options only makes other recipes current, and a file
-may be deleted only when no outcome leads to it.
+A source is a distinct link, file or archive member. A document is a PDF's bytes. A recipe is an operation with the
+options that affect its output. A result is the files made from a document by a recipe.
+
+A line reaches its result through the outcome of its source under the current recipe. Duplicates are outcomes that share
+a result, a change of options only makes other recipes current, and a file may be deleted only when no outcome uses it.
 """
 
 import contextlib
@@ -14,12 +16,12 @@ from pdffleet import filesystem
 from pdffleet.errors import UsageError
 from pdffleet.store.ledger.database import Database
 
-FORMAT = 3  # a change to the tables raises it, and needs a step in migrations.py
+FORMAT = 3  # increase it when the tables change, and add a step to migrations.py
 _APPLICATION = 0x70646666  # "pdff"
 
 
 class Redo(enum.IntEnum):
-    """The reasons to do a line again, as bits. Unless its files are lost, its outcome stands until then."""
+    """The reasons to redo a line, as bits. Its outcome is shown until then, unless its files are lost."""
 
     ASKED = 1
     OTHER_OCR = 2  # until --ocr is changed back
@@ -133,7 +135,7 @@ TABLES = f"""
     INSERT INTO job DEFAULT VALUES;
 """
 
-# Each line with its outcome. That is null for a bad line, and for one that has none to show.
+# Joins each line to its outcome, which is null for a bad line and where there is none or its files are lost.
 LINES_AND_OUTCOMES = f"""lines
     LEFT JOIN recipes ON recipes.operation = lines.operation AND is_current
     LEFT JOIN outcomes ON outcomes.source = lines.source AND outcomes.recipe = recipes.id AND NOT redo & {Redo.LOST}"""
@@ -141,13 +143,13 @@ CURRENT_RECIPES = "(SELECT id FROM recipes WHERE is_current)"
 
 
 def connect(path: Path, writing: bool) -> Database:
-    """A reader holds no lock on the job, so it migrates a copy: an older release may be at work on the ledger."""
+    """Opens a ledger, migrating it if needed. A reader migrates a copy, since an older release may be writing to it."""
     if writing and not path.exists():
         _create(path)
     with contextlib.ExitStack() as on_failure:
         database = on_failure.enter_context(contextlib.closing(Database(path)))
         if _format_of(database, path) < FORMAT:
-            from pdffleet.store.ledger import migrations  # it imports this module
+            from pdffleet.store.ledger import migrations  # imported late: it imports this module
 
             if not writing:
                 with contextlib.closing(database):
@@ -187,7 +189,7 @@ def _format_of(database: Database, path: Path) -> int:
 
 
 def _create(path: Path) -> None:
-    """Builds the ledger under another name first, so that `status` never meets half of one."""
+    """Creates a ledger under a temporary name and renames it, so that `status` never sees a half-made one."""
     with filesystem.temporary_folder(path.parent) as folder:
         draft = Path(folder, path.name)
         draft.touch(mode=0o600)  # it holds links with their passwords, and --header

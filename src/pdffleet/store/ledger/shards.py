@@ -40,7 +40,7 @@ class Shards:
         self._execute("DELETE FROM shards WHERE name = ?", (name,))
 
     def uploaded(self, name: str, address: str) -> None:
-        """Points the shard's results at its new place."""
+        """Points the shard's results at its S3 address."""
         old, new = (msgspec.json.encode(f"{each}#").decode()[:-1] for each in (name, address))
         shard = self._database.value("SELECT id FROM shards WHERE name = ?", name)
         with self._database.transaction():

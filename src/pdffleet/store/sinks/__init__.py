@@ -1,1 +1,1 @@
-"""Where converted files go, and where files wait between two tasks of a job."""
+"""Sinks, which store converted files, and intermediate stores, which hold files between two tasks of a job."""

@@ -1,4 +1,4 @@
-"""A prefix in S3."""
+"""Sinks and an intermediate store under an S3 prefix."""
 
 import base64
 import contextlib
@@ -20,7 +20,7 @@ _OWNER = "pdffleet-job"  # in an object's metadata: the tag of the job that wrot
 
 
 class S3Sink:
-    """A prefix that only one job writes to. A file's name in it is its whole address."""
+    """A sink under a prefix that only one job writes to. A stored file's name is its full s3:// address."""
 
     def __init__(self, client: Any, address: str = "", job_tag: str = "") -> None:
         self._client = client
@@ -50,7 +50,7 @@ class S3Sink:
         return address
 
     def commit(self) -> None:
-        """An upload is durable as soon as it returns."""
+        """Does nothing, since an upload is durable as soon as it returns."""
 
     def chunks(self, file: StoredFile) -> Iterator[bytes]:
         if file.size or not file.is_packed:  # a range cannot be empty
@@ -88,7 +88,7 @@ class S3Sink:
             return None
 
     def _is_ours(self, head: dict[str, Any], file: StoredFile) -> bool:
-        """Tells whether this job wrote an object, and it still has the file's bytes."""
+        """Returns whether this job wrote an object, and it still has the file's bytes."""
         metadata = {name.lower(): value for name, value in head["Metadata"].items()}
         if (metadata.get(_OWNER), head["ContentLength"]) != (self._job_tag, file.size):
             return False
@@ -98,11 +98,11 @@ class S3Sink:
 
 
 class StoreSink(S3Sink):
-    """The prefix of --store, which people and other jobs may write to. It overwrites nothing of theirs."""
+    """The sink for --store, whose prefix people and other jobs may write to. It never overwrites their objects."""
 
     def _address_for(self, file: StoredFile) -> str:
         def is_free(address: str) -> bool:
-            # S3 answers 403 for an absent object to one who may not list the bucket.
+            # S3 answers 403 for a missing object if the caller may not list the bucket.
             head = self._head(address, absent=(HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN))
             return not head or self._is_ours(head, replace(file, name=address))
 

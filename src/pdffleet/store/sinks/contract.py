@@ -1,4 +1,4 @@
-"""What a sink can do, and what the files in it are called."""
+"""The interfaces of sinks and intermediate stores, and the naming of output files."""
 
 import hashlib
 import itertools
@@ -11,34 +11,34 @@ from typing import Protocol
 from pdffleet.model.outcome import StoredFile
 from pdffleet.model.task import Task
 
-TASKS_A_FOLDER = 500
-FOLDERS_A_FOLDER = 1000
-PAGES_A_FOLDER = 2000
+TASKS_PER_FOLDER = 500
+FOLDERS_PER_FOLDER = 1000
+PAGES_PER_FOLDER = 2000
 
 _PAGE = re.compile(r"[/_.]page-([0-9]+)[^/]*$")  # a file in a folder, or a member of a shard
-_TAG = re.compile(r"(?<=\d-)[0-9a-f]{8}(?!\.tar)")  # a shard's is random already
+_TAG = re.compile(r"(?<=\d-)[0-9a-f]{8}(?!\.tar)")  # a shard's tag is already random
 _MEMBER = re.compile(r"(?<=\.tar)#[\w.-]+$")
 
 
 class Sink(Protocol):
-    """A file appears whole or not at all, and adding one twice is harmless."""
+    """A destination for outputs. A file appears whole or not at all, and adding one twice is harmless."""
 
     def add(self, path: str, name: str) -> str:
-        """Take the file over. Returns the name under which it is kept."""
+        """Moves the file at `path` into the sink, and returns the name under which it is stored."""
 
     def commit(self) -> None:
-        """Returns once all that was added will outlive this process. Only then is an outcome reported."""
+        """Returns once all added files will outlive this process. An outcome is reported only after that."""
 
 
 class ReadableSink(Sink, Protocol):
-    """A sink as the job sees it afterwards."""
+    """A sink whose files can also be read and deleted."""
 
     def chunks(self, file: StoredFile) -> Iterator[bytes]: ...
 
     def delete(self, files: Sequence[StoredFile], size: int | None) -> bool:
-        """Deletes the file that these describe, or the shard of this `size` that they are members of.
+        """Deletes the file that `files` describe, or the shard of this `size` that they are members of.
 
-        Returns False if it was left, because somebody else has written or changed it.
+        Returns False if it was kept because somebody else has written or changed it.
         """
 
 
@@ -46,14 +46,14 @@ class IntermediateStore(Protocol):
     """Files that one task leaves for a later one, which may run on another machine."""
 
     def put(self, path: str, name: str) -> None:
-        """Take the file over."""
+        """Moves the file at `path` into the store."""
 
     def get(self, name: str, spare_path: str) -> str | None:
-        """The file's path on this disk, which may be `spare_path`; None where it is gone."""
+        """Returns the file's local path, or None if it is gone. A remote file is downloaded to `spare_path`."""
 
 
 def is_remote(name: str) -> bool:
-    """Tells an address from a path within the job's folder."""
+    """Returns whether the name is an S3 address, and not a path within the job's folder."""
     return "://" in name
 
 
@@ -65,13 +65,13 @@ def is_made_of(file: StoredFile, chunks: Iterable[bytes]) -> bool:
 
 
 def names_like(name: str) -> Iterator[str]:
-    """Yields the name, and then the names to use where it is taken."""
+    """Yields the name, and then numbered alternatives for when it is taken."""
     stem, extension = os.path.splitext(name)
     return itertools.chain([name], (f"{stem}-{copy}{extension}" for copy in itertools.count(2)))
 
 
 def page_digits(name: str) -> str | None:
-    """Returns the page's number as it stands in the name of an output that is one page of several."""
+    """Returns the page number in the name of a per-page output, or None for any other output."""
     return found[1] if (found := _PAGE.search(name)) else None
 
 
@@ -88,9 +88,9 @@ def without_member(name: str) -> str:
 def output_name(task: Task, recipe: str, content: str, ending: str) -> str:
     """Returns the name of a task's output. `ending` is ".txt", "-12.png" for one page, or "-table-0001.csv".
 
-    `content` stands for the source's bytes, so that each version of a source has files of its own.
+    `content` identifies the source's bytes, so that each version of a source has files of its own.
     """
-    upper, lower = divmod(task.id // TASKS_A_FOLDER, FOLDERS_A_FOLDER)
+    upper, lower = divmod(task.id // TASKS_PER_FOLDER, FOLDERS_PER_FOLDER)
     tag = _tag(f"{task.source} {recipe} {content}")
     stem = f"files/{upper:02}/{lower:03}/{task.id:06}-{tag}"
     page, extension = ending.split(".", 1)
@@ -99,7 +99,7 @@ def output_name(task: Task, recipe: str, content: str, ending: str) -> str:
     if not page[1:].isdecimal():  # a document and its figures must share one folder
         return f"{stem}-0/{ending[1:]}"
     number = int(page[1:])
-    return f"{stem}-{number // PAGES_A_FOLDER}/page-{number:04}.{extension}"
+    return f"{stem}-{number // PAGES_PER_FOLDER}/page-{number:04}.{extension}"
 
 
 def _tag(text: str) -> str:

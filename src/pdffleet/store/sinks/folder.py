@@ -1,4 +1,4 @@
-"""A folder on the same disk as the files that it is given."""
+"""A sink and an intermediate store in a local folder, on the same disk as the files that are moved into them."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ _CHUNK = 1024 * 1024
 
 
 class FolderSink:
-    """It overwrites only a file that is empty or has the same bytes."""
+    """A sink in a local folder. It overwrites only a file that is empty or has the same bytes."""
 
     def __init__(self, root: Path) -> None:
         self._root = os.fspath(root)
@@ -29,14 +29,14 @@ class FolderSink:
                 if (size := os.path.getsize(target)) == os.path.getsize(path):
                     filesystem.discard(path)
                     return candidate
-                if size:  # a power cut has cut it short, or a person has
+                if size:  # truncated by a power cut or by a person, so keep a copy
                     filesystem.set_aside(Path(target))
                 break
         _move(path, target)
         return candidate
 
     def commit(self) -> None:
-        """Nothing is synced. The next run notices a file that a power cut has cut short, and makes it again."""
+        """Does nothing: files are not synced. The next run remakes any file that a power cut has truncated."""
 
     def chunks(self, file: StoredFile) -> Iterator[bytes]:
         with open(os.path.join(self._root, file.container), "rb") as opened:

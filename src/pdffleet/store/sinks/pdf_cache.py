@@ -1,4 +1,4 @@
-"""Spares a worker fetching a long document from the intermediate store again for each run of its pages."""
+"""Caches long documents on a worker, so that each run of pages need not fetch them from the intermediate store."""
 
 import os
 import secrets
@@ -17,7 +17,7 @@ class PdfCache:
         self._lock = threading.Lock()
 
     def get(self, intermediates: IntermediateStore, name: str, spare_path: str) -> str | None:
-        """Each caller gets a hard link of its own, so a file can leave the cache while it is in use."""
+        """Returns the PDF's local path. Each caller gets its own hard link, so a file can be evicted while in use."""
         with self._lock:
             if name in self._paths:
                 os.link(self._paths[name], spare_path)

@@ -1,4 +1,4 @@
-"""A tar file of outputs. It is a whole tar at every moment, so a kill leaves nothing for a reader to trip on."""
+"""Writes a shard: a tar file of outputs. It is a valid tar at every moment, even if the process is killed."""
 
 import contextlib
 import os
@@ -16,12 +16,12 @@ _OUR_MEMBER = re.compile(r"\d{6,}\.((page|table|figure)-[\w-]+\.|searchable\.)?\
 class ShardWriter:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(exist_ok=True)
-        self.size = 0  # without its end
+        self.size = 0  # bytes, without the end-of-archive blocks
         self._file = path.open("xb")
         self._held_back: tuple[int, bytes] | None = None
 
     def add(self, path: str, member: str) -> int:
-        """Returns the offset of its bytes."""
+        """Appends the file as `member`, and returns the offset of its data."""
         info = tarfile.TarInfo(member)
         info.size, info.mtime = os.path.getsize(path), int(time.time())
         header = info.tobuf(tarfile.GNU_FORMAT)
@@ -38,7 +38,7 @@ class ShardWriter:
         if self._held_back:
             (place, header), self._held_back = self._held_back, None
             self._file.write(END)
-            self._file.seek(place)  # which flushes
+            self._file.seek(place)  # seeking also flushes
             self._file.write(header)
             self._file.seek(self.size)
 
@@ -48,8 +48,8 @@ class ShardWriter:
             os.fsync(self._file.fileno())
 
 
-def cut_back(path: Path, size: int) -> None:
-    """Ends a shard after its last whole member within `size` bytes, unless a person has rewritten it."""
+def truncate_shard(path: Path, size: int) -> None:
+    """Truncates a shard after its last whole member within `size` bytes, unless a person has rewritten it."""
     end, found_size = 0, path.stat().st_size
     with contextlib.suppress(tarfile.ReadError), tarfile.open(path, "r:") as shard:
         for member in shard:
@@ -58,7 +58,7 @@ def cut_back(path: Path, size: int) -> None:
             if (after := member.offset_data + member.size + -member.size % _BLOCK) <= min(size, found_size):
                 end = after
     if end < size and found_size >= end + len(END) and found_size % tarfile.RECORDSIZE == 0:
-        return  # tar has taken members out, and padded the rest
+        return  # somebody removed members with tar, which pads the rest
     with path.open("r+b") as file:
         file.seek(end)
         file.write(END)

@@ -1,4 +1,4 @@
-"""Where outputs wait to be packed."""
+"""The spool, in which outputs wait to be packed into shards."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from pdffleet.model.attachments import DOCUMENT
 from pdffleet.store.sinks.folder import IntermediateFolder
 
-_FOLDER = ".pdffleet-stash/spool/"  # in the intermediate store, since a long PDF's images wait there across a kill
+_FOLDER = ".pdffleet-stash/spool/"  # in the intermediate store, so a long PDF's images survive a kill
 
 
 class Spool:
@@ -21,7 +21,7 @@ class Spool:
         return name
 
     def commit(self) -> None:
-        """Nothing is synced, as in a `FolderSink`."""
+        """Does nothing: files are not synced, as in a `FolderSink`."""
 
 
 def is_spooled(name: str) -> bool:
@@ -29,7 +29,7 @@ def is_spooled(name: str) -> bool:
 
 
 def member_name(task: int, spooled: str) -> str:
-    """Names a shard's member so that webdataset, which groups by the text before the first dot, finds its sample."""
+    """Returns an output's name in a shard. webdataset groups members by the text before the first dot."""
     name = os.path.basename(spooled)
     part = name.partition("_")[2].removeprefix(f"{DOCUMENT}.")
     return f"{task:06}.{part or name.partition('.')[2]}"

@@ -1,1 +1,1 @@
-"""Lists the PDFs that a crawl has captured, also where some of its records are damaged."""
+"""Lists the PDFs captured in a WARC file (a web crawl), even if some of its records are damaged."""

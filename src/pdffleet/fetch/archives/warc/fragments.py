@@ -1,4 +1,7 @@
-"""Cuts a crawl wherever a record seems to start. A fragment is a record, unless a payload holds such a start."""
+"""Splits a WARC file into fragments wherever a record seems to start, since record lengths cannot be trusted.
+
+A fragment is a whole record, unless a payload contains something that looks like a record's start.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,38 +14,39 @@ from pdffleet.fetch.archives.warc.gzip_members import Boundary, GzipMembers
 from pdffleet.fetch.archives.warc.headers import LONGEST_START, RECORD_START, TERMINATOR, Head
 
 _RECORD_END = re.compile(TERMINATOR + rb"(\Z|" + RECORD_START.pattern + rb")")
-_REMAINS = re.compile(rb"WARC-|%PDF-|%%EOF|\0")  # of a record whose header is lost
-_SHORTEST_RECORD = 64
+_REMAINS = re.compile(rb"WARC-|%PDF-|%%EOF|\0")  # traces of a record whose header is lost
+_SHORTEST_RECORD = 64  # bytes; fewer stray bytes than this cannot be a lost record
 _BLANK = bytes(16)
 _EOF = b"%%EOF"
 
 
 class Tail(NamedTuple):
-    """How a fragment ends."""
+    """What was found at the end of a fragment. Offsets count decompressed bytes."""
 
     content_end: int  # only line breaks lie between here and `following`
     following: int  # where the next fragment starts
-    end: int | None  # where the terminator before that starts, if there is one
+    end: int | None  # where the record terminator before `following` starts, if there is one
     ends_as_pdf: bool
-    is_before_header: bool  # or before the end of the file
+    is_before_header: bool  # a record header or the end of the file follows
     is_last: bool
-    has_remains: bool  # it may hold what is left of another record
-    is_blanked: bool  # zeros stand in place of its terminator
-    gzip_end: Boundary | None  # if a gzip member ends with it
+    has_remains: bool  # the fragment may contain traces of another record
+    is_blanked: bool  # its terminator is overwritten with zeros
+    gzip_end: Boundary | None  # set if a gzip member ends with the fragment
 
     def closes(self, offset: int | None) -> bool:
+        """Returns whether `offset` lies within the line breaks that end the fragment."""
         return offset is not None and self.content_end <= offset <= self.following
 
 
 class Fragment(NamedTuple):
     head: Head
     tail: Tail
-    gzip_start: Boundary | None  # if a gzip member starts with it
+    gzip_start: Boundary | None  # set if a gzip member starts with the fragment
 
     @property
     def is_sound(self) -> bool:
-        """Tells whether one of its lengths leads exactly to its terminator."""
-        return self.tail.end is not None and self.tail.end in (self.head.stated_end, self.head.promised_end)
+        """Whether the record's or the server's Content-Length ends exactly at the fragment's terminator."""
+        return self.tail.end is not None and self.tail.end in (self.head.stated_end, self.head.http_end)
 
     @property
     def is_gzip_member(self) -> bool:
@@ -51,8 +55,8 @@ class Fragment(NamedTuple):
 
     @property
     def end(self) -> int:
-        """Returns where its block ends. Writers differ in their line breaks, so a length among those is weighed."""
-        tail, stated, promised = self.tail, self.head.stated_end, self.head.promised_end
+        """The offset at which the content ends. Trailing line breaks vary by writer, so the lengths help to decide."""
+        tail, stated, promised = self.tail, self.head.stated_end, self.head.http_end
         if tail.end is None:
             return next((end for end in (stated, promised) if end and tail.closes(end)), tail.following)
         if stated == tail.end:
@@ -73,7 +77,7 @@ def read(stream: Stream, members: GzipMembers | None) -> Iterator[Fragment]:
 def _pass_block(stream: Stream, head: Head, members: GzipMembers | None) -> Tail:
     """Reads up to the next record's start, or past a terminator at the stated end, whichever comes first."""
     stated = head.stated_end
-    if isinstance(stream, FileStream) and stated and (head.promised_end or stated) >= stated:
+    if isinstance(stream, FileStream) and stated and (head.http_end or stated) >= stated:
         stream.jump(stated, _RECORD_END)
     content_end, last_content, last_bytes, has_remains, gzip_end = stream.position, b"", b"", False, None
     is_closed = is_blanked = is_over = False
@@ -112,7 +116,7 @@ def _pass_block(stream: Stream, head: Head, members: GzipMembers | None) -> Tail
 
 
 def _has_remains(head: Head, position: int, content: bytes) -> bool:
-    """Looks for signs of a lost record: any past the stated end, and before it the end of a PDF in what is none."""
+    """Returns whether `content` shows traces of a lost record. Before the stated end, only %%EOF in a non-PDF does."""
     if position < (head.stated_end or 0):
         return not head.member and _EOF in content
     return len(content) >= _SHORTEST_RECORD and bool(_REMAINS.search(content, max(0, head.payload - position)))

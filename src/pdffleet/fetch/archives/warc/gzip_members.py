@@ -1,4 +1,4 @@
-"""Unpacks a gzipped crawl up to its first damage, and finds the member at which to go on."""
+"""Decompresses a gzipped WARC file up to the first damage, and finds the gzip member at which to resume."""
 
 import collections
 import contextlib
@@ -14,13 +14,13 @@ from pdffleet.fetch.archives.kinds import WARC_MAGIC
 from pdffleet.fetch.archives.stream import FileStream
 
 _MEMBER_START = re.compile(rb"\x1f\x8b\x08")
-_LOOKED_AT = 2048  # packed bytes, which hold a member's header and the start of its data
-_LONGEST_OVERRUN = 1024 * 1024  # zlib may take the members after a damaged one for more of its data
-_FREE_REREADING = 16 * _LONGEST_OVERRUN
+_SAMPLE_SIZE = 2048  # compressed bytes, enough for a member's header and the start of its data
+_LONGEST_OVERRUN = 1024 * 1024  # bytes; zlib may read the members after a damaged one as more of its data
+_FREE_REREADING = 16 * _LONGEST_OVERRUN  # bytes that may be reread whatever the size of the file
 
 
 class Boundary(NamedTuple):
-    """A place between two gzip members."""
+    """A position between two gzip members, as a decompressed and a compressed offset."""
 
     number: int
     unpacked: int
@@ -28,12 +28,12 @@ class Boundary(NamedTuple):
 
 
 class GzipMembers:
-    """An iterable of the unpacked bytes from `start` on. How they ended is known once they have."""
+    """An iterable of the decompressed bytes from `start` on. `is_cut` and `is_damaged` are set once it is exhausted."""
 
     def __init__(self, file: RangedFile, start: int = 0, reread: int = 0) -> None:
         self.start = start
         self.is_cut = self.is_damaged = False
-        self.following: GzipMembers | None = None  # those after the damage
+        self.following: GzipMembers | None = None  # the members after the damage
         self._file, self._reread = file, reread
         self._boundaries = collections.deque([Boundary(0, 0, start)])
 
@@ -51,13 +51,13 @@ class GzipMembers:
         self.is_cut = not self.is_damaged
 
     def boundary(self, first: int, last: int) -> Boundary | None:
-        """Returns the last boundary between these unpacked offsets. `last` must never go back."""
+        """Returns the last boundary between these decompressed offsets. `last` must not decrease between calls."""
         while len(self._boundaries) > 1 and self._boundaries[1].unpacked <= last:
             self._boundaries.popleft()
         return self._boundaries[0] if first <= self._boundaries[0].unpacked else None
 
-    def lost_only(self, size: int) -> bool:
-        """Tells by the trailer before the next good member whether the damage is within one member of this size."""
+    def is_one_member_lost(self, size: int) -> bool:
+        """Returns whether only one member, of `size` bytes, is damaged, by the trailer before the next good one."""
         end = self.following.start if self.following else self._file.size
         return byte_ranges.read(self._file, max(0, end - 4), 4) == (size % 2**32).to_bytes(4, "little")
 
@@ -66,12 +66,12 @@ class GzipMembers:
             self._boundaries.append(Boundary(latest.number + 1, unpacked, packed))
 
     def _after(self, damaged: int, reached: int) -> "GzipMembers | None":
-        """Finds the next member that starts a record. It reads a few times the file's size again at most."""
+        """Returns the members from the next one that starts a record. Rereading is limited to a few times the file."""
         may_go_back = self._reread < _FREE_REREADING + 4 * reached
         stream = FileStream(self._file, max(damaged + 1, reached - _LONGEST_OVERRUN if may_go_back else reached))
         while stream.find(_MEMBER_START):
             with contextlib.suppress(zlib.error):
-                if zlib.decompressobj(wbits=31).decompress(stream.peek(_LOOKED_AT), len(WARC_MAGIC)) == WARC_MAGIC:
+                if zlib.decompressobj(wbits=31).decompress(stream.peek(_SAMPLE_SIZE), len(WARC_MAGIC)) == WARC_MAGIC:
                     return GzipMembers(self._file, stream.position, self._reread + max(0, reached - stream.position))
             stream.skip(1)
         return None

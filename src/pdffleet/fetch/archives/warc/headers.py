@@ -1,4 +1,7 @@
-"""Reads what a record's headers and first bytes say of it."""
+"""Parses a WARC record's headers and first bytes.
+
+A `response` with a 2xx status or a `resource` counts as a PDF if its type or its first 8 KiB say so.
+"""
 
 import contextlib
 import re
@@ -14,11 +17,11 @@ from pdffleet.model.member import Member
 
 RECORD_START = re.compile(rb"WARC/\d\.\d\d?\r?\n(?:[\w-]{1,40}:.{0,200}\n){0,4}?(?i:WARC-)")
 NO_NAME = "record"
-LONGEST_START = 1024
+LONGEST_START = 1024  # bytes; an upper bound on a match of RECORD_START
 TERMINATOR = b"\r\n\r\n"
 
 _USUAL_HEADERS, _LONGEST_HEADERS = 8 * 1024, 512 * 1024
-_LOOKED_AT = 8 * 1024  # of a payload, to tell whether it is a PDF
+_SAMPLE_SIZE = 8 * 1024  # bytes of a payload that are examined for a PDF header
 _EMPTY_LINE = re.compile(rb"\n\r?\n")
 _STATUS = re.compile(rb"HTTP/[\d.]{1,8} {1,8}(\d{3})")
 _WHOLE_RANGE = re.compile(rb"bytes 0-(\d{1,18})/(\d{1,18})")
@@ -32,24 +35,24 @@ Fields = dict[bytes, bytes]
 
 
 class Head(NamedTuple):
-    """Its offsets count unpacked bytes."""
+    """What a record's headers and first bytes say. Offsets count decompressed bytes."""
 
     offset: int
     payload: int  # where its headers end
-    stated_end: int | None  # by the record's Content-Length
-    promised_end: int | None = None  # by the server's
+    stated_end: int | None  # according to the record's Content-Length
+    http_end: int | None = None  # according to the server's Content-Length
     name: str | None = None  # None for a record that is about the crawl, such as a request
-    member: Member | None = None  # of a PDF, with no size yet
+    member: Member | None = None  # set for a PDF; its size is not known yet
     digest: str | None = None  # of the payload
     is_damaged: bool = False
     is_cut: bool = False  # the WARC header has no end
 
 
 def read(stream: Stream) -> Head:
-    """Reads the start of the record at the stream's position, and leaves the stream there."""
-    head = _parse(view := _view(stream, _USUAL_HEADERS + _LOOKED_AT), stream.position)
-    if len(view) == _USUAL_HEADERS + _LOOKED_AT and head.payload - head.offset > _USUAL_HEADERS:
-        return _parse(_view(stream, _LONGEST_HEADERS + _LOOKED_AT), stream.position)
+    """Parses the start of the record at the stream's position, without advancing the stream."""
+    head = _parse(view := _view(stream, _USUAL_HEADERS + _SAMPLE_SIZE), stream.position)
+    if len(view) == _USUAL_HEADERS + _SAMPLE_SIZE and head.payload - head.offset > _USUAL_HEADERS:
+        return _parse(_view(stream, _LONGEST_HEADERS + _SAMPLE_SIZE), stream.position)
     return head
 
 
@@ -73,20 +76,20 @@ def _parse(view: bytes, offset: int) -> Head:
         if status >= 200:  # 100 and 103 come before the real reply
             break
     is_closed = end is not None and end - offset >= payload and view.startswith(TERMINATOR, end - offset)
-    start = view[payload : end - offset if end and is_closed else None][:_LOOKED_AT]
+    start = view[payload : end - offset if end and is_closed else None][:_SAMPLE_SIZE]
     # Some crawlers store the payload decoded, under the headers that it came with.
     chunked = b"chunked" in reply.get(b"transfer-encoding", b"").lower() and encodings.looks_chunked(start)
     name = (record.get(b"warc-target-uri") or record.get(b"warc-record-id", b"")).strip(b"<>")
     head = head._replace(
         payload=offset + payload,
-        promised_end=None if chunked or b"\0" in view[:payload] else _end(reply, offset + payload),
+        http_end=None if chunked or b"\0" in view[:payload] else _end(reply, offset + payload),
         name=name.decode(errors="surrogateescape") or (NO_NAME if kind else None),
     )
     if kind == b"revisit" or status // 100 != 2 or head.name is None:
         return head
 
     hint = decoding.hint_in(reply.get(b"content-encoding", b""))
-    start = decoding.start_of(_dechunked(start) if chunked else start, _LOOKED_AT, hint)
+    start = decoding.start_of(_dechunked(start) if chunked else start, _SAMPLE_SIZE, hint)
     types = reply.get(b"content-type", b""), record.get(b"warc-identified-payload-type", b"")
     if not any(map(_PDF_TYPE.match, types)) and sniff.pdf_start(start) is None:
         return head

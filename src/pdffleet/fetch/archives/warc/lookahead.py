@@ -1,4 +1,4 @@
-"""A queue of fragments that can be searched ahead. Those that wait lie in a temporary file, so memory stays flat."""
+"""A queue of fragments that can be searched ahead. Queued fragments are kept on disk, so memory use is constant."""
 
 import pickle
 import sqlite3
@@ -11,7 +11,7 @@ from pdffleet.fetch.archives.warc.fragments import Fragment
 class Lookahead:
     def __init__(self, fragments: Iterator[Fragment]) -> None:
         self._fragments = fragments
-        self._taken = self._read = 0  # offsets; the fragments between them wait
+        self._taken = self._read = 0  # offsets; the fragments between them are queued
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.execute("CREATE TABLE waiting (following INTEGER PRIMARY KEY, fragment BLOB)")
 
@@ -28,7 +28,7 @@ class Lookahead:
         self._read = max(self._read, self._taken)
 
     def ending_after(self, offset: int) -> Iterator[Fragment]:
-        """Yields the fragments that have not been taken and reach past `offset`, and takes none."""
+        """Yields the remaining fragments that end after `offset`, without consuming them."""
         offset, execute = max(offset, self._taken), self._database.execute
         while offset < self._read:
             query = "SELECT following, fragment FROM waiting WHERE following > ? ORDER BY following LIMIT 1"

@@ -1,4 +1,7 @@
-"""Joins fragments into records, and judges which of their PDFs can be trusted."""
+"""Joins fragments into records, and decides which of their PDFs can be trusted.
+
+Digests are checked only where there is a sign of damage, so changed bytes inside a plain WARC's payload go unnoticed.
+"""
 
 import contextlib
 import itertools
@@ -8,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pdffleet.fetch.archives.byte_ranges import RangedFile
-from pdffleet.fetch.archives.findings import BrokenOff, Found
+from pdffleet.fetch.archives.findings import CannotContinue, Found
 from pdffleet.fetch.archives.stream import FileStream, Stream
 from pdffleet.fetch.archives.warc import fragments, headers
 from pdffleet.fetch.archives.warc.fragments import Fragment
@@ -16,7 +19,7 @@ from pdffleet.fetch.archives.warc.gzip_members import GzipMembers
 from pdffleet.fetch.archives.warc.lookahead import Lookahead
 from pdffleet.model.member import BY_STRUCTURE, Member
 
-_SLACK = 32  # bytes by which a length may miss, and still show where its record ends
+_SLACK = 32  # bytes by which a length may be wrong, and still identify the record's end
 _WHOLE_COPY = "get a whole copy of the archive"
 
 
@@ -28,10 +31,10 @@ class _Group(NamedTuple):
 
 
 def files(file: RangedFile, is_gzipped: bool) -> Iterator[Found]:
-    """Lists the captures. Damage that cannot be laid to a PDF comes last, as one member with no name."""
+    """Yields the captured files. Damage that belongs to no known PDF comes last, as one member with an empty name."""
     members, places, is_cut, within = GzipMembers(file) if is_gzipped else None, 0, False, None
     while True:
-        is_told = False  # the damage that ends these gzip members has the row of a PDF
+        is_reported = False  # whether a PDF's row already reports the damage that ends these gzip members
         for record, suspect_from in _records(Stream(members) if members else FileStream(file), members):
             head, found = record.head, _found(record, suspect_from, members)
             if suspect_from is None and _is_cut(record) and not (members and members.is_damaged):
@@ -41,11 +44,11 @@ def files(file: RangedFile, is_gzipped: bool) -> Iterator[Found]:
                 yield found
             if members and suspect_from is not None:
                 size = (head.stated_end or 0) + len(headers.TERMINATOR) - head.offset
-                is_told = bool(head.member and record.gzip_start and members.lost_only(size))
+                is_reported = bool(head.member and record.gzip_start and members.is_one_member_lost(size))
             elif _may_hide_a_record(record):
                 places += 1
         if members:
-            places += 1 if members.is_damaged and not is_told else 0
+            places += 1 if members.is_damaged and not is_reported else 0
             is_cut = is_cut or members.is_cut
         if not (members := members and members.following):
             break
@@ -54,26 +57,26 @@ def files(file: RangedFile, is_gzipped: bool) -> Iterator[Found]:
         message = f"The archive is damaged in {where}. PDFs there may be missing, and the other records were read"
         yield Found("", Member(problem=("corrupt_pdf", f"{message}; {_WHOLE_COPY}.")))
     if is_cut and (not places or (within and within.member)):
-        raise BrokenOff(is_cut=True, within=within)
+        raise CannotContinue(is_cut=True, within=within)
 
 
 def _records(stream: Stream, members: GzipMembers | None) -> Iterator[tuple[Fragment, int | None]]:
-    """Yields each record, with the offset from which its gzip member is suspect."""
+    """Yields each record, with the offset from which its gzip member may be damaged."""
     group, is_by_record = None, False
     with contextlib.closing(Lookahead(fragments.read(stream, members))) as ahead:
         for record in ahead:
             if members and not (group and record.head.offset <= group.last.head.offset):
                 group = _group(record, ahead, members)
-            if not _is_settled(record) and (last := _last_part(record, ahead, group if is_by_record else None)):
+            if not _is_complete(record) and (last := _last_part(record, ahead, group if is_by_record else None)):
                 ahead.drop_through(last)
-                # Unless its end is confirmed, it may have swallowed real records.
+                # Unless its end is confirmed, the joined record may contain real records.
                 record = record._replace(tail=last.tail._replace(has_remains=True))
             is_by_record = record.is_gzip_member
             yield record, group.suspect_from if group else None
 
 
 def _group(first: Fragment, ahead: Lookahead, members: GzipMembers) -> _Group:
-    """Reads ahead to the end of a gzip member, since only its checksum tells whether its bytes are right."""
+    """Reads ahead to the end of a gzip member, since only its checksum shows whether its bytes are correct."""
     unsound = None
     for last in itertools.chain([first], ahead.ending_after(0)):
         if last.tail.gzip_end:
@@ -83,29 +86,30 @@ def _group(first: Fragment, ahead: Lookahead, members: GzipMembers) -> _Group:
     return _Group(last, (first.head.offset if unsound is None else unsound) if members.is_damaged else None)
 
 
-def _is_settled(first: Fragment) -> bool:
+def _is_complete(first: Fragment) -> bool:
+    """Returns whether the fragment is clearly a whole record, so that nothing needs joining to it."""
     tail = first.tail
     return first.is_gzip_member or (tail.is_before_header and (first.is_sound or tail.closes(first.head.stated_end)))
 
 
 def _last_part(first: Fragment, ahead: Lookahead, group: _Group | None) -> Fragment | None:
-    """Finds the fragment that ends this record, if those that follow are its payload and no records of their own.
+    """Returns the fragment that ends this record, if the following fragments are really part of its payload.
 
-    The last record inside a payload is not sound, since the rest of the payload or a second terminator follows it.
+    The last record inside a payload is not `is_sound`, since more payload or a second terminator follows it.
     """
     head, tail = first.head, first.tail
-    for end in (head.stated_end, head.promised_end):
+    for end in (head.stated_end, head.http_end):
         if end is None or end <= tail.following:
             continue
         near = itertools.islice(ahead.ending_after(end - _SLACK), 3)
         if not (last := min(near, key=lambda each: abs(each._replace(head=head).end - end), default=None)):
             continue
         miss = abs(last._replace(head=head).end - end)
-        # A sound one can end it only if the length is exact, and nothing shows that the record ended sooner.
+        # A sound fragment counts only if the length is exact, and nothing shows that the record ended sooner.
         is_open = not head.member and (tail.end or 0) < head.payload
         if (miss == 0 and is_open) if last.is_sound else miss <= min(_SLACK, (end - tail.following) // 2):
             return last
-    # In a crawl that is gzipped by record, the member's end is the record's.
+    # If each record has its own gzip member, the record ends where the member does.
     if group and first.gzip_start and group.last.tail.gzip_end and not group.last.is_sound:
         return group.last
     return None
@@ -128,8 +132,8 @@ def _found(record: Fragment, suspect_from: int | None, members: GzipMembers | No
         member = replace(member, problem=("corrupt_pdf", f"{cause} is damaged; {_WHOLE_COPY}."))
     elif suspect_from is not None and head.digest:
         member = replace(member, proof=head.digest)
-    elif head.promised_end and record.end < head.promised_end:
-        problem = headers.partial(f"{member.size:,} of {head.promised_end - head.payload:,} bytes")
+    elif head.http_end and record.end < head.http_end:
+        problem = headers.partial(f"{member.size:,} of {head.http_end - head.payload:,} bytes")
         member = replace(member, problem=member.problem or problem)
     elif not _is_confirmed(record) and not member.chunked:
         member = replace(member, proof=head.digest or BY_STRUCTURE)
@@ -137,9 +141,9 @@ def _found(record: Fragment, suspect_from: int | None, members: GzipMembers | No
 
 
 def _is_confirmed(record: Fragment) -> bool:
-    """Tells whether a length or a gzip member vouches for the record's end."""
+    """Returns whether a Content-Length or a gzip boundary confirms the record's end."""
     end, stated, tail = record.end, record.head.stated_end, record.tail
-    if end == record.head.promised_end or (end == stated and tail.is_before_header):
+    if end == record.head.http_end or (end == stated and tail.is_before_header):
         return True
     if stated is None or end < stated:
         return False
@@ -148,7 +152,7 @@ def _is_confirmed(record: Fragment) -> bool:
 
 
 def _is_cut(record: Fragment) -> bool:
-    """Tells whether the file ends within this record."""
+    """Returns whether the file ends within this record."""
     head, tail = record.head, record.tail
     if not tail.is_last or head.is_damaged:
         return tail.is_last and head.is_cut
@@ -159,15 +163,15 @@ def _is_cut(record: Fragment) -> bool:
 
 
 def _may_hide_a_record(record: Fragment) -> bool:
-    """Tells whether a PDF may be lost here that no row names."""
+    """Returns whether this record may hide a lost PDF that no row reports."""
     head, tail = record.head, record.tail
-    if head.member:  # where it runs far past an end that is not in doubt, the next record has lost its header
-        is_end_known = tail.is_blanked or head.stated_end == head.promised_end
+    if head.member:  # if it runs far past a reliable end, the next record has lost its header
+        is_end_known = tail.is_blanked or head.stated_end == head.http_end
         return is_end_known and record.end > (head.stated_end or record.end) + _SLACK and tail.has_remains
     if head.is_damaged:
         return True
     if _is_confirmed(record):
         return False
-    # A capture may have been cut off before its bytes could show what it is.
+    # A capture may have been truncated before its bytes could show its type.
     is_unknown = head.name is not None and (tail.end is None or tail.end - head.payload < _SLACK)
     return (is_unknown and (head.stated_end or 0) > tail.following) or (tail.has_remains and not record.is_gzip_member)

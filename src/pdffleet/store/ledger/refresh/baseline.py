@@ -1,4 +1,4 @@
-"""The lines as the last refresh reported them, so that the next one can tell all that has happened to them since."""
+"""A snapshot of the lines at the end of the last refresh, against which the next refresh reports changes."""
 
 import itertools
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _IDS_NOW = f"max(iif(lines.operation = {CHUNKS.bit}, results.chunk_ids, NULL))"
 
 
 class Chunks(NamedTuple):
-    """A line's chunks, by their IDs."""
+    """A line's chunk IDs before and after a refresh, and the file that now holds the chunks."""
 
     before: list[str]
     now: list[str]
@@ -71,7 +71,7 @@ class Baseline:
             yield source, [_remade(*row[1:]) for row in results]
 
     def note_other_chunks(self) -> None:
-        """Calls a source new or changed whose bytes are the same, but whose chunks are not, as under other options."""
+        """Marks an unchanged source as new or changed if its chunks differ, for example because the options do."""
         self._execute(f"""
             UPDATE changes SET change = iif(others.before IS NULL, 'new', 'changed') FROM (
                 SELECT lines.source, {_IDS_BEFORE} AS before FROM {_LINES_AND_RESULTS}

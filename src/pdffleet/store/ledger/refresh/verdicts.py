@@ -1,4 +1,4 @@
-"""A refresh: every source is asked for again, and gets a verdict. It stays open, over any kill, until all have one."""
+"""The state of a refresh, which rechecks every source and gives it a verdict. It resumes after a kill."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -12,16 +12,16 @@ from pdffleet.store.ledger.database import Database
 from pdffleet.store.ledger.refresh.baseline import Baseline
 from pdffleet.store.ledger.schema import Redo
 
-# "unchecked" keeps its outputs, like "gone", but may well be there. "failed" has never had any.
+# "unchecked" and "gone" both keep their outputs, but an unchecked source may still exist. "failed" never had any.
 Verdict = Literal["new", "changed", "unchanged", "gone", "unchecked", "failed"]
 
-_SIGNS_OF_A_DEAD_LINK = ("not_found", "http_error", "not_pdf", "too_many_redirects")
+_DEAD_LINK_ERRORS = ("not_found", "http_error", "not_pdf", "too_many_redirects")
 _INCONCLUSIVE = "change IN ('unchecked', 'failed')"
 _UNCHECKED = f"outcomes JOIN recipes ON recipes.id = recipe AND is_current AND redo = {Redo.UNCHECKED}"
 
 
 def _is_asked_for(also: int = 0) -> str:
-    """Returns the SQL for whether a line asks for an outcome. Any line of its source asks for the operation `also`."""
+    """Returns SQL for whether a line asks for an outcome. Every line counts as asking for the operation `also`."""
     return f"""EXISTS (SELECT 1 FROM recipes CROSS JOIN lines WHERE recipes.id = outcomes.recipe AND is_current
         AND lines.source = outcomes.source AND recipes.operation IN (lines.operation, {also}))"""
 
@@ -33,7 +33,7 @@ class Refresh:
         self.baseline = Baseline(database)
 
     def mark(self) -> None:
-        """Has each source that lacks a verdict checked. An original is kept fresh even if no line asks for it."""
+        """Marks each source without a verdict for checking, and its stored original even if no line asks for that."""
         self._execute(f"DELETE FROM changes WHERE {_INCONCLUSIVE}")
         self._execute(f"""
             UPDATE outcomes SET redo = iif(
@@ -46,14 +46,14 @@ class Refresh:
     def check_originals_first(self) -> None:
         """Delays work that a stored original could serve, until that original has been revalidated.
 
-        So the request stays conditional, and the work is done even if the link is dead.
+        This keeps the request conditional, and gets the work done even if the link is dead.
         """
         self._execute(f"""
             UPDATE queue SET todo = (SELECT sum(operation) FROM {_UNCHECKED} WHERE source = queue.source)
             WHERE todo > 0 AND source IN (SELECT source FROM {_UNCHECKED} WHERE operation = {ORIGINAL.bit})""")
 
     def rechecks(self) -> Iterator[tuple[int, Recheck]]:
-        """Yields each source whose results stand if it still holds the same document."""
+        """Yields each source whose results stay valid if it still holds the same document."""
         rows = self._execute(f"""
             SELECT source, size, sha256, validator, sum(operation) FROM {_UNCHECKED}
             JOIN sources ON sources.id = source AND sources.document = outcomes.document
@@ -69,7 +69,7 @@ class Refresh:
         if not had_outputs:
             verdict = "failed" if all(result.error for result in outcome.results) else "new"
         elif not document:
-            is_dead = failure and failure.error in _SIGNS_OF_A_DEAD_LINK and not outcome.retryable
+            is_dead = failure and failure.error in _DEAD_LINK_ERRORS and not outcome.retryable
             verdict = "gone" if is_dead else "unchecked"
         else:
             verdict, failure = ("unchanged", None) if is_same else ("changed", failure)
@@ -79,7 +79,7 @@ class Refresh:
             self.outdate(outcome.task, document)
 
     def outdate(self, source: int, document: int | None) -> None:
-        """Has the source's outcomes of any other document redone when a line next asks for them."""
+        """Marks the source's outcomes for any other document, to be redone when a line next asks for them."""
         outdate = f"UPDATE outcomes SET redo = redo | {Redo.ASKED} WHERE source = ? AND document IS NOT ?"
         self._execute(f"{outdate} AND NOT {_is_asked_for()}", (source, document))
 
@@ -95,7 +95,7 @@ class Refresh:
     def close(self) -> None:
         with self._database.transaction():
             self._execute("DELETE FROM changes")
-            # These are left where the list or the options changed while it was open.
+            # Unchecked outcomes remain if the list or the options changed during the refresh.
             self._execute(f"UPDATE outcomes SET redo = redo & ~{Redo.UNCHECKED} WHERE redo & {Redo.UNCHECKED}")
             self._execute("UPDATE job SET is_refreshing = false")
             self.baseline.take()

@@ -1,4 +1,4 @@
-"""Checks a PDF whose archive does not vouch for it."""
+"""Checks the integrity of a PDF from a damaged part of an archive."""
 
 import base64
 import hashlib
@@ -11,11 +11,11 @@ from pdffleet.errors import Failure
 _END = re.compile(rb"startxref\s+(\d{1,18})\s+%%EOF\Z")
 _TABLE = re.compile(rb"\s{0,8}(xref|\d{1,10}\s{1,8}\d{1,5}\s{1,8}obj)")
 _NOT_PADDING = re.compile(rb"[^\s\0]")
-_LOOKED_AT = 1024
+_SAMPLE_SIZE = 1024  # bytes examined at the start, the end and the cross-reference table
 
 
 def with_digest(chunks: Iterable[bytes], digest: str) -> Iterator[bytes]:
-    """Passes the chunks on, and raises at their end unless they have this WARC digest."""
+    """Yields the chunks unchanged, and raises after the last unless they match this WARC digest."""
     algorithm, _, value = digest.lower().partition(":")
     hasher = hashlib.new(algorithm, usedforsecurity=False)
     for chunk in chunks:
@@ -29,12 +29,12 @@ def check_structure(path: str) -> None:
     """Raises unless the PDF's own offsets show that no byte is missing or added."""
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as pdf:
         size = pdf.rfind(b"%%EOF") + len(b"%%EOF")
-        if not (end := _END.search(pdf[max(0, size - _LOOKED_AT) : size])) or _NOT_PADDING.search(pdf, size):
+        if not (end := _END.search(pdf[max(0, size - _SAMPLE_SIZE) : size])) or _NOT_PADDING.search(pdf, size):
             raise Failure("truncated", "The archive is damaged here, and the file does not end as a PDF does.")
-        if re.search(rb"(?s)/Linearized.{0,200}/L\s+%d\b" % len(pdf), pdf[:_LOOKED_AT]):
+        if re.search(rb"(?s)/Linearized.{0,200}/L\s+%d\b" % len(pdf), pdf[:_SAMPLE_SIZE]):
             return
         table = int(end[1])
-        # The last table is followed by no object, though it may be one.
+        # No object follows the last cross-reference table, although that table may itself be a stream object.
         is_last = pdf.find(b"endobj", table) == pdf.rfind(b"endobj", table)
-        if not (is_last and _TABLE.match(pdf[table : table + _LOOKED_AT])):
+        if not (is_last and _TABLE.match(pdf[table : table + _SAMPLE_SIZE])):
             raise Failure("corrupt_pdf", "The archive is damaged here, and the file has lost or gained bytes.")
