@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 import pdffleet
 from pdffleet.convert.legibility import text_layers
 from pdffleet.convert.marks import Box
-from pdffleet.convert.ocr import figures, hocr
+from pdffleet.convert.ocr import hocr, numerals
 from pdffleet.convert.ocr.cleaning.leaders import leaders_in
 from pdffleet.model.content.plain_text import text_of_blocks
 from support.documents import pdfs
@@ -79,7 +79,7 @@ def test_figures_that_stay_in_doubt_flag_the_page():
         ImageDraw.Draw(image).text((20, word.baseline), "4.4", 0, ImageFont.load_default(34), "ls")
     for reading, is_settled in [("44", False), ("4.4", True)]:
         found = [hocr.Line([word._replace(text=reading)], 30, 0) for word in words]
-        assert figures.check(found, image, lambda strips: [[] for _ in strips]) == is_settled
+        assert numerals.check(found, image, lambda strips: [[] for _ in strips]) == is_settled
 
 
 def test_the_numbers_of_a_list_stay_apart():

@@ -1,1 +1,1 @@
-"""Runs inside a converter process, and alone imports PDFium."""
+"""The code that runs inside a converter process. No other package imports PDFium."""

@@ -1,4 +1,4 @@
-"""A converter process: reads a request a line, and writes a reply a line."""
+"""The converter process's main loop: reads one JSON request per line, and writes one JSON reply per line."""
 
 import contextlib
 import gc
@@ -28,7 +28,7 @@ def main() -> None:
 
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_until_orphaned, args=(incoming, requests), daemon=True).start()
-    with contextlib.suppress(OSError):  # when memory runs out, Linux should kill us and not the job
+    with contextlib.suppress(OSError):  # when memory runs out, Linux should kill this process, not the job
         Path("/proc/self/oom_score_adj").write_text("1000")
     try:
         from pdffleet.convert.conversion import serve
@@ -37,8 +37,8 @@ def main() -> None:
         send(Broken(None, str(error)))
         return
     gc.freeze()
-    gc.set_threshold(50_000)  # a page makes thousands of small objects, and next to no cycles
-    send(Step(WHOLE_DOCUMENT, []))  # ready
+    gc.set_threshold(50_000)  # a page creates thousands of small objects, and almost no cycles
+    send(Step(WHOLE_DOCUMENT, []))  # tells the parent that this process is ready
 
     decode = msgspec.json.Decoder(Request).decode
     while True:
@@ -55,16 +55,16 @@ def main() -> None:
 
 
 def _read_until_orphaned(incoming: BinaryIO, requests: queue.SimpleQueue[bytes]) -> None:
-    """In a thread of its own, so that the parent's death ends even a PDFium that hangs."""
+    """Queues requests, and exits when the parent dies. Runs in its own thread, so it works even if PDFium hangs."""
     for line in incoming:
         requests.put(line)
     if sys.platform != "win32" and os.getpgrp() == os.getpid():
-        os.killpg(0, signal.SIGKILL)  # takes a tesseract command along
+        os.killpg(0, signal.SIGKILL)  # also kills a running tesseract command
     os._exit(0)
 
 
 def _limit_memory(size: int) -> None:
-    if sys.platform == "linux":  # macOS takes the call and ignores it
+    if sys.platform == "linux":  # macOS accepts the call but ignores it
         import resource
 
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]

@@ -1,4 +1,7 @@
-"""Carries out a request: goes through the wanted pages, reads each once, and then writes every output."""
+"""Carries out a conversion request: reads each wanted page once, and then writes every output.
+
+An output must not depend on which other operations were requested.
+"""
 
 import contextlib
 import functools
@@ -25,10 +28,10 @@ from pdffleet.model.task import Join, PageRun
 from pdffleet.model.version import Metadata
 from pdffleet.options.parts import ConvertOptions
 
-# Where a document is cut depends on nothing but its pages, so that it gives the same bytes on any machine.
+# A long document is split into runs of pages. The splits depend only on its pages, so any machine gives the same bytes.
 MOST_PAGES_UNSPLIT = 64
 PAGES_A_RUN = 32
-_MOST_RUNS = 200  # a run may have to open the document anew, which takes the longer the more pages it has
+_MOST_RUNS = 200  # each run may have to reopen the document, which is slower the more pages it has
 
 SomeOutput = TypeVar("SomeOutput", bound=Output)
 
@@ -42,7 +45,7 @@ def serve(request: Request, send: Callable[[Step], None]) -> Reply:
             return _join(request, request.input, steps, files)
         try:
             if request.operations == [ORIGINAL.name]:
-                return _examine(request.input, request.options)
+                return _check_original(request.input, request.options)
             return _Conversion(request, request.input, steps, files).run()
         except NotFetched as signal:
             return signal.missing
@@ -61,7 +64,7 @@ class _Conversion:
         self._texts = _document_outputs(request, steps, files)
         self._outputs = sorted([*self._images, *self._texts], key=lambda each: request.operations.index(each.operation))
         self._spool = request.prefix + PAGE_MODELS
-        self._has_one_page = False  # which needs no spool
+        self._has_one_page = False  # a single page stays in memory, and needs no spool file
         self._in_memory: list[model.Page] = []
 
     def run(self) -> Converted | TooLong:
@@ -89,7 +92,7 @@ class _Conversion:
         for output in () if run else self._texts:
             write_document(output, pages, self._pages_read, self._options, self._steps)
         results = [output.result() for output in self._outputs]
-        described = Metadata() if run else metadata.read(document)  # a long document's is known before its runs
+        described = Metadata() if run else metadata.read(document)  # a long document's was read before its runs
         return Converted(results, document.known_page_count, self._steps.tracebacks, described)
 
     def _pages_read(self) -> Generator[model.Page, None, None]:
@@ -118,7 +121,7 @@ class _Conversion:
 
     @functools.cached_property
     def _second_document(self) -> Document:
-        """Serves a page that is read both with and without OCR, since reading changes it."""
+        """A second copy of the document, for a page read both with and without OCR, since reading changes a page."""
         return self._files.enter_context(contextlib.closing(Document(self._request.pdf, self._options.password)))
 
     def _read(self, document: Document, number: int, readers: list[DocumentOutput], language: str | None) -> None:
@@ -129,7 +132,7 @@ class _Conversion:
             page = document.page(number)
             lost_text = page.lacks_a_font()
             needs = {need for output in readers for need in output.format.needs}
-            attempt = functools.partial(self._steps.optional, number)  # a page too slow to draw still has its text
+            attempt = functools.partial(self._steps.optional, number)  # keeps the text if rendering times out
             content = extract.read(page, language, needs, attempt, options.ocr == "force")
             if lost_text:
                 content.warnings.append("missing_font")
@@ -150,14 +153,14 @@ class _Conversion:
         else:
             outputs.append_page(self._spool, content)
         for output in _open_for(number, readers) if self._request.stage else ():
-            output.add(content)  # only noted, since the join writes it
+            output.add(content)  # only records the page; the join task writes it
 
-    def _step(self, number: int, blamed: Sequence[Output]) -> contextlib.AbstractContextManager[None]:
-        return self._steps.step(number, blamed, lambda: self._document.source.check())
+    def _step(self, number: int, affected: Sequence[Output]) -> contextlib.AbstractContextManager[None]:
+        return self._steps.step(number, affected, lambda: self._document.source.check())
 
 
-def _examine(pdf: PdfFile, options: ConvertOptions) -> Converted:
-    """Whether the file is worth keeping as a PDF. A locked one is, since its key may turn up."""
+def _check_original(pdf: PdfFile, options: ConvertOptions) -> Converted:
+    """Checks that the file is a PDF worth keeping. An encrypted one is, since its password may be found later."""
     result = Result(ORIGINAL.name)
     with reuse.opened(pdf, options, None) as document:
         try:
@@ -170,6 +173,7 @@ def _examine(pdf: PdfFile, options: ConvertOptions) -> Converted:
 
 
 def _join(request: Request, paths: list[str], steps: Steps, files: contextlib.ExitStack) -> Converted:
+    """Writes the outputs of a long document from the page models that its runs have spooled."""
     join = request.stage
     assert isinstance(join, Join)
     numbers = _wanted(request.page_ranges, 1, join.document.page_count)
@@ -185,7 +189,7 @@ def _join(request: Request, paths: list[str], steps: Steps, files: contextlib.Ex
 
 
 def _document_outputs(request: Request, steps: Steps, files: contextlib.ExitStack) -> list[DocumentOutput]:
-    """A searchable PDF comes last, so that the others get the first reading of a page."""
+    """Returns the outputs that need text. A searchable PDF comes last, so the others get a page's first reading."""
     names = [name for name in request.operations if "text" in FORMATS[name].needs]
     texts = [for_document(name, request) for name in names]
     if SEARCHABLE.name in request.operations:

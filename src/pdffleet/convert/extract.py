@@ -1,4 +1,4 @@
-"""From a page of an open PDF to the page model."""
+"""Builds the page model from a page of an open PDF."""
 
 import operator
 from collections.abc import Collection
@@ -10,7 +10,7 @@ from pdffleet.convert.marks import Marks
 from pdffleet.convert.pdfium import document
 from pdffleet.convert.pdfium.images import pictures
 from pdffleet.convert.pdfium.reading.reader import read_marks
-from pdffleet.convert.pdfium.visibility.sight import Attempt
+from pdffleet.convert.pdfium.visibility.check import Attempt
 from pdffleet.convert.pdfium.visibility.suspects import is_covered
 from pdffleet.model.content import page as model
 from pdffleet.model.formats import Need
@@ -24,9 +24,9 @@ def read(
     attempt: Attempt = operator.call,
     force_ocr: bool = False,
 ) -> model.Page:
-    """The text and the places of pictures are the same whatever the `needs`.
+    """Reads a page into the page model. Its text and the positions of its pictures do not depend on `needs`.
 
-    It flattens the page, so a second reading in the same open document may find no links.
+    Reading flattens the page, so a second reading in the same open document may find no links.
     """
     marks = read_marks(page, "links" in needs, attempt, "destinations" in needs)
     marks.place_words = "facsimile" in needs
@@ -45,19 +45,19 @@ def read(
 def _legible(
     page: document.Page, marks: Marks, ocr_language: str | None, attempt: Attempt, force_ocr: bool
 ) -> tuple[Marks, list[WarningCase]]:
-    """The marks, with what OCR reads where their text falls short, and the warnings that the page has earned."""
-    shown = ink.at_a_glance(marks)
+    """Returns the marks, with OCR's words added where text is missing or garbled, and the page's warnings."""
+    shown = ink.from_objects(marks)
     if shown is ink.Ink.NONE:
         return marks, ["no_text:blank"]
     if marks.drawing.images and text_layers.is_nonsense(text_layers.text_of(marks)):
         if not ocr_language:
             return marks, ["garbled_text:layer"]
         shown, marks.is_garbled = ink.Ink.UNREAD, True
-        force_ocr |= not text_layers.is_unseen(marks)  # under its scan, it cannot be told from a typed stamp
+        force_ocr |= not text_layers.is_unseen(marks)  # a layer hidden under the scan looks like a typed stamp
     elif force_ocr and text_layers.is_unseen(marks):
         shown = ink.Ink.UNREAD
-    if not shown and (marks.spans or not ocr_language):  # a page with none goes straight to OCR, which draws it anyway
-        shown = attempt(lambda: ink.as_drawn(page, marks)) or (ink.Ink.READ if marks.spans else ink.Ink.UNREAD)
+    if not shown and (marks.spans or not ocr_language):  # a page with no text goes straight to OCR, which renders it
+        shown = attempt(lambda: ink.from_rendering(page, marks)) or (ink.Ink.READ if marks.spans else ink.Ink.UNREAD)
     marks.is_scan = shown is not ink.Ink.READ
     if ocr_language and (marks.is_scan or marks.is_garbled or force_ocr):
         from pdffleet.convert.ocr.merging import with_scanned_words
@@ -78,7 +78,7 @@ def _legible(
 
 
 def load_pictures(content: model.Page, pdf: document.Document, as_figures: bool = False) -> None:
-    """Fills in the data, or the figure, of each picture of a page that has just been read."""
+    """Fills in each picture's `data`, or its `figure` if `as_figures`, for a page that has just been read."""
 
     def fill(picture: model.Picture, media_type: str = "", data: bytes = b"") -> None:
         if not as_figures:

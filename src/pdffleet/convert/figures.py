@@ -1,4 +1,4 @@
-"""--figures: gives each picture a file, and its caption as its description."""
+"""The --figures option: saves each picture as a file, and uses its caption as its description."""
 
 from collections.abc import Callable
 
@@ -18,11 +18,11 @@ class Figures:
         self._names: dict[tuple[int, int], str] = {}  # by size and hash, so that a logo on every page is one file
 
     def saved(self, page: Page) -> Page:
-        """Saves the page's pictures, and returns a page in which they name their files."""
+        """Saves the page's pictures, and returns a copy of the page in which each picture names its file."""
         runs = runs_of(page.blocks, lambda run, block: isinstance(run[-1], Picture) and isinstance(block, Picture))
         blocks: list[Block] = []
         for before, run, after in zip([[], *runs], runs, [*runs[1:], []], strict=False):
-            caption = _caption(after[:1], "previous") or _caption(before[-1:], "next")  # of all the panels of a figure
+            caption = _caption(after[:1], "previous") or _caption(before[-1:], "next")  # shared by a figure's panels
             blocks += [self._saved(each, caption) if isinstance(each, Picture) else each for each in run]
         return replace(page, blocks=blocks)
 

@@ -1,4 +1,4 @@
-"""Tells from a few pixels whether an icon is a tick or a cross, however it was drawn, and on whatever it lies."""
+"""Recognises an icon as a tick, a cross, a dot or a box from a small image of it, on any background."""
 
 import functools
 import math
@@ -11,14 +11,14 @@ from pdffleet.convert.marks import Pixels
 
 TICK, CROSS, DOT, RING, OTHER = "✓", "✗", "●", "○", "[icon]"
 
-_FAINTEST = 40  # of 255, in any of red, green and blue, against the ground
-_SMALLEST_MARK = 0.2  # of the icon's side
-_FULLEST_MARK, _EMPTIEST_DOT = 0.78, 0.72  # of their bounds; a disc fills 0.785
+_FAINTEST = 40  # least contrast with the background, in RGB levels out of 255
+_SMALLEST_MARK = 0.2  # share of the icon's side
+_FULLEST_MARK, _EMPTIEST_DOT = 0.78, 0.72  # share of the bounding box that is ink; a disc fills 0.785
 # Shares of the mark's width and height.
-_THICKEST_ARM = 0.24  # from its middle line
-_SHORTEST_ARM = 0.15  # in height; the arms of a tick differ by as much, and those of a menu's arrow do not
+_THICKEST_ARM = 0.24  # distance from the arm's centre line
+_SHORTEST_ARM = 0.15  # in height; a tick's two arms differ by at least this much, unlike a menu arrow's
 
-_Point = complex  # across, and down
+_Point = complex  # x is the real part, and y (downwards) the imaginary part
 
 
 class Shape(NamedTuple):
@@ -46,32 +46,33 @@ def shape_of(rows: Pixels) -> Shape:
     return Shape(OTHER if centre & ink else UNTICKED if is_square else RING)
 
 
-def _unlike(ground: list[tuple[int, ...]], colours: dict[_Point, tuple[int, ...]]) -> set[_Point]:
-    """Returns the pixels that stand out from the ground's usual colour."""
-    usual = list(map(median_low, zip(*ground, strict=True)))
+def _unlike(background: list[tuple[int, ...]], colours: dict[_Point, tuple[int, ...]]) -> set[_Point]:
+    """Returns the pixels that differ clearly from the background's median colour."""
+    usual = list(map(median_low, zip(*background, strict=True)))
     contrasts = {colour: math.dist(colour, usual) for colour in set(colours.values())}
     least = max(_FAINTEST, max(contrasts.values()) * 0.4)
     return {point for point, colour in colours.items() if contrasts[colour] > least}
 
 
 def _sign_in(ink: set[_Point], side: int) -> str:
-    """Looks at each blot that lies about the middle, so a ring round the mark does not matter."""
+    """Returns TICK, CROSS or "". Each central connected shape is tested alone, so a ring around it does not matter."""
     _, whole = _bounds(ink) if ink else (0, 0j)
-    for blot in _blots(ink) if len(ink) < _FULLEST_MARK * whole.real * whole.imag else ():
-        corner, size = _bounds(blot)
+    for component in _components(ink) if len(ink) < _FULLEST_MARK * whole.real * whole.imag else ():
+        corner, size = _bounds(component)
         is_central = corner.real < side / 2 < (corner + size).real and corner.imag < side / 2 < (corner + size).imag
         if is_central and min(size.real, size.imag) >= _SMALLEST_MARK * side:
             points = [
-                complex((at.real + 0.5) / size.real, (at.imag + 0.5) / size.imag) for at in (p - corner for p in blot)
+                complex((at.real + 0.5) / size.real, (at.imag + 0.5) / size.imag)
+                for at in (p - corner for p in component)
             ]
-            if len(blot) < _FULLEST_MARK * size.real * size.imag and (sign := _sign_of(points)):
+            if len(component) < _FULLEST_MARK * size.real * size.imag and (sign := _sign_of(points)):
                 return sign
     return ""
 
 
 def _sign_of(points: list[_Point]) -> str:
     def tip(towards: complex) -> _Point:
-        """Returns the middle of the points that lie furthest that way."""
+        """Returns the mean of the points that lie furthest in this direction."""
         ends = sorted(points, key=lambda point: -(point / towards).real)[: len(points) // 12 + 1]
         return sum(ends) / len(ends)
 
@@ -102,19 +103,19 @@ def _distance(point: _Point, start: _Point, end: _Point) -> float:
 
 
 def _bounds(points: set[_Point]) -> tuple[_Point, complex]:
-    """Returns their top left corner, and their width and height."""
+    """Returns the top left corner and the size of the points' bounding box."""
     xs, ys = [point.real for point in points], [point.imag for point in points]
     return complex(min(xs), min(ys)), complex(max(xs) - min(xs) + 1, max(ys) - min(ys) + 1)
 
 
-def _blots(ink: set[_Point]) -> Iterator[set[_Point]]:
+def _components(ink: set[_Point]) -> Iterator[set[_Point]]:
     left = set(ink)
     while left:
-        blot, edge = set(), {left.pop()}
+        component, edge = set(), {left.pop()}
         while edge:
-            blot |= edge
+            component |= edge
             edge = left & {
                 point + step for point in edge for step in (1, -1, 1j, -1j, 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)
             }
             left -= edge
-        yield blot
+        yield component

@@ -1,4 +1,4 @@
-"""Tells the language of a text, with Google's CLD3."""
+"""Detects the language of a text, with Google's CLD3."""
 
 import functools
 from collections import Counter
@@ -7,14 +7,14 @@ from typing import Any
 
 from pdffleet.model.content.page import Page
 
-_FEWEST_BYTES = 120  # of letters, in UTF-8: about two lines, or forty ideographs. Less often misleads
-_MOST_BYTES = 3000  # that are weighed of each script
+_FEWEST_BYTES = 120  # of letters, in UTF-8: about two lines, or forty ideographs; shorter samples often mislead
+_MOST_BYTES = 3000  # that CLD3 examines in each script
 _LOWEST_PROBABILITY = 0.75
-_PRESENT_TAGS = {"iw": "he"}  # CLD3 has an older one
+_PRESENT_TAGS = {"iw": "he"}  # CLD3 returns an obsolete tag for Hebrew
 _SAMPLE_A_PAGE = 1000  # characters
 _PAGES_ASKED = 7
 _SAMPLE_A_VOTE = 500  # characters
-_MAJORITY = 0.65  # of the pages that are asked, and have enough text
+_MAJORITY = 0.65  # share of the sampled pages that have enough text
 
 
 def language_of(text: str, is_guess_enough: bool = False) -> str:
@@ -23,19 +23,19 @@ def language_of(text: str, is_guess_enough: bool = False) -> str:
         return ""
     (found,) = _detector().FindTopNMostFreqLangs(text, 1)
     tag: str = found.language
-    # Codes and tables of abbreviations pass for Chinese or Russian in Latin letters, which is "zh-Latn".
+    # CLD3 mistakes codes and tables of abbreviations for romanised Chinese or Russian, such as "zh-Latn".
     is_known = (is_guess_enough or found.probability >= _LOWEST_PROBABILITY) and "-" not in tag and tag != "und"
     return _PRESENT_TAGS.get(tag, tag) if is_known else ""
 
 
 def sample_of(page: Page) -> str:
-    """Returns some text to tell its language by. The longest paragraphs are the likeliest to be prose."""
+    """Returns a sample of the page's text for language detection: the longest paragraphs, which are likely prose."""
     texts = [paragraph.text for paragraph in page.paragraphs() if paragraph.kind not in ("code", "reference")]
     return " ".join(sorted(texts, key=len, reverse=True))[:_SAMPLE_A_PAGE] + " "
 
 
 class LanguagePoll:
-    """Finds a document's language from pages that are spread over it, since its first may be in another."""
+    """Detects a document's language from pages spread across it, since its first page may be in another language."""
 
     def __init__(self, numbers: Sequence[int]) -> None:
         self._asked = {numbers[len(numbers) * (2 * at + 1) // (2 * _PAGES_ASKED)] for at in range(_PAGES_ASKED)}
@@ -44,7 +44,7 @@ class LanguagePoll:
         self._votes = Counter[str]()
 
     def note(self, page: Page) -> None:
-        """A page with too little text hands its turn on to the next."""
+        """Counts the page's language if the page is sampled. If it has too little text, the next page is sampled."""
         self._is_due |= page.number in self._asked
         if self._is_due and not page.is_gap:
             if any(case.startswith("garbled_text") for case in page.warnings):
@@ -57,7 +57,7 @@ class LanguagePoll:
 
     @property
     def language(self) -> str | None:
-        """None in doubt: with little text, with garbled text, or with no language that most of it is in."""
+        """The majority language, or None if there is little text, garbled text or no clear majority."""
         ((tag, votes),) = self._votes.most_common(1) or [("", 0)]
         return tag if tag and votes > _MAJORITY * self._votes.total() else None
 
@@ -70,7 +70,7 @@ def _is_enough(text: str) -> bool:
     return len("".join(filter(str.isalpha, text[:_MOST_BYTES])).encode()) >= _FEWEST_BYTES
 
 
-@functools.lru_cache(_PAGES_ASKED)  # each format of a document asks the same
+@functools.lru_cache(_PAGES_ASKED)  # every output format of a document asks about the same samples
 def _language_of_sample(text: str) -> str:
     return language_of(text)
 

@@ -1,6 +1,6 @@
-"""What is on a page, before any of it is understood.
+"""The raw contents of a page (its "marks": text spans, lines, images and tags), which are the input of layout.
 
-Coordinates are upright for the text that they describe: x grows along a line, and y grows down the page.
+Coordinates are in points, and rotated with the text that they describe: x grows along a line, and y down the page.
 """
 
 import functools
@@ -13,19 +13,19 @@ from msgspec import Struct, field
 from pdffleet.model.content.page import PLAIN, Overlay, Style
 from pdffleet.model.warnings import WarningCase
 
-INVISIBLE = -1  # the colour of a scan's text layer
-PAPER_A_LINE = 20  # points from one line to the next, in dense print with its margins
-NARROWEST_GUTTER = 0.85  # ems: in print, a wider gap may part two columns, and a narrower one is a space
+INVISIBLE = -1  # the colour of unpainted text, such as a scan's text layer
+PAPER_A_LINE = 20  # points from one line to the next in dense print, allowing for margins
+NARROWEST_GUTTER = 0.85  # ems: a wider gap may separate two columns, and a narrower one is a space
 
 
 @functools.cache
 def axes(angle: int) -> tuple[float, float]:
-    """The cosine and sine of an angle in degrees, exact for a right angle."""
+    """Returns the cosine and sine of an angle in degrees, exact for a right angle."""
     return round(math.cos(math.radians(angle)), 9), round(math.sin(math.radians(angle)), 9)
 
 
 class SpanSource(Protocol):
-    """Cuts the spans that were read from a page, for as long as that page is open."""
+    """Splits spans into words and glyphs on demand. Valid only while their page is open."""
 
     def words_of(self, span: "Span") -> list["Word"]: ...
     def end_of_first_word(self, span: "Span") -> float: ...
@@ -33,9 +33,9 @@ class SpanSource(Protocol):
 
 
 class Span(Struct, gc=False, eq=False):
-    """A stretch of one line in one style, with no gap wider than a space.
+    """A run of text on one line and in one style, with no gap wider than a space.
 
-    Layout gives the same result for a span as for its words, so it cuts one only where it needs their places.
+    Layout gives the same result for a span as for its words, so it splits a span only when it needs their positions.
     """
 
     text: str  # its words, with one space between them
@@ -44,26 +44,26 @@ class Span(Struct, gc=False, eq=False):
     y: float  # the baseline
     size: float
     style: Style
-    spaced: bool  # a space stands before it
+    spaced: bool  # whether a space precedes it
     angle: int = 0
     tag: int = -1  # its marked-content id
-    font: int = 0  # the same number is the same font
+    font: int = 0  # an id that is equal for spans in the same font
     colour: int = 0  # RGB, or INVISIBLE
-    start: int = 0  # the index of its first glyph among the page's
+    start: int = 0  # the index of its first glyph on the page
     end: int = 0  # the index after its last
     source: SpanSource | None = None
-    has_spaces: bool = False  # so it can be cut into words
-    cut: list["Word"] | None = None  # its words, once they have been asked for
-    link: str | None = None  # a span of several words has one if any of them has
-    is_garbled: bool = False  # the page shows something else
-    inset: float = 0  # by which a drop cap pushes in the line that it opens
+    has_spaces: bool = False  # whether it can be split into words
+    cut: list["Word"] | None = None  # caches the result of `words`
+    link: str | None = None  # a span of several words has a link if any of its words has
+    is_garbled: bool = False  # whether the text differs from what the page shows
+    inset: float = 0  # points by which a drop cap indents the line that it opens
 
     @property
     def word_count(self) -> int:
         return self.text.count(" ") + 1
 
     def words(self) -> list["Word"]:
-        """Returns the same objects each time."""
+        """Returns the span's words, as the same objects on every call."""
         if not (self.has_spaces and self.source):
             return [self]
         if not self.cut:
@@ -74,7 +74,7 @@ class Span(Struct, gc=False, eq=False):
         return (self.source.end_of_first_word(self) if self.has_spaces and self.source else self.x1) - self.x0
 
     def glyphs(self) -> list["Span"]:
-        """Returns a span for each glyph. What OCR has read has none."""
+        """Returns a span for each glyph, or an empty list for text that came from OCR."""
         return self.source.glyphs_of(self) if self.source else []
 
     def sign(self, text: str, x0: float, x1: float, spaced: bool = True) -> "Word":
@@ -82,7 +82,7 @@ class Span(Struct, gc=False, eq=False):
         return Span(text, x0, x1, self.y, self.size, PLAIN, spaced, self.angle, self.tag, self.font, self.colour)
 
 
-Word = Span  # one that has no space in it
+Word = Span  # a span with no space in it
 
 
 def words_in(spans: Iterable[Span]) -> list[Word]:
@@ -96,15 +96,15 @@ def words_in(spans: Iterable[Span]) -> list[Word]:
 
 
 class Glyph(Struct, gc=False):
-    """One glyph, measured closely enough for a formula."""
+    """One glyph, measured precisely enough to parse a formula."""
 
     text: str
-    start: int  # its indexes among the page's. A sign that is drawn in parts has several
+    start: int  # its range of glyph indexes on the page; a sign that is drawn in parts has several
     end: int
-    x0: float  # the room that it takes on its line
+    x0: float  # the extent of its advance width along the line
     x1: float
     y: float
-    left: float  # its ink
+    left: float  # the bounding box of its ink
     top: float
     right: float
     bottom: float
@@ -116,8 +116,8 @@ class Glyph(Struct, gc=False):
 class GlyphSource(Protocol):
     font_names: dict[int, str]
     text: str  # a character for each index
-    corrected: dict[int, str]  # the indexes whose text is not what the PDF says, and so not what other readers find
-    accents: dict[int, int]  # the index of the letter under each
+    corrected: dict[int, str]  # by index, the right text where the PDF's own (which other PDF readers find) is wrong
+    accents: dict[int, int]  # maps an accent's index to its base letter's
 
     def read(self, indexes: list[int], angle: int) -> list[Glyph]: ...
 
@@ -176,14 +176,14 @@ class Box(Struct, frozen=True, gc=False):
         return Box(self.x0 * factor, self.top * factor, self.x1 * factor, self.bottom * factor)
 
     def turned(self, turn: int) -> "Box":
-        """From the coordinates of text that is `turn` degrees further anticlockwise."""
+        """Returns the box converted from the coordinates of text that lies `turn` degrees further anticlockwise."""
         cos, sin = axes(turn)
         xs = [x * cos + y * sin for x in (self.x0, self.x1) for y in (self.top, self.bottom)]
         ys = [y * cos - x * sin for x in (self.x0, self.x1) for y in (self.top, self.bottom)]
         return Box(min(xs), min(ys), max(xs), max(ys))
 
     def cut_to(self, other: "Box") -> "Box":
-        """Its area is 0 where they do not meet."""
+        """Returns the intersection of the two boxes, whose area is 0 if they do not overlap."""
         x0, top = max(self.x0, other.x0), max(self.top, other.top)
         return Box(x0, top, max(x0, min(self.x1, other.x1)), max(top, min(self.bottom, other.bottom)))
 
@@ -198,16 +198,16 @@ class Box(Struct, frozen=True, gc=False):
 
 
 class FormulaSpan(Span, gc=False, kw_only=True):
-    """A formula as one word. Its style has the tree, unless it could not be read: then its text is its symbols."""
+    """A formula as one word. Its style holds the parsed tree; if parsing failed, its text is just its symbols."""
 
     box: Box
-    indexes: Sequence[int]  # of its glyphs, which need not follow each other
+    indexes: Sequence[int]  # of its glyphs, which need not be consecutive
 
 
 class Image(Struct):
-    box: Box  # of the part that shows
+    box: Box  # of the visible part
     tag: int
-    index: int | None  # among the images that the page draws. None if it is cropped, and so unfit to show whole
+    index: int | None  # among the page's images; None if it is cropped, so that the whole image must not be shown
 
 
 class Panel(Struct, gc=False):
@@ -221,20 +221,20 @@ Pixels = tuple[tuple[tuple[int, ...], ...], ...]  # rows of colours, each as red
 
 
 class Drawing(Struct):
-    """All that is not text."""
+    """Everything on a page that is not text."""
 
-    rules: list[Box] = []  # level and upright lines, the outlines of panels among them
+    rules: list[Box] = []  # horizontal and vertical lines, including the outlines of panels
     panels: list[Panel] = []
-    artwork: list[Box] = []  # whatever curves or slants
+    artwork: list[Box] = []  # curved or slanted shapes
     images: list[Image] = []
     rings: list[Box] = []  # small hollow squares and circles, which are also among the above
-    blanks: list[Box] = []  # the artwork of that size that is filled in white, or nearly
-    patches: list[Box] = []  # white squares and discs of that size, with no outline, which show only on a tint
-    slashes: list[Box] = []  # the artwork that is one straight line
-    dashes: list[Box] = []  # level lines that are too short to be rules
-    squares: list[Box] = []  # those that are too small to be artwork, and may be bullets
-    lettering: float = 0  # points of line that the images and the artwork could hold, if they were all print
-    pixels_in: Callable[[Box], Pixels] | None = None  # draws a small part of the page, for as long as that is open
+    blanks: list[Box] = []  # artwork of a ring's size that is filled in white, or nearly white
+    patches: list[Box] = []  # ring-sized white squares and discs with no outline, visible only on a tinted background
+    slashes: list[Box] = []  # artwork that is a single straight line
+    dashes: list[Box] = []  # horizontal lines that are too short to be rules
+    squares: list[Box] = []  # squares that are too small to be artwork, and may be bullets
+    lettering: float = 0  # the length of text, in points, that the images and artwork could hold at most
+    pixels_in: Callable[[Box], Pixels] | None = None  # renders a small part of the page, while the page is open
 
 
 class TickBox(Struct):
@@ -250,29 +250,31 @@ class Tag(Struct):
     alt: str = ""
     columns: int = 1
     rows: int = 1
-    source: str = ""  # of a formula: what may be its MathML or its LaTeX
+    source: str = ""  # a formula's possible MathML or LaTeX source
 
 
 class Marks(Struct):
+    """One page's raw contents, as read from the PDF or by OCR."""
+
     box: Box
-    angle: int  # of most of the text; the box and the drawing are upright for it
-    shown: Box  # the same box, upright for the page's rotation
+    angle: int  # of most of the text; `box` and `drawing` are in that text's coordinates
+    shown: Box  # the page's box in the coordinates of its /Rotate angle
     rotation: int
     spans: list[Span]
     tags: list[Tag] = []
     drawing: Drawing = field(default_factory=Drawing)
-    tick_boxes: list[TickBox] = []  # those that are form fields
-    is_vertical: bool = False  # upright ideographs in columns, which are lines at 270 degrees
-    slope: float = 0  # by which the words have been levelled
-    place_words: bool = False  # whether the page model is to say where each word stands
+    tick_boxes: list[TickBox] = []  # only the tick boxes that are form fields
+    is_vertical: bool = False  # vertical Chinese or Japanese, whose columns are treated as lines at 270 degrees
+    slope: float = 0  # the skew that has been removed from the words
+    place_words: bool = False  # whether the page model should record each word's position
     overlay: Overlay | None = None  # for OCR to fill in, where a searchable PDF is made
-    is_garbled: bool = False  # enough of its words are
-    warnings: list[WarningCase] = []  # about text that it does not show
-    is_scan: bool = False  # most of its print is in pictures or outlines
-    glyphs: GlyphSource | None = None  # for as long as the page is open
-    bookmark_depth: Callable[[str], int] | None = None  # of the one with a title that leads to this page, or else 0
+    is_garbled: bool = False  # whether enough of the words are garbled to warrant a warning
+    warnings: list[WarningCase] = []  # about hidden text
+    is_scan: bool = False  # whether most of the visible text is in pictures or outlines
+    glyphs: GlyphSource | None = None  # valid only while the page is open
+    bookmark_depth: Callable[[str], int] | None = None  # of the bookmark to this page with a given title, or 0
 
     @property
     def size(self) -> tuple[float, float]:
-        """Of the page as shown."""
+        """The width and height of the page as displayed."""
         return self.shown.x1 - self.shown.x0, self.shown.bottom - self.shown.top

@@ -1,4 +1,4 @@
-"""What one operation makes of a request's pages, and the files in which page models wait to be written."""
+"""Collects each operation's output for a request's pages, and spools page models to files until they are written."""
 
 import contextlib
 import functools
@@ -32,14 +32,14 @@ _decode_page = msgspec.msgpack.Decoder(Page).decode
 
 
 class WriteFailed(BaseException):
-    """Only this stops the job. Any other OSError, such as an encoder's, costs a page."""
+    """A failure to write an output file, which stops the job. Any other OSError, such as an encoder's, fails a page."""
 
     def __init__(self, error: OSError) -> None:
         self.error = error
 
 
 @contextlib.contextmanager
-def our_write() -> Iterator[None]:
+def writing_output() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -62,7 +62,7 @@ class Output:
         self._pages[page] = Result(self.operation, failure.code, failure.message, failed_pages=[page])
 
     def is_open(self, page: int) -> bool:
-        """Whether the page is wanted, and has neither failed nor been delivered."""
+        """Returns whether the page is wanted, and has neither failed nor been delivered."""
         is_wanted = any(first <= page <= last for first, last in self._ranges)
         return is_wanted and page not in self._pages and WHOLE_DOCUMENT not in self._pages
 
@@ -72,7 +72,7 @@ class Output:
         return Result.combine([self._pages[number] for number in sorted(self._pages)])
 
     def _save(self, name: str, data: bytes) -> StoredFile:
-        with our_write(), open(self._request.prefix + name, "wb") as file:
+        with writing_output(), open(self._request.prefix + name, "wb") as file:
             file.write(data)
         return StoredFile(name, len(data), isal_zlib.crc32(data))
 
@@ -89,7 +89,7 @@ class ImageOutput(Output):
 
 
 class DocumentOutput(Output):
-    """Unless it is opened, it writes nothing, and only notes which pages were read."""
+    """An output made from page models. Until it is opened, it writes nothing, and only records the pages read."""
 
     def __init__(self, operation: Operation, request: Request) -> None:
         super().__init__(operation, request)
@@ -101,7 +101,7 @@ class DocumentOutput(Output):
         raise NotImplementedError
 
     def expect(self, numbers: Sequence[int]) -> None:
-        """Is told which pages will come."""
+        """Takes the numbers of the pages that will be added, to choose the samples for language detection."""
         self._poll = LanguagePoll(numbers)
 
     def ocr_language(self, number: int) -> str | None:
@@ -110,11 +110,11 @@ class DocumentOutput(Output):
         return None if options.ocr == "off" else options.ocr_language
 
     def takes(self, page: Page) -> bool:
-        """Tells whether this reading of a page serves it. A page that was read with and without OCR comes twice."""
+        """Returns whether this reading of a page is for this output. A page read with and without OCR arrives twice."""
         return True
 
     def preview(self, page: Page) -> Page:
-        """Shows the writer a page during the survey, before any is written, and returns it."""
+        """Passes a page to the writer in the first pass, before any page is written, and returns the page."""
         if self._poll:
             self._poll.note(page)
         if hasattr(self._writer, "preview"):
@@ -144,7 +144,7 @@ class DocumentOutput(Output):
 
     def _write(self, page: Page) -> None:
         if self._writer:
-            with our_write():
+            with writing_output():
                 self._writer.add(page)
 
     def _finish(self, result: Result) -> None:
@@ -160,12 +160,12 @@ class _Tables(DocumentOutput):
 
 
 class _TextFile(DocumentOutput):
-    """One file, which its figures may follow."""
+    """An output that is one text file, plus its figures' files with --figures."""
 
     _figures: Figures | None = None
 
     def open(self, title: str, language: str, files: contextlib.ExitStack) -> None:
-        with our_write():
+        with writing_output():
             self._file = open(self._request.prefix + self.format.ending, "w", encoding="utf-8", newline="\n")  # noqa: SIM115
         files.callback(_close_quietly, self._file)
         self._writer = self._module.Writer(self._file, title, language, self._request.options)
@@ -177,7 +177,7 @@ class _TextFile(DocumentOutput):
 
     def _finish(self, result: Result) -> None:
         name = f"-{DOCUMENT}{self.format.ending}" if self._attachments else self.format.ending
-        with our_write():
+        with writing_output():
             with self._file:
                 self._writer.finish()
             if self._attachments:
@@ -194,7 +194,7 @@ def for_document(operation: Operation, request: Request) -> DocumentOutput:
 
 def append_page(path: str, page: Page) -> None:
     data = msgspec.msgpack.encode(page)
-    with our_write(), open(path, "ab") as file:
+    with writing_output(), open(path, "ab") as file:
         file.write(len(data).to_bytes(_LENGTH_BYTES) + data)
 
 
@@ -206,7 +206,7 @@ def pages_in(paths: list[str]) -> Generator[Page, None, None]:
 
 
 def _close_quietly(file: TextIO) -> None:
-    with contextlib.suppress(OSError):  # if it is still open, it is not wanted
+    with contextlib.suppress(OSError):  # a file that is still open belongs to a failed output
         file.close()
 
 

@@ -1,4 +1,4 @@
-"""Finds what lies near a place without looking at all that is on the page."""
+"""Finds the items near a position without scanning everything on the page."""
 
 import bisect
 import itertools
@@ -11,12 +11,12 @@ from pdffleet.convert.marks import Extent
 
 T = TypeVar("T")
 
-_FEW_ITEMS = 16  # so few are looked through as quickly as they are looked up
-_SEARCHES_WORTH_A_GRID = 12  # making one costs about as much as looking through everything so many times
+_FEW_ITEMS = 16  # scanning this few is as quick as using a grid
+_SEARCHES_WORTH_A_GRID = 12  # building a grid costs about as much as this many full scans
 
 
 class SpatialIndex(Generic[T]):
-    """Items must not move while they are in it. It costs next to nothing until it is searched often."""
+    """Items searchable by bounding box, which must not change. A grid is built only after repeated searches."""
 
     def __init__(self, items: Iterable[T] = (), box_of: Callable[[Any], Extent] = lambda item: item) -> None:
         self._box_of = box_of
@@ -41,7 +41,7 @@ class SpatialIndex(Generic[T]):
         del self._entries[next(serial for serial in serials if self._entries[serial][1] is item)]
 
     def meeting(self, box: Extent) -> list[T]:
-        """Those that overlap or touch it, in the order in which they were added."""
+        """Returns the items that overlap or touch the box, in the order in which they were added."""
         if not self._entries:
             return []
         x0, top, x1, bottom = box.x0, box.top, box.x1, box.bottom
@@ -58,7 +58,7 @@ class SpatialIndex(Generic[T]):
 
 
 class _Grid:
-    """It has about as many cells as boxes, but none smaller than the average box, and none where no box starts."""
+    """A grid with about as many cells as boxes. No cell is smaller than the average box; each edge is a box's."""
 
     def __init__(self, boxes: dict[int, Extent]) -> None:
         self.planned_for = max(boxes)
@@ -90,6 +90,6 @@ def _spaced(places: list[float], least_gap: float) -> list[float]:
 
 
 def _steps(lines: list[float], start: float, end: float) -> range:
-    """A box that has been shrunk may end before it starts."""
+    """Returns the grid cells that an interval covers. `end` may precede `start`, for a box that has been shrunk."""
     first, last = bisect.bisect(lines, start), bisect.bisect(lines, end)
     return range(first, last + 1) if first <= last else range(last, first + 1)

@@ -1,4 +1,8 @@
-"""Keeps a failure to the page and the operations that it belongs to."""
+"""Confines a failure to the page and the operations that caused it.
+
+Each step is announced to the parent process. If this process crashes or times out, the parent repeats the request with
+that step listed in `crashes`, and the step is skipped.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +13,7 @@ from pdffleet.convert.pdfium.source import NotFetched
 from pdffleet.errors import Failure, internal_error
 from pdffleet.model.conversion import WHOLE_DOCUMENT, Request, Step
 
-MOST_CRASHES_IN_A_ROW = 8  # the rest of the request's pages are then taken to be like them
+MOST_CRASHES_IN_A_ROW = 8  # after this many, the request's remaining pages are failed without being tried
 _MOST_OPTIONAL_CRASHES = 2
 _TRACEBACKS_KEPT = 3
 
@@ -26,7 +30,7 @@ class Steps:
         self._is_one_step = len(request.operations) == 1 and first == last and not others
 
     def skip_what_crashed(self, outputs: Sequence[Output], pages: Sequence[int]) -> None:
-        """In an earlier process."""
+        """Marks as failed the pages that crashed or timed out in an earlier process."""
         for output in outputs if self._crashes else ():
             crashes = {each.step.page: each for each in self._crashes if output.operation in each.step.operations}
             if crash := crashes.get(WHOLE_DOCUMENT):
@@ -38,7 +42,7 @@ class Steps:
                 in_a_row, latest = (in_a_row + 1, crash) if crash else (0, None)
 
     def optional(self, page: int, work: Callable[[], Found]) -> Found | None:
-        """A step for which no operation is blamed. None where it has hung or crashed an earlier process."""
+        """Runs work whose failure fails no operation. Returns None if the work hung or crashed an earlier process."""
         crashed = [each.step.page for each in self._crashes if not each.step.operations]
         if page in crashed or len(crashed) >= _MOST_OPTIONAL_CRASHES:
             return None
@@ -50,7 +54,7 @@ class Steps:
 
     @contextlib.contextmanager
     def step(self, page: int, outputs: Sequence[Output], check: Callable[[], None] = lambda: None) -> Iterator[None]:
-        """`check` raises where a failure may be due to bytes that were not fetched."""
+        """Runs a block, and fails the page for `outputs` if it raises. `check` raises if bytes were not fetched."""
         step = Step(page, [output.operation for output in outputs])
         if step != self._announced and not self._is_one_step:
             self._announced = step

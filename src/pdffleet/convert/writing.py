@@ -11,13 +11,13 @@ from pdffleet.options.parts import ConvertOptions
 
 PagesRead = Callable[[], Generator[Page, None, None]]
 
-_MOST_PAGES_KEPT = 8  # from one pass to the next. A paragraph that runs on may hold as many in memory
+_MOST_PAGES_KEPT = 8  # in memory between the passes; a paragraph that continues across pages may hold as many
 
 
 def write_document(
     output: DocumentOutput, numbers: Sequence[int], read: PagesRead, options: ConvertOptions, steps: Steps
 ) -> None:
-    """Each output has a survey of its own, since a page may have failed for one and not for another."""
+    """Surveys the pages, then writes them. Each output has its own survey, since a page may fail for only one."""
     if not any(map(output.is_open, numbers)):
         return
     pages = _pages_and_gaps(output, numbers, read, steps)

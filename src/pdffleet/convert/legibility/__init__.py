@@ -1,1 +1,1 @@
-"""Whether a page's text is what the page shows."""
+"""Checks whether a page's extracted text matches what the page shows."""

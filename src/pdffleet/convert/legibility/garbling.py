@@ -1,4 +1,4 @@
-"""Finds the words that are not what the page shows, because their font does not say what its glyphs mean."""
+"""Finds garbled words, whose text is not what the page shows because their font's character map is wrong or missing."""
 
 import re
 from collections import defaultdict
@@ -14,8 +14,8 @@ _LETTER = r"[\w\u0300-\u036f\u0591-\u17ff]"  # or a mark on one
 # A glyph that is lost at a word's edge is more often a bullet or a footnote's mark. Three alike are a row of dots.
 _DAMAGED = re.compile(rf"{_LETTER}{_GAP}+{_LETTER}|{_GAP}[.,]{_GAP}|{LOST}{{3}}|({_GAP})(?!\1){_GAP}{{2}}")
 _AT_AN_EDGE = re.compile(rf"{_GAP}(?![A-Z\d]){_LETTER}{{2}}|{_LETTER}{_GAP}")
-_SIGN_OF_FIGURE = re.compile(rf"{LOST}(?=\d)")  # it may be a minus
-# Adobe's private numbers for small capitals and old-style figures.
+_SIGN_OF_FIGURE = re.compile(rf"{LOST}(?=\d)")  # the lost glyph may be a minus
+# Adobe's private-use codes for small capitals and old-style digits.
 _EXPERT_SET = {0xF700 + code: chr(code) for code in (*range(0x21, 0x40), *range(0x61, 0x7B), *range(0xE0, 0x100))}
 _EXPERT_SET |= dict(enumerate("0123456789", 0xF643)) | {0xF6BE: "ȷ"}
 
@@ -27,9 +27,9 @@ _SAME_LINE, _NARROWEST_SPACE = 0.6, 0.1  # ems
 
 
 def judge(spans: list[Span], is_unmapped: Callable[[list[Span]], bool]) -> tuple[list[Span], bool]:
-    """Returns the spans, mended and marked, and whether the page counts as garbled.
+    """Returns the spans, repaired where possible and otherwise marked, and whether the page counts as garbled.
 
-    `is_unmapped` tells whether the font of some spans leaves its glyphs unexplained.
+    `is_unmapped` says whether the font of some spans maps its glyphs to no characters.
     """
     fonts: defaultdict[int, list[Span]] = defaultdict(list)
     for span in spans:
@@ -62,7 +62,7 @@ def judge(spans: list[Span], is_unmapped: Callable[[list[Span]], bool]) -> tuple
 
 
 def _has_private_text(spans: list[Span]) -> bool:
-    """Marks the words that have a private character. One that only ever opens a line, by itself, becomes a bullet."""
+    """Marks words with a private-use character as garbled, and returns whether there are any. Bullets are exempt."""
     openers: list[Span] = []
     private: list[Span] = []
     for before, span, after in zip([None, *spans], spans, [*spans[1:], None], strict=False):
@@ -88,7 +88,7 @@ def _is_beside(one: Span | None, other: Span | None) -> bool:
 def _garbled_among(
     spans: list[Span], text: str, has_gaps: bool, is_unmapped: Callable[[list[Span]], bool]
 ) -> list[Word]:
-    """Returns the garbled words among the spans of one font. Those that can be mended are, in place."""
+    """Returns the garbled words among the spans of one font, after repairing in place those that can be repaired."""
     damaged: list[Word] = []
     if has_gaps:
         words = words_in(spans)

@@ -1,4 +1,4 @@
-"""Whether a page shows print that its text does not account for: in a scan, or in outlines."""
+"""Detects print (visible text) that a page's extracted text does not account for: in a scan, or drawn as outlines."""
 
 import math
 from collections.abc import Sequence
@@ -15,12 +15,12 @@ from pdffleet.convert.pdfium.objects import PageObject
 from pdffleet.convert.sequences import runs_of
 
 _FEW_RULES = 4  # such as those under a running head and round the page
-_MOSTLY = 1.8  # times as much print as the text accounts for
-_LEAST_UNREAD = 450  # points of line. Less is a logo, or the labels of a chart
-_FEWEST_IN_A_LAYER = 30  # words. With these, a scan has been read already
-_DRIFT = 4  # pixels of the survey from strip to strip, on a crooked scan
+_MOSTLY = 1.8  # a page is unread if it has this many times as much print as text
+_LEAST_UNREAD = 450  # total length of lines, in points; less is a logo, or the labels of a chart
+_FEWEST_IN_A_LAYER = 30  # invisible words; a scan with this many has already been read by OCR
+_DRIFT = 4  # pixels by which a line may move from strip to strip, in the thumbnail of a skewed scan
 _BLANK_BYTES = 10_000  # that the specks and the edges of a blank scan may take
-_BEST_DEFLATION = 500  # times, of a blank image
+_BEST_DEFLATION = 500  # the compression ratio of a blank image
 _BYTES_A_GRAINY_PIXEL = 0.1  # at least
 _BACKGROUNDS_KEPT = 64
 _NARROWEST_PICTURE, _LOWEST_PICTURE = 120, 24  # points, of a small table and of two lines
@@ -28,8 +28,8 @@ _LETTERHEAD = 0.14  # of the page's height, at its top and its foot
 _MOST_PICTURES = 12  # on a page. More are a gallery
 _COARSEST_PICTURE = 0.3  # pixels a point. With fewer, even a heading is a blur
 
-_measured = WeakKeyDictionary[Document, LRUCache[int, float]]()  # points of print, by fingerprint
-_judged = WeakKeyDictionary[Document, LRUCache[int, bool]]()  # whether a picture is of print
+_measured = WeakKeyDictionary[Document, LRUCache[int, float]]()  # the length of print in points, by fingerprint
+_judged = WeakKeyDictionary[Document, LRUCache[int, bool]]()  # whether a picture shows text, by fingerprint
 
 
 class Ink(Enum):
@@ -38,22 +38,22 @@ class Ink(Enum):
     UNREAD = "there is no text, or most of the print is not in it"
 
 
-def at_a_glance(marks: Marks) -> Ink | None:
-    """Decides from the page's objects, or returns None. Most pages have too little beside their text to hold print."""
+def from_objects(marks: Marks) -> Ink | None:
+    """Classifies the page from its objects, or returns None if it must be rendered. Most pages need no rendering."""
     drawing = marks.drawing
     if not marks.spans:
         if len(drawing.rules) > _FEW_RULES and not drawing.images:
             return Ink.UNREAD
         return None if drawing.images or drawing.artwork or drawing.panels else Ink.NONE
     room = min(drawing.lettering, marks.box.area / PAPER_A_LINE)
-    if room < _LEAST_UNREAD or room < _MOSTLY * _typed(marks):
+    if room < _LEAST_UNREAD or room < _MOSTLY * _text_length(marks):
         return Ink.READ
     unseen_words = sum([span.word_count for span in marks.spans if span.colour == INVISIBLE])
     return Ink.READ if unseen_words >= _FEWEST_IN_A_LAYER else None
 
 
-def as_drawn(page: Page, marks: Marks) -> Ink:
-    """Decides from a small grey image of the page's graphics."""
+def from_rendering(page: Page, marks: Marks) -> Ink:
+    """Classifies the page from a small grey rendering of its graphics."""
     from pdffleet.convert.pdfium.images import raster  # loading Pillow would slow every small job
 
     if not marks.spans:
@@ -63,14 +63,14 @@ def as_drawn(page: Page, marks: Marks) -> Ink:
     measured = _measured.setdefault(page.document, LRUCache(_BACKGROUNDS_KEPT))
     graphics = _fingerprint(page, marks, marks.box)
     if graphics not in measured:
-        survey, dpi = raster.render_graphics(page, in_shares(_area_of_graphics(marks), marks))
-        bands = raster.bands_of_print(survey), raster.sideways_bands_of_print(survey)
-        measured[graphics] = max(_as_prose(each, raster.STRIP) for each in bands) * raster.STRIP * 72 / dpi
-    return Ink.UNREAD if measured[graphics] > max(_LEAST_UNREAD, _MOSTLY * _typed(marks)) else Ink.READ
+        thumbnail, dpi = raster.render_graphics(page, in_shares(_area_of_graphics(marks), marks))
+        bands = raster.bands_of_print(thumbnail), raster.sideways_bands_of_print(thumbnail)
+        measured[graphics] = max(_weighted_count(each, raster.STRIP) for each in bands) * raster.STRIP * 72 / dpi
+    return Ink.UNREAD if measured[graphics] > max(_LEAST_UNREAD, _MOSTLY * _text_length(marks)) else Ink.READ
 
 
 def pictures_with_room(page: Page, marks: Marks) -> list[Box]:
-    """Returns the places of the pictures that could hold a table or a paragraph, and have no text of their own."""
+    """Returns the boxes of the pictures that could hold a table or a paragraph, and have no text over them."""
     if not marks.drawing.images:
         return []
     # A printer driver cuts a picture into strips.
@@ -91,21 +91,21 @@ def pictures_with_room(page: Page, marks: Marks) -> list[Box]:
 
 
 def pictures_of_print(page: Page, marks: Marks, pictures: list[Box]) -> list[Box]:
-    """Returns those that show a table or text."""
+    """Returns the pictures that show a table or text."""
     from pdffleet.convert.ocr import pasted
     from pdffleet.convert.pdfium.images import raster
 
     judged = _judged.setdefault(page.document, LRUCache(_BACKGROUNDS_KEPT))
     keys = {box: _fingerprint(page, marks, box) for box in pictures}
     if new := [box for box in pictures if judged.get(keys[box]) is None]:
-        surveys = raster.render_parts(page, [in_shares(box, marks) for box in new], raster.SURVEY_DPI, True)
-        for box, (survey, _) in zip(new, surveys, strict=True):
-            judged[keys[box]] = pasted.is_print(survey.rotate(marks.angle - marks.rotation, expand=True))
+        thumbnails = raster.render_parts(page, [in_shares(box, marks) for box in new], raster.THUMBNAIL_DPI, True)
+        for box, (thumbnail, _) in zip(new, thumbnails, strict=True):
+            judged[keys[box]] = pasted.is_print(thumbnail.rotate(marks.angle - marks.rotation, expand=True))
     return [box for box in pictures if judged[keys[box]]]
 
 
 def _is_too_full_to_be_blank(image: PageObject, page: Page) -> bool:
-    """Without loss, clean paper takes next to no room, and grainy paper a great deal. Print lies between the two."""
+    """Returns whether a lossless image's size implies print: clean paper takes far less, and grainy paper far more."""
     if (codec := image.codec()) not in ("CCITTFaxDecode", "JBIG2Decode", "FlateDecode"):
         return False
     pixels = math.prod(image.pixel_size())
@@ -114,7 +114,7 @@ def _is_too_full_to_be_blank(image: PageObject, page: Page) -> bool:
 
 
 def _fingerprint(page: Page, marks: Marks, area: Box) -> int:
-    """Returns the same for pages that have the same graphics in the area, such as slides with their background."""
+    """Returns a hash that is equal for pages with the same graphics in the area, such as slides with one background."""
     drawing = marks.drawing
     boxes = filter(area.meets, [*drawing.artwork, *map(attrgetter("box"), [*drawing.images, *drawing.panels])])
     return hash((area, marks.angle, *boxes, *[image.stored_bytes() for image in _images_in(area, page, marks)]))
@@ -129,18 +129,18 @@ def _area_of_graphics(marks: Marks) -> Box:
 
 
 def in_shares(area: Box, marks: Marks) -> Box:
-    """Returns part of a page in shares of the page as shown."""
+    """Returns an area with its coordinates as shares, from 0 to 1, of the displayed page's width and height."""
     box = area.turned(marks.angle - marks.rotation).cut_to(marks.shown).moved(-marks.shown.x0, -marks.shown.top)
     width, height = marks.size
     return Box(box.x0 / width, box.top / height, box.x1 / width, box.bottom / height)
 
 
-def _as_prose(bands: Sequence[tuple[int, int, bool]], strip: int) -> float:
-    """Their number. One with no line running on to both sides counts half: it may be a chart's label."""
+def _weighted_count(bands: Sequence[tuple[int, int, bool]], strip: int) -> float:
+    """Counts the bands. One that lacks a neighbour on either side counts half, since it may be a chart's label."""
     places = {(x, y + drift) for x, y, _ in bands for drift in range(-_DRIFT, _DRIFT + 1)}
     return sum(1 if (x - strip, y) in places and (x + strip, y) in places else 0.5 for x, y, _ in bands)
 
 
-def _typed(marks: Marks) -> float:
-    """Points of line."""
+def _text_length(marks: Marks) -> float:
+    """Returns the total length of the page's text spans, in points."""
     return sum([span.x1 - span.x0 for span in marks.spans])

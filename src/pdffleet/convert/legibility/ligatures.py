@@ -1,4 +1,4 @@
-"""Restores the ligatures that a font does not spell out, where the English word list leaves no doubt."""
+"""Restores the ligatures that a font does not map to letters, where the English word list leaves no doubt."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from pdffleet.convert.characters import LOST
 
 _USUAL = ("fi", "fl", "ff", "ffi", "ffl")
 _RARER = ("ti", "tt", "ft", "tf", "tti", "Th", "st", "ct")
-_CALIBRI = {"Ɵ": "ti", "Ʃ": "tt", "Ō": "ft", "ƞ": "tf", "ƫ": "tti"}  # its glyph numbers, taken for characters
+_CALIBRI = {"Ɵ": "ti", "Ʃ": "tt", "Ō": "ft", "ƞ": "tf", "ƫ": "tti"}  # Calibri's glyph numbers, read as characters
 _GAP = f"[{LOST}\ue000-\uf8ff{''.join(_CALIBRI)}]"
 MAY_LACK_ONE = re.compile(_GAP)
 _DAMAGED = re.compile(rf"(?<![^\W\d_])(?=[A-Za-z]*{_GAP})(?:[A-Za-z]|{_GAP})+(?![^\W\d_])")
@@ -18,7 +18,7 @@ _EVERYDAY = 35  # a rarer word is no evidence, unless it is long
 
 
 def restored(texts: list[str]) -> list[str]:
-    """`texts` are the words of one font. They stay as they are unless most of the damaged ones can be English."""
+    """Returns one font's words with ligatures restored, or unchanged unless most damaged words can become English."""
     readings = {word: _readings(word) for text in texts for word in _DAMAGED.findall(text) if _letters(word)}
     sure = {word: found[0] for word, found in readings.items() if len(found) == 1}
     if 2 * sum(map(bool, readings.values())) <= len(readings) or max(map(_letters, sure), default=0) < _FEWEST_LETTERS:
@@ -26,7 +26,7 @@ def restored(texts: list[str]) -> list[str]:
     seen = Counter(ligature for _, ligatures in sure.values() for ligature in ligatures)
 
     def spelled(found: re.Match[str]) -> str:
-        """ "Fire" on a page that has lost fi elsewhere, and "tire" on one that has lost ti."""
+        """Returns the best reading: "fire" on a page that has lost fi elsewhere, and "tire" if it has lost ti."""
         ranked = sorted((_rank(word, ligatures, seen), word) for word, ligatures in readings.get(found[0], ()))
         is_clear = len(ranked) == 1 or (len(ranked) > 1 and ranked[0][0] < ranked[1][0])
         return ranked[0][1] if is_clear else found[0]
@@ -35,7 +35,7 @@ def restored(texts: list[str]) -> list[str]:
 
 
 def _readings(damaged: str) -> list[tuple[str, list[str]]]:
-    """The English words that it could be, each with the ligatures that it takes."""
+    """Returns the English words that a damaged word could be, each with the ligatures that it needs."""
     first, *rest = MAY_LACK_ONE.split(damaged)
     if len(rest) > _MOST_GAPS:
         return []

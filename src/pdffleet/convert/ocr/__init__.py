@@ -1,1 +1,1 @@
-"""Reads a page from its image, with Tesseract, into the same marks that a typed page gives."""
+"""Reads a page from its image, with Tesseract, into the same marks that a page with real ("typed") text gives."""

@@ -1,4 +1,4 @@
-"""Tesseract's account of a page, in the hOCR format. Lengths are in pixels."""
+"""Parses Tesseract's output, in the hOCR format. Lengths are in pixels."""
 
 import itertools
 import math
@@ -12,12 +12,12 @@ from pdffleet.convert.marks import Box
 from pdffleet.convert.sequences import runs_of
 
 _WIDEST_SPACE = 1.5  # heights of its line
-_NO_SPACE = re.compile("(?<![A-Za-z0-9,.]) | (?![A-Za-z0-9])")  # but between Latin words
+_NO_SPACE = re.compile("(?<![A-Za-z0-9,.]) | (?![A-Za-z0-9])")  # any space except between Latin words
 
 
 class Word(NamedTuple):
     text: str
-    box: Box  # around its ink, and upright for its line
+    box: Box  # around its ink, in its line's coordinates
     baseline: float
     confidence: float  # of 100
 
@@ -33,7 +33,7 @@ class Line(NamedTuple):
 
 
 def pages_of(markup: str) -> list[list[Line]]:
-    """One of Tesseract's lines may cross several cells, so they are cut at wide gaps."""
+    """Returns each page's lines, split at wide gaps into phrases, since Tesseract's lines may cross table cells."""
     pages = ElementTree.fromstring(markup).iterfind("{*}body/{*}div")
     return [[part for span in page.iterfind(".//{*}p/{*}span") for part in _parts(_line(span))] for page in pages]
 
@@ -47,10 +47,10 @@ def _line(span: ElementTree.Element) -> Line:
     properties = _properties(span)
     box, height = Box(*properties["bbox"]), properties["x_size"][0]
     slope, offset = properties.get("baseline", [math.inf, 0])
-    is_level = abs(slope) < 1 or (box.width >= box.height and "textangle" not in properties)
-    angle = 0 if is_level else round(properties.get("textangle", [270])[0])
+    is_horizontal = abs(slope) < 1 or (box.width >= box.height and "textangle" not in properties)
+    angle = 0 if is_horizontal else round(properties.get("textangle", [270])[0])
     box = box.turned(-angle)
-    if abs(slope) >= 1:  # it has found no baseline
+    if abs(slope) >= 1:  # Tesseract found no baseline
         slope, offset = 0, -properties["x_descenders"][0]
     words = []
     for inner in span:
@@ -63,12 +63,12 @@ def _line(span: ElementTree.Element) -> Line:
     if RIGHT_TO_LEFT.search(text):
         words.sort(key=lambda word: word.box.x0 + word.box.x1)
     elif 2 * len(UNSPACED.findall(text)) > len(text):
-        words = _unspaced(words, height) if is_level else [_as_one(words)._replace(box=box, baseline=box.bottom)]
+        words = _unspaced(words, height) if is_horizontal else [_as_one(words)._replace(box=box, baseline=box.bottom)]
     return Line(words, height, angle)
 
 
 def _unspaced(words: list[Word], height: float) -> list[Word]:
-    """Among ideographs, Tesseract's words are arbitrary and their boxes overlap. Only the wide gaps mean anything."""
+    """Regroups ideographs into words at wide gaps only. Tesseract's words are arbitrary there, and overlap."""
     ends = list(itertools.accumulate([word.box.x1 for word in words], max))
     starts = list(itertools.accumulate([word.box.x0 for word in reversed(words)], min))[::-1]
     cuts = [at for at in range(1, len(words)) if starts[at] - ends[at - 1] > 2 * _WIDEST_SPACE * height]

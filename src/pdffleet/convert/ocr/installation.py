@@ -28,7 +28,7 @@ _given_folder: str | None = None
 
 
 def use(folder: str | None) -> None:
-    """In place of this machine's language files, until the next call."""
+    """Uses the language files in `folder` instead of this machine's, until the next call."""
     global _given_folder
     _given_folder = folder
 
@@ -43,7 +43,7 @@ def has_library() -> bool:
 
 
 def data_folder() -> Path | None:
-    """The library was built elsewhere, so it cannot know where this machine keeps them."""
+    """Returns this machine's folder of language files, which the prebuilt tesserocr library cannot find by itself."""
     if chosen := os.environ.get("TESSDATA_PREFIX"):
         return Path(chosen)
     if shutil.which("tesseract"):
@@ -54,26 +54,26 @@ def data_folder() -> Path | None:
 
 
 def require(languages: str) -> None:
-    """`languages` are joined by plus signs."""
+    """Raises `UsageError` unless Tesseract and these languages, joined by plus signs, are installed."""
     if not (has_library() or shutil.which("tesseract")):
         raise UsageError(
-            "--ocr needs Tesseract, which is not installed, and so does ToSearchablePDF. Install the extra "
+            "--ocr needs Tesseract, as does ToSearchablePDF, but it is not installed. Install the extra "
             'pdffleet[ocr] (pip install ".[ocr]" in a clone), or put the tesseract command on the PATH.'
         )
     language_files(languages)
 
 
 def language_files(languages: str) -> dict[str, Path]:
-    """By their names in a folder of such files."""
+    """Returns the paths of the languages' files, by file name. Raises `UsageError` if a language is missing."""
     folder, files = data_folder(), {}
     for language in languages.split("+"):
         if not (folder and (folder / f"{language}{_ENDING}").is_file()):
             has = f"{folder} has {', '.join(installed_languages()) or 'none'}" if folder else "it has none"
-            remedy = "Its codes have three letters, as eng and deu do."
+            remedy = "Its language codes have three letters, such as eng and deu."
             if len(language) > 2:
                 remedy = f"Change --ocr-language, or {_how_to_install(language, folder)}"
             raise UsageError(f"Tesseract has no language {language!r}; {has}. {remedy}")
-        for name in (f"{language}{_ENDING}", f"{language}_vert{_ENDING}"):  # Tesseract loads that one along
+        for name in (f"{language}{_ENDING}", f"{language}_vert{_ENDING}"):  # Tesseract loads both
             if (folder / name).is_file():
                 files[name] = folder / name
     return files
@@ -86,10 +86,10 @@ def installed_languages() -> list[str]:
 
 def _how_to_install(language: str, folder: Path | None) -> str:
     file = f"{language}{_ENDING}"
-    where = f"in {folder}" if folder else "in a folder, and name that in TESSDATA_PREFIX"
+    where = f"in {folder}" if folder else "in a folder, and set TESSDATA_PREFIX to that folder"
     by_hand = f"save {_DOWNLOADS}/{file} {where}."
     if "TESSDATA_PREFIX" in os.environ:  # a package would put it somewhere else
-        return f"{by_hand} Without TESSDATA_PREFIX, the system's is used: {_command_for(language)}"
+        return f"{by_hand} Or unset TESSDATA_PREFIX and install it with {_command_for(language)}"
     return f"install it with {_command_for(language)}, or {by_hand}"
 
 

@@ -1,4 +1,4 @@
-"""What Tesseract takes for letters, though it is a bullet, a box, a faint rule, a speck or a logo."""
+"""Corrects what Tesseract misreads as letters: bullets, boxes, faint rules, specks and logos."""
 
 import re
 
@@ -20,13 +20,13 @@ _ROUNDNESS = 1.35  # a dot's longer side to its shorter
 _SOLID = 0.68  # of a dot's box is ink
 _DOUBTFUL = 35  # Tesseract's confidence. A phrase of short words below it is a speck, or part of a picture
 _SHORT = 4  # characters
-_SURE = 85  # large print that is plain reads better than this
-_SMALLEST_LOGO, _MOST_WORDS_IN_A_LOGO = 1.3, 5  # the first is times the size of the body's type
+_SURE = 85  # Tesseract's confidence; plain large text scores higher
+_SMALLEST_LOGO, _MOST_WORDS_IN_A_LOGO = 1.3, 5  # times the body's font size, and a count of words
 _IN_A_HEADING = re.compile(r"[\dIVXl.]+[):]?|[A-Z][.)]|[-–—&:]|(?i:a[nst]?|i[nst]|o[fnr]|to|by)")
 
 
-def mended(line: hocr.Line, em: float, ink: Image.Image) -> hocr.Line:
-    """`ink` is white where the page is dark."""
+def corrected(line: hocr.Line, em: float, ink: Image.Image) -> hocr.Line:
+    """Returns the line with bullets restored and misread rules removed. `ink` is white where the page is dark."""
     words = []
     for previous, word, following in zip([None, *line.words], line.words, [*line.words[1:], None], strict=False):
         opens = not previous or word.box.x0 - previous.box.x1 > _WIDEST_SPACE * em
@@ -44,7 +44,7 @@ def is_noise(phrase: hocr.Line) -> bool:
 
 
 def is_logo(phrase: hocr.Line, size: float) -> bool:
-    """Tells whether a few large words were partly guessed from an emblem. `size` is in ems of the body."""
+    """Returns whether a few large words were partly guessed from an emblem. `size` is in ems of the body text."""
     if size < _SMALLEST_LOGO or len(phrase.words) > _MOST_WORDS_IN_A_LOGO:
         return False
     sound = [word for word in phrase.words if len(word.text) > 2 and english.is_word(word.text.strip(".,:!?"))]
@@ -54,7 +54,7 @@ def is_logo(phrase: hocr.Line, size: float) -> bool:
 
 
 def _is_dot(word: hocr.Word, em: float, ink: Image.Image) -> bool:
-    """It is read as e, ¢, « or anything else."""
+    """Returns whether the word's ink is a round dot, which Tesseract reads as e, ¢, « or anything else."""
     if len(word.text) > 2:
         return False
     dot = ink.crop(pixels_of(_inked(word.box, ink)))

@@ -1,4 +1,4 @@
-"""What a searchable PDF needs of a reading: where each word is printed, and which of the page's text it replaces."""
+"""Builds what a searchable PDF needs from OCR: where each word is printed, and which existing text it replaces."""
 
 import cmath
 from collections import Counter
@@ -7,20 +7,20 @@ from operator import attrgetter
 
 from pdffleet.convert.characters import UNSPACED
 from pdffleet.convert.marks import INVISIBLE, Box, GlyphSource, Word
-from pdffleet.convert.ocr.type_setting import body_of, core_of
+from pdffleet.convert.ocr.typography import body_of, core_of
 from pdffleet.convert.pdfium.visibility.holes import REDACTED
 from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
 from pdffleet.model.content.page import ScannedLine, ScannedWord
 
 _COLUMN_BASELINE = 0.2  # ems from a column's left edge, so that the body of its characters covers it
-_LEAST_CONFIRMED = 0.8  # of a font's words. OCR agrees with more of sound print, and with fewer of a poor old layer
+_LEAST_CONFIRMED = 0.8  # share of a font's words; OCR agrees with more of correct text, and less of a poor old layer
 
-ToPage = Callable[[Box], complex]  # from the corner of a box in the level image to a point in the PDF's coordinates
+ToPage = Callable[[Box], complex]  # maps the corner of a box in the deskewed image to a point in PDF coordinates
 
 
 def lines_of(words: list[Word], to_page: ToPage, turn: int) -> list[ScannedLine]:
-    """The words are measured in pixels of the level image, which is the page turned clockwise by `turn` degrees."""
+    """Returns the words as lines on the page. They come in pixels of the deskewed image, rotated `turn` degrees."""
     printed = [word for word in words if word.text != REDACTED and word.x1 > word.x0]
     rows = runs_of(
         printed, lambda row, word: (word.y, word.angle) == (row[0].y, row[0].angle) and word.x0 >= row[-1].x1
@@ -43,10 +43,10 @@ def _line(words: list[Word], to_page: ToPage, turn: int) -> ScannedLine:
 def replacement(
     own: list[Word], sound: list[Word], scanned: list[Word], glyphs: GlyphSource | None, is_unsure: bool
 ) -> tuple[list[str], list[Word]]:
-    """Returns the names of the fonts whose text OCR replaces, and those of the page's own words that stand.
+    """Returns the names of the fonts whose text OCR replaces, and the page's own words that are kept.
 
-    A font is replaced if it has no word that is known to be sound, and OCR reads something else in its place.
-    A reading that `is_unsure` replaces only what is known to be garbled or unseen.
+    A font is replaced if it has no word that is known to be correct, and OCR reads something else in its place. A
+    reading that `is_unsure` replaces only text that is known to be garbled or invisible.
     """
     names, corrected = (glyphs.font_names, glyphs.corrected.keys()) if glyphs else ({}, set[int]())
     read, tried, confirmed = SpatialIndex(scanned, body_of), Counter[str](), Counter[str]()

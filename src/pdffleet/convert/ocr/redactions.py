@@ -1,4 +1,4 @@
-"""The black bars that hide words in a scan. Tesseract would read letters into them."""
+"""Finds the black bars that hide words in a scan. Tesseract would misread them as letters."""
 
 from PIL import Image
 
@@ -14,7 +14,7 @@ _FEWEST_WORDS_AROUND, _FEWEST_WORDS_BESIDE = 3, 6  # on both its sides, or on on
 
 
 def bars_in(image: Image.Image, dpi: float) -> list[Box]:
-    """Unlike the arm of a large letter, a bar has no stem above or below it."""
+    """Returns the solid black bars. Unlike the arm of a large letter, a bar has no stem above or below it."""
 
     def is_bar(box: Box) -> bool:
         core = box.grown(-2, -2)
@@ -27,7 +27,7 @@ def bars_in(image: Image.Image, dpi: float) -> list[Box]:
 
 
 def marked(lines: list[hocr.Line], bars: list[Box]) -> list[hocr.Line]:
-    """A bar in a line of print becomes a word of it."""
+    """Returns the lines, with each bar that lies in a line of print inserted as the word REDACTED."""
     for bar in bars:
         reach = bar.grown(bar.height, -bar.height / 3)
         beside = [line for line in lines if not line.angle and reach.meets(line.box)]

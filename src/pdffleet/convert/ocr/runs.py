@@ -1,4 +1,4 @@
-"""Level stretches of ink in a scan, such as its rules and the solid parts of its panels."""
+"""Finds horizontal runs of ink in a scan, such as its rules and the solid parts of its panels."""
 
 from collections import deque
 
@@ -8,7 +8,7 @@ from pdffleet.convert.marks import Box
 
 
 def runs_in(image: Image.Image, darker_than: float, shortest: float, widest_break: float) -> list[Box]:
-    """Those of neighbouring rows are one where they overlap. Lengths are in pixels."""
+    """Returns the boxes of the dark runs, merging those that overlap in neighbouring rows. Lengths are in pixels."""
     least = b"\1" * max(1, round(shortest))
     rows = image.point(lambda level: level < darker_than).tobytes()
     done: list[Box] = []
@@ -17,7 +17,7 @@ def runs_in(image: Image.Image, darker_than: float, shortest: float, widest_brea
         start, end = y * image.width, (y + 1) * image.width
         here: deque[Box] = deque()
         last = start
-        while (first := rows.find(least, last, end)) >= 0:  # which skips ahead, as a regular expression does not
+        while (first := rows.find(least, last, end)) >= 0:  # `find` skips ahead, unlike a regular expression
             last = end if (gap := rows.find(0, first, end)) < 0 else gap
             box = Box(first - start, y, last - start, y + 1)
             while above and above[0].x0 <= box.x1:

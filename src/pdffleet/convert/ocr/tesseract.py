@@ -13,7 +13,7 @@ from pdffleet.convert.ocr import hocr, installation
 from pdffleet.errors import Failure
 
 os.environ["OMP_THREAD_LIMIT"] = "1"  # each core already has its converter
-# Each spares it work that is done here: clearing dark panels, and finding fixed pitch, tables and paragraphs.
+# These turn off work that pdffleet does itself: clearing dark panels, and finding fixed pitch, tables and paragraphs.
 _VARIABLES = {
     "tessedit_do_invert": "0",
     "textord_all_prop": "1",
@@ -23,7 +23,7 @@ _VARIABLES = {
 
 
 class Segmentation(IntEnum):
-    """Tesseract's own numbers."""
+    """Tesseract's page segmentation modes."""
 
     PAGE = 3
     BLOCK = 6
@@ -31,13 +31,13 @@ class Segmentation(IntEnum):
 
 
 def recognise(images: list[Image], dpi: float, language: str, segmentation: Segmentation) -> list[list[hocr.Line]]:
-    """The lines of each grey image."""
+    """Runs Tesseract, and returns the lines of each grey image."""
     run = _in_process if installation.has_library() else _as_command
     return hocr.pages_of(run(images, round(dpi), language, segmentation)) if images else []
 
 
-def is_for_columns(language: str) -> bool:
-    """As jpn_vert is."""
+def is_vertical_language(language: str) -> bool:
+    """Returns whether the language is for vertical writing, such as jpn_vert."""
     return "_vert" in language
 
 
@@ -63,7 +63,7 @@ def _engine(language: str, given_folder: str | None) -> Any:
         # The older engine learns from each page, so a result would depend on the pages before it.
         return tesserocr.PyTessBaseAPI(str(folder), language, oem=tesserocr.OEM.LSTM_ONLY, variables=_VARIABLES)
     except RuntimeError:
-        raise Failure("convert_crash", f"Tesseract could not load {language} from {folder}; install it anew.") from None
+        raise Failure("convert_crash", f"Tesseract could not load {language} from {folder}; reinstall it.") from None
 
 
 def _as_command(images: list[Image], dpi: int, language: str, segmentation: Segmentation) -> str:

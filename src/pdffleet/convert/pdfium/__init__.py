@@ -1,1 +1,1 @@
-"""Opens, reads and draws PDFs. Nothing outside this package calls PDFium."""
+"""Opens, reads and renders PDFs. Nothing outside this package calls PDFium."""

@@ -11,7 +11,7 @@ import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium import calls
 
-# So many are read for each page up to the wanted one, so that a long manual's first page does not pay for them all.
+# Bookmarks read per page up to the wanted page, and in all, so that a long manual's first page does not read them all.
 _MOST_A_PAGE, _MOST = 100, 20_000
 
 # A bookmark may leave out its heading's number, or write it in another way: "3", "Chapter 3." or "Slide 3:".
@@ -25,7 +25,7 @@ _page_index = calls.quick(pdfium.FPDFDest_GetDestPageIndex)
 
 
 class Bookmarks:
-    """Valid while the document stays open. It finds a bookmark's page only on demand, as that parses earlier pages."""
+    """An open document's bookmarks. A bookmark's page is found only on demand, since that parses earlier pages."""
 
     def __init__(self, document: Any) -> None:
         self._document = calls.pointer_to(document)
@@ -51,12 +51,12 @@ class Bookmarks:
 
 
 def title_key(title: str) -> str:
-    """Returns what a heading and its bookmark have in common."""
+    """Returns a title without its number, punctuation and case, so that a heading matches its bookmark."""
     return _NO_LETTERS.sub("", _NUMBERS.sub("", title.strip(), 1)).casefold()
 
 
 def _in_order(document: calls.Pointer) -> Iterator[tuple[int, int]]:
-    """Yields the depth and the address of each bookmark once, though a damaged outline may lead in a circle."""
+    """Yields the depth and the address of each bookmark once, even if a damaged outline has a cycle."""
     seen, waiting = set(), [(1, _first_child(document, None))]
     while waiting:
         depth, bookmark = waiting.pop()

@@ -15,7 +15,7 @@ _small_buffer = ctypes.create_string_buffer(256)
 
 
 class Handle(ctypes.c_void_p):
-    """As a result type, it stays a pointer that can be passed straight on; c_void_p would become an int."""
+    """A result type that stays a pointer and can be passed straight on, whereas c_void_p would become an int."""
 
 
 def quick(function: Any, returns: Any = ctypes.c_int) -> Any:
@@ -29,20 +29,20 @@ def quick(function: Any, returns: Any = ctypes.c_int) -> Any:
 
 
 def pointer_to(handle: Any) -> Pointer:
-    """Makes one of pypdfium2's typed handles fit for a `quick` function."""
+    """Converts one of pypdfium2's typed handles into a pointer that a `quick` function accepts."""
     return pointer(ctypes.cast(handle, ctypes.c_void_p).value)
 
 
 def for_each(function: Any, handle: Pointer, arguments: Iterable[Any]) -> list[Any]:
-    """Makes many calls on one handle, with no Python between them."""
+    """Returns `function(handle, argument)` for each argument, with no Python code run between the calls."""
     return list(map(function, itertools.repeat(handle), arguments))
 
 
 class Records:
-    """Fills a record for each of many things, from getters that answer through pointers, with no Python in between."""
+    """Calls PDFium getters that have output parameters for many items at C speed, filling one record per item."""
 
     def __init__(self, layout: str, *getters: tuple[Any, Sequence[int]]) -> None:
-        """`layout` is a `struct` format. Each getter comes with the offsets in a record at which it writes."""
+        """Takes a record's `struct` format, and each getter with the offsets in the record at which it writes."""
         self._layout = struct.Struct(layout)
         self._buffer = ctypes.create_string_buffer(_RECORDS_AT_ONCE * self._layout.size)
         self._getters = [(quick(getter, None), list(map(self._slots, offsets))) for getter, offsets in getters]
@@ -65,7 +65,7 @@ class Records:
 
 
 def string(function: Any, *arguments: Any, encoding: str = "utf-16-le") -> str:
-    """Calls a function that fills a buffer and returns the length that it needs."""
+    """Returns the string from a PDFium function that fills a buffer and returns the length that it needs."""
     filled, kind = _small_buffer, function.argtypes[-2]
     if (length := function(*arguments, ctypes.cast(filled, kind), len(filled))) > len(filled):
         function(*arguments, ctypes.cast(filled := buffer(length), kind), length)
@@ -73,13 +73,13 @@ def string(function: Any, *arguments: Any, encoding: str = "utf-16-le") -> str:
 
 
 def data(function: Any, handle: Any) -> bytes:
-    """Calls such a function for a stream's bytes. The length comes first, as PDFium aborts on a short buffer."""
+    """Returns a stream's bytes from a PDFium function. Asks the length first, as PDFium aborts on a short buffer."""
     length = function(handle, None, 0)
     function(handle, filled := buffer(length), length)
     return ctypes.string_at(filled, length)
 
 
 def buffer(least: int) -> "ctypes.Array[ctypes.c_char]":
-    """Returns one of at least this size. ctypes makes a class for each size, so there are only four to an octave."""
+    """Returns a buffer of at least this size. Sizes are rounded up, because ctypes creates a class for each size."""
     step = 1 << max(0, least.bit_length() - 3)
     return ctypes.create_string_buffer(least + -least % step)

@@ -1,4 +1,4 @@
-"""The version and the standards that a PDF claims, in the places that PDFium does not read: its catalog and its XMP."""
+"""Reads the version and the standards that a PDF claims in its catalog and XMP metadata, which PDFium does not read."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from pdffleet.convert.pdfium.source import Source
 
-# Only a file with one of these signs is opened with pikepdf, which is slow to load.
+# Only a file that matches one of these patterns is opened with pikepdf, which is slow to import.
 _STANDARD = b"/ns/id"  # in the namespace of each standard's properties
 _LATER_VERSION = re.compile(rb"/Version\s*/[12]\.\d")
 _XMP_STREAM = re.compile(rb"/XML\b")
-_DICTIONARY_BYTES = 120  # of such a stream, on each side of its subtype
+_DICTIONARY_BYTES = 120  # searched on each side of an XMP stream's subtype
 _WINDOW_BYTES = 4_000_000
 _LONGEST_NAME = 40  # characters
 
@@ -24,7 +24,7 @@ class Claims(NamedTuple):
 
 
 def read(source: Source, password: str | None, is_encrypted: bool) -> Claims:
-    """Asks for no bytes. Of a file that was fetched in part, it finds what lies in those parts."""
+    """Returns the PDF's claims. Fetches nothing, so in a partly fetched file it sees only the fetched parts."""
     if not any(_may_claim(window, is_encrypted) for window in source.windows(_WINDOW_BYTES, 2 * _DICTIONARY_BYTES)):
         return Claims()
     from lxml import etree
@@ -50,7 +50,7 @@ def _may_claim(window: bytes, is_encrypted: bool) -> bool:
     for found in _XMP_STREAM.finditer(window):
         before = window[max(0, found.start() - _DICTIONARY_BYTES) : found.start()].rpartition(b"obj")[2]
         after = window[found.end() : found.end() + _DICTIONARY_BYTES].partition(b"stream")[0]
-        if is_encrypted or b"/Filter" in before + after:  # so that its text cannot be searched
+        if is_encrypted or b"/Filter" in before + after:  # the XMP cannot be searched as plain bytes
             return True
     return _STANDARD in window or bool(_LATER_VERSION.search(window))
 

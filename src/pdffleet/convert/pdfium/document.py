@@ -20,12 +20,12 @@ from pdffleet.model.warnings import WarningCase
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# PDFium keeps every object that it has parsed until the document is closed. After each reopening it parses all earlier
-# pages again, so a long document is reopened only after a share of its pages, or of their streams' bytes.
+# PDFium keeps every object that it has parsed until the document is closed, so a long document is reopened to free
+# memory. Reopening parses all earlier pages again, so it waits for a share of the pages, or for many stream bytes.
 _FEWEST_PAGES_BETWEEN_REOPENINGS = 100
 _SHARE_BETWEEN_REOPENINGS = 0.1
 _STREAM_BYTES_BETWEEN_REOPENINGS = 64_000_000
-_DEEPEST_FORM = 40  # PDFium leaves a form empty that lies inside so many others
+_DEEPEST_FORM = 40  # PDFium treats a form XObject that is nested this deep as empty
 GREY, RGB, TRANSPARENT = 1, 3, 4  # bytes a pixel
 
 _USER_UNIT = search.InAnyObject(b"/UserUnit")
@@ -37,7 +37,7 @@ _annotation = calls.quick(pdfium.FPDFPage_GetAnnot, calls.Handle)
 _kind_of_annotation = calls.quick(pdfium.FPDFAnnot_GetSubtype)
 _close_annotation = calls.quick(pdfium.FPDFPage_CloseAnnot, None)
 
-Place = tuple[int, int, int, int]  # the whole page's left, top, width and height, where only a part of it is drawn
+Place = tuple[int, int, int, int]  # the whole page's left, top, width and height in pixels, to render only part of it
 
 
 class Pixels(NamedTuple):
@@ -52,12 +52,12 @@ class Pixels(NamedTuple):
 
 
 class Document:
-    """Opens itself when first needed, and holds one page at a time."""
+    """A PDF that is opened when first needed, and holds one loaded page at a time."""
 
     def __init__(self, pdf: PdfFile, password: str | None) -> None:
-        self.source = self.file = Source(pdf)  # once it is open, `source` may be a repaired copy or a PDF inside
-        self.warnings: list[WarningCase] = []  # that hold for every page
-        self.has_shown_annotations = False  # reading or drawing those changes the open document
+        self.source = self.file = Source(pdf)  # once open, `source` may be a repaired copy or an embedded PDF
+        self.warnings: list[WarningCase] = []  # warnings that apply to every page
+        self.has_shown_annotations = False  # reading or rendering annotations changes the open document
         self._is_chosen = self._is_unnested = False
         self.known_page_count: int | None = None
         self.handle: Any = None
@@ -93,8 +93,8 @@ class Document:
     def page_to_draw(self, number: int) -> "Page":
         """Returns the page as a viewer shows it, whether or not it has been read.
 
-        Reading a page with a form or a note changes the open document, and so does drawing one. So such pages
-        are drawn in the file opened a second time.
+        Reading or rendering a page with a form field or a note changes the open document, so such pages are rendered
+        through a second handle to the file.
         """
         page = self.page(number)
         if page.is_annotated:
@@ -121,14 +121,14 @@ class Document:
 
     @property
     def may_have_maps(self) -> bool:
-        """Tells whether a font may have a table of its own for what its glyphs mean."""
+        """Whether any font may have its own mapping from glyphs to characters, such as a /ToUnicode map."""
         return _MAPS.may_be_in(self.source, self.handle)
 
     def start_forms(self) -> None:
         self.forms = pdfium.FPDFDOC_InitFormFillEnvironment(self.handle, self._form_config)
 
     def reset(self) -> None:
-        """It opens anew when it is next needed."""
+        """Closes PDFium's document, which is reopened when it is next needed."""
         self.close_page()
         if self._for_drawing:
             self._for_drawing.reset()
@@ -159,12 +159,12 @@ class Document:
             self._page = None
 
     def _unnested_page(self, number: int) -> "Page":
-        """Goes on in a copy of the file that has its deep forms inlined."""
+        """Switches to a copy of the file whose deeply nested form XObjects are inlined, and returns its page."""
         from pdffleet.convert.pdfium.opening.nesting import unnested  # pikepdf is slow to import
 
         self.close_page()
         if self._is_unnested:
-            raise Failure("corrupt_pdf", f"Page {number} nests too many form objects to be read; print the PDF anew.")
+            raise Failure("corrupt_pdf", f"Page {number} has too many nested drawings to read; print it to a new PDF.")
         self.reset()
         self.source, self._for_drawing = unnested(self.source, self.password, _DEEPEST_FORM), None
         self._is_unnested = True
@@ -176,7 +176,7 @@ class Document:
 
 
 class TextPage:
-    """A page's glyphs, as PDFium has put them in order. Once it is closed, PDFium answers that there are none."""
+    """PDFium's text page: a page's glyphs in PDFium's order. Once it is closed, PDFium reports no glyphs."""
 
     def __init__(self, page: Any) -> None:
         self.handle = pdfium.FPDFText_LoadPage(page)
@@ -210,22 +210,22 @@ class Page:
         return self._objects
 
     def is_nested_too_deep(self) -> bool:
-        """Tells whether PDFium has left out the content of a form."""
+        """Returns whether PDFium has left out the content of a form XObject because it is nested too deep."""
         objects = self.objects
         if len(objects.all) - len(objects.texts) - len(objects.graphics) <= _DEEPEST_FORM:
             return False
-        depths: dict[Container, int] = {}  # of the forms in each
+        depths: dict[Container, int] = {}  # the nesting depth of each container
         for inside in [each.container for each in objects.all if each.kind == FORM]:
             depths[inside] = depths[inside.form.container] + 1 if inside.form else 0
         return max(depths.values()) >= _DEEPEST_FORM
 
     def open_text(self) -> "TextPage":
-        """Returns its text page, which stays open as long as this page does."""
+        """Returns the text page, which stays open as long as this page does."""
         self._text_page = self._text_page or TextPage(self.handle)
         return self._text_page
 
     def size(self) -> tuple[float, float]:
-        """In points, as shown: cropped, rotated and scaled by the user unit."""
+        """Returns the width and height in points, as displayed: cropped, rotated and scaled by the user unit."""
         document = self.document
         unit = user_unit.of_page(document.handle, self.number - 1) if document.may_have_user_unit else 1.0
         return pdfium.FPDF_GetPageWidthF(self.handle) * unit, pdfium.FPDF_GetPageHeightF(self.handle) * unit
@@ -234,11 +234,11 @@ class Page:
         return int(pdfium.FPDFPage_GetRotation(self.handle)) * 90
 
     def lacks_a_font(self) -> bool:
-        """Tells whether it has text that is lost, for want of a Chinese, Japanese or Korean font."""
+        """Returns whether some of the page's text is lost because a Chinese, Japanese or Korean font is missing."""
         return fonts.lacks_cjk() and fonts.has_ideographs_without_font(self.objects)
 
     def visible_box(self) -> tuple[float, float, float, float]:
-        """Left, bottom, right and top, in the page's own coordinates."""
+        """Returns the visible area's left, bottom, right and top, in the page's own coordinates."""
         box = pdfium.FS_RECTF()
         pdfium.FPDF_GetPageBoundingBox(self.handle, box)
         return box.left, box.bottom, box.right, box.top
@@ -249,7 +249,7 @@ class Page:
     def draw(
         self, width: int, height: int, place: Place | None, bytes_a_pixel: int, with_notes: bool = True
     ) -> bytearray:
-        """Without its notes and form fields, it leaves the open document as it was."""
+        """Renders the page into raw pixels. Without `with_notes` (annotations), the open document is left unchanged."""
         self.is_drawn = True
         pixels = bytearray(b"\0" if bytes_a_pixel == TRANSPARENT else b"\xff") * (width * height * bytes_a_pixel)
         address = ctypes.addressof(ctypes.c_char.from_buffer(pixels))
@@ -263,20 +263,20 @@ class Page:
         if self.document.forms and with_notes:
             pdfium.FPDF_FFLDraw(self.document.forms, *arguments)
         pdfium.FPDFBitmap_Destroy(bitmap)
-        fonts.straighten()
+        fonts.reset_generic()
         return pixels
 
     def forget_drawing(self) -> None:
-        """PDFium keeps a page's pictures at the size at which they were last drawn, and would hand those out."""
+        """Reloads a rendered page, since PDFium caches its images at the size last rendered and would return those."""
         if self.is_drawn and self.objects.images:
             self.close()
             self._load()
 
     def flatten(self) -> None:
-        """Make form values and typed notes part of the page's text. The page's links do not survive this."""
+        """Makes form values and typed notes part of the page's text. The page's links do not survive this."""
         if self._annotations & _ANNOTATIONS_WITH_TEXT:
             self._annotations = set()
-            for index in range(pdfium.FPDFPage_GetAnnotCount(self.handle)):  # PDFium would flatten those only for print
+            for index in range(pdfium.FPDFPage_GetAnnotCount(self.handle)):  # PDFium would also flatten print-only ones
                 note = pdfium.FPDFPage_GetAnnot(self.handle, index)
                 if pdfium.FPDFAnnot_GetFlags(note) & pdfium.FPDF_ANNOT_FLAG_NOVIEW:
                     pdfium.FPDFAnnot_SetFlags(note, pdfium.FPDF_ANNOT_FLAG_HIDDEN)

@@ -1,4 +1,7 @@
-"""The fonts that PDFium falls back on, and noticing when the lack of one loses text."""
+"""Supplies PDFium's fallback fonts, and detects when a missing font loses text.
+
+Fonts that a PDF does not embed come from the machine, so output is reproducible only with the same installed fonts.
+"""
 
 import contextlib
 import ctypes
@@ -23,7 +26,7 @@ _CJK_CHARSETS = (
 
 _FALLBACK_FOLDER = Path(__file__).parent.with_name("fallback_fonts")
 FALLBACK_FAMILIES = _SANS, _SERIF, _MONO = "Arimo", "Tinos", "Cousine"
-# Many PDFs leave a font's kind out of its flags, so its name is asked too.
+# Many PDFs leave a font's kind out of its flags, so its name is checked too.
 _MONO_NAME = re.compile(rb"(?i)mono(?!type)|courier|consol|menlo|typewriter")
 _SERIF_NAME = re.compile(
     rb"(?i)(?!.*sans).*(?:serif|times|roman|georgia|garamond|cambria|palatino|antiqua|bookman|minion)"
@@ -40,22 +43,22 @@ _TWO_LETTERS = b"""%%PDF-1.4
 4 0 obj<</Length 33>>stream
 BT /A 4 Tf (a)Tj /B 4 Tf (a)Tj ET
 endstream endobj trailer<</Root 1 0 R>>""" % (_UNKNOWN_FONT % 32, _UNKNOWN_FONT % 34)
-_SIDE = 20  # pixels: they fit at any of the scales
-_straightenings = itertools.count()
+_SIDE = 20  # pixels; the two letters fit at any of the scales used
+_resets = itertools.count()
 
 
 class _Library:
-    """PDFium, started on one font folder, with a watch on what it looks for there."""
+    """The PDFium library, initialised with one font folder and with hooks that record its font lookups."""
 
     def __init__(self, folder: str | None) -> None:
         self.folder = folder
         self.lacks_cjk = False
-        self.improvised = False  # a font for the present document
-        self.substituted = False  # one of PDFium's own for a font of the present document, be it a standard one
+        self.uses_generic_font = False  # whether PDFium has imitated an unknown font for the current document
+        self.substituted = False  # whether any built-in font, even a standard one, replaces one of the document's
         self.offers_fallbacks = False
         self._fallbacks: dict[int, Path] = {}  # by handle
-        self._handles: dict[str, ctypes.c_char] = {}  # each is an address, so that it differs from the system's
-        self._callbacks: list[Any] = []  # kept, or they would be freed
+        self._handles: dict[str, ctypes.c_char] = {}  # their addresses serve as handles distinct from the system's
+        self._callbacks: list[Any] = []  # referenced here so that they are not garbage-collected
         self._paths = (ctypes.c_char_p * 2)(os.fsencode(folder or ""), None)
         config = pdfium.FPDF_LIBRARY_CONFIG(version=2)
         if folder:
@@ -70,7 +73,7 @@ class _Library:
         self._delete: Any = self._replace(
             "DeleteFont", lambda this, font: font in self._fallbacks or self._delete(this, font)
         )
-        # Only version 1 lists the installed fonts, and only version 2 says that a font is bold by its name.
+        # Only version 1 of this interface lists the installed fonts, and only version 2 detects bold by a font's name.
         release = self._replace("Release", lambda this: None)
         pdfium.FPDF_SetSystemFontInfo(system)
         _draw_two_letters()
@@ -79,7 +82,7 @@ class _Library:
         system.Release = release
 
     def _replace(self, name: str, function: Any) -> Any:
-        """Has PDFium call this function in place of one of the system's, and returns that one."""
+        """Replaces one of PDFium's system font callbacks with `function`, and returns the original."""
         callback = type(present := getattr(self._system, name))
         original = callback(ctypes.cast(present, ctypes.c_void_p).value)
         self._callbacks.append(callback(function))
@@ -93,7 +96,7 @@ class _Library:
         if self.offers_fallbacks and charset == pdfium.FXFONT_ANSI_CHARSET:
             return self._system.GetFont(this, name) or self._fallback(name, weight, italic, kind)
         self.substituted = True
-        self.improvised |= not _BUILT_IN.match(name)
+        self.uses_generic_font |= not _BUILT_IN.match(name)
         self.lacks_cjk |= charset in _CJK_CHARSETS
         return None
 
@@ -119,33 +122,33 @@ class _Library:
 
 
 def _copy(data: bytes, buffer: Any, size: int) -> int:
-    """Answers as PDFium's callbacks do: with the length, and with the data if there is room."""
+    """Copies the data into the buffer if it fits, and returns its length, as PDFium expects of a callback."""
     if len(data) <= size:
         ctypes.memmove(buffer, data, len(data))
     return len(data)
 
 
 _library: _Library | None = None
-after_document = contextlib.ExitStack()  # closes what must not outlive the present document's fonts
+after_document = contextlib.ExitStack()  # closes whatever must not outlive the current document's fonts
 
 
 def use(folder: str | None) -> None:
-    """Starts PDFium on these fonts, unless it is ready. Call it before each document."""
+    """Initialises PDFium with this font folder, unless that is already done. Call it before each document."""
     global _library
     after_document.close()
     if _library is None or _library.folder != folder or _library.lacks_cjk:
         _library = _Library(folder)
-    _library.improvised = _library.substituted = False
+    _library.uses_generic_font = _library.substituted = False
 
 
 def has_substituted() -> bool:
-    """Tells whether this document has asked for a font that is neither embedded nor installed."""
+    """Returns whether the current document has asked for a font that is neither embedded nor installed."""
     return bool(_library and _library.substituted)
 
 
 @contextlib.contextmanager
 def fallbacks() -> Iterator[None]:
-    """A page that is loaded meanwhile gets the fonts of this package in place of PDFium's, which have few letters."""
+    """Gives pages loaded in this context pdffleet's bundled fonts instead of PDFium's, which have few letters."""
     assert _library
     _library.offers_fallbacks = True
     try:
@@ -155,16 +158,16 @@ def fallbacks() -> Iterator[None]:
 
 
 def lacks_cjk() -> bool:
-    """Tells whether this document has asked in vain for a Chinese, Japanese or Korean font."""
+    """Returns whether the current document has asked for a Chinese, Japanese or Korean font that is missing."""
     return bool(_library and _library.lacks_cjk)
 
 
-def straighten() -> None:
-    """Call it after drawing text, so that no later page or document is measured differently.
+def reset_generic() -> None:
+    """Resets PDFium's two generic fonts. Call it after rendering text, or later pages are measured differently.
 
-    PDFium draws an unknown font by bending one of two built-in ones to its weight and widths, and leaves that bent.
+    PDFium imitates an unknown font by adjusting a generic font's weight and widths, and leaves it adjusted.
     """
-    if _library and _library.improvised:
+    if _library and _library.uses_generic_font:
         _draw_two_letters()
 
 
@@ -174,14 +177,14 @@ def has_ideographs_without_font(objects: PageObjects) -> bool:
         font = pdfium.FPDFTextObj_GetFont(text.typed)
         if not pdfium.FPDFFont_GetIsEmbedded(font):
             pdfium.FPDFFont_GetGlyphWidth(font, ord("一"), 1, width)
-            if width.value > 0.99:  # a font for ideographs
+            if width.value > 0.99:  # only a font for ideographs has this glyph at full width
                 return True
     return False
 
 
 def _draw_two_letters() -> None:
-    """Bends both built-in fonts to one fixed shape. The scale is new each time, or PDFium would use its cache."""
-    down, across = divmod(next(_straightenings) % 1_000_000, 1000)
+    """Sets both generic fonts to one fixed shape. The scale differs on each call, or PDFium would use its cache."""
+    down, across = divmod(next(_resets) % 1_000_000, 1000)
     scale = pdfium.FS_MATRIX(1 + across / 1000, 0, 0, 1 + down / 1000, 0, 0)
     document = pdfium.FPDF_LoadMemDocument64(_TWO_LETTERS, len(_TWO_LETTERS), None)
     page, bitmap = pdfium.FPDF_LoadPage(document, 0), pdfium.FPDFBitmap_Create(_SIDE, _SIDE, 0)

@@ -1,4 +1,4 @@
-"""What a PDF says of itself, in its information dictionary and its catalog."""
+"""Reads a PDF's metadata from its information dictionary and its catalog."""
 
 import ctypes
 import re
@@ -25,11 +25,11 @@ Value = TypeVar("Value")
 
 
 def read(document: Document) -> Metadata:
-    """Call it last: a field whose bytes were not fetched is left out, and PDFium then takes them for damaged."""
+    """Returns the metadata, without fields that were not fetched. Call it last: PDFium then treats those as damaged."""
 
     def fetched(value: Value) -> Value | None:
         lacked_bytes = document.source.lacks_bytes
-        document.source.forget_lack()
+        document.source.clear_missing()
         return None if lacked_bytes else value
 
     def field(function: object, *key: bytes) -> str | None:
@@ -53,7 +53,7 @@ def read(document: Document) -> Metadata:
 
 
 def _iso_date(text: str) -> str | None:
-    """From D:YYYYMMDDHHmmSS+HH'mm', of which all but the year may be missing."""
+    """Returns a PDF date (D:YYYYMMDDHHmmSS+HH'mm', with all but the year optional) in ISO 8601, or None if invalid."""
     if not (found := _PDF_DATE.fullmatch(text)):
         return None
     year, month, day, hour, minute, second, utc, zone_hours, zone_minutes = found.groups()

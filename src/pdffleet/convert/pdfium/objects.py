@@ -1,4 +1,4 @@
-"""The one walk over what a page draws: its objects in drawing order, those in nested forms too."""
+"""Lists a page's objects in drawing order, including those in nested form XObjects ("forms")."""
 
 import contextlib
 import ctypes
@@ -57,8 +57,8 @@ class Fill(NamedTuple):
 class Clip(NamedTuple):
     """The part of the page that an object is confined to."""
 
-    rect: Rect  # its sides cross where nothing is left
-    is_shaped: bool  # it is less than its rectangle: a curve, or a path with a hole
+    rect: Rect  # its width or height is negative if everything is clipped away
+    is_shaped: bool  # whether the clip is less than its rectangle: a curve, or a path with a hole
 
     def cut_to(self, other: "Clip | None") -> "Clip":
         return Clip(common(self.rect, other.rect), self.is_shaped or other.is_shaped) if other else self
@@ -70,12 +70,12 @@ class Container(Struct, eq=False):
     form: "PageObject | None"
     matrix: Matrix  # from its coordinates to the page's
     clip: Clip | None
-    opacity: int = 255  # the least of its own and of the forms around it
+    opacity: int = 255  # the lowest opacity among this form and the forms around it
     known_clips: dict[int, Clip | None] = {}  # by the address of a path's first point, which objects share
 
 
 class PageObject(Struct, gc=False, eq=False):
-    """A text, a path, an image, a shading or a form. PDFium is asked for its fill and its clip only when they are."""
+    """A text, a path, an image, a shading or a form. Its fill and its clip are read from PDFium on demand."""
 
     kind: int
     order: int  # each object is drawn over those of a lower order
@@ -142,7 +142,7 @@ class PageObject(Struct, gc=False, eq=False):
 
 
 class PageObjects:
-    """All that a page draws, in drawing order. It holds until the page is closed."""
+    """All the objects that a page draws, in drawing order. Valid until the page is closed."""
 
     def __init__(self, page: Any) -> None:
         self.all: list[PageObject] = []
@@ -153,18 +153,18 @@ class PageObjects:
         self.images = [each for each in self.graphics if each.kind == IMAGE]
 
     def is_cut_to_a_shape(self, each: PageObject) -> bool:
-        """Tells whether its clip is more than a rectangle: a curve, a path with a hole, or letters."""
+        """Returns whether the object's clip is not a plain rectangle: a curve, a path with a hole, or letters."""
         if (clip := each.clip()) and clip.is_shaped:
             return True
         return _clip_path_count(calls.pointer(_clip_of(each.handle))) >= 0 and self._has_clipping_text
 
     @functools.cached_property
     def _has_clipping_text(self) -> bool:
-        """PDFium does not say which objects such text clips."""
+        """Whether any text on the page acts as a clip. PDFium does not report which objects it clips."""
         return any(render_mode(text.handle) >= pdfium.FPDF_TEXTRENDERMODE_FILL_CLIP for text in self.texts)
 
     def _walk(self, addresses: list[int], container: Container) -> None:
-        """PDFium follows forms only some dozens deep, which bounds the recursion."""
+        """Appends these objects and those in their forms. PDFium's own nesting limit bounds the recursion."""
         objects, handles = self.all, list(map(calls.pointer, addresses))
         for kind, address, handle in zip(map(_kind_of, handles), addresses, handles, strict=True):
             objects.append(each := PageObject(kind, len(objects), address, handle, container))
@@ -175,19 +175,19 @@ class PageObjects:
 
 
 def all_bounds(objects: Sequence[PageObject]) -> list[Rect]:
-    """Returns what `bounds` does for each, with far fewer calls."""
+    """Returns each object's `bounds`, with far fewer calls."""
     pairs = zip(objects, _BOUNDS.read([each.handle for each in objects]), strict=True)
     return [transformed(rect, each.container.matrix) if each.container.form else rect for each, rect in pairs]
 
 
 def own_clip_counts(handles: Sequence[calls.Pointer]) -> Iterator[int]:
-    """Returns how many paths clip each of these objects, leaving aside their containers'. Less than 1 is none."""
+    """Returns how many paths clip each object, not counting its container's. A count under 1 means none."""
     return map(_clip_path_count, map(calls.pointer, map(_clip_of, handles)))
 
 
 @contextlib.contextmanager
 def switched(objects: Sequence[PageObject], on: bool) -> Iterator[None]:
-    """Switches objects on or off for a while. PDFium neither draws nor reads one that is off."""
+    """Temporarily switches objects on or off. PDFium neither renders nor reads an object that is off."""
     for each in objects:
         _set_active(each.handle, on)
     try:
@@ -199,7 +199,7 @@ def switched(objects: Sequence[PageObject], on: bool) -> Iterator[None]:
 
 @contextlib.contextmanager
 def set_aside(texts: Sequence[PageObject]) -> Iterator[None]:
-    """Switches texts off and moves them away for a while. PDFium skips a copy even of a text that is off."""
+    """Temporarily switches texts off and moves them away, as PDFium skips duplicates even of a text that is off."""
     matrices = [text.own_matrix() for text in texts]
     for text, matrix in zip(texts, matrices, strict=True):
         pdfium.FPDFPageObj_SetMatrix(text.typed, pdfium.FS_MATRIX(*matrix[:4], *EVERYWHERE[:2]))

@@ -1,6 +1,6 @@
-"""Quick searches of a file's bytes, for what PDFium does not tell.
+"""Quick searches of a file's bytes, for features that PDFium does not report.
 
-Of a large file they see only what PDFium has read, and each byte once, so their cost follows the pages that are wanted.
+In a large file they search only what PDFium has read, and each byte once, so their cost follows the wanted pages.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ Found = TypeVar("Found")
 
 class Search(Generic[Found]):
     def __init__(self, find: Callable[[Source, int, bytes], Iterable[Found]]) -> None:
-        """`find` is shown a window of the file, and its offset."""
+        """Takes a function that returns the matches in one window of the file, given the window's offset and bytes."""
         self._find = find
         self._progress: weakref.WeakKeyDictionary[Source, tuple[int, set[Found]]] = weakref.WeakKeyDictionary()
 
@@ -37,7 +37,7 @@ class Search(Generic[Found]):
 
 
 class InStreamDictionaries:
-    """These are never packed or encrypted."""
+    """A search for a pattern in stream dictionaries, which are never compressed or encrypted."""
 
     def __init__(self, pattern: bytes) -> None:
         self._search = Search(lambda _, __, window: [True] if re.search(pattern, window) else [])
@@ -47,7 +47,7 @@ class InStreamDictionaries:
 
 
 class InAnyObject:
-    """It looks into object streams too."""
+    """A search for a pattern in any object, including those inside object streams."""
 
     def __init__(self, pattern: bytes) -> None:
         self._pattern = re.compile(pattern)

@@ -13,11 +13,13 @@ import pypdfium2_raw as pdfium
 
 from pdffleet.model.conversion import BLOCK_SIZE, Missing, PdfFile
 
-_SMALL = 64 * BLOCK_SIZE  # searching all of such a file is quicker than following PDFium through it
-_PARSER_BUFFER = 512  # bytes that PDFium reads at a time, but for a stream's data
+_SMALL = 64 * BLOCK_SIZE  # searching a whole file of this size is quicker than tracking what PDFium reads
+_PARSER_BUFFER = 512  # bytes that PDFium reads at a time, except for a stream's data
 
 
 class NotFetched(Exception):
+    """PDFium needs bytes that were not fetched. The parent fetches them and retries, so no converter waits."""
+
     def __init__(self, missing: Missing) -> None:
         self.missing = missing
 
@@ -25,21 +27,21 @@ class NotFetched(Exception):
 class Source:
     def __init__(self, pdf: PdfFile) -> None:
         self.stream_bytes_read = 0
-        self.may_move = False  # PDFium must then not hold the file open itself
+        self.may_move = False  # whether the path may change, so that PDFium must not hold the file open
         self._pdf = pdf
         self._file: BinaryIO | None = None
         self._data = b""
         self._missing: Missing | None = None
         self._is_small = pdf.blocks is None and pdf.size <= _SMALL
         self._blocks_read: set[int] = set()
-        self.spans_read = [(0, pdf.size)] if self._is_small else []  # offsets and sizes, with all that PDFium has read
+        self.spans_read = [(0, pdf.size)] if self._is_small else []  # offsets and sizes that cover all PDFium has read
         self._access = pdfium.FPDF_FILEACCESS(m_FileLen=pdf.size - pdf.start)
         self._access.m_GetBlock = type(self._access.m_GetBlock)(self._get_block)
 
     @functools.cached_property
     def fingerprint(self) -> object:
-        """The same only for the same bytes."""
-        if self._is_small:  # these come and go within a tick of the file system's clock
+        """A value that is equal for two sources only if they have the same bytes."""
+        if self._is_small:  # small files can be replaced within one tick of the file system's clock
             return hashlib.sha256(self.read(0, self._pdf.size)).digest()
         with contextlib.suppress(OSError):
             if self._pdf.blocks is None:
@@ -51,8 +53,8 @@ class Source:
     def lacks_bytes(self) -> bool:
         return self._missing is not None
 
-    def forget_lack(self) -> None:
-        """Only after closing the document that missed them."""
+    def clear_missing(self) -> None:
+        """Clears the record of missing bytes. PDFium treats them as damaged until its document is closed."""
         self._missing = None
 
     def load(self, password: bytes | None) -> Any:
@@ -76,20 +78,20 @@ class Source:
             return b""
 
     def windows(self, size: int, overlap: int) -> Iterator[bytes]:
-        """Yields all that has been fetched, in parts of at most this size that run on into the next by `overlap`."""
+        """Yields all the fetched bytes, in windows that each overlap the next by `overlap` bytes."""
         if (blocks := self._pdf.blocks) is None:
             return (self.read(offset, size + overlap) for offset in range(0, self._pdf.size, size))
         return (self.read(block * BLOCK_SIZE, BLOCK_SIZE + overlap) for block in blocks)
 
     def as_file(self) -> BinaryIO:
-        """What has not been fetched reads as zeros."""
+        """Returns the bytes as an open file, in which the parts that have not been fetched read as zeros."""
         return io.BytesIO(self._data) if self._data else open(self._pdf.path, "rb")
 
     def tail(self, size: int) -> bytes:
         return self.read(max(0, self._pdf.size - size), size)
 
     def whole(self) -> bytes:
-        """From its header on."""
+        """Returns all the bytes from the PDF header onwards, or raises `NotFetched` if any are missing."""
         size = self._pdf.size - self._pdf.start
         if self._pdf.blocks is not None or len(data := self.read(self._pdf.start, size)) < size:
             self._missing = Missing(0, self._pdf.size)
@@ -107,7 +109,7 @@ class Source:
         self._file = None
 
     def move_to(self, pdf: PdfFile) -> None:
-        """Reads on from another path to the same bytes."""
+        """Continues reading from another path that has the same bytes."""
         self._pdf = pdf
 
     def _get_block(self, _: Any, position: int, buffer: Any, size: int) -> bool:

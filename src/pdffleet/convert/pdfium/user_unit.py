@@ -1,4 +1,4 @@
-"""A page's /UserUnit, which PDFium neither applies nor tells."""
+"""Reads a page's /UserUnit, which PDFium neither applies nor reports."""
 
 import ctypes
 import re
@@ -10,7 +10,7 @@ _MOST_SAVED_BYTES = 1024 * 1024  # the page comes before its resources
 
 
 def of_page(document: Any, index: int) -> float:
-    """Copy the page into a new document, which PDFium saves with plain dictionaries, and read it there."""
+    """Returns the page's user unit, read from a copy of the page that PDFium saves with uncompressed dictionaries."""
     saved = bytearray()
 
     def write(_: Any, data: int, size: int) -> bool:

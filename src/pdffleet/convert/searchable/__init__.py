@@ -1,1 +1,1 @@
-"""ToSearchablePDF: the source PDF, with the words that OCR has read as unseen text."""
+"""ToSearchablePDF: the source PDF, with the words that OCR has read as invisible text."""

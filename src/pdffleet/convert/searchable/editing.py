@@ -1,4 +1,4 @@
-"""The source PDF, open in pikepdf for layers of unseen text to be added to its pages."""
+"""Opens the source PDF with pikepdf, and adds layers of invisible text to its pages."""
 
 import contextlib
 import functools
@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import pikepdf
 from pikepdf import Dictionary, Name
 
-from pdffleet.convert.outputs import our_write
+from pdffleet.convert.outputs import writing_output
 from pdffleet.convert.pdfium.opening import choice, qpdf
 from pdffleet.convert.searchable import layer, old_text
-from pdffleet.convert.searchable.font import UnseenFont
+from pdffleet.convert.searchable.font import InvisibleFont
 from pdffleet.convert.searchable.objects import add_resource, deflated
 from pdffleet.errors import Failure
 from pdffleet.model.content.page import Page
@@ -21,20 +21,20 @@ from pdffleet.model.conversion import PdfFile
 from pdffleet.model.warnings import WarningCase
 from pdffleet.options.parts import ConvertOptions
 
-# A page notes how its layer was read, so that it is not read in that way again. PDF leaves keys with XX to anyone.
+# A page records its layer's OCR settings, so that the same OCR is not run again. Keys starting with XX are private.
 _READING, _FORCED = "/XXpdffleetOCR", " forced"
 _IMAGE_CODECS = (Name.DCTDecode, Name.JPXDecode, Name.CCITTFaxDecode, Name.JBIG2Decode)
 
 
 class _Source(NamedTuple):
     pdf: pikepdf.Pdf
-    pages: list[tuple[Any, Any]]  # each with its resources. None are known if qpdf cannot make the file out
-    obstacle: WarningCase | None  # to any change
+    pages: list[tuple[Any, Any]]  # each with its resources; empty if qpdf cannot parse the file
+    obstacle: WarningCase | None  # the reason why the file must not be changed
     is_repaired: bool
 
 
-class _PatientFile(io.FileIO):
-    """Raises a failure to write only when it is closed. One that is raised within qpdf aborts the process."""
+class _DeferredErrorFile(io.FileIO):
+    """A file that raises a write error only when it is closed, since an error raised inside qpdf aborts the process."""
 
     _error: OSError | None = None
 
@@ -60,18 +60,18 @@ def _unless_damaged() -> Iterator[None]:
 
 
 class EditablePdf:
-    """Opens itself when first needed, and stays open as long as `files`."""
+    """The source PDF, which is opened when first needed and stays open as long as `files`."""
 
     def __init__(self, file: PdfFile, options: ConvertOptions, files: contextlib.ExitStack) -> None:
         self._file, self._options, self._files = file, options, files
         self._reading = options.ocr_language + (_FORCED if options.ocr == "force" else "")
-        self._font: UnseenFont | None = None
+        self._font: InvisibleFont | None = None
 
     @functools.cached_property
     def _source(self) -> _Source:
         outermost = choice.outermost(self._file, self._options.password)
         obstacle: WarningCase | None = "portfolio" if outermost.is_portfolio else None
-        with contextlib.suppress(*qpdf.DAMAGE):  # which matters only if a page needs text
+        with contextlib.suppress(*qpdf.DAMAGE):  # damage matters only if a page needs text
             pdf = self._files.enter_context(qpdf.read(outermost.content, self._options.password))
             obstacle = obstacle or ("signed" if _is_signed(pdf) else None)
             pages, lacks_pages = _pages_of(pdf)
@@ -80,12 +80,12 @@ class EditablePdf:
         return _Source(pikepdf.new(), [], obstacle, False)
 
     def may_add_to(self, number: int) -> bool:
-        """Tells whether the file may be changed, and the page lacks a layer that was read in the same way."""
+        """Returns whether the file may be changed, and the page has no layer yet from the same OCR settings."""
         earlier = self._source.pages and str(self._source.pages[number - 1][0].get(_READING))
         return not self._source.obstacle and earlier not in (self._reading, self._reading + _FORCED)
 
     def add(self, page: Page) -> None:
-        """Puts its layer before the page's content, so that no state which that leaves behind can move or clip it."""
+        """Adds the page's layer before its content, so that no graphics state left by that can move or clip it."""
         if not (page.overlay and page.overlay.lines):
             return
         with _unless_damaged():
@@ -94,7 +94,7 @@ class EditablePdf:
             if overlay.replaces_unseen or overlay.replaced_fonts:
                 if (rest := old_text.Remover(pdf, overlay).content_of(own, resources)) is not None:
                     contents = deflated(pdf, rest)
-            self._font = self._font or UnseenFont(pdf)
+            self._font = self._font or InvisibleFont(pdf)
             text = layer.content_of(overlay.lines, self._font, add_resource(resources, "/Font", self._font.dictionary))
             if "/StructTreeRoot" in pdf.Root:  # PDF/UA allows no content that is neither tagged nor an artifact
                 text = b"/Artifact BMC\n%bEMC\n" % text
@@ -102,9 +102,13 @@ class EditablePdf:
             own.Contents, own.Resources, own[_READING] = [deflated(pdf, text), *streams], resources, self._reading
 
     def save(self, path: str) -> list[WarningCase]:
-        """Writes the file with its layers, or copies it if it has got none. Returns the warnings for all of it."""
+        """Writes the file with its layers, or copies it if none were added. Returns the whole file's warnings."""
         pdf, _, obstacle, is_repaired = self._source
-        with open(self._file.path, "rb") as source, our_write(), io.BufferedWriter(_PatientFile(path, "w")) as file:
+        with (
+            open(self._file.path, "rb") as source,
+            writing_output(),
+            io.BufferedWriter(_DeferredErrorFile(path, "w")) as file,
+        ):
             if not self._font:
                 shutil.copyfileobj(source, file)
                 return [obstacle] if obstacle else []
@@ -112,13 +116,13 @@ class EditablePdf:
                 self._font.finish()
                 pdf.save(
                     file, compress_streams=_may_compress(pdf), fix_metadata_version=False, encryption=pdf.is_encrypted,
-                    deterministic_id=not pdf.is_encrypted, static_id=pdf.is_encrypted,  # qpdf derives no ID for those
+                    deterministic_id=not pdf.is_encrypted, static_id=pdf.is_encrypted,  # no derived ID if encrypted
                 )  # fmt: skip
         return ["repaired"] if is_repaired or pdf.get_warnings() else []
 
 
 def _may_compress(pdf: pikepdf.Pdf) -> bool:
-    """Tells whether the file has object streams, which swell unless qpdf compresses, and no image that this changes."""
+    """Returns whether qpdf should compress: the file has object streams, and no image that qpdf would re-encode."""
     has_object_streams = False
     for stream in (each for each in pdf.objects if isinstance(each, pikepdf.Stream)):
         has_object_streams |= stream.get("/Type") == Name.ObjStm
@@ -150,7 +154,7 @@ def _pages_of(pdf: pikepdf.Pdf) -> tuple[list[tuple[Any, Any]], bool]:
 
 
 def _is_signed(pdf: pikepdf.Pdf) -> bool:
-    """A certification and a grant of usage rights are signatures too. A field that waits for one is not."""
+    """Returns whether the PDF is signed, certified or has usage rights. An empty signature field does not count."""
     permissions, form = pdf.Root.get("/Perms"), pdf.Root.get("/AcroForm")
     if isinstance(permissions, Dictionary) and permissions.keys() & {"/DocMDP", "/UR", "/UR3"}:
         return True

@@ -15,7 +15,7 @@ _WIDTHS = (0, 280, 540, 800, 1000)  # of each glyph. The first stands for a miss
 _ASCENT, _DESCENT = 800, -200
 
 _USUAL, _IDEOGRAPH = 2, 4
-# So that a highlight of some of a word's letters lies on them.
+# Narrow and wide letters get matching glyphs, so that a highlight on part of a word lies on the right letters.
 _GLYPHS = dict.fromkeys(" !'(),-./:;I[]fijlrt|‘’", 1) | dict.fromkeys("%@MWmwЖМШЩЮжшщю—", 3)
 _MOST_MAPPINGS = 100  # in one section of a CMap, by its specification
 
@@ -32,7 +32,7 @@ def width_of(text: str) -> float:
     return sum(_WIDTHS[_glyph_of(character)] for character in text) / 1000
 
 
-class UnseenFont:
+class InvisibleFont:
     """Gives each character a code when it is first used. One font serves a whole document."""
 
     def __init__(self, pdf: pikepdf.Pdf) -> None:

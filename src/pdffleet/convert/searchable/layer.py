@@ -1,4 +1,4 @@
-"""Sets the words that OCR has read as a content stream of unseen text, in which poppler and PDFium find phrases."""
+"""Writes OCR's words as a content stream of invisible text, in which poppler and PDFium can find phrases."""
 
 import cmath
 import math
@@ -9,30 +9,30 @@ from pikepdf import Name
 
 from pdffleet.convert.characters import RIGHT_TO_LEFT
 from pdffleet.convert.pdfium.text.actual_text import NO_TEXT
-from pdffleet.convert.searchable.font import UnseenFont, width_of
+from pdffleet.convert.searchable.font import InvisibleFont, width_of
 from pdffleet.model.content.page import ScannedLine, ScannedWord
 
 # Ems.
 _NARROWEST_SPACE = 0.2  # poppler joins two words across a gap of half this
-_TIGHTEST, _LOOSEST = -0.15, 0.08  # between letters. Poppler parts a word a little beyond these
+_TIGHTEST, _LOOSEST = -0.15, 0.08  # between letters; poppler splits a word a little beyond these
 _MOST_RISE = 0.4  # from one end of a line to the other. Poppler ends a line where it has risen or fallen by 0.5
-_MOST_OFF_INK = 0.25  # by which text may lie above or below its print, to be more nearly level
-_MOST_RISE_OF_A_WORD = 1.0  # that is set level. A longer one is a line of ideographs, and follows its print
+_MOST_OFF_INK = 0.25  # by which text may lie above or below its print, to be closer to horizontal
+_MOST_RISE_OF_A_WORD = 1.0  # for a word that is set horizontally; a longer one is a line of ideographs
 
 _LEAST_KEPT = 0.5  # of a word's width, where it is shortened to make room for a space
-# In a word's outline, L runs from left to right, and a comma is a sign that may stand within a number.
+# A word's bidi outline: L for a left-to-right character, and a comma for a sign that may stand within a number.
 _OUTLINE = {"L": "L", "EN": "L", "AN": "L", "ET": "L", "CS": ",", "ES": ","}
 _STRETCH = re.compile("L+(?:,L+)*|.")
 
 
-def content_of(lines: list[ScannedLine], font: UnseenFont, font_name: Name) -> bytes:
+def content_of(lines: list[ScannedLine], font: InvisibleFont, font_name: Name) -> bytes:
     """Returns instructions that paint nothing, and leave the graphics state as they find it."""
     content = "".join(f"{font_name} {line.size:.3f} Tf\n{_line(line, font)}" for line in lines)
     return f"q BT 3 Tr\n{content}ET Q\n".encode()
 
 
-def _line(line: ScannedLine, font: UnseenFont) -> str:
-    """Each word is stretched over its ink. On a tilted line it is set level, or poppler would cut it in two."""
+def _line(line: ScannedLine, font: InvisibleFont) -> str:
+    """Returns a line's instructions. Each word is stretched over its ink, and unskewed so poppler keeps it whole."""
     words, length = _with_room_for_spaces(line), line.words[-1].end
     tilt = math.remainder(line.angle, math.pi / 2)
     printed, level = cmath.rect(1, line.angle), cmath.rect(1, line.angle - tilt)
@@ -40,7 +40,7 @@ def _line(line: ScannedLine, font: UnseenFont) -> str:
     is_nearly_level = _MOST_RISE < rise <= _MOST_RISE + 2 * _MOST_OFF_INK
     baseline = level * cmath.rect(1, tilt * _MOST_RISE / rise) if is_nearly_level else printed
     middle, content = complex(line.x, line.y) + printed * length / 2, ""
-    # PDFium sorts the texts of a line from left to right, so one that shows upside down has to be a single text.
+    # PDFium sorts a line's text objects from left to right, so an upside-down line has to be a single object.
     for group in [words] if line.is_upside_down else [[word] for word in words]:
         start, end = group[0].start, group[-1].end
         may_be_level = len(group) == 1 and rise * (end - start) / length < _MOST_RISE_OF_A_WORD
@@ -48,7 +48,7 @@ def _line(line: ScannedLine, font: UnseenFont) -> str:
         origin = middle + baseline * (start + end - length) / 2 - along * (end - start) / 2
         content += f"{_matrix(origin, along)} {_text(group, line.size, font)}\n"
     if rise > _MOST_RISE and not is_nearly_level:
-        # Its end may be level with the next line's start, which PDFium would sort into it, but for a text elsewhere.
+        # PDFium would merge this line with the next if they meet at one height. A blank text elsewhere prevents it.
         blank = f"/Span <</ActualText ({NO_TEXT})>> BDC {font.encode(' ')} Tj EMC"
         content += f"{_matrix(complex(line.x, line.y), level)} {blank}\n"
     return content
@@ -69,10 +69,10 @@ def _with_room_for_spaces(line: ScannedLine) -> list[ScannedWord]:
     return words
 
 
-def _text(words: list[ScannedWord], size: float, font: UnseenFont) -> str:
-    """Returns one text that has each word in its place. They share a scale, so letter spacing makes up the rest."""
+def _text(words: list[ScannedWord], size: float, font: InvisibleFont) -> str:
+    """Returns one TJ instruction that places each word. The words share a scale, so letter spacing does the rest."""
     widths = [width_of(word.text.rstrip()) for word in words]
-    em = sum(word.end - word.start for word in words) / sum(widths)  # its length along the line
+    em = sum(word.end - word.start for word in words) / sum(widths)  # the length of an em along the line
     parts, position = [], words[0].start
     for (text, start, end), width in zip(words, widths, strict=True):
         spacing = (end - start - width * em) / len(text)

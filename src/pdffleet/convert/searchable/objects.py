@@ -13,7 +13,7 @@ def deflated(pdf: pikepdf.Pdf, data: bytes, **entries: int) -> pikepdf.Stream:
 
 
 def add_resource(resources: Any, kind: str, resource: pikepdf.Object) -> Name:
-    """Returns its new name. The dictionary of that kind is copied first, since other pages may share it."""
+    """Adds a resource and returns its name. The dictionary of that kind is copied, since other pages may share it."""
     named = found.copy() if isinstance(found := resources.get(kind), Dictionary) else Dictionary()
     name = next(name for number in itertools.count(1) if (name := Name(f"/OCR{number}")) not in named)
     named[name] = resource

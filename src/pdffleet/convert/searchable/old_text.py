@@ -1,4 +1,4 @@
-"""Takes the text that OCR has replaced out of a page's searchable text, and changes nothing that the page shows."""
+"""Removes the text that OCR has replaced from a page's searchable text, without changing how the page looks."""
 
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ class _TextState(NamedTuple):
 
 
 class Remover:
-    """Unpainted text is deleted. Painted text has to stay, so it is given a blank replacement text."""
+    """Deletes replaced text if it is unpainted. Painted text has to stay, so it gets a blank /ActualText."""
 
     def __init__(self, pdf: pikepdf.Pdf, overlay: Overlay) -> None:
         self._pdf, self._overlay = pdf, overlay
@@ -31,7 +31,7 @@ class Remover:
         """Returns the new content of a page or a form, or None if it stays. New forms are added to `resources`."""
         state, saved, is_changed = state or _TextState(), [], False
         content: list[Any] = []
-        unpainted: list[int] = []  # places in `content`, of text that can go unless painted text runs on from it
+        unpainted: list[int] = []  # indexes in `content` of text to delete, unless painted text continues from it
         instruction: Any
         for instruction in pikepdf.parse_content_stream(owner):
             operator, operands = str(instruction.operator), list(instruction.operands)

@@ -1,4 +1,4 @@
-"""What ToSearchablePDF makes of a request's pages."""
+"""The output of the ToSearchablePDF operation."""
 
 import contextlib
 
@@ -16,9 +16,9 @@ from pdffleet.store.sinks.folder import stored_file
 
 _ENDING = ".searchable.pdf"  # in a shard, it lies beside the original
 
-# These are untrue of a file that keeps all that it had.
+# These warnings do not apply to a file that keeps all its content.
 _OF_EXTRACTED_TEXT = {"placeholder", "hidden_text:unjudged"}
-# These advise OCR, and come from a page that was not to have any.
+# These warnings advise OCR, and come from a page that was deliberately left without it.
 _WITHOUT_OCR = {"no_text", "no_text:picture", "garbled_text", "garbled_text:layer"}
 
 

@@ -1,1 +1,1 @@
-"""Prepares a scan for Tesseract: level, dark on white, and without its rules and dots."""
+"""Prepares a scan for Tesseract: deskewed, dark on white, and without its rules and leader dots."""

@@ -1,4 +1,4 @@
-"""The rows of dots that lead the eye across a table of contents. Tesseract reads them as "ssceseee"."""
+"""Finds leaders, the rows of dots in a table of contents. Tesseract would read them as "ssceseee"."""
 
 import re
 from statistics import median
@@ -40,6 +40,6 @@ def leaders_in(image: Image.Image, dpi: float) -> list[Box]:
 
 
 def _is_dotted(strip: Image.Image, row: bytes, dpi: float) -> bool:
-    """A row through small letters is dotted too, but they are taller than a dot, or than their stems are wide."""
+    """Returns whether the strip holds dots. A pixel row through letters is dotted too, but letters are taller."""
     drawn, stem = strip.getbbox(), median(map(len, row.replace(b"\0", b" ").split()))
     return drawn is not None and drawn[3] - drawn[1] <= min(_ROUNDNESS * stem, _WIDEST_DOT * dpi) + 2

@@ -15,22 +15,23 @@ _NARROWEST_PANEL, _LOWEST_PANEL = 0.4, 0.11
 _SAME_EDGE = 0.06
 _TALLEST_TEXT = 1.5  # between the solid top of a panel and its solid bottom
 
-_PATCHES_ACROSS = 5  # wider than any letter of a heading
+_PATCHES_ACROSS = 5  # together wider than any letter of a heading
 _DARKEST_PAPER = 120  # of 255. What is darker is a panel or a photograph
 _MOST_PAPER = 0.85
 _COARSEST_GRAIN = 50  # levels
-_STRONG = 0.7  # of the paper's brightness
+_STRONG = 0.7  # a panel is darker than this share of the paper's brightness
 _USUAL_PAPER = 220
 _TINT = 22  # levels by which a panel's own colour varies
 _LEAST_TINTED = 0.6  # of a panel's area. A photograph or a large letter has less of any one shade
 _LEAST_FRAMED = 0.9  # of its border
-_FEWEST_EDGES = 5  # in a row of its print. A letter has four
-_LEAST_BLANK = 0.99  # of one with no print
+_FEWEST_EDGES = 5  # strokes in one pixel row of a panel's text; a single letter has at most four
+_LEAST_BLANK = 0.99  # share of an empty panel that has its tint
 _MOST_PANELS = 500
-_COARSE = 2  # pixels at a time, in the search for them
+_COARSE = 2  # the downscaling factor in the search for panels
 
 
 def whitened(image: Image.Image, dpi: float) -> Image.Image:
+    """Returns the image with its paper's shadows and noise removed."""
     patches = image.reduce(max(1, round(dpi * _PATCH)))
     paper = patches.filter(ImageFilter.MaxFilter(_PATCHES_ACROSS)).filter(ImageFilter.MinFilter(_PATCHES_ACROSS))
     shade = paper.point(lambda level: 255 - level if level > _DARKEST_PAPER else 0)
@@ -40,13 +41,13 @@ def whitened(image: Image.Image, dpi: float) -> Image.Image:
 
 
 def _grain_of(even: Image.Image) -> int:
-    """Levels below white, within which most of the paper lies."""
+    """Returns the paper's noise: the number of levels below white within which most of the paper lies."""
     lighter = list(itertools.accumulate(even.histogram()[: -_COARSEST_GRAIN - 1 : -1]))
     return bisect.bisect_left(lighter, _MOST_PAPER * lighter[-1])
 
 
 def clear_panels(image: Image.Image, dpi: float) -> list[Box]:
-    """Those of a strong colour, whose text may be light or dark. In place, on a level image. Returns their places."""
+    """Redraws strongly coloured panels as dark text on white, in place on a deskewed image, and returns their boxes."""
     panels = []
     for box in _solid_boxes(image, dpi):
         own = image.crop(pixels_of(box))
@@ -61,7 +62,7 @@ def clear_panels(image: Image.Image, dpi: float) -> list[Box]:
 
 
 def _is_panel(own: Image.Image, tint: int, dpi: float) -> bool:
-    """Unlike a large letter, it is solid all round. Unlike the arm of one, it holds print or is broad."""
+    """Returns whether a dark box is a panel, not part of a large letter: solid all round, and broad or holding text."""
     inner = own.crop((2 * _COARSE, 2 * _COARSE, own.width - 2 * _COARSE, own.height - 2 * _COARSE))
     core = inner.crop((_COARSE, _COARSE, inner.width - _COARSE, inner.height - _COARSE))
     (tinted, area), (tinted_core, core_area) = (
@@ -79,13 +80,13 @@ def _holds_print(core: Image.Image) -> bool:
 
 
 def _as_print(level: int, tint: int) -> int:
-    """The further from the tint, either way, the darker."""
+    """Returns a pixel's new level, which is darker the more the pixel differs from the panel's tint."""
     room = max(255 - tint if level > tint else tint, 4 * _TINT)
     return max(0, min(255, 255 - 255 * (abs(level - tint) - _TINT // 2) // (room - _TINT // 2)))
 
 
 def _solid_boxes(image: Image.Image, dpi: float) -> list[Box]:
-    """A panel's text may cut it into a top and a bottom of the same width."""
+    """Returns the solid dark boxes, rejoining a top and a bottom of equal width that a panel's text has separated."""
     coarse = image.resize((image.width // _COARSE or 1, image.height // _COARSE or 1), Image.Resampling.NEAREST)
     dark = _STRONG * max(_shade_of(coarse), _USUAL_PAPER)
     runs = [run.scaled(_COARSE) for run in runs_in(coarse, dark, _NARROWEST_PANEL * dpi / _COARSE, 0)]
@@ -105,7 +106,7 @@ def _may_be_one(above: Box, below: Box, dpi: float) -> bool:
 
 
 def _has_an_edge(box: Box, tint: int, image: Image.Image) -> bool:
-    """A shadow has none."""
+    """Returns whether the box has a sharp top or bottom edge, unlike a shadow."""
     above, below = (Box(box.x0, y, box.x1, y + _COARSE) for y in (box.top - 3 * _COARSE, box.bottom + 2 * _COARSE))
     is_whole_page = box.area > _LEAST_TINTED * image.width * image.height
     return is_whole_page or any(_shade_of(image.crop(pixels_of(side))) > tint + 2 * _TINT for side in (above, below))

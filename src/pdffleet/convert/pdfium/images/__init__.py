@@ -1,1 +1,1 @@
-"""Draws pages and pictures, and encodes them."""
+"""Renders pages and pictures, and encodes them."""

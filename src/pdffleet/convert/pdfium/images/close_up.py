@@ -1,15 +1,15 @@
-"""Draws a small part of a page, for layout to tell what an icon shows."""
+"""Renders a small part of a page, so that layout can recognise an icon."""
 
 from pdffleet.convert.marks import Box, Pixels
 from pdffleet.convert.pdfium import frame
 from pdffleet.convert.pdfium.document import RGB, Page
-from pdffleet.convert.pdfium.visibility.sight import Attempt
+from pdffleet.convert.pdfium.visibility.check import Attempt
 
-_SIDE, _RIM = 32, 2  # pixels: in all, and around the box, where its ground shows
+_SIDE, _RIM = 32, 2  # pixels: the image's side, and the margin of background around the box
 
 
 def close_up(page: Page, attempt: Attempt, angle: int, box: Box) -> Pixels:
-    """Returns the box as a square, upright for text at that angle. It is empty if the page is too slow to draw."""
+    """Returns the box rendered as a square and rotated with text at `angle`, or no pixels if rendering times out."""
     turn = (angle - (rotation := page.rotation())) % 360
     shown, box = frame.upright(page.visible_box(), rotation), box.turned(turn)
     across, down = (_SIDE - 2 * _RIM) / box.width, (_SIDE - 2 * _RIM) / box.height

@@ -1,4 +1,4 @@
-"""A page as a viewer shows it: its picture, and the areas that can be clicked."""
+"""Builds a page's facsimile for fixed-layout HTML: an image of the page, and its clickable areas."""
 
 import io
 import math
@@ -14,14 +14,14 @@ from pdffleet.model.content import page as model
 
 _CSS_PIXELS_A_POINT = 4 / 3
 _DENSITY = 2  # pixels to a CSS pixel, as on a good screen: 192 dpi
-_MOST_PIXELS = 8_000_000  # A3 fits; a phone holds several such pages decoded
-_LONGEST_SIDE = 16_383  # pixels: WebP holds no more
+_MOST_PIXELS = 8_000_000  # enough for A3, and a phone can hold several such pages decoded
+_LONGEST_SIDE = 16_383  # pixels: WebP's limit
 
 _EDGE_CONTRAST = 2  # levels of 255, between a pixel and the mean around it. Fills and gradients stay within it
 _EDGE_STEP = 17  # levels of 255, which leaves 16 shades to smooth an edge: enough for the eye
-_PLAIN_PAGE = 0.02  # bytes a pixel. A page that takes no more without loss is not worth a second encoding
+_PLAIN_PAGE = 0.02  # bytes a pixel; if the lossless image is this small, a lossy one is not tried
 _LOSSY_QUALITY = 75
-_LOSSY_SHARE = 0.6  # of the lossless bytes. Photographs and scans fall below it, and print does not
+_LOSSY_SHARE = 0.6  # of the lossless size; photographs and scans fall below it, and text does not
 
 
 def of(page: Page, content: model.Page) -> model.Facsimile:
@@ -34,7 +34,7 @@ def of(page: Page, content: model.Page) -> model.Facsimile:
 
 
 def _encode(pixels: Pixels) -> bytes:
-    """Print is both sharper and smaller without loss, once its edges have fewer shades."""
+    """Returns the page as WebP. Text is sharper and smaller in lossless WebP, once its edges have fewer shades."""
     from PIL import Image, ImageChops, ImageFilter
 
     image = pixels.image()
@@ -43,7 +43,7 @@ def _encode(pixels: Pixels) -> bytes:
     edges = contrast.point(lambda level: 255 if level > _EDGE_CONTRAST else 0)
     stepped = image.point(lambda level: round(level / _EDGE_STEP) * _EDGE_STEP)
 
-    # These are the least efforts that compress well.
+    # These are the fastest settings that compress well.
     lossless, lossy = io.BytesIO(), io.BytesIO()
     Image.composite(stepped, image, edges).save(lossless, "webp", lossless=True, quality=25, method=1)
     if lossless.tell() > _PLAIN_PAGE * pixels.width * pixels.height:
@@ -54,7 +54,7 @@ def _encode(pixels: Pixels) -> bytes:
 
 
 def _links(page: Page, content: model.Page) -> list[model.Link]:
-    """Where the page hides something, only the addresses on text that shows are kept."""
+    """Returns the page's links. If it has hidden or redacted text, only the URLs on visible text are kept."""
     shown = frame.upright(page.visible_box(), rotation := page.rotation())
     links = read_links(page, with_destinations=True)
     runs = [run for paragraph in content.paragraphs() for line in paragraph.lines for run in line] if links else []

@@ -1,6 +1,6 @@
-"""JPEG images that mean the same outside their PDF. They can be decoded at a fraction of their size, or not at all.
+"""Handles plain JPEGs, which look the same outside their PDF, so can be decoded at a reduced size or copied as is.
 
-PDFium decodes every image in full, and then shrinks it.
+PDFium always decodes an image in full and then shrinks it, which is slower.
 """
 
 import contextlib
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from PIL.Image import Image
     from PIL.JpegImagePlugin import JpegImageFile
 
-_FEWEST_PIXELS = 400_000  # PDFium is through with a smaller one before we have made sure of it
-_SURPLUS = 1.5  # pixels decoded for each that is shown, along a side. With fewer, small print looks softer
-_MOST_OBJECTS = 5000  # a page with more spends its time on those
-_MOST_IMAGES = 8  # more are likely to be one that is repeated, which PDFium decodes once
+_FEWEST_PIXELS = 400_000  # PDFium decodes a smaller image faster than we can check it
+_SURPLUS = 1.5  # pixels decoded for each pixel shown, along a side; with fewer, small print looks blurred
+_MOST_OBJECTS = 5000  # on a page with more, the objects take most of the rendering time
+_MOST_IMAGES = 8  # more are probably repeats of one image, which PDFium decodes once
 _MODES = {8: "L", 24: "RGB"}  # by bits a pixel
 _COLOUR_SPACES = {
     pdfium.FPDF_COLORSPACE_DEVICEGRAY,
@@ -37,11 +37,11 @@ _COLOUR_SPACES = {
 _START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"
 _START_OF_SCAN = b"\xda"
 _SEGMENT = re.compile(rb"[^\xff]*\xff+(.)(..)", re.DOTALL)  # its kind and its length
-_NOTES = bytes([*range(0xE1, 0xEE), 0xEF, 0xFE])  # all the application segments but JFIF's and Adobe's, and comments
-_HEAD_SIZE = 4096  # bytes by which a stream is known again
+_METADATA_SEGMENTS = bytes([*range(0xE1, 0xEE), 0xEF, 0xFE])  # comments, and APPn except JFIF's and Adobe's
+_HEAD_SIZE = 4096  # bytes that are hashed to identify a stream
 _LONGEST_DICTIONARY = 1000
 _FILTER = re.compile(rb"/DCTDecode\b.{0,%d}?stream\r?\n" % _LONGEST_DICTIONARY, re.DOTALL)
-# Entries that change how the pixels look, or whether they show. PDFium tells of none of them.
+# Entries that change how the pixels look, or whether they show. PDFium reports none of them.
 _SPECIAL_ENTRY = re.compile(
     rb"/(?:S?Mask|OC|ColorTransform)\b|/Decode\b(?!\s*\[(?:\s*0\s+1\b)+\s*\])|/DecodeParms[\s\[]+\d|/\w*#"
 )
@@ -52,26 +52,26 @@ _RECOLOURING = search.InAnyObject(rb"/(?:TR2?|DefaultGray|DefaultRGB)\s*(?:\[|<<
 class Jpeg(NamedTuple):
     data: bytes
     image: "JpegImageFile"  # not decoded yet
-    profile: bytes  # of its colours, unless they are sRGB's
+    profile: bytes  # its ICC colour profile, or empty for sRGB
 
     def bare(self) -> bytes:
-        """Returns its bytes without orientation or notes, which PDFium ignores and a browser would heed or pass on."""
+        """Returns the bytes without orientation or metadata, which PDFium ignores but a browser would apply or keep."""
         parts, at = [_START_OF_IMAGE], len(_START_OF_IMAGE)
         while (segment := _SEGMENT.match(self.data, at)) and segment[1] != _START_OF_SCAN:
             at = segment.start(2) + int.from_bytes(segment[2])
-            if segment[1] not in _NOTES:
+            if segment[1] not in _METADATA_SEGMENTS:
                 parts.append(self.data[segment.start() : at])
         return b"".join([*parts, *self.data[at:].partition(_END_OF_IMAGE)[:2]])
 
 
 def has_special_images(document: Document) -> bool:
-    """Tells whether the bytes read so far hold anything that leaves a JPEG to PDFium."""
+    """Returns whether the bytes read so far have a masked or recoloured JPEG, which only PDFium renders correctly."""
     kinds = {kind for _, kind in _JPEG_STREAMS.found_in(document.source)}
     return "special" in kinds or _RECOLOURING.may_be_in(document.source, document.handle)
 
 
 def plain_jpeg(page: Page, original: PageObject) -> Jpeg | None:
-    """None for any image of which only PDFium knows the look."""
+    """Returns the image as a plain JPEG, or None if it is no JPEG or only PDFium can render it correctly."""
     picture = original.typed
     if original.codec() != "DCTDecode":
         return None
@@ -98,50 +98,50 @@ def plain_jpeg(page: Page, original: PageObject) -> Jpeg | None:
     return Jpeg(data, image, _profile_of(picture, page))
 
 
-def decoded(jpeg: Jpeg, width: float, height: float, for_a_glance: bool = False) -> "Image | None":
-    """Returns it in sRGB or grey, with enough pixels to be shown at that size, or None where it is damaged.
+def decoded(jpeg: Jpeg, width: float, height: float, low_detail: bool = False) -> "Image | None":
+    """Decodes the JPEG to sRGB or grey, with enough pixels to be shown at this size. Returns None if it is damaged.
 
-    For a glance it is grey, and has no pixels to spare.
+    With `low_detail`, the result is grey and has no pixels to spare.
     """
-    image, surplus = jpeg.image, 1 if for_a_glance else _SURPLUS
-    image.draft("L" if for_a_glance else None, (math.ceil(width * surplus) or 1, math.ceil(height * surplus) or 1))
+    image, surplus = jpeg.image, 1 if low_detail else _SURPLUS
+    image.draft("L" if low_detail else None, (math.ceil(width * surplus) or 1, math.ceil(height * surplus) or 1))
     try:
         image.load()
     except OSError:
         return None
-    return _in_srgb(image, jpeg.profile) if jpeg.profile and not for_a_glance else image
+    return _in_srgb(image, jpeg.profile) if jpeg.profile and not low_detail else image
 
 
 @contextlib.contextmanager
 def reduced(
-    page: Page, width: int, height: int, for_a_glance: bool = False, but_for: Container[PageObject] = ()
+    page: Page, width: int, height: int, low_detail: bool = False, excluding: Container[PageObject] = ()
 ) -> Iterator[None]:
-    """While it lasts, smaller copies stand in for the large JPEGs of a page that is drawn at that size."""
+    """Temporarily replaces the page's large JPEGs with smaller copies, for rendering the page at this size."""
     scale = max(width, height) / max(pdfium.FPDF_GetPageWidthF(page.handle), pdfium.FPDF_GetPageHeightF(page.handle), 1)
     images = page.objects.images if pdfium.FPDFPage_CountObjects(page.handle) <= _MOST_OBJECTS else []
     with contextlib.ExitStack() as stand_ins:
-        for original in images[:_MOST_IMAGES][::-1]:  # backwards, so that an insertion moves none that is to come
-            if original.container.form or original in but_for:
+        for original in images[:_MOST_IMAGES][::-1]:  # backwards, so an insertion shifts no image still to come
+            if original.container.form or original in excluding:
                 continue
-            if image := _smaller_copy(page, original, scale, for_a_glance):
-                stand_ins.enter_context(_standing_in(image, page, original))
+            if image := _smaller_copy(page, original, scale, low_detail):
+                stand_ins.enter_context(_substituted(image, page, original))
         yield
 
 
-def _smaller_copy(page: Page, original: PageObject, scale: float, for_a_glance: bool) -> "Image | None":
+def _smaller_copy(page: Page, original: PageObject, scale: float, low_detail: bool) -> "Image | None":
     a, b, c, d, _, _ = original.matrix()
     shown_width, shown_height = math.hypot(a, b) * scale, math.hypot(c, d) * scale
     width, height = original.pixel_size()
     can_be_halved = width >= 2 * _SURPLUS * shown_width and height >= 2 * _SURPLUS * shown_height
-    if not (can_be_halved or for_a_glance) or width * height < _FEWEST_PIXELS or layers_of(original):
+    if not (can_be_halved or low_detail) or width * height < _FEWEST_PIXELS or layers_of(original):
         return None
     if _is_clipped(original, page, slack=0.5 / scale) or not (jpeg := plain_jpeg(page, original)):
         return None
-    return decoded(jpeg, shown_width, shown_height, for_a_glance)
+    return decoded(jpeg, shown_width, shown_height, low_detail)
 
 
 def _is_clipped(image: PageObject, page: Page, slack: float) -> bool:
-    """Many programs clip to the page, or to the image's own edges, which changes nothing."""
+    """Returns whether the image is really clipped. Many programs clip to the page or the image's own edges."""
     if page.objects.is_cut_to_a_shape(image):
         return True
     whole = frame.common(image.bounds(), page.visible_box())
@@ -150,7 +150,7 @@ def _is_clipped(image: PageObject, page: Page, slack: float) -> bool:
 
 
 @contextlib.contextmanager
-def _standing_in(image: "Image", page: Page, original: PageObject) -> Iterator[None]:
+def _substituted(image: "Image", page: Page, original: PageObject) -> Iterator[None]:
     is_grey = image.mode == "L"
     pixels = image.tobytes("raw", "L" if is_grey else "BGR")
     kind = pdfium.FPDFBitmap_Gray if is_grey else pdfium.FPDFBitmap_BGR

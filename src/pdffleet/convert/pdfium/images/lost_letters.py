@@ -1,4 +1,4 @@
-"""Draws the letters that PDFium leaves blank when a font is not embedded. Its own fonts know only Western Europe's."""
+"""Renders the letters that PDFium leaves blank when a font is not embedded. Its own fonts are Western European only."""
 
 import contextlib
 import ctypes
@@ -16,33 +16,33 @@ from pdffleet.convert.pdfium.reading.fields import annotations_shown
 from pdffleet.convert.pdfium.source import Source
 
 _WESTERN = bytes(range(32, 256)).decode("cp1252", "ignore")
-# Where a font gives only its glyphs' numbers, 3 is the space.
+# In a font that gives only glyph numbers, glyph 3 is the space.
 _NUMBERED_SPACE = "\3"
 _FOREIGN = re.compile(rf"[^{re.escape(_WESTERN)}\s\0-\2\4-\x1f\x80-\x9f\ue000-\uf8ff\ufffe]")
-_WIDER_ENCODING = search.InAnyObject(rb"/(?:Differences|Type0|ToUnicode|MacRoman)")  # than the Western one
+_WIDER_ENCODING = search.InAnyObject(rb"/(?:Differences|Type0|ToUnicode|MacRoman)")  # wider than Western European
 _UNPAINTED = pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
-_STAND_INS = ("Chrom", *fonts.FALLBACK_FAMILIES)  # how their families' names start
+_SUBSTITUTE_FAMILIES = ("Chrom", *fonts.FALLBACK_FAMILIES)  # prefixes of their names; "Chrom" is PDFium's
 
 _character = calls.quick(pdfium.FPDFText_GetUnicode)
 _object_of = calls.quick(pdfium.FPDFText_GetTextObject, ctypes.c_void_p)
 _font_of = calls.quick(pdfium.FPDFTextObj_GetFont, ctypes.c_void_p)
 
 
-class _SecondOpening(Document):
-    """The same file, opened again to be given other fonts, since PDFium keeps those that a document first got."""
+class _FallbackDocument(Document):
+    """The same file opened again with the fallback fonts, since PDFium keeps the fonts that a document first got."""
 
     def __init__(self, original: Document) -> None:
         vars(self).update(vars(original), handle=None, forms=None, _page=None, _for_drawing=None)
         self._form_config = pdfium.FPDF_FORMFILLINFO(version=2)
 
 
-_opened: dict[Source, _SecondOpening] = {}
-_known = weakref.WeakKeyDictionary[Page, set[str]]()  # a page is asked about for each of its pictures
+_opened: dict[Source, _FallbackDocument] = {}
+_known = weakref.WeakKeyDictionary[Page, set[str]]()  # cached, since a page is checked for each of its pictures
 
 
 @contextlib.contextmanager
 def restored(page: Page) -> Iterator[Page]:
-    """Yields the page to draw: this one, or where it loses a character, a copy that has the fallback fonts.
+    """Yields the page to render: this one, or a copy with the fallback fonts if this one would lose a character.
 
     Text is always read with PDFium's fonts, so that its boxes do not depend on this.
     """
@@ -50,7 +50,7 @@ def restored(page: Page) -> Iterator[Page]:
         yield page
         return
     if (source := page.document.source) not in _opened:
-        _opened[source] = _SecondOpening(page.document)
+        _opened[source] = _FallbackDocument(page.document)
         fonts.after_document.callback(lambda: _opened.pop(source).reset())
     with fonts.fallbacks():
         copy = _opened[source].page(page.number)
@@ -59,14 +59,14 @@ def restored(page: Page) -> Iterator[Page]:
 
 
 def open_text(page: Page) -> TextPage:
-    """Returns the page's text, with the blank letters that are text objects of their own."""
-    blank = _in_stand_ins(_blank_among(page.objects.texts)) if fonts.has_substituted() else {}
+    """Returns the text page, including the text objects that PDFium would omit because all their letters are blank."""
+    blank = _in_substitute_fonts(_blank_among(page.objects.texts)) if fonts.has_substituted() else {}
     with _given_bounds(list(blank) if blank and _lost_characters(page) else []):
         return page.open_text()
 
 
 def are_in(page: Page) -> bool:
-    """Tells whether letters or digits of the page cannot be drawn."""
+    """Returns whether the page has letters or digits that cannot be rendered."""
     return any(each.isalnum() or each == _NUMBERED_SPACE for each in _lost_characters(page))
 
 
@@ -78,7 +78,7 @@ def _lost_characters(page: Page) -> set[str]:
 
 
 def _without_glyphs(page: Page) -> set[str]:
-    if not (font_of := _in_stand_ins(page.objects.texts)):
+    if not (font_of := _in_substitute_fonts(page.objects.texts)):
         return set()
     with _given_bounds(_blank_among(list(font_of))), contextlib.closing(TextPage(page.handle)) as own:
         characters = _characters(own)
@@ -88,14 +88,14 @@ def _without_glyphs(page: Page) -> set[str]:
     used = {(known[owner], characters[at]) for at, owner in zip(places, owners, strict=True) if owner in known}
     lost = {character for font, character in used if not _has_glyph(font, character)}
     if used:
-        fonts.straighten()
+        fonts.reset_generic()
     return lost
 
 
-def _in_stand_ins(texts: list[PageObject]) -> dict[PageObject, int]:
-    """Returns the painted texts whose font is not the PDF's own, each with that font."""
+def _in_substitute_fonts(texts: list[PageObject]) -> dict[PageObject, int]:
+    """Returns the painted text objects that use a substitute font, each with that font."""
     font_of = {text: _font_of(text.handle) for text in texts}
-    stand_ins = set(filter(_is_stand_in, set(font_of.values())))
+    stand_ins = set(filter(_is_substitute, set(font_of.values())))
     return {
         text: font for text, font in font_of.items() if font in stand_ins and render_mode(text.handle) != _UNPAINTED
     }
@@ -109,7 +109,7 @@ def _blank_among(texts: list[PageObject]) -> list[PageObject]:
 
 @contextlib.contextmanager
 def _given_bounds(texts: list[PageObject]) -> Iterator[None]:
-    """A text page omits a text that has no ink. So these are stroked for a while: a stroke counts among the bounds."""
+    """Temporarily strokes inkless text objects, which gives them bounds, so that a text page does not omit them."""
     with contextlib.ExitStack() as undoing:
         for text in texts:
             undoing.callback(_set_mode, text, render_mode(text.handle))
@@ -119,22 +119,22 @@ def _given_bounds(texts: list[PageObject]) -> Iterator[None]:
 
 def _set_mode(text: PageObject, mode: int) -> None:
     pdfium.FPDFTextObj_SetTextRenderMode(text.typed, mode)
-    pdfium.FPDFPageObj_Transform(text.typed, 1, 0, 0, 1, 0, 0)  # has its bounds worked out again
+    pdfium.FPDFPageObj_Transform(text.typed, 1, 0, 0, 1, 0, 0)  # makes PDFium recompute the bounds
 
 
 def _characters(text: TextPage) -> str:
     count = pdfium.FPDFText_CountChars(text.handle)
     buffer = calls.buffer(4 * count + 2)
     pdfium.FPDFText_GetText(text.handle, 0, count, ctypes.cast(buffer, pdfium.FPDF_WIDESTRING))
-    if len(characters := buffer.raw.decode("utf-16-le", "replace").rstrip("\0")) == count:  # unless it left some out
+    if len(characters := buffer.raw.decode("utf-16-le", "replace").rstrip("\0")) == count:  # else PDFium omitted some
         return characters
     return array("i", calls.for_each(_character, text.pointer, range(count))).tobytes().decode("utf-32-le", "replace")
 
 
-def _is_stand_in(address: int) -> bool:
+def _is_substitute(address: int) -> bool:
     font = ctypes.cast(address, pdfium.FPDF_FONT)
     family = calls.string(pdfium.FPDFFont_GetFamilyName, font, encoding="latin-1")
-    return not pdfium.FPDFFont_GetIsEmbedded(font) and family.startswith(_STAND_INS)
+    return not pdfium.FPDFFont_GetIsEmbedded(font) and family.startswith(_SUBSTITUTE_FAMILIES)
 
 
 def _has_glyph(font: int, character: str) -> bool:
@@ -142,7 +142,7 @@ def _has_glyph(font: int, character: str) -> bool:
 
 
 def _has_foreign_annotation(page: Page) -> bool:
-    """PDFium does not tell the fonts of a form's values and of typed notes, so their letters alone decide."""
+    """Returns whether a form value or typed note has non-Western letters. PDFium does not report their fonts."""
     texts = []
     for annotation, _ in annotations_shown(page) if page.is_annotated else ():
         if (kind := pdfium.FPDFAnnot_GetSubtype(annotation)) == pdfium.FPDF_ANNOT_WIDGET:

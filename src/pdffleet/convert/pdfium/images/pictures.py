@@ -1,4 +1,4 @@
-"""A picture on a page, encoded as it looks there: masked, turned, and at no more pixels than a screen needs."""
+"""Encodes a picture as it looks on its page: masked, rotated, and with no more pixels than a screen needs."""
 
 import ctypes
 import io
@@ -20,17 +20,17 @@ if TYPE_CHECKING:
 _PIXELS_A_POINT = 4 / 3
 _MOST_PIXELS = 1_200_000
 _LONGEST_SIDE = 65_499  # pixels: JPEG holds 65,500, and PDFium rounds up
-_SMALL = 40_000  # pixels: a logo, which JPEG would smear
+_SMALL = 40_000  # pixels: a picture this small is probably a logo, which JPEG would smear
 _JPEG_QUALITY = 85
 _BYTES_A_PIXEL_OF_JPEG = 0.4  # at that quality, for a detailed photograph
-# A drawing has small print in it, and a scan is nothing else.
+# Rendered regions get more pixels than images do, since drawings and scans contain small print.
 _DRAWN_PIXELS_A_POINT, _MOST_DRAWN_PIXELS = 2, 2_500_000
 _FILE_PIXELS_A_POINT, _MOST_PIXELS_IN_A_FILE = 3, 6_000_000
-_BYTES_A_PIXEL_OF_LINE_ART = 0.25  # without loss; what takes more is a photograph or a scan
+_BYTES_A_PIXEL_OF_LINE_ART = 0.25  # as PNG; anything larger is a photograph or a scan
 
 
 def encode(page: Page, image: PageObject, angle: int, for_a_file: bool = False) -> tuple[str, bytes] | None:
-    """The media type and the data, or None if it cannot be decoded. For a file, it keeps its own resolution."""
+    """Returns an image's media type and data, or None if undecodable. `for_a_file` keeps its own resolution."""
     picture, own = image.typed, image.own_matrix()
     a, b, c, d, _, _ = image.matrix()
     cos, sin = axes(angle)
@@ -43,7 +43,7 @@ def encode(page: Page, image: PageObject, angle: int, for_a_file: bool = False) 
     if a > 0 and d > 0 and b == c == 0 and (data := _from_jpeg(page, image, a * scale, d * scale)):
         return "image/jpeg", data
 
-    # PDFium renders a picture at a pixel a unit of its matrix, so the matrix is changed for the moment.
+    # PDFium renders an image at one pixel per unit of its matrix, so the matrix is changed temporarily.
     pdfium.FPDFPageObj_SetMatrix(picture, pdfium.FS_MATRIX(a * scale, b * scale, c * scale, d * scale, 0, 0))
     bitmap = pdfium.FPDFImageObj_GetRenderedBitmap(page.document.handle, page.handle, picture)
     pdfium.FPDFPageObj_SetMatrix(picture, pdfium.FS_MATRIX(*own))
@@ -56,7 +56,7 @@ def encode(page: Page, image: PageObject, angle: int, for_a_file: bool = False) 
 
 
 def render(page: Page, picture: model.Picture, sheet: model.Page, for_a_file: bool = False) -> tuple[str, bytes]:
-    """The media type and the data of the part of the page that the picture takes."""
+    """Renders the picture's region of the page, and returns the media type and the data."""
     left, top, right, bottom = astuple(picture.box)
     width, height = max(right - left, 1), max(bottom - top, 1)
     detail = (
@@ -89,7 +89,7 @@ def _from_jpeg(page: Page, picture: PageObject, width: float, height: float) -> 
     if not (found := jpeg.plain_jpeg(page, picture)):
         return None
     if not found.profile and len(bare := found.bare()) <= _BYTES_A_PIXEL_OF_JPEG * max(width * height, _SMALL):
-        return bare if jpeg.decoded(found, 1, 1, for_a_glance=True) else None
+        return bare if jpeg.decoded(found, 1, 1, low_detail=True) else None
     if width * height <= _SMALL or not (image := jpeg.decoded(found, width, height)):
         return None
     from PIL.Image import Resampling

@@ -6,11 +6,11 @@ from isal import isal_zlib
 
 from pdffleet.convert.pdfium.document import Pixels
 
-_BAND_ROWS = 64  # a band stays in the processor's cache while it is packed
+_BAND_ROWS = 64  # so that a band stays in the processor's cache while it is compressed
 
 
 def encode(pixels: Pixels) -> bytes:
-    """Lossless, and as 8-bit grey where the page has no colour, which halves its size."""
+    """Returns the pixels as a PNG, in 8-bit grey if they have no colour, which halves its size."""
     stride = pixels.width * 3
     rows = _grey_rows(pixels)
     colour_type = 0 if rows else 2
@@ -23,10 +23,10 @@ def encode(pixels: Pixels) -> bytes:
 
 
 def _deflate(rows: list[bytearray | memoryview]) -> bytes:
-    """Each row opens with its filter type, 0. On pages, the other filters cost time and save nothing.
+    """Returns the rows as a zlib stream, with filter type 0. On pages, the other filters cost time and save nothing.
 
-    Started cold, isal gives different bytes for about one image in a thousand, depending on memory addresses.
-    So the first byte is written as a stored block, and isal carries on from it.
+    From an empty state, isal gives different bytes for about one image in a thousand, depending on memory addresses. To
+    avoid that, the first byte is written as a stored block, and isal continues from it.
     """
     packer = isal_zlib.compressobj(2, wbits=-15, zdict=b"\0")
     parts, checksum = [b"\x78\x01", b"\x00\x01\x00\xfe\xff\x00"], 1
@@ -38,7 +38,7 @@ def _deflate(rows: list[bytearray | memoryview]) -> bytes:
 
 
 def _grey_rows(pixels: Pixels) -> list[bytearray | memoryview]:
-    """Empty as soon as one pixel has colour."""
+    """Returns the rows as 8-bit grey, or an empty list if any pixel has colour."""
     rgb, stride = pixels.rgb, pixels.width * 3
     rows: list[bytearray | memoryview] = []
     row, grey = bytearray(b"\xff" * stride), bytearray(b"\xff" * pixels.width)

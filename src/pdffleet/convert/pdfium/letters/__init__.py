@@ -1,1 +1,1 @@
-"""Recovers the letters and spaces that PDFium lacks or has wrong, from the fonts' own files and the glyphs' places."""
+"""Recovers letters and spaces that PDFium misses or gets wrong, from the font files and the glyphs' positions."""

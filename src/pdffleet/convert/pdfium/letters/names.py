@@ -1,4 +1,4 @@
-"""What a glyph's name says that it means."""
+"""Translates glyph names into text."""
 
 import functools
 import json
@@ -10,7 +10,7 @@ from fontTools import agl
 
 from pdffleet.convert.characters import PRIVATE, clean
 
-# The names in TeX's fonts of signs that Adobe's list lacks. A part that means nothing alone is a zero-width space.
+# TeX's names for signs that the Adobe Glyph List lacks. A part that means nothing alone maps to a zero-width space.
 _TEX: dict[str, str] = json.loads(Path(__file__).with_name("tex_names.json").read_bytes())
 _VARIANT = re.compile(r"(.+?)([bB]igg*|text|display|low|wide(r|st)?|small|oldstyle|fitted|serif|sans|math|ex)\d?")
 _NEGATED = re.compile(r"(?:not|n)([a-z]{4,})")

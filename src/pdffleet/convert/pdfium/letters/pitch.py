@@ -1,4 +1,4 @@
-"""Finds the fonts of fixed width whose names do not say so, by measuring the characters that a page draws."""
+"""Detects fixed-width fonts whose names do not say so, by measuring the characters on a page."""
 
 import functools
 import re
@@ -17,9 +17,9 @@ _NARROWEST, _WIDEST = 0.42, 0.75
 _HALF_WIDTH = 0.51  # the Latin letters of a Chinese or Japanese font are half an em wide, in prose too
 # Ratios of the widest character to the narrowest.
 _EQUAL = 1.015
-_OVERHANG = 1.22  # a glyph's box takes in its ink, which may stand out
+_OVERHANG = 1.22  # a glyph's box includes its ink, which may overhang its advance width
 
-_ENOUGH = 8  # different characters. Fewer must be exactly equal, since a proportional font has many near each other
+_ENOUGH = 8  # distinct characters; fewer must be exactly equal, since many widths in a proportional font are close
 _MOST_SPANS = 12
 _MEASURED = re.compile(r"[A-Za-z.,:;()\[\]/]")  # not digits, which are equal in most fonts
 _THIN, _BROAD = frozenset("fijlrtI.,:;()[]/"), frozenset("mwMW")
@@ -29,16 +29,16 @@ def mark_fixed_width(spans: list[Span], glyphs: Glyphs) -> None:
     by_font: defaultdict[int, list[Span]] = defaultdict(list)
     for span in spans:
         by_font[span.font].append(span)
-    for type_ in glyphs.types:
-        if maths_font(type_.face.name):  # its brackets come in pairs of one width, and may have the codes of letters
-            by_font.pop(type_.font, None)
+    for format_ in glyphs.formats:
+        if maths_font(format_.face.name):  # its brackets come in pairs of one width, and may have the codes of letters
+            by_font.pop(format_.font, None)
     for font, own in by_font.items():
         if not own[0].style.mono and own[0].colour != INVISIBLE and _is_fixed_width(own[:_MOST_SPANS], glyphs):
             for span in own:
                 span.style = _in_fixed_width(span.style)
-            for type_ in glyphs.types:
-                if type_.font == font:
-                    type_.style = _in_fixed_width(type_.style)
+            for format_ in glyphs.formats:
+                if format_.font == font:
+                    format_.style = _in_fixed_width(format_.style)
 
 
 @functools.cache
@@ -47,7 +47,7 @@ def _in_fixed_width(style: Style) -> Style:
 
 
 def _is_fixed_width(spans: list[Span], glyphs: Glyphs) -> bool:
-    """Tells whether characters that differ in any proportional font are equally wide in this one."""
+    """Returns whether characters that differ in width in any proportional font are equally wide in this one."""
     widths: dict[str, float] = {}
     least, most = _WIDEST, _NARROWEST
     for span in spans:

@@ -1,7 +1,7 @@
-"""A font's own file, which knows the outline of each glyph and often what it means.
+"""Reads a font program (an embedded font file), which has each glyph's outline and often its meaning.
 
-PDFium does not tell which glyph it draws, but it tells the box of the ink. That finds the glyph in the file, even where
-the PDF is encrypted or has been fetched only in part.
+PDFium does not report which glyph it draws, but it reports the bounding box of the ink. That identifies the glyph in
+the font file, even where the PDF is encrypted or has been fetched only in part.
 """
 
 import contextlib
@@ -21,8 +21,8 @@ from pdffleet.convert.characters import PRIVATE, UNNAMED
 from pdffleet.convert.pdfium import calls
 from pdffleet.convert.pdfium.text.glyphs import Ink, Shape
 
-_KEPT_BYTES = 32_000_000  # of the files of recent fonts
-_LEAST_BYTES = 200_000  # that FreeType is reckoned to hold for each
+_KEPT_BYTES = 32_000_000  # the size of the cache of recent font files
+_LEAST_BYTES = 200_000  # FreeType's estimated overhead for each font
 _WORDY = re.compile("[A-Za-z]{5,}")  # such a name is more than a number
 _is_embedded = calls.quick(pdfium.FPDFFont_GetIsEmbedded)
 _font_data = calls.quick(pdfium.FPDFFont_GetFontData)
@@ -37,26 +37,26 @@ class Program:
         self._shapes: dict[str, tuple[int, ...]] = {}
         self._has_cmap = any(each.encoding == freetype.FT_ENCODING_UNICODE for each in self._face.charmaps)
         self.knows_letters: bool = self._has_cmap or self._face.has_glyph_names
-        self.sound: set[Ink] = set()  # those that were right for their characters
+        self.sound: set[Ink] = set()  # the glyphs already verified to match their characters
 
     def shape_of(self, character: str) -> tuple[int, ...]:
-        """Returns the left, bottom and right of the glyph that the font has for it, if any."""
+        """Returns the left, bottom and right of the font's glyph for a character, or () if it has none."""
         if character not in self._shapes:
             glyph = self._face.get_char_index(character) if self._has_cmap else 0
             self._shapes[character] = self._measure(glyph)[:3] if glyph else ()
         return self._shapes[character]
 
     def meanings(self, shape: Shape, deeply: bool = True) -> dict[int, str]:
-        """Returns the text of each glyph of this shape, by its number. It is empty where the font does not say.
+        """Returns the text of each glyph with this shape, by glyph number. The text is empty if the font does not say.
 
-        Only `deeply` is the GSUB table read, which is slow.
+        The GSUB table, which is slow to read, is consulted only if `deeply`.
         """
         # In a composite font, PDFium adds a 64th to the top.
         found = [glyph for glyph, top in self._glyphs.get(shape[:3], ()) if shape[3] in (top, top + int(top / 64))]
         return {glyph: self._meaning(glyph) or (self._substitutes.get(glyph, "") if deeply else "") for glyph in found}
 
     def glyphs_for(self, character: str) -> list[int]:
-        """Returns those that a character from PDFium may stand for: by the font's own encodings, or as a number."""
+        """Returns the glyphs that a character from PDFium may stand for: by the font's encodings, or as a number."""
         glyphs, current = [], self._face.charmap if self._has_cmap else None
         for charmap in [*self._face.charmaps[::-1], *filter(None, [current])]:
             with contextlib.suppress(freetype.FT_Exception):
@@ -65,7 +65,7 @@ class Program:
         return [*glyphs, ord(character)]
 
     def is_named_after(self, character: str, glyphs: Iterable[int]) -> bool:
-        """Tells whether a name that is not understood, such as plusmath, still bears the character out."""
+        """Returns whether an unrecognised glyph name, such as plusmath, still confirms the character."""
         from fontTools.agl import UV2AGL  # slow to load
 
         usual = UV2AGL.get(ord(character[0]), "").encode()
@@ -73,7 +73,7 @@ class Program:
         return any(usual in name if len(usual) > 1 else name[-1:] == usual for name in names)
 
     def _measure(self, glyph: int) -> Shape:
-        """It is rounded as PDFium rounds it."""
+        """Returns the glyph's bounding box, rounded as PDFium rounds it."""
         if freetype.FT_Load_Glyph(self._face._FT_Face, glyph, freetype.FT_LOAD_NO_SCALE):
             return 0, 0, 0, 0
         box, units, half = self._box, self._units, self._units // 2
@@ -104,7 +104,7 @@ class Program:
 
     @functools.cached_property
     def _substitutes(self) -> dict[int, str]:
-        """The ligatures and the forms of letters, as in Arabic, that the GSUB table makes from known glyphs."""
+        """The text of the ligatures and letter forms, as in Arabic, that the GSUB table derives from known glyphs."""
         if b"GSUB" not in self.data[:1024]:
             return {}
         from fontTools.ttLib import TTFont  # slow to load
@@ -127,7 +127,7 @@ class Program:
 
 
 def program_of(font: int) -> Program | None:
-    """Returns None for a Type 3 font or a damaged one. Of one that is not embedded, it is the font that is drawn."""
+    """Returns a font's program, or its substitute's if it is not embedded. None for a Type 3 or damaged font."""
     handle, length = calls.pointer(font), ctypes.c_size_t()
     _font_data(handle, None, length, ctypes.byref(length))
     _font_data(handle, data := calls.buffer(length.value), length, ctypes.byref(length))

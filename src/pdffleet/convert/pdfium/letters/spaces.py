@@ -1,4 +1,4 @@
-"""Finds the spaces that PDFium misses, which it does where a gap is narrower than a share of the letters beside it."""
+"""Finds the spaces that PDFium misses, because it ignores a gap that is narrow relative to the letters beside it."""
 
 import itertools
 import operator
@@ -13,9 +13,9 @@ from pdffleet.convert.pdfium.text.glyphs import Glyphs
 # Ems.
 TIGHT_SPACE = 0.19  # a line with such a space may have lost others
 _NARROWEST = 0.085  # beyond the gaps between a line's letters. Kerning hardly ever adds as much
-_NARROWEST_IF_UNEVEN = 0.15  # digits may be centred in equal widths, and letters placed one by one on whole pixels
+_NARROWEST_IF_UNEVEN = 0.15  # digits may be centred in equal widths, and letters may be snapped to whole pixels
 
-_LIKE_OTHERS = 0.6  # of the line's usual space, at least
+_LIKE_OTHERS = 0.6  # the least share of the line's usual space
 _LONGEST_WORD = 18  # letters: a longer one may be a line that has lost all its spaces
 _RUN_TOGETHER = re.compile(rf"[a-z]{{{_LONGEST_WORD}}}")
 _MAY_PART = re.compile(r"[\w,.;:!?)\]%”’][\w(\[“‘]|\w&|&\w")
@@ -24,17 +24,17 @@ _ROUNDING = 0.01  # points
 
 
 def after_blanks(glyphs: Glyphs, owners: list[int | None], start: int) -> Iterator[int]:
-    """Yields the indexes of a word's glyphs that follow a space which is an object by itself. PDFium drops those."""
-    for index, (one, other) in enumerate(itertools.pairwise(map(glyphs.turns.get, owners)), start + 1):
+    """Yields the indexes of a word's glyphs that follow a space drawn as a separate object, which PDFium drops."""
+    for index, (one, other) in enumerate(itertools.pairwise(map(glyphs.draw_order.get, owners)), start + 1):
         if one is not None and other is not None and other - one > 1 and (setting := glyphs.setting(index)):
             left, _, right, _ = glyphs.objects.texts[one + 1].bounds()
-            latest = glyphs.origin(index)[0] - _NARROWEST * setting.type.size
+            latest = glyphs.origin(index)[0] - _NARROWEST * setting.format.size
             if right - left < _ROUNDING and glyphs.origin(index - 1)[0] < left < latest:
                 yield index
 
 
 def missed_spaces(spans: list[Span], tight: set[float], glyphs: Glyphs, text: str) -> list[int]:
-    """Returns the indexes of the glyphs that follow one. `tight` has the baselines of the lines that are doubted."""
+    """Returns the indexes of the glyphs that follow a missed space. `tight` has the baselines of the lines to check."""
     if max(map(len, text.split()), default=0) >= _LONGEST_WORD:
         tight = tight | {span.y for span in spans if _RUN_TOGETHER.search(span.text)}
     missed: list[int] = []
@@ -47,7 +47,7 @@ def missed_spaces(spans: list[Span], tight: set[float], glyphs: Glyphs, text: st
         tracking = max(0.0, median_low(gaps))
         least = tracking + _NARROWEST * span.size
         wide = [at for at, gap in enumerate(gaps) if gap > least and _MAY_PART.match(own, at)]
-        # The letters of a replacement text have only the box of its ink, which starts after its origin.
+        # The letters of an /ActualText replacement have only the box of its ink, which starts after its origin.
         wide = [
             at
             for at in wide

@@ -1,4 +1,4 @@
-"""What the glyphs of TeX's fonts for formulas mean by their codes, for a PDF that has lost their names."""
+"""The encodings of TeX's maths fonts, for a PDF that has lost their glyph names."""
 
 import functools
 import re
@@ -35,6 +35,6 @@ _ENCODINGS = (
 
 @functools.lru_cache(1024)
 def encoding_of(font_name: str) -> dict[str, str]:
-    """Returns the text for each code, as the character that PDFium gives. It is empty for any other font."""
+    """Returns a TeX maths font's text for each code, keyed by PDFium's character, or {} for any other font."""
     signs = next((signs for pattern, signs in _ENCODINGS if pattern.match(font_name)), "")
     return {chr(code): sign for code, sign in enumerate(signs) if sign != " "}

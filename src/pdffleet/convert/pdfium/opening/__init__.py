@@ -1,1 +1,1 @@
-"""From a file to the document that is converted: repaired where it lacks its index, and taken out of its portfolio."""
+"""Opens a file as the document to convert: repairs a lost index (cross-reference table), and unpacks a portfolio."""

@@ -21,7 +21,7 @@ from pdffleet.model.conversion import PdfFile
 
 MOST_NESTED_PORTFOLIOS = 3
 MOST_MEMBERS_TRIED = 20  # in all of a file's portfolios together
-_TAIL_BYTES = 4096  # PDFium looks this far for the index's address, so they have been fetched
+_TAIL_BYTES = 4096  # PDFium searches this far back for `startxref`, so these bytes have been fetched
 _INDEX_ADDRESS = re.compile(rb"startxref\s+0*[1-9]\d*\s")
 _OBJECT_STREAMS = search.InStreamDictionaries(b"/ObjStm")
 _XFA_ENTRIES = search.InAnyObject(b"/NeedsRendering|/XFA")
@@ -30,19 +30,19 @@ _XFA_ENTRIES = search.InAnyObject(b"/NeedsRendering|/XFA")
 class Choice(NamedTuple):
     source: Source
     handle: Any
-    is_placeholder: bool  # it is not all that the file has to show
+    is_placeholder: bool  # whether the chosen PDF is less than all that the file has to show
 
 
 class Outermost(NamedTuple):
-    """The file itself, though it be a portfolio."""
+    """The file itself, even if it is a portfolio."""
 
-    content: bytes | str  # its path, unless it had to be repaired or rid of stray bytes
+    content: bytes | str  # its path, or its bytes if it had to be repaired or stripped of leading junk
     is_repaired: bool
     is_portfolio: bool
     page_count: int
 
 
-# A run of a long document that opens the file anew should not repair or unpack it anew.
+# Cached so that each run of a long document's pages does not repair or unpack the file again.
 _latest: LRUCache[object, tuple[Source, bool]] = LRUCache(1)
 
 
@@ -93,7 +93,7 @@ def _open_member(source: Source, password: str | None, depth: int, tries: Iterat
 
 
 def _load_or_repair(source: Source, password: str | None) -> Loaded:
-    """That PDFium opens a file does not show that it is whole: it opens what is left of many a cut one."""
+    """Loads the file, repairing it if needed. Its end is checked too, since PDFium opens many truncated files."""
     has_end = _has_end(source)
     try:
         loaded = _with_pages(load(source, password))
@@ -112,7 +112,7 @@ def _load_or_repair(source: Source, password: str | None) -> Loaded:
         return _repair(source, password)
     except Failure:
         if has_end or (not misses_objects and scan(source.whole()).ends_in_index):
-            return load(source, password)  # whatever is wrong with it, it was not cut
+            return load(source, password)  # whatever is wrong with it, it is not truncated
         raise
 
 
@@ -130,7 +130,7 @@ def _with_pages(loaded: Loaded) -> Loaded:
 
 
 def _has_end(source: Source) -> bool:
-    """The address of an index, with no object after it."""
+    """Returns whether the file ends with a `startxref` offset that no object follows."""
     _, *after = _INDEX_ADDRESS.split(source.tail(_TAIL_BYTES))
     return bool(after) and not OBJECT_START.search(after[-1])
 
@@ -140,7 +140,7 @@ def _checked_for_xfa(loaded: Loaded, password: str | None) -> Choice:
     lacked_bytes = source.lacks_bytes
     is_dynamic = xfa.is_dynamic(handle)
     if source.lacks_bytes and not lacked_bytes and not _XFA_ENTRIES.may_be_in(source, handle):
-        pdfium.FPDF_CloseDocument(handle)  # an ordinary form's fields are not worth a request
-        source.forget_lack()
+        pdfium.FPDF_CloseDocument(handle)  # an ordinary form's fields are not worth another download
+        source.clear_missing()
         handle = load(source, password).handle
     return Choice(source, handle, is_dynamic)

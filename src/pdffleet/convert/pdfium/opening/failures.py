@@ -1,4 +1,4 @@
-"""Why a file does not open."""
+"""The errors for a file that cannot be opened."""
 
 from pdffleet.errors import Failure
 
@@ -8,7 +8,7 @@ def damaged() -> Failure:
 
 
 def incomplete() -> Failure:
-    return Failure("corrupt_pdf", "The PDF is incomplete: it has lost more than its index; get a fresh copy.")
+    return Failure("corrupt_pdf", "The PDF is incomplete: part of its content is missing; get a fresh copy.")
 
 
 def without_pages() -> Failure:
@@ -16,7 +16,7 @@ def without_pages() -> Failure:
 
 
 def key_lost() -> Failure:
-    message = "The PDF's pages are scrambled, or are encrypted and its end with the key is lost; get a fresh copy."
+    message = "The PDF's pages are scrambled, or it is encrypted and cut off before its key; get a fresh copy."
     return Failure("corrupt_pdf", message)
 
 

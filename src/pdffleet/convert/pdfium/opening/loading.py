@@ -1,4 +1,4 @@
-"""Has PDFium open a file's bytes."""
+"""Loads a file's bytes into PDFium."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ import pypdfium2_raw as pdfium
 from pdffleet.convert.pdfium.opening import failures
 from pdffleet.convert.pdfium.source import Source
 
-# PDFium tells of a portfolio only by reporting it, while it loads the file, as a feature that it does not support.
+# PDFium reveals a portfolio only by reporting it as an unsupported feature while it loads the file.
 _reported: set[int] = set()
 _listener = pdfium.UNSUPPORT_INFO(version=1)
 _listener.FSDK_UnSupport_Handler = type(_listener.FSDK_UnSupport_Handler)(lambda _, feature: _reported.add(feature))
@@ -22,7 +22,7 @@ class Loaded(NamedTuple):
 
 def load(source: Source, password: str | None) -> Loaded:
     _reported.clear()
-    handle = source.load(None)  # a file that only restricts its owner refuses any password but its own
+    handle = source.load(None)  # tried first, since a file with only an owner password rejects any wrong password
     if not handle and password and pdfium.FPDF_GetLastError() == pdfium.FPDF_ERR_PASSWORD:
         handle = source.load(password.encode())
     if handle:

@@ -16,12 +16,12 @@ _MOST_FORMS, _MOST_BYTES = 100_000, 32_000_000
 _RESOURCE_KINDS = {"Tf": "/Font", "Do": "/XObject", "gs": "/ExtGState", "sh": "/Shading", "BDC": "/Properties"}
 _RESOURCE_KINDS |= {"cs": "/ColorSpace", "CS": "/ColorSpace", "scn": "/Pattern", "SCN": "/Pattern"}
 
-_Part = bytes | tuple[Any, Any]  # instructions, or a form to draw with the page or form whose resources it uses
+_Part = bytes | tuple[Any, Any]  # instructions, or a form to draw and the page or form whose resources it uses
 
 
 @cached(LRUCache(1), key=lambda source, *_: source.fingerprint)
 def unnested(source: Source, password: str | None, deepest: int) -> Source:
-    """Returns a copy of the file, in which the pages with more than `deepest` levels of forms have none."""
+    """Returns a copy of the file, with all forms inlined on the pages that nest them over `deepest` levels."""
     with contextlib.suppress(*qpdf.DAMAGE), qpdf.read(source.whole(), password, inherit_page_attributes=True) as pdf:
         for page in pdf.pages:
             with contextlib.suppress(*qpdf.DAMAGE):
@@ -35,7 +35,7 @@ def unnested(source: Source, password: str | None, deepest: int) -> Source:
 def _unnest(pdf: pikepdf.Pdf, page: pikepdf.Page, deepest: int) -> None:
     parsed: dict[object, list[_Part]] = {}
     content, count, is_too_deep = bytearray(), 0, False
-    open_forms = {page.obj.objgen: _parts(page.obj, page.obj, page.resources)}  # a stack, with what is left of each
+    open_forms = {page.obj.objgen: _parts(page.obj, page.obj, page.resources)}  # a stack of the parts left in each
     while open_forms and count < _MOST_FORMS and len(content) < _MOST_BYTES:
         if (part := next(next(reversed(open_forms.values())), None)) is None:
             open_forms.popitem()

@@ -1,4 +1,4 @@
-"""The files in a portfolio."""
+"""Extracts the files in a PDF portfolio."""
 
 from collections.abc import Generator
 from typing import NamedTuple
@@ -16,9 +16,9 @@ class Member(NamedTuple):
 
 
 def members(data: bytes, password: str | None) -> Generator[Member, None, None]:
-    """The one that a viewer opens first, then those named as PDFs, then the rest. Each is unpacked in its turn.
+    """Yields the portfolio's files, unpacked lazily: the one a viewer opens first, those named as PDFs, then the rest.
 
-    Folders need no care, since their files are in the same list.
+    Folders need no special handling, since their files are in the same list.
     """
     try:
         with qpdf.read(data, password) as pdf:

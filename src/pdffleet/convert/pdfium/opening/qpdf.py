@@ -1,4 +1,4 @@
-"""Opens a file with pikepdf, which shows the objects that PDFium keeps to itself."""
+"""Opens a file with pikepdf, which exposes the PDF objects that PDFium does not."""
 
 import functools
 import io
@@ -31,7 +31,7 @@ def read(
 
 
 def unpacked(stream: pikepdf.Object) -> bytes | None:
-    """None if it is damaged, or too large."""
+    """Returns the stream's decoded bytes, or None if it is damaged or too large."""
     try:
         return stream.read_bytes(pikepdf.StreamDecodeLevel.specialized)
     except (pikepdf.PdfError, pikepdf.DataDecodingError, RuntimeError):

@@ -1,7 +1,7 @@
-"""Writes a new index for a PDF, once it is sure that nothing else is missing.
+"""Rebuilds a PDF's index (its cross-reference table), after checking that nothing else is missing.
 
-PDFium and qpdf can each rebuild an index, but neither looks into object streams for it, and both take a lost object
-for an empty one, so that half a file would give blank pages.
+PDFium and qpdf can each rebuild an index, but neither looks into object streams for it, and both treat a lost object as
+empty, so that half a file would give blank pages.
 """
 
 import itertools
@@ -18,23 +18,23 @@ _STRING = re.compile(rb"(?<!\\)\((?:[^\\()]|\\.)*+\)", re.DOTALL)
 _CATALOGUE = re.compile(rb"/Type\s*/Catalog\b")
 _OBJECT_STREAM = re.compile(rb"/Type\s*/ObjStm\b")
 _INFO = re.compile(rb"/(?:Producer|Creator|CreationDate|Title)\b")
-_LOCK = re.compile(rb"/Filter\s*/Standard\b|/SubFilter\s*/adbe\.pkcs7\.s\d")
-_LOCK_ENTRY = re.compile(rb"/Encrypt\s*(?:\d+\s+\d+\s+R|<<)")
+_ENCRYPTION = re.compile(rb"/Filter\s*/Standard\b|/SubFilter\s*/adbe\.pkcs7\.s\d")
+_ENCRYPT_ENTRY = re.compile(rb"/Encrypt\s*(?:\d+\s+\d+\s+R|<<)")
 _FILE_ID = re.compile(rb"/ID\s*\[\s*(<[\da-fA-F\s]*>|\((?:[^\\)]|\\.)*+\))", re.DOTALL)
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\r\n"
 _SAMPLE_BYTES = 256
-_LEAST_TEXT_SHARE = 0.7  # of a page's first bytes: drawing commands are text, and of encrypted bytes 38% are
+_LEAST_TEXT_SHARE = 0.7  # of a page's first bytes: drawing commands are ASCII text, but only 38% of encrypted bytes are
 
 
 def repaired(data: bytes, password: str | None) -> bytes:
-    """The same bytes, followed by an index."""
+    """Returns the same bytes followed by a new index, or raises a `Failure` if the file cannot be repaired."""
     found = scan(data)
-    lock = _lock_entries(found)
+    lock = _encryption_entries(found)
     try:
         objects = _with_packed_objects(data, found.objects, lock, password)
         root = _root(found, objects)
         used = _reachable(root, objects)
-        if _is_cut(found, objects, used):
+        if _is_truncated(found, objects, used):
             raise failures.incomplete()
         trailer = b"/Root %b %b %b" % (_ref(root, objects), _info(found, objects, used), lock)
         whole = data + _index(len(data), objects, trailer)
@@ -42,23 +42,25 @@ def repaired(data: bytes, password: str | None) -> bytes:
             if not all(_is_legible(stream) for page in pdf.pages for stream in _contents(page.obj)[:1]):
                 raise failures.key_lost()
     except pikepdf.PasswordError:
-        needs_lost_id = b"/ID" not in lock and not any(re.search(rb"/AESV3\b", body) for body in _locks(found).values())
+        needs_lost_id = b"/ID" not in lock and not any(
+            re.search(rb"/AESV3\b", body) for body in _encryption_dicts(found).values()
+        )
         raise failures.key_lost() if needs_lost_id else failures.locked(password) from None
     except (pikepdf.PdfError, ValueError):
         raise failures.damaged() from None
     return whole
 
 
-def _locks(found: Scan) -> dict[int, bytes]:
-    return {number: each.body for number, each in found.objects.items() if _LOCK.search(each.body)}
+def _encryption_dicts(found: Scan) -> dict[int, bytes]:
+    return {number: each.body for number, each in found.objects.items() if _ENCRYPTION.search(each.body)}
 
 
-def _lock_entries(found: Scan) -> bytes:
-    """What the trailer of an encrypted file has to say, as far as it survives."""
+def _encryption_entries(found: Scan) -> bytes:
+    """Returns the /Encrypt and /ID entries for the new trailer, as far as they survive."""
     entries = b""
-    if locks := _locks(found):
+    if locks := _encryption_dicts(found):
         entries = b"/Encrypt " + _ref(max(locks, key=lambda number: found.objects[number].offset), found.objects)
-    elif any(_LOCK_ENTRY.search(trailer) for trailer in found.trailers):
+    elif any(_ENCRYPT_ENTRY.search(trailer) for trailer in found.trailers):
         raise failures.key_lost()
     if file_id := next(filter(None, map(_FILE_ID.search, reversed(found.trailers))), None):
         entries += b" /ID [%b %b]" % (file_id[1], file_id[1])
@@ -70,7 +72,7 @@ def _with_packed_objects(data: bytes, plain: dict[int, Found], lock: bytes, pass
     objects = dict(plain)
     if not packs:
         return objects
-    # qpdf decrypts and unpacks them, but only in a file that has a catalogue, and ours may be in one of them.
+    # qpdf decrypts and unpacks object streams only in a file with a catalogue, and the real one may be inside them.
     root = max(plain) + 1
     catalogue = b"\n%d 0 obj <</Type/Catalog/Pages<</Type/Pages/Kids[]/Count 0>>>> endobj" % root
     index = _index(len(data + catalogue), plain | {root: Found(len(data) + 1, 0, b"")}, b"/Root %d 0 R " % root + lock)
@@ -107,7 +109,7 @@ def _root(found: Scan, objects: dict[int, Found]) -> int:
 
 
 def _info(found: Scan, objects: dict[int, Found], used: set[int]) -> bytes:
-    """Only the trailer points to the dictionary with the title."""
+    """Returns the trailer's /Info entry. If the trailer is lost, a likely unreferenced dictionary is used."""
     number = _stated(b"Info", found, objects)
     if number is None or not _is_in_last_trailer(b"Info", found):
         unused = [number for number in objects.keys() - used if not objects[number].is_stream]
@@ -122,12 +124,12 @@ def _stated(key: bytes, found: Scan, objects: dict[int, Found]) -> int | None:
 
 
 def _is_in_last_trailer(key: bytes, found: Scan) -> bool:
-    """An earlier trailer may name an object that an update has replaced."""
+    """Returns whether the final trailer has this key. An earlier one may name an object that an update has replaced."""
     return found.ends_in_index and any(b"/" + key in trailer for trailer in found.trailers[-1:])
 
 
 def _reachable(root: int, objects: dict[int, Found]) -> set[int]:
-    """With the numbers that are referred to and not there."""
+    """Returns the numbers of the objects reachable from the root, including any that are referred to but missing."""
     seen, waiting = {root}, [root]
     while waiting:
         if each := objects.get(waiting.pop()):
@@ -137,12 +139,13 @@ def _reachable(root: int, objects: dict[int, Found]) -> set[int]:
     return seen - {0}
 
 
-def _is_cut(found: Scan, objects: dict[int, Found], used: set[int]) -> bool:
+def _is_truncated(found: Scan, objects: dict[int, Found], used: set[int]) -> bool:
+    """Returns whether objects are missing. A cut between two revisions, or within an update, may leave no sign."""
     if found.ends_in_object or not used <= objects.keys():
         return True
     if found.last_update is None or found.ends_in_index:
         return False
-    # The older objects stand in for those that an update has lost. It shows only in a stream that nothing uses.
+    # If an update is truncated, older objects replace the lost ones. The only sign is a stream that nothing uses.
     added = {number: each for number, each in objects.items() if each.offset >= found.last_update and each.is_stream}
     return any(number not in used and not _OBJECT_STREAM.search(each.body) for number, each in added.items())
 
@@ -153,7 +156,7 @@ def _contents(page: pikepdf.Object) -> list[pikepdf.Object]:
 
 
 def _is_legible(stream: pikepdf.Object) -> bool:
-    """Where the record of its encryption is lost, a file looks like any other until a page is read."""
+    """Returns whether a content stream is readable. Nothing else reveals a file whose /Encrypt entry was lost."""
     content = qpdf.unpacked(stream) if isinstance(stream, pikepdf.Stream) else b""
     if content is None:
         return False
@@ -167,7 +170,7 @@ def _ref(number: int, objects: dict[int, Found]) -> bytes:
 
 
 def _index(offset: int, objects: dict[int, Found], trailer: bytes) -> bytes:
-    """A cross-reference stream, since a table cannot point into object streams."""
+    """Returns a cross-reference stream for the objects. A plain table could not point into object streams."""
     own = max(objects) + 1
     objects = objects | {own: Found(offset + 1, 0, b"")}
     numbers = sorted(objects)

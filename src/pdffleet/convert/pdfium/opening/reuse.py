@@ -23,7 +23,7 @@ def opened(pdf: PdfFile, options: ConvertOptions, run: PageRun | None) -> Iterat
     document = Document(pdf, options.password)
     document.file.may_move = run is not None
     key = run and (document.source.fingerprint, options.password, options.font_folder)
-    if run and key in _kept and _kept[key][1] < run.first:  # going back past a damaged page makes PDFium miscount
+    if run and key in _kept and _kept[key][1] < run.first:  # seeking back past a damaged page makes PDFium miscount
         document.close()
         document, _ = _kept.pop(key)
         document.file.move_to(pdf)
@@ -33,7 +33,7 @@ def opened(pdf: PdfFile, options: ConvertOptions, run: PageRun | None) -> Iterat
     with contextlib.ExitStack() as closing:
         closing.callback(document.close)
         yield document
-        if run and _is_as_new(document):
+        if run and _is_reusable(document):
             document.close_page()
             document.file.close_file()  # the caller may now delete it
             _kept[key] = document, run.last
@@ -46,9 +46,9 @@ def release() -> None:
         document.close()
 
 
-def _is_as_new(document: Document) -> bool:
-    """Tells whether later pages would come out as from a newly opened document, so that no output depends on luck."""
+def _is_reusable(document: Document) -> bool:
+    """Returns whether later pages would convert exactly as in a newly opened document, so that reuse is safe."""
     source = document.source
     if not document.handle or source.lacks_bytes or document.has_shown_annotations or fonts.lacks_cjk():
         return False
-    return not (LAYER_ENTRY.is_in(source) or jpeg.has_special_images(document))  # both go by the bytes read so far
+    return not (LAYER_ENTRY.is_in(source) or jpeg.has_special_images(document))  # both depend on the bytes read so far

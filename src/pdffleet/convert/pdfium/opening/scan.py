@@ -12,7 +12,7 @@ _STREAM_END = re.compile(rb"\s{0,9}endstream")
 _LENGTH = re.compile(rb"/Length\s+(\d{1,12})(\s+\d+\s+R)?")
 _NUMBER_OBJECT = re.compile(rb"obj\s*(\d{1,12})\s*endobj")
 _INDEX_STREAM = re.compile(rb"/Type\s*/XRef\b")
-_TRAILER_ENTRY = re.compile(rb"/Root\b|/(?:ID|Index)\s*\[")  # a dictionary may be cut before its /Type
+_TRAILER_ENTRY = re.compile(rb"/Root\b|/(?:ID|Index)\s*\[")  # a dictionary may be truncated before its /Type
 _INDEX_TABLE = re.compile(rb"\b(?:xref|trailer|startxref)\b")
 _REVISION_END = re.compile(rb"startxref\s+0*[1-9]")  # a linearized file's opening section says 0
 _NUMBER_BEFORE = re.compile(rb"(\d{1,7})\s+\d+\s+\Z")
@@ -22,17 +22,17 @@ _LONGEST_HEADER = 30  # bytes before the "obj" of "12 0 obj"
 class Found(NamedTuple):
     offset: int  # of the object, or of the object stream that holds it
     generation: int
-    body: bytes  # of a stream, only its dictionary
+    body: bytes  # for a stream, only its dictionary
     is_stream: bool = False
-    packed_in: tuple[int, int] | None = None  # the object stream's number, and the place in it
+    packed_in: tuple[int, int] | None = None  # the object stream's number, and the position in it
 
 
 class Scan(Struct):
-    objects: dict[int, Found] = {}  # of each number, the latest
+    objects: dict[int, Found] = {}  # the latest version of each object, by number
     trailers: list[bytes] = []
-    ends_in_index: bool = False  # whole or cut: either way, no object is missing from the end
+    ends_in_index: bool = False  # even if that index is truncated, no object is missing from the end
     ends_in_object: bool = False
-    last_update: int | None = None  # where the objects start that were added to a complete file
+    last_update: int | None = None  # the offset at which the last incremental update starts
 
 
 def scan(data: bytes) -> Scan:
@@ -61,7 +61,7 @@ def scan(data: bytes) -> Scan:
 
 
 def _end_of_stream(data: bytes, start: int, dictionary: bytes, lengths: dict[int, int]) -> int:
-    """By its length where that holds, since a stream may hold another PDF. It is -1 if the stream is cut."""
+    """Returns where a stream ends, or -1 if it is truncated. /Length is tried first: a stream may hold another PDF."""
     if stated := _LENGTH.search(dictionary):
         length = lengths.get(int(stated[1]), 0) if stated[2] else int(stated[1])
         if end := _STREAM_END.match(data, start + length):
@@ -70,7 +70,7 @@ def _end_of_stream(data: bytes, start: int, dictionary: bytes, lengths: dict[int
 
 
 def _lengths(data: bytes) -> dict[int, int]:
-    """The objects that are only a number. Of those that share a name, the largest cannot be an inner PDF's."""
+    """Returns the objects that are a single integer, by number. Of duplicates, the largest cannot be an inner PDF's."""
     lengths: defaultdict[int, int] = defaultdict(int)
     for value in _NUMBER_OBJECT.finditer(data):
         if header := _NUMBER_BEFORE.search(data, max(0, value.start() - _LONGEST_HEADER), value.start()):

@@ -1,4 +1,4 @@
-"""Dynamic XFA forms. Adobe's viewers lay them out from XML, and their own pages are only a stand-in."""
+"""Detects dynamic XFA forms. Adobe's viewers lay them out from XML, and their own pages are only a placeholder."""
 
 import ctypes
 import re
@@ -15,7 +15,7 @@ def is_dynamic(document: Any) -> bool:
     kind = pdfium.FPDF_GetFormType(document)
     if kind != pdfium.FORMTYPE_XFA_FOREGROUND:
         return bool(kind == pdfium.FORMTYPE_XFA_FULL)
-    # Some lack /NeedsRendering, and say so only in the XML. A stand-in is one page with no fields.
+    # Some lack /NeedsRendering, and say so only in the XML. A placeholder is one page with no fields.
     return pdfium.FPDF_GetPageCount(document) == 1 and not _has_annotations(document) and _asks_for_layout(document)
 
 

@@ -14,23 +14,23 @@ from pdffleet.convert.pdfium.objects import IMAGE, PATH, PageObject, PageObjects
 # Points.
 _THICKEST_RULE = 3.5
 _SHORTEST_RULE = 5
-_WIDEST_DOT = 6  # a drawn bullet, or the piece that closes a corner between two rules
+_WIDEST_DOT = 6  # a drawn bullet, or the small square that closes a corner between two rules
 _SMALLEST_BULLET = 1.8
 _WIDEST_RING = 22
-_LARGEST_MARKER = 40  # its width and height together. A plot has too many of those to ask each for its clip
-_CROOKED = 1  # the most by which a straight line may miss being level or upright
+_LARGEST_MARKER = 40  # width plus height; a plot has too many markers to check each one's clip
+_STRAIGHT_TOLERANCE = 1  # the most by which a straight line may miss being horizontal or vertical
 _ROUNDEST_CORNER = 0.3  # of a panel's shorter side
 _SMALLEST_ROUND_PANEL = 14  # it holds a line of text; a smaller one is a letter's outline
 _ROUND = 0.15  # of a ring's width, by which its height may differ
 _CROPPED = 0.97  # of an image's area
 
-_PIXELS_A_LINE = 6  # from one line to the next, in the coarsest picture of print that can be read
-# What outlined text takes for each point of its line, at least.
+_PIXELS_A_LINE = 6  # line pitch in the lowest-resolution picture of text that is still readable
+# The least area and number of path segments that outlined text takes for each point of its length.
 _INK_OF_A_LINE = 4  # square points, within the bounds of its letters
 _SEGMENTS_A_POINT = 1.5
 
-_MOST_SEGMENTS = 2000  # of one path, and...
-_MOST_PATHS = 10_000  # ...of a page: beyond these it is a map or a plot, and not worth taking apart
+_MOST_SEGMENTS = 2000  # in one path; with more, it is a map or a plot, and counts as artwork
+_MOST_PATHS = 10_000  # on a page; any further paths count as artwork
 _WHITE = 0xFFFFFF
 _PALE = 0xE0E0E0  # the bits that white and the lightest greys share
 _NEARLY_WHITE = 0xF8F8F8
@@ -49,7 +49,7 @@ Outline = list[Rect]  # the straight edges of one subpath
 def read_drawing(
     objects: PageObjects, visible: Rect, angle: int, hidden: Container[PageObject], with_text: bool
 ) -> Drawing:
-    """`with_text` makes artwork of the text too, for a page whose text gives no words."""
+    """Returns the page's graphics. `with_text` counts text as artwork too, for a page whose text gives no words."""
     reader = _Reader(upright(visible, angle), angle)
     for index, image in enumerate(objects.images):
         if image not in hidden:
@@ -85,8 +85,8 @@ class _Reader:
         clip = image.clip()
         shown = whole.cut_to(upright(clip.rect, self._angle)) if clip else whole
         is_whole = shown.cut_to(self._page).area >= _CROPPED * whole.area
-        if min(whole.width, whole.height) < _CROOKED and max(whole.width, whole.height) > _SHORTEST_RULE:
-            self.drawing.rules.append(whole)  # as TeX and some word processors draw them
+        if min(whole.width, whole.height) < _STRAIGHT_TOLERANCE and max(whole.width, whole.height) > _SHORTEST_RULE:
+            self.drawing.rules.append(whole)  # TeX and some word processors draw rules as images
         if shown.area:
             box, most_lines = shown.cut_to(self._page), max(image.pixel_size()) / _PIXELS_A_LINE
             self.drawing.lettering += min(box.area / PAPER_A_LINE, most_lines * max(whole.width, whole.height))
@@ -145,7 +145,7 @@ class _Reader:
 
 
 def _segments(path: PageObject) -> Iterator[tuple[int, float, float]]:
-    """Yields the kind of each, and the point on the page that it leads to."""
+    """Yields each path segment's kind and its end point on the page."""
     a, b, c, d, e, f = path.matrix()
     for index in range(min(_segment_count(path.handle), _MOST_SEGMENTS)):
         _segment_point(segment := _segment(path.handle, index), *_point)
@@ -153,15 +153,15 @@ def _segments(path: PageObject) -> Iterator[tuple[int, float, float]]:
 
 
 def _is_one_loop(path: PageObject) -> bool:
-    """Tells whether it is a single outline that ends where it starts, and not the strokes of a cross or a tick."""
+    """Returns whether the path is a single closed outline, unlike the strokes of a cross or a tick."""
     segments = list(_segments(path))
     kinds = [kind for kind, _, _ in segments]
-    is_closed = len(kinds) > 3 and math.dist(segments[0][1:], segments[-1][1:]) < _CROOKED
+    is_closed = len(kinds) > 3 and math.dist(segments[0][1:], segments[-1][1:]) < _STRAIGHT_TOLERANCE
     return is_closed and kinds.count(pdfium.FPDF_SEGMENT_MOVETO) == 1
 
 
 def _outlines(path: PageObject, shorter_side: float) -> list[Outline] | None:
-    """None unless the path is all level and upright lines, with at most some rounded corners."""
+    """Returns the subpaths' edges, or None unless all are horizontal or vertical, apart from rounded corners."""
     if (count := _segment_count(path.handle)) > _MOST_SEGMENTS:
         return None
     corner = _ROUNDEST_CORNER * shorter_side if shorter_side > _SMALLEST_ROUND_PANEL and count < 24 else -1
@@ -173,7 +173,7 @@ def _outlines(path: PageObject, shorter_side: float) -> list[Outline] | None:
         elif kind == pdfium.FPDF_SEGMENT_BEZIERTO:
             if abs(x1 - x0) + abs(y1 - y0) > corner:
                 return None
-        elif abs(x1 - x0) < _CROOKED or abs(y1 - y0) < _CROOKED:
+        elif abs(x1 - x0) < _STRAIGHT_TOLERANCE or abs(y1 - y0) < _STRAIGHT_TOLERANCE:
             left, right = (x0, x1) if x0 < x1 else (x1, x0)
             outlines[-1].append((left, y0, right, y1) if y0 < y1 else (left, y1, right, y0))
         else:

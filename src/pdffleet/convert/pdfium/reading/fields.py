@@ -1,4 +1,4 @@
-"""The tick boxes, radio buttons and list boxes among a page's form fields."""
+"""Reads the tick boxes, radio buttons and list boxes among a page's form fields."""
 
 import itertools
 from collections.abc import Iterator
@@ -17,20 +17,20 @@ _MOST_OPTIONS = 5000
 
 class ListBox(NamedTuple):
     rect: frame.Rect
-    chosen: set[str]  # the labels of those options, without spaces
+    chosen: set[str]  # the labels of the selected options, without spaces
 
 
 def read_tick_boxes(page: Page) -> list[tuple[frame.Rect, bool]]:
-    """Each with whether it is ticked. Call it before the page is flattened."""
+    """Returns each tick box's or radio button's rectangle and whether it is ticked. Call it before flattening."""
     boxes = []
     for widget, rect in _widgets(page, _KINDS):
-        state = calls.string(pdfium.FPDFAnnot_GetStringValue, widget, b"AS")  # which its value may contradict
+        state = calls.string(pdfium.FPDFAnnot_GetStringValue, widget, b"AS")  # as displayed; /V may differ
         boxes.append((rect, state != "Off" if state else bool(pdfium.FPDFAnnot_IsChecked(page.document.forms, widget))))
     return boxes
 
 
 def read_list_boxes(page: Page) -> list[ListBox]:
-    """Call it before the page is flattened."""
+    """Returns the page's list boxes, with their selected options. Call it before the page is flattened."""
     forms, boxes = page.document.forms, []
     for widget, rect in _widgets(page, (pdfium.FPDF_FORMFIELD_LISTBOX,)):
         options = range(min(pdfium.FPDFAnnot_GetOptionCount(forms, widget), _MOST_OPTIONS))
@@ -41,7 +41,7 @@ def read_list_boxes(page: Page) -> list[ListBox]:
 
 
 def ticks_of_options(list_box: ListBox, words: list[Word], angle: int) -> list[TickBox]:
-    """One before each option that shows. A viewer marks the chosen ones by a colour, which text does not have."""
+    """Returns a tick box before each visible option. A viewer shows the selection by colour, which text lacks."""
     box = frame.upright(list_box.rect, angle)
     inside = [word for word in words if box.x0 <= word.x0 < box.x1 and box.top < word.y - word.size / 2 < box.bottom]
     ticks = []
@@ -53,7 +53,7 @@ def ticks_of_options(list_box: ListBox, words: list[Word], angle: int) -> list[T
 
 
 def annotations_shown(page: Page) -> Iterator[tuple[pdfium.FPDF_ANNOTATION, frame.Rect]]:
-    """Yields each with its place. It is closed when the next is asked for."""
+    """Yields each visible annotation with its rectangle. An annotation is closed when the next is requested."""
     rect = pdfium.FS_RECTF()
     for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle)):
         annotation = pdfium.FPDFPage_GetAnnot(page.handle, index)

@@ -1,4 +1,4 @@
-"""Ticks and crosses in fonts of icons or emoji, whose glyphs have private characters or none."""
+"""Recognises ticks and crosses in icon and emoji fonts, whose glyphs have private-use characters or none."""
 
 import re
 from collections.abc import Callable
@@ -9,11 +9,11 @@ from pdffleet.convert.marks import Box, Pixels, Span
 
 _UNKNOWN = re.compile(f"[{LOST}\ue000-\uf8ff]")
 _NARROWEST_ICON, _NARROWEST_EMOJI, _ASCENT, _DESCENT = 0.55, 1.1, 0.95, 0.2  # ems
-_MOST_DRAWN = 300  # glyphs of a font
+_MOST_DRAWN = 300  # distinct glyphs rendered for each font
 
 
 def name_icons(spans: list[Span], close_up: Callable[[int, Box], Pixels]) -> list[Span]:
-    """Gives them their signs, by what they draw. Only a font that has a tick counts, since an x looks like a cross."""
+    """Renders icon glyphs and relabels ticks and crosses. The font must have a tick, since an x looks like a cross."""
     for font in {span.font for span in spans if len(span.text) == 1 and _UNKNOWN.match(span.text) and _is_icon(span)}:
         own = [span for span in spans if span.font == font]
         if all(map(_is_icon, own)):
@@ -31,7 +31,7 @@ def _is_icon(span: Span) -> bool:
 
 
 def _glyph(span: Span) -> object:
-    """Returns the same for spans of one font that surely draw the same."""
+    """Returns a key that is equal for spans of one font that certainly draw the same glyph."""
     return span if span.text == LOST else span.text
 
 

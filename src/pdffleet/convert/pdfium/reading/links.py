@@ -1,4 +1,4 @@
-"""A page's links, to the web and to places in the document."""
+"""Reads a page's links, both to the web and to places in the document."""
 
 import ctypes
 import math
@@ -19,7 +19,7 @@ _MOST_LINKS = 2000
 
 
 def read_links(page: Page, with_destinations: bool) -> list[tuple[frame.Rect, str]]:
-    """Returns the area and the target of each: a safe address or, if those are wanted, a place in the document."""
+    """Returns each link's area and target: a safe URL or, if `with_destinations`, a place in the document."""
     links: list[tuple[frame.Rect, str]] = []
     document = page.document.handle
     position, link = ctypes.c_int(0), pdfium.FPDF_LINK()
@@ -39,7 +39,7 @@ def read_links(page: Page, with_destinations: bool) -> list[tuple[frame.Rect, st
 def _place_of(destination: Any, page: Page) -> str:
     """Returns "#page-7", or "#page-7-120-72" with the points from the top and the left. Empty if there is no such page.
 
-    Loading the other page would be slow, so it is taken to be cropped and turned like this one, if it has this size.
+    Loading the target page would be slow, so if it has this page's size, it is assumed to share its crop and rotation.
     """
     if (index := pdfium.FPDFDest_GetDestPageIndex(page.document.handle, destination)) < 0:
         return ""
@@ -66,7 +66,7 @@ def _point_of(destination: Any, left: float) -> tuple[float, float | None]:
 
 
 def _areas(link: Any) -> list[frame.Rect]:
-    """A link that wraps has an area on each of its lines."""
+    """Returns the link's rectangles: one for each line, if the link wraps."""
     areas = []
     quad, box = pdfium.FS_QUADPOINTSF(), pdfium.FS_RECTF()
     for index in range(pdfium.FPDFLink_CountQuadPoints(link)):
@@ -77,11 +77,11 @@ def _areas(link: Any) -> list[frame.Rect]:
 
 
 def put_on_words(links: list[tuple[frame.Rect, str]], spans: list[Span], angle: int) -> None:
-    """Gives each word that a link covers its target."""
-    level = SpatialIndex([span for span in spans if span.angle == angle] if links else [], line_through)
+    """Sets `link` on each word that a link's area covers."""
+    parallel = SpatialIndex([span for span in spans if span.angle == angle] if links else [], line_through)
     for rect, target in links:
         area = frame.upright(rect, angle)
-        for span in level.meeting(area):
+        for span in parallel.meeting(area):
             for word in span.words():
                 if min(area.x1, word.x1) - max(area.x0, word.x0) > min(area.width, word.x1 - word.x0) / 2:
                     span.link = word.link = target

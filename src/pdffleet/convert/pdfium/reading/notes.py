@@ -1,4 +1,4 @@
-"""Typed notes (FreeText annotations) that have no appearance stream, so that each viewer sets their text itself."""
+"""Reads typed notes (FreeText annotations) that have no appearance stream, so that each viewer lays them out itself."""
 
 import html
 import itertools
@@ -16,9 +16,9 @@ from pdffleet.convert.pdfium.document import Page
 from pdffleet.convert.pdfium.reading.fields import annotations_shown
 from pdffleet.model.content.page import PLAIN
 
-_ENTRIES = b"Contents", b"RC", b"DA"  # its text, the same as XHTML, and the operators that choose its type
-_TYPE_SIZE = re.compile(r"(?<![\d.])(\d+\.?\d*)\s+Tf")
-_NO_TEXT = 2  # bytes, in which PDFium gives an empty string
+_ENTRIES = b"Contents", b"RC", b"DA"  # the text, the same as XHTML, and the operators that select its font
+_FONT_SIZE = re.compile(r"(?<![\d.])(\d+\.?\d*)\s+Tf")
+_NO_TEXT = 2  # the length in bytes of PDFium's empty string
 _USUAL_SIZE = 10  # points, for a note that states none
 _LETTER_WIDTH, _LEADING = 0.45, 1.2  # ems, as in Helvetica
 
@@ -30,14 +30,14 @@ class Note(NamedTuple):
 
 
 def read_notes(page: Page) -> list[Note]:
-    """Call it before the page is flattened, which drops them."""
+    """Returns the page's notes that have no appearance stream. Call it before flattening, which drops them."""
     notes = []
     for note, rect in annotations_shown(page):
         is_typed = pdfium.FPDFAnnot_GetSubtype(note) == pdfium.FPDF_ANNOT_FREETEXT
         if is_typed and pdfium.FPDFAnnot_GetAP(note, pdfium.FPDF_ANNOT_APPEARANCEMODE_NORMAL, None, 0) <= _NO_TEXT:
-            text, rich, look = (calls.string(pdfium.FPDFAnnot_GetStringValue, note, key) for key in _ENTRIES)
+            text, rich, appearance = (calls.string(pdfium.FPDFAnnot_GetStringValue, note, key) for key in _ENTRIES)
             text = text or html.unescape(re.sub("<[^<>]*>", "", re.sub(r"</p>|<br\b[^<>]*>", "\n", rich)))
-            size = float(stated[1]) if (stated := _TYPE_SIZE.search(look)) else 0
+            size = float(stated[1]) if (stated := _FONT_SIZE.search(appearance)) else 0
             left, bottom, right, top = frame.common(rect, page.visible_box())
             if left < right and bottom < top and text.strip():
                 notes.append(Note(rect, text, size or _USUAL_SIZE))
@@ -45,7 +45,7 @@ def read_notes(page: Page) -> list[Note]:
 
 
 def words_of_note(note: Note, angle: int) -> Iterator[Word]:
-    """Sets the note in its box, level with the page's text. The places of its words are estimates."""
+    """Yields the note's words, wrapped in its box and parallel to the page's text. Their positions are estimates."""
     box = frame.upright(note.rect, angle)
     room = max(1, int(box.width / (_LETTER_WIDTH * note.size)))
     wrapper = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)

@@ -22,8 +22,8 @@ from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.convert.pdfium.text.reader import read_spans
 from pdffleet.convert.pdfium.text.unmapped import is_unmapped
 from pdffleet.convert.pdfium.text.writing_systems.vertical import DOWNWARDS
+from pdffleet.convert.pdfium.visibility.check import Attempt, VisibilityCheck
 from pdffleet.convert.pdfium.visibility.layers import on_hidden_layers
-from pdffleet.convert.pdfium.visibility.sight import Attempt, Sight
 
 
 def read_marks(
@@ -34,12 +34,12 @@ def read_marks(
     fields = read_tick_boxes(page) if page.is_annotated else []
     list_boxes = read_list_boxes(page) if page.is_annotated else []
     notes = read_notes(page) if page.is_annotated else []
-    sight = Sight(page, attempt)
+    visibility = VisibilityCheck(page, attempt)
     page.flatten()
     visible, tags, hidden = page.visible_box(), tags_of(page), on_hidden_layers(page)
     with switched(hidden, on=False):
         glyphs = Glyphs(lost_letters.open_text(page), page.objects, visible, is_tagged=bool(tags))
-    sight.take_out_hidden(glyphs)
+    visibility.remove_hidden(glyphs)
     spans, meter = read_spans(glyphs, page.document.may_have_maps)
     spans = name_icons(spans, functools.partial(close_up, page, attempt))
     spans, is_garbled = garbling.judge(spans, lambda own: is_unmapped(own, glyphs))
@@ -48,10 +48,10 @@ def read_marks(
     spans += [word for note in notes for word in words_of_note(note, angle)]
     drawing = read_drawing(page.objects, visible, angle, set(hidden), with_text=not spans and not glyphs.hidden)
     drawing.pixels_in = functools.partial(close_up, page, attempt, angle)
-    spans = sight.marked(spans, drawing, angle)
-    if page.is_annotated and not spans:  # a sketch or a stamp may be all that there is
+    spans = visibility.marked(spans, drawing, angle)
+    if page.is_annotated and not spans:  # a sketch or a stamp may be the page's only content
         drawing.artwork.append(frame.upright(visible, angle))
-    links.put_on_words(sight.links_that_show(link_areas), spans, angle)
+    links.put_on_words(visibility.visible_links(link_areas), spans, angle)
     tick_boxes = [TickBox(frame.upright(rect, angle), is_ticked) for rect, is_ticked in fields]
     tick_boxes += [tick for list_box in list_boxes for tick in ticks_of_options(list_box, words_in(spans), angle)]
     return Marks(
@@ -65,7 +65,7 @@ def read_marks(
         drawing=drawing,
         tick_boxes=tick_boxes,
         is_garbled=is_garbled,
-        warnings=sight.warnings,
+        warnings=visibility.warnings,
         glyphs=meter,
         bookmark_depth=functools.partial(bookmarks.depth_of, page.number) if bookmarks.exist else None,
     )

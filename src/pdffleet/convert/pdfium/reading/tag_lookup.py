@@ -1,7 +1,7 @@
-"""Looks up a page's tags in a structure tree that stays open from one run of pages to the next.
+"""Looks up a page's tags with pikepdf, in a structure tree that stays open from one run of pages to the next.
 
-It gives what `tags.py` reads with PDFium, which for every page goes through all the children of each element that
-the page lies in. In a long document, one element often holds the paragraphs of all pages.
+The result matches what `tags.py` reads with PDFium. But for every page, PDFium visits all the children of each element
+that contains the page, and in a long document one element often holds the paragraphs of all pages.
 """
 
 import functools
@@ -14,7 +14,7 @@ from pdffleet.convert.marks import Tag
 from pdffleet.convert.pdfium.opening import qpdf
 from pdffleet.convert.pdfium.reading.tags import DEEPEST, WORD_MATHML, alt_text, span
 
-_SLOWER = 20  # times: to look an element up, against PDFium passing over one
+_SLOWER = 20  # looking up an element here costs this many times what PDFium takes to skip one
 _WORTH_KEEPING = 50  # children: an element with fewer is parsed again for each page that it is on
 _PAGES_SAMPLED = 3  # since one may be blank
 _MOST_OBJECTS = 300_000  # qpdf keeps each that it has parsed, at up to a kilobyte
@@ -25,12 +25,12 @@ _Key = tuple[int, int]  # an object's number and generation
 class _Element(NamedTuple):
     entries: dict[str, Any]
     child_count: int
-    places: dict[_Key, int]  # of its elements among its children
-    content: dict[_Key, dict[int, int]]  # for each page, its marked-content ids by their places
+    places: dict[_Key, int]  # the position of each child element among its children
+    content: dict[_Key, dict[int, int]]  # for each page, its marked-content ids by position
 
 
 def lookup_for(data: bytes, page_count: int) -> "TagLookup | None":
-    """None where the file is damaged, locked or too large."""
+    """Returns a `TagLookup` for the file, or None if the file is damaged, needs a password or is too large."""
     try:
         pdf = qpdf.read(data, None)
         if int(pdf.trailer.Size) > _MOST_OBJECTS or len(pdf.pages) != page_count:
@@ -42,7 +42,7 @@ def lookup_for(data: bytes, page_count: int) -> "TagLookup | None":
 
 class TagLookup:
     def __init__(self, pdf: pikepdf.Pdf) -> None:
-        self._pdf = pdf  # its objects last only as long as it does
+        self._pdf = pdf  # kept, since its objects are valid only while it is alive
         self._pages = [page.obj for page in pdf.pages]
         self._root = pdf.Root.StructTreeRoot
         self._roles = {name: str(role) for name, role in self._root.get("/RoleMap", {}).items()}
@@ -50,7 +50,7 @@ class TagLookup:
         self._elements: dict[_Key, _Element] = {}
 
     def tags_on(self, number: int) -> list[Tag]:
-        """Empty if their part of the tree is damaged."""
+        """Returns the page's tags, or an empty list if their part of the tree is damaged."""
         self._elements = {key: each for key, each in self._elements.items() if each.child_count > _WORTH_KEEPING}
         page = self._pages[number - 1]
         try:
@@ -61,7 +61,7 @@ class TagLookup:
 
     @functools.cached_property
     def is_quicker(self) -> bool:
-        """Whether PDFium would pass over far more elements than there are on the pages in the middle."""
+        """Whether this lookup beats PDFium, estimated from the elements that PDFium would skip on the middle pages."""
         number = len(self._pages) // 2
         own = passed_over = 0
         for sample in range(number, number + _PAGES_SAMPLED):
@@ -71,7 +71,7 @@ class TagLookup:
         return passed_over > _SLOWER * own
 
     def _elements_on(self, page: Any) -> dict[_Key, list[Any]]:
-        """Those that hold some of its content, and their ancestors, by their parents."""
+        """Returns the elements that hold the page's content, and their ancestors, grouped by parent."""
         by_parent: defaultdict[_Key, list[Any]] = defaultdict(list)
         seen = {self._root.objgen}
         for element in self._parents[int(page.StructParents)]:

@@ -1,4 +1,4 @@
-"""Chooses who reads a page's tags: PDFium, or a lookup where that is too slow or cannot see a formula's source."""
+"""Chooses how a page's tags are read: by PDFium, or by `TagLookup` if PDFium is slow or misses a formula's source."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -14,8 +14,8 @@ from pdffleet.convert.pdfium.source import Source
 if TYPE_CHECKING:
     from pdffleet.convert.pdfium.reading.tag_lookup import TagLookup
 
-_MOST_PAGES_FOR_PDFIUM = 64  # with no more, it does not pay to open the file a second time
-_OPENING_PAGES = 4  # nor does it for these, which are often all that is wanted
+_MOST_PAGES_FOR_PDFIUM = 64  # a document this short is not worth opening a second time
+_OPENING_PAGES = 4  # always read by PDFium, since often no other pages are wanted
 _LARGEST_FILE = 64_000_000  # bytes, which a lookup holds in memory
 
 
@@ -33,7 +33,7 @@ def tags_of(page: Page) -> list[Tag]:
 
 
 def _has_formula(tags: Sequence[Tag | int]) -> bool:
-    """Tells whether there is one whose MathML may be attached as a file."""
+    """Returns whether the tags include a formula whose MathML may be attached as a file."""
     return any(
         _has_formula(tag.children) if tag.kind != "Formula" else not tag.source.startswith("<")
         for tag in tags
@@ -43,7 +43,7 @@ def _has_formula(tags: Sequence[Tag | int]) -> bool:
 
 @cached(LRUCache(1), key=lambda source, _: source.fingerprint)
 def _lookup(source: Source, page_count: int) -> "TagLookup | None":
-    is_known_again = type(source.fingerprint) is not object  # unlike a file of which only parts were fetched
+    is_known_again = type(source.fingerprint) is not object  # a partly fetched file has no stable fingerprint
     if not is_known_again or source.read(_LARGEST_FILE, 1):
         return None
     from pdffleet.convert.pdfium.reading.tag_lookup import lookup_for  # pikepdf is slow to import

@@ -1,4 +1,4 @@
-"""The part of a PDF's structure tree that lies on one page."""
+"""Reads the part of a PDF's structure tree that lies on one page."""
 
 import ctypes
 from ctypes import c_void_p
@@ -63,7 +63,7 @@ def _read(element: c_void_p, depth: int, seen: set[int]) -> Tag:
 
 
 def _source_of(element: Any) -> str:
-    """Word puts a formula's MathML in an attribute, and some of LaTeX's packages put its source in a description."""
+    """Returns a formula's source: MathML from Word's attribute, or the description, where LaTeX packages put it."""
     length = ctypes.c_ulong()
     for index in range(pdfium.FPDF_StructElement_GetAttributeCount(element)):
         attributes = pdfium.FPDF_StructElement_GetAttributeAtIndex(element, index)

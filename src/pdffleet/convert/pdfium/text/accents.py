@@ -1,4 +1,4 @@
-"""Letters and signs that are drawn in parts, as TeX draws them: é, x̄, ṣ, ł, ≠ and ↦."""
+"""Composes the letters and signs that TeX draws in parts: é, x̄, ṣ, ł, ≠ and ↦."""
 
 import functools
 import itertools
@@ -8,7 +8,7 @@ import unicodedata
 
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 
-_NEAREST = 120  # characters: PDFium may move a raised accent to the end of its line
+_NEAREST = 120  # characters searched for the base letter: PDFium may move a raised accent to the end of its line
 # Shares of a letter's height.
 _HIGHEST = 0.6  # by which its accent may be raised or lowered
 _HIGHEST_UNDER = 0.12  # a dot or a bar that is lowered by more stands under it
@@ -24,18 +24,19 @@ _STOP_AFTER_LETTER = re.compile(r"\.(?<=[A-Za-z]\.)")
 _SPACE_BEFORE_L = re.compile(" [lL]")
 _COMPUTER_MODERN = re.compile(r"(?i)cm(?:r|b|bx|bxti|ti|sl|ss\w*|csc)\d")
 _RELATIONS = "=<>∈∋≡∼≃≈≅≤≥⩽⩾⊂⊃⊆⊇≺≻⪯⪰∃|∣∥→←↔⇒⇐⇔⊢"
-# In TeX's font of signs, the stroke of ≠ has the code of 6, the bar of ↦ that of 7, and the hook of ↪ that of a comma.
+# In TeX's symbol font, the stroke of ≠ has the code of 6, the bar of ↦ that of 7, and the hook of ↪ that of a comma.
 _NEGATION = re.compile(f"[{_STRUCK_OUT}/6] ?[{_RELATIONS}]|[{_RELATIONS}][{_STRUCK_OUT}/]")
 _ARROWS = {"7−→": "⟼", "7→": "↦", ",→": "↪", "−→": "⟶", "←−": "⟵", "←→": "⟷", "=⇒": "⟹", "⇐=": "⟸", "⇐⇒": "⟺"}
-_ARROWS |= {"c◯": "©", "◯c": "©"}  # no arrow, but made of two signs in the same way
-_NAMED_ARROWS = {"↦−→": "⟼", "↦→": "↦", "↦ →": "↦", "↪→": "↪", "←↩": "↩"}  # whose parts are known by their names
+_ARROWS |= {"c◯": "©", "◯c": "©"}  # not an arrow, but made of two signs in the same way
+_NAMED_ARROWS = {"↦−→": "⟼", "↦→": "↦", "↦ →": "↦", "↪→": "↪", "←↩": "↩"}  # their parts have glyph names
 _ARROW = re.compile("|".join(_NAMED_ARROWS | _ARROWS))
 
 
 class Composition:
-    """`text` stays as long as it was, so that PDFium's indexes still hold: a joined part leaves a zero-width space.
+    """A page's text with its multi-part letters and signs composed.
 
-    `marks` has, by the index of their letter, the combining marks that make no single character with it.
+    `text` keeps its length, so that PDFium's indexes stay valid: a merged part leaves a zero-width space. `marks` maps
+    a letter's index to the combining marks that do not compose with it into a single character.
     """
 
     def __init__(self, text: str, glyphs: Glyphs) -> None:
@@ -77,7 +78,7 @@ class Composition:
                 self._join(base, at, _BAR_UNDER if is_bar_under else _MARKS[found[0]])
 
     def _letter_under(self, at: int) -> int | None:
-        """Baselines tell the line, because the box of a wide accent reaches far down, like that of a tall bracket."""
+        """Returns the index of an accent's base letter. Baselines are compared, as a wide accent's box is very tall."""
         text, setting_of = self._drawn, self._glyphs.setting
         (left, _, right, _), accent = self._rect_of(at), setting_of(at)
         for distance in range(1, _NEAREST):
@@ -85,14 +86,14 @@ class Composition:
                 if 0 <= index < len(text) and text[index].isalpha() and text[index] not in _MARKS:
                     x0, _, x1, _ = self._rect_of(index)
                     if x0 < (left + right) / 2 < x1 and accent and (letter := setting_of(index)):
-                        if abs(accent.y - letter.y) < _HIGHEST * max(letter.type.size, accent.type.size):
+                        if abs(accent.y - letter.y) < _HIGHEST * max(letter.format.size, accent.format.size):
                             return index
         return None
 
     def _join_dots(self) -> None:
         stops = list(map(re.Match.start, _STOP_AFTER_LETTER.finditer(self._drawn)))
         owners, letters_owners = self._glyphs.owners(stops), self._glyphs.owners([at - 1 for at in stops])
-        for at in itertools.compress(stops, map(operator.ne, owners, letters_owners)):  # or it is not lowered
+        for at in itertools.compress(stops, map(operator.ne, owners, letters_owners)):  # same object: not lowered
             (x0, _, x1, _), (left, _, right, _) = self._rect_of(at - 1), self._rect_of(at)
             is_centred = abs(left + right - x0 - x1) < (x1 - x0) / 2 and right - left <= x1 - x0
             if is_centred and _HIGHEST_UNDER < self._depth(at, at - 1) < _HIGHEST / 2:
@@ -100,24 +101,24 @@ class Composition:
                 self._rejoin_line(at + 1, x1)
 
     def _rejoin_line(self, at: int, edge: float) -> None:
-        """PDFium may end a line at a lowered part, though the word goes on from `edge`."""
+        """Removes a line break that PDFium inserted after a lowered part, if the word continues from `edge`."""
         if self._drawn.startswith("\r\n", at) and at + 2 < len(self._drawn):
             left, bottom, _, top = self._rect_of(at + 2)
             if abs(left - edge) < _LEAST_OVERLAP * (top - bottom):
                 self._changes[at] = self._changes[at + 1] = GONE
 
     def _join_strokes(self) -> None:
-        """Computer Modern has the stroke of ł at the code of a space. PDFium merges it with a real one before it."""
+        """Composes ł and Ł. Computer Modern's stroke has a space's code, so PDFium merges it with a preceding space."""
         if not any(_COMPUTER_MODERN.match(face.name) for face in self._glyphs.faces):
             return
         for found in _SPACE_BEFORE_L.finditer(self._drawn):
             at = found.start()
-            if not ((setting := self._glyphs.setting(at + 1)) and _COMPUTER_MODERN.match(setting.type.face.name)):
+            if not ((setting := self._glyphs.setting(at + 1)) and _COMPUTER_MODERN.match(setting.format.face.name)):
                 continue
             (left, _, right, _), (x0, y0, x1, y1) = self._rect_of(at), self._rect_of(at + 1)
             if x0 + _STROKE_INSET * (y1 - y0) < (left + right) / 2 < x1:
                 self._changes[at + 1] = "ł" if found[0][1] == "l" else "Ł"
-                if right > left:  # a space that PDFium made up has no width
+                if right > left:  # a space that PDFium generated has no width
                     self._changes[at] = GONE
 
     def _join_negations(self) -> None:
@@ -139,6 +140,6 @@ class Composition:
                 self._changes |= dict.fromkeys(range(first, last), GONE) | {last: (_NAMED_ARROWS | _ARROWS)[found[0]]}
 
     def _depth(self, part: int, base: int) -> float:
-        """By how much of the height of `base` the part is lowered."""
+        """Returns how far `part` lies below `base`, as a share of the height of `base`."""
         _, y0, _, y1 = self._rect_of(base)
         return (y0 - self._rect_of(part)[1]) / (y1 - y0) if y1 > y0 else 0

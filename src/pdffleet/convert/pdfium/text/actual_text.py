@@ -1,8 +1,8 @@
-"""Glyphs as the page draws them, before PDFium sorts them.
+"""Reads glyphs in the order in which the page draws them, before PDFium sorts them.
 
-A browser draws a syllable as several glyphs, and says what they spell in an /ActualText replacement. PDFium gives that
+A browser draws a syllable as several glyphs, and gives their text in an /ActualText replacement. PDFium gives that text
 the box of one glyph, repeats it if a mark is sorted away from its letter, and drops each space that is drawn by itself.
-So the replacements and the spaces are read from the page's objects.
+The replacements and the spaces are therefore read from the page's objects.
 """
 
 import ctypes
@@ -21,7 +21,7 @@ from pdffleet.convert.pdfium import calls, frame
 from pdffleet.convert.pdfium.objects import PageObject
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 
-NO_TEXT = "\t"  # as a replacement, it takes text out of a search. PDFium would ignore an empty one
+NO_TEXT = "\t"  # the replacement that removes text from searches; PDFium would ignore an empty one
 _NO_WIDTH = 0.01  # points: PDFium skips a text object that is narrower
 _LONGEST_REPLACEMENT = 40  # characters; a longer one is a phrase, and is left to PDFium
 # Ems.
@@ -48,12 +48,12 @@ class _Replacement(Struct):
 
 class DrawnText:
     def __init__(self, glyphs: Glyphs) -> None:
-        self._objects, self._turns = glyphs.objects.texts, glyphs.turns
+        self._objects, self._draw_order = glyphs.objects.texts, glyphs.draw_order
         self._replacements: dict[int, _Replacement] = {}
         by_mark: dict[int | None, _Replacement] = {}
-        for turn, drawn in enumerate(self._objects):
+        for order, drawn in enumerate(self._objects):
             if found := _actual_text(drawn):
-                self._replacements[turn] = replacement = by_mark.setdefault(found[0], _Replacement(found[1], []))
+                self._replacements[order] = replacement = by_mark.setdefault(found[0], _Replacement(found[1], []))
                 replacement.parts.append(drawn)
 
     @property
@@ -61,20 +61,20 @@ class DrawnText:
         return bool(self._replacements)
 
     def glyphs(self, owners: Iterable[tuple[int, int | None]], glyph_at: Callable[[int], Glyph | None]) -> list[Glyph]:
-        """Returns them in drawing order, and a replacement as one. `owners` pairs indexes with their text objects."""
+        """Returns the glyphs in drawing order, each replacement as one. `owners` pairs indexes with text objects."""
         indexes = defaultdict(list)
         for index, owner in owners:
-            if owner and owner in self._turns:
-                indexes[self._turns[owner]].append(index)
+            if owner and owner in self._draw_order:
+                indexes[self._draw_order[owner]].append(index)
         glyphs: list[Glyph] = []
-        for turn in range(min(indexes, default=0), max(indexes, default=-1) + 1):
-            replacement = self._replacements.get(turn)
-            if turn not in indexes:
-                if glyphs and (blank := self._blank(turn, replacement, glyphs[-1])):
+        for order in range(min(indexes, default=0), max(indexes, default=-1) + 1):
+            replacement = self._replacements.get(order)
+            if order not in indexes:
+                if glyphs and (blank := self._blank(order, replacement, glyphs[-1])):
                     glyphs.append(blank)
             elif not replacement:
-                glyphs += filter(None, map(glyph_at, indexes[turn]))
-            elif not replacement.is_read and (first := glyph_at(indexes[turn][0])):
+                glyphs += filter(None, map(glyph_at, indexes[order]))
+            elif not replacement.is_read and (first := glyph_at(indexes[order][0])):
                 glyphs.append(_whole(replacement, first))
                 replacement.is_read = True
         for glyph, following in itertools.pairwise(glyphs):
@@ -82,9 +82,9 @@ class DrawnText:
                 _widen(glyph.word, following.word)
         return glyphs
 
-    def _blank(self, turn: int, replacement: _Replacement | None, previous: Glyph) -> Glyph | None:
-        """A space or a joiner. It has no ink, and so no width."""
-        rect = self._objects[turn].bounds()
+    def _blank(self, order: int, replacement: _Replacement | None, previous: Glyph) -> Glyph | None:
+        """Returns the glyph for an inkless text object (a space or a joiner) on the same line, or else None."""
+        rect = self._objects[order].bounds()
         if rect[2] - rect[0] >= _NO_WIDTH or (replacement and len(replacement.parts) > 1):
             return None
         box = frame.upright(rect, previous.word.angle)
@@ -99,7 +99,7 @@ def is_replaced(drawn: PageObject) -> bool:
 
 
 def is_only_ink(drawn: PageObject) -> bool:
-    """Tells whether a searchable PDF has replaced this text with none, and has unseen words for what it shows."""
+    """Returns whether a searchable PDF has blanked this text's /ActualText, and added invisible OCR words instead."""
     values = (
         _buffer.raw[: _length.value]
         for mark in drawn.content_marks()
@@ -109,7 +109,7 @@ def is_only_ink(drawn: PageObject) -> bool:
 
 
 def _actual_text(drawn: PageObject) -> tuple[int | None, str] | None:
-    """The address of the mark, which the objects of one replacement share, and its text."""
+    """Returns the address of the /ActualText mark, which a replacement's objects share, and its text; or None."""
     for mark in drawn.content_marks():
         if _mark_value(mark, b"ActualText", *_into_buffer) and _length.value <= len(_buffer):
             value = _buffer.raw[: _length.value]
@@ -130,7 +130,7 @@ def _whole(replacement: _Replacement, first: Glyph) -> Glyph:
 
 
 def _widen(replacement: Word, following: Word) -> None:
-    """From its ink to the room that it takes on the line."""
+    """Widens a replacement from the box of its ink to its advance width."""
     if unicodedata.east_asian_width(replacement.text[-1]) in "WF":  # a comma fills only a corner of its square
         end = replacement.x0 + len(replacement.text) * replacement.size
         replacement.x1 = max(replacement.x1, min(end, following.x0) if following.x0 > replacement.x0 else end)

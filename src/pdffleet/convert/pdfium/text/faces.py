@@ -1,4 +1,4 @@
-"""What a font's name and flags tell: its style, and the signs that it draws in place of letters."""
+"""Infers a font's style from its name and flags, and the signs that a symbol font draws in place of letters."""
 
 import ctypes
 import functools
@@ -16,23 +16,23 @@ _BOLD = re.compile(
 _ITALIC = re.compile(
     r"(?i)ital|obli|slant|-(bold)?it\b|cmti|cmsl|cmmi|sfti|sfsl|cmbxti|(?:libertine|biolinum)[ot][bz]?i"
 )
-# Other fonts of fixed width are found by measuring, for which a page must have a few of their letters.
+# Other fixed-width fonts are detected by measuring (see `pitch`), which needs a few of their letters on the page.
 _MONO = re.compile(r"(?i)mono(?!type)|courier|consol|menlo|cm(?:sl|i)?tt|sftt|nimbusmon")
 _PICTORIAL = re.compile(r"(?i)wingdings|webdings|dingbats")
-_SIGNS = re.compile(r"(?i)cmsy|LMMathSymbols")  # TeX's, which is flagged as italic, though a minus is not
+_SIGNS = re.compile(r"(?i)cmsy|LMMathSymbols")  # TeX's symbol font, which is wrongly flagged as italic
 _LARGE_SIGNS = re.compile(r"(?i).*(?:cmex|euex|lmex|[tp]xex|extension|-M-Ex)")  # TeX's
 _ITALIC_FLAG, _BOLD_FLAG = 1 << 6, 1 << 18
 
 _name_of = calls.quick(pdfium.FPDFFont_GetBaseFontName)
 _flags_of = calls.quick(pdfium.FPDFFont_GetFlags)
-_name = ctypes.create_string_buffer(128)  # PDF allows no longer one
+_name = ctypes.create_string_buffer(128)  # the longest name that PDF allows
 _name_size = ctypes.c_size_t(len(_name))
 
-_PRIVATE = 0xF000  # for a sign, PDFs mostly give the letter of its code, or the same from here up
+_PRIVATE = 0xF000  # PDFs mostly map a symbol to the letter with its code, or to that code plus this offset
 
 
 def _table(codes: dict[int, str]) -> dict[int, str]:
-    """A character that the font can draw is taken to be right already."""
+    """Returns a `str.translate` table for a symbol font. Characters that the font can draw are left unchanged."""
     signs = {*codes.values(), *("µ" if "μ" in codes.values() else "")}  # the glyph "mu" is read as the micro sign
     private = {_PRIVATE + code: sign for code, sign in codes.items()}
     return {code: sign for code, sign in codes.items() if chr(code) not in signs} | private
@@ -47,7 +47,7 @@ _SYMBOL = _table(
     | _from(0xA0, "€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…⏐⎯↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑⎛⎜⎝⎡⎢⎣⎧⎨⎩⎪")
     | _from(0xF1, "⟩∫⌠⎮⌡⎞⎟⎠⎤⎥⎦⎫⎬⎭")
 )
-# Of the fonts of pictures, only the signs that carry meaning in a text. The rest are ornaments, and serve as bullets.
+# For picture fonts, only the signs that carry meaning are listed. The rest are ornaments, and become bullets.
 _WINGDINGS = _table(
     _from(0x28, "☎✆✉")
     | _from(0x4A, "☺😐☹")

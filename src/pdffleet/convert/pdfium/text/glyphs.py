@@ -1,4 +1,4 @@
-"""A page's glyphs as PDFium has put them in order: their characters, their places and their settings."""
+"""A page's glyphs in PDFium's order: their characters, positions and formatting."""
 
 import ctypes
 import functools
@@ -19,14 +19,14 @@ from pdffleet.convert.pdfium.document import TextPage
 from pdffleet.convert.pdfium.objects import PageObjects
 from pdffleet.convert.pdfium.text.settings import UNKNOWN_SIZE, Setting, settings_of
 
-BREAK = "\ufffe"  # PDFium's stand-in for a hyphen at a line's end, and the line break after it
+BREAK = "\ufffe"  # PDFium's placeholder for a hyphen at a line's end, together with the line break
 Shape = tuple[int, int, int, int]  # of a glyph's ink: left, bottom, right and top, in thousandths of an em
 Ink = tuple[str, float, float, float]  # a character, with the left, right and top of its ink from its origin
 NO_SHAPE = 1, 1, 1, 1
 
-_LEVEL = 0.001  # the steepest slope that leaves a glyph's box as it is
-_SIZE_TO_WIDTH = 1.5  # of an average character
-_GRAIN = 0.0073  # points: less than a unit of a font, and no round number, so that rounding seldom matters
+_MOST_SLOPE = 0.001  # the steepest slope that leaves a glyph's box as it is
+_SIZE_TO_WIDTH = 1.5  # the ratio of font size to an average character's width
+_INK_UNIT = 0.0073  # points: under one font unit, and not a round number, so that rounding seldom matters
 _STAND_IN = re.compile(f"[\x02{BREAK}]")
 
 _BOXES = calls.Records("4f", (pdfium.FPDFText_GetLooseCharBox, (0,)))
@@ -46,53 +46,53 @@ _four_floats = struct.Struct("4f").unpack
 
 
 class Glyphs:
-    """A glyph is known by its index, which is also that of its character in `text`."""
+    """A page's glyphs. Each is identified by its index, which is also its character's index in `text`."""
 
     def __init__(self, text_page: TextPage, objects: PageObjects, visible: frame.Rect, is_tagged: bool) -> None:
         self.objects = objects
-        self.settings, self.types = settings_of(objects.texts, visible, is_tagged)
-        self.faces = {each.face for each in self.types}
+        self.settings, self.formats = settings_of(objects.texts, visible, is_tagged)
+        self.faces = {each.face for each in self.formats}
         self.hidden: set[int] = set()
-        self.corrected: dict[int, str] = {}  # the text of the glyphs for which PDFium's was wrong
+        self.corrected: dict[int, str] = {}  # the corrected text of the glyphs that PDFium got wrong
         self._page = text_page
         self.text = self._characters()
-        self.has_measured_sizes = any(each.size == UNKNOWN_SIZE for each in self.types)
+        self.has_measured_sizes = any(each.size == UNKNOWN_SIZE for each in self.formats)
         if self.has_measured_sizes:
             self._measure_unknown_sizes()
 
     def hide(self, indexes: Iterable[int]) -> None:
-        """Puts spaces in the place of glyphs that do not show."""
+        """Replaces hidden glyphs with spaces in `text`."""
         self.hidden = set(indexes)
         if self.hidden:
             self.text = "".join([" " if at in self.hidden else letter for at, letter in enumerate(self.text)])
 
     @functools.cached_property
-    def turns(self) -> dict[int | None, int]:
-        """The place of each text object in the order of drawing, by its address."""
-        return {each.address: turn for turn, each in enumerate(self.objects.texts)}
+    def draw_order(self) -> dict[int | None, int]:
+        """The position of each text object in drawing order, by its address."""
+        return {each.address: order for order, each in enumerate(self.objects.texts)}
 
     def owners(self, indexes: Iterable[int]) -> list[int | None]:
-        """Returns the addresses of their text objects. A line break that PDFium made up has none."""
+        """Returns the address of each glyph's text object. A line break that PDFium generated has none."""
         return calls.for_each(_object_of, self._page.pointer, indexes)
 
     def setting(self, index: int) -> Setting | None:
         return self.settings.get(_object_of(self._page.pointer, index))
 
     def boxes(self, indexes: Sequence[int]) -> "array[float]":
-        """Returns the left, top, right and bottom of one after another."""
+        """Returns a flat array with the left, top, right and bottom of each glyph's loose box."""
         return array("f", _BOXES.packed(indexes, self._page.pointer))
 
     def rect(self, index: int) -> frame.Rect:
-        """Returns the room that a glyph takes on its line."""
+        """Returns a glyph's loose box: the space that it takes on its line, rather than just its ink."""
         _loose_box(self._page.pointer, index, _box)
         left, top, right, bottom = _four_floats(_box)
         return left, bottom, right, top
 
     def upright_rect(self, index: int) -> frame.Rect:
-        """Returns the same as if its line were level."""
-        if not (setting := self.setting(index)) or not setting.type.angle:
+        """Returns `rect` as it would be if the glyph's line were horizontal."""
+        if not (setting := self.setting(index)) or not setting.format.angle:
             return self.rect(index)
-        box = frame.upright(self.rect(index), setting.type.angle)
+        box = frame.upright(self.rect(index), setting.format.angle)
         return box.x0, -box.bottom, box.x1, -box.top
 
     def ink(self, index: int) -> frame.Rect:
@@ -100,16 +100,19 @@ class Glyphs:
         return left, bottom, right, top
 
     def inks_and_origins(self, indexes: Sequence[int]) -> Iterable[tuple[float, ...]]:
-        """Yields the left, right, bottom and top of each one's ink, and the x and y of its origin."""
+        """Yields the left, right, bottom and top of each glyph's ink, and the x and y of its origin."""
         return _INKS.read(indexes, self._page.pointer)
 
     def inks(self, indexes: Sequence[int]) -> list[Ink]:
-        """These are quicker to get than shapes, and differ where the characters, their shapes or their sizes do."""
+        """Returns a key for each glyph that varies with its character, shape and size. Cheaper than `shapes`."""
         boxes = zip(map(self.text.__getitem__, indexes), _INKS.read(indexes, self._page.pointer), strict=True)
-        return [(c, (x0 - x) // _GRAIN, (x1 - x) // _GRAIN, (y1 - y) // _GRAIN) for c, (x0, x1, _, y1, x, y) in boxes]
+        return [
+            (c, (x0 - x) // _INK_UNIT, (x1 - x) // _INK_UNIT, (y1 - y) // _INK_UNIT)
+            for c, (x0, x1, _, y1, x, y) in boxes
+        ]
 
     def shapes(self, indexes: Sequence[int]) -> list[Shape]:
-        """Returns them as their fonts have them, and one that fits no glyph where they are turned by an odd angle."""
+        """Returns each glyph's ink box in thousandths of an em, or NO_SHAPE unless it is rotated by a right angle."""
         shapes: list[Shape] = []
         page = self._page.pointer
         inks, matrices = _INKS.read(indexes, page), _MATRICES.read(indexes, page)
@@ -124,12 +127,12 @@ class Glyphs:
             x0, x1, y0, y1 = (left - x) * across, (right - x) * across, (bottom - y) * up, (top - y) * up
             if across < 0 or up < 0:
                 (x0, x1), (y0, y1) = sorted((x0, x1)), sorted((y0, y1))
-            is_known = math.isfinite(x0 + x1 + y0 + y1) and abs(b) <= _LEVEL * abs(a)
+            is_known = math.isfinite(x0 + x1 + y0 + y1) and abs(b) <= _MOST_SLOPE * abs(a)
             shapes.append((round(x0), round(y0), round(x1), round(y1)) if is_known else NO_SHAPE)
         return shapes
 
     def correct(self, texts: dict[int, str]) -> None:
-        """`text` takes the first character of each, so that the indexes still hold."""
+        """Records corrected text. `text` takes only each correction's first character, so that indexes stay valid."""
         self.corrected, firsts = texts, {at: text[0] for at, text in texts.items()}
         self.text = "".join(map(firsts.get, itertools.count(), self.text))
 
@@ -138,11 +141,11 @@ class Glyphs:
         return _x.value, _y.value
 
     def is_generated(self, index: int) -> bool:
-        """Tells whether it is a space or a line break that PDFium made up."""
+        """Returns whether the glyph is a space or a line break that PDFium generated."""
         return bool(_is_generated(self._page.pointer, index) == 1)
 
     def count_unmapped(self, indexes: Iterable[int]) -> int:
-        """Counts the glyphs whose font does not say what they mean. PDFium gives their numbers as characters."""
+        """Counts the glyphs that their font maps to no character. PDFium gives their numbers as characters."""
         indexes = itertools.filterfalse(self.corrected.__contains__, indexes)
         return calls.for_each(_is_unmapped, self._page.pointer, indexes).count(1)
 
@@ -155,15 +158,15 @@ class Glyphs:
             codes = calls.for_each(_unicode, self._page.pointer, range(count))
             codes = codes if max(codes) <= sys.maxunicode else [min(code, sys.maxunicode) for code in codes]
             text = "".join(map(chr, codes))
-        if "\x02" in text or BREAK in text:  # the same stand-ins also mean "no character known"
+        if "\x02" in text or BREAK in text:  # the same placeholders also mean "no character known"
             text = _STAND_IN.sub(lambda found: BREAK if _is_hyphen(self._page.pointer, found.start()) else "\0", text)
         return text
 
     def _measure_unknown_sizes(self) -> None:
-        """Each such object's size is taken from its first glyph."""
+        """Estimates the font size of each text object that has UNKNOWN_SIZE from its first glyph."""
         backwards = range(len(self.text))[::-1]
         for owner, index in dict(zip(self.owners(backwards), backwards, strict=True)).items():
-            if (setting := self.settings.get(owner)) and setting.type.size == UNKNOWN_SIZE:
-                box = frame.upright(self.rect(index), setting.type.angle)
+            if (setting := self.settings.get(owner)) and setting.format.size == UNKNOWN_SIZE:
+                box = frame.upright(self.rect(index), setting.format.angle)
                 size = max(box.height, box.width * _SIZE_TO_WIDTH, 0.1)
-                self.settings[owner] = replace(setting, type=replace(setting.type, size=size))
+                self.settings[owner] = replace(setting, format=replace(setting.format, size=size))

@@ -10,8 +10,8 @@ from pdffleet.convert.pdfium.text.measuring import GlyphMeter
 from pdffleet.convert.pdfium.text.spans import SpanReader
 from pdffleet.convert.pdfium.text.words import WordMaker
 
-# Where a page has few and short lines, PDFium may take it for vertical, and end a line after each glyph.
-_SHATTERED = re.compile(r"\n\w\r\n\w\r\n")
+# On a page with a few short lines, PDFium may assume vertical writing, and end a line after each glyph.
+_FRAGMENTED = re.compile(r"\n\w\r\n\w\r\n")
 _TOUCHING = 0.1  # ems
 
 
@@ -25,23 +25,21 @@ def read_spans(glyphs: Glyphs, has_maps: bool) -> tuple[list[Span], GlyphMeter]:
 
 
 def _read(maker: WordMaker) -> list[Span]:
-    text, is_shattered = maker.text, _is_shattered(maker)
-    if not is_shattered and (text.isascii() or not BEYOND_EUROPE.search(text.replace(BREAK, ""))):
+    text, is_fragmented = maker.text, _is_fragmented(maker)
+    if not is_fragmented and (text.isascii() or not BEYOND_EUROPE.search(text.replace(BREAK, ""))):
         return SpanReader(maker, text).spans()
-    from pdffleet.convert.pdfium.text.writing_systems import (
-        mixed_pages,
-    )  # slow to load, and of no use to most documents
+    from pdffleet.convert.pdfium.text.writing_systems import mixed_pages  # slow to load, and seldom needed
 
-    return mixed_pages.read_spans(maker, is_shattered)
+    return mixed_pages.read_spans(maker, is_fragmented)
 
 
-def _is_shattered(maker: WordMaker) -> bool:
-    """Tells whether two letters that PDFium gives a line each touch on one baseline."""
+def _is_fragmented(maker: WordMaker) -> bool:
+    """Returns whether PDFium has put two letters on separate lines although they touch on one baseline."""
     glyphs = maker.glyphs
-    for found in _SHATTERED.finditer(maker.text):
+    for found in _FRAGMENTED.finditer(maker.text):
         first, second = found.start() + 1, found.start() + 4
         one, other = glyphs.setting(first), glyphs.setting(second)
-        if one and other and not one.type.angle and one.y == other.y:
-            if abs(glyphs.rect(second)[0] - glyphs.rect(first)[2]) < _TOUCHING * one.type.size:
+        if one and other and not one.format.angle and one.y == other.y:
+            if abs(glyphs.rect(second)[0] - glyphs.rect(first)[2]) < _TOUCHING * one.format.size:
                 return True
     return False

@@ -20,16 +20,16 @@ from pdffleet.convert.pdfium.text.glyphs import BREAK
 from pdffleet.convert.pdfium.text.settings import Setting
 from pdffleet.convert.pdfium.text.words import NEEDS_CARE, WIDTH_ALLOWANCE, WordMaker
 
-_NARROWEST_SPACE = 0.1  # ems: whether less is a space at all is left to layout
-_LOOK = operator.attrgetter("size", "style", "angle", "colour")
+_NARROWEST_SPACE = 0.1  # ems: layout decides whether a narrower gap is a space at all
+_APPEARANCE = operator.attrgetter("size", "style", "angle", "colour")
 _OTHER_SPACES = re.compile(rf"[^\S ]|{GONE}(?={GONE}{{0,9}}(?!\S))")  # an accent may have been moved to a word's end
 
 
 class SpanReader:
-    """It numbers the page's words. One that changes its setting midway counts as several."""
+    """Splits a page's text into words, and groups them into spans. A word is split where its setting changes."""
 
     def __init__(self, maker: WordMaker, text: str) -> None:
-        """`text` is the maker's, with spaces over whatever is read in another way."""
+        """Takes the maker's text, with spaces in place of whatever is read in another way."""
         self._maker = maker
         self._text = text.replace("\r\n", "  ").replace(BREAK, "-")
         if not self._text.isprintable():
@@ -42,7 +42,7 @@ class SpanReader:
             breaks = (found.end() for found in re.finditer(BREAK, text))
             self._cut_before([at for at in breaks if self._text[at : at + 1].strip()])
         self._tight: set[float] = set()  # the baselines of the lines in which PDFium may have missed a space
-        self._after_gaps: set[int] = set()  # the indexes of the glyphs before which it has missed one
+        self._after_gaps: set[int] = set()  # the indexes of the glyphs that follow a missed space
         self._changes = self._changes_of_setting()
         self._measure()
 
@@ -65,17 +65,17 @@ class SpanReader:
     def _spans(self) -> list[Span]:
         spans: list[Span] = []
         starts, lasts, boxes, maker = self._starts, self._lasts, self._first_boxes, self._maker
-        openings = self._openings()
-        afters = [*[first for first, _, _ in openings[1:]], len(starts)]
-        for (first, setting, is_regular), after in zip(openings, afters, strict=False):
+        span_starts = self._span_starts()
+        afters = [*[first for first, _, _ in span_starts[1:]], len(starts)]
+        for (first, setting, is_regular), after in zip(span_starts, afters, strict=False):
             start, end = starts[first], lasts[after - 1] + 1
             text = self._text[start:end]
             if "  " in text:
                 text = " ".join(text.split())
             if maker.marks or not (text.isascii() and text.isprintable()):
                 text = self._tidied(text, start, end)
-            type_, y, tag, (x0, y0, x1, y1) = astuple(setting)
-            size, style, angle, font, face, colour, _ = astuple(type_)
+            format_, y, tag, (x0, y0, x1, y1) = astuple(setting)
+            size, style, angle, font, face, colour, _ = astuple(format_)
             left, right = boxes[4 * first], self._rights[after - 1]
             is_shown = x0 <= left and right <= x1 and y0 <= boxes[4 * first + 3] and boxes[4 * first + 1] <= y1
             if text and is_regular and is_shown and not angle and not face.signs:
@@ -105,15 +105,15 @@ class SpanReader:
         return [glyph for index in range(span.start, span.end) if (glyph := self._maker.glyph(index, self))]
 
     def _cut_before(self, indexes: list[int]) -> None:
-        """Each of these lies inside a word, and becomes the start of another."""
+        """Splits words so that each of these glyph indexes starts a new word."""
         if indexes := list(set(indexes).difference(self._starts) if indexes else ()):
             self._starts = sorted(self._starts + indexes)
             self._lasts = sorted(self._lasts + [index - 1 for index in indexes])
 
     def _changes_of_setting(self) -> dict[int, Setting]:
-        """Returns each setting by the index from which it holds, and cuts the words in which that lies.
+        """Returns each setting by the glyph index at which it starts, and splits the words in which it changes.
 
-        An object's glyphs follow one another. So where two words end in one object, all that is between is in it too.
+        An object's glyphs are consecutive, so if two words end in one object, everything between them is in it too.
         """
         glyphs, starts, lasts = self._maker.glyphs, self._starts, self._lasts
         owners = glyphs.owners(lasts)
@@ -149,32 +149,32 @@ class SpanReader:
             return parts[:1]
         return parts
 
-    def _openings(self) -> list[tuple[int, Setting, bool]]:
-        """Returns the number of each span's first word, its setting, and whether its glyphs simply run to the right."""
-        openings: list[tuple[int, Setting, bool]] = []
+    def _span_starts(self) -> list[tuple[int, Setting, bool]]:
+        """Returns each span's first word number, its setting, and whether its glyphs simply run left to right."""
+        span_starts: list[tuple[int, Setting, bool]] = []
         changes, setting = self._changes, None
         size, narrowest, tight, widest, edge, after_gaps = 0.0, 0.0, 0.0, 0.0, math.inf, self._after_gaps
         words = zip(self._starts, self._lasts, self._lefts, self._last_lefts, self._rights, strict=False)
         for at, (start, last, left, last_left, right) in enumerate(words):
             if start in changes:
                 setting, edge = changes[start], math.inf
-                size = setting.type.size
+                size = setting.format.size
                 narrowest, tight, widest = _NARROWEST_SPACE * size, TIGHT_SPACE * size, NARROWEST_GUTTER * size
             if not setting:
                 continue
             if not 0.0 <= last_left - left < (last - start + WIDTH_ALLOWANCE) * size:
-                openings.append((at, setting, False))
+                span_starts.append((at, setting, False))
                 right = math.inf
             elif not tight < left - edge < widest or start in after_gaps:
                 if not narrowest < left - edge < widest or start in after_gaps:
-                    openings.append((at, setting, True))
+                    span_starts.append((at, setting, True))
                 if 0 < left - edge <= tight and self._text[start - 1] == " ":
                     self._tight.add(setting.y)
             edge = right
-        return openings
+        return span_starts
 
     def _tidied(self, text: str, start: int, end: int) -> str:
-        """Returns the text made clean, or nothing where its words must be made one by one."""
+        """Returns the cleaned text, or "" if its words must be built one by one."""
         marks = self._maker.marks
         if NEEDS_CARE.search(text) or (marks and not marks.keys().isdisjoint(range(start, end))):
             return ""
@@ -184,4 +184,8 @@ class SpanReader:
 
 
 def _reads_alike(one: Setting, other: Setting) -> bool:
-    return one.y == other.y and _LOOK(one.type) == _LOOK(other.type) and one.type.face.signs is other.type.face.signs
+    return (
+        one.y == other.y
+        and _APPEARANCE(one.format) == _APPEARANCE(other.format)
+        and one.format.face.signs is other.format.face.signs
+    )

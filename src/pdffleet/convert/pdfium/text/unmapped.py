@@ -1,4 +1,4 @@
-"""Fonts that do not say what their glyphs mean. PDFium then gives each glyph's number as its character."""
+"""Handles fonts that do not map their glyphs to characters. PDFium then gives each glyph's number as its character."""
 
 import itertools
 import re
@@ -8,11 +8,11 @@ from pdffleet.convert.marks import Span
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.model.content.page import BULLET
 
-_STEP = 3  # characters between those that are asked about
-_MOST_ASKED = 24  # for each font
+_STEP = 3  # one character in this many is sampled
+_MOST_SAMPLES = 24  # samples for each font
 _MOSTLY = 0.6
 
-# TeX's bitmap fonts name no glyphs, but keep to one of two tables. A ligature inside a word tells which.
+# TeX's bitmap fonts name no glyphs, but use one of two encodings (T1 or OT1). A ligature inside a word shows which.
 _CORK = {
     **dict(enumerate("“”„«»–—", 0x10)),
     **dict(enumerate("ıȷﬀﬁﬂﬃﬄ", 0x19)),
@@ -36,33 +36,33 @@ _BULLETS = "\0\x01\x03\x0f\x15\x88"
 _LONE_BULLET = re.compile(r"(?m)^(?:[\x0f\x15\x88](?= )|[\0\x01\x03](?= [A-Z]\w* \w\w))")
 _DINGBAT_E, _DINGBAT_WORD = "❡", re.compile("[❛-❧✐♠♥♦♣]❡|❡[❛-❧✐♠♥♦♣rst]")  # an e beside a small letter
 _RARE_SPACES = "\x0b\x0c\x1c\x1d\x1e\x1f\x85"
-_TELLING = "\x0e\x1b" + _RARE_SPACES  # a text with none of these needs no mending
+_NEEDS_REPAIR = "\x0e\x1b" + _RARE_SPACES  # a text with none of these needs no repair
 _MAY_BE_A_NUMBER = re.compile(f"[{re.escape(''.join(map(chr, _CORK | _KNUTH)))}{_RARE_SPACES}]")
 
 
 def is_unmapped(spans: list[Span], glyphs: Glyphs) -> bool:
-    """Tells whether their font leaves most of their glyphs unexplained, or any that passes for an ideograph."""
+    """Returns whether most of the spans' glyphs are unmapped, or any that PDFium reports as an ideograph."""
     others = [span for span in spans if not span.text.isascii()]
     ideographs = [found.start() for span in others for found in UNSPACED.finditer(glyphs.text, span.start, span.end)]
     if ideographs and glyphs.count_unmapped(ideographs):
         return True
-    if not glyphs.count_unmapped([span.start for span in spans[:_MOST_ASKED]]):
+    if not glyphs.count_unmapped([span.start for span in spans[:_MOST_SAMPLES]]):
         return False
     indexes = (at for span in spans for at in range(span.start, span.end, _STEP) if not glyphs.text[at].isspace())
-    asked = list(itertools.islice(indexes, _MOST_ASKED))
+    asked = list(itertools.islice(indexes, _MOST_SAMPLES))
     return glyphs.count_unmapped(asked) > _MOSTLY * len(asked)
 
 
 def with_numbers_resolved(glyphs: Glyphs) -> str:
-    """Returns the page's text with TeX's tables applied, and with no glyph's number left to pass for a space."""
+    """Returns the page's text with TeX's encodings applied, and with no glyph number left to look like a space."""
     text = _without_dingbats(glyphs) if _DINGBAT_E in glyphs.text else glyphs.text
     if any(map(text.__contains__, _BULLETS)):
         text = _LONE_BULLET.sub(lambda found: _as_bullet(found, glyphs), text)
-    if not any(map(text.__contains__, _TELLING)):
+    if not any(map(text.__contains__, _NEEDS_REPAIR)):
         return text
 
     def font_at(index: int) -> int:
-        return setting.type.font if (setting := glyphs.setting(index)) else 0
+        return setting.format.font if (setting := glyphs.setting(index)) else 0
 
     tables: dict[int, dict[int, str]] = {}
     for ligature, table in _TABLES:
@@ -80,11 +80,11 @@ def with_numbers_resolved(glyphs: Glyphs) -> str:
 
 
 def _without_dingbats(glyphs: Glyphs) -> str:
-    """pdfTeX names a bitmap font's glyphs by their codes, as in a101. Ghostscript takes those for Zapf's ornaments."""
+    """Returns the text with letters restored where Ghostscript read pdfTeX's glyph names, like a101, as dingbats."""
     from fontTools.agl import toUnicode  # slow to load, and seldom needed
 
     def is_bitmap(index: int) -> bool:
-        return bool((setting := glyphs.setting(index)) and not setting.type.face.name)
+        return bool((setting := glyphs.setting(index)) and not setting.format.face.name)
 
     if not any(is_bitmap(word.start()) for word in _DINGBAT_WORD.finditer(glyphs.text)):
         return glyphs.text

@@ -1,1 +1,1 @@
-"""Which of a page's text shows, and which is struck out. Geometry finds what is in doubt, and drawing decides."""
+"""Finds hidden and struck-out text. Geometry selects the suspect text, and rendering the page decides."""

@@ -1,4 +1,4 @@
-"""The annotations that may cover text or strike it out."""
+"""Reads the annotations that may cover text or strike it out."""
 
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class Annotations(NamedTuple):
 
 
 def read_annotations(page: Page) -> Annotations:
-    """Call it before the page is flattened. Typed notes, stamps and fields become objects of the page then."""
+    """Returns the covering and striking annotations. Call it before flattening, which turns them into page objects."""
     found = Annotations([], [], [])
     for annotation, rect in annotations_shown(page) if page.is_annotated else ():
         if (kind := pdfium.FPDFAnnot_GetSubtype(annotation)) == pdfium.FPDF_ANNOT_STRIKEOUT:
@@ -36,7 +36,7 @@ def read_annotations(page: Page) -> Annotations:
             areas = _marked_areas(annotation) or [rect]
             found.covers.extend(areas)
             found.strokes.extend(areas if kind in _STROKES else ())
-    if found.covers:  # Flattening drops an annotation with no appearance, and drawing gives it one.
+    if found.covers:  # flattening drops an annotation with no appearance stream, and rendering gives it one
         page.draw(1, 1, (-2, -2, 1, 1), RGB)
     return found
 

@@ -1,4 +1,4 @@
-"""Which way a sign such as < points in right-to-left text. Producers store it as drawn or as meant."""
+"""Finds which way a sign such as < points in right-to-left text. PDFs store either the drawn or the logical sign."""
 
 from pdffleet.convert.characters import COMPARISONS, RIGHT_TO_LEFT
 from pdffleet.convert.marks import Box, Span, Word
@@ -14,13 +14,13 @@ _MOST_SIGNS = 300
 
 
 def signs_in_doubt(spans: list[Span]) -> list[Word]:
-    """Returns the signs that are words of their own, if the page's text has any that runs from right to left."""
+    """Returns the comparison signs that are words by themselves, if the page has any right-to-left text."""
     signs = [span for span in spans if len(span.text) == 1 and ord(span.text) in COMPARISONS]
     return signs[:_MOST_SIGNS] if signs and any(RIGHT_TO_LEFT.search(span.text) for span in spans) else []
 
 
 def set_as_drawn(signs: list[Word], page: Page) -> None:
-    """The highest ink of such a sign is at its open side."""
+    """Sets each sign's text to the sign that is drawn. Its highest ink is on its open side."""
     with switched(page.objects.graphics, on=False):
         for sign in signs:
             box = Box(sign.x0, sign.y - _HEIGHT * sign.size, sign.x1, sign.y).turned(sign.angle)

@@ -1,4 +1,7 @@
-"""Decides, by drawing the page, which glyphs of the suspect texts do not show. In doubt, a glyph stays."""
+"""Decides, by rendering the page, which glyphs of the suspect text objects are hidden. In doubt, a glyph is kept.
+
+Text that is hidden only by a curved clip or by other text is not detected.
+"""
 
 import contextlib
 import functools
@@ -13,40 +16,42 @@ from pdffleet.convert.pdfium.document import Page, TextPage
 from pdffleet.convert.pdfium.objects import PageObject, set_aside
 from pdffleet.convert.pdfium.text.glyphs import Glyphs
 from pdffleet.convert.pdfium.visibility.holes import HiddenText
-from pdffleet.convert.pdfium.visibility.proofs import Proof, Proofs
+from pdffleet.convert.pdfium.visibility.renderer import AreaRenderer, InkMasks
 from pdffleet.convert.pdfium.visibility.suspects import Shape, Suspects
 from pdffleet.convert.sequences import runs_of
 from pdffleet.convert.spatial_index import SpatialIndex
 
-_MOST_ROUNDS = 4  # of drawing texts that overlap
+_MOST_ROUNDS = 4  # renderings used to separate texts that overlap
 _MOSTLY_LOST = 0.7  # of a glyph's ink. Half a letter can still be read
-_MOST_GUESSED = 2  # letters that a reader supplies where something lies on part of a word
-_TALLEST_BAR = 3  # times its text's height. A taller ground of the text's colour is a panel, and no redaction
+_MOST_GUESSED = 2  # covered letters of a word that a reader can guess, and that are therefore kept
+_TALLEST_BAR = 3  # times the font size; a taller background in the text's colour is a panel, not a redaction
 _PALE, _DARK, _BLACK = 200, 72, 32  # levels of 255
 _SMALLEST_WATERMARK = 24  # points
 
-# The share of the unseen words on a picture that lie on print, if they are its text layer.
+# The share of the invisible words on a picture that must lie on print for them to be its text layer.
 _ON_A_SCAN, _ON_A_PICTURE = 0.25, 0.5
-_UNDER_A_PICTURE, _FEWEST_UNDER_A_PICTURE = 0.9, 12  # it may as well be pasted over them, to replace them
+_UNDER_A_PICTURE, _FEWEST_UNDER_A_PICTURE = 0.9, 12  # stricter, as a picture may be pasted on words to replace them
 _LETTER = re.compile("[^\\W_\u0640]")  # not the stroke that stretches an Arabic word
 
 Word = list[int]  # the indexes of its glyphs
 
 
 def find_hidden(page: Page, glyphs: Glyphs, suspects: Suspects, texts: list[PageObject]) -> HiddenText:
-    return _Judge(page, glyphs, suspects, texts).verdict()
+    return _HiddenTextFinder(page, glyphs, suspects, texts).find()
 
 
-class _Judge:
+class _HiddenTextFinder:
     def __init__(self, page: Page, glyphs: Glyphs, suspects: Suspects, texts: list[PageObject]) -> None:
         self._page, self._glyphs, self._suspects, self._texts = page, glyphs, suspects, texts
         area = Box.around(list(map(suspects.box_of, texts)))
-        self._proofs = Proofs(page, area, with_notes=any(not each.drawn for each in suspects.shapes.meeting(area)))
-        self._blank: set[PageObject] = set()  # the texts that have no ink, or too little
-        self._doubts: dict[PageObject, Proof] = {}  # those that lose some of their ink
-        self._owners: dict[int, PageObject] = {}  # of the glyphs that do not show
+        self._renderer = AreaRenderer(
+            page, area, with_notes=any(not each.drawn for each in suspects.shapes.meeting(area))
+        )
+        self._blank: set[PageObject] = set()  # the texts that have no ink, or are too small to see
+        self._partly_hidden: dict[PageObject, InkMasks] = {}  # the texts whose ink is partly hidden
+        self._owners: dict[int, PageObject] = {}  # the text object of each hidden glyph
 
-    def verdict(self) -> HiddenText:
+    def find(self) -> HiddenText:
         self._draw()
         self._owners = self._unseen_among(self._glyphs)
         unseen = filter(self._is_in_view, self._owners)
@@ -62,21 +67,21 @@ class _Judge:
 
     def _draw(self) -> None:
         for text in self._texts:
-            type_ = self._glyphs.settings[text.address].type
-            if self._suspects.is_tiny(text) or (type_.colour == INVISIBLE and not type_.is_doubtful):
+            format_ = self._glyphs.settings[text.address].format
+            if self._suspects.is_tiny(text) or (format_.colour == INVISIBLE and not format_.is_doubtful):
                 self._blank.add(text)
         rounds = self._rounds([text for text in self._texts if text not in self._blank])
-        for texts, proof in zip(rounds, self._proofs.of(rounds) if rounds else (), strict=True):
+        for texts, masks in zip(rounds, self._renderer.masks_of(rounds) if rounds else (), strict=True):
             for text in texts:
-                share = self._proofs.share_lost(proof, self._suspects.box_of(text))
-                if share is None and self._is_unpainted(text):  # any other has a font with blank glyphs
+                share = self._renderer.share_lost(masks, self._suspects.box_of(text))
+                if share is None and self._is_unpainted(text):  # otherwise its font just has blank glyphs
                     self._blank.add(text)
                 elif share:
-                    self._doubts[text] = proof
+                    self._partly_hidden[text] = masks
 
     def _unseen_among(self, glyphs: Glyphs) -> dict[int, PageObject]:
-        """Returns the glyphs that do not show, with their texts."""
-        by_address: dict[int | None, PageObject] = {text.address: text for text in [*self._blank, *self._doubts]}
+        """Returns the text object of each hidden glyph, by the glyph's index."""
+        by_address: dict[int | None, PageObject] = {text.address: text for text in [*self._blank, *self._partly_hidden]}
         unseen = {}
         for index, address in enumerate(glyphs.owners(range(len(glyphs.text))) if by_address else ()):
             if (owner := by_address.get(address)) and (glyphs.text[index].strip() or glyphs.count_unmapped([index])):
@@ -85,15 +90,15 @@ class _Judge:
         return unseen
 
     def _is_lost(self, text: PageObject, part: Box) -> bool:
-        return text in self._blank or (self._proofs.share_lost(self._doubts[text], part) or 0) > _MOSTLY_LOST
+        return text in self._blank or (self._renderer.share_lost(self._partly_hidden[text], part) or 0) > _MOSTLY_LOST
 
     def _is_in_view(self, index: int) -> bool:
-        """Text that is clipped or off the page is left out in any case."""
+        """Returns whether the glyph is inside its clip and the page. Other text is left out anyway, with no warning."""
         shown_in = self._glyphs.settings[self._owners[index].address].shown_in
         return frame.upright(shown_in, 0).holds_middle_of(self._box([index]))
 
     def _rounds(self, texts: list[PageObject]) -> list[list[PageObject]]:
-        """Groups the texts so that each is drawn in a later round than those that it overlaps."""
+        """Groups the texts so that each is rendered in a later round than those that it overlaps."""
         rounds: list[list[PageObject]] = [[] for _ in range(_MOST_ROUNDS)]
         drawn = [SpatialIndex[Box]() for _ in range(_MOST_ROUNDS - 1)]
         for text in texts:
@@ -106,7 +111,7 @@ class _Judge:
         return list(filter(None, rounds))
 
     def _outside_text_layers(self, words: list[Word]) -> list[Word]:
-        """Returns all but those that spell out what a scan, a picture or outlined letters show."""
+        """Returns the words that are no text layer, that is, do not spell out a scan, picture or outlined letters."""
         hidden: list[Word] = []
         groups: defaultdict[object, list[Word]] = defaultdict(list)
         for word in words:
@@ -120,34 +125,34 @@ class _Judge:
                 groups[pictures[-1] if pictures else owner].append(word)
             else:
                 hidden.append(word)
-        for ground, group in groups.items():
-            share = sum(self._proofs.has_print(self._box(word), len(word)) for word in group) / len(group)
-            if ground is None or self._is_unpainted(self._owners[group[0][0]]):
-                is_layer = share >= (_ON_A_SCAN if ground is None else _ON_A_PICTURE)
+        for background, group in groups.items():
+            share = sum(self._renderer.has_print(self._box(word), len(word)) for word in group) / len(group)
+            if background is None or self._is_unpainted(self._owners[group[0][0]]):
+                is_layer = share >= (_ON_A_SCAN if background is None else _ON_A_PICTURE)
             else:
                 is_layer = share >= _UNDER_A_PICTURE and len(group) >= _FEWEST_UNDER_A_PICTURE
             hidden += () if is_layer else group
         return sorted(hidden)
 
     def _is_unpainted(self, text: PageObject) -> bool:
-        type_ = self._glyphs.settings[text.address].type
-        return type_.colour == INVISIBLE or type_.is_doubtful
+        format_ = self._glyphs.settings[text.address].format
+        return format_.colour == INVISIBLE or format_.is_doubtful
 
     def _is_boxed(self, word: Word) -> bool:
-        """Tells whether a plain box hides most of the picture at this word. A text layer's letters are not exact."""
+        """Returns whether a plain box hides most of the picture under a word. A text layer's positions are inexact."""
         cores = [_core(self._box([index])) for index in word]
         under_shapes = [core for core in cores if any(map(self._suspects.is_box_on_scan, self._shapes_at(core)))]
-        return 2 * sum(map(self._proofs.is_flat, under_shapes)) >= len(word)
+        return 2 * sum(map(self._renderer.is_flat, under_shapes)) >= len(word)
 
     def _can_be_guessed(self, part: Word) -> bool:
-        """Tells whether it is part of a watermark, or of a word that runs off its ground or has a letter covered."""
+        """Returns whether this is part of a watermark, or of a word that leaves its background or is partly covered."""
         text, owner, first, last = self._glyphs.text, self._owners[part[0]], part[0], part[-1]
-        type_ = self._glyphs.settings[owner.address].type
-        if type_.angle % 90 and type_.size >= _SMALLEST_WATERMARK and self._covers(part):
+        format_ = self._glyphs.settings[owner.address].format
+        if format_.angle % 90 and format_.size >= _SMALLEST_WATERMARK and self._covers(part):
             return True
         around = [at for at in (first - 1, last + 1) if text[at : at + 1].strip() and at not in self._owners]
-        types = [setting.type for setting in map(self._glyphs.setting, around) if setting]
-        if type_ not in types or self._is_blacked_out(part):
+        formats = [setting.format for setting in map(self._glyphs.setting, around) if setting]
+        if format_ not in formats or self._is_blacked_out(part):
             return False
         if not self._covers(part):
             return True
@@ -161,11 +166,13 @@ class _Judge:
         return SpatialIndex(self._glyphs.objects.texts, self._suspects.box_of)
 
     def _copies(self, lost: Word) -> tuple[set[int], set[int]]:
-        """Returns the glyphs that are drawn again where they show, and those that stand for that second drawing.
+        """Returns the hidden glyphs that have a visible duplicate, and the subset whose duplicate PDFium has dropped.
 
-        Of two glyphs that are alike and in one place, PDFium reads only the first.
+        PDFium reads only the first of two identical glyphs in one position.
         """
-        gone = [text for text in [*self._blank, *self._doubts] if self._is_lost(text, self._suspects.box_of(text))]
+        gone = [
+            text for text in [*self._blank, *self._partly_hidden] if self._is_lost(text, self._suspects.box_of(text))
+        ]
         with set_aside(list({*gone, *map(self._owners.__getitem__, lost)})):
             text_page = TextPage(self._page.handle)
         with contextlib.closing(text_page):
@@ -174,7 +181,7 @@ class _Judge:
         return copies, copies - self._repeated(copies, self._glyphs, self._owners)
 
     def _repeated(self, lost: Collection[int], glyphs: Glyphs, unseen: Container[int]) -> set[int]:
-        """Returns those lost glyphs in whose place some others show the same letter."""
+        """Returns the hidden glyphs at whose position another, visible glyph has the same letter."""
         text = self._glyphs.text
         places = {text[index]: SpatialIndex[Box]() for index in lost}
         for index, letter in enumerate(glyphs.text):
@@ -190,15 +197,15 @@ class _Judge:
         return [shape for shape in shapes if shape.order > owner.order]
 
     def _is_blacked_out(self, word: Word) -> bool:
-        """Tells whether it is under a plain bar that is not pale or a black box, or is black on a dark bar."""
+        """Returns whether the word is redacted: under a plain, non-pale bar or a black box, or black on a dark bar."""
         box, text = self._box(word), self._glyphs.text[word[0] : word[-1] + 1]
         if len(text) == 1 and not text.isdigit():  # a speck of a drawing may lie on it
             return False
-        thickness = self._glyphs.settings[self._owners[word[0]].address].type.size * _TALLEST_BAR
+        thickness = self._glyphs.settings[self._owners[word[0]].address].format.size * _TALLEST_BAR
         bars = {shape for shape in self._shapes_at(box) if min(shape.box.width, shape.box.height) < thickness}
         boxes = {shape for shape in self._covers(word) if shape.box.area < self._suspects.page.area / 2}
         lightest = _PALE if bars & boxes else _DARK if bars else _BLACK if boxes else 0
-        return lightest > 0 and self._proofs.lightest_in(_core(box)) < lightest and self._proofs.is_flat(_core(box))
+        return lightest > 0 and self._renderer.lightest_in(_core(box)) < lightest and self._renderer.is_flat(_core(box))
 
     def _shapes_at(self, box: Box) -> list[Shape]:
         shapes = [shape for shape in self._suspects.shapes.meeting(box) if shape.box.holds_middle_of(box)]
@@ -209,5 +216,5 @@ class _Judge:
 
 
 def _core(box: Box) -> Box:
-    """Returns the middle half of a box each way, which its neighbours and a cover's rim do not reach."""
+    """Returns the middle half of a box in each direction, which its neighbours and a cover's edge do not reach."""
     return box.grown(-box.width / 4, -box.height / 4)

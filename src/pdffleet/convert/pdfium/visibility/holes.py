@@ -1,4 +1,4 @@
-"""Mends the lines from which hidden text was taken: a redaction gets its mark, and a replacement its place."""
+"""Repairs the gaps ("holes") that hidden text leaves in lines: marks redactions, and inserts text typed over them."""
 
 import bisect
 from collections import defaultdict
@@ -24,7 +24,7 @@ _NARROWEST_SPACE, _WIDEST_SPACE = 0.15, 0.6
 _MOST_STRETCH = 4  # by which a replacement may be shorter than what it replaces, and leave no gap
 _LOWEST_BAR, _TALLEST_BAR, _SHORTEST_BAR = 0.8, 1.7, 2.2
 
-_SMALLEST_SIZE = 8  # points. Tiny text stands in a line of ordinary text, whose measures count
+_SMALLEST_SIZE = 8  # points; tiny text stands in a line of ordinary text, so distances use at least this size
 _NOT_BLACK = 0xE0E0E0  # the bits that black and the darkest greys lack
 _FEWEST_WORDS_BESIDE_A_BAR = 6  # where it has text on one side only. A chart's label has fewer
 
@@ -35,7 +35,7 @@ class HiddenText(NamedTuple):
     glyphs: Collection[int] = ()  # their indexes, in order
     covered: Collection[int] = ()  # those that lie under something
     redacted: Collection[int] = ()  # those that are blacked out
-    has_words: bool = False  # it is more than white dots, or the shadow of text that shows
+    has_words: bool = False  # whether more is hidden than white dots, or the shadow of visible text
 
 
 class Hole(NamedTuple):
@@ -45,15 +45,15 @@ class Hole(NamedTuple):
 
 
 def holes_of(hidden: HiddenText, glyphs: Glyphs) -> list[Hole]:
-    """Returns one for each stretch of a line that is hidden. Call it before the glyphs are taken out of the text."""
+    """Returns a hole for each hidden stretch of a line. Call it before the glyphs are removed from the text."""
     text, letters = glyphs.text, []
     for index in hidden.glyphs:
         if setting := glyphs.setting(index):
-            type_, box = setting.type, frame.upright(glyphs.rect(index), setting.type.angle)
+            format_, box = setting.format, frame.upright(glyphs.rect(index), setting.format.angle)
             mark, is_spaced = REDACTED if index in hidden.redacted else "", not text[index - 1 : index].strip()
-            rest = type_.angle, setting.tag, type_.font, type_.colour, index, index + 1
+            rest = format_.angle, setting.tag, format_.font, format_.colour, index, index + 1
             letters.append(
-                Span(mark, box.x0, box.x1, setting.y, max(type_.size, _SMALLEST_SIZE), PLAIN, is_spaced, *rest)
+                Span(mark, box.x0, box.x1, setting.y, max(format_.size, _SMALLEST_SIZE), PLAIN, is_spaced, *rest)
             )
 
     def goes_on(run: list[Span], letter: Span) -> bool:
@@ -72,10 +72,10 @@ def holes_of(hidden: HiddenText, glyphs: Glyphs) -> list[Hole]:
 def black_bars(drawing: Drawing, spans: list[Span], angle: int) -> list[Hole]:
     """Returns the redactions that have no text left under them: black bars in a line of prose."""
     bars = [panel.box for panel in drawing.panels if panel.colour is not None and not panel.colour & _NOT_BLACK]
-    level, holes = SpatialIndex([span for span in spans if span.angle == angle] if bars else [], line_through), []
-    artwork = SpatialIndex(drawing.artwork if bars else [])  # a badge has some
+    on_line, holes = SpatialIndex([span for span in spans if span.angle == angle] if bars else [], line_through), []
+    artwork = SpatialIndex(drawing.artwork if bars else [])  # a bar with artwork on it is a badge
     for bar in bars:
-        beside = level.meeting(bar.grown(_WIDEST_SPACE * bar.height, 0))
+        beside = on_line.meeting(bar.grown(_WIDEST_SPACE * bar.height, 0))
         if not beside or not _LOWEST_BAR < bar.height / (size := beside[0].size) < _TALLEST_BAR:
             continue
         words = [word for word in words_in(beside) if any(map(str.isalpha, word.text))]
@@ -88,8 +88,8 @@ def black_bars(drawing: Drawing, spans: list[Span], angle: int) -> list[Hole]:
     return holes
 
 
-def mended(spans: list[Span], holes: list[Hole], drawing: Drawing) -> list[Span]:
-    """Also takes the black boxes out of the drawing, where they would pass for a figure or for cells."""
+def repaired(spans: list[Span], holes: list[Hole], drawing: Drawing) -> list[Span]:
+    """Returns the spans with their holes repaired. Removes redaction boxes from `drawing`, as they look like cells."""
     if not holes:
         return spans
     index, cut = SpatialIndex(spans, line_through), set[Span]()
@@ -131,16 +131,16 @@ def _around(hole: Hole, words: list[Word]) -> tuple[Word | None, list[Word], Wor
     """Returns the word to the left of a hole, those that are typed over it, and the one to its right."""
     gap = hole.span
     reach, slack = NARROWEST_GUTTER * gap.size, _MIDDLE * gap.size
-    level = [word for word in words if abs(word.y - gap.y) < slack]
-    left = [word for word in level if -slack < gap.x0 - word.x1 < reach and word.x0 < gap.x0 - slack / 2]
-    right = [word for word in level if -slack < word.x0 - gap.x1 < reach and word.x1 > gap.x1 + slack / 2]
+    on_line = [word for word in words if abs(word.y - gap.y) < slack]
+    left = [word for word in on_line if -slack < gap.x0 - word.x1 < reach and word.x0 < gap.x0 - slack / 2]
+    right = [word for word in on_line if -slack < word.x0 - gap.x1 < reach and word.x1 > gap.x1 + slack / 2]
     sides = max(left, key=lambda word: word.x1, default=None), min(right, key=_left, default=None)
     over = [word for word in words if hole.is_covered and word not in sides and gap.x0 < word.x1 - slack / 2]
     return sides[0], sorted([word for word in over if word.x0 < gap.x1 - slack / 2], key=_left), sides[1]
 
 
 def _fitted(gap: Span, filling: list[Word]) -> list[Word]:
-    """Returns what stands in a hole, set on its line and with its spaces."""
+    """Returns the words that fill a hole, moved onto its baseline and given its spacing."""
     if gap.text:
         filling = [replace(gap, x1=max(gap.x0, filling[0].x0)), *filling] if filling else [gap]
     for word in filling:

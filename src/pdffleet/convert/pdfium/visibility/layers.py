@@ -11,7 +11,7 @@ from pdffleet.convert.pdfium.document import TRANSPARENT, Page
 from pdffleet.convert.pdfium.objects import IMAGE, TEXT, Container, PageObject, mark_count, render_mode, switched
 
 LAYER_ENTRY = search.InStreamDictionaries(rb"/OC(?:\s+\d+\s+\d+\s+R|\s*<<)")
-_MOST_LAYERS = 200  # on a page, since each costs a drawing
+_MOST_LAYERS = 200  # on a page, since each costs a rendering
 _PROBE_PIXELS = 400
 
 _mark_name = calls.quick(pdfium.FPDFPageObjMark_GetName)
@@ -24,12 +24,12 @@ _Layers = tuple[object, ...]  # each layer, or form or image that may be one, by
 
 
 def on_hidden_layers(page: Page) -> list[PageObject]:
-    """PDFium does not say which layers are off, but it does not draw them. So each is drawn by itself."""
+    """Returns the objects on hidden layers. PDFium does not report those layers, so each is test-rendered alone."""
     objects = page.objects
     texts, images = (_by_layers(page, some) for some in (objects.texts, objects.images))
     if texts and page.lacks_a_font():  # text with no font draws nothing either
         texts = []
-    texts = [layer for layer in texts if not any(map(_is_inkless, layer))]  # nor does a scan's, on or off
+    texts = [layer for layer in texts if not any(map(_is_inkless, layer))]  # nor does a scan's text layer
     if not (layers := texts[:_MOST_LAYERS] + images[:_MOST_LAYERS]):
         return []
     with switched(objects.texts + objects.graphics, on=False):
@@ -53,7 +53,7 @@ def _by_layers(page: Page, objects: list[PageObject]) -> list[list[PageObject]]:
     def all_layers(each: PageObject) -> _Layers:
         if (container := each.container) not in of_containers:
             of_containers[container] = all_layers(container.form) if container.form else ()
-        # PDFium does not tell whether a form or an image names a layer, so in a file where some do, each may.
+        # PDFium does not report a form's or image's /OC entry, so if the file has any, each is its own layer.
         may_name_one = each.kind != TEXT and LAYER_ENTRY.is_in(page.document.source)
         return of_containers[container] + layers_of(each) + ((each.address,) if may_name_one else ())
 

@@ -21,17 +21,17 @@ _THICKEST = 0.3  # PDFium counts a stroke's width twice
 _STEEPEST = 1.6  # the height of a line that runs through its text from corner to corner
 _MOST_OVERHANG = 1.5  # beyond the text at either end. A grid line or a table's rule runs on
 _MOST_OVERHANG_OF_A_ROW = 6  # a line through several cells may run on to the table's edge
-_BESIDE = 0.18  # from a line's middle to clear paper
+_BESIDE = 0.18  # from a line's middle to the background beside it
 
 # Points.
 _TALLEST_LINE, _THICKEST_RULE = 7, 3.5
-_LARGEST_TYPE = 80
+_LARGEST_FONT_SIZE = 80
 _JOINED = 4  # lines whose ends are this near are one, as the dashes of a border are
 _TOUCHING = 1.5
 
 _LEAST_ELONGATION = 2.5
 _FEWEST_CELLS = 3
-_LEAST_TEXT = 0.2  # of a line's length runs through text
+_LEAST_TEXT = 0.2  # the least share of a line's length that runs through text
 
 _LETTER = re.compile(r"[^\W_]")
 _baseline = attrgetter("y")
@@ -44,13 +44,13 @@ def marked_strikes(areas: list[Box], spans: list[Span]) -> list[Strike]:
     by_height, strikes = sorted(spans, key=lambda span: span.y - _MIDDLE * span.size) if areas else [], []
     middles = [span.y - _MIDDLE * span.size for span in by_height]
     for area in areas:
-        level = by_height[bisect.bisect(middles, area.top) : bisect.bisect(middles, area.bottom)]
-        strikes.append((area, [span for span in level if span.x0 < area.x1 and area.x0 < span.x1]))
+        on_line = by_height[bisect.bisect(middles, area.top) : bisect.bisect(middles, area.bottom)]
+        strikes.append((area, [span for span in on_line if span.x0 < area.x1 and area.x0 < span.x1]))
     return strikes
 
 
 def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> list[Strike]:
-    """Returns the lines that lie as strikes do. `strokes` are the boxes of annotations, with their margins."""
+    """Returns the drawn lines whose position suggests a strike. `strokes` are annotations' boxes, with margins."""
     shapes = [*drawing.rules, *drawing.dashes, *drawing.artwork, *[panel.box for panel in drawing.panels]]
     thin = [box for box in shapes if box.bottom - box.top < _TALLEST_LINE]
     lines = [box for box in thin if box.x1 - box.x0 > _LEAST_ELONGATION * (box.bottom - box.top)]
@@ -58,7 +58,9 @@ def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> li
     lines = [*{*lines}.difference(drawing.slashes), *heights]
     if not lines:
         return []
-    by_height = sorted([span for span in spans if span.size < _LARGEST_TYPE and not span.is_garbled], key=_baseline)
+    by_height = sorted(
+        [span for span in spans if span.size < _LARGEST_FONT_SIZE and not span.is_garbled], key=_baseline
+    )
     largest = max([span.size for span in by_height], default=0)
     rows: defaultdict[int, list[Box]] = defaultdict(list)
     for line in lines:
@@ -67,10 +69,12 @@ def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> li
     for twice, row in rows.items():
         y = twice / 2
         first, last = (bisect.bisect(by_height, y + reach, key=_baseline) for reach in (0, _HIGHEST * largest))
-        if level := [span for span in by_height[first:last] if _LOWEST * span.size < span.y - y < _HIGHEST * span.size]:
+        if on_line := [
+            span for span in by_height[first:last] if _LOWEST * span.size < span.y - y < _HIGHEST * span.size
+        ]:
             for parts in runs_of(sorted(row, key=attrgetter("x0")), lambda run, box: box.x0 < run[-1].x1 + _JOINED):
                 line, height = Box.around(parts), max([heights.get(part, 0) for part in parts])
-                crossed = [span for span in level if span.x0 + 1 < line.x1 and line.x0 < span.x1 - 1]
+                crossed = [span for span in on_line if span.x0 + 1 < line.x1 and line.x0 < span.x1 - 1]
                 words = [word for word in words_in(crossed) if word.x0 + 1 < line.x1 and line.x0 < word.x1 - 1]
                 is_of_root = any(abs(root.x1 - line.x0) < _JOINED and abs(root.y - y) < 2 * root.size for root in roots)
                 if words and not is_of_root and _fits(line, height, words) and not _is_attached(line, drawing):
@@ -79,30 +83,30 @@ def drawn_strikes(drawing: Drawing, strokes: list[Box], spans: list[Span]) -> li
 
 
 def shown_among(strikes: list[Strike], page: Page, angle: int, with_notes: bool) -> list[Strike]:
-    """Returns those whose line shows, and has the letters' ink on both its sides.
+    """Returns the strikes whose line is visible, and has the letters' ink both above and below it.
 
     A diagram's label often stands on a white box over its line, and a bar may be set low over a short letter.
     """
-    from pdffleet.convert.pdfium.visibility.proofs import Proofs  # loading Pillow would slow every small job
+    from pdffleet.convert.pdfium.visibility.renderer import AreaRenderer  # loading Pillow would slow every small job
 
     area = Box.around([line.grown(0, spans[0].size) for line, spans in strikes])
-    proofs = Proofs(page, area.turned(angle), with_notes)
+    renderer = AreaRenderer(page, area.turned(angle), with_notes)
 
     def shows(line: Box, span: Span) -> bool:
         left, right, y = max(line.x0, span.x0), min(line.x1, span.x1), (line.top + line.bottom) / 2
         middle = Box(left, y, right, y).grown((left - right) / 4, _BESIDE * span.size)
-        if proofs.is_flat(middle.turned(angle)):  # there is no line, or a broad band
+        if renderer.is_flat(middle.turned(angle)):  # there is no line, or a broad band
             return False
         sides = Box(span.x0, y - _MIDDLE * span.size, span.x1, y), Box(span.x0, y, span.x1, span.y)
         has_no_letters = span.colour == INVISIBLE or not span.text[0].isalnum()
-        return has_no_letters or all(proofs.has_text(side.turned(angle)) for side in sides)
+        return has_no_letters or all(renderer.has_text(side.turned(angle)) for side in sides)
 
     shown = [(line, [span for span in spans if shows(line, span)]) for line, spans in strikes]
     return [(line, spans) for line, spans in shown if any(_LETTER.search(span.text) for span in spans)]
 
 
 def with_strikes(spans: list[Span], strikes: list[Strike], drawing: Drawing) -> list[Span]:
-    """Also takes the lines out of the drawing, where they would pass for a table's rules."""
+    """Returns the spans with struck text marked. Removes the lines from `drawing`, as they look like table rules."""
     lines: defaultdict[Span, list[Box]] = defaultdict(list)
     for line, crossed in strikes:
         for span in crossed:
@@ -123,7 +127,7 @@ def _midline(box: Box) -> Box:
 
 
 def _fits(line: Box, slant: float, words: list[Word]) -> bool:
-    """Tells whether a line, which rises by `slant`, is thin and about as long as the words that it runs through."""
+    """Returns whether a line, which rises by `slant`, is thin and about as long as the words that it runs through."""
     text = "".join([word.text for word in words])
     letters = "".join(_LETTER.findall(text))
     if 3 * len(letters) < len(text) or (len(letters) == 1 and letters.isupper()) or REDACTED in text:
@@ -140,7 +144,7 @@ def _fits(line: Box, slant: float, words: list[Word]) -> bool:
 
 
 def _is_attached(line: Box, drawing: Drawing) -> bool:
-    """Tells whether it ends on a shape, is a panel's top, runs between upright rules, or makes a corner with one."""
+    """Returns whether a line ends on a shape, is a panel's top, or joins vertical rules, and so is no strike."""
     ends = [Box(x, line.top, x, line.bottom).grown(_TOUCHING, 0) for x in (line.x0, line.x1)]
     shapes = [box for box in drawing.artwork if box.height > _TALLEST_LINE and any(map(box.meets, ends))]
     if not all(box.holds_middle_of(line) for box in shapes):
@@ -148,9 +152,9 @@ def _is_attached(line: Box, drawing: Drawing) -> bool:
     reach = line.grown(_TOUCHING, _TOUCHING)
     if any(reach.holds(replace(each.box, bottom=each.box.top)) for each in drawing.panels if not reach.holds(each.box)):
         return True
-    walls = [rule for rule in drawing.rules if rule.meets(reach) and rule.height > rule.width]
-    left, right = ([wall for wall in walls if abs(wall.x0 - x) < 2 * _TOUCHING] for x in (line.x0, line.x1))
-    return bool(left and right) or any(reach.top < wall.top or wall.bottom < reach.bottom for wall in left + right)
+    verticals = [rule for rule in drawing.rules if rule.meets(reach) and rule.height > rule.width]
+    left, right = ([each for each in verticals if abs(each.x0 - x) < 2 * _TOUCHING] for x in (line.x0, line.x1))
+    return bool(left and right) or any(reach.top < each.top or each.bottom < reach.bottom for each in left + right)
 
 
 def _parts(word: Word, lines: list[Box]) -> list[Word]:

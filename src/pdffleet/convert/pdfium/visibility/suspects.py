@@ -1,4 +1,4 @@
-"""Finds the text objects that may not show. Most pages have none."""
+"""Finds the text objects that may be hidden, from their geometry and colour. Most pages have none."""
 
 import bisect
 import functools
@@ -20,16 +20,16 @@ from pdffleet.convert.pdfium.visibility.window import Window
 from pdffleet.convert.spatial_index import SpatialIndex
 
 _PAPER = 0xFFFFFF
-_ALIKE = 24  # levels of 255 in each channel, within which text may vanish into its ground
+_ALIKE = 24  # levels of 255 in each channel, within which text may vanish into its background
 _THINNEST_COVER = 3.5  # points. What is thinner is a rule, and hides no letter
 _SMALLEST_TEXT = 1.5  # points, on a page of the usual size or larger
 _USUAL_SIDE = 600  # points
 _HALF = 0.5  # of the page: pictures that take this much may be a scan
 _MOSTLY_UNPAINTED = 0.8  # of the text's length, on a scan with a text layer and perhaps a stamp
-_MOST_SHADINGS = 1000  # more are a mesh of artwork, which may take minutes to draw
-_GLANCE = 0.5  # pixels a point
-_KEPT = 8  # drawings of a document's backgrounds
-_MOST_PAIRS = 200_000  # of a shape and a text to compare. Beyond this, it is quicker to draw all the text
+_MOST_SHADINGS = 1000  # more are a gradient mesh, which may take minutes to render
+_THUMBNAIL_SCALE = 0.5  # pixels a point, for the quick rendering of backgrounds
+_KEPT = 8  # renderings of backgrounds cached for each document
+_MOST_PAIRS = 200_000  # shape and text pairs to compare; beyond this, it is quicker to render all the text
 _FAX_CODECS = ("CCITTFaxDecode", "JBIG2Decode")  # a layered scan keeps its print in many such images
 
 _draw_mode = calls.quick(pdfium.FPDFPath_GetDrawMode)
@@ -39,12 +39,12 @@ _filled, _stroked, _width = c_int(), c_int(), c_float()
 
 
 class Shape(Struct, gc=False, eq=False):
-    """Something broad enough to hide a letter or to be its ground. Its box is upright for level text."""
+    """Something broad enough to hide a letter or to be its background. Its box is in unrotated coordinates."""
 
     box: Box
-    order: float  # of drawing
+    order: float  # its position in drawing order
     drawn: PageObject | None = None  # None for an annotation
-    colour: int | None = None  # where it has only one
+    colour: int | None = None  # None unless it is a single colour
 
     @property
     def is_picture(self) -> bool:
@@ -65,49 +65,52 @@ class Suspects:
         self._smallest = _SMALLEST_TEXT * min(1, max(self.page.width, self.page.height) / _USUAL_SIDE)
 
     def find(self) -> tuple[set[PageObject], list[PageObject]]:
-        """Returns the texts that are covered, unpainted or tiny, and those that may have their ground's colour."""
+        """Returns the texts that are covered, unpainted or tiny, and those that may match their background's colour."""
         glyphs = self._glyphs
-        is_odd = any(t.is_doubtful or t.colour == INVISIBLE or _are_alike(t.colour, _PAPER) for t in glyphs.types)
+        is_odd = any(t.is_doubtful or t.colour == INVISIBLE or _are_alike(t.colour, _PAPER) for t in glyphs.formats)
         if not (is_odd or self._shapes or glyphs.has_measured_sizes):
             return set(), []
         layer = self._text_layer()
         doubted, faded = self._covered_and_faded(layer)
         for text in self._texts if is_odd or glyphs.has_measured_sizes else ():
-            type_ = glyphs.settings[text.address].type
-            if text not in layer and (type_.is_doubtful or type_.colour == INVISIBLE or self.is_tiny(text)):
+            format_ = glyphs.settings[text.address].format
+            if text not in layer and (format_.is_doubtful or format_.colour == INVISIBLE or self.is_tiny(text)):
                 doubted.add(text)
-            elif text not in layer and _are_alike(type_.colour, _PAPER):
+            elif text not in layer and _are_alike(format_.colour, _PAPER):
                 faded.add(text)
         spaces = {text for text in doubted | faded if not self.box_of(text).area}
         return doubted - spaces, list(faded - doubted - spaces)
 
     def on_own_colour(self, texts: list[PageObject], page: Page) -> list[PageObject]:
-        """Returns those with a stretch of their own shade under them, in a small grey drawing of the graphics."""
-        window, pixels = self._glance_at(list(map(self.box_of, texts)), page)
+        """Returns the texts that have their own shade behind them, in a small grey rendering of the graphics."""
+        window, pixels = self._render_backgrounds(list(map(self.box_of, texts)), page)
         width, found = window.size[0], []
         for text in texts:
             left, top, right, bottom = window.pixels_of(self.box_of(text))
             row, column = (top + bottom) // 2 * width, (left + right) // 2
             across, down = pixels[row + left : row + right], pixels[top * width + column : bottom * width : width]
-            under = max(across, down, key=len).translate(_near(self._glyphs.settings[text.address].type.colour))
+            under = max(across, down, key=len).translate(_near(self._glyphs.settings[text.address].format.colour))
             if b"\1" * min(2, len(under)) in under:
                 found.append(text)
         return found
 
-    def _glance_at(self, places: list[Box], page: Page) -> tuple[Window, bytearray]:
-        """Draws only the shapes at these places. Slides share a background picture, which is drawn once."""
-        grounds = {shape.drawn: shape for box in places for shape in self.shapes.meeting(box) if shape.drawn}
-        others = self._texts + [each for each in page.objects.graphics if each not in grounds]
-        if grounds.keys().isdisjoint([sheet.drawn for sheet in self.sheets]):
-            return (window := Window(page, Box.around(places), _GLANCE)), window.without(others, GREY)
-        window, known = Window(page, self.page, _GLANCE), _backgrounds.setdefault(page.document, LRUCache(_KEPT))
-        key = self.page, page.rotation(), *[_fingerprint(*pair, page.number) for pair in grounds.items()]
+    def _render_backgrounds(self, places: list[Box], page: Page) -> tuple[Window, bytearray]:
+        """Renders only the shapes at these places. A background picture that slides share is rendered once."""
+        backgrounds = {shape.drawn: shape for box in places for shape in self.shapes.meeting(box) if shape.drawn}
+        others = self._texts + [each for each in page.objects.graphics if each not in backgrounds]
+        if backgrounds.keys().isdisjoint([sheet.drawn for sheet in self.sheets]):
+            return (window := Window(page, Box.around(places), _THUMBNAIL_SCALE)), window.without(others, GREY)
+        window, known = (
+            Window(page, self.page, _THUMBNAIL_SCALE),
+            _backgrounds.setdefault(page.document, LRUCache(_KEPT)),
+        )
+        key = self.page, page.rotation(), *[_fingerprint(*pair, page.number) for pair in backgrounds.items()]
         if key not in known:
             known[key] = window.without(others, GREY)
         return window, known[key]
 
     def is_tiny(self, text: PageObject) -> bool:
-        if self._glyphs.settings[text.address].type.size >= self._smallest:
+        if self._glyphs.settings[text.address].format.size >= self._smallest:
             return False
         return min((box := self.box_of(text)).width, box.height) < self._smallest
 
@@ -115,7 +118,7 @@ class Suspects:
         return frame.upright(self._bounds[text], 0)
 
     def is_box_on_scan(self, shape: Shape) -> bool:
-        """Tells whether it is drawn over the scan, and is no part of it."""
+        """Returns whether the shape is drawn over the scan, rather than being part of it."""
         if shape.is_picture and shape.drawn and (shape in self.sheets or shape.drawn.codec() in _FAX_CODECS):
             return False
         return not self.sheets or shape.order > self.sheets[0].order
@@ -128,39 +131,40 @@ class Suspects:
         return box.width > _HALF * self.page.width or box.height > _HALF * self.page.height
 
     def _text_layer(self) -> set[PageObject]:
-        """Returns the unpainted text of a page that is plainly a scan. That page need not be drawn to tell."""
+        """Returns the unpainted text of a page that is clearly a scan, which avoids rendering that page."""
+        # The layer is not compared with the image, so words under a box that is part of the image are kept.
         if not self.sheets:
             return set()
-        layer = {text for text in self._texts if self._glyphs.settings[text.address].type.colour == INVISIBLE}
+        layer = {text for text in self._texts if self._glyphs.settings[text.address].format.colour == INVISIBLE}
         lengths = {text: max(rect[2] - rect[0], rect[3] - rect[1]) for text, rect in self._bounds.items()}
         return layer if sum(map(lengths.__getitem__, layer)) >= _MOSTLY_UNPAINTED * sum(lengths.values()) else set()
 
     def _covered_and_faded(self, layer: set[PageObject]) -> tuple[set[PageObject], set[PageObject]]:
-        """Returns the texts that a later shape reaches into, and those over a shape that may have their colour."""
+        """Returns the texts that a later shape overlaps, and those over a shape that may have their colour."""
         covered, faded, settings = set[PageObject](), set[PageObject](), self._glyphs.settings
         if not self._shapes:
             return covered, faded
         rows = sorted([((r[1] + r[3]) / -2, text.order, r[0], r[2], text) for text, r in self._bounds.items()])
-        turned = [text for text in self._texts if settings[text.address].type.angle % 180]
+        turned = [text for text in self._texts if settings[text.address].format.angle % 180]
         middles, pairs = [row[0] for row in rows], 0
         for shape in self._shapes:
             box, colour = shape.box, shape.colour
-            level = rows[bisect.bisect(middles, box.top) : bisect.bisect(middles, box.bottom)]
-            if (pairs := pairs + len(level) + len(turned)) > _MOST_PAIRS:
+            in_range = rows[bisect.bisect(middles, box.top) : bisect.bisect(middles, box.bottom)]
+            if (pairs := pairs + len(in_range) + len(turned)) > _MOST_PAIRS:
                 return set(self._texts), faded
-            met = [text for _, _, left, right, text in level if left + 1 < box.x1 and box.x0 < right - 1]
+            met = [text for _, _, left, right, text in in_range if left + 1 < box.x1 and box.x0 < right - 1]
             met += [text for text in turned if box.grown(-1, -1).meets(self.box_of(text))]
             is_box = bool(met and layer) and self.is_box_on_scan(shape)
             for text in met:
                 if is_box if text in layer else text.order < shape.order:
                     covered.add(text)
-                elif text not in layer and (colour is None or _are_alike(colour, settings[text.address].type.colour)):
+                elif text not in layer and (colour is None or _are_alike(colour, settings[text.address].format.colour)):
                     faded.add(text)
         return covered, faded
 
 
 def is_covered(page: Page, image: PageObject) -> bool:
-    """Tells whether a later shape or an annotation may hide part of an image."""
+    """Returns whether a later shape or an annotation may hide part of an image."""
     inner = frame.upright(image.bounds(), 0).grown(-_THINNEST_COVER, -_THINNEST_COVER)
     later = page.objects.graphics[bisect.bisect(page.objects.graphics, image.order, key=attrgetter("order")) :]
     return page.is_annotated or any(shape.box.meets(inner) for shape in _shapes_of(later))
@@ -175,7 +179,7 @@ def _shapes_of(graphics: list[PageObject]) -> list[Shape]:
                 _draw_mode(drawn.handle, byref(_filled), byref(_stroked))
                 if _filled.value:
                     colour = drawn.fill().colour
-                if colour == INVISIBLE or not (_filled.value or _is_marker_pen(drawn)):
+                if colour == INVISIBLE or not (_filled.value or _is_thick_stroke(drawn)):
                     continue
             shapes.append(Shape(Box(left, -top, right, -bottom), drawn.order, drawn, colour))
     unshaded = [shape for shape in shapes if shape.drawn and shape.drawn.kind in (PATH, IMAGE)]
@@ -183,19 +187,19 @@ def _shapes_of(graphics: list[PageObject]) -> list[Shape]:
 
 
 def _fingerprint(drawn: PageObject, shape: Shape, page: int) -> object:
-    """Returns the same for shapes that look the same. PDFium does not tell what a shading looks like."""
-    look = hash(drawn.stored_bytes()) if shape.is_picture else shape.colour if drawn.kind == PATH else page
-    return drawn.kind, shape.box, drawn.clip(), look
+    """Returns a key that is equal for shapes that look the same. Shadings, which PDFium cannot describe, go by page."""
+    appearance = hash(drawn.stored_bytes()) if shape.is_picture else shape.colour if drawn.kind == PATH else page
+    return drawn.kind, shape.box, drawn.clip(), appearance
 
 
-def _is_marker_pen(path: PageObject) -> bool:
+def _is_thick_stroke(path: PageObject) -> bool:
     _stroke_width(path.handle, byref(_width))
     return _width.value * math.hypot(*path.matrix()[:2]) > _THINNEST_COVER
 
 
 @functools.lru_cache(1024)
 def _near(colour: int) -> bytes:
-    """Returns a table that gives 1 for the greys that a ground of about this colour is drawn in."""
+    """Returns a `bytes.translate` table that gives 1 for the grey levels close to this colour's."""
     grey = (30 * (colour >> 16) + 59 * (colour >> 8 & 0xFF) + 11 * (colour & 0xFF)) // 100
     return bytes(abs(level - grey) <= _ALIKE for level in range(256))
 

@@ -1,4 +1,4 @@
-"""Part of a page, to be drawn at some scale."""
+"""Renders part of a page at a chosen scale."""
 
 import math
 
@@ -13,7 +13,7 @@ _MARGIN = 4  # points around the area
 
 
 class Window:
-    """All boxes are upright for level text, whatever the page's rotation."""
+    """An area of a page to render. All boxes are in unrotated coordinates, whatever the page's rotation."""
 
     def __init__(self, page: Page, area: Box, pixels_a_point: float) -> None:
         self.page, self._rotation = page, page.rotation()
@@ -25,8 +25,8 @@ class Window:
         self._place = left, top, right - left, bottom - top
 
     def without(self, objects: list[PageObject], bytes_a_pixel: int, with_notes: bool = False) -> bytearray:
-        """Returns its pixels, with these objects left out."""
-        with jpeg.reduced(self.page, *self._place[2:], but_for=objects), switched(objects, on=False):
+        """Renders the window with these objects left out, and returns its pixels."""
+        with jpeg.reduced(self.page, *self._place[2:], excluding=objects), switched(objects, on=False):
             return self.drawn(bytes_a_pixel, with_notes)
 
     def drawn(self, bytes_a_pixel: int, with_notes: bool = False) -> bytearray:
@@ -35,7 +35,7 @@ class Window:
         return pixels
 
     def pixels_of(self, box: Box) -> tuple[int, int, int, int]:
-        """Returns the left, top, right and bottom of at least one pixel, and of none outside the window."""
+        """Returns a box's left, top, right and bottom in pixels: at least one pixel, and none outside the window."""
         left, top, right, bottom = self._rounded(box.turned(-self._rotation) if self._rotation else box)
         width, height = self.size
         left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)

@@ -1,4 +1,4 @@
-"""Words from single glyphs, for the scripts in which PDFium misjudges where a word ends."""
+"""Builds words from single glyphs, for the scripts in which PDFium misjudges where a word ends."""
 
 import itertools
 import re
@@ -19,13 +19,13 @@ STOP_ON_THE_LEFT = re.compile(r"[.!:]\w")
 _SAME_LINE = 0.6
 _SAME_BASELINE = 0.1
 _WORD_GAP = 0.18
-_IDEOGRAPH_GAP = 0.3  # a quarter is set between ideographs and Latin, and is no space
+_IDEOGRAPH_GAP = 0.3  # a quarter of an em between ideographs and Latin letters is not a space
 _WIDEST_TRACKING = 0.35
 _FURTHEST_MARK = 0.6  # from its letter
 _NARROWEST_SPACE = 0.05
 _FURTHEST_BACK = 2.0  # a vowel may be drawn after its consonants, and stand before them
 
-_FEWEST_GAPS = 4  # to tell the tracking of a line
+_FEWEST_GAPS = 4  # needed to measure a line's letter spacing
 _SETTING = attrgetter("size", "style", "tag", "colour")
 
 
@@ -41,7 +41,7 @@ def words_of(glyphs: list[Glyph], page_has_right_to_left: bool) -> list[Word]:
 
 
 def joined(glyphs: list[Word]) -> list[Word]:
-    """The glyphs of one line, in the order of reading."""
+    """Joins the glyphs of one line, given in reading order, into words."""
     words: list[Word] = []
     space, previous_x0, tracking = None, 0.0, _tracking(glyphs)
     for glyph in glyphs:
@@ -60,7 +60,7 @@ def joined(glyphs: list[Word]) -> list[Word]:
 
 
 def _tracking(glyphs: list[Word]) -> float:
-    """Ems that justification or letter spacing has put between all the glyphs of a line."""
+    """Returns the gap, in ems, that justification or letter spacing has put between all the glyphs of a line."""
     gaps = [(glyph.x0 - previous.x1) / glyph.size for previous, glyph in itertools.pairwise(glyphs)]
     return min(max(0, median_low(gaps)), _WIDEST_TRACKING) if len(gaps) >= _FEWEST_GAPS else 0
 

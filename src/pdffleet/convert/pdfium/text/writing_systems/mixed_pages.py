@@ -1,6 +1,6 @@
-"""Reads a page on which some of PDFium's words cannot be trusted, and those lines glyph by glyph.
+"""Reads a page on which PDFium's words are unreliable in some lines, which are then read glyph by glyph.
 
-They are the lines that run from right to left or downwards, and those whose letters are drawn in clusters.
+Those are the lines that run from right to left or downwards, and those whose letters are drawn in clusters.
 """
 
 import itertools
@@ -20,16 +20,16 @@ _LINE = re.compile(rf"[^\n{BREAK}]+[\n{BREAK}]?|{BREAK}")
 _SHAPED = re.compile(f"{RIGHT_TO_LEFT.pattern[:-1]}{CLUSTERED.pattern[1:]}")
 
 
-def read_spans(maker: WordMaker, is_shattered: bool) -> list[Span]:
+def read_spans(maker: WordMaker, is_fragmented: bool) -> list[Span]:
     if UNSPACED.search(maker.text):
-        return without_ruby(_by_columns(maker) or _by_lines(maker, is_shattered))
-    if is_shattered or _SHAPED.search(maker.text):
-        return _by_lines(maker, is_shattered)
+        return without_ruby(_by_columns(maker) or _by_lines(maker, is_fragmented))
+    if is_fragmented or _SHAPED.search(maker.text):
+        return _by_lines(maker, is_fragmented)
     return SpanReader(maker, maker.text).spans()
 
 
 def _by_columns(maker: WordMaker) -> list[Span]:
-    """Returns nothing unless some of the text is written downwards."""
+    """Returns the spans of a page with vertical writing, or an empty list if it has none."""
     if not vertical.may_be_vertical(maker.text, maker.glyphs):
         return []
     drawn = DrawnText(maker.glyphs)
@@ -37,11 +37,11 @@ def _by_columns(maker: WordMaker) -> list[Span]:
     return columns and columns + glyph_rows.words_of(rest, bool(RIGHT_TO_LEFT.search(maker.text)))
 
 
-def _by_lines(maker: WordMaker, is_shattered: bool) -> list[Span]:
+def _by_lines(maker: WordMaker, is_fragmented: bool) -> list[Span]:
     drawn, has_right_to_left = DrawnText(maker.glyphs), bool(RIGHT_TO_LEFT.search(maker.text))
 
     def needs_glyphs(line: str) -> bool:
-        if is_shattered or _SHAPED.search(line) or (drawn.has_replacements and UNSPACED.search(line)):
+        if is_fragmented or _SHAPED.search(line) or (drawn.has_replacements and UNSPACED.search(line)):
             return True
         return has_right_to_left and bool(glyph_rows.STOP_ON_THE_LEFT.match(line))
 

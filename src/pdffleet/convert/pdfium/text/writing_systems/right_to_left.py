@@ -1,7 +1,7 @@
-"""Words from a line that has right-to-left letters.
+"""Builds the words of a line that has right-to-left letters.
 
-PDFium reorders such a line only in part, and reverses the letters of a ligature. So its order is dropped, and the
-words are rebuilt from where each glyph stands.
+PDFium reorders such a line only in part, and reverses the letters of a ligature. Its order is therefore ignored, and
+the words are rebuilt from each glyph's position.
 """
 
 import unicodedata
@@ -24,7 +24,7 @@ _WORD_LIGATURES = frozenset(["الله", "لله", "ریال", "ريال"])
 
 
 def visual_words(glyphs: list[Glyph]) -> list[Word]:
-    """The words of one line from left to right, each spelled in logical order. A change of direction ends a word."""
+    """Returns a line's words from left to right, each spelled in logical order. A change of direction ends a word."""
     words: list[Word] = []
     space, previous_kind = None, ""
     for cluster in sorted(_clusters(glyphs), key=lambda cluster: cluster.x0 + cluster.x1):
@@ -60,7 +60,7 @@ def _kind(text: str) -> str:
 
 
 def _clusters(glyphs: list[Glyph]) -> list[Word]:
-    """Characters that share a box are one glyph, and a vowel mark belongs to the letter that it stands on."""
+    """Merges the characters that share a box into one glyph, and attaches each vowel mark to its nearest letter."""
     clusters: list[Word] = []
     marks: list[Word] = []
     previous = None
@@ -87,7 +87,7 @@ def _clusters(glyphs: list[Glyph]) -> list[Word]:
 
 
 def _is_backwards(ligature: str) -> bool:
-    """PDFium reverses a ligature that the font spells out, but not one that it gives as a presentation form."""
+    """Returns whether PDFium has reversed the ligature, as it does unless the font gives a presentation form."""
     if ligature in _WORD_LIGATURES or ligature[::-1] in _WORD_LIGATURES:
         return ligature not in _WORD_LIGATURES
     return len(ligature) <= 3 and ligature[0] in _NEVER_JOINED_ONWARDS and ligature[-1] in _JOINED_ONWARDS

@@ -1,4 +1,4 @@
-"""Ruby: the small kana or bopomofo beside an ideograph that say how it is read. Left in, they cut every sentence."""
+"""Removes ruby: the small kana or bopomofo that give an ideograph's reading, and would interrupt every sentence."""
 
 import bisect
 import re

@@ -1,4 +1,4 @@
-"""Chinese and Japanese that is written downwards.
+"""Reads vertical Chinese and Japanese.
 
 Its glyphs stand upright, one under another. Each column becomes a line at 270 degrees, so that layout reads the columns
 from right to left as it reads lines from top to bottom.
@@ -23,27 +23,27 @@ DOWNWARDS = 270  # degrees
 _ASCENT = 0.88  # of an ideograph's square
 _BASELINE = 0.38  # left of a column's middle
 _OFF_AXIS = 0.3  # the glyphs of one column have their middles this near
-_SHORTEST_STEP, _LONGEST_STEP = 0.4, 1.15  # down a column; the lines of level text are further apart
+_SHORTEST_STEP, _LONGEST_STEP = 0.4, 1.15  # down a column; the lines of horizontal text are further apart
 _WIDEST_INSET = 1.6  # of digits that are set across a column
 
-_FEWEST_STACKED = 3  # glyphs, to tell a column from a narrow cell of level text
-_SAMPLING = 4  # one pair of neighbours in so many is looked at
+_FEWEST_STACKED = 3  # glyphs needed to tell a column from a narrow cell of horizontal text
+_SAMPLING = 4  # one pair of neighbours in this many is checked
 _PAIR = re.compile(rf"({UNSPACED.pattern})\s*({UNSPACED.pattern})")
 _VERTICAL_FORMS = re.compile("[\ufe10-\ufe18\ufe31-\ufe44\ufe47\ufe48]")
 
 
 def may_be_vertical(text: str, glyphs: Glyphs) -> bool:
-    """Takes a quick look, which spares level text the cost of reading each glyph."""
+    """Returns whether a sample of the text runs downwards. This avoids reading horizontal text glyph by glyph."""
     for pair in itertools.islice(_PAIR.finditer(text), 0, None, _SAMPLING):
         (x, y), (next_x, next_y) = glyphs.origin(pair.start(1)), glyphs.origin(pair.start(2))
         if abs(next_x - x) < y - next_y and (setting := glyphs.setting(pair.start())):
-            if _is_step_down(next_x - x, y - next_y, setting.type.size):
+            if _is_step_down(next_x - x, y - next_y, setting.format.size):
                 return True
     return False
 
 
 def columns_and_rest(glyphs: list[Glyph]) -> tuple[list[Word], list[Glyph]]:
-    """The words of the columns, and the glyphs of level text. `glyphs` are in the order of drawing."""
+    """Returns the words in vertical columns, and the glyphs of horizontal text. `glyphs` are in drawing order."""
     runs = runs_of(runs_of(glyphs, _is_beside), _is_under)
     stacked = [_stacked(run) for run in runs]
     is_vertical_page = 2 * sum(stacked) > sum(bool(UNSPACED.match(glyph.word.text)) for glyph in glyphs)
@@ -58,7 +58,7 @@ def columns_and_rest(glyphs: list[Glyph]) -> tuple[list[Word], list[Glyph]]:
 
 
 def _is_beside(cell: list[Glyph], glyph: Glyph) -> bool:
-    """Upright glyphs that stand side by side are one cell: a line of level text, or digits across a column."""
+    """Returns whether the glyph continues a cell sideways, as in a horizontal line or digits set across a column."""
     previous, one, other = cell[-1], cell[-1].word, glyph.word
     across, down = glyph.origin[0] - previous.origin[0], previous.origin[1] - glyph.origin[1]
     is_alike = not one.angle and not other.angle and one.size == other.size
@@ -80,7 +80,7 @@ def _fits_a_column(cell: list[Glyph]) -> bool:
 
 
 def _is_ideographic(run: list[list[Glyph]]) -> bool:
-    """Not a page number, say."""
+    """Returns whether the run has an ideograph or rotated text, unlike a page number."""
     return any(cell[0].word.angle or _is_square(cell) for cell in run)
 
 
@@ -90,7 +90,7 @@ def _is_square(cell: list[Glyph]) -> bool:
 
 
 def _stacked(run: list[list[Glyph]]) -> int:
-    """How many ideographs and kana stand close under or over another."""
+    """Returns how many ideographs and kana stand directly under or over another."""
     steps = [
         _is_square(above) and _is_square(cell) and _is_step_down(0, _top(cell) - _top(above), cell[0].word.size)
         for above, cell in itertools.pairwise(run)
@@ -103,7 +103,7 @@ def _is_step_down(across: float, down: float, size: float) -> bool:
 
 
 def _axis(cell: list[Glyph]) -> float:
-    """The page's x of its middle."""
+    """Returns the x of the cell's centre on the page."""
     first, last = cell[0].word, cell[-1].word
     if first.angle:
         return -first.y + _BASELINE * first.size
@@ -111,7 +111,7 @@ def _axis(cell: list[Glyph]) -> float:
 
 
 def _top(cell: list[Glyph]) -> float:
-    """Down the page."""
+    """Returns the y of the cell's top, growing down the page."""
     word = cell[0].word
     return word.x0 if word.angle else -cell[0].origin[1] - _ASCENT * word.size
 
@@ -126,13 +126,13 @@ def _as_line(run: list[list[Glyph]]) -> list[Word]:
             line.append(replace(word, y=baseline))
         else:
             text = "".join([glyph.word.text for glyph in cell])
-            text = _VERTICAL_FORMS.sub(lambda form: _level_form(form[0]), text)
+            text = _VERTICAL_FORMS.sub(lambda form: _horizontal_form(form[0]), text)
             top = _top(cell)
             line.append(replace(word, text=text, x0=top, x1=top + word.size, y=baseline, angle=DOWNWARDS))
     return line
 
 
-def _level_form(form: str) -> str:
-    """Unicode gives the narrow sign, where the text had the wide one."""
+def _horizontal_form(form: str) -> str:
+    """Returns the horizontal, full-width form of a vertical punctuation mark. NFKC alone gives the narrow form."""
     sign = unicodedata.normalize("NFKC", form)
     return chr(ord(sign) + ord("！") - ord("!")) if sign.isascii() and len(sign) == 1 else sign

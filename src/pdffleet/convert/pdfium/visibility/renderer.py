@@ -1,4 +1,4 @@
-"""Drawings of part of a page, with and without some of its text, and what they show at a place."""
+"""Renders part of a page with and without some of its text, to measure what is visible at a position."""
 
 import functools
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _PIXELS_A_POINT = 2
 _FAINTEST = 8  # the contrast or the opacity at which text just fails to show
 _FLAT = 24  # by which plain paper or a plain box varies
 
-_LEAST_PAPER = 0.35  # of a printed word's box
+_LEAST_PAPER = 0.35  # the least share of a printed word's box that is background
 _EDGES_A_LETTER = 0.6  # in each row of pixels of a printed word, at least
 
 _IS_INK = [255 * (level > _FAINTEST) for level in range(256)]
@@ -26,8 +26,8 @@ _LEAST_CHANGE = [level * _FAINTEST // 255 for level in range(256)]  # the rim of
 _IS_NONE = [255] + [0] * 255
 
 
-class Proof:
-    """Where some texts have ink, and where that ink does not change the page."""
+class InkMasks:
+    """Two masks for a group of texts: where they have ink, and where that ink does not change the rendered page."""
 
     def __init__(self, ink: Image.Image, before: Image.Image, after: Image.Image) -> None:
         change = functools.reduce(ImageChops.lighter, ImageChops.difference(before, after).split())
@@ -35,27 +35,27 @@ class Proof:
         self.lost = ImageChops.darker(self.ink, ImageChops.subtract(change, ink.point(_LEAST_CHANGE)).point(_IS_NONE))
 
 
-class Proofs:
-    """All boxes are upright for level text, whatever the page's rotation."""
+class AreaRenderer:
+    """Renders one area of a page in several ways. All boxes are in unrotated coordinates, whatever its rotation."""
 
     def __init__(self, page: Page, area: Box, with_notes: bool) -> None:
         self._page, self._with_notes = page, with_notes
         self._window = Window(page, area, _PIXELS_A_POINT)
 
-    def of(self, rounds: Sequence[list[PageObject]]) -> list[Proof]:
-        """Adds the texts to the page round by round, so that one that is drawn twice does not hide itself."""
-        objects, proofs = self._page.objects, []
+    def masks_of(self, rounds: Sequence[list[PageObject]]) -> list[InkMasks]:
+        """Returns each round's masks. Rounds are added in turn, so that text drawn twice does not hide itself."""
+        objects, masks = self._page.objects, []
         pages = [self._without([text for later in rounds[at:] for text in later]) for at in range(len(rounds) + 1)]
         with switched(objects.texts + objects.graphics, on=False):
             for texts, before, after in zip(rounds, pages, pages[1:], strict=False):
                 with switched(texts, on=True):
-                    proofs.append(Proof(self._ink(), before, after))
-        return proofs
+                    masks.append(InkMasks(self._ink(), before, after))
+        return masks
 
-    def share_lost(self, proof: Proof, box: Box) -> float | None:
+    def share_lost(self, masks: InkMasks, box: Box) -> float | None:
         """Returns the share of the ink in a box that does not show, or None if there is no ink."""
-        ink = self._crop(proof.ink, box).histogram()[255]
-        return self._crop(proof.lost, box).histogram()[255] / ink if ink else None
+        ink = self._crop(masks.ink, box).histogram()[255]
+        return self._crop(masks.lost, box).histogram()[255] / ink if ink else None
 
     def is_flat(self, box: Box) -> bool:
         darkest, lightest = self._levels(box)
@@ -65,8 +65,8 @@ class Proofs:
         return self._levels(box)[1]
 
     def has_print(self, word: Box, letters: int) -> bool:
-        """Tells whether the graphics show strokes on paper there, and not a photograph, a rule or nothing."""
-        image = self._crop(self._ground, word)
+        """Returns whether the graphics in a word's box look like print, and not a photograph, a rule or nothing."""
+        image = self._crop(self._background, word)
         if (image.height > image.width) == (letters > 1):  # it runs up or down the page
             image = image.transpose(Image.Transpose.TRANSPOSE)
         levels, edges = image.histogram(), raster.edges_of(image).histogram()[255]
@@ -77,8 +77,8 @@ class Proofs:
         return self._crop(self._all_ink, box).getbbox() is not None
 
     @functools.cached_property
-    def _ground(self) -> Image.Image:
-        """The page with no text, in grey. Letters that stand for no text are graphics."""
+    def _background(self) -> Image.Image:
+        """The area in grey, without its text. Letters whose text a searchable PDF has blanked count as graphics."""
         return self._without([text for text in self._page.objects.texts if not is_only_ink(text)]).convert("L")
 
     @functools.cached_property
@@ -90,7 +90,7 @@ class Proofs:
         return Image.frombytes("L", self._window.size, self._window.drawn(TRANSPARENT)[3::4])
 
     def _levels(self, box: Box) -> tuple[int, int]:
-        levels = self._crop(self._ground, box).tobytes()
+        levels = self._crop(self._background, box).tobytes()
         return min(levels), max(levels)
 
     def _without(self, texts: list[PageObject]) -> Image.Image:

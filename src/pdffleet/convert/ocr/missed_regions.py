@@ -1,4 +1,4 @@
-"""Reads what Tesseract's search for text passes over: a lone figure in a cell, a page number, now and then a line."""
+"""Reads the regions that Tesseract's layout analysis misses: a lone number in a cell, a page number, a whole line."""
 
 import math
 from itertools import compress, pairwise
@@ -7,41 +7,43 @@ from statistics import median
 from PIL import Image
 
 from pdffleet.convert.marks import Box
-from pdffleet.convert.ocr import figures, hocr
-from pdffleet.convert.ocr.figures import CERTAIN, FIGURE
+from pdffleet.convert.ocr import hocr, numerals
+from pdffleet.convert.ocr.numerals import CERTAIN, NUMBER
 from pdffleet.convert.ocr.runs import pixels_of, runs_in
 from pdffleet.convert.spatial_index import SpatialIndex
 
 # Heights of the page's usual line.
 _LOWEST, _TALLEST, _TALLEST_INITIAL = 0.42, 2.0, 7.0
-_LOWEST_CAPITAL = 0.65  # what is lower may be a word of small letters
+_LOWEST_CAPITAL = 0.65  # anything lower may be a word in lower case
 _WORD_GAP, _WIDEST_SPACE = 0.8, 1.3
 _THICKEST_DASH, _WIDEST_DASH = 0.25, 1.3
 
-_COARSE = 3  # pixels at a time, in the search for ink
+_COARSE = 3  # the downscaling factor in the search for ink
 
-# Of 255: a pixel of a sign, one of faint print, and a coarse one with some print in it.
+# Grey levels of 255: a pixel of a sign, a pixel of faint print, and a downscaled pixel with some print in it.
 _DASH, _DARK, _TOUCHED = 150, 210, 220
 _DOUBTFUL = 60  # Tesseract's confidence
 _LONE, _SHORT, _CELL = 2, 4, 12  # characters
-_TALLEST_PAIR = 2  # times its width. A taller pair of figures stands in two rows
-_MOST_SCRAPS = 500
+_TALLEST_PAIR = 2  # times its width; a taller pair of digits stands in two rows
+_MOST_REGIONS = 500
 
 
-def completed(phrases: list[hocr.Line], image: Image.Image, read: figures.Reader) -> list[hocr.Line]:
-    """Each scrap of ink that no sure phrase accounts for is read by itself."""
+def completed(phrases: list[hocr.Line], image: Image.Image, read: numerals.Reader) -> list[hocr.Line]:
+    """Returns the phrases, after reading separately each region of ink that no confident phrase accounts for."""
     if not (heights := [each.height for each in phrases for word in each.words if word.confidence > _DOUBTFUL]):
         return phrases
     usual = median(heights)
-    verdicts = [_is_sure(phrase, usual) and not _is_part_of_a_figure(phrase, image) for phrase in phrases]
+    verdicts = [_is_sure(phrase, usual) and not _is_part_of_a_number(phrase, image) for phrase in phrases]
     sure = list(compress(phrases, verdicts))
     unsure = [phrase for phrase, is_sure in zip(phrases, verdicts, strict=True) if not is_sure and not phrase.angle]
     runs = _unread_ink(sure, image, usual)
-    likely = [box for box in runs if _may_be_text(box, sure, usual)][:_MOST_SCRAPS]
-    scraps = [box.grown(2, 2).cut_to(Box(0, 0, *image.size)) for box in likely]
+    likely = [box for box in runs if _may_be_text(box, sure, usual)][:_MOST_REGIONS]
+    regions = [box.grown(2, 2).cut_to(Box(0, 0, *image.size)) for box in likely]
     found = []
-    for scrap, words in zip(scraps, figures.read_closely(scraps, image, read, _LOWEST_CAPITAL * usual), strict=True):
-        if words and _is_text(line := hocr.Line(words, max(usual, scrap.height), 0), scrap, usual):
+    for region, words in zip(
+        regions, numerals.read_closely(regions, image, read, _LOWEST_CAPITAL * usual), strict=True
+    ):
+        if words and _is_text(line := hocr.Line(words, max(usual, region.height), 0), region, usual):
             found.append(line)
     read_again = SpatialIndex([line.box for line in found])
     standing = [each for each in unsure if not read_again.meeting(each.box)]
@@ -49,17 +51,17 @@ def completed(phrases: list[hocr.Line], image: Image.Image, read: figures.Reader
     return kept + _dashes(runs, kept, usual)
 
 
-def _is_text(phrase: hocr.Line, scrap: Box, usual: float) -> bool:
+def _is_text(phrase: hocr.Line, region: Box, usual: float) -> bool:
     text = "".join(word.text for word in phrase.words)
     if median(word.confidence for word in phrase.words) <= _DOUBTFUL:
         return False
-    return len(text) == 1 and text.isupper() if scrap.height > _TALLEST * usual else any(map(str.isalnum, text))
+    return len(text) == 1 and text.isupper() if region.height > _TALLEST * usual else any(map(str.isalnum, text))
 
 
-def _is_part_of_a_figure(phrase: hocr.Line, image: Image.Image) -> bool:
-    """Ink just beside a figure may be its minus, or the rest of it: aligned points can pass for a column's edge."""
-    first = "".join(word.text for word in phrase.words[: 2 if phrase.words[0].text == "-" else 1])  # a point, perhaps
-    if phrase.angle or not FIGURE.fullmatch(first.replace(".", "0")):
+def _is_part_of_a_number(phrase: hocr.Line, image: Image.Image) -> bool:
+    """Returns whether a number has ink just beside it, which may be its minus or its remaining digits."""
+    first = "".join(word.text for word in phrase.words[: 2 if phrase.words[0].text == "-" else 1])  # "-" may be a point
+    if phrase.angle or not NUMBER.fullmatch(first.replace(".", "0")):
         return False
     box, gap = phrase.box, _WORD_GAP * phrase.height
     before, after = (
@@ -71,8 +73,8 @@ def _is_part_of_a_figure(phrase: hocr.Line, image: Image.Image) -> bool:
 
 
 def _dashes(runs: list[Box], phrases: list[hocr.Line], usual: float) -> list[hocr.Line]:
-    """Those that stand for a missing figure, in a row that has others."""
-    cells = SpatialIndex([each.box for each in phrases if not each.angle and FIGURE.fullmatch(each.words[0].text)])
+    """Returns the dashes that stand for a missing number, in a row that has other numbers."""
+    cells = SpatialIndex([each.box for each in phrases if not each.angle and NUMBER.fullmatch(each.words[0].text)])
     dashes = []
     for run in [run for run in runs if run.height <= _THICKEST_DASH * usual < run.width <= _WIDEST_DASH * usual]:
         level = cells.meeting(run.grown(math.inf, 0))
@@ -83,16 +85,16 @@ def _dashes(runs: list[Box], phrases: list[hocr.Line], usual: float) -> list[hoc
 
 
 def _is_sure(phrase: hocr.Line, usual: float) -> bool:
-    """A column of figures may have been read as a line that runs down the page."""
+    """Returns whether a phrase needs no rereading. A column of digits may have been misread as a vertical line."""
     confidence, length = max(word.confidence for word in phrase.words), sum(len(word.text) for word in phrase.words)
     if phrase.angle:
         return any(word.confidence > _DOUBTFUL and len(word.text) >= _SHORT for word in phrase.words)
     if length <= _LONE:
         box = phrase.words[0].box
-        is_sign = box.height < _LOWEST * usual  # a dash or a bullet, too low to be a scrap
+        is_sign = box.height < _LOWEST * usual  # a dash or a bullet, too low to be read again
         is_stacked = length == _LONE and box.height > _TALLEST_PAIR * box.width
         return is_sign or (confidence > CERTAIN and not is_stacked)
-    if all(FIGURE.fullmatch(word.text) for word in phrase.words):
+    if all(NUMBER.fullmatch(word.text) for word in phrase.words):
         return min(word.confidence for word in phrase.words) > CERTAIN
     return confidence > _DOUBTFUL or length > _CELL
 
@@ -113,7 +115,7 @@ def _may_be_text(box: Box, phrases: list[hocr.Line], usual: float) -> bool:
 
 
 def _may_be_an_initial(box: Box, phrases: list[hocr.Line], usual: float) -> bool:
-    """Several lines start just to its right."""
+    """Returns whether the box may be a drop cap: it is tall, and several lines start just to its right."""
     if not _TALLEST * usual < box.height < _TALLEST_INITIAL * usual:
         return False
     beside = Box(box.x1 - usual / 2, box.top, box.x1 + 2 * usual, box.bottom)

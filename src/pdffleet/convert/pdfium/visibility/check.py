@@ -1,4 +1,4 @@
-"""Makes the text that is read from a page what a reader sees there."""
+"""Makes a page's extracted text match what a reader sees: drops hidden text, and marks redactions and strikes."""
 
 from collections.abc import Callable
 from operator import attrgetter
@@ -19,13 +19,13 @@ Found = TypeVar("Found")
 
 
 class Attempt(Protocol):
-    """Does work that draws the page. It returns None where that has hung or crashed before."""
+    """Runs work that renders the page, or returns None if that work has hung or crashed before."""
 
     def __call__(self, work: Callable[[], Found], /) -> Found | None: ...
 
 
-class Sight:
-    """Make it before the page is flattened, and call its methods in turn."""
+class VisibilityCheck:
+    """One page's check for hidden and struck text. Create it before flattening, and call its methods in order."""
 
     def __init__(self, page: Page, attempt: Attempt) -> None:
         self.warnings: list[WarningCase] = []
@@ -33,7 +33,7 @@ class Sight:
         self._annotations = read_annotations(page)
         self._holes: list[holes.Hole] = []
 
-    def take_out_hidden(self, glyphs: Glyphs) -> None:
+    def remove_hidden(self, glyphs: Glyphs) -> None:
         suspects = Suspects(glyphs, self._page.visible_box(), self._annotations.covers)
         doubted, faded = suspects.find()
         if not doubted and not faded:
@@ -46,24 +46,24 @@ class Sight:
         glyphs.hide(hidden.glyphs)
 
     def marked(self, spans: list[Span], drawing: Drawing, angle: int) -> list[Span]:
-        """Returns the spans with their redactions marked, and those that are struck out."""
-        spans = holes.mended(spans, self._holes, drawing)
-        spans = holes.mended(spans, bars := holes.black_bars(drawing, spans, angle), drawing)
+        """Returns the spans, with redactions and struck-out text marked."""
+        spans = holes.repaired(spans, self._holes, drawing)
+        spans = holes.repaired(spans, bars := holes.black_bars(drawing, spans, angle), drawing)
         self._holes += bars
         if signs := comparisons.signs_in_doubt(spans):
             self._attempt(lambda: comparisons.set_as_drawn(signs, self._page))
-        level = [span for span in spans if span.angle == angle]
+        parallel = [span for span in spans if span.angle == angle]
         strokes = [frame.upright(rect, angle) for rect in self._annotations.strokes]
-        if found := strikes.drawn_strikes(drawing, strokes, level):
+        if found := strikes.drawn_strikes(drawing, strokes, parallel):
             shown = self._attempt(lambda: strikes.shown_among(found, self._page, angle, bool(strokes)))
             if shown is None:
                 self.warnings = ["hidden_text:unjudged"]
             found = shown or []
-        found += strikes.marked_strikes([frame.upright(rect, angle) for rect in self._annotations.struck], level)
+        found += strikes.marked_strikes([frame.upright(rect, angle) for rect in self._annotations.struck], parallel)
         return strikes.with_strikes(spans, found, drawing)
 
-    def links_that_show(self, links: list[tuple[frame.Rect, str]]) -> list[tuple[frame.Rect, str]]:
-        """An address would give away the text that its link lies on."""
+    def visible_links(self, links: list[tuple[frame.Rect, str]]) -> list[tuple[frame.Rect, str]]:
+        """Returns the links that lie on no hidden text, since a link's URL would give that text away."""
         places = SpatialIndex([holes.line_through(hole.span).turned(hole.span.angle) for hole in self._holes])
         return [link for link in links if not places.meeting(frame.upright(link[0], 0).grown(-2, 0))]
 

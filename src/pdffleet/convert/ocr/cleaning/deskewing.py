@@ -1,4 +1,4 @@
-"""Turns a scan so that its lines are level."""
+"""Deskews a scan: rotates it so that its lines are horizontal."""
 
 import functools
 import math
@@ -10,22 +10,22 @@ from pdffleet.convert.pdfium.images import raster
 
 # Slopes, in thousandths.
 _STEEPEST = 180  # ten degrees
-_STEPS = (12, 3, 1)  # of the search
-_LEAST_SLOPE = 3  # less moves no line by more than two points across a page, and turning blurs
+_STEPS = (12, 3, 1)  # step sizes of the search, from coarse to fine
+_LEAST_SLOPE = 3  # less moves no line by more than two points across a page, and rotating blurs the image
 
-_COLUMNS_AT_ONCE = 24  # pixels of the survey
-_LEAST_PARTING = 0.012  # between the slopes of two pages
-_FEWEST_BANDS = 20  # of print, for a slope to be sure
+_COLUMNS_AT_ONCE = 24  # pixels of the thumbnail
+_LEAST_SLOPE_DIFFERENCE = 0.012  # the least difference in slope for two facing pages to be deskewed separately
+_FEWEST_BANDS = 20  # bands of print needed to trust a slope
 
 
-class Level(NamedTuple):
+class Deskewed(NamedTuple):
     image: Image.Image
-    slope: float  # that the lines had
+    slope: float  # the slope that the lines had before
     margin: int  # pixels that were added all round, for the corners
-    slopes_of_halves: tuple[float, float] | None = None  # of an open book, whose own slope is then 0
+    slopes_of_halves: tuple[float, float] | None = None  # for two facing pages, in which case `slope` is 0
 
     def as_scanned(self, x: float, y: float) -> tuple[float, float]:
-        """Returns where a pixel was before the image was levelled."""
+        """Returns where a pixel was before the image was deskewed."""
         slope, middle_x, middle_y = self.slope, self.image.width / 2, self.image.height / 2
         if self.slopes_of_halves:
             left, right = self.slopes_of_halves
@@ -33,19 +33,19 @@ class Level(NamedTuple):
         return x - self.margin - slope * (y - middle_y), y - self.margin + slope * (x - middle_x)
 
 
-def of_sheet(image: Image.Image, survey: Image.Image) -> Level:
-    """The two pages of an open book may lean different ways. Each is then levelled where it lies."""
+def of_sheet(image: Image.Image, thumbnail: Image.Image) -> Deskewed:
+    """Returns the deskewed image. Two facing pages that lean different ways are each deskewed in place."""
     if image.width > image.height > 1:
-        halves = _halves(survey)
+        halves = _halves(thumbnail)
         left, right = map(slope_of_lines, halves)
         are_sure = (len(raster.bands_of_print(each)) > _FEWEST_BANDS for each in halves)
-        if abs(left - right) > _LEAST_PARTING and all(are_sure):
+        if abs(left - right) > _LEAST_SLOPE_DIFFERENCE and all(are_sure):
             sheet = image.copy()
             for half, slope, x in zip(_halves(image), (left, right), (0, image.width // 2), strict=True):
-                level, _, margin, _ = levelled(half, slope)
-                sheet.paste(level.crop((margin, margin, margin + half.width, margin + half.height)), (x, 0))
-            return Level(sheet, 0, 0, (left, right))
-    return levelled(image, slope_of_lines(survey))
+                rotated, _, margin, _ = deskewed(half, slope)
+                sheet.paste(rotated.crop((margin, margin, margin + half.width, margin + half.height)), (x, 0))
+            return Deskewed(sheet, 0, 0, (left, right))
+    return deskewed(image, slope_of_lines(thumbnail))
 
 
 def _halves(image: Image.Image) -> list[Image.Image]:
@@ -53,9 +53,9 @@ def _halves(image: Image.Image) -> list[Image.Image]:
     return [image.crop((0, 0, middle, image.height)), image.crop((middle, 0, image.width, image.height))]
 
 
-def slope_of_lines(survey: Image.Image) -> float:
-    """Level lines make the sharpest stripes when each row is summed."""
-    edges = raster.edges_of(survey).reduce((_COLUMNS_AT_ONCE, 1))
+def slope_of_lines(thumbnail: Image.Image) -> float:
+    """Returns the slope of the text lines: the shear that gives the sharpest stripes when each pixel row is summed."""
+    edges = raster.edges_of(thumbnail).reduce((_COLUMNS_AT_ONCE, 1))
 
     @functools.cache
     def sharpness(thousandths: int) -> float:
@@ -71,13 +71,13 @@ def slope_of_lines(survey: Image.Image) -> float:
     return best / 1000 if abs(best) >= _LEAST_SLOPE else 0
 
 
-def levelled(image: Image.Image, slope: float) -> Level:
-    """About its middle, as `skew.shift` undoes it."""
+def deskewed(image: Image.Image, slope: float) -> Deskewed:
+    """Returns the image rotated about its centre to remove `slope`. `skew.shift` is the inverse."""
     if not slope:
-        return Level(image, 0, 0)
+        return Deskewed(image, 0, 0)
     margin = round(abs(slope) * max(image.size) / 2)
     width, height = image.width + 2 * margin, image.height + 2 * margin
     turn = (1, -slope, slope * height / 2 - margin, slope, 1, -slope * width / 2 - margin)
     paper = int(ImageStat.Stat(image.reduce(8)).median[0])
-    level = image.transform((width, height), Image.Transform.AFFINE, turn, Image.Resampling.BICUBIC, fillcolor=paper)
-    return Level(level, slope, margin)
+    rotated = image.transform((width, height), Image.Transform.AFFINE, turn, Image.Resampling.BICUBIC, fillcolor=paper)
+    return Deskewed(rotated, slope, margin)

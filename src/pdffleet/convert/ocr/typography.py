@@ -1,4 +1,4 @@
-"""Tesseract names no font. The size and weight of type, which layout needs, are measured from the ink."""
+"""Measures the font size and weight of OCR's words from their ink. Layout needs them, and Tesseract gives neither."""
 
 import itertools
 import math
@@ -15,7 +15,7 @@ from pdffleet.convert.ocr.runs import pixels_of
 from pdffleet.model.content.page import PLAIN, Style
 
 _BOLD = Style(bold=True)
-_LOGO = Style(pictorial=True)  # at the body's size, so that it is neither a heading nor the title
+_LOGO = Style(pictorial=True)  # given the body's font size, so that it is neither a heading nor the title
 _TALL = re.compile("[A-Zbdfhkl0-9А-Я]")
 _TALLER = re.compile(r"[(){}\[\]|/À-ÞĀ-žЁЙ$]")
 _FULL_WIDTH = "()?!:"  # among ideographs, though Tesseract gives their narrow forms
@@ -26,34 +26,34 @@ _LINE_HEIGHT = 0.92  # from ascenders to descenders
 _ASCENT, _DESCENT = 0.8, 0.22
 _BEARING = 0.04  # between a word's ink and its edge
 
-_SAME_SIZE = 0.11  # a pixel more or less, in small print
+_SAME_SIZE = 0.11  # relative difference in size: about one pixel, in small print
 _SAME_SIZE_OF_FEW_WORDS, _FEW_WORDS = 0.15, 2
-_HEAVIER = 1.27  # than the page's usual stroke for its size
-_HEAVIER_ALONE = 1.38  # one word is measured less surely
+_HEAVIER = 1.27  # a bold stroke is this many times the page's usual stroke for its size
+_HEAVIER_ALONE = 1.38  # higher for a single word, which is measured less reliably
 
 
 def words_of(lines: list[hocr.Line], image: Image.Image) -> list[Word]:
-    """Their lengths are pixels, and their angles are those in the image."""
+    """Returns the lines' words with their font size and style. Lengths are in pixels, and angles are the image's."""
     ink = image.point(lambda level: 255 * (level < 150))
-    mended = [misreadings.mended(line, _size_of(line), ink) for line in lines]
-    phrases = [phrase for phrase in mended if not misreadings.is_noise(phrase)]
+    corrected = [misreadings.corrected(line, _size_of(line), ink) for line in lines]
+    phrases = [phrase for phrase in corrected if not misreadings.is_noise(phrase)]
     sizes = _evened([_size_of(phrase) for phrase in phrases], [len(phrase.words) for phrase in phrases])
     styles = [_BOLD if is_bold else PLAIN for is_bold in _bold_among(phrases, sizes, ink)]
     usual = median([size for phrase, size in zip(phrases, sizes, strict=True) for _ in phrase.words] or [1])
     for at, phrase in enumerate(phrases):
         if misreadings.is_logo(phrase, sizes[at] / usual):
             sizes[at], styles[at] = usual, _LOGO
-    return list(itertools.chain(*map(_set, phrases, sizes, styles)))
+    return list(itertools.chain(*map(_placed_words, phrases, sizes, styles)))
 
 
 def body_of(word: Word, margin: float = 0) -> Box:
-    """Returns its place on the unturned page, whatever its angle."""
+    """Returns the word's bounding box in the unrotated page's coordinates, whatever the word's angle."""
     box = Box(word.x0, word.y - _ASCENT * word.size, word.x1, word.y + _DESCENT * word.size)
     return box.grown(margin * word.size, 0).turned(word.angle)
 
 
 def core_of(word: Word) -> Box:
-    """Returns the middle of its place, which its neighbours do not reach."""
+    """Returns the middle third of the word's box, which its neighbours do not reach."""
     body = body_of(word)
     return body.grown(-body.width / 3, -body.height / 3)
 
@@ -68,7 +68,7 @@ def _size_of(phrase: hocr.Line) -> float:
 
 
 def _evened(sizes: list[float], counts: list[int]) -> list[float]:
-    """Sizes that differ by no more than the error of measuring become the commonest of them."""
+    """Returns the sizes, with those that differ only by measuring error replaced by the commonest of them."""
     uses: Counter[float] = Counter()
     for size, count in zip(sizes, counts, strict=True):
         uses[round(size)] += count
@@ -93,14 +93,14 @@ def _bold_among(phrases: list[hocr.Line], sizes: list[float], ink: Image.Image) 
     usual_size, usual_weight = median(size for size, _ in measured), median(stroke / size for size, stroke in measured)
 
     def is_bold(phrase: hocr.Line, size: float, stroke: float) -> bool:
-        expected = usual_weight * max(size, math.sqrt(size * usual_size))  # small type is cut, and scanned, heavier
+        expected = usual_weight * max(size, math.sqrt(size * usual_size))  # small fonts look heavier in a scan
         return stroke > expected * (_HEAVIER if len(phrase.words) > 1 else _HEAVIER_ALONE)
 
     return list(map(is_bold, phrases, sizes, strokes))
 
 
 def _stroke_of(phrase: hocr.Line, ink: Image.Image) -> float:
-    """That of its lighter half, since a paragraph may open in bold. 0 where it is too short to tell."""
+    """Returns the stroke width of a phrase's lighter half, as a paragraph may open in bold, or 0 if it is too short."""
     words = [word for word in phrase.words if sum(map(str.isalnum, word.text)) > 1]
     if phrase.angle or not words:
         return 0
@@ -109,13 +109,13 @@ def _stroke_of(phrase: hocr.Line, ink: Image.Image) -> float:
 
 
 def _stroke(ink: Image.Image) -> float:
-    """The mean width of the strokes: their area over half their outline."""
+    """Returns the mean width of the strokes: their area divided by half their outline."""
     sides = [ImageChops.difference(ink, ImageChops.offset(ink, *step)) for step in ((1, 0), (0, 1))]
     return 2 * ink.histogram()[255] / max(1, sum(side.histogram()[255] for side in sides))
 
 
-def _set(phrase: hocr.Line, size: float, style: Style) -> list[Word]:
-    """On one baseline, and with no word over another: Tesseract's boxes sometimes are."""
+def _placed_words(phrase: hocr.Line, size: float, style: Style) -> list[Word]:
+    """Returns the phrase's words on one baseline, and without the overlaps that Tesseract's boxes sometimes have."""
     baseline, bearing = median(word.baseline for word in phrase.words), _BEARING * size
     words: list[Word] = []
     for text, box, _, _ in phrase.words:
