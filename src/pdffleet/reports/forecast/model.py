@@ -114,6 +114,7 @@ def foretell(evidence: Evidence, options: Options, machine: Machine) -> Forecast
 
 
 def _received(each: Observation) -> int:
+    """Returns the size of the PDF as decoded, without any headers or landing pages."""
     return each.cost.received if each.cost else 0
 
 

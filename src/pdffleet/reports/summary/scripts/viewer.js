@@ -1,4 +1,5 @@
 // The viewer, which shows one line's page image beside its text. Both show the page that the URL names.
+// The URL holds the line's position in the list, so it opens another line once the list is edited above it.
 
 const viewer = byId("viewer");
 let viewed = {}; // what is in the viewer now

@@ -1,4 +1,8 @@
-"""Extracts the plain text of an output, page by page. scripts/formats.js finds the same pages for the viewer."""
+"""Extracts the plain text of an output, page by page. scripts/formats.js finds the same pages for the viewer.
+
+Footnote marks and the numbers of HTML lists are left out. Running lines stay, so a phrase is not found across one
+unless the job has --drop-running.
+"""
 
 import html
 import itertools
