@@ -1,6 +1,7 @@
-"""Turn PDFs into images, text, HTML, Markdown or JSON.
+"""Converts PDFs into images, text, HTML, Markdown or JSON.
 
-`convert_pdf` does one, `run` does a list, and `stream` gives a list's rows as they finish. Submodules are private.
+`convert_pdf` converts one PDF, `run` converts a list, and `stream` yields a list's rows as they finish. Submodules are
+private.
 """
 
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""Child processes that run a module of ours, and talk to their parent over two pipes."""
+"""Starts child processes that run a pdffleet module and talk to their parent over two pipes."""
 
 import contextlib
 import os
@@ -10,10 +10,11 @@ import weakref
 from typing import BinaryIO
 
 _children: "weakref.WeakSet[subprocess.Popen[bytes]]" = weakref.WeakSet()
-_starting = threading.Lock()  # a fork meanwhile would take along pipes that nobody knows of yet
-_ahead: "list[subprocess.Popen[bytes]]" = []  # a converter that nothing has asked for yet
+_starting = threading.Lock()  # held while a child starts; a fork then would inherit pipes that are not in `_children`
+_ahead: "list[subprocess.Popen[bytes]]" = []  # a converter that was started early and is still unused
 
-# One arena fits the memory limit. A bitmap's memory is kept for the next page, which spares thousands of page faults.
+# A single malloc arena keeps a converter within its memory limit. The high thresholds keep a bitmap's memory for the
+# next page, which avoids thousands of page faults.
 _MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "32000000", "MALLOC_TRIM_THRESHOLD_": "128000000"}
 
 
@@ -40,7 +41,7 @@ def start_child(module: str, **environment: str) -> "subprocess.Popen[bytes]":
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), **environment},
-            start_new_session=True,  # out of Ctrl-C's reach, and in one group with its Tesseract
+            start_new_session=True,  # Ctrl-C does not reach it, and its Tesseract shares its process group
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         _children.add(child)
@@ -49,7 +50,7 @@ def start_child(module: str, **environment: str) -> "subprocess.Popen[bytes]":
 
 def kill_group(leader: int) -> None:
     """Kills a child and its process group. Windows has no such groups, so there it kills the child alone."""
-    with contextlib.suppress(ProcessLookupError, PermissionError):  # it has ended already
+    with contextlib.suppress(ProcessLookupError, PermissionError):  # the child has already exited
         if sys.platform == "win32":
             os.kill(leader, signal.SIGTERM)
         else:
@@ -57,7 +58,7 @@ def kill_group(leader: int) -> None:
 
 
 def pipes_to_parent() -> tuple[BinaryIO, BinaryIO]:
-    """In a child: its input and its output, which no library can then wait on or print into."""
+    """Returns a child's pipes from and to its parent, and hides them from libraries that use stdin or stdout."""
     pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     for standard in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), standard)
@@ -65,16 +66,16 @@ def pipes_to_parent() -> tuple[BinaryIO, BinaryIO]:
 
 
 def leave_sigterm_to_parent() -> None:
-    """In a child: a service manager sends SIGTERM to every process, and a death by it would be blamed on a PDF."""
+    """Ignores SIGTERM in a child. A service manager signals every process, and the death would be blamed on a PDF."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
 def _after_fork_in_child() -> None:
-    """A fork's copy of a child's input would keep that child alive after its parent's death."""
+    """Detaches a forked process from our children, whose input pipes it would keep open after our death."""
     _starting.release()
     with open(os.devnull, "r+b") as nothing:
         for child in _children:
-            child.returncode = 0  # so it is neither killed nor waited for
+            child.returncode = 0  # so that the fork neither kills it nor waits for it
             for pipe in (child.stdin, child.stdout):
                 if pipe and not pipe.closed:  # closing it would take a lock that another thread may have held
                     os.dup2(nothing.fileno(), pipe.fileno(), inheritable=False)

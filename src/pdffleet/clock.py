@@ -1,17 +1,18 @@
-"""Time that stands still while the process is suspended, or the machine is asleep."""
+"""A clock that stands still while the process is suspended or the machine is asleep."""
 
 import threading
 import time
 
 
 class AwakeClock:
-    """Ask it several times within each `longest_step`: a longer gap is taken for a nap, and counts as one step.
+    """A clock that skips suspensions, so that they count against no timeout.
 
-    It starts at the time of day, so that a moment noted by one run means something to the next.
+    Call `now` several times within each `longest_step` seconds: a longer gap is taken for a suspension, and counts as
+    one step. The clock starts at the time of day, so that a time stored by one run is meaningful to the next.
     """
 
     def __init__(self, longest_step: float) -> None:
-        self.naps = 0
+        self.suspensions = 0
         self._longest_step = longest_step
         self._now = time.time()
         self._asked_at = time.monotonic()
@@ -22,6 +23,6 @@ class AwakeClock:
             before, self._asked_at = self._asked_at, time.monotonic()
             step = self._asked_at - before
             if step > self._longest_step:
-                self.naps += 1
+                self.suspensions += 1
             self._now += min(step, self._longest_step)
             return self._now

@@ -1,4 +1,4 @@
-"""What can go wrong: errors that end a command, and failures that cost one line."""
+"""The exceptions: errors that end a command, and failures that affect only one line of the list."""
 
 from typing import Literal
 
@@ -25,17 +25,17 @@ ErrorCode = Literal[
 
 HostSign = Literal[
     "answered",
-    "throttled",  # it asked us to slow down
-    "failing",  # it answered 5xx
-    "silent",  # it took the request and sent nothing, which may be the fault of that one link
-    "unreachable",  # no address, or no connection
+    "throttled",  # the host asked us to slow down
+    "failing",  # the host answered 5xx
+    "silent",  # the host accepted the request and sent nothing, which may be the fault of that one link
+    "unreachable",  # DNS or the connection failed
 ]
 
 ERROR_LOG = "errors.log"  # in the job's folder
 
 
 class PdffleetError(Exception):
-    """Ends a command. The message names the cause and the remedy."""
+    """The base class of errors that end a command. The message names the cause and the remedy."""
 
     exit_code = 1
 
@@ -45,7 +45,7 @@ class RunError(PdffleetError):
 
 
 class CredentialsError(RunError):
-    """The AWS credentials have expired or are not valid. No line is to blame, so those that are left stay undone."""
+    """The AWS credentials have expired or are not valid. The remaining lines stay waiting, and do not fail."""
 
 
 class UsageError(PdffleetError):
@@ -55,10 +55,10 @@ class UsageError(PdffleetError):
 
 
 class ConversionError(PdffleetError):
-    """`convert_pdf` met a bad link or PDF. `code` is what a row has as its `error`."""
+    """A bad link or PDF in `convert_pdf`. `code` is the error code that a row would have as its `error`."""
 
     def __init__(self, code: ErrorCode, message: str, http_status: int | None = None, retryable: bool = False) -> None:
-        super().__init__(code, message, http_status, retryable)  # pickle makes it again from these
+        super().__init__(code, message, http_status, retryable)  # pickle rebuilds the exception from these
         self.code = code
         self.message = message
         self.http_status = http_status
@@ -69,7 +69,7 @@ class ConversionError(PdffleetError):
 
 
 class Failure(Exception):
-    """A bad line, link or PDF. It becomes a row, and the job goes on."""
+    """A bad line, link or PDF. It becomes a failed row, and the job goes on."""
 
     def __init__(
         self,
@@ -79,11 +79,11 @@ class Failure(Exception):
         sign: HostSign | None = None,
         retry_after: float | None = None,
     ) -> None:
-        super().__init__(code, message, retryable, sign, retry_after)  # pickle makes it again from these
+        super().__init__(code, message, retryable, sign, retry_after)  # pickle rebuilds the exception from these
         self.code = code
         self.message = message
         self.retryable = retryable
-        self.sign = sign  # where it is not None, this outranks what the response shows
+        self.sign = sign  # the host's state; if set, it overrides what the response suggests
         self.retry_after = retry_after
 
     def reworded(self, message: str, code: ErrorCode | None = None) -> "Failure":
@@ -94,8 +94,8 @@ class Failure(Exception):
 
 
 def internal_error(error: Exception) -> tuple[Failure, str]:
-    """A fault of our own, as a row and as a traceback for the log."""
-    import traceback  # this module is the first that every process loads
+    """Returns the failure for the row and the traceback for the log, for a bug in pdffleet itself."""
+    import traceback  # imported late, because every process loads this module at its start
 
     message = (
         f"pdffleet itself failed on this line ({type(error).__name__}); the PDF may be fine. "

@@ -1,4 +1,4 @@
-"""Optional dependencies."""
+"""Imports optional dependencies, and says how to install one that is missing."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from pdffleet.errors import UsageError
 
 
 def parquet() -> Any:
-    """The pyarrow package, with its Parquet module loaded."""
+    """Returns the pyarrow package, with its Parquet module loaded."""
     try:
         import pyarrow.parquet
     except ImportError:

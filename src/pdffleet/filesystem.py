@@ -1,6 +1,6 @@
-"""Removes and renames files, waiting out Windows file locks, which hold while any program has a file open.
+"""Removes and renames files, retrying while Windows has them locked because another program has them open.
 
-A virus scanner, an indexer, a browser and a converter that has just been killed all let go within moments.
+Virus scanners, indexers, browsers and converters that were just killed all release a file within moments.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 _WAIT_SECONDS = 5
-# ERROR_ACCESS_DENIED is what replacing an open file gives. Then ERROR_SHARING_VIOLATION and ERROR_LOCK_VIOLATION.
+# Windows' ERROR_ACCESS_DENIED (from replacing an open file), ERROR_SHARING_VIOLATION and ERROR_LOCK_VIOLATION.
 _IN_USE = (5, 32, 33)
 
 AnyPath = str | os.PathLike[str]
@@ -23,11 +23,11 @@ def is_in_use(error: BaseException) -> bool:
 
 
 def replace(path: AnyPath, target: AnyPath) -> None:
-    _once_free(lambda: os.replace(path, target))
+    _retry_while_locked(lambda: os.replace(path, target))
 
 
 def remove(path: AnyPath) -> None:
-    _once_free(lambda: os.remove(path))
+    _retry_while_locked(lambda: os.remove(path))
 
 
 def aside_names(stem: str, ending: str) -> Iterator[str]:
@@ -44,7 +44,7 @@ def set_aside(path: Path) -> Path:
 
 
 def discard(path: AnyPath) -> None:
-    """For a file that does no harm where it is. It may be gone already, and is left if it stays in use."""
+    """Removes a file if possible. A file that is missing or stays locked is no error."""
     try:
         remove(path)
     except OSError as error:
@@ -53,15 +53,15 @@ def discard(path: AnyPath) -> None:
 
 
 def discard_folder(path: AnyPath) -> None:
-    """As much of it as can be removed."""
+    """Removes as much of a folder as possible, and ignores errors."""
     with contextlib.suppress(OSError):
-        _once_free(lambda: shutil.rmtree(path))
+        _retry_while_locked(lambda: shutil.rmtree(path))
     shutil.rmtree(path, ignore_errors=True)
 
 
 @contextlib.contextmanager
 def temporary_folder(parent: AnyPath | None = None) -> Iterator[str]:
-    """A `TemporaryDirectory` would fail the work that was done in it, over a file that it cannot remove."""
+    """Yields a temporary folder. Unlike `TemporaryDirectory`, it does not raise if a file cannot be removed."""
     path = tempfile.mkdtemp(prefix=".pdffleet-" if parent else "pdffleet-", dir=parent)
     try:
         yield path
@@ -70,23 +70,23 @@ def temporary_folder(parent: AnyPath | None = None) -> Iterator[str]:
 
 
 def is_denied(path: Path, access: int) -> bool:
-    """Tells whether the file is there and forbids the access. Opening it to see would drop this process's locks."""
+    """Returns whether the file exists and forbids the access. Opening it to check would drop this process's locks."""
     try:
         path.stat()
         is_allowed = os.access(path, access, effective_ids=os.access in os.supports_effective_ids)
-        return not is_allowed and path.exists()  # a log comes and goes
+        return not is_allowed and path.exists()  # a database's log file may vanish between the calls
     except OSError as error:
         return isinstance(error, PermissionError)
 
 
-def _once_free(change: Callable[[], object]) -> None:
+def _retry_while_locked(change: Callable[[], object]) -> None:
     try:
         change()
         return
     except OSError as error:
         if not is_in_use(error):
             raise
-    import tenacity  # only now, since every converter would load it
+    import tenacity  # imported late, or every converter would load it
 
     tenacity.Retrying(
         retry=tenacity.retry_if_exception(is_in_use),

@@ -1,4 +1,9 @@
-"""Source, convert, sink: one attempt at one task. The same code runs on a laptop, an EC2 worker and a Ray actor."""
+"""Makes one attempt at one task: fetches the source, converts it, and stores the outputs in the sink.
+
+The same code runs on a laptop, an EC2 worker and a Ray actor. It never sleeps: a download that must wait is returned as
+`Postponed`, and a long PDF as `Split`. Output names come from the task and its bytes, so running a task twice is
+harmless.
+"""
 
 import contextlib
 import functools
@@ -17,6 +22,7 @@ from msgspec.structs import replace
 
 import pdffleet
 from pdffleet import filesystem
+from pdffleet.converter_slots import ConverterSlots, Tenant
 from pdffleet.errors import Failure, PdffleetError, internal_error
 from pdffleet.fetch import diagnose
 from pdffleet.fetch.disk import Disk, Reservation
@@ -33,28 +39,27 @@ from pdffleet.model.version import Version
 from pdffleet.options import catalogue
 from pdffleet.options.parts import AwsOptions, ConvertOptions, FetchOptions
 from pdffleet.sandbox import Sandbox
-from pdffleet.seats import Party, Seats
 from pdffleet.store.claims import Claims
 from pdffleet.store.sinks.contract import IntermediateStore, Sink, output_name
 from pdffleet.store.sinks.folder import stored_file
 from pdffleet.store.sinks.pdf_cache import PdfCache
 
-FEW_PAGES = 4  # for more, a whole download is cheaper than picking
-_TRAILER_SIZE = 4096  # bytes at its end, without which no PDF opens
+FEW_PAGES = 4  # up to this many pages are fetched by range; for more, a whole download is cheaper
+_TRAILER_SIZE = 4096  # bytes at the end of a PDF, without which it cannot be opened
 
 
 @dataclass
 class Job:
-    """What the pipeline needs to know of the job that a task belongs to."""
+    """The options and storage of the job that a task belongs to."""
 
     fetch: FetchOptions
     convert: ConvertOptions
     aws: AwsOptions
     sink: Sink
     intermediates: IntermediateStore
-    reach: Reach  # of this machine
-    claims: Claims | None = None  # without them, a duplicate is converted like any other PDF
-    party: Party = field(default_factory=Party)
+    reach: Reach  # the kinds of source that this machine can read
+    claims: Claims | None = None  # detects duplicate PDFs; with None, a duplicate is converted like any other PDF
+    tenant: Tenant = field(default_factory=Tenant)
 
     @functools.cached_property
     def recipes(self) -> dict[Operation, str]:
@@ -62,29 +67,33 @@ class Job:
 
 
 class Pipeline:
-    """Call `run` from as many threads as there should be tasks in flight."""
+    """Runs tasks on shared converters and connections. Call `run` from one thread for each task in flight."""
 
     def __init__(
         self, scratch: Path, sandbox: Sandbox, network: Network, disk_share: float = 1, spare: int = 0
     ) -> None:
-        """`spare` of the sandbox's converters are kept for urgent tasks."""
-        # Threads of an interrupted run in this process may still be clearing up under their own names.
+        """Reserves `spare` of the sandbox's converters for urgent tasks."""
+        # The prefix is random, because threads of an interrupted run in this process may still be removing files.
         self._scratch = os.path.join(scratch, secrets.token_hex(4))
         self._serial = itertools.count()
         self._disk = Disk(scratch, disk_share)
         self.sandbox = sandbox
-        self.seats = Seats(sandbox.size - spare, spare)
+        self.converter_slots = ConverterSlots(sandbox.size - spare, spare)
         self.network = network
         self.pdf_cache = PdfCache()
 
     def run(self, task: Task, job: Job, on_downloaded: Callable[[Contact], object] = lambda _: None) -> AttemptReport:
-        """A bad link, a bad PDF or a fault of ours is an outcome. A failing disk, sink or intermediate store raises."""
+        """Makes one attempt at the task, and returns its report.
+
+        A bad link, a bad PDF or a bug in pdffleet becomes an outcome. A failing disk, sink or intermediate store
+        raises, and the task stays undone.
+        """
         prefix, disk = f"{self._scratch}_{next(self._serial)}_", Reservation(self._disk)
-        part_may_do = all(
+        ranges_may_suffice = all(
             not FORMATS[name].is_pdf and job.convert.pages_wanted(name) <= FEW_PAGES for name in task.operations
         )
         aws = access_to(task, job.aws)
-        place = Workplace(job.fetch, aws, self.network, job.intermediates, disk, prefix, part_may_do)
+        place = Workplace(job.fetch, aws, self.network, job.intermediates, disk, prefix, ranges_may_suffice)
         if not task.operations:
             contact = web.ask_if_up(task, place)
             return AttemptReport(Outcome(task.id, [], retryable=contact.sign != "answered"), contact)
@@ -94,7 +103,7 @@ class Pipeline:
             report.cost = attempt.meter.cost(report.contact)
             return report
         finally:
-            attempt.clear_up()
+            attempt.clean_up()
             disk.resize(0)
 
     def branch(self) -> "Pipeline":
@@ -110,7 +119,7 @@ class Pipeline:
 
 class _Attempt:
     def __init__(self, pipeline: Pipeline, task: Task, job: Job, place: Workplace) -> None:
-        self.meter = Meter(task, pipeline.seats, job.party)
+        self.meter = Meter(task, pipeline.converter_slots, job.tenant)
         self._pipeline = pipeline
         self._task = task
         self._job = job
@@ -119,7 +128,7 @@ class _Attempt:
         self._long_pdf: PdfFile | None = None
         self._contact = Contact()
         self._outcome = Outcome(task.id, [], attempts=task.attempt if task.host else None)
-        self._operations = task.operations  # that have no result yet
+        self._operations = task.operations  # those that have no result yet
         self._left_files = bool(task.cut or task.stage)
 
     def run(self, on_downloaded: Callable[[Contact], object]) -> AttemptReport:
@@ -139,7 +148,7 @@ class _Attempt:
             self._fail(failure)
             self._contact.sign, self._contact.retry_after = failure.sign or self._contact.sign, failure.retry_after
         except Exception as error:
-            if _is_the_machines(error):
+            if _is_infrastructure_error(error):
                 raise
             ours, traceback = internal_error(error)
             self._fail(ours)
@@ -151,8 +160,8 @@ class _Attempt:
             self._source.describe(outcome)
         return AttemptReport(split or outcome, self._contact)
 
-    def clear_up(self) -> None:
-        """Removes the attempt's files. It lists the folder only if there may be several, since that is slow."""
+    def clean_up(self) -> None:
+        """Removes the attempt's files. Listing the folder is slow, so that is done only if there may be several."""
         prefix = self._place.prefix
         for path in glob.glob(glob.escape(prefix) + "*") if self._left_files else [prefix + "source"]:
             filesystem.discard(path)
@@ -171,19 +180,19 @@ class _Attempt:
             self._check_source()
         except Failure:
             if original:
-                return None  # the task stays undone, so that the source itself is asked
+                return None  # the stored original is unreadable; the task stays undone, so a later round fetches it
             raise
         if original and version.sha256 != original.sha256:
             return None
         self._outcome.version = version
         self._outcome.unchanged = self._unchanged(version)
-        self._strike(self._outcome.unchanged)
+        self._mark_done(self._outcome.unchanged)
         if self._job.claims and version.sha256:
             self._outcome.duplicates = self._job.claims.left_to_others(self._task.id, version.sha256, self._operations)
-            self._strike(self._outcome.duplicates)
+            self._mark_done(self._outcome.duplicates)
         return self._make(pdf, version, from_a_part)
 
-    def _strike(self, done: Collection[Operation]) -> None:
+    def _mark_done(self, done: Collection[Operation]) -> None:
         self._operations = tuple(name for name in self._operations if name not in done)
 
     def _make(self, pdf: PdfFile, version: Version, from_a_part: Converted | None) -> Split | None:
@@ -198,7 +207,7 @@ class _Attempt:
             if covers := [name for name in self._operations if wanted(name, reply.page_count) < pages]:
                 try:
                     converted = self._convert_whole(pdf, covers)
-                except Failure as failure:  # a first page that cannot be drawn must not cost the text
+                except Failure as failure:  # a first page that cannot be rendered must not fail the text too
                     converted = Converted([Result(name, failure.code, failure.message) for name in covers], None, [])
                 assert isinstance(converted, Converted)
                 self._store(converted)
@@ -207,7 +216,10 @@ class _Attempt:
         return None
 
     def _fetch(self) -> tuple[PdfFile, Converted | None]:
-        """Fetches the PDF. Of a large file it takes only what PDFium needs, which it finds out by converting it."""
+        """Returns the fetched PDF, and its conversion if the file was fetched by range.
+
+        The ranges that PDFium needs are found by trying to convert the file, so the conversion is a by-product.
+        """
         permission.require(self._task, self._job.fetch.readable)
         task = replace(self._task, source=self._task.address)
         kind = kinds.kind_of(task.source)
@@ -216,7 +228,7 @@ class _Attempt:
         self._contact, reply = source.contact, None
         with contextlib.closing(source):
             pdf = source.fetch()
-            if pdf.blocks is not None and self._only_a_hash_can_tell(pdf):
+            if pdf.blocks is not None and self._needs_whole_file_hash(pdf):
                 pdf = source.extend(pdf, None)
             while pdf.blocks is not None and not reply:
                 unchanged = self._unchanged(self._version_of(pdf))
@@ -235,13 +247,14 @@ class _Attempt:
             return [name for name in self._operations if name in recheck.operations]
         return []
 
-    def _only_a_hash_can_tell(self, part: PdfFile) -> bool:
+    def _needs_whole_file_hash(self, part: PdfFile) -> bool:
+        """Returns whether a refresh needs the whole file's hash to decide if the source has changed."""
         if not isinstance(recheck := self._task.cached, Recheck) or not recheck.version.sha256:
             return False
         return recheck.version.is_same(self._version_of(part)) is None
 
     def _keep_original(self, pdf: PdfFile) -> None:
-        """Keeps the PDF, by a request of its own, so that it stays whatever becomes of the other operations."""
+        """Stores the original PDF, in a converter request of its own, so that other operations cannot fail it."""
         examined = self._convert_whole(pdf, [ORIGINAL.name])
         assert isinstance(examined, Converted)
         if not (result := examined.results[0]).error:
@@ -258,7 +271,7 @@ class _Attempt:
             self._check_source()
 
     def _check_source(self) -> None:
-        """A file on this disk is read where it lies, so it must be the same after each reading as before the first."""
+        """Raises if a local source has changed since it was opened, which matters because it is read in place."""
         if self._source:
             self._source.check_unchanged()
 
@@ -270,13 +283,16 @@ class _Attempt:
     def _convert_in_part(
         self, source: Source, pdf: PdfFile, operations: Sequence[Operation]
     ) -> tuple[PdfFile, Converted | None]:
-        """Try with what has come, or else fetch what PDFium missed. No converter is held while that is waited for."""
+        """Converts from the blocks fetched so far, or else fetches the blocks that PDFium missed and returns no result.
+
+        No converter is held during the download, and no output ever comes from a failed read.
+        """
         if pdf.blocks is not None and (pdf.size - 1) // BLOCK_SIZE not in pdf.blocks:
             return source.extend(pdf, Missing(max(0, pdf.size - _TRAILER_SIZE), _TRAILER_SIZE)), None
         try:
             reply = self._convert(pdf, operations)
         except Failure:
-            reply = None  # the holes may be to blame for a crash
+            reply = None  # the crash may be caused by the missing blocks
         if isinstance(reply, Converted) and not any(result.failed_pages for result in reply.results):
             return pdf, reply
         for path in glob.glob(glob.escape(self._place.prefix) + "out*"):
@@ -284,6 +300,7 @@ class _Attempt:
         return source.extend(pdf, reply if isinstance(reply, Missing) else None), None
 
     def _from_intermediates(self) -> None:
+        """Converts a run of a long document's pages, or joins the runs, from files in the intermediate store."""
         task, intermediates, prefix = self._task, self._job.intermediates, self._place.prefix
         assert task.stage
         document, parts = task.stage.document, task.stage.parts if isinstance(task.stage, Join) else ()
@@ -333,7 +350,7 @@ class _Attempt:
         job.sink.commit()
         outcome.results += converted.results
         outcome.tracebacks += converted.tracebacks
-        self._strike([result.operation for result in converted.results])
+        self._mark_done([result.operation for result in converted.results])
         accounts_for_its_pages = all(result.failed_pages or not result.error for result in outcome.results)
         if isinstance(task.stage, PageRun) and accounts_for_its_pages:
             outcome.run = task.stage
@@ -357,10 +374,10 @@ def _sha256(path: str) -> str:
     try:
         with open(path, "rb", buffering=0) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:  # it may be the user's own file
+    except OSError as error:  # the path may be the user's own file
         raise diagnose.unreadable(error) from None
 
 
-def _is_the_machines(error: Exception) -> bool:
-    """Tells whether the fault lies with our own disk or with AWS, and not with the line."""
+def _is_infrastructure_error(error: Exception) -> bool:
+    """Returns whether the error comes from our own disk or from AWS, and not from the line's source."""
     return isinstance(error, OSError | PdffleetError) or type(error).__module__.startswith("botocore")

@@ -1,4 +1,4 @@
-"""A count with its noun, for messages."""
+"""Formats a count with its singular or plural noun, for messages."""
 
 
 def counted(count: int, noun: str) -> str:

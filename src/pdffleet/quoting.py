@@ -1,4 +1,4 @@
-"""Keeps text from acting where it is pasted: in a shell, which is cmd.exe on Windows and else sh, or a spreadsheet."""
+"""Escapes text for a shell (cmd.exe on Windows, otherwise sh) or a spreadsheet, so that it is not executed."""
 
 import re
 import shlex
@@ -6,7 +6,7 @@ import sys
 
 _PLAIN_IN_CMD = re.compile(r"[\w@+:./\\-]+")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
-_SIGNED_NUMBER = re.compile(r"[-+](?: ?[$€£]?[0-9.,]+(?:[eE][-+]?[0-9]+)? ?%?)?")  # or a lone sign, for a missing one
+_SIGNED_NUMBER = re.compile(r"[-+](?: ?[$€£]?[0-9.,]+(?:[eE][-+]?[0-9]+)? ?%?)?")  # or a lone sign, for "no value"
 
 
 def as_cell(text: str, keeps_numbers: bool = False) -> str:
@@ -16,27 +16,28 @@ def as_cell(text: str, keeps_numbers: bool = False) -> str:
 
 
 def as_word(text: str) -> str:
-    """In quotes only where it needs them."""
+    """Returns the text as one shell argument, quoted only if necessary."""
     if sys.platform == "win32":
         return text if _PLAIN_IN_CMD.fullmatch(text) else _for_cmd(text)
     return shlex.quote(text)
 
 
 def in_quotes(text: str) -> str:
-    """For a value within a sentence, where the quotes show its end."""
+    """Returns a value in quotes, for use in a message, where the quotes show where it ends."""
     if sys.platform == "win32":
         return _for_cmd(text if text.isprintable() else repr(text)[1:-1])
     return repr(text)
 
 
 def _for_cmd(text: str) -> str:
-    """`subprocess.list2cmdline` quotes for the program alone, and leaves & | < > ^ and % to the shell.
+    """Returns the text quoted for cmd.exe.
 
-    cmd.exe expands %NAME% even within quotes, but leaves %"NAME"% alone, since there is no such variable.
+    `subprocess.list2cmdline` quotes only for the program, and leaves & | < > ^ and % to the shell. cmd.exe expands
+    %NAME% even within quotes, but leaves %"NAME"% alone, since there is no such variable.
     """
-    return "%".join(_enclosed(piece) if piece else "" for piece in text.split("%")) or '""'
+    return "%".join(_enclosed(part) if part else "" for part in text.split("%")) or '""'
 
 
-def _enclosed(piece: str) -> str:
-    """Quotes are doubled, and so are the backslashes that would escape one."""
-    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", piece).replace('"', '""') + '"'
+def _enclosed(part: str) -> str:
+    """Returns the text in double quotes, doubling its own quotes and any backslashes that would escape one."""
+    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", part).replace('"', '""') + '"'

@@ -27,10 +27,10 @@ _PARAMETER = re.compile(
     rf"(?i)(?:[?&;#/~=]|{_ESCAPE}(?:3F|26|3B|23|2F|7E|3D))"
     rf"((?:[\w.:$\[\]-]|{_ESCAPE}(?:2D|2E|5F|5B|5D)){{1,100}}+)(?=(=|{_ESCAPE}3D))"
 )
-# A JSON Web Token, and the session that ASP.NET keeps in a path, show by their form wherever they stand.
+# JSON Web Tokens, and the session IDs that ASP.NET puts in a path, are recognised by their form alone.
 _NAMELESS_SECRET = re.compile(r"eyJ[\w-]{8,1000}+(?:\.[\w-]*+){2,4}|(?<=\([SFA]\()[\w-]{16,}(?=\))", re.ASCII)
 
-# These are matched against a name in lower case, with its words joined by hyphens.
+# These patterns are matched against a name in lower case, with its words joined by hyphens.
 _SECRET_NAME = re.compile(
     r"""(?x)
       token | signature | secret | credential | passw | passphrase | passcode | cookie | ticket | nonce | bearer
@@ -48,7 +48,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 # Hex or Base64 of 128 bits or more changes between digits, small letters and capitals far more often than words do.
 _RANDOM_LOOKING = re.compile(r"[\w+/=-]{22,}", re.ASCII)
 _CHANGE_OF_KIND = re.compile(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")
-_CHARACTERS_A_CHANGE = 5
+_CHARACTERS_PER_CHANGE = 5  # a random value changes kind at least once in this many characters
 _CHARACTERS_JUDGED = 200
 
 _WORD = re.compile(r"(?<!\S)\S*[^\s.,;:)'\"”…]")  # without the punctuation that follows a link in a sentence
@@ -62,9 +62,10 @@ def redact_listed(link: str) -> str:
 
 
 def redact_reached(url: str, source: str = "") -> str:
-    """Hides the user info, signatures, tokens and sessions in an address that a server led us to.
+    """Hides the user info, signatures, tokens and session IDs in an address that a server redirected us to.
 
-    `source` is the line's own link as it is requested. If `url` is that link, only its user info is hidden.
+    `source` is the line's own link as it is requested. If `url` is that link, only its user info is hidden. A path
+    segment with no name is never hidden, even if the site uses it as a token.
     """
     url = redact_listed(url)
     if url.replace(f"{HIDDEN}@", "") == redact_listed(source).replace(f"{HIDDEN}@", ""):
@@ -88,7 +89,7 @@ def without_user_info(cell: object) -> object:
 
 
 def is_secret_name(name: str) -> bool:
-    """Tells whether a parameter or a header with this name carries a signature, a token, a key or a session."""
+    """Returns whether a parameter or header with this name carries a signature, a token, a key or a session."""
     return bool(_SECRET_NAME.search(_plain(name)))
 
 
@@ -113,7 +114,7 @@ def _redact_parameters(url: str) -> str:
 
 
 def _value_end(equals: str, in_path: bool) -> re.Pattern[str]:
-    """Returns the pattern of what ends a value: a separator that is encoded no more often than its equals sign."""
+    """Returns the pattern that ends a value: a separator that is encoded no more often than its equals sign."""
     ends = r"[/?#;&]" if in_path else r"[&#]|;(?=[\w-]+=)"
     if equals != "=":
         ends += f"|%(?:25){{0,{equals.count('25')}}}2[36]"
@@ -125,7 +126,7 @@ def _decoded(text: str) -> str:
 
 
 def _is_random(name: str, value: str) -> bool:
-    """Tells whether a value looks like a token, although its name says neither that nor that it is an identifier."""
+    """Returns whether a value looks like a random token. Values that are named like identifiers never do."""
     if not _RANDOM_LOOKING.fullmatch(value) or _IDENTIFIER_NAME.search(_plain(name)):
         return False
-    return len(_CHANGE_OF_KIND.findall(value)) * _CHARACTERS_A_CHANGE >= len(value)
+    return len(_CHANGE_OF_KIND.findall(value)) * _CHARACTERS_PER_CHANGE >= len(value)

@@ -1,4 +1,8 @@
-"""Starts, times out and replaces converter processes, so that no PDF can take the job down."""
+"""Runs converters in child processes with timeouts, so that no PDF can crash or hang the job.
+
+PDFium is not thread-safe, and can crash or hang. So each child converts one document at a time and announces each step.
+When a child dies or times out, the request is repeated in a new child without that step.
+"""
 
 import contextlib
 import math
@@ -19,7 +23,7 @@ from pdffleet.model.conversion import WHOLE_DOCUMENT, Broken, Crash, Reply, Requ
 
 _START_SECONDS = 120
 _WATCH_SECONDS = 0.1
-_REQUESTS_A_PROCESS = 2000  # PDFium's caches only grow
+_REQUESTS_PER_PROCESS = 2000  # then the process is replaced, because PDFium's caches only grow
 _STOPPED = "The job was stopped."
 _decode_reply = msgspec.json.Decoder(Reply | Step | Broken).decode
 
@@ -29,20 +33,20 @@ def usable_cores() -> int:
 
 
 class _Converter:
-    """One child process. It exits by itself when its input closes, so it cannot outlive us."""
+    """One converter process. It exits by itself when its input closes, so it cannot outlive its parent."""
 
     def __init__(self, clock: AwakeClock) -> None:
         self._clock = clock
         self.deadline = math.inf
         self.timed_out = False
         self.requests = 0
-        self._memory = 0  # the limit of its last request
+        self._memory = 0  # the memory limit of the last request
         self.process = start_converter()
 
     def is_fit_for(self, request: Request) -> bool:
-        if self.timed_out or self.requests >= _REQUESTS_A_PROCESS or self.process.poll() is not None:
+        if self.timed_out or self.requests >= _REQUESTS_PER_PROCESS or self.process.poll() is not None:
             return False
-        # A lower limit takes nothing back from a process that has grown under a higher one.
+        # A lower limit frees no memory in a process that has grown under a higher one.
         limit = request.options.convert_memory
         return limit >= self._memory or self._address_space() < limit / 2
 
@@ -53,7 +57,7 @@ class _Converter:
             raise RunError(f"A converter process did not start ({cause}). Check that pypdfium2 is installed.")
         self.requests += 1
         self._memory = request.options.convert_memory
-        with contextlib.suppress(OSError):  # a dead child shows as the end of its output
+        with contextlib.suppress(OSError):  # a dead child is noticed when its output ends
             self.process.stdin.write(msgspec.json.encode(request) + b"\n")
             self.process.stdin.flush()
 
@@ -78,14 +82,14 @@ class _Converter:
             pass
 
     def _address_space(self) -> int:
-        """0 on systems that have no limit on it."""
+        """Returns the size of the process's address space in bytes, or 0 on systems that cannot limit it."""
         with contextlib.suppress(OSError), open(f"/proc/{self.process.pid}/statm") as sizes:
             return int(sizes.read().split()[0]) * mmap.PAGESIZE
         return 0
 
 
 class ConverterPool:
-    """So many places for a converter, each filled when it is needed."""
+    """A pool of up to `size` converter processes, each started when it is first needed."""
 
     def __init__(self, size: int) -> None:
         self._idle: queue.LifoQueue[_Converter | None] = queue.LifoQueue()
@@ -97,10 +101,10 @@ class ConverterPool:
         self.size = size
         self.is_closed = False
         for place in range(1, size + 1):
-            self._idle.put(self.replace(None) if place == size else None)  # one boots while the first download runs
+            self._idle.put(self.replace(None) if place == size else None)  # one starts during the first download
 
     def take(self) -> _Converter | None:
-        """Waits for a place, which may be empty."""
+        """Waits for a free place in the pool, and returns its converter, or None if none was started there."""
         converter = self._idle.get()
         with self._lock:
             self._taken += 1
@@ -134,7 +138,7 @@ class ConverterPool:
             converter.close()
 
     def _watch(self) -> None:
-        """Only while there is work, so that a program that keeps a pool is left with no thread."""
+        """Kills converters that pass their deadline. The thread exits when idle, so an unused pool has no thread."""
         while True:
             time.sleep(_WATCH_SECONDS)
             with self._lock:
@@ -149,10 +153,10 @@ class ConverterPool:
 
 
 class Sandbox:
-    """Any number of threads may call `convert`."""
+    """Converts PDFs in a pool of child processes. Any number of threads may call `convert`."""
 
     def __init__(self, converters: int | ConverterPool) -> None:
-        """So many of its own, or a pool that outlives it, in which `close` ends only this sandbox's work."""
+        """Takes a number of converters to own, or a shared pool, in which `close` ends only this sandbox's work."""
         self._owns_pool = isinstance(converters, int)
         self._pool = ConverterPool(converters) if isinstance(converters, int) else converters
         self.size = self._pool.size
@@ -164,7 +168,7 @@ class Sandbox:
         return Sandbox(self._pool)
 
     def convert(self, request: Request) -> Reply:
-        """A crash or a hang costs one page of the operations at work on it. The rest is done in a new process."""
+        """Returns a converter's reply. A crash or hang fails only that step, and a new process does the rest."""
         converter = self._pool.take()
         try:
             while True:
@@ -177,7 +181,7 @@ class Sandbox:
                 if reply:
                     return reply
                 if not step and converter.requests > 1 and not converter.timed_out:
-                    continue  # it may have been dying since before this request
+                    continue  # the process may have been dying before this request
                 step = step or Step(WHOLE_DOCUMENT, request.operations)
                 crash = self._cause_of_death(converter, step, request.options.convert_timeout)
                 costs_all = step == Step(WHOLE_DOCUMENT, request.operations)
@@ -196,7 +200,7 @@ class Sandbox:
             self._pool.close()
 
     def _ask(self, converter: _Converter, request: Request) -> tuple[Step | None, Reply | Broken | None]:
-        """The last step that it announced, and its reply unless it died."""
+        """Sends a request, and returns the last step that was announced and the reply, or None if the child died."""
         with self._lock:
             self._refuse_if_closed()
             self._busy.add(converter)
@@ -209,7 +213,7 @@ class Sandbox:
         finally:
             with self._lock:
                 self._busy.discard(converter)
-            if not reply or self._is_closed:  # nobody else may get it half-way through a request, or dying
+            if not reply or self._is_closed:  # the next request must not get a busy or dying process
                 converter.close()
         return step, reply
 
@@ -218,7 +222,7 @@ class Sandbox:
             raise RunError(_STOPPED)
 
     def _cause_of_death(self, converter: _Converter, step: Step, seconds: float) -> Crash:
-        self._refuse_if_closed()  # we killed it, and the PDF is not to blame
+        self._refuse_if_closed()  # then we killed it ourselves, and the PDF is not to blame
         if converter.timed_out:
             message = f"A page took over {seconds:g} s to convert; raise --convert-timeout."
             return Crash(step, "convert_timeout", message)

@@ -12,7 +12,7 @@ from pdffleet.executors.aws.client import prices
 from pdffleet.executors.aws.client.account import Account
 from pdffleet.executors.aws.manager.scaling_policy import usual_converter_seconds
 from pdffleet.executors.aws.manager.usage import UsageMeter
-from pdffleet.executors.aws.protocol import Claim, Control, Progress, Usage
+from pdffleet.executors.aws.protocol import Control, JobRequest, Progress, Usage
 from pdffleet.options.parts import AwsOptions, ConvertOptions, FleetOptions
 from support.running import cli, numbered, until, write_list
 
@@ -121,7 +121,7 @@ def test_status_and_the_last_words_tell_progress_cost_and_what_still_runs(cloud,
 
 
 def test_jobs_share_the_instances_time_and_a_new_manager_goes_on_counting():
-    jobs = dict.fromkeys("ab", Claim(1, 1, 1))
+    jobs = dict.fromkeys("ab", JobRequest(1, 1, 1))
     held = Control(launched_at=100, jobs=jobs, workers=2, usage=Usage(1000), progress={"a": Progress(1, Usage(700))})
     meter = UsageMeter(held, 200)
     meter.count(5, {"a": 30}, 210)
@@ -137,7 +137,7 @@ def test_a_cluster_is_found_by_the_printed_command_and_without_its_bucket(cloud,
     printed = next(found[1] for line in client.stdout if (found := re.search("`pdffleet (aws cancel .*)`", line)))
     until(lambda: site.hits)
     client.send_signal(signal.SIGINT)
-    assert re.search("Cost on AWS so far.*Still running.*AWS goes on with it", client.stdout.read(), re.DOTALL)
+    assert re.search("Cost on AWS so far.*Still running.*keeps running on AWS", client.stdout.read(), re.DOTALL)
 
     assert "--cluster" in cli(*printed.split()[:3], expect=2).stderr
     assert f"Add --cluster {cloud.cluster}" in cli("aws", "status").stdout

@@ -46,7 +46,7 @@ def test_a_client_waits_out_its_own_outage(cloud, site, start):
     client = start(write_list(numbered(site, 1, "held")), "out", "terminate", *AWS)
     until(lambda: site.hits)
     cloud.inject({"fault": "lost_reply", "operation": "GetObject", "match": "/journal/"})
-    assert any("for AWS to be in reach again" in line for line in client.stdout)
+    assert any("for AWS to be reachable again" in line for line in client.stdout)
     cloud.inject()
     site.released.set()
     assert "1 ok" in client.stdout.read()

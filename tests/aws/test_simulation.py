@@ -9,7 +9,7 @@ from pdffleet.errors import Failure
 from pdffleet.executors.aws import leader_lease
 from pdffleet.executors.aws.manager import scaling_policy
 from pdffleet.executors.aws.manager.executor import FleetExecutor
-from pdffleet.executors.aws.protocol import LARGEST_BATCH, Claim, Control, Usage, first_ticket
+from pdffleet.executors.aws.protocol import LARGEST_BATCH, Control, JobRequest, Usage, first_ticket
 from pdffleet.model.outcome import AttemptReport, Contact, Outcome, Result, WorkerLost
 from pdffleet.model.task import Task
 from pdffleet.options.catalogue import assembled
@@ -35,14 +35,14 @@ def backlog_of(some):
 class World:
     """Queues that lose, repeat and delay; instances that die and are listed late; a manager that is replaced."""
 
-    naps = 0
+    suspensions = 0
 
     def __init__(self, seed):
         self.chance = chance = random.Random(seed)
         self.time, self.term = 0, 0
         self.jobs = {name: tasks(chance.randint(1, 9), "abc", chance) for name in "xyz"[: chance.randint(1, 3)]}
         self.claims = {
-            name: Claim(len(job), chance.randint(1, 5), chance.randint(1, 4)) for name, job in self.jobs.items()
+            name: JobRequest(len(job), chance.randint(1, 5), chance.randint(1, 4)) for name, job in self.jobs.items()
         }
         self.arrivals = {name: chance.choice([0, 0, 100]) for name in self.jobs}
         self.journal = {name: [] for name in self.jobs}
@@ -190,7 +190,7 @@ def test_a_small_job_gets_every_other_lease_beside_a_huge_one_on_the_same_host()
     [([], 0), ([(300, 300, 7)], 1), ([(301, 300, 7)], 2), ([(2500, 300, 7)], 7), ([(150, 300, 7), (600, 300, 9)], 3)],
 )
 def test_one_worker_for_every_n_pdfs(claims, workers):
-    assert scaling_policy.wanted([Claim(*claim) for claim in claims], remaining=1000) == workers
+    assert scaling_policy.wanted([JobRequest(*claim) for claim in claims], remaining=1000) == workers
 
 
 def test_with_k_running_it_starts_the_difference_and_retires_a_surplus():
@@ -216,9 +216,9 @@ def test_of_all_the_managers_that_boot_only_one_is_ever_in_charge():
         for step in range(25):
             action = chance.choice(["start", "boot", "boot", "join", "drain"])
             if action == "start":
-                control = leader_lease.start(control, Control(), f"job{step}", Claim(1, 1, 1), False, step)
+                control = leader_lease.start(control, Control(), f"job{step}", JobRequest(1, 1, 1), False, step)
             elif action == "join":
-                joined = leader_lease.join(control, f"job{step}", Claim(1, 1, 1), False)
+                joined = leader_lease.join(control, f"job{step}", JobRequest(1, 1, 1), False)
                 assert (f"job{step}" in joined.jobs) == (control.state == "running")
                 control = joined
             elif action == "drain":

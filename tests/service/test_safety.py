@@ -137,7 +137,7 @@ def test_a_service_that_would_be_unsafe_or_destroy_files_does_not_start(serve):
     Path("mine/scratch").mkdir(parents=True)
     service = serve()
     for words, cause, status in [
-        (["mine"], "is not pdffleet's", 2),
+        (["mine"], "pdffleet did not create it", 2),
         (["new", "--allow-paths", "."], "each other's jobs", 2),
         (["new", "--header", "Cookie: a=b"], "--header-host", 2),
         (["new", "--listen", "nowhere"], "HOST:PORT", 2),

@@ -8,7 +8,7 @@ import psutil
 import pytest
 import requests
 
-from pdffleet.seats import Party, Seats
+from pdffleet.converter_slots import ConverterSlots, Tenant
 from support.documents import pdfs
 from support.running import is_gone, numbered, until
 from support.systems import sends_signals
@@ -62,17 +62,17 @@ def test_a_crowd_of_calls_does_not_hold_back_a_jobs_downloads(serve, site):
         until(lambda: site.in_flight == 6)
 
 
-def test_a_free_converter_goes_to_each_party_in_turn():
-    seats, order = Seats(1), []
+def test_a_free_converter_goes_to_each_tenant_in_turn():
+    converter_slots, order = ConverterSlots(1), []
 
     def convert(name):
-        with seats.taken(Party(name)):
+        with converter_slots.taken(Tenant(name)):
             order.append(name)
 
-    with ThreadPoolExecutor(6) as threads, seats.taken(Party("large")):
+    with ThreadPoolExecutor(6) as threads, converter_slots.taken(Tenant("large")):
         for count, name in enumerate(["large"] * 4 + ["small"] * 2, 1):
             threads.submit(convert, name)
-            until(lambda count=count: sum(map(len, seats._waiting.values())) == count)
+            until(lambda count=count: sum(map(len, converter_slots._waiting.values())) == count)
     assert order == ["large", "small", "large", "small", "large", "large"]
 
 

@@ -36,7 +36,7 @@ class Fleet:
     seed: int = 0
     trouble: float = 0  # the odds that a message is late or comes twice, that a link fails once, or a worker dies
     refuses: tuple = (0, 0)  # from when to when the hosts answer 429, and ask to be left alone until then
-    naps: int = 0
+    suspensions: int = 0
 
     def run(self, **values):
         self.chance, self.options, self.time = random.Random(self.seed), assembled(values), 0.0
@@ -106,8 +106,10 @@ class Fleet:
 
 class Worker:
     def __init__(self, fleet):
-        self.fleet, self.outbox = fleet, Outbox(LEASE / protocol.HEARTBEATS_A_LEASE)
-        self.workload = Workload(CORES, protocol.tasks_in_hand(CORES), CORES * protocol.DOWNLOADS_A_CORE, self.outbox)
+        self.fleet, self.outbox = fleet, Outbox(LEASE / protocol.HEARTBEATS_PER_LEASE)
+        self.workload = Workload(
+            CORES, protocol.max_tasks_per_worker(CORES), CORES * protocol.DOWNLOADS_PER_CORE, self.outbox
+        )
         self.is_alive, self.is_receiving, self.alarm = True, False, math.inf
         self.cores, self.held, self.downloading = [0.0] * CORES, {}, Counter()
         self.tick()
@@ -129,12 +131,12 @@ class Worker:
             finished = outbox.take_finished()
             fleet.requests["S3"] += 2 * bool(finished)
             self.after(BUNDLE_SECONDS, lambda: self.stored(finished))
-        if now >= outbox.news_due_at and (events := outbox.take_news()):
+        if now >= outbox.events_due_at and (events := outbox.take_events()):
             fleet.requests["SQS"] += 2
             fleet.post(lambda: fleet.news.extend(events))
             for ticket in (ticket for ticket, news in events if not isinstance(news, Contact)):
                 self.held.pop(ticket, None)
-        due = min(outbox.reports_due_at, outbox.news_due_at, self.workload.next_start(now))
+        due = min(outbox.reports_due_at, outbox.events_due_at, self.workload.next_start(now))
         due = due if self.is_receiving else min(due, now + 0.25)
         if due < self.alarm or self.alarm <= now:
             self.alarm = due
@@ -155,8 +157,8 @@ class Worker:
                 self.workload.add(batch, fleet.time)
             elif times > 1:
                 for ticket in tickets:
-                    self.outbox.tell(ticket, WorkerLost())
-                self.outbox.hurry(0)
+                    self.outbox.add_event(ticket, WorkerLost())
+                self.outbox.send_by(0)
 
         self.after(SQS_SECONDS + S3_SECONDS, take)
 
@@ -192,8 +194,8 @@ class Worker:
 
     def stored(self, finished):
         for _, ticket, report in finished:
-            self.outbox.tell(ticket, report)
-        self.outbox.hurry(0)
+            self.outbox.add_event(ticket, report)
+        self.outbox.send_by(0)
 
     def die(self):
         fleet, self.is_alive = self.fleet, False

@@ -54,7 +54,7 @@ class Web:
     bytes_a_connection: float = math.inf
     requests_in_ten_seconds: float = math.inf  # that a host allows
     capacity: int = 128
-    naps: int = 0
+    suspensions: int = 0
 
     def run(self, **options):
         self.options, self.time, self.flights = FetchOptions(**options), 0.0, []

@@ -1,4 +1,4 @@
-"""Where tasks run. Each engine is a module with `preflight` and `run`, around a thin executor for the scheduler."""
+"""The engines, which run a job's tasks. Each is a module with `preflight` and `run`, built around an executor."""
 
 import importlib
 from typing import cast

@@ -1,4 +1,4 @@
-"""What a job gives an engine, and what it expects back."""
+"""The interfaces between a job and its engine."""
 
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from pdffleet.convert.ocr import installation
+from pdffleet.converter_slots import Tenant
 from pdffleet.model.activity import Activity
 from pdffleet.model.outcome import Outcome
 from pdffleet.options.parts import ConvertOptions, Options
 from pdffleet.scheduling.scheduler import Executor
-from pdffleet.seats import Party
 from pdffleet.store.claims import Claims
 from pdffleet.store.ledger.backlog import Backlog
 from pdffleet.store.ledger.job_row import JobRow
@@ -19,12 +19,12 @@ from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import Sink
 from pdffleet.store.sinks.folder import IntermediateFolder
 
-# It can be pickled, and opens a sink and claims for one process of this machine.
+# A picklable function that opens the job's sink and duplicate claims, in one process of this machine.
 Outlet = Callable[[], tuple[Sink, Claims | None]]
 
 
 class Listener:
-    """Is told how a job is going. This one ignores it."""
+    """Receives a job's progress and notices. This base class ignores them."""
 
     latest_activity = Activity()
 
@@ -34,7 +34,7 @@ class Listener:
     def workers(self, count: int) -> None: ...
 
     def finished(self, ledger: Ledger, tasks: Collection[int] | None) -> None:
-        """Is told which tasks have new outcomes in the ledger. None stands for all that are there."""
+        """Receives the tasks that have new outcomes in the ledger. None stands for all tasks."""
 
     def activity(self, activity: Activity) -> None:
         if activity.notice and activity.notice != self.latest_activity.notice:
@@ -44,30 +44,30 @@ class Listener:
 
 class Record(Protocol):
     def __call__(self, outcomes: list[Outcome], made_with: Options | None = None) -> None:
-        """They are in the ledger when it returns. Call it now and then even with none, to keep the display alive."""
+        """Writes outcomes to the ledger. Call it regularly even with none, to keep the progress display moving."""
 
 
 class Workspace(NamedTuple):
-    """What an executor needs to run one job's tasks. It can be pickled."""
+    """The picklable options and storage that an executor needs to run one job's tasks."""
 
     options: Options
     intermediates: IntermediateFolder
     outlet: Outlet
     tasks: int
-    party: Party = Party()
+    tenant: Tenant = Tenant()
 
 
 class JobError(Exception):
-    """Something that no line is to blame for, such as a full disk, ends one of an executor's jobs."""
+    """An error that ends one of an executor's jobs and is no line's fault, such as a full disk."""
 
     def __init__(self, job: str, cause: BaseException) -> None:
-        super().__init__(job, cause)  # pickle makes it again from these
+        super().__init__(job, cause)  # pickle rebuilds the exception from these
         self.job = job
         self.cause = cause
 
 
 class JobExecutor(Executor, Protocol):
-    """An executor that this process holds. Its `poll` raises `JobError`, or else an error that ends all jobs."""
+    """An executor whose jobs this process opens. `poll` raises `JobError` for one job; any other error ends all."""
 
     def open_job(self, name: str, workspace: Workspace) -> None: ...
 
@@ -80,6 +80,8 @@ class JobExecutor(Executor, Protocol):
 
 @dataclass
 class Assignment:
+    """Everything that an engine is given to run one job."""
+
     options: Options
     backlog: Backlog
     sink: Sink
@@ -96,7 +98,7 @@ class Assignment:
 
 class Engine(Protocol):
     def preflight(self, options: Options) -> None:
-        """Refuse, before anything is started, options that this engine cannot serve."""
+        """Raises before anything is started if this engine cannot serve the options."""
 
     def run(self, assignment: Assignment) -> None: ...
 
@@ -110,6 +112,6 @@ class SharedEngine(Engine, Protocol):
 
 
 def require_ocr(options: ConvertOptions) -> None:
-    """For engines, on the machine that converts."""
+    """Raises if the options need Tesseract or a language that is missing. Call it on the machine that converts."""
     if options.needs_tesseract:
         installation.require(options.ocr_language)

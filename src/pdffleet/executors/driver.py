@@ -1,4 +1,4 @@
-"""Drives one job to its end, on an executor that it has to itself."""
+"""Runs one job to its end, on an executor that it has to itself."""
 
 import contextlib
 
@@ -6,7 +6,7 @@ from pdffleet.clock import AwakeClock
 from pdffleet.executors.contract import Assignment, JobError, JobExecutor
 from pdffleet.scheduling.scheduler import LONGEST_STEP, Scheduler
 
-RECORD_SECONDS = 0.2  # what a kill can cost
+RECORD_SECONDS = 0.2  # how often outcomes are recorded, and so how much finished work a kill can lose
 _JOB = "job"
 _ACTIVITY_SECONDS = 0.5
 

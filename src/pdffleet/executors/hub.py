@@ -1,4 +1,4 @@
-"""Runs jobs that come and go on one scheduler and one executor, so that they share hosts' limits and take turns."""
+"""Runs the service's jobs on one scheduler and one executor, so that they share hosts' limits and converters."""
 
 import contextlib
 import itertools
@@ -32,9 +32,9 @@ class Member:
     def __init__(self, backlog: Backlog, workspace: Workspace) -> None:
         self.backlog = backlog
         self.workspace = workspace
-        self.is_recording = False  # set while outcomes are on their way to the backlog; nothing starts meanwhile
-        self.has_one_task = False  # so nothing else can start while that runs
-        self.error: BaseException | None = None  # why it is leaving
+        self.is_recording = False  # outcomes are being written to the backlog, so no task may start
+        self.has_one_task = False  # so nothing else can start while that task runs
+        self.error: BaseException | None = None  # why the member is being dismissed
         self.leave_by = math.inf
         self.record_at = 0.0
 
@@ -42,12 +42,12 @@ class Member:
         raise NotImplementedError
 
     def end(self, error: BaseException | None) -> None:
-        """Is called once, after the last `take`. From then on the hub does not read the backlog."""
+        """Receives the job's end, once, after the last `take`. From then on the hub does not read the backlog."""
         raise NotImplementedError
 
 
 class Hub:
-    """Any thread may call its public methods."""
+    """The thread that runs the shared scheduler. Any thread may call its public methods."""
 
     def __init__(self, open_executor: Callable[[], contextlib.AbstractContextManager[JobExecutor]]) -> None:
         self._open_executor = open_executor
@@ -61,7 +61,7 @@ class Hub:
         self._thread = threading.Thread(target=self._run, name="hub", daemon=True)
 
     def start(self) -> None:
-        """Returns once there is an executor, or raises why there can be none."""
+        """Starts the hub, and waits until its executor is open. Raises the error if it cannot be opened."""
         self._thread.start()
         self._started.result()
 
@@ -70,7 +70,7 @@ class Hub:
         self.wake()
 
     def dismiss(self, member: Member, error: BaseException, grace_seconds: float = 0) -> None:
-        """Starts no more of the member's tasks. It ends with `error` once those that run are done, or abandoned."""
+        """Starts no more of the member's tasks, and ends it with `error` once the running ones finish or time out."""
         member.error = member.error or error
         member.leave_by = min(member.leave_by, self._clock.now() + grace_seconds)
         self.wake()
@@ -120,7 +120,7 @@ class Hub:
             except JobError as error:
                 if member := self._members.get(error.job):
                     self.dismiss(member, error.cause)
-            longest_wait = self._tend(scheduler, executor)
+            longest_wait = self._deliver_outcomes(scheduler, executor)
             new = self._admit(0 if self._members else _REST_SECONDS)
             longest_wait = longest_wait if self._members else 0
 
@@ -128,20 +128,20 @@ class Hub:
         member = self._members[name]
         try:
             with contextlib.ExitStack() as undo:
-                scheduler.add(name, member.backlog, member.workspace.options.fetch, member.workspace.party.is_urgent)
+                scheduler.add(name, member.backlog, member.workspace.options.fetch, member.workspace.tenant.is_urgent)
                 undo.callback(scheduler.drop, name)
                 executor.open_job(name, member.workspace)
                 undo.pop_all()
         except Exception as error:
             self._members.pop(name).end(error)
 
-    def _tend(self, scheduler: Scheduler, executor: JobExecutor) -> float:
+    def _deliver_outcomes(self, scheduler: Scheduler, executor: JobExecutor) -> float:
         """Hands out the outcomes that are due and ends the members that are done. Returns how long a step may wait."""
         now, longest_wait = self._clock.now(), RECORD_SECONDS
         for name, member in list(self._members.items()):
             is_running = scheduler.running(name)
             if is_running and member.has_one_task and not member.error:
-                scheduler.halt(name)  # which spares each step a look at it
+                scheduler.halt(name)  # so that each step skips the job
                 continue
             if not member.is_recording and (not is_running or now >= min(member.record_at, member.leave_by)):
                 if (outcomes := scheduler.settled(name)) or now >= member.record_at or member.has_one_task:

@@ -1,4 +1,4 @@
-"""Waiting on several threads at once."""
+"""Waits for events that several threads put in one queue."""
 
 import contextlib
 import queue
@@ -8,7 +8,7 @@ Event = TypeVar("Event")
 
 
 def arrived(events: "queue.SimpleQueue[Event] | queue.Queue[Event]", seconds: float) -> list[Event]:
-    """Wait up to `seconds` for one event, and take along all that are there."""
+    """Waits up to `seconds` for an event, and returns all events that are in the queue by then."""
     taken = []
     with contextlib.suppress(queue.Empty):
         taken.append(events.get(timeout=seconds))

@@ -1,4 +1,4 @@
-"""Hands over the sources that an engine's workers cannot reach."""
+"""Stages the sources that an engine's workers cannot reach: the client reads them and hands over a copy."""
 
 import os
 import tempfile
@@ -20,7 +20,7 @@ from pdffleet.options.parts import Options
 
 
 def is_needed(task: Task, workers: Reach) -> bool:
-    """One gzip stream is unpacked by the client wherever it lies, or each worker would unpack all of it."""
+    """Returns whether the client must stage the source. A solid archive always is, or each worker would unpack it."""
     is_solid = bool(task.place and task.place.solid)
     return not task.stage and (is_solid or kinds.kind_of(task.address).reach > workers)
 
@@ -30,7 +30,7 @@ def options_for(task: Task, options: Options) -> Options:
 
 
 def stage(task: Task, options: Options, scratch: Path, copy: Callable[[str], object]) -> Task | Outcome:
-    """Has `copy` take a path or an s3:// address. Returns the task to send, or its outcome where that is plain."""
+    """Passes the source's path or s3:// address to `copy`. Returns the task to send, or its outcome if known."""
     options = options_for(task, options)
     try:
         permission.require(task, options.fetch.readable)
@@ -38,7 +38,7 @@ def stage(task: Task, options: Options, scratch: Path, copy: Callable[[str], obj
         return Outcome.failed(task, failure)
     if is_member(task.address):
         return _stage_member(task, options, scratch, copy)
-    stamp = change_stamp(task.address)  # None for an object, which S3 copies whole
+    stamp = change_stamp(task.address)  # None for an S3 object, which is copied atomically
     try:
         validator = kinds.kind_of(task.address).inspect(task.address, options.fetch, options.aws)
         if validator == task.unwanted_validator:
@@ -49,7 +49,7 @@ def stage(task: Task, options: Options, scratch: Path, copy: Callable[[str], obj
     except Failure as failure:
         return Outcome.not_fetched(task, failure)
     except OSError as error:
-        # An object's copy meets only our own disk. Some of boto3's errors about the network are OSErrors too.
+        # For an S3 object, an OSError is about our own disk. Some of boto3's network errors are OSErrors too.
         if task.address.startswith(s3.SCHEME) or type(error).__module__ != "builtins":
             raise
         return Outcome.not_fetched(task, diagnose.unreadable(error))

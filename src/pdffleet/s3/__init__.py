@@ -1,4 +1,4 @@
-"""How every part of pdffleet reaches S3. It loads boto3 only once a client is asked for."""
+"""S3 access for every part of pdffleet. boto3 is imported only when the first client is made."""
 
 from pdffleet.s3.clients import check_credentials, client, source_client
 from pdffleet.s3.links import look_up_region, signed_link

@@ -1,4 +1,4 @@
-"""Makes boto3's clients, and keeps them for later requests."""
+"""Creates and caches boto3 clients."""
 
 import functools
 import os
@@ -24,7 +24,7 @@ def client(
     addressing_style: str = "auto",
     access: _Access = "signed",
 ) -> Any:
-    region = region or options.region or os.environ.get("AWS_REGION")  # every AWS tool reads that but boto3
+    region = region or options.region or os.environ.get("AWS_REGION")  # boto3 itself ignores AWS_REGION
     environment = frozenset((name, os.environ[name]) for name in os.environ if name.startswith("AWS_"))
     with _sessions_are_not_thread_safe:
         from botocore.exceptions import BotoCoreError
@@ -38,33 +38,33 @@ def client(
 
 
 def source_client(options: AwsOptions) -> Any:
-    """Returns the client that reads a list's sources. No other heeds --no-sign-request and --requester-pays."""
+    """Returns the client that reads a list's sources. Only this one uses --no-sign-request and --requester-pays."""
     if options.no_sign_request:
         return client("s3", options, access="unsigned")
     return client("s3", options, access="requester_pays" if options.requester_pays else "signed")
 
 
 def is_aws(s3: Any) -> bool:
-    """Tells a client of AWS itself from one of a compatible store."""
+    """Returns whether the client talks to AWS itself, and not to an S3-compatible store."""
     return bool(_AWS_HOST.search(s3.meta.endpoint_url))
 
 
 def check_credentials(error: Exception, address: str, s3: Any = None) -> None:
-    """Raises `CredentialsError` if the credentials are to blame for an error that a request for `address` met."""
+    """Raises `CredentialsError` if the credentials caused the error of a request for `address`."""
     if problem := problem_with_credentials(error, s3):
         forget_credentials()
         raise CredentialsError(f"{address} cannot be reached. {problem} Finished work is kept.") from None
 
 
 def forget_credentials() -> None:
-    """Has the next client read the credentials anew, for a program that goes on after they have been renewed."""
+    """Clears the cached clients, so that a long-running program picks up renewed credentials."""
     _session.cache_clear()
     _client.cache_clear()
 
 
 @functools.cache
 def _session(profile: str | None, environment: frozenset[tuple[str, str]]) -> Any:
-    """The environment is part of the cache's key, as a program may change its account or endpoint between jobs."""
+    """Returns a cached session. `environment` is only a cache key: a program may change accounts between jobs."""
     import boto3  # slow to import, and most jobs never need it
 
     return boto3.Session(profile_name=profile)
@@ -98,12 +98,12 @@ def _client(session: Any, service: str, region: str | None, endpoint: str | None
 
 
 def _refresh(credentials: Any, **_: object) -> None:
-    """Refreshes credentials before botocore does, whose errors would pass for a fault of ours or a refusal by S3."""
+    """Refreshes credentials before botocore does, since its errors would look like a bug or a refusal by S3."""
     from botocore.exceptions import ClientError, CredentialRetrievalError
 
     try:
         credentials.get_frozen_credentials()
-    except (RuntimeError, ClientError) as error:  # the new ones have expired too, or STS or SSO gives none
+    except (RuntimeError, ClientError) as error:  # the new credentials have expired too, or STS or SSO gives none
         raise CredentialRetrievalError(provider=credentials.method, error_msg=error) from None
 
 

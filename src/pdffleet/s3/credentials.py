@@ -1,4 +1,4 @@
-"""Tells the errors that are about the caller's credentials, which every later request would meet too."""
+"""Recognises errors that are caused by the caller's AWS credentials, which every later request would meet too."""
 
 from typing import Any
 
@@ -12,9 +12,10 @@ _INVALID = (
 
 
 def problem_with_credentials(error: Exception, s3: Any = None) -> str | None:
-    """Returns the cause and the remedy, or None for any other error. It leaves out AWS's words, which may quote a key.
+    """Returns the cause and the remedy of a credentials error, or None for any other error.
 
-    With the client `s3`, a denial by the caller's own policy is looked into, at the cost of a request.
+    AWS's own message is left out, since it may quote a key. If the client `s3` is given, a denial by the caller's own
+    policy is checked with one more request.
     """
     from botocore import exceptions
 
@@ -35,8 +36,8 @@ def problem_with_credentials(error: Exception, s3: Any = None) -> str | None:
     if code in _INVALID:
         return f"The credentials are not valid ({code}). {_RENEW}"
     if code == "RequestTimeTooSkewed":
-        return "This machine's clock is too far out to sign requests. Set it right, and run the command again."
-    if "voc-cancel-cred" in detail:  # the policy with which a lab denies everything
+        return "This machine's clock is too inaccurate to sign requests. Correct it, and run the command again."
+    if "voc-cancel-cred" in detail:  # the policy with which a Learner Lab denies everything
         return f"Your Learner Lab session has ended. {RESTART_THE_LAB}"
     if code == "400" and error.operation_name.startswith("Head"):
         return f"S3 answered 400 and gave no cause, as it does to credentials that have expired. {_RENEW}"
@@ -44,7 +45,7 @@ def problem_with_credentials(error: Exception, s3: Any = None) -> str | None:
 
 
 def _problem_if_all_is_denied(s3: Any) -> str | None:
-    """A session is revoked by a policy that denies everything. One that denies only some objects costs their lines."""
+    """Returns a message if a policy denies everything, as in a revoked session. A narrower denial fails only lines."""
     from botocore.exceptions import BotoCoreError, ClientError
 
     try:

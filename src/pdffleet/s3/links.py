@@ -13,7 +13,8 @@ _regions: dict[tuple[str, str], str | None] = {}  # by endpoint and bucket
 
 def signed_link(address: str, seconds: int, options: AwsOptions) -> str:
     (bucket, key), usual = split(address), client("s3", options)
-    # On AWS boto3 would pick the global host, which serves no new bucket. No certificate covers a dotted name.
+    # On AWS, boto3 would pick the global host, which does not serve new buckets. A bucket name with a dot needs the
+    # path style, since no certificate covers it.
     style = ("path" if "." in bucket else "virtual") if is_aws(usual) else "auto"
     region = _region_of(usual.meta.endpoint_url, bucket, options)
     signer = client("s3", options, region=region, addressing_style=style)
@@ -21,7 +22,7 @@ def signed_link(address: str, seconds: int, options: AwsOptions) -> str:
 
 
 def look_up_region(bucket: str, options: AwsOptions) -> bool:
-    """Asks for a bucket's region, which S3 names even to a caller who is refused. Returns whether the bucket exists."""
+    """Returns whether the bucket exists, and caches its region, which S3 names even to a caller that it refuses."""
     s3, exists = client("s3", options), True
     try:
         reply = s3.head_bucket(Bucket=bucket)
@@ -34,7 +35,7 @@ def look_up_region(bucket: str, options: AwsOptions) -> bool:
 
 
 def _region_of(endpoint: str, bucket: str, options: AwsOptions) -> str | None:
-    """Returns None for the options' own region, which is all that is known where S3 cannot be reached."""
+    """Returns the bucket's region, or None if S3 cannot be reached, which means the options' own region."""
     from botocore.exceptions import ConnectionError, HTTPClientError
 
     if named := _CLUSTER_BUCKET.fullmatch(bucket):

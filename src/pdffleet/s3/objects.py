@@ -10,7 +10,8 @@ SCHEME = "s3://"
 Read = TypeVar("Read")
 
 _CHUNK = 256 * 1024
-# S3 takes this much in one request. The parts of an upload that a kill has cut are billed until somebody aborts it.
+# One request can upload this many bytes. Multipart uploads are avoided below it, since the parts of an interrupted one
+# are billed until somebody aborts it.
 _IN_PARTS_FROM = 5 * 10**9
 _PART_SIZE = 64 * 1024 * 1024
 
@@ -32,7 +33,7 @@ def upload(s3: Any, path: str, address: str, **headers: object) -> None:
 
 
 def download(s3: Any, address: str, path: str, **part: str) -> bool:
-    """Returns whether there is such an object. A managed transfer would cost a second request for each file."""
+    """Downloads an object, and returns whether it exists. A managed transfer would cost a second request."""
 
     def save(reply: dict[str, Any]) -> bool:
         with contextlib.closing(reply["Body"]) as body, open(path, "wb") as file:
@@ -43,7 +44,7 @@ def download(s3: Any, address: str, path: str, **part: str) -> bool:
 
 
 def get(s3: Any, address: str, read: Callable[[dict[str, Any]], Read], **part: str) -> Read | None:
-    """Reads an object, or returns None if there is none. boto3 retries a request, but not a body that breaks off."""
+    """Returns `read` of the response, or None if there is no such object. Unlike boto3, it retries a broken body."""
     from botocore.exceptions import IncompleteReadError, ReadTimeoutError, ResponseStreamingError
     from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
@@ -57,7 +58,7 @@ def get(s3: Any, address: str, read: Callable[[dict[str, Any]], Read], **part: s
 
 
 def copy(s3: Any, source: str, address: str, **headers: object) -> None:
-    """Copies an object without its tags and annotations, each of which would take two more rights."""
+    """Copies an object without its tags and annotations, each of which would need two more permissions."""
     from s3transfer.manager import TransferManager
 
     bucket, key = split(source)
@@ -72,4 +73,4 @@ def _transfers() -> Any:
     from boto3.s3.transfer import TransferConfig
 
     sizes = {"multipart_threshold": _IN_PARTS_FROM, "multipart_chunksize": _PART_SIZE}
-    return TransferConfig(**sizes, use_threads=False, preferred_transfer_client="classic")  # callers have threads
+    return TransferConfig(**sizes, use_threads=False, preferred_transfer_client="classic")  # callers use threads

@@ -1,1 +1,1 @@
-"""Decides what runs when. Nothing here does I/O of its own, or reads the time."""
+"""Decides which task runs when. Nothing here does I/O or reads the system clock, so tests can simulate time."""

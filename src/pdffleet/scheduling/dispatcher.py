@@ -1,6 +1,8 @@
 """Decides which of one job's downloads starts next.
 
-Slots, delays and verdicts belong to the host that is really asked. A task waits here, without holding a thread.
+Slots, delays and the decision to give up belong to the host that receives the request, which after a redirect is the
+target. A waiting task is held here, and occupies no thread. Tasks are read from the backlog host by host, so a slow
+host's tasks never pile up in memory.
 """
 
 import math
@@ -16,23 +18,23 @@ from pdffleet.scheduling.hosts.active import Host, Hosts, Traffic
 from pdffleet.scheduling.hosts.policy import HostPolicy
 from pdffleet.scheduling.hosts.queue import Backlog, TaskLines
 from pdffleet.scheduling.hosts.redirects import WaitingRedirects
-from pdffleet.scheduling.hosts.slot_grant import GRANT_SECONDS, MOST_SLOTS, SlotGrant, tasks_a_second
+from pdffleet.scheduling.hosts.slot_grant import GRANT_SECONDS, MOST_SLOTS, SlotGrant, tasks_per_second
 from pdffleet.scheduling.retries import evidence
 from pdffleet.scheduling.retries.follow_up import FollowUp
 from pdffleet.scheduling.retries.network_watch import PROBE_HOSTS, NetworkWatch
 
-# These bound memory, whatever the size of the job.
+# These limits bound memory, whatever the size of the job.
 _MOST_BEGUN = 20_000  # tasks that have begun and are not running
-_MOST_RETRIES_A_HOST = 2_000
+_MOST_RETRIES_PER_HOST = 2_000
 
-_POLL_SECONDS = 0.25  # for whatever waits on other hosts
+_POLL_SECONDS = 0.25  # how often to recheck a task that waits on other hosts
 
 
 class Dispatcher:
     def __init__(
         self, lines: TaskLines, backlog: Backlog, options: FetchOptions, traffic: Traffic, is_final_retry: bool = False
     ) -> None:
-        """In a final retry the lines have failed already, so no host is waited for unless it answers anew."""
+        # In a final retry the lines have already failed, so no host is waited for unless it answers again.
         self.hosts = Hosts(lines, traffic, self._new_policy)
         self.network = NetworkWatch(options.patience, () if is_final_retry else backlog.last_to_answer(PROBE_HOSTS))
         self.out_of_time = False  # no time is left for final retries on hosts that still do not answer
@@ -58,9 +60,12 @@ class Dispatcher:
         return soon if self._traffic.window.is_full else max(0, min(soon, self.hosts.next_alarm - now))
 
     def take(self, now: float, capacity: int) -> Attempt | None:
-        """Starts the next attempt, round-robin. Hosts in doubt share half of `capacity`, since they may hang."""
+        """Starts and returns the next attempt, if any, taking the hosts round-robin.
+
+        Hosts that have not answered or are in an outage share half of `capacity`, so that they cannot starve the rest.
+        """
         window = self._traffic.window
-        if window.is_full:  # it holds back downloads, and a file on this disk is none
+        if window.is_full:  # the window limits only downloads, so local files may still start
             files = self.hosts.of_files(now)
             return self._start(files, attempt, now) if files and (attempt := self._own_link(files, now)) else None
         if probe := self._check_network(now):
@@ -72,7 +77,10 @@ class Dispatcher:
         return None
 
     def grant_slots(self, first: Attempt, most: int, now: float) -> list[Attempt]:
-        """Returns an attempt that has just been taken, and the tasks of its host that share a slot grant with it."""
+        """Returns `first`, which was just taken, and the further tasks of its host that share its slot grant.
+
+        A host that has not answered yet, is failing, or redirects to addresses that expire gets one task per grant.
+        """
         host, attempts = self.hosts.active[first.host], [first]
         if not is_site(host.name):
             return attempts
@@ -81,7 +89,7 @@ class Dispatcher:
         delay = max(host.delay, throttle.extra_delay)
         is_troubled = policy.in_doubt or policy.is_refusing or policy.leads_to_expiring_addresses
         if _may_share_a_grant(first) and not is_troubled:
-            in_time = GRANT_SECONDS * tasks_a_second(slots, throttle.download_seconds, delay)
+            in_time = GRANT_SECONDS * tasks_per_second(slots, throttle.download_seconds, delay)
             attempts += self._followers(host, int(min(most, max(in_time, 1 if delay else slots))) - 1, now)
         slots = min(slots, len(attempts))
         grant = SlotGrant(slots, delay, len(attempts), bool(delay) or len(attempts) > slots, bool(host.queue))
@@ -93,7 +101,7 @@ class Dispatcher:
         return attempts
 
     def downloaded(self, attempt: Attempt, contact: Contact, now: float) -> None:
-        """Frees the host's slot, which may be done while the task is still being converted."""
+        """Frees the host's slot when the download ends, even if the task is still being converted."""
         if not attempt.holds_slot:
             return
         host = self.hosts.active[attempt.host]
@@ -123,7 +131,7 @@ class Dispatcher:
         self._running -= 1
         if report:
             attempt.cost += report.cost
-            if (limit := host.throttle.limit) < math.inf:  # it has answered 429
+            if (limit := host.throttle.limit) < math.inf:  # the host has answered 429
                 attempt.cost += Cost((Visit(host.name, paused=attempt.paused_its_host, slots=int(limit)),))
             self.follow_up.take(host, attempt, report, now)
         elif not attempt.is_health_probe:
@@ -174,9 +182,9 @@ class Dispatcher:
         return None
 
     def _next_of(self, host: Host, now: float, capacity: float) -> Attempt | None:
-        """Returns the host's next attempt. Where none can start now, a host with tasks is scheduled again later."""
+        """Returns the host's next attempt. If none can start now, a host with tasks is scheduled again for later."""
         policy = host.policy
-        may_hang = policy.in_doubt and (host.throttle.in_flight or policy.open_outage)  # a first request always goes
+        may_hang = policy.in_doubt and (host.throttle.in_flight or policy.open_outage)  # a first request always starts
         if policy.verdict:
             self.follow_up.fail_the_rest(host)
         elif self.out_of_time and not policy.answered and host.queue.has_fresh():
@@ -197,6 +205,7 @@ class Dispatcher:
         return None
 
     def _redirected_here(self, host: Host, now: float) -> Attempt | None:
+        """Returns an attempt that was redirected to this host or postponed. Expired redirects are started again."""
         policy, queue = host.policy, host.queue
         while queue.ready:
             in_trouble = policy.open_outage and not queue.has_fresh()
@@ -209,23 +218,25 @@ class Dispatcher:
         return None
 
     def _own_link(self, host: Host, now: float) -> Attempt | None:
+        """Returns a retry that is due, or else a new task, from the host's own queue."""
         queue = host.queue
         if self._redirects.too_many_from(host.name, self.hosts.active, now):
             self.hosts.wake_at(host, now + _POLL_SECONDS)
             return None
-        # After a 429, another link shows whether it is the host that refuses, or only that link.
+        # After a 429, trying another link shows whether the host refuses everything or only that link.
         attempt = queue.sample() if host.policy.is_refusing else None
         if not (attempt := attempt or queue.next_retry(now) or self._fresh(host, now)) and queue.retries:
             self.hosts.wake_at(host, queue.retries[0][0])
         return attempt
 
     def _probe(self, host: Host, now: float) -> Attempt | None:
+        """Returns the next request to a host that seems down, if one is due: another link, or a health probe."""
         policy, queue, outage = host.policy, host.queue, host.policy.outage
         assert outage
         if now < outage.probe_at:
             self.hosts.wake_at(host, outage.probe_at)
             return None
-        outage.confirmed |= not policy.good_url  # there is no link for a health probe to disprove it
+        outage.confirmed |= not policy.good_url  # no link is known to work, so no health probe can disprove it
         if outage.confirmed and not queue:
             return None
         attempt = None if policy.health_probe_is_due(now) else queue.sample() or queue.next_retry(math.inf)
@@ -238,7 +249,7 @@ class Dispatcher:
         policy, queue = host.policy, host.queue
         if not queue.has_fresh():
             return None
-        too_many = len(queue.retries) >= _MOST_RETRIES_A_HOST or self.follow_up.begun - self._running >= _MOST_BEGUN
+        too_many = len(queue.retries) >= _MOST_RETRIES_PER_HOST or self.follow_up.begun - self._running >= _MOST_BEGUN
         if too_many and (queue.retries or self._redirects.any_from(host.name)):
             self.hosts.wake_at(host, now + _POLL_SECONDS)
             return None
@@ -273,5 +284,5 @@ class Dispatcher:
 
 
 def _may_share_a_grant(attempt: Attempt) -> bool:
-    """Tells whether the attempt may share a slot grant. One that has lost several workers must be kept apart."""
+    """Returns whether the attempt may share a slot grant. One that has lost several workers must be isolated."""
     return not attempt.is_health_probe and attempt.losses <= 1

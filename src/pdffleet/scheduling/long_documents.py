@@ -1,4 +1,4 @@
-"""One job's long documents, whose runs of pages are tasks that any worker can take."""
+"""Tracks one job's long documents. Each is split into runs of pages that any worker can take, and then joined."""
 
 from collections import deque
 from collections.abc import Collection
@@ -10,7 +10,7 @@ from pdffleet.model.formats import FORMATS, Operation
 from pdffleet.model.outcome import Outcome, Result, Split
 from pdffleet.model.task import Join, LongDocument, PageRun, Task
 
-_RUNS_TO_GIVE_UP = 3  # the first to finish; where each page of theirs hung or crashed, the rest could take days
+_RUNS_TO_GIVE_UP = 3  # if every page of the first runs to finish hung or crashed, the rest could take days
 _TRACEBACKS_KEPT = 3
 
 
@@ -30,25 +30,25 @@ class LongDocuments:
     def __init__(self) -> None:
         self.waiting: deque[Task] = deque()
         self.settled: list[Outcome] = []
-        self._in_hand: dict[int, _Progress] = {}
+        self._open: dict[int, _Progress] = {}
 
     def __len__(self) -> int:
-        return len(self._in_hand)
+        return len(self._open)
 
     def pages(self) -> tuple[int, int]:
-        """Done, and in all."""
-        runs = [(run.length, run.first in each.finished) for each in self._in_hand.values() for run in each.runs]
+        """Returns the number of pages that are done and the total, over all open long documents."""
+        runs = [(run.length, run.first in each.finished) for each in self._open.values() for run in each.runs]
         return sum(length for length, is_done in runs if is_done), sum(length for length, _ in runs)
 
     def runs_left(self) -> int:
-        return sum(each.outstanding for each in self._in_hand.values())
+        return sum(each.outstanding for each in self._open.values())
 
     def add(self, task: Task, split: Split, finished: list[Outcome]) -> None:
-        """`finished` are the runs that were done before the job was interrupted."""
+        """Queues a document's runs, except the `finished` ones, which were done before the job was interrupted."""
         split.download.spent += task.intermediate_files
         task = Task(task.id, task.source, "", split.operations)
         done = {outcome.run.first: outcome for outcome in finished if outcome.run}
-        progress = self._in_hand[task.id] = _Progress(task, split.runs[0].document, split.download, split.runs, done)
+        progress = self._open[task.id] = _Progress(task, split.runs[0].document, split.download, split.runs, done)
         todo = [replace(task, stage=run) for run in split.runs if run.first not in done]
         progress.outstanding = len(todo)
         self.waiting += todo
@@ -56,7 +56,7 @@ class LongDocuments:
             self._join(progress)
 
     def finish(self, task: Task, outcome: Outcome) -> None:
-        progress = self._in_hand[task.id]
+        progress = self._open[task.id]
         if isinstance(task.stage, Join):
             joined = {result.operation: result for result in outcome.results}
             self._settle(progress, outcome, [joined.get(result.operation, result) for result in progress.results])
@@ -78,7 +78,7 @@ class LongDocuments:
             outcome.retryable, outcome.tracebacks = failure.retryable, failure.tracebacks
             outcome.spent.append(progress.document.pdf)
             self.settled.append(outcome)
-            del self._in_hand[task.id]
+            del self._open[task.id]
         else:
             self._join(progress)
 
@@ -113,7 +113,7 @@ class LongDocuments:
         outcome.cost = sum((each.cost for each in (last, *runs)), outcome.cost)
         outcome.spent = [*outcome.spent, document.pdf, *_page_models(runs)]
         self.settled.append(outcome)
-        del self._in_hand[outcome.task]
+        del self._open[outcome.task]
 
 
 def _hopeless_operations(runs: list[Outcome]) -> set[Operation]:

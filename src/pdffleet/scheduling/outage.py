@@ -1,4 +1,4 @@
-"""Tracks a stretch of time in which a host, or every host, gave no answer."""
+"""Tracks a period in which a host, or every host, gave no answer."""
 
 import math
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ _MOST_SECONDS_BETWEEN_PROBES = 10
 
 @dataclass(slots=True, eq=False)
 class Outage:
-    """An outage lasts from the first failure to the next answer, and may be suspected and then confirmed meanwhile.
+    """The period from a first failure to the next answer. It may become suspected, and then confirmed.
 
-    While it is suspected only probes are sent. A failure within a confirmed one is not counted against its link.
+    While an outage is suspected, only probes are sent. A failure within a confirmed outage uses no retry.
     """
 
     since: float
@@ -27,7 +27,7 @@ class Outage:
         return self.last_request < math.inf
 
     def covered(self, request: int) -> bool:
-        """Tells whether the outage is over, and the request started within it."""
+        """Returns whether the outage is over and the request started within it."""
         return self.over and self.first_request <= request <= self.last_request
 
     def probe_started(self) -> None:
@@ -35,7 +35,7 @@ class Outage:
         self.probe_at = math.inf
 
     def schedule_probe(self, now: float, patience: float) -> None:
-        """Sets the time of the next probe, with a back-off. The last probe goes out as the patience ends."""
+        """Sets the time of the next probe, with a back-off. The last probe is sent when --patience runs out."""
         gap = min(_FIRST_PROBE_SECONDS * 2 ** min(self.probes, 10), _MOST_SECONDS_BETWEEN_PROBES, patience / 5)
         deadline = self.since + patience
         self.probe_at = min(now + gap, deadline) if now < deadline else now

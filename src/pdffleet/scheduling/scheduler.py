@@ -1,4 +1,8 @@
-"""Runs any number of jobs over one executor."""
+"""Runs any number of jobs over one executor.
+
+The scheduler runs where the job is driven from, so its limits hold over any number of workers. Before a job ends, its
+temporary failures get a final retry.
+"""
 
 import itertools
 from collections.abc import Callable
@@ -19,36 +23,40 @@ from pdffleet.scheduling.hosts.queue import Backlog
 from pdffleet.scheduling.hosts.slot_grant import SlotGrant
 from pdffleet.scheduling.long_documents import LongDocuments
 
-LONGEST_STEP = 2.0  # seconds between readings of the clock; a longer gap means that we were suspended
-MOST_LOSSES = 4  # workers that one task may kill. It has the last to itself, so that no other task is blamed
+LONGEST_STEP = 2.0  # seconds between readings of the clock; a longer gap means that the process was suspended
+MOST_LOSSES = 4  # a task fails after this many workers died with it; its last try runs alone, so no other is blamed
 # Final retries that keep failing get this many rounds, and after those at most this share of the job's time.
-_FRUITLESS_ROUNDS = 2
-_SHARE_FOR_FRUITLESS_ROUNDS = 0.1
-_SECONDS_FOR_FRUITLESS_ROUNDS = 1.0
+_FAILED_ROUNDS = 2
+_SHARE_FOR_FAILED_ROUNDS = 0.1
+_SECONDS_FOR_FAILED_ROUNDS = 1.0
 
 
 class Order(NamedTuple):
+    """A task as it is submitted to an executor. The `ticket` identifies this submission in the events."""
+
     ticket: int
     job: str
     task: Task
-    losses: int = 0  # workers that died while they had the task
-    grant: SlotGrant | None = None  # the orders of one slot grant follow each other
-    is_urgent: bool = False  # somebody is waiting for it, so it is not held back, and holds back no other
+    losses: int = 0  # workers that died while they held the task
+    grant: SlotGrant | None = None  # the orders of one slot grant are submitted consecutively
+    is_urgent: bool = False  # somebody is waiting for the answer, so the task has priority at the converters
 
     @property
     def alone(self) -> bool:
-        """Tells whether the task must have its worker to itself."""
+        """Whether the task must have its worker to itself."""
         return self.losses == MOST_LOSSES - 1
 
 
-# An event is a ticket, and news of its task. A `Contact` by itself is optional, and says that the download is over.
+# An event is a ticket and an update on its task. A bare `Contact` is optional, and says that the download has ended.
 Event = tuple[int, TaskNews]
 
 
 class Executor(Protocol):
+    """Runs the tasks that the scheduler submits. It makes no decisions about hosts or retries."""
+
     @property
     def capacity(self) -> int:
-        """Returns how many tasks the executor can hold just now."""
+        """The number of tasks that the executor can hold at the moment."""
 
     def submit(self, order: Order) -> None: ...
 
@@ -59,7 +67,7 @@ class Executor(Protocol):
 
 
 class Clock(Protocol):
-    naps: int
+    suspensions: int
 
     def now(self) -> float: ...
 
@@ -78,8 +86,8 @@ class _Job:
     complete: bool = False
     notice: str | None = None
     retried_until: float = 0.0
-    fruitless_rounds: int = 0
-    fruitless_since: float = 0.0
+    failed_rounds: int = 0
+    failing_since: float = 0.0
 
 
 @dataclass(slots=True)
@@ -94,15 +102,15 @@ class Scheduler:
     def __init__(
         self, executor: Executor, clock: Clock, largest_grant: Callable[[str], int] | None = None, first_ticket: int = 1
     ) -> None:
-        """For remote workers, `largest_grant` gives the most tasks of a job that one slot grant may hold."""
+        # For remote workers, `largest_grant` returns the most tasks that one slot grant of a job may hold.
         self._executor = executor
         self._largest_grant = largest_grant
         self._clock = clock
         self._traffic = Traffic()
-        self._jobs: dict[str, _Job] = {}  # the one that was served longest ago comes first
+        self._jobs: dict[str, _Job] = {}  # least recently served first
         self._sent: dict[int, _Sent] = {}
         self._tickets = itertools.count(first_ticket)
-        self._naps = 0
+        self._suspensions = 0
 
     def add(self, name: str, backlog: Backlog, options: FetchOptions, is_urgent: bool = False) -> None:
         dispatcher = Dispatcher(backlog.undone(), backlog, options, self._traffic)
@@ -110,7 +118,7 @@ class Scheduler:
         self._jobs = {name: job} | self._jobs
 
     def halt(self, name: str, is_halted: bool = True) -> None:
-        """Starts no more of the job's tasks, or starts them again."""
+        """Stops starting the job's tasks, or with `is_halted=False` starts them again."""
         self._jobs[name].halted = is_halted
 
     def drop(self, name: str) -> None:
@@ -125,15 +133,15 @@ class Scheduler:
         return self._jobs[name].running
 
     def step(self, longest_wait: float) -> None:
-        """Starts what can be started, and then waits for news."""
+        """Submits the tasks that can start, and then waits for events and handles them."""
         now = self._now()
         if self._submit(now):
             active = (job for job in self._jobs.values() if not job.halted)
             longest_wait = min([longest_wait, *(job.dispatcher.idle_for(now) for job in active)])
         events = self._executor.poll(longest_wait)
         now = self._now()
-        for ticket, news in events:
-            self._take(ticket, news, now)
+        for ticket, update in events:
+            self._take(ticket, update, now)
 
     def settled(self, name: str) -> list[Outcome]:
         """Returns the job's outcomes since the last call. They must be in its backlog before the next call."""
@@ -141,8 +149,8 @@ class Scheduler:
         outcomes = [*job.documents.settled, *job.dispatcher.follow_up.settled(now)]
         job.documents.settled.clear()
         if any(not outcome.retryable for outcome in outcomes):
-            job.retried_until, job.fruitless_rounds = 0, 0
-        elif job.fruitless_rounds and now - job.started_at < job.options.patience:  # so nothing is overdue
+            job.retried_until, job.failed_rounds = 0, 0
+        elif job.failed_rounds and now - job.started_at < job.options.patience:  # no final retry is overdue
             job.dispatcher.out_of_time = not _has_time_to_retry(job, now)
         if not outcomes and self.is_idle(name):
             job.complete = not self._begin_final_retry(job, now)
@@ -152,7 +160,7 @@ class Scheduler:
         return self._jobs[name].complete
 
     def is_idle(self, name: str) -> bool:
-        """Tells whether the job has nothing to start or wait for, so that only `settled` is left to call."""
+        """Returns whether the job has nothing to start or wait for, so that only `settled` is left to call."""
         job = self._jobs[name]
         return job.dispatcher.done and not job.documents
 
@@ -164,12 +172,14 @@ class Scheduler:
 
     def supply(self, name: str) -> supply.Supply:
         job = self._jobs[name]
-        return supply.of_hosts(job.dispatcher.hosts.in_hand(self._now()))._replace(page_runs=job.documents.runs_left())
+        return supply.of_hosts(job.dispatcher.hosts.all_active(self._now()))._replace(
+            page_runs=job.documents.runs_left()
+        )
 
     def _now(self) -> float:
         now = self._clock.now()
-        if self._clock.naps != self._naps:
-            self._naps = self._clock.naps
+        if self._clock.suspensions != self._suspensions:
+            self._suspensions = self._clock.suspensions
             for sent in self._sent.values():
                 if sent.attempt:
                     sent.attempt.interrupted = True
@@ -189,14 +199,14 @@ class Scheduler:
         return len(self._sent) < self._executor.capacity
 
     def _next(self, job: _Job, now: float) -> list[_Sent]:
-        """Returns the job's next tasks. Long documents come first, which bounds how many are stored meanwhile."""
+        """Returns the job's next tasks. Long documents come first, which bounds how many are stored at a time."""
         if job.documents.waiting:
             return [_Sent(job, job.documents.waiting.popleft(), None)]
         dispatcher, capacity = job.dispatcher, self._executor.capacity
         if not (first := dispatcher.take(now, capacity)):
             return []
         attempts = [first]
-        if self._largest_grant:  # the more hosts there are, the less each needs to keep the workers busy
+        if self._largest_grant:  # the more hosts there are, the fewer tasks each needs to keep the workers busy
             share = max(job.options.per_host, capacity // len(dispatcher.hosts.active))
             attempts = dispatcher.grant_slots(first, min(share, self._largest_grant(job.name)), now)
         return [_Sent(job, attempt.task, attempt, attempt.losses) for attempt in attempts]
@@ -207,22 +217,22 @@ class Scheduler:
         grant = sent.attempt.grant if sent.attempt else None
         self._executor.submit(Order(ticket, sent.job.name, sent.task, sent.losses, grant, sent.job.is_urgent))
 
-    def _take(self, ticket: int, news: TaskNews, now: float) -> None:
+    def _take(self, ticket: int, update: TaskNews, now: float) -> None:
         if not (sent := self._sent.get(ticket)):
             return
-        if isinstance(news, Contact):
-            self._free_slot(sent, news, now)
+        if isinstance(update, Contact):
+            self._free_slot(sent, update, now)
             return
         del self._sent[ticket]
-        if isinstance(news, WorkerLost | HandedBack):
-            if isinstance(news, WorkerLost):
+        if isinstance(update, WorkerLost | HandedBack):
+            if isinstance(update, WorkerLost):
                 sent.losses += 1
             if sent.losses < MOST_LOSSES:
                 self._send_again(sent, now)
                 return
             message = f"{MOST_LOSSES} workers died while they had this PDF; it may need a machine with more memory."
-            news = AttemptReport(Outcome.failed(sent.task, Failure("convert_crash", message)))
-        self._finish(sent, news, now)
+            update = AttemptReport(Outcome.failed(sent.task, Failure("convert_crash", message)))
+        self._finish(sent, update, now)
 
     def _send_again(self, sent: _Sent, now: float) -> None:
         if not sent.attempt:
@@ -248,22 +258,22 @@ class Scheduler:
     def _free_slot(self, sent: _Sent, contact: Contact, now: float) -> None:
         if sent.attempt:
             sent.job.dispatcher.downloaded(sent.attempt, contact, now)
-            for job in self._jobs.values() if sent.attempt.host else [sent.job]:  # files take no shared slot
+            for job in self._jobs.values() if sent.attempt.host else [sent.job]:  # local files use no shared slot
                 job.dispatcher.slot_freed(sent.attempt.host)
 
     def _begin_final_retry(self, job: _Job, now: float) -> bool:
         """Starts a round of final retries for the temporary failures that are due, and returns whether it did."""
         lines = job.backlog.provisional(job.retried_until, now)
-        if not job.fruitless_rounds:
-            job.fruitless_since = now
-        has_retried_enough = job.fruitless_rounds >= _FRUITLESS_ROUNDS or job.dispatcher.out_of_time
+        if not job.failed_rounds:
+            job.failing_since = now
+        has_retried_enough = job.failed_rounds >= _FAILED_ROUNDS or job.dispatcher.out_of_time
         if (has_retried_enough and not _has_time_to_retry(job, now)) or lines.host_after(None) is None:
             return False
         job.dispatcher = Dispatcher(lines, job.backlog, job.options, self._traffic, is_final_retry=True)
-        job.retried_until, job.fruitless_rounds = now, job.fruitless_rounds + 1
+        job.retried_until, job.failed_rounds = now, job.failed_rounds + 1
         return True
 
 
 def _has_time_to_retry(job: _Job, now: float) -> bool:
-    allowed = max(_SECONDS_FOR_FRUITLESS_ROUNDS, _SHARE_FOR_FRUITLESS_ROUNDS * (now - job.started_at))
-    return now - job.fruitless_since < allowed
+    allowed = max(_SECONDS_FOR_FAILED_ROUNDS, _SHARE_FOR_FAILED_ROUNDS * (now - job.started_at))
+    return now - job.failing_since < allowed

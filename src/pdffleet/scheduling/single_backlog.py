@@ -9,7 +9,7 @@ from pdffleet.model.task import Task
 
 
 class _Line:
-    """Holds one task, or none."""
+    """A `TaskLines` with one task, or none."""
 
     def __init__(self, task: Task | None) -> None:
         self._task = task

@@ -1,4 +1,4 @@
-"""Puts into words what a job is waiting for."""
+"""Describes what a job is waiting for, in words for the progress display."""
 
 import math
 
@@ -8,7 +8,7 @@ _WORTH_MENTIONING_SECONDS = 2
 
 
 def longest_wait(dispatcher: Dispatcher, patience: float, now: float) -> tuple[str | None, int]:
-    """Returns what the job's longest wait is for, and the seconds that are left of it."""
+    """Returns what the job's longest wait is for, and the seconds that remain."""
     if (outage := dispatcher.network.open_outage) and outage.confirmed:
         return "the network to come back", max(0, math.ceil(outage.since + patience - now))
     waits = []

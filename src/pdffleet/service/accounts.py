@@ -1,4 +1,4 @@
-"""What each person is using of the service, and the limits on that."""
+"""Tracks each person's use of the service, and enforces the per-person limits."""
 
 import asyncio
 import contextlib
@@ -13,16 +13,16 @@ from pdffleet.options.types import shown_size
 from pdffleet.service.home import UPLOADS
 from pdffleet.service.refusal import Refusal, too_large, too_many
 
-_CHORES_AT_ONCE = 2
+_READS_OR_EXPORTS_AT_ONCE = 2
 
 
 class Account:
     def __init__(self, person: str, limits: ServiceOptions) -> None:
         self.person = person
         self.limits = limits
-        self.sizes: dict[Path, int] = {}  # of the folders of the person's jobs and requests
-        self.readings = asyncio.Semaphore(_CHORES_AT_ONCE)  # lists that are being read; others wait their turn
-        self.exports = asyncio.Semaphore(_CHORES_AT_ONCE)  # these take disk beyond the limit, until they are sent
+        self.sizes: dict[Path, int] = {}  # bytes in the folder of each of the person's jobs and requests
+        self.readings = asyncio.Semaphore(_READS_OR_EXPORTS_AT_ONCE)  # limits the lists that are read at once
+        self.exports = asyncio.Semaphore(_READS_OR_EXPORTS_AT_ONCE)  # exports use disk beyond --max-disk until sent
         self._requests = 0
         self._spare_folders: list[Path] = []
 
@@ -43,7 +43,7 @@ class Account:
 
     @contextlib.contextmanager
     def request_folder(self, parent: Path) -> Iterator[Path]:
-        """Counts a request that brings or makes files, and yields a folder for them, with an empty one for uploads."""
+        """Counts a request against --max-requests, and yields its working folder, with an empty UPLOADS inside."""
         if self._requests >= self.limits.max_requests:
             raise too_many(f"You have {self._requests} requests under way, which is the limit. Wait for an answer.")
         folder = self._spare_folders.pop() if self._spare_folders else parent / secrets.token_hex(8)
@@ -53,7 +53,7 @@ class Account:
         try:
             yield folder
         except BaseException:
-            filesystem.discard_folder(folder)  # an abandoned task may still write to it, so it is never used again
+            filesystem.discard_folder(folder)  # an abandoned task may still write to it, so it is not reused
             raise
         else:
             self._keep(folder)
@@ -62,18 +62,18 @@ class Account:
             del self.sizes[folder]
 
     def _keep(self, folder: Path) -> None:
-        """Empties a folder for the next request, since making and removing one takes a millisecond on some disks."""
+        """Empties a folder for reuse, since creating and removing one takes a millisecond on some disks."""
         try:
             for entry in (*os.scandir(folder / UPLOADS), *os.scandir(folder)):
                 if entry.name != UPLOADS or not entry.is_dir():
                     os.remove(entry)
             self._spare_folders.append(folder)
-        except OSError:  # it has become a job, or holds further folders
+        except OSError:  # the folder has become a job, or holds subfolders
             filesystem.discard_folder(folder)
 
 
 def size_of(folder: Path) -> int:
-    """Adds up the sizes of the files in a folder, which may be changing."""
+    """Returns the total size of the files in a folder, which may be changing."""
     total = 0
     for parent, _, names in os.walk(folder):
         for name in names:

@@ -1,4 +1,4 @@
-"""A single conversion, which joins the hub as a job of one task and passes the others at the converters."""
+"""A single conversion, which joins the hub as a job of one task and has priority at the converters."""
 
 import asyncio
 import contextlib
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pdffleet import filesystem
 from pdffleet.api.conversion import own_name
+from pdffleet.converter_slots import Tenant
 from pdffleet.errors import ERROR_LOG
 from pdffleet.executors.contract import Workspace
 from pdffleet.executors.hub import Hub, Member
@@ -19,14 +20,13 @@ from pdffleet.model.task import Task
 from pdffleet.options.parts import Options
 from pdffleet.redaction import redact_text
 from pdffleet.scheduling.single_backlog import SingleBacklog
-from pdffleet.seats import Party
 from pdffleet.service.accounts import Account
 from pdffleet.service.refusal import Refusal
 from pdffleet.store.sinks.folder import IntermediateFolder
 
 
 class _FlatSink:
-    """Keeps the outputs side by side in one folder, under the names that a document links to them by."""
+    """A sink that keeps all outputs in one folder, under the names by which a document links to them."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -36,7 +36,7 @@ class _FlatSink:
         return name
 
     def commit(self) -> None:
-        """Nothing is meant to outlive the request."""
+        """Does nothing, since the outputs need not outlive the request."""
 
 
 def _outlet(folder: Path) -> tuple[_FlatSink, None]:
@@ -47,8 +47,8 @@ class Call(Member):
     backlog: SingleBacklog
 
     def __init__(self, hub: Hub, account: Account, task: Task, options: Options, folder: Path) -> None:
-        party, outlet = Party(account.person, is_urgent=True), functools.partial(_outlet, folder)
-        super().__init__(SingleBacklog(task), Workspace(options, IntermediateFolder(folder), outlet, 1, party))
+        tenant, outlet = Tenant(account.person, is_urgent=True), functools.partial(_outlet, folder)
+        super().__init__(SingleBacklog(task), Workspace(options, IntermediateFolder(folder), outlet, 1, tenant))
         self.has_one_task = True
         self._hub = hub
         self._account = account
@@ -57,7 +57,7 @@ class Call(Member):
         self._has_ended = asyncio.Event()
 
     async def outcome(self) -> Outcome:
-        """Converts the PDF into the call's folder. What would be a failed row is a refusal."""
+        """Converts the PDF into the call's folder, and returns the outcome. Raises `Refusal` if a row would fail."""
         self._hub.add(self)
         try:
             await self._has_ended.wait()
@@ -77,7 +77,7 @@ class Call(Member):
         return outcome
 
     def abandon(self) -> None:
-        self._hub.dismiss(self, Refusal(HTTPStatus.REQUEST_TIMEOUT, "timeout", "The caller has gone."))
+        self._hub.dismiss(self, Refusal(HTTPStatus.REQUEST_TIMEOUT, "timeout", "The client disconnected."))
 
     def take(self, outcomes: list[Outcome], activity: Activity) -> None:
         self.backlog.settle(outcomes)
@@ -90,7 +90,7 @@ class Call(Member):
         self._in_the_loop(self._has_ended.set)
 
     def _charge(self, size: int) -> None:
-        """Counts the pages of a long document, whose images could fill the disk."""
+        """Counts a long document's finished pages against --max-disk, since their images could fill the disk."""
         if self._folder in self._account.sizes:
             self._account.sizes[self._folder] += size
             if not self._account.has_room():

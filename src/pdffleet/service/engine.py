@@ -1,9 +1,10 @@
-"""The engine of a job that shares the service's scheduler. The job's own thread records what the hub hands it."""
+"""The engine of a job in the service. The shared hub runs the tasks, and the job's own thread records outcomes."""
 
 import queue
 from collections.abc import Callable
 from pathlib import Path
 
+from pdffleet.converter_slots import Tenant
 from pdffleet.executors import engine_named
 from pdffleet.executors.contract import Assignment, Workspace
 from pdffleet.executors.hub import Hub, Member
@@ -11,7 +12,6 @@ from pdffleet.model.activity import Activity
 from pdffleet.model.outcome import Outcome
 from pdffleet.options.parts import Options
 from pdffleet.scheduling.hosts.queue import Backlog
-from pdffleet.seats import Party
 from pdffleet.store.ledger.ledger import Ledger
 
 
@@ -37,7 +37,7 @@ class HubEngine:
         self._stop: tuple[BaseException, float] | None = None
 
     def stop(self, error: BaseException, grace_seconds: float = 0) -> None:
-        """Has `run` raise the error, once the tasks in flight are done or their time is up. Any thread may call it."""
+        """Makes `run` raise the error once the running tasks end or their time is up. Any thread may call it."""
         self._stop = error, grace_seconds
         if member := self._member:
             self._hub.dismiss(member, error, grace_seconds)
@@ -53,20 +53,20 @@ class HubEngine:
         if not assignment.backlog.has_work():
             return
         with Ledger.at(self._ledger) as for_the_hub:  # two threads must not share a connection
-            workspace = assignment.workspace()._replace(party=Party(str(self._ledger)))
+            workspace = assignment.workspace()._replace(tenant=Tenant(str(self._ledger)))
             member = self._member = _Member(for_the_hub.backlog, workspace)
             self.raise_if_stopped()
             self._hub.add(member)
             failure: BaseException | None = None
-            while isinstance(news := member.inbox.get(), tuple):
+            while isinstance(message := member.inbox.get(), tuple):
                 try:
                     if not failure:
-                        self._record(assignment, *news)
+                        self._record(assignment, *message)
                 except Exception as error:
                     self._hub.dismiss(member, failure := error)
                 member.is_recording = False
                 self._hub.wake()
-        if failure := failure or news:
+        if failure := failure or message:
             raise failure
 
     def _record(self, assignment: Assignment, outcomes: list[Outcome], activity: Activity) -> None:

@@ -1,4 +1,4 @@
-"""The service's folder, which only its operator may read."""
+"""The service's folder, with its jobs, tokens and scratch files, which only the operator may read."""
 
 import os
 import secrets
@@ -21,7 +21,7 @@ class Home:
         folders = self.jobs, self.tokens, self.scratch
         try:
             if not self.lock.exists() and (taken := next(filter(os.path.lexists, folders), None)):
-                raise UsageError(f"{taken} is not pdffleet's, and would be written to. Choose another FOLDER.")
+                raise UsageError(f"{taken} already exists, and pdffleet did not create it. Choose another FOLDER.")
             self.root.mkdir(parents=True, exist_ok=True)
             if not self.lock.exists():
                 self.lock.touch()
@@ -36,7 +36,7 @@ class Home:
 
 
 def save(path: Path, data: bytes) -> None:
-    """Writes a small file that appears whole or not at all, and outlasts a power cut."""
+    """Writes a small file atomically and durably, so that it survives a power cut."""
     draft = path.with_name(f".{secrets.token_hex(8)}")
     try:
         draft.write_bytes(data)
@@ -48,7 +48,7 @@ def save(path: Path, data: bytes) -> None:
 
 
 def sync(path: Path) -> None:
-    """Writes a file, or the names in a folder, through to the disk. Windows has no way to do so for a folder."""
+    """Flushes a file or a folder's entries to the disk. Windows cannot do so for a folder."""
     if os.name == "nt" and path.is_dir():
         return
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)

@@ -1,4 +1,4 @@
-"""Makes a job's INPUT of the files that a request has brought, and reads it within the service's limits."""
+"""Turns a request's uploaded files into a job's INPUT, and reads it within the service's limits."""
 
 import contextlib
 import gzip
@@ -26,11 +26,11 @@ from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger import reports
 
 _LONGEST_ENDING = 12
-_COPIES_IN_ORDER = 20  # further files of one name get random numbers, so that finding a free one stays quick
+_COPIES_IN_ORDER = 20  # further files of the same name get random numbers, so that finding a free name stays quick
 
 
 def free_path(folder: Path, sent_name: str) -> Path:
-    """Returns a safe place in the folder for a file, under a name as near to the sender's as may be."""
+    """Returns a safe, unused path in the folder for an upload, with a name as close to the sender's as possible."""
     stem, ending = os.path.splitext(sent_name.replace("\\", "/").rpartition("/")[2])
     if not (ending[1:].isalnum() and len(ending) <= _LONGEST_ENDING):
         stem, ending = stem + ending, ""
@@ -42,7 +42,7 @@ def free_path(folder: Path, sent_name: str) -> Path:
 
 
 def source_in(folder: Path) -> Path:
-    """Returns the folder's one list, or else the folder itself, with each PDF and archive named as one."""
+    """Returns the folder's only list, or else the folder, after adding missing extensions to PDFs and archives."""
     if not (files := sorted(folder.iterdir())):
         raise UsageError("The request holds no list and no PDF. Send one as the body, or in a form.")
     for file in files:
@@ -72,7 +72,7 @@ def findings(source: Path, options: Options) -> tuple[check.Findings, list[str]]
 
 
 def take(source: Path, folder: JobFolder, options: Options) -> tuple[int, list[str]]:
-    """Reads the list into a new job, so that a bad one is refused at once. Returns its lines' count, and notices."""
+    """Reads the list into a new job, so that a bad list is refused at once. Returns the line count and the notices."""
     notices: list[str] = []
     with _within_limits(source, options) as limited, folder.opened_for_writing() as ledger:
         entries = reader.read(source, limited.list, aws=options.aws, notice=notices.append)
@@ -82,7 +82,7 @@ def take(source: Path, folder: JobFolder, options: Options) -> tuple[int, list[s
 
 
 def with_own_names(message: str, source: Path) -> str:
-    """Names the uploads as their sender does, and not by their place on the server."""
+    """Returns the message with the uploads' server paths replaced by the names that their sender knows."""
     folder = str(source if source.is_dir() else source.parent)
     message = message.replace(folder + os.sep, "").replace(f"The folder {folder}", folder)
     return message.replace(f"{folder} is a folder", "These are PDFs").replace(folder, "The upload")
@@ -102,7 +102,7 @@ def _within_limits(source: Path, options: Options) -> Iterator[Options]:
 
 
 def _missing_ending(file: Path) -> str | None:
-    """Returns what a PDF's or an archive's name lacks to be found in a folder. None stands for any other file."""
+    """Returns the extension that a PDF or an archive lacks, "" if it has one, or None for any other file."""
     with file.open("rb") as opened:
         head = opened.read(sniff.HEAD_SIZE)
     if reader.is_archive(head, str(file)):
@@ -114,6 +114,6 @@ def _missing_ending(file: Path) -> str | None:
 
 
 def _unpacks_to_more(file: Path, limit: int) -> bool:
-    with contextlib.suppress(OSError, EOFError, zlib.error), gzip.open(file) as unpacked:  # the reader tells of damage
+    with contextlib.suppress(OSError, EOFError, zlib.error), gzip.open(file) as unpacked:  # damage is reported later
         return unpacked.seek(limit + 1) > limit
     return False

@@ -1,4 +1,4 @@
-"""One job of the service: an ordinary job folder, with a record of whose it is and whether it is to run."""
+"""One job of the service: an ordinary job folder, with a record of its owner and its state."""
 
 import logging
 import os
@@ -28,7 +28,7 @@ from pdffleet.store.job_folder import JobFolder
 RECORD, SUMMARY = "job.json", "summary.html"
 _NOTICES_KEPT = 20
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 1, 60
-_MEASURE_SECONDS, _SHARE_FOR_MEASURING = 30, 0.02
+_MEASURE_SECONDS, _SHARE_FOR_MEASURING = 30, 0.02  # a folder's size is measured this rarely, in this share of the time
 
 State = Literal["running", "stopped", "finished"]
 
@@ -41,18 +41,18 @@ class Lines(Struct):
 
 
 class Record(Struct, kw_only=True):
-    """It is stored, so a new field needs a default."""
+    """The content of job.json. Old files must still load, so a new field needs a default."""
 
     person: str
     name: str
     created_at: float
-    source: str  # the list's name among the uploads; empty where they are PDFs
+    source: str  # the list's name among the uploads; empty if the uploads are PDFs
     options: Given
     lines: Lines
     size: int
     list_notices: list[str] = []
-    notices: list[str] = []  # since its owner last started it
-    state: State = "running"  # a job that is stored as running goes on at the next start
+    notices: list[str] = []  # since the owner last started the job
+    state: State = "running"  # a job that is stored as running resumes when the service starts
     is_refreshing: bool = False
 
 
@@ -61,7 +61,7 @@ class Stopped(RunError):
 
 
 class Job:
-    """While a run is alive, only that changes the record. At other times, only one who holds `lock` does."""
+    """A job of the service. While a run is alive, only the run changes the record; otherwise, hold `lock` to do so."""
 
     def __init__(self, root: Path, record: Record, account: Account) -> None:
         self.root = root
@@ -69,7 +69,7 @@ class Job:
         self.folder = JobFolder(root / SUMMARY)
         self.record = record
         self.account = account
-        self.message: str | None = None  # why it cannot go on just now
+        self.message: str | None = None  # why the job cannot go on at the moment
         self.run: Run | None = None
         self.lock = threading.Lock()
         account.sizes[root] = record.size
@@ -96,7 +96,7 @@ class Job:
 
 
 class Run(threading.Thread, Listener):
-    """Works on a job until it is finished, is stopped, or cannot go on."""
+    """The thread that works on a job until it is finished, is stopped, or cannot go on."""
 
     def __init__(self, job: Job, hub: Hub, rules: Policy) -> None:
         super().__init__(name=f"job-{job.id}", daemon=True)
@@ -119,14 +119,14 @@ class Run(threading.Thread, Listener):
         except Stopped:
             job.message = None
         except Exception as error:
-            self._tell_of(error)
+            self._report_error(error)
         try:
             job.measure()
             totals = status.of(job.folder).totals
             record.lines = Lines(totals.total, totals.ok, totals.failed, totals.waiting)
             job.save()
         except (OSError, PdffleetError) as error:
-            self._tell_of(error)
+            self._report_error(error)
 
     def notice(self, text: str) -> None:
         notices, text = self._job.record.notices, self._for_its_owner(text)
@@ -157,7 +157,10 @@ class Run(threading.Thread, Listener):
         return replace(options, job=replace(options.job, refresh=record.is_refreshing))
 
     def _charge(self, outcomes: list[Outcome]) -> None:
-        """Adds new outputs to the person's disk, and stops the job at its limit. Duplicates make the sum too high."""
+        """Counts new outputs against --max-disk, and stops the job at the limit.
+
+        Duplicates make the running sum too high, so the folder is measured before the job is stopped.
+        """
         job, account = self._job, self._job.account
         if outcomes:
             job.message = None
@@ -166,16 +169,16 @@ class Run(threading.Thread, Listener):
             job.measure()
             self._measure_at = started + max(_MEASURE_SECONDS, (time.monotonic() - started) / _SHARE_FOR_MEASURING)
             if not account.has_room():
-                self._engine.stop(RunError(f"{account.disk_refusal()} Finished work is kept: then resume this one."))
+                self._engine.stop(RunError(f"{account.disk_refusal()} Then resume this job; its work is kept."))
 
-    def _tell_of(self, error: Exception) -> None:
+    def _report_error(self, error: Exception) -> None:
         is_known = isinstance(error, PdffleetError | OSError)
         logging.getLogger("pdffleet").error("Job %s has stopped: %s", self._job.id, error, exc_info=not is_known)
         unknown = "pdffleet itself failed. Finished work is kept, and the server's log has the cause."
         self._job.message = self._for_its_owner(str(error)) if is_known else unknown
 
     def _for_its_owner(self, text: str) -> str:
-        """The owner has no command to run, and need not know where the server keeps its files."""
+        """Rewords a message for the job's owner, who has no command line and should not see the server's paths."""
         text = intake.with_own_names(text, self._job.source).replace(f"{self._job.root}{os.sep}", "")
-        text = text.replace(", and only --prune deletes", "")
+        text = text.replace(" until you use --prune", "")
         return text.replace("run the same command again", "resume the job")

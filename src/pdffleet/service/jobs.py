@@ -1,4 +1,4 @@
-"""All jobs of the service, and what their owners can do with them. Most of it waits for the disk, so use a thread."""
+"""The service's jobs, and what their owners can do with them. Most methods block on the disk, so use a thread."""
 
 import contextlib
 import logging
@@ -38,8 +38,8 @@ class Jobs:
             if _ID.fullmatch(folder.name):
                 self._load(folder, account_of)
 
-    def go_on(self) -> None:
-        """Starts the jobs that were running when the service last ended."""
+    def resume_running(self) -> None:
+        """Resumes the jobs that were running when the service last ended."""
         for job in sorted(self, key=lambda job: job.record.created_at):
             if job.record.state == "running":
                 self._start(job)
@@ -60,18 +60,18 @@ class Jobs:
             return job
         raise not_found("You have no job with this id.")
 
-    def require_turn(self, account: Account) -> None:
+    def require_job_slot(self, account: Account) -> None:
         if (count := sum(job.account is account for job in self.running())) >= account.limits.max_jobs:
             raise too_many(f"You have {count} unfinished jobs, which is the limit. Wait for one, or stop one.")
 
     def submit(self, account: Account, request: Path, name: str, given: Given) -> Job:
-        """Makes a job of a request's folder. Once it returns, the job outlasts a kill or a power cut."""
+        """Turns a request's folder into a job and starts it. On return, the job survives a kill or a power cut."""
         (request / _INCOMPLETE).touch()
         root = request.rename(self._root / request.name)
         try:
             record = self._read(root, account, name, given)
             with self._starting:
-                self.require_turn(account)
+                self.require_job_slot(account)
                 account.require_room(record.size - account.sizes[request])
                 home.save(root / RECORD, msgspec.json.encode(record))
                 filesystem.remove(root / _INCOMPLETE)
@@ -114,12 +114,12 @@ class Jobs:
     def delete(self, job: Job) -> None:
         with self._changing(job):
             self._halt(job)
-            (job.root / RECORD).rename(job.root / _INCOMPLETE)  # which needs no room on a full disk
+            (job.root / RECORD).rename(job.root / _INCOMPLETE)  # a rename works on a full disk
             del self._all[job.id], job.account.sizes[job.root]
             _remove(job.root)
 
     def drain(self, seconds: float) -> None:
-        """Starts nothing more, and gives the tasks in flight so long. The jobs go on at the next start."""
+        """Stops all jobs, giving their running tasks `seconds` to finish. The jobs resume at the next start."""
         with self._starting:
             self._is_draining = True
         for job in self.running():
@@ -170,7 +170,7 @@ class Jobs:
             raise Refusal(HTTPStatus.CONFLICT, "job_running", "The job is still running. Wait for it, or stop it.")
         record = job.record
         policy.preflight(intake.options_for(job.source, record.options | given, self._rules), ())
-        self.require_turn(job.account)
+        self.require_job_slot(job.account)
         job.account.require_room()
         record.options |= given
         record.is_refreshing |= is_refresh
@@ -185,7 +185,7 @@ class Jobs:
 
 
 def _remove(folder: Path) -> None:
-    """Removes a job's folder. Its mark goes last, so that the next start finishes what a kill has left."""
+    """Removes a job's folder. The marker file goes last, so the next start can finish an interrupted removal."""
     for inner in filter(Path.is_dir, list(folder.iterdir())):
         filesystem.discard_folder(inner)
     filesystem.discard_folder(folder)

@@ -1,4 +1,4 @@
-"""The parts of a running service, put together."""
+"""Assembles the parts of a running service: its people, policy, hub and jobs."""
 
 import contextlib
 import functools
@@ -40,7 +40,7 @@ class Manager:
 
 @contextlib.contextmanager
 def running(home: Home, options: Options, scripts_token: str | None) -> Iterator[Manager]:
-    """Takes the folder, starts the workers, and goes on with the jobs that were running."""
+    """Locks the service's folder, starts the workers, resumes the jobs that were running, and yields the manager."""
     if not (held := lock.take(home.lock, seconds=0.5)):
         raise RunError(f"Another pdffleet is already serving {home.root}. Stop it, or choose another FOLDER.")
     with contextlib.closing(held):
@@ -49,5 +49,5 @@ def running(home: Home, options: Options, scripts_token: str | None) -> Iterator
         manager = Manager(home, options, scripts_token)
         manager.hub.start()
         with contextlib.closing(manager.hub):
-            manager.jobs.go_on()
+            manager.jobs.resume_running()
             yield manager

@@ -1,4 +1,4 @@
-"""Who may use the service. Each token and each sign-in is a file named by its hash, so a change holds at once."""
+"""Tokens and browser sessions. Each is a file named by its hash, so a change takes effect at once."""
 
 import contextlib
 import hashlib
@@ -22,7 +22,7 @@ class People:
         self._scripts_hash = scripts_token and _hash(scripts_token)
 
     def first_token(self) -> str | None:
-        """Returns a token for the owner, the first time that it is called for this folder."""
+        """Returns a new token for the owner on the first call for this folder, and None after that."""
         if (mark := self._folder / ".owner-greeted").exists():
             return None
         token = self.new_token(OWNER)
@@ -35,7 +35,7 @@ class People:
         return token
 
     def revoke(self, name: str) -> int:
-        """Ends the person's tokens, and with them the sign-ins. Returns how many tokens there were."""
+        """Revokes the person's tokens, and with them their sessions. Returns the number of tokens."""
         files = [file for file in self._folder.glob("*.token") if _text_of(file) == _checked(name)]
         for file in files:
             filesystem.remove(file)
@@ -45,7 +45,7 @@ class People:
         return self._of_hash(_hash(token))
 
     def sign_in(self, token: str) -> str | None:
-        """Returns a session, which a browser holds in place of the token. None means that the token is not valid."""
+        """Returns a new session, which a browser holds in place of the token, or None if the token is not valid."""
         if not self.of_token(token):
             return None
         for expired in filter(_has_expired, self._folder.glob("*.session")):
@@ -69,7 +69,7 @@ class People:
 
 
 def _hash(secret: str) -> str:
-    """A fast hash is enough, since a secret of 256 random bits cannot be guessed."""
+    """Returns the secret's SHA-256. A fast hash is enough, since 256 random bits cannot be guessed."""
     return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""Makes a request's options from the operator's and the few that a caller may set."""
+"""Builds a request's options from the operator's options and the few that a caller may set."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from pdffleet.options import loading
 from pdffleet.options.catalogue import OPTIONS
 from pdffleet.options.parts import JobOptions, Options, OutputOptions, credential_among
 
-# The others name the server's files, use its credentials, or lift the limits that protect it and other hosts.
+# A caller may set only these. Other options name the server's files, use its credentials, or lift protective limits.
 CONVERSION_OPTIONS = tuple(
     name for name, option in OPTIONS.items() if (option.about.shapes or name == "password") and name != "font_dir"
 )
@@ -26,7 +26,7 @@ Given = dict[str, str | list[str]]
 
 
 def given_in(pairs: Iterable[tuple[str, str]], allowed: Collection[str]) -> Given:
-    """Reads options that are named as their flags are. A switch with no value is on."""
+    """Parses a request's options, which are named like the command's flags. A switch with no value is on."""
     given: Given = {}
     for flag, value in pairs:
         if (name := flag.replace("-", "_")) not in allowed:
@@ -60,7 +60,7 @@ class Policy:
             self._readable += [folder, str(real)]
 
     def options(self, given: Given, uploads: Path | None = None) -> Options:
-        """Returns a request's options. Its lines may also name the PDFs that it has brought, in `uploads`."""
+        """Returns a request's options. Its lines may also name the PDFs that it has uploaded, in `uploads`."""
         readable = (*self._readable, str(uploads)) if uploads else tuple(self._readable)
         return loading.confined(loading.amended(self._options, given), readable)
 
@@ -70,12 +70,12 @@ def needs_tesseract_here(options: Options, operations: Collection[Operation]) ->
 
 
 def preflight(options: Options, operations: Collection[Operation]) -> None:
-    """Refuses work that this machine cannot do."""
+    """Raises `UsageError` if the work needs Tesseract or a language that this machine lacks."""
     if not needs_tesseract_here(options, operations):
         return
     try:
         require_tesseract(wanted := options.convert.ocr_language)
-    except UsageError as error:  # its advice and its paths are for the operator
+    except UsageError as error:  # the advice and the paths in it are for the operator only
         logging.getLogger("pdffleet").warning("%s", error)
         has = f"It has {', '.join(installation.installed_languages()) or 'no language'}"
         raise UsageError(

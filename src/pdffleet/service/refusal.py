@@ -1,4 +1,4 @@
-"""A request that is turned down."""
+"""The exception for a request that the service rejects."""
 
 from http import HTTPStatus
 
@@ -6,7 +6,7 @@ from pdffleet.errors import PdffleetError
 
 
 class Refusal(PdffleetError):
-    """`error` is a code for programs, and `message` names the cause and the remedy, as in a row."""
+    """A rejected request. `error` is a code for programs, and `message` names the cause and the remedy."""
 
     def __init__(self, status: HTTPStatus, error: str, message: str) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""Runs the service until it is told to end, and then drains it."""
+"""Runs the service until it gets a signal, and then shuts it down gracefully."""
 
 import asyncio
 import gc
@@ -20,10 +20,10 @@ from pdffleet.service.home import Home
 from pdffleet.store.job_folder import as_argument
 
 _DRAIN_SECONDS = 20  # for the requests and tasks in flight
-_SECONDS_TO_RECORD = 5  # after that, for the jobs to note how they stand
-_KEEP_ALIVE_SECONDS = 150  # longer than a reverse proxy keeps an idle connection, so that it is the one to close it
+_SECONDS_TO_RECORD = 5  # after that, for the jobs to save their state
+_KEEP_ALIVE_SECONDS = 150  # longer than a reverse proxy keeps an idle connection, so that the proxy closes it first
 _THREADS = 256  # for requests that wait for the disk
-# A request takes Python's lock dozens of times, and each time may wait this long for a thread that reads a list.
+# A request takes the GIL dozens of times, and each time may wait this long for a thread that is reading a list.
 _SWITCH_SECONDS = 0.0005
 
 
@@ -49,7 +49,7 @@ class _Server(uvicorn.Server):
         self._on_started()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        logging.getLogger("pdffleet").warning("Draining. Unfinished jobs go on at the next start.")
+        logging.getLogger("pdffleet").warning("Shutting down. Unfinished jobs resume at the next start.")
         self._service.jobs.drain(_DRAIN_SECONDS)
         deadline = asyncio.get_running_loop().time() + _DRAIN_SECONDS + _SECONDS_TO_RECORD
         await super().shutdown(sockets)

@@ -1,4 +1,4 @@
-"""What an instance runs: `python -m pdffleet.executors.aws ROLE EPOCH SITE`. When it ends, the instance shuts down."""
+"""An instance's entry point: `python -m pdffleet.executors.aws ROLE EPOCH SITE`. Its exit shuts the instance down."""
 
 import gc
 import logging
@@ -17,7 +17,7 @@ def main(role: str, epoch: str, site: str) -> int:
     logging.basicConfig(format="%(asctime)s %(message)s")
     log = logging.getLogger("pdffleet")
     log.setLevel(logging.INFO)
-    gc.set_threshold(50_000)  # news is thousands of small objects, and next to no cycles
+    gc.set_threshold(50_000)  # events are thousands of small objects, with almost no reference cycles
     try:
         cluster = Cluster(msgspec.json.decode(site, type=Site))
         if role == "manager":

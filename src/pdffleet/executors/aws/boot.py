@@ -1,4 +1,4 @@
-"""What an instance boots from: this very package, zipped, and the script that installs it."""
+"""Builds what an instance boots from: a zip of this package, and the user-data script that installs it."""
 
 import functools
 import hashlib
@@ -15,19 +15,19 @@ from pdffleet.executors.aws import protocol
 from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.protocol import Role
 
-# PDFium takes the first for Simplified Chinese and Korean too, but not for Traditional Chinese.
+# PDFium uses the Japanese font for Simplified Chinese and Korean too, but not for Traditional Chinese.
 _FONTS = "google-noto-sans-cjk-jp-fonts google-noto-sans-cjk-tc-fonts"
-_LEFTOVERS = re.compile(r"(?:^|/)(?:\.|__pycache__/)|(?:\.pyc|~)$")  # of Python, editors and file managers
+_JUNK_FILES = re.compile(r"(?:^|/)(?:\.|__pycache__/)|(?:\.pyc|~)$")  # left by Python, editors and file managers
 
 
 @functools.cache
 def code() -> tuple[bytes, str]:
-    """The zip and its SHA-256: the same bytes for the same source, on any system and however it was installed."""
+    """Returns the package's zip and its SHA-256, which are the same on any system and for any kind of installation."""
     root, data = Path(pdffleet.__file__).parent, io.BytesIO()
     files = {
         path.relative_to(root.parent).as_posix(): path
         for path in root.rglob("*")
-        if path.is_file() and not _LEFTOVERS.search(path.relative_to(root).as_posix())
+        if path.is_file() and not _JUNK_FILES.search(path.relative_to(root).as_posix())
     }
     with zipfile.ZipFile(data, "w") as archive:
         for name in sorted(files):
@@ -38,7 +38,7 @@ def code() -> tuple[bytes, str]:
 
 
 def _with_unix_line_ends(content: bytes) -> bytes:
-    is_binary = b"\0" in content  # as Git tells it
+    is_binary = b"\0" in content  # the test that Git uses
     return content if is_binary else content.replace(b"\r\n", b"\n")
 
 

@@ -1,4 +1,4 @@
-"""A cluster's bucket, queues and instances, as the client, the manager and a worker all reach them."""
+"""Access to a cluster's bucket, queues and instances, shared by the client, the manager and the workers."""
 
 import contextlib
 import random
@@ -43,7 +43,11 @@ class Cluster:
         return self._read_control()[0]
 
     def update(self, change: Callable[[Control], Control]) -> tuple[Control, bool]:
-        """Apply `change` to the latest value, exactly once. Returns the outcome, and whether it had to be written."""
+        """Applies `change` to control.json exactly once, and returns the new value and whether it was written.
+
+        The write is a conditional PUT, which is repeated on the latest value after a conflict. Each write leaves a
+        nonce, so that a writer recognises its own write after a lost reply.
+        """
         written: dict[str, Control] = {}
         for attempt in range(_TRIES):
             control, etag = self._read_control()
@@ -56,10 +60,10 @@ class Cluster:
             if self.bucket.write_if(protocol.CONTROL, msgspec.json.encode(written[nonce]), etag):
                 return written[nonce], True
             time.sleep(random.uniform(0, min(1.0, 0.05 * attempt)))
-        raise RunError("control.json is changing too fast to be written. Run the command again.")
+        raise RunError("Too many clients are changing the cluster's state at once. Run the command again.")
 
     def wake_manager(self, control: Control) -> None:
-        """Without this it notices a change a few seconds later, so a policy that lacks the right does no harm."""
+        """Tells the manager to read control.json now. Errors are ignored, since it would at its next heartbeat."""
         if control.owner and control.state != "stopped":
             with contextlib.suppress(*AwsError):
                 self.results.send([WakeUp(control.term)])
@@ -69,14 +73,14 @@ class Cluster:
         return None if data is None else msgspec.json.decode(data, type=list[Outcome])
 
     def append(self, job: JobKeys, number: int, outcomes: list[Outcome]) -> int:
-        """Returns the next free number. Entries are never overwritten, not even by a manager that was superseded."""
+        """Adds a journal entry, and returns the next free number. Not even a superseded manager overwrites one."""
         data = msgspec.json.encode(outcomes)
         while not self.bucket.write_first(job.journal(number), data):
             number += 1
         return number + 1
 
     def end(self, job: JobKeys, ending: Ending) -> None:
-        """Do this before the job leaves control.json, or its client would hand it in again."""
+        """Writes the job's ending. Call it before the job leaves control.json, or its client would add it again."""
         self.bucket.write(job.ending, msgspec.json.encode(ending))
 
     def ending(self, job: JobKeys) -> Ending | None:
@@ -84,7 +88,7 @@ class Cluster:
         return None if data is None else msgspec.json.decode(data, type=Ending)
 
     def has_job(self, job: JobKeys) -> bool:
-        """This and `has_ended` decode nothing, so they hold for the jobs of any version."""
+        """Returns whether the job exists. Like `has_ended`, it decodes nothing, so it works for any version's jobs."""
         return self.bucket.read(job.spec) is not None
 
     def has_ended(self, job: JobKeys) -> bool:

@@ -1,4 +1,4 @@
-"""The instance that a manager or a worker runs on."""
+"""The instance that a manager or a worker runs on: its scratch folder, its log and its shutdown timer."""
 
 import shutil
 import subprocess
@@ -12,15 +12,15 @@ from pdffleet.executors.aws.protocol import Role
 _SHUTDOWN_MINUTES = 15
 _PUSH_BACK_SECONDS = 120
 _LOG_SECONDS = 5
-_LOG_BYTES_UPLOADED = 1_000_000  # from its end
+_LOG_BYTES_UPLOADED = 1_000_000  # only the end of the log is uploaded
 
 
 class ThisInstance:
     def __init__(self, cluster: Cluster, role: Role, epoch: int) -> None:
-        home = Path.cwd()  # made by the user-data, under a random name
+        home = Path.cwd()  # created by the user-data script, under a random name
         self.id = home.name.rpartition("-")[2]
         self.epoch = epoch
-        self.scratch = home / "scratch"  # /tmp is memory on Amazon Linux 2023
+        self.scratch = home / "scratch"  # /tmp is held in memory on Amazon Linux 2023
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir()
         self._cluster = cluster
@@ -31,7 +31,7 @@ class ThisInstance:
         self._logged_at = float("-inf")
 
     def still_healthy(self) -> None:
-        """Call from the main loop. A process that hangs stops calling, and the operating system shuts down."""
+        """Postpones the shutdown timer and uploads the log. Call it from the main loop, so a hung instance stops."""
         now = time.monotonic()
         if now - self._pushed_at > _PUSH_BACK_SECONDS:
             self._pushed_at = now

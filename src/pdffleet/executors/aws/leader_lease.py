@@ -1,4 +1,16 @@
-"""Every change that may be made to control.json. No I/O: each takes the old value and returns the new."""
+"""The changes that may be made to control.json, which ensure that a cluster has at most one manager.
+
+Each function is pure: it takes the old value and returns the new one. `Cluster.update` writes the result.
+
+1. A client that finds the cluster stopped, the lease expired or the manager terminated raises the epoch (`start`). Only
+   the client that wins this write launches a manager.
+2. The manager takes charge if the epoch is still its own and has no other owner. That raises the term (`acquire`).
+3. At each heartbeat the manager renews its lease. It exits if the epoch or the term has changed (`renew`).
+4. `terminate` or idleness sets the state to draining. When no job is left, the manager terminates the workers, writes
+   the state stopped, and shuts down.
+
+Workers shut down when the lease expires, so a dead manager leaves no instance running.
+"""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -6,7 +18,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pdffleet.errors import RunError
-from pdffleet.executors.aws.protocol import BOOT_SECONDS, Claim, Control, Progress, Usage
+from pdffleet.executors.aws.protocol import BOOT_SECONDS, Control, JobRequest, Progress, Usage
 from pdffleet.model.activity import Activity
 
 
@@ -15,7 +27,7 @@ class Superseded(Exception):
 
 
 class ManagerState(NamedTuple):
-    """What the manager tells its clients."""
+    """The status that the manager publishes to its clients in control.json."""
 
     workers: int
     note: str | None
@@ -24,19 +36,19 @@ class ManagerState(NamedTuple):
     usage: Usage
 
 
-def join(control: Control, job: str, claim: Claim, terminate: bool) -> Control:
-    """A live cluster accepts the job unless it is draining."""
+def join(control: Control, job: str, request: JobRequest, terminate: bool) -> Control:
+    """Adds a job to a live cluster, unless the cluster is draining."""
     if job not in control.jobs and control.state != "running":
         return control
     if job in control.jobs and control.jobs[job].cancelled:
         return control
-    return replace(control, jobs=control.jobs | {job: claim}, state="draining" if terminate else control.state)
+    return replace(control, jobs=control.jobs | {job: request}, state="draining" if terminate else control.state)
 
 
-def start(control: Control, template: Control, job: str, claim: Claim, terminate: bool, now: float) -> Control:
-    """Whoever gets this written launches the manager. Jobs that a dead cluster left go on."""
+def start(control: Control, template: Control, job: str, request: JobRequest, terminate: bool, now: float) -> Control:
+    """Begins a new epoch, keeping a dead cluster's jobs. The client that wins this write launches the manager."""
     draining = terminate or (control.state == "draining" and job in control.jobs)
-    goes_on = control.state != "stopped" and now < control.lease_until + control.lease  # its workers are still there
+    goes_on = control.state != "stopped" and now < control.lease_until + control.lease  # its workers still run
     return replace(
         template,
         epoch=control.epoch + 1,
@@ -44,7 +56,7 @@ def start(control: Control, template: Control, job: str, claim: Claim, terminate
         state="draining" if draining else "running",
         launched_at=now,
         lease_until=now + BOOT_SECONDS,
-        jobs=control.jobs | {job: claim},
+        jobs=control.jobs | {job: request},
         progress=control.progress,
         workers=control.workers if goes_on else 0,
         started_at=control.started_at if goes_on else now,
@@ -62,16 +74,16 @@ def require_code(control: Control, code: str, cluster: str) -> None:
 
 
 def without(control: Control, jobs: Collection[str]) -> Control:
-    return replace(control, jobs={job: claim for job, claim in control.jobs.items() if job not in jobs})
+    return replace(control, jobs={job: request for job, request in control.jobs.items() if job not in jobs})
 
 
 def cancel(control: Control, jobs: Collection[str]) -> Control:
-    marked = {job: replace(claim, cancelled=True) for job, claim in control.jobs.items() if job in jobs}
+    marked = {job: replace(request, cancelled=True) for job, request in control.jobs.items() if job in jobs}
     return replace(control, jobs=control.jobs | marked)
 
 
 def keep_launching(control: Control, epoch: int, now: float) -> Control:
-    """Or other clients would take a slow launch for a dead one, and launch a manager of their own."""
+    """Refreshes the launch time, or other clients would take a slow launch for a failed one and launch again."""
     return replace(control, launched_at=now) if control.epoch == epoch else control
 
 
@@ -84,14 +96,14 @@ def stop(control: Control, epoch: int, note: str | None = None) -> Control:
 
 
 def acquire(control: Control, epoch: int, owner: str, now: float) -> Control:
-    """Of two managers launched for one epoch the first wins. It may take charge again after a restart."""
+    """Makes `owner` the manager, in a new term. Of two in one epoch the first wins, and wins again after a restart."""
     if control.epoch != epoch or control.state == "stopped" or control.owner not in (None, owner):
         raise Superseded
     return replace(control, owner=owner, term=control.term + 1, lease_until=now + control.lease)
 
 
 def renew(control: Control, held: Control, finished: Collection[str], state: ManagerState, now: float) -> Control:
-    """Renews the lease at the manager's heartbeat, given the value under which it took charge."""
+    """Renews the lease and publishes the manager's state. `held` is the value with which the manager took charge."""
     if (control.epoch, control.term) != (held.epoch, held.term) or control.state == "stopped":
         raise Superseded
     changed = replace(without(control, finished), **state._asdict(), idle_since=None)

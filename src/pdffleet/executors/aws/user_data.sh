@@ -21,7 +21,7 @@ retry() {
 
 trap finish EXIT
 set -eu -o pipefail
-shutdown -h +15 # only a healthy pdffleet pushes this back
+shutdown -h +15 # a healthy pdffleet process keeps postponing this
 
 home=$(mktemp -d "${TMPDIR:-/opt}/pdffleet-XXXXXXXXXX")
 cd "$home"

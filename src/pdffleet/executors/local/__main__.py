@@ -17,7 +17,7 @@ def main() -> None:
     incoming, outgoing = pipes_to_parent()
     tasks = Tasks(pickle.load(incoming))
     threading.Thread(target=_report, args=(tasks, outgoing), daemon=True).start()
-    with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the job has ended, or its process has
+    with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the job has ended, or the parent has died
         while True:
             for method, *arguments in pickle.load(incoming):
                 getattr(tasks, method)(*arguments)
@@ -31,7 +31,7 @@ def _report(tasks: Tasks, outgoing: BinaryIO) -> None:
 
     try:
         while True:
-            if events := tasks.news(_WAIT_SECONDS):
+            if events := tasks.updates(_WAIT_SECONDS):
                 send(events)
     except Exception as error:
         send(error)

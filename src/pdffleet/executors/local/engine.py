@@ -1,4 +1,4 @@
-"""The local engine as a job and the service see it."""
+"""The local engine's entry points, for a job and for the service."""
 
 import contextlib
 import sys

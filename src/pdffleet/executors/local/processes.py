@@ -1,6 +1,6 @@
-"""Runs tasks in worker processes, for a machine with more cores than the threads of one process can feed.
+"""Runs tasks in worker processes, for a machine with more cores than the threads of one process can keep busy.
 
-A worker is sent its `Setup`, and then lists of calls on its `Tasks`. It answers with lists of news, or its own error.
+A worker receives its `Setup`, and then lists of calls on its `Tasks`. It sends back lists of updates, or an error.
 """
 
 import contextlib
@@ -15,21 +15,21 @@ from pdffleet.children import start_child
 from pdffleet.errors import RunError
 from pdffleet.executors.contract import Workspace
 from pdffleet.executors.local.size import Load
-from pdffleet.executors.local.threads import News, Setup, events_among
+from pdffleet.executors.local.threads import Setup, Update, events_among
 from pdffleet.executors.mailbox import arrived
 from pdffleet.scheduling.scheduler import Event, Order
 
 _SECONDS_TO_END = 5
 
-_Mailbox = queue.SimpleQueue[tuple["_Worker", list[News] | Exception] | None]
+_Mailbox = queue.SimpleQueue[tuple["_Worker", list[Update] | Exception] | None]
 
 
 class _Worker:
-    """Its process starts with its first order, and ends when its input closes, so it cannot outlive us."""
+    """One worker process. It starts with its first order, and exits when its input closes, so it cannot outlive us."""
 
     def __init__(self, setup: Setup, mailbox: _Mailbox) -> None:
         self.load = Load(setup.size)
-        self.jobs: set[str] = set()  # those that are open in it
+        self.jobs: set[str] = set()  # the jobs that are open in this worker
         self.unsent: list[tuple[object, ...]] = []
         self._setup = setup
         self._mailbox = mailbox
@@ -43,12 +43,12 @@ class _Worker:
         self._write(self.unsent)
         self.unsent = []
 
-    def tell_to_end(self) -> None:
+    def close_input(self) -> None:
         if self._process and self._process.stdin:
             with contextlib.suppress(OSError):
                 self._process.stdin.close()
 
-    def see_ended(self) -> None:
+    def wait_for_exit(self) -> None:
         if self._process:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(_SECONDS_TO_END)
@@ -57,7 +57,7 @@ class _Worker:
 
     def _write(self, message: object) -> None:
         assert self._process and self._process.stdin
-        with contextlib.suppress(OSError):  # a dead child shows as the end of its output
+        with contextlib.suppress(OSError):  # a dead child is noticed when its output ends
             self._process.stdin.write(pickle.dumps(message))
             self._process.stdin.flush()
 
@@ -106,7 +106,7 @@ class ProcessExecutor:
         worker.unsent.append(("start", order))
 
     def poll(self, seconds: float) -> list[Event]:
-        if self._errors:  # only now, so that what finished before it has been passed on
+        if self._errors:  # raised one poll late, so that the events before the error are passed on first
             raise self._errors.popleft()
         for worker in self._workers:
             worker.load.new_downloads = 0
@@ -123,13 +123,13 @@ class ProcessExecutor:
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.tell_to_end()
+            worker.close_input()
         for worker in self._workers:
-            worker.see_ended()
+            worker.wait_for_exit()
 
     def _worker_for(self, host: str) -> _Worker:
-        """A host keeps to one worker, which has its connections and its robots.txt, while that has a free converter."""
+        """Returns the host's usual worker, to reuse its connections and robots.txt, unless another is less busy."""
         home = zlib.crc32(host.encode()) % len(self._workers)
-        in_turn = self._workers[home:] + self._workers[:home]
-        with_room = [worker for worker in in_turn if worker.load.running < worker.load.capacity] or in_turn
-        return min(with_room, key=lambda worker: int(worker.load.files_a_converter))
+        by_preference = self._workers[home:] + self._workers[:home]
+        with_room = [worker for worker in by_preference if worker.load.running < worker.load.capacity] or by_preference
+        return min(with_room, key=lambda worker: int(worker.load.files_per_converter))

@@ -1,4 +1,4 @@
-"""How much of the machine a job takes, and how much of that is in use."""
+"""Decides how many processes, converters and downloads a job uses on this machine, and tracks their load."""
 
 import math
 from collections.abc import Iterable
@@ -11,14 +11,14 @@ from pdffleet.options.parts import Options
 from pdffleet.sandbox import usable_cores
 from pdffleet.scheduling.scheduler import Order
 
-_IN_FLIGHT_A_PROCESS = 128
-_CONVERTERS_A_PROCESS = 8  # its threads share one core, which downloads and stores about as fast as these convert
-_TASKS_A_PROCESS = 200  # fewer do not repay its start
-_FILES_WAITING_A_CONVERTER = 8
+_IN_FLIGHT_PER_PROCESS = 128
+_CONVERTERS_PER_PROCESS = 8  # a process's threads share one core, which can feed about this many converters
+_TASKS_PER_PROCESS = 200  # fewer tasks do not repay the time to start a process
+_FILES_WAITING_PER_CONVERTER = 8
 
 
 class Size(NamedTuple):
-    """Of one process that runs tasks."""
+    """The number of converters and of tasks in flight in one process."""
 
     converters: int
     in_flight: int
@@ -26,9 +26,9 @@ class Size(NamedTuple):
 
 def sizes_for(options: Options, tasks: int) -> list[Size]:
     cores = options.job.cores or usable_cores()
-    count = max(1, min(math.ceil(cores / _CONVERTERS_A_PROCESS), tasks // _TASKS_A_PROCESS))
+    count = max(1, min(math.ceil(cores / _CONVERTERS_PER_PROCESS), tasks // _TASKS_PER_PROCESS))
     shares = [len(range(first, cores, count)) for first in range(count)]
-    return [Size(share, downloads_allowed(max(_IN_FLIGHT_A_PROCESS, 4 * share), share)) for share in shares]
+    return [Size(share, downloads_allowed(max(_IN_FLIGHT_PER_PROCESS, 4 * share), share)) for share in shares]
 
 
 @dataclass
@@ -41,19 +41,19 @@ class Load:
 
     @property
     def capacity(self) -> int:
-        """Returns how many tasks may run. Urgent ones do not count as waiting, or they would starve the jobs.
+        """The number of tasks that may run. Urgent ones do not count as waiting, or they would starve the jobs.
 
-        While the converters are busy, only as many downloads start at a time as their queue has room for. A burst of
-        a hundred would gain nothing, and keep every other thread waiting.
+        While the converters are busy, only as many downloads start at a time as their queue has room for. A burst of a
+        hundred would gain nothing, and keep every other thread waiting.
         """
         waiting = len(self.converting) - len(self.converting & self.urgent)
         if waiting < self.size.converters:
             return self.size.in_flight
-        room = _FILES_WAITING_A_CONVERTER * self.size.converters - waiting - self.new_downloads
+        room = _FILES_WAITING_PER_CONVERTER * self.size.converters - waiting - self.new_downloads
         return min(self.size.in_flight, self.running + max(0, room))
 
     @property
-    def files_a_converter(self) -> float:
+    def files_per_converter(self) -> float:
         return len(self.converting) / self.size.converters
 
     def add(self, order: Order) -> None:
@@ -66,8 +66,8 @@ class Load:
             self.converting.add(order.ticket)
 
     def take(self, events: Iterable[tuple[int, object]]) -> None:
-        for ticket, news in events:
-            if isinstance(news, Contact):
+        for ticket, update in events:
+            if isinstance(update, Contact):
                 self.converting.add(ticket)
             else:
                 self.converting.discard(ticket)

@@ -16,20 +16,20 @@ from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
 from pdffleet.scheduling.scheduler import Event, Order
 
-_EXTRA_THREADS = 1000  # each job gets one task even when the executor is full. A thread starts only when it is needed
+_EXTRA_THREADS = 1000  # each job gets one task even when the executor is full; a thread starts only when needed
 
-News = tuple[int, TaskNews | JobError]
+Update = tuple[int, TaskNews | JobError]
 
 
 class Setup(NamedTuple):
     scratch: Path  # on the same disk as the jobs' folders
     size: Size
-    disk_share: float  # of what all downloads may take
+    disk_share: float  # this process's share of the disk space for downloads
     spare_converters: int = 0  # for urgent tasks
 
 
 class Tasks:
-    """Runs the tasks of the open jobs. One thread may start them while another takes their news."""
+    """Runs the tasks of the open jobs. One thread may start tasks while another takes their updates."""
 
     def __init__(self, setup: Setup) -> None:
         size, spare = setup.size, setup.spare_converters
@@ -37,12 +37,12 @@ class Tasks:
         self._pipeline = Pipeline(setup.scratch, sandbox, network, setup.disk_share, spare)
         self._jobs: dict[str, tuple[Job, Pipeline]] = {}
         self._threads = ThreadPoolExecutor(size.in_flight + _EXTRA_THREADS, "task")
-        self._news: queue.SimpleQueue[News | None] = queue.SimpleQueue()
+        self._updates: queue.SimpleQueue[Update | None] = queue.SimpleQueue()
 
     def open_job(self, name: str, workspace: Workspace) -> None:
         options, intermediates, (sink, claims) = workspace.options, workspace.intermediates, workspace.outlet()
         job = Job(
-            options.fetch, options.convert, options.aws, sink, intermediates, Reach.CLIENT, claims, workspace.party
+            options.fetch, options.convert, options.aws, sink, intermediates, Reach.CLIENT, claims, workspace.tenant
         )
         self._jobs[name] = job, self._pipeline.branch()
 
@@ -55,11 +55,11 @@ class Tasks:
     def start(self, order: Order) -> None:
         self._threads.submit(self._attempt, order, *self._jobs[order.job])
 
-    def news(self, seconds: float) -> list[News]:
-        return list(filter(None, arrived(self._news, seconds)))
+    def updates(self, seconds: float) -> list[Update]:
+        return list(filter(None, arrived(self._updates, seconds)))
 
     def wake(self) -> None:
-        self._news.put(None)
+        self._updates.put(None)
 
     def close(self) -> None:
         for name in list(self._jobs):
@@ -69,16 +69,16 @@ class Tasks:
 
     def _attempt(self, order: Order, job: Job, pipeline: Pipeline) -> None:
         try:
-            report = pipeline.run(order.task, job, lambda contact: self._news.put((order.ticket, contact)))
-            self._news.put((order.ticket, report))
+            report = pipeline.run(order.task, job, lambda contact: self._updates.put((order.ticket, contact)))
+            self._updates.put((order.ticket, report))
         except BaseException as error:
-            self._news.put((order.ticket, JobError(order.job, error)))
+            self._updates.put((order.ticket, JobError(order.job, error)))
 
 
-def events_among(news: list[News], errors: deque[Exception]) -> list[Event]:
-    """Returns the events, and adds the rest to `errors`, which are raised once the events have been passed on."""
-    errors += [each for _, each in news if isinstance(each, JobError)]
-    return [(ticket, each) for ticket, each in news if not isinstance(each, JobError)]
+def events_among(updates: list[Update], errors: deque[Exception]) -> list[Event]:
+    """Returns the events among the updates, and adds the errors to `errors`, to be raised after the events."""
+    errors += [each for _, each in updates if isinstance(each, JobError)]
+    return [(ticket, each) for ticket, each in updates if not isinstance(each, JobError)]
 
 
 class ThreadExecutor(Tasks):
@@ -99,5 +99,5 @@ class ThreadExecutor(Tasks):
         if self._errors:
             raise self._errors.popleft()
         self._load.new_downloads = 0
-        self._load.take(news := self.news(seconds))
-        return events_among(news, self._errors)
+        self._load.take(updates := self.updates(seconds))
+        return events_among(updates, self._errors)

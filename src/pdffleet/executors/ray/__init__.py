@@ -1,1 +1,1 @@
-"""The Ray engine. Placing and autoscaling are left to Ray."""
+"""The Ray engine. Placement and autoscaling are left to Ray."""

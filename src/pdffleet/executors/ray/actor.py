@@ -1,7 +1,7 @@
-"""All of our code that Ray itself sees.
+"""The Ray actor, which is the only pdffleet code that Ray itself loads.
 
-Over ray:// the head unpickles every class, argument and reply on its way, and the head may have none of our
-dependencies. So this module is sent by value and imports nothing of ours at the top, and our types cross as bytes.
+Over ray:// the head unpickles every class, argument and reply that passes it, and it may lack our dependencies. So this
+module is sent by value and imports nothing of ours at the top, and our types are passed as bytes.
 """
 
 import pickle
@@ -14,7 +14,7 @@ from ray import cloudpickle
 
 class Actor:
     def start(self, spare_converters: int) -> tuple[int, str]:
-        """Returns how many tasks it can take, and its node. Raises ImportError where a dependency is missing."""
+        """Starts the worker, and returns its task limit and node id. Raises ImportError if a dependency is missing."""
         from pdffleet.executors.ray.worker import Worker
 
         self._worker = Worker(spare_converters)

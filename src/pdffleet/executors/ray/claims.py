@@ -1,4 +1,4 @@
-"""Lets one actor of the cluster convert the bytes that several have fetched."""
+"""Detects duplicate PDFs across a Ray cluster, so that only one actor converts bytes that several have fetched."""
 
 from collections.abc import Sequence
 

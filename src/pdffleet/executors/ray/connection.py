@@ -33,16 +33,16 @@ def connected(address: str | None, cores: int) -> Iterator[None]:
 
     address = address or os.environ.get("RAY_ADDRESS") or "local"
     with contextlib.ExitStack() as stack:
-        if not ray.is_initialized():  # a program that is on a cluster already stays on it
+        if not ray.is_initialized():  # a program that is already connected keeps its connection
             on_termination = signal.getsignal(signal.SIGTERM)
             if address == "local":
                 _start_local(cores, stack)
             else:
                 stack.callback(ray.shutdown)
                 _join(address)
-            with contextlib.suppress(ValueError, TypeError):  # in another thread, or if the handler was not Python's
-                signal.signal(signal.SIGTERM, on_termination)  # Ray's own prints a stack, and exits with 1
-        warnings.filterwarnings("ignore", "More than 10MB of messages")  # advice from Ray's client, for programmers
+            with contextlib.suppress(ValueError, TypeError):  # not the main thread, or not a Python handler
+                signal.signal(signal.SIGTERM, on_termination)  # Ray's handler prints a stack, and exits with 1
+        warnings.filterwarnings("ignore", "More than 10MB of messages")  # Ray's advice to programmers, not to users
         yield
 
 
@@ -53,7 +53,7 @@ def _start_local(cores: int, stack: contextlib.ExitStack) -> None:
     stack.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
     ray_constants.ENABLE_RAY_CLUSTER = False
     try:
-        # On a busy machine, Ray now and then gives up waiting for one of its own processes.
+        # On a busy machine, Ray sometimes gives up waiting for one of its own processes.
         for attempt in Retrying(stop=stop_after_attempt(3)):
             with attempt:
                 stack.enter_context(_private_ray(cores))
@@ -63,13 +63,13 @@ def _start_local(cores: int, stack: contextlib.ExitStack) -> None:
 
 @contextlib.contextmanager
 def _private_ray(cores: int) -> Iterator[None]:
-    """Starts a Ray under a keeper process, and joins it. Leaving closes the keeper's input, and waits for its end."""
+    """Starts a private Ray under a supervisor process, and joins it. On exit, waits for the supervisor to end it."""
     import ray
 
     for_actors = dict.fromkeys(("HOME", "USERPROFILE"), str(Path.home()))
-    with children.start_child("pdffleet.executors.ray.keeper", PDFFLEET_CORES=str(cores), **_PRIVATE) as keeper:
-        assert keeper.stdout
-        reply = json.loads(keeper.stdout.readline() or "{}")
+    with children.start_child("pdffleet.executors.ray.supervisor", PDFFLEET_CORES=str(cores), **_PRIVATE) as supervisor:
+        assert supervisor.stdout
+        reply = json.loads(supervisor.stdout.readline() or "{}")
         if "address" not in reply:
             raise RunError(reply.get("error", "it ended at once. Check that the temporary folder can be written."))
         try:
@@ -93,11 +93,11 @@ def _join(address: str) -> None:
         raise UsageError(f'A ray:// address needs Ray\'s client: pip install "ray[client]=={ray.__version__}"')
     code = {"py_modules": [str(Path(pdffleet.__file__).parent)], "excludes": ["__pycache__"]}
     try:
-        if place := re.fullmatch(r"(?:ray://)?(\[?(.+?)\]?):(\d{1,5})", address):  # Ray itself would try for minutes
+        if place := re.fullmatch(r"(?:ray://)?(\[?(.+?)\]?):(\d{1,5})", address):  # Ray alone retries for minutes
             socket.create_connection((place[2], int(place[3])), timeout=15).close()
             if not is_client:
                 _require_node(address, host=place[1])
-        # The process that a head forks for each client now and then dies at once (ray-project/ray#63202).
+        # The process that a head forks for each client sometimes dies at once (ray-project/ray#63202).
         aborted = retry_if_exception_type(ConnectionAbortedError)
         for attempt in Retrying(
             retry=aborted, stop=stop_after_attempt(3), after=lambda _: ray.shutdown(), reraise=True
@@ -113,7 +113,7 @@ def _join(address: str) -> None:
 
 
 def _require_node(address: str, host: str) -> None:
-    """A driver talks to its node through a socket file. Ray would look for one for a minute, and not say why."""
+    """Raises unless this machine is a node of the cluster. Ray would wait a minute for the node's socket file."""
     from ray.exceptions import RpcError
 
     try:
@@ -121,7 +121,7 @@ def _require_node(address: str, host: str) -> None:
 
         nodes = GcsClient(address=address).get_all_node_info(timeout=15).values()
         is_node = any(os.path.exists(node.raylet_socket_name) for node in nodes)
-    except Exception as error:  # the interface is private, so ray.init has the last word
+    except Exception as error:  # the interface is private, so leave the decision to ray.init
         if isinstance(error, RpcError) and error.rpc_code == _GRPC_UNIMPLEMENTED:
             raise RunError(
                 f"{address} is not a Ray head's own port. If it is for clients, use ray://{address}."
@@ -135,7 +135,7 @@ def _require_node(address: str, host: str) -> None:
 
 
 def is_lost_connection(error: Exception) -> bool:
-    """Ray's client has no one error for a connection that is gone for good."""
+    """Returns whether the connection to Ray is lost for good. Ray's client has no single error for that."""
     import ray
 
     is_from_grpc = type(error).__module__.startswith("grpc") or "RPC on closed channel" in str(error)
@@ -146,7 +146,7 @@ def is_lost_connection(error: Exception) -> bool:
 def losing_the_cluster() -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:  # our own output
+    except BrokenPipeError:  # our own stdout was closed
         raise
     except Exception as error:
         if is_lost_connection(error):

@@ -1,4 +1,4 @@
-"""The Ray engine as a job and the service see it."""
+"""The Ray engine's entry points, for a job and for the service."""
 
 import contextlib
 import importlib.util

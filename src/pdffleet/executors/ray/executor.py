@@ -1,4 +1,4 @@
-"""Hands tasks to the actors, with the files that they need, and stores the files that come back."""
+"""Sends tasks to Ray actors with the files that they need, and stores the files that come back."""
 
 import contextlib
 import math
@@ -18,13 +18,13 @@ from pdffleet.errors import RunError
 from pdffleet.executors import staging
 from pdffleet.executors.contract import JobError, Listener, Workspace
 from pdffleet.executors.ray import flags, replies
-from pdffleet.executors.ray.blame import Blame
 from pdffleet.executors.ray.claims import ClusterClaims
 from pdffleet.executors.ray.connection import is_lost_connection, losing_the_cluster
+from pdffleet.executors.ray.crashes import CrashTracker
 from pdffleet.executors.ray.files import Files, contents
 from pdffleet.executors.ray.load import REACH, Load
 from pdffleet.executors.ray.pool import ActorPool, PooledActor
-from pdffleet.executors.ray.worker import URGENT_TASKS_AN_ACTOR, JobSetup
+from pdffleet.executors.ray.worker import URGENT_TASKS_PER_ACTOR, JobSetup
 from pdffleet.model.outcome import AttemptReport, Outcome, Split, WorkerLost
 from pdffleet.model.task import PageRun, Task
 from pdffleet.scheduling.scheduler import Event, Order
@@ -33,7 +33,7 @@ from pdffleet.store.sinks.contract import Sink
 from pdffleet.store.sinks.folder import IntermediateFolder
 
 _LONG_PDFS_SHARED = 3
-_IDLE_SECONDS = 300  # with no job for so long, the actors are given back, so that an autoscaling cluster can shrink
+_IDLE_SECONDS = 300  # after this long with no job, the actors are released, so that an autoscaling cluster can shrink
 
 
 @dataclass
@@ -49,7 +49,7 @@ class _Job:
 class _Sent(NamedTuple):
     order: Order
     actor: PooledActor
-    flag: str | None  # of a watched task
+    flag: str | None  # the name of the task's flag, if the task is watched
 
 
 class RayExecutor:
@@ -57,7 +57,7 @@ class RayExecutor:
         self.load = Load()
         self._scratch = scratch
         self._pool = ActorPool(listener, spare_converters)
-        self._blame = Blame()
+        self._crashes = CrashTracker()
         self._jobs: dict[str, _Job] = {}
         self._idle_at = math.inf
         self._errors: deque[JobError] = deque()
@@ -79,7 +79,7 @@ class RayExecutor:
             return
         if local_claims:
             local_claims.close()
-        setup = JobSetup(workspace.options, ClusterClaims(flags.new_name()) if local_claims else None, workspace.party)
+        setup = JobSetup(workspace.options, ClusterClaims(flags.new_name()) if local_claims else None, workspace.tenant)
         self._jobs[name] = _Job(setup, sink, workspace.intermediates, max(1, workspace.tasks))
 
     def close_job(self, name: str) -> None:
@@ -89,10 +89,10 @@ class RayExecutor:
         self._idle_at = time.monotonic() + _IDLE_SECONDS
 
     def wake(self) -> None:
-        """Does nothing, since a wait for Ray cannot be broken off."""
+        """Does nothing, since a wait for Ray cannot be interrupted."""
 
     def submit(self, order: Order) -> None:
-        if not (job := self._jobs.get(order.job)):  # it could not be opened
+        if not (job := self._jobs.get(order.job)):  # the job could not be opened
             return
         job.submitted += 1
         if job.submitted % CLAIMS_REMEMBERED == 0:  # this bounds the head's memory
@@ -104,10 +104,10 @@ class RayExecutor:
         if self._errors:
             raise self._errors.popleft()
         with losing_the_cluster():
-            self._pool.grow(sum(job.tasks for job in self._jobs.values()))  # with no job, this finds a lost head early
+            self._pool.grow(sum(job.tasks for job in self._jobs.values()))  # with no job, still detects a lost head
             if not self._jobs and time.monotonic() >= self._idle_at:
                 self._pool.close()
-            # Over ray://, hashing a call waits for the head's answer. So all are sent before the first is filed.
+            # Over ray://, hashing a call waits for the head's answer. So all are sent before any is put in the dict.
             self._calls.update([*self._send_alone(), *self._send_shared()])
             calls = [*self._calls, *self._awaiting_ping, *self._pool.starting]
             for call, reply in replies.arrived(calls, 0 if self._events else max(0.005, seconds)):
@@ -135,11 +135,11 @@ class RayExecutor:
                 job.setup.claims.close()
 
     def _queue(self, order: Order) -> None:
-        unsent = self._unsent_alone if order.alone or self._blame.is_isolated(order) else self._unsent
+        unsent = self._unsent_alone if order.alone or self._crashes.is_isolated(order) else self._unsent
         unsent.insert(sum(each.is_urgent for each in unsent) if order.is_urgent else len(unsent), order)
 
     def _send_alone(self) -> list[tuple[Any, _Sent]]:
-        """One to a node, since a PDF that takes its node down takes the other actors with it."""
+        """Sends isolated tasks, at most one per node, since a PDF that kills its node kills the other actors too."""
         calls = []
         for actor in sorted(self._pool.up, key=lambda actor: actor.load) if self._unsent_alone else ():
             if self._unsent_alone and not actor.load and actor.node not in self._reserved_nodes():
@@ -149,13 +149,13 @@ class RayExecutor:
 
     def _send_shared(self) -> list[tuple[Any, _Sent]]:
         calls, actors = [], [actor for actor in self._pool.up if not actor.reserved]
-        if self._unsent_alone:  # one actor must run empty for it
+        if self._unsent_alone:  # let one actor run empty for the isolated task
             reserved = self._reserved_nodes()
             if candidates := [actor for actor in actors if actor.node not in reserved]:
                 actors.remove(min(candidates, key=lambda actor: actor.load))
         while self._unsent and actors:
             actor = min(actors, key=lambda actor: actor.load)
-            if actor.load >= actor.slots + (URGENT_TASKS_AN_ACTOR if self._unsent[0].is_urgent else 0):
+            if actor.load >= actor.slots + (URGENT_TASKS_PER_ACTOR if self._unsent[0].is_urgent else 0):
                 break
             calls += self._send(self._unsent.popleft(), actor)
         return calls
@@ -164,7 +164,7 @@ class RayExecutor:
         return {actor.node for actor in self._pool.up if actor.reserved}
 
     def _send(self, order: Order, actor: PooledActor) -> list[tuple[Any, _Sent]]:
-        """Makes no call for a file that need not be sent."""
+        """Sends a task to an actor, and returns the call in a list. The list is empty if the task ends without one."""
         if not (job := self._jobs.get(order.job)):
             self._release(order)
             return []
@@ -177,7 +177,7 @@ class RayExecutor:
             self._report(order, AttemptReport(task))
             return []
         actor.load += 1
-        flag = flags.new_name() if self._blame.is_watched(order) else None
+        flag = flags.new_name() if self._crashes.is_watched(order) else None
         return [(actor.handle.run.remote(pickle.dumps((task, job.setup)), files, flag), _Sent(order, actor, flag))]
 
     def _with_files(self, task: Task, job: _Job) -> tuple[Task | Outcome, Files]:
@@ -207,7 +207,7 @@ class RayExecutor:
             if isinstance(reply, RayError):
                 raise reply
             report: AttemptReport = pickle.loads(reply[0])
-            self._store(job, report, *reply[1:])  # its larger files are gone if the actor has died since
+            self._store(job, report, *reply[1:])  # raises if the actor has since died with the larger files
         except RayError as error:
             if replies.is_loss(error):
                 self._lost(sent)
@@ -228,24 +228,24 @@ class RayExecutor:
         if sent.flag:
             self._awaiting_ping.setdefault(self._pool.ping_node_of(sent.actor), []).append(sent)
         else:
-            self._blame.watch(sent.order)
+            self._crashes.watch(sent.order)
             self._queue(sent.order)
 
     def _judge(self, sent: _Sent, node_died: bool) -> None:
         assert sent.flag
         if was_converting := flags.is_set(sent.flag):
             flags.clear(sent.flag)
-        if self._blame.judge(sent.order, was_converting=was_converting, node_died=node_died):
+        if self._crashes.judge(sent.order, was_converting=was_converting, node_died=node_died):
             self._report(sent.order, WorkerLost())
         else:
             self._queue(sent.order)
 
-    def _report(self, order: Order, news: AttemptReport | WorkerLost) -> None:
-        self._release(order, comes_again=isinstance(news, WorkerLost))
-        self._events.append((order.ticket, news))
+    def _report(self, order: Order, update: AttemptReport | WorkerLost) -> None:
+        self._release(order, comes_again=isinstance(update, WorkerLost))
+        self._events.append((order.ticket, update))
 
     def _fail(self, order: Order, error: Exception) -> None:
-        """Ends the order's job and no other, unless the cluster itself is gone."""
+        """Ends only the order's job, unless the cluster itself is gone."""
         if is_lost_connection(error):
             raise error
         self._release(order)
@@ -255,7 +255,7 @@ class RayExecutor:
         if order.job in self._jobs:
             self.load.add(order, -1)
         if not comes_again:
-            self._blame.forget(order)
+            self._crashes.forget(order)
 
     def _store(self, job: _Job, report: AttemptReport, outputs: Files, intermediate_files: Files) -> None:
         sink, path = job.sink, self._scratch / "arrived"

@@ -1,4 +1,4 @@
-"""Files on their way through Ray, since nodes share no disk."""
+"""Passes files through Ray's calls and replies, since nodes share no disk."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import ray
 
-_BYTES_IN_A_REPLY = 2_000_000  # any more go by reference, so that a long PDF's pages are never all in memory
+_BYTES_IN_A_REPLY = 2_000_000  # further files go by reference, so that a long PDF's pages are never all in memory
 _FILES_IN_A_GET = 16  # over ray:// each get is a round trip
 
 Files = dict[str, Any]  # by name: bytes, or a reference to them
@@ -36,7 +36,7 @@ class InlineFiles:
         return name
 
     def commit(self) -> None:
-        """The driver stores the files before it passes the outcome on."""
+        """Does nothing, since the driver stores the files before it passes the outcome on."""
 
     def put(self, path: str, name: str) -> None:
         self.add(path, name)

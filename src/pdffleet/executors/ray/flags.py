@@ -1,4 +1,4 @@
-"""Says that a task has reached its converter. A flag is kept in the head's key-value store, which outlives a node."""
+"""Flags that show that a task has reached its converter. The head's key-value store keeps them if a node dies."""
 
 import secrets
 

@@ -1,4 +1,4 @@
-"""The process that starts a private Ray, in a process group that holds nothing else. It replies with the address."""
+"""The process that starts a private Ray in a process group of its own, and writes Ray's address to its parent."""
 
 import json
 import logging
@@ -11,14 +11,14 @@ from pdffleet import children
 
 def main() -> None:
     incoming, outgoing = children.pipes_to_parent()
-    threading.Thread(target=_end_with_the_keeper, args=(incoming,)).start()
+    threading.Thread(target=_end_with_the_supervisor, args=(incoming,)).start()
     with outgoing:
         try:
             reply = {"address": _start()}
         except Exception as error:
             reply = {"error": str(error)}
         outgoing.write(json.dumps(reply).encode() + b"\n")
-    threading.Event().wait()  # Linux ends Ray's processes with the thread that started them
+    threading.Event().wait()  # Linux kills Ray's processes when the thread that started them ends
 
 
 def _start() -> str:
@@ -35,7 +35,7 @@ def _start() -> str:
     return str(ray.get_runtime_context().gcs_address)
 
 
-def _end_with_the_keeper(incoming: BinaryIO) -> None:
+def _end_with_the_supervisor(incoming: BinaryIO) -> None:
     incoming.read()
     children.kill_group(os.getpid())
 

@@ -1,4 +1,4 @@
-"""The actors of one executor."""
+"""Starts, replaces and releases the actors of one executor."""
 
 import importlib.metadata
 import re
@@ -14,7 +14,7 @@ from pdffleet.errors import RunError
 from pdffleet.executors.contract import Listener
 from pdffleet.executors.ray import replies
 from pdffleet.executors.ray.actor import Actor, ping
-from pdffleet.executors.ray.worker import TASKS_AN_ACTOR, URGENT_TASKS_AN_ACTOR
+from pdffleet.executors.ray.worker import TASKS_PER_ACTOR, URGENT_TASKS_PER_ACTOR
 
 _GROW_SECONDS = 1.0
 _NOTICE_SECONDS = 30
@@ -29,13 +29,13 @@ class PooledActor:
     node: str = ""
     load: int = 0
     reserved: bool = False  # for a task that runs alone
-    ping: Any = None  # once it is lost: a call that fails if its node is gone too
+    ping: Any = None  # set once the actor is lost: a call that fails if its node is gone too
 
 
 class ActorPool:
     def __init__(self, listener: Listener, spare_converters: int) -> None:
         self.up: list[PooledActor] = []
-        self.starting: dict[Any, PooledActor] = {}  # by the call that tells
+        self.starting: dict[Any, PooledActor] = {}  # by their pending `start` call
         self._spare_converters = spare_converters
         self._listener = listener
         self._actor_class: Any = ray.remote(Actor)
@@ -46,7 +46,7 @@ class ActorPool:
         self._last_death = ""
 
     def grow(self, tasks: int) -> None:
-        """An actor a CPU, and some that wait: Ray places those on a node that joins, or asks its autoscaler for one."""
+        """Starts an actor per CPU and a quarter more, which Ray places on new nodes or asks its autoscaler for."""
         if time.monotonic() < self._grow_at:
             return
         self._grow_at = time.monotonic() + _GROW_SECONDS
@@ -56,10 +56,10 @@ class ActorPool:
         for _ in range(min(tasks, cpus + max(1, cpus // 4)) - len(self.up) - len(self.starting)):
             placing = {
                 "num_cpus": 1,
-                "max_concurrency": TASKS_AN_ACTOR + URGENT_TASKS_AN_ACTOR + 1,
+                "max_concurrency": TASKS_PER_ACTOR + URGENT_TASKS_PER_ACTOR + 1,
                 "runtime_env": self._runtime_env,
             }
-            handle = self._actor_class.options(**placing, enable_task_events=False).remote()  # they cost CPU
+            handle = self._actor_class.options(**placing, enable_task_events=False).remote()  # events cost CPU
             self.starting[handle.start.remote(self._spare_converters)] = PooledActor(handle, bool(self._runtime_env))
 
     def started(self, call: Any, reply: Any) -> None:
@@ -71,7 +71,7 @@ class ActorPool:
             return
         ray.kill(actor.handle)
         cause = reply.cause if isinstance(reply, RayTaskError) else reply
-        if replies.is_loss(reply):  # nodes go at any time, also while they install
+        if replies.is_loss(reply):  # a node may die at any time, even while it installs
             self._last_death = f" The last one died: {str(reply)[-1500:]}"
         elif isinstance(cause, ImportError) and not actor.gets_packages:
             self._install_packages(cause)
@@ -84,20 +84,20 @@ class ActorPool:
             raise replies.fatal(reply)
 
     def lost(self, actor: PooledActor) -> None:
-        """`grow` replaces it."""
+        """Removes a lost actor from the pool. `grow` replaces it."""
         if actor in self.up:
             self.up.remove(actor)
-            ray.kill(actor.handle)  # it may only be out of reach, and still hold a CPU
+            ray.kill(actor.handle)  # it may only be unreachable, and still hold a CPU
 
     def ping_node_of(self, actor: PooledActor) -> Any:
-        """The error of a lost call does not tell, since Ray learns of a node's death only seconds later."""
+        """Returns a call that fails if the actor's node is dead. The lost call's own error comes too early to tell."""
         if actor.ping is None:
             there = NodeAffinitySchedulingStrategy(actor.node, soft=False)
             actor.ping = self._ping.options(num_cpus=0, scheduling_strategy=there).remote()
         return actor.ping
 
     def close(self) -> None:
-        """Gives all actors back. `grow` would start new ones."""
+        """Releases all actors. A later `grow` starts new ones."""
         if self.up:
             ray.wait([actor.handle.close.remote() for actor in self.up], num_returns=len(self.up), timeout=1)
         for actor in (*self.up, *self.starting.values()):
@@ -105,7 +105,7 @@ class ActorPool:
         self.up, self.starting = [], {}
 
     def _install_packages(self, cause: ImportError) -> None:
-        """It is slow, so only once a node turns out to lack them."""
+        """Makes Ray install our dependencies for new actors. That is slow, so it waits until a node lacks them."""
         if not self._runtime_env:
             self._listener.notice(f"Ray is installing pdffleet's dependencies, since a node lacks them ({cause}).")
             self._runtime_env = {"pip": _requirements()}
@@ -122,6 +122,6 @@ class ActorPool:
 
 
 def _requirements() -> list[str]:
-    """At the driver's versions, so that every node makes the same bytes."""
+    """Returns our dependencies, pinned to the driver's versions, so that every node produces the same bytes."""
     names = [re.split(r"[^\w-]", line)[0] for line in importlib.metadata.requires("pdffleet") or () if ";" not in line]
     return [f"{name}=={importlib.metadata.version(name)}" for name in names]

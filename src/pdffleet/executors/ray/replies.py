@@ -13,7 +13,7 @@ _REPLIES_IN_A_GET = 32
 
 
 def arrived(calls: list[Any], seconds: float) -> Iterator[tuple[Any, Any]]:
-    """Waits so long for one. Yields each finished call with its value, or with the RayError that it ended in."""
+    """Waits up to `seconds` for a call, and yields each finished call with its value or its RayError."""
     if not calls:
         time.sleep(seconds)
     if not calls or not ray.wait(calls, timeout=seconds)[0]:
@@ -23,7 +23,7 @@ def arrived(calls: list[Any], seconds: float) -> Iterator[tuple[Any, Any]]:
         batch = ready[start : start + _REPLIES_IN_A_GET]
         try:
             values = ray.get(batch)
-        except RayError:  # which does not say whose it is
+        except RayError:  # the error does not say which call failed
             values = [_value_of(call) for call in batch]
         yield from zip(batch, values, strict=True)
 
@@ -34,7 +34,7 @@ def is_loss(reply: object) -> bool:
 
 
 def fatal(error: RayError) -> PdffleetError:
-    """For an error that sending the task again would not mend."""
+    """Returns the exception that ends the job, for an error that sending the task again would not fix."""
     cause = error.cause if isinstance(error, RayTaskError) else error
     return cause if isinstance(cause, PdffleetError) else RunError(f"A Ray node failed: {cause}")
 

@@ -1,4 +1,4 @@
-"""Holds one job's active hosts, and serves them from a round-robin queue."""
+"""Holds one job's active hosts, and serves them round-robin, whatever the order of the list."""
 
 import heapq
 import math
@@ -16,12 +16,12 @@ from pdffleet.scheduling.hosts.queue import HostQueue, TaskLines
 from pdffleet.scheduling.hosts.slot_grant import MOST_SLOTS
 from pdffleet.scheduling.hosts.throttle import Throttle
 
-# These bound memory, whatever the size of the job.
+# These limits bound memory, whatever the size of the job.
 _MOST_QUEUED = 512  # hosts in the round-robin queue
 _MOST_HOSTS = 20_000
 _IDLE_HOSTS_REMEMBERED = 10_000
 
-_SHORTEST_VERDICT_SECONDS = 60
+_SHORTEST_VERDICT_SECONDS = 60  # a host that was given up is judged afresh after this, or --patience if longer
 
 
 @dataclass(slots=True, eq=False)
@@ -42,7 +42,7 @@ class Host:
 
     @property
     def has_slot(self) -> bool:
-        """Tells whether a download may start. A second slot grant needs many free slots, and a host with no delay."""
+        """Whether a download may start. A second slot grant needs half the slots free, and a host with no delay."""
         if not is_site(self.name):
             return True
         free = self.slots - self.throttle.in_flight
@@ -52,12 +52,12 @@ class Host:
 
     @property
     def delay(self) -> float:
-        """Returns the seconds between requests that --rate and the host's Crawl-delay call for."""
+        """The seconds between requests that --rate and the host's Crawl-delay call for."""
         return max(1 / self.throttle.rate, self.throttle.crawl_delay) if is_site(self.name) else 0
 
 
 class Traffic:
-    """Holds what all jobs of a scheduler share: each host's throttle, and the window of downloads."""
+    """The state that all jobs of a scheduler share: each host's throttle, and the limit on downloads at once."""
 
     def __init__(self) -> None:
         self.window = Window()
@@ -93,12 +93,12 @@ class Hosts:
             host.throttle.add_job(policy.options)
         return host
 
-    def in_hand(self, now: float) -> Collection[Host]:
+    def all_active(self, now: float) -> Collection[Host]:
         self._admit(now)
         return self.active.values()
 
     def of_files(self, now: float) -> Host | None:
-        """Returns the nameless host of the tasks that download nothing, while it has any."""
+        """Returns the pseudo-host "" of the tasks that download nothing, if there are any."""
         self._admit(now)
         return self.active.get("")
 
@@ -115,7 +115,7 @@ class Hosts:
             host.throttle.remove_job(host.policy.options)
 
     def round_robin(self, now: float) -> Iterator[Host]:
-        """Takes hosts off the round-robin queue. Only `schedule` or `wake_at` puts one back."""
+        """Yields hosts as it takes them off the round-robin queue. Only `schedule` or `wake_at` puts one back."""
         while self._alarms and self._alarms[0][0] <= now:
             moment, name = heapq.heappop(self._alarms)
             if (host := self.active.get(name)) and host.alarm == moment:

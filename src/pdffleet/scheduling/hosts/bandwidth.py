@@ -1,17 +1,22 @@
-"""Finds by trial how many downloads at once fit into our bandwidth and our disk, as TCP finds its window."""
+"""Finds by trial how many downloads at once fit our bandwidth and disk, like TCP's congestion window.
+
+When downloads make each other time out, the window shrinks and no retry is used up. If that makes them no faster, the
+servers are slow, and the window is restored.
+"""
 
 import math
 
 from pdffleet.model.outcome import Transfer
 from pdffleet.scheduling.attempt import Attempt
 
-_SHARE_OF_TIMEOUT = 0.5  # the window is sized so that downloads finish within this share of the time-out
-_QUICK = 0.25  # a download that takes less than this share of the time-out lets the window grow
-# Where our bandwidth is to blame, a download is this much faster among a quarter as many, some of which may only hang.
+_SHARE_OF_TIMEOUT = 0.5  # the window is sized so that downloads finish within this share of the timeout
+_QUICK = 0.25  # a download that takes less than this share of the timeout lets the window grow
+# If our bandwidth is the bottleneck, a download must get at least 1.3 times as fast when a quarter as many run. The bar
+# is low because some of the downloads may only be hanging.
 _GAIN_FROM_SHRINKING = 1.3
 _SHRINKING_THAT_MUST_SHOW = 4
-_TIMEOUTS_WITHOUT_SHRINKING = 10
-_ALONE = 1.1  # downloads in flight
+_TIMEOUTS_WITHOUT_SHRINKING = 10  # after shrinking did not help, it is off for this many timeout periods
+_ALONE = 1.1  # with fewer downloads in flight on average, a download ran alone
 
 
 class Window:
@@ -19,9 +24,9 @@ class Window:
         self.size: float = math.inf
         self.in_flight = 0
         self._bytes_finished = 0
-        self._load = 0.0  # the seconds that all downloads have been in flight, summed up to `_counted_at`
+        self._load = 0.0  # the total seconds that downloads have been in flight, up to `_counted_at`
         self._counted_at = 0.0
-        self._before_shrinking: tuple[float, float] | None = None  # the downloads in flight, and the rate of one
+        self._before_shrinking: tuple[float, float] | None = None  # downloads in flight, and bytes per second of one
         self._frozen_until = 0.0
         self._no_shrinking_until = 0.0
 
@@ -32,7 +37,7 @@ class Window:
     def started(self, attempt: Attempt, timeout: float, now: float) -> None:
         self._count(+1, now)
         attempt.load_at_start, attempt.bytes_at_start = self._load, self._bytes_finished
-        if attempt.crowding_not_counted:  # or small files would widen the window while the large one is still coming
+        if attempt.crowding_not_counted:  # or small files would widen the window while this large one downloads
             self._frozen_until = now + timeout
 
     def finished(self, transfer: Transfer | None, timeout: float, now: float) -> None:
@@ -47,15 +52,15 @@ class Window:
         self.size = max(1, min(self.size, self.in_flight))
 
     def timed_out(self, attempt: Attempt, transfer: Transfer, timeout: float, now: float) -> bool:
-        """Returns whether our other downloads may be to blame, and if so makes room."""
-        crowd = (self._load - attempt.load_at_start) / max(now - attempt.started_at, 0.001)  # on average
+        """Returns whether our other downloads may have caused a timeout, and if so shrinks the window."""
+        crowd = (self._load - attempt.load_at_start) / max(now - attempt.started_at, 0.001)  # mean downloads in flight
         share = transfer.received / (transfer.expected or 2 * transfer.received or 1)
         rate = transfer.received / max(transfer.seconds, 0.001)
         if self._before_shrinking and transfer.received:
             crowd_before, rate_before = self._before_shrinking
             if rate >= _GAIN_FROM_SHRINKING * rate_before:
                 self._before_shrinking = None
-            elif crowd <= max(_ALONE, crowd_before / _SHRINKING_THAT_MUST_SHOW):  # so its server is slow
+            elif crowd <= max(_ALONE, crowd_before / _SHRINKING_THAT_MUST_SHOW):  # no gain: the server is slow
                 self.size, self._before_shrinking = math.inf, None
                 self._no_shrinking_until = now + _TIMEOUTS_WITHOUT_SHRINKING * timeout
 

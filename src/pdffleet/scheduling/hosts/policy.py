@@ -1,4 +1,9 @@
-"""Judges whether a host is up, by how it has answered one job so far."""
+"""Decides whether a host is up, from how it has answered one job so far.
+
+A host that has answered is suspected of an outage when it takes no connection, or when six links in a row hang, break
+or get a 5xx. It is then probed with one request at a time for up to --patience. A few bad links cause no probe and no
+wait. When a host is given up, its other lines fail at once, until their final retry.
+"""
 
 import math
 from dataclasses import dataclass
@@ -12,15 +17,15 @@ from pdffleet.scheduling.outage import Outage
 
 SILENT_LINKS = 12  # a host that never answered is given up after this many silent links in a row
 SILENT_LINKS_IN_A_FINAL_RETRY = 3
-REFUSALS = 20  # such a host is also given up after this many 429s in a row, each to a lone request
+REFUSALS = 20  # such a host is also given up after this many 429s in a row, each to the only request in flight
 _FAILED_LINKS_TO_SUSPECT = 6  # on a host that has answered, fewer failures in a row are taken to be bad links
 _MOST_FAILED_LINKS_TO_SUSPECT = 100
-_HEALTH_PROBE_INTERVAL = 8
+_HEALTH_PROBE_INTERVAL = 8  # one probe in this many is a health probe
 _SERVER_ERRORS_TO_DISTRUST_A_HEALTH_PROBE = 30
 
 
 class Verdict(NamedTuple):
-    """Records that a host is given up, until its final retry."""
+    """The decision to give a host up, which holds until its final retry."""
 
     failure: Failure
     at: float
@@ -32,12 +37,12 @@ class HostPolicy:
     options: FetchOptions
     answered: bool = False
     good_url: str | None = None  # a link that got an answer
-    last_chance: bool = False  # it has been given up once, and has never answered
+    last_chance: bool = False  # the host has been given up once, and has never answered
     verdict: Verdict | None = None
-    outage: Outage | None = None  # the latest, which may be over
+    outage: Outage | None = None  # the latest outage, which may be over
     failed_links: int = 0  # within the latest outage
-    links_failed_in_a_row: int = 0  # an answer to a health probe does not reset it
-    refusals: int = 0  # 429s in a row, each to a lone request
+    links_failed_in_a_row: int = 0  # an answer to a health probe does not reset this
+    refusals: int = 0  # 429s in a row, each to the only request in flight
     redirects_expire_since: float | None = None
     leads_to_expiring_addresses: bool = False
     is_refusing: bool = False
@@ -68,31 +73,34 @@ class HostPolicy:
 
     @property
     def silent_links_allowed(self) -> int:
-        """Returns more than the links that start together, so that some come from elsewhere in the list."""
+        """The silent links in a row that give a host up: more than start at once, so some lie elsewhere in the list."""
         return max(SILENT_LINKS, self.options.per_host + SILENT_LINKS // 2)
 
     @property
     def may_use_health_probe(self) -> bool:
-        """Tells whether a health probe is of use. Where no connection can be made, any link tells as much."""
+        """Whether a health probe would help. If no connection can be made, any link is as good a test."""
         return bool(self.good_url) and not self._unreachable
 
     def health_probe_is_due(self, now: float) -> bool:
-        """The second probe, every eighth after it and the last are health probes, in case the rest met bad links."""
+        """Returns whether the next probe is a health probe, since probes with other links may meet only bad links.
+
+        The second probe, every eighth after it, and the last are health probes.
+        """
         if not self.outage or not self.may_use_health_probe:
             return False
         return self.outage.probes % _HEALTH_PROBE_INTERVAL == 1 or now - self.outage.since >= self.options.patience
 
-    def heard(self, attempt: Attempt, url: str | None, latest_request: int) -> None:
+    def record_answer(self, attempt: Attempt, url: str | None, latest_request: int) -> None:
         self.answered, self.good_url = True, url or self.good_url
         if not attempt.is_health_probe and attempt.request > self._first_failed_request:
             self.links_failed_in_a_row = 0
         self.refusals, self.is_refusing, self._refuses_all = 0, False, False
         self._latest_served_request = max(self._latest_served_request, attempt.request)
-        self.shown_alive(attempt, latest_request)
+        self.record_sign_of_life(attempt, latest_request)
 
-    def shown_alive(self, attempt: Attempt, latest_request: int) -> None:
+    def record_sign_of_life(self, attempt: Attempt, latest_request: int) -> None:
         self._latest_answered_request = max(self._latest_answered_request, attempt.request)
-        if (outage := self.open_outage) and attempt.request > outage.first_request:  # an older answer proves nothing
+        if (outage := self.open_outage) and attempt.request > outage.first_request:  # an older request proves nothing
             outage.last_request = latest_request
             if outage.suspected and not outage.confirmed:  # a false alarm: this host has runs of bad links
                 self._failed_links_to_suspect = min(2 * self._failed_links_to_suspect, _MOST_FAILED_LINKS_TO_SUSPECT)
@@ -109,7 +117,7 @@ class HostPolicy:
             self.refusals += 1
         return min(backoff(self.refusals) if retry_after is None else retry_after, max(1.0, self.options.patience))
 
-    def missed(self, attempt: Attempt, sign: HostSign, now: float) -> Outage | None:
+    def record_failure(self, attempt: Attempt, sign: HostSign, now: float) -> Outage | None:
         """Records a failed request, and returns the outage that may be to blame."""
         if not attempt.failures and not attempt.is_health_probe:
             self._first_failed_request = self._first_failed_request if self.links_failed_in_a_row else attempt.request
@@ -118,7 +126,7 @@ class HostPolicy:
             self.good_url = None  # a cache in front of the site may be what answers the health probe
         if self.outage and self.outage.covered(attempt.request):
             return self.outage
-        # A host may well take https and refuse http.
+        # A host may accept https and refuse http.
         unreachable = sign == "unreachable" and _scheme(attempt.url) == _scheme(self.good_url or attempt.url)
         says_nothing = (
             attempt.request < self._latest_answered_request
@@ -147,6 +155,7 @@ class HostPolicy:
             outage.probe_at = now
 
     def is_hopeless(self, now: float) -> bool:
+        """Returns whether the host should be given up."""
         patience, outage = self.options.patience, self.open_outage
         if self._refuses_all and patience and now - self._refusing_since >= patience:
             return True
@@ -157,7 +166,7 @@ class HostPolicy:
             return True
         if outage and self.last_chance:
             return self._unreachable or self.failed_links >= SILENT_LINKS_IN_A_FINAL_RETRY
-        # The silence must also outlast the retries' back-off, or a server's restart would cost all its links.
+        # The silence must also outlast the retries' back-off, or a server's restart would fail all its links.
         outlasted = outage and now - outage.since >= sum(map(backoff, range(1, self.options.retries + 1)))
         return bool(outlasted) and self.failed_links >= self.silent_links_allowed
 

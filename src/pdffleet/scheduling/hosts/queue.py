@@ -1,4 +1,4 @@
-"""Holds one host's tasks that are not running: in the backlog, ready to go, or waiting out a back-off."""
+"""Holds one host's tasks that are not running: in the backlog, ready to start, or waiting for a retry."""
 
 import heapq
 import math
@@ -10,8 +10,8 @@ from pdffleet.model.task import Task
 from pdffleet.scheduling.attempt import Attempt
 
 _READ_AHEAD = 16
-_FIRST_SAMPLE = 0.98  # the first sample lies this far along the host's tasks
-_GOLDEN_RATIO = 0.6180339887  # steps of this size visit the host's tasks evenly, however many are taken
+_FIRST_SAMPLE = 0.98  # the first sample is taken at this fraction of the host's tasks
+_GOLDEN_RATIO = 0.6180339887  # steps of this size spread the samples evenly, however many are taken
 
 
 class TaskLines(Protocol):
@@ -21,7 +21,7 @@ class TaskLines(Protocol):
 
 
 class Backlog(Protocol):
-    """Holds a job's tasks, and what the job knew of its hosts before it was interrupted."""
+    """A job's tasks, and what the job knew about its hosts before it was interrupted."""
 
     def undone(self) -> TaskLines: ...
     def provisional(self, due_after: float, due_by: float) -> TaskLines: ...
@@ -33,11 +33,11 @@ class Backlog(Protocol):
 class HostQueue:
     def __init__(self, host: str, lines: TaskLines) -> None:
         self.ready: deque[Attempt] = deque()  # redirected here, or postponed
-        self.retries: list[tuple[float, int, Attempt]] = []  # a heap, by when each is due
+        self.retries: list[tuple[float, int, Attempt]] = []  # a heap, ordered by due time
         self._host = host
         self._lines = lines
         self._fresh: deque[tuple[int, Task]] = deque()
-        self._read_up_to: int | None = None  # a place among the host's tasks; None where there is no more to read
+        self._read_up_to: int | None = None  # a position in the host's backlog; None if there is no more to read
         self._taken_early: set[int] = set()
         self._samples = 0
 
@@ -50,7 +50,7 @@ class HostQueue:
         return len(self.ready) + len(self.retries) + (len(self._fresh) if self._read_up_to is None else math.inf)
 
     def admit(self) -> None:
-        """Opens the host's backlog. Before that, the queue holds only what was redirected to the host."""
+        """Starts reading the host's backlog. Until then, the queue holds only what was redirected to the host."""
         self._read_up_to = 0
 
     def has_fresh(self, read_ahead: int = _READ_AHEAD) -> bool:
@@ -77,7 +77,7 @@ class HostQueue:
         self._read_up_to = None
 
     def sample(self) -> Attempt | None:
-        """Takes a link from elsewhere among the host's tasks, since bad links tend to stand together."""
+        """Takes a link from elsewhere among the host's tasks, since bad links tend to be next to each other."""
         fraction = (_FIRST_SAMPLE + self._samples * _GOLDEN_RATIO) % 1
         self._samples += 1
         if self.has_fresh() and self._read_up_to is not None:

@@ -1,4 +1,4 @@
-"""Counts the links that have been redirected and wait for their target, so that a resolver does not run far ahead."""
+"""Counts redirected links that wait for their target, so that a resolver (such as a DOI host) does not run ahead."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pdffleet.scheduling.attempt import Attempt
 from pdffleet.scheduling.hosts.active import Host
 
-_MOST_AHEAD = 100  # redirects from one host that may wait for working hosts; none may if the addresses expire
+_MOST_AHEAD = 100  # redirects from one host that may wait for working targets; only one if the addresses expire
 
 
 class WaitingRedirects:
@@ -32,7 +32,7 @@ class WaitingRedirects:
         return origin in self._counts
 
     def too_many_from(self, origin: str, hosts: Mapping[str, Host], now: float) -> bool:
-        """Tells whether a resolver must wait. A paused or silent target is not counted, as it would hold up all."""
+        """Returns whether a resolver must wait. A paused or silent target is not counted, or it would block all."""
         ahead = 0
         for name, count in self._counts.get(origin, {}).items():
             host = hosts[name]

@@ -1,4 +1,4 @@
-"""Estimates how much work a job's hosts let through, however many workers there are."""
+"""Estimates the throughput that a job's hosts allow, however many workers there are."""
 
 import math
 from collections.abc import Iterable
@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from pdffleet.model.task import is_site
 from pdffleet.scheduling.hosts.active import Host
-from pdffleet.scheduling.hosts.slot_grant import tasks_a_second
+from pdffleet.scheduling.hosts.slot_grant import tasks_per_second
 from pdffleet.scheduling.hosts.throttle import USUAL_DOWNLOAD_SECONDS
 
 
 class Supply(NamedTuple):
     downloads: float = 0  # in flight
-    tasks_a_second: float = 0
-    usual_tasks_a_second: float = 0  # if each download took the usual time
+    tasks_per_second: float = 0
+    usual_tasks_per_second: float = 0  # if each download took the usual time
     page_runs: int = 0  # runs of long documents' pages, which wait for no host
 
 
@@ -21,8 +21,8 @@ UNLIMITED = Supply(math.inf, math.inf, math.inf)
 
 
 def of_host(slots: float, download_seconds: float, delay: float) -> Supply:
-    rate = tasks_a_second(slots, download_seconds, delay)
-    return Supply(rate * download_seconds, rate, tasks_a_second(slots, USUAL_DOWNLOAD_SECONDS, delay))
+    rate = tasks_per_second(slots, download_seconds, delay)
+    return Supply(rate * download_seconds, rate, tasks_per_second(slots, USUAL_DOWNLOAD_SECONDS, delay))
 
 
 def total(supplies: Iterable[Supply]) -> Supply:

@@ -1,4 +1,4 @@
-"""Limits one host's downloads at once, and the delay between them. All jobs of a scheduler share these limits."""
+"""Limits one host's concurrent downloads and the delay between them. All jobs of a scheduler share these limits."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from pdffleet.options.parts import FetchOptions
 
 LONGEST_BACKOFF = 60.0  # seconds
 USUAL_DOWNLOAD_SECONDS = 0.5
-_ANSWERS_TO_SPEED_UP = 50  # for each download in flight
+_ANSWERS_TO_SPEED_UP = 50  # after a 429, the limit grows by one after this many answers per slot
 _DOWNLOADS_AVERAGED = 20
 
 
@@ -20,15 +20,15 @@ def backoff(failures: int) -> float:
 @dataclass(slots=True, eq=False, weakref_slot=True)
 class Throttle:
     in_flight: int = 0
-    limit: float = math.inf  # downloads at once, since the host asked for fewer
+    limit: float = math.inf  # concurrent downloads; set when the host answers 429
     not_before: float = 0.0
     paused_until: float = 0.0  # the end of the pause after a 429
     crawl_delay: float = 0.0
     ranges: Ranges = "unknown"
     is_public: bool = False  # some worker has found a public address for the host
-    extra_delay: float = 0.0  # found by trial, for a rate limit that names no wait
+    extra_delay: float = 0.0  # seconds, found by trial, for a host that answers 429 even to single requests
     open_grants: int = 0
-    download_seconds: float = USUAL_DOWNLOAD_SECONDS  # on average, as workers have timed them
+    download_seconds: float = USUAL_DOWNLOAD_SECONDS  # a moving average of the times that workers report
     per_host: float = math.inf  # this field and the next are the strictest among the jobs that use the host
     rate: float = math.inf
     _asked: list[tuple[int, float]] = field(default_factory=list)

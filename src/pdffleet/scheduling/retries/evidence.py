@@ -1,4 +1,4 @@
-"""Works out what one request tells of its host, and of our own network."""
+"""Works out what one request's result shows about its host and about our own network."""
 
 from pdffleet.model.outcome import Contact
 from pdffleet.model.task import is_site
@@ -8,7 +8,10 @@ from pdffleet.scheduling.retries.network_watch import NetworkWatch
 
 
 def weigh(attempt: Attempt, contact: Contact, host: Host, network: NetworkWatch, latest: int, now: float) -> None:
-    """Puts the outages that may be to blame into `attempt.blamed`. `latest` is the number of the latest request."""
+    """Updates the host and the network watch, and puts the outages that may be to blame into `attempt.blamed`.
+
+    `latest` is the number of the latest request that has started.
+    """
     was_silent = host.policy.open_outage is not None
     attempt.blamed, attempt.retry_after, attempt.paused_its_host = [], contact.retry_after, 0
     attempt.others_on_host = max(attempt.others_on_host, host.throttle.in_flight)
@@ -27,13 +30,13 @@ def weigh(attempt: Attempt, contact: Contact, host: Host, network: NetworkWatch,
 def _for_the_host(attempt: Attempt, contact: Contact, host: Host, latest: int, now: float) -> None:
     policy = host.policy
     if contact.sign == "answered":
-        policy.heard(attempt, contact.url, latest)
+        policy.record_answer(attempt, contact.url, latest)
     elif contact.sign == "throttled":
-        policy.shown_alive(attempt, latest)
+        policy.record_sign_of_life(attempt, latest)
         pause = policy.refused(attempt, host.queue.has_untried(), now)
         attempt.paused_its_host = max(0, now + pause - max(now, host.throttle.paused_until))
         host.throttle.slow_down(now + pause, attempt.others_on_host)
-    elif contact.sign and not attempt.interrupted and (outage := policy.missed(attempt, contact.sign, now)):
+    elif contact.sign and not attempt.interrupted and (outage := policy.record_failure(attempt, contact.sign, now)):
         attempt.blamed.append(outage)
 
 
@@ -41,10 +44,10 @@ def _for_the_network(
     attempt: Attempt, contact: Contact, host: Host, network: NetworkWatch, was_silent: bool, latest: int, now: float
 ) -> None:
     if contact.sign not in ("silent", "unreachable"):
-        network.heard(attempt, contact.url if contact.sign == "answered" else None, latest)
+        network.record_answer(attempt, contact.url if contact.sign == "answered" else None, latest)
     elif not attempt.interrupted:
         silence = host.policy.open_outage
-        if outage := network.missed(attempt, bool(silence) and not was_silent, host.policy.answered, now):
+        if outage := network.record_failure(attempt, bool(silence) and not was_silent, host.policy.answered, now):
             attempt.blamed.append(outage)
         if silence and network.outage and network.outage.confirmed and not network.outage.over:
-            silence.since = min(silence.since, network.outage.since)  # the patience is spent only once
+            silence.since = min(silence.since, network.outage.since)  # both outages share one --patience

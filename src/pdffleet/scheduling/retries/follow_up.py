@@ -17,7 +17,7 @@ from pdffleet.scheduling.hosts.throttle import backoff
 from pdffleet.scheduling.retries import retry_policy
 from pdffleet.scheduling.retries.network_watch import SECONDS_BETWEEN_CHECKS, NetworkWatch
 
-_GIVEN_UP_AT_A_TIME = 10_000  # lines, which bounds memory
+_GIVEN_UP_AT_A_TIME = 10_000  # lines failed in one call of `settled`, which bounds memory
 
 
 @dataclass
@@ -31,9 +31,10 @@ class FollowUp:
     begun: int = 0  # tasks that have started, and have no outcome yet
     undecided: list[Attempt] = field(default_factory=list)  # out of retries, unless an outage is confirmed
     given_up: dict[Host, None] = field(default_factory=dict)  # hosts whose other lines are still to be failed
-    outcomes: list[Outcome] = field(default_factory=list)  # until `settled` takes them
+    outcomes: list[Outcome] = field(default_factory=list)  # not yet returned by `settled`
 
     def take(self, host: Host, attempt: Attempt, report: AttemptReport, now: float) -> None:
+        """Handles the report of a finished attempt."""
         end, policy = report.end, host.policy
         if isinstance(end, Outcome) and end.retryable and not policy.verdict and policy.is_hopeless(now):
             if policy.waited_for or not self._network.is_down:
@@ -48,16 +49,16 @@ class FollowUp:
             self._judge(host, attempt, end, report.contact, now)
         else:
             end.download.cost = attempt.cost
-            self.begun -= 1  # the pages of a long document are no business of its host's
+            self.begun -= 1  # a long document's pages are tracked by `LongDocuments`, not by its host
 
     def settled(self, now: float) -> list[Outcome]:
-        """Returns the outcomes since the last call. A final retry may overrule one that has a time set for it."""
+        """Returns the outcomes since the last call. A final retry may overrule one that has `final_retry_at` set."""
         undecided, self.undecided = self.undecided, []
         for attempt in undecided:
             host = self._hosts.get(attempt.host, now)
             self._retry_or_settle(host, attempt, now)
             self._hosts.retire_if_done(host)
-        # Taking a few lines from each host stays near the list's order, which is the ledger's order on disk.
+        # Taking a few lines from each host stays close to the list's order, which is the ledger's order on disk.
         while self.given_up and len(self.outcomes) < _GIVEN_UP_AT_A_TIME:
             del self.given_up[host := next(iter(self.given_up))]
             tasks = host.queue.some_fresh(_GIVEN_UP_AT_A_TIME // (len(self.given_up) + 1))
@@ -80,7 +81,7 @@ class FollowUp:
         expired = attempt.expired
         if expired and (expired.host, len(expired.leads)) == (hop.host, len(hop.leads)) and attempt.last:
             attempt.expired = None
-            if (hop.url, hop.cookies) == (expired.url, expired.cookies):  # so it was the link that is dead
+            if (hop.url, hop.cookies) == (expired.url, expired.cookies):  # the same redirect: the link is dead
                 self._settle(attempt, attempt.last, None)
                 self._hosts.retire_if_done(host)
                 return
@@ -111,6 +112,7 @@ class FollowUp:
                 self._retry_or_settle(host, attempt, now)
 
     def _is_not_counted(self, host: Host, attempt: Attempt, contact: Contact, now: float) -> bool:
+        """Returns whether this temporary failure is free, so that it does not count against --retries."""
         if contact.sign == "throttled":
             if not_counted := retry_policy.refusal_is_not_counted(attempt, host.policy):
                 attempt.refusals_not_counted += 1
@@ -149,7 +151,7 @@ class FollowUp:
         return self._network.is_down or (is_recent and (more_may_fail or self._network.is_in_question))
 
     def _requeue(self, attempt: Attempt, due: float, now: float, from_the_start: bool) -> None:
-        """Queues the next try. One `from_the_start` may be redirected to a fresh address, or to another mirror."""
+        """Queues the next try. With `from_the_start` it requests the line's own link, to get a fresh redirect."""
         task = attempt.task
         hop = None if from_the_start or not task.hop else replace(task.hop, seconds_used=0)
         attempt.task = replace(task, attempt=task.attempt + 1, hop=hop)
@@ -175,13 +177,14 @@ class FollowUp:
         self.fail_the_rest(host)
 
     def fail_the_rest(self, host: Host) -> None:
+        """Fails the remaining tasks of a host that was given up."""
         assert host.policy.verdict
         for attempt in host.queue.drain():
             self._redirects.discard(attempt)
             last = attempt.last if attempt.last and attempt.last.retryable else _not_requested(attempt.task, host)
             self._settle(attempt, last, host.policy.verdict.final_retry_at)
         if self._is_final_retry:
-            host.queue.drop_fresh()  # their failures stand
+            host.queue.drop_fresh()  # their earlier failures remain
         elif host.queue:
             self.given_up[host] = None
 

@@ -1,4 +1,8 @@
-"""Tells an outage of our own network from a run of dead hosts, by health probes to hosts that have answered."""
+"""Distinguishes an outage of our own network from a run of dead hosts.
+
+When several hosts fall silent with no answer in between, the three hosts that answered last get health probes. If they
+are silent too, the network is down, and the job pauses for up to --patience.
+"""
 
 from collections.abc import Callable, Iterable
 
@@ -6,16 +10,16 @@ from pdffleet.scheduling.attempt import Attempt
 from pdffleet.scheduling.outage import Outage
 
 PROBE_HOSTS = 3
-_FEWEST_PROBE_HOSTS = 2  # one host that falls silent says nothing of the network
-_WEIGHT_TO_ASK = 8  # eight unknown hosts, or two that have answered, with no answer in between
+_FEWEST_PROBE_HOSTS = 2  # one silent host says nothing about the network
+_WEIGHT_TO_ASK = 8  # probing starts after eight unknown hosts, or two that have answered, fall silent in a row
 _WEIGHT_OF_A_KNOWN_HOST = 4
-SECONDS_BETWEEN_CHECKS = 3.0  # so that a list of dead hosts costs the probed hosts little
+SECONDS_BETWEEN_CHECKS = 3.0  # so that a list of dead hosts causes few requests to the probed hosts
 
 
 class NetworkWatch:
     def __init__(self, patience: float, probe_links: Iterable[tuple[str, str]]) -> None:
         self.outage: Outage | None = None  # the latest outage, which may be over
-        self.gave_up = False  # the outage has outlasted our patience
+        self.gave_up = False  # the outage has outlasted --patience
         self._patience = patience
         self._probe_links = dict(probe_links)  # a link for each of the hosts that answered last
         self._silent_hosts: set[str] = set()
@@ -29,14 +33,14 @@ class NetworkWatch:
 
     @property
     def is_down(self) -> bool:
-        """Tells whether the network is down, or is being probed because it seems to be."""
+        """Whether the network is down, or is being probed because it seems to be."""
         return bool(self.open_outage and self.outage and self.outage.suspected)
 
     @property
     def is_in_question(self) -> bool:
         return self.open_outage is not None and self._weight >= _WEIGHT_TO_ASK
 
-    def heard(self, attempt: Attempt, url: str | None, latest_request: int) -> None:
+    def record_answer(self, attempt: Attempt, url: str | None, latest_request: int) -> None:
         """Records an answer. `url` is the link for later health probes, or None if the host must get none."""
         self._probe_links.pop(attempt.host, None)
         if url:
@@ -50,7 +54,7 @@ class NetworkWatch:
     def stop_probing(self, host: str) -> None:
         self._probe_links.pop(host, None)
 
-    def missed(self, attempt: Attempt, newly_silent: bool, known: bool, now: float) -> Outage | None:
+    def record_failure(self, attempt: Attempt, newly_silent: bool, known: bool, now: float) -> Outage | None:
         """Records a request that got no answer, and returns the outage that may be to blame."""
         outage = self.outage
         if outage and outage.covered(attempt.request):
@@ -74,7 +78,7 @@ class NetworkWatch:
         outage = self.open_outage
         if not outage or not self.is_in_question or now < max(outage.probe_at, self._check_at):
             return None
-        # Each host is probed once. After that they are probed round-robin, for as long as we wait.
+        # Each host is probed once. If the outage is confirmed, they are probed round-robin until it ends.
         hosts = [host for host in reversed(self._probe_links) if outage.confirmed or host not in self._silent_hosts]
         if not (hosts := list(filter(is_free, hosts))):
             self.gave_up = outage.suspected and now - outage.since >= self._patience

@@ -1,4 +1,4 @@
-"""The service as HTTP: its routes, behind a gate that knows who is asking."""
+"""The service's HTTP application: the routes, behind the middleware that authenticates the caller."""
 
 import logging
 from http import HTTPStatus
@@ -16,7 +16,7 @@ from pdffleet.service.web.context import Error, Request
 from pdffleet.service.web.gate import Gate
 from pdffleet.service.web.metrics import Metrics, healthz, metrics
 
-_LONGEST_FORM = 8192  # bytes of a sign-in or of options. Uploads are read otherwise, under limits of their own
+_LONGEST_FORM = 8192  # bytes of a sign-in or of options; uploads are streamed, under limits of their own
 _API = (conversions.convert, *jobs.ROUTES, *downloads.ROUTES, metrics, healthz)
 
 
@@ -26,7 +26,7 @@ def application(service: Manager) -> ASGIApp:
         [*_API, description.route(_API), *page.ROUTES],
         state=State({"service": service, "metrics": counters}),
         exception_handlers={Exception: _answer_to},
-        openapi_config=None,  # its own routes would load scripts from other sites
+        openapi_config=None,  # Litestar's own documentation pages would load scripts from other sites
         logging_config=None,
         request_max_body_size=_LONGEST_FORM,
     )

@@ -1,4 +1,4 @@
-"""What every route needs: the service, the caller's account, and the request's options."""
+"""Helpers that give a route the service, the caller's job and the request's options."""
 
 import contextlib
 from collections.abc import Collection, Iterator
@@ -20,7 +20,7 @@ JobId = Annotated[str, Parameter(description="The job's id")]
 
 
 class Error(Struct):
-    """`error` and `message` are as in a row."""
+    """The body of an error response. `error` and `message` are as in a row."""
 
     error: str
     message: str
@@ -36,8 +36,10 @@ def job_of(request: Request, id: str) -> Job:
 
 def query_of(request: Request, without: Collection[str] = ()) -> list[tuple[str, str]]:
     """Returns the query's parameters. A name that stands alone is a switch, with the value true."""
-    pieces = (each if b"=" in each else each + b"=true" for each in request.scope["query_string"].split(b"&") if each)
-    return [(name, value) for name, value in pairs_in(b"&".join(pieces)) if name not in without]
+    parameters = (
+        each if b"=" in each else each + b"=true" for each in request.scope["query_string"].split(b"&") if each
+    )
+    return [(name, value) for name, value in pairs_in(b"&".join(parameters)) if name not in without]
 
 
 def pairs_in(encoded: bytes) -> list[tuple[str, str]]:
@@ -46,7 +48,7 @@ def pairs_in(encoded: bytes) -> list[tuple[str, str]]:
 
 @contextlib.contextmanager
 def still_there(job: Job) -> Iterator[None]:
-    """Turns the errors of a job that is deleted while it is read into the answer for one that is not there."""
+    """Turns an error into a 404 if the job was deleted while it was being read."""
     try:
         yield
     except Exception:

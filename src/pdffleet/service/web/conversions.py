@@ -1,4 +1,4 @@
-"""One PDF in, and its output out."""
+"""The route that converts one PDF and responds with its output."""
 
 import asyncio
 import contextlib
@@ -27,15 +27,15 @@ from pdffleet.service.web.context import Request, query_of, service_of
 from pdffleet.service.web.description import PDF_BODY, takes
 
 _OPTIONS = ("op", *policy.CONVERSION_OPTIONS)
-_PAGES_NAMED = 200  # in a header
+_PAGES_NAMED = 200  # the most failed pages that the response header lists
 
 
 @post("/v1/convert", status_code=200, opt=takes(_OPTIONS, PDF_BODY, "url", answers="*/*"))
 async def convert(request: Request) -> ASGIResponse:
-    """Converts the PDF in the body, or at `url`. Several files come as a zip, and none as 204.
+    """Converts the PDF in the body, or at `url`. Several output files come as a zip, and no output as status 204.
 
-    `op` is ToMarkdown by default. The headers Pdffleet-Warnings, Pdffleet-Failed-Pages and Pdffleet-Page-Count
-    tell what a row would.
+    `op` is ToMarkdown by default. The headers Pdffleet-Warnings, Pdffleet-Failed-Pages and Pdffleet-Page-Count hold the
+    same facts as a row.
     """
     service, account = service_of(request), request.user
     with contextlib.ExitStack() as resources:

@@ -58,7 +58,7 @@ class _Extras(NamedTuple):
 
 
 def takes(options: Collection[str] = (), body: Json | None = None, *others: str, answers: str | None = None) -> Json:
-    """Returns a route's `opt`, with what its signature does not show. `answers` is the media type of a file."""
+    """Returns a route's `opt`, which documents what its signature does not. `answers` is the response's media type."""
     return {"extras": _Extras(options, body, others, answers)}
 
 

@@ -1,4 +1,4 @@
-"""A job's rows, outputs, summary and exports."""
+"""The routes that send a job's rows, outputs, summary and exports."""
 
 import asyncio
 import contextlib
@@ -27,14 +27,14 @@ from pdffleet.service.web.context import JobId, Request, job_of, query_of, servi
 from pdffleet.service.web.description import takes
 from pdffleet.store.ledger import reports
 
-_ROWS_A_PIECE = 500
+_ROWS_PER_CHUNK = 500
 # Nothing else in a job's folder is sent: the ledger holds links with their passwords, and the operator's options.
 _OUTPUT = re.compile(
     r"summary_files/(files(/\d+){2}(/\w[\w-]{0,99})?/\w[\w-]{0,99}\.\w+|(results|refresh)\.jsonl)", re.A
 )
 _OF_SUMMARY = re.compile(rf"{re.escape(SUMMARY)}|summary_files/summary/[\w-]{{1,99}}\.(html|js)", re.A)
 _SUMMARY_TYPES = {".html": MEDIA_TYPES[".html"], ".js": "text/javascript; charset=utf-8"}
-_SUMMARY_POLICY = {"content-security-policy": "frame-ancestors 'self'"}  # its pages carry the rest themselves
+_SUMMARY_POLICY = {"content-security-policy": "frame-ancestors 'self'"}  # its pages carry their own policy
 _EXPORT_TYPES = {
     ".zip": "application/zip",
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -47,20 +47,20 @@ _EXPORT_SWITCHES = ("failed", "with-text", "chunks")
 
 @get("/v1/jobs/{id:str}/rows", opt=takes(answers=MEDIA_TYPES[".jsonl"]))
 async def job_rows(request: Request, id: JobId) -> ASGIResponse:
-    """The rows of the lines that are done so far, in input order, as in results.jsonl."""
+    """Returns the rows of the lines that are done so far, in input order, as in results.jsonl."""
     job, resources = job_of(request, id), contextlib.ExitStack()
-    pieces = resources.enter_context(contextlib.closing(_pieces_of_rows(job)))
-    first = await asyncio.to_thread(next, pieces, b"")  # so that a failure still gets its status
-    return sending.Streamed(itertools.chain([first], pieces), MEDIA_TYPES[".jsonl"], {}, resources)
+    chunks = resources.enter_context(contextlib.closing(_row_chunks(job)))
+    first = await asyncio.to_thread(next, chunks, b"")  # read first, so that a failure can still set the status
+    return sending.Streamed(itertools.chain([first], chunks), MEDIA_TYPES[".jsonl"], {}, resources)
 
 
-def _pieces_of_rows(job: Job) -> Generator[bytes]:
+def _row_chunks(job: Job) -> Generator[bytes]:
     with still_there(job), job.folder.opened() as ledger:
         reports.freeze(ledger)
         done = (
             each.record() if each.kept else each.row for each in rows.read(ledger, job.folder) if not each.is_waiting
         )
-        while batch := list(itertools.islice(done, _ROWS_A_PIECE)):
+        while batch := list(itertools.islice(done, _ROWS_PER_CHUNK)):
             yield msgspec.json.Encoder().encode_lines(batch)
 
 
@@ -68,7 +68,7 @@ def _pieces_of_rows(job: Job) -> Generator[bytes]:
 def job_file(
     request: Request, id: JobId, path: Annotated[str, Parameter(description="As in a row's outputs, or summary.html")]
 ) -> ASGIResponse:
-    """An output, or the job's live summary. A browser shows an output in a sandbox, and saves a PDF."""
+    """Returns an output, or the job's live summary. A browser shows an output in a sandbox, and saves a PDF."""
     job, path = job_of(request, id), path.lstrip("/")
     file = job.root / path
     if _OF_SUMMARY.fullmatch(path):
@@ -91,7 +91,7 @@ def _export_route(ending: str) -> HTTPRouteHandler:
         opt=takes((), None, *_EXPORT_SWITCHES, answers=_EXPORT_TYPES[ending]),
     )
     async def job_export(request: Request, id: JobId) -> ASGIResponse:
-        """What `pdffleet export` writes. Of an unfinished job it holds the lines so far, and has Pdffleet-Notice."""
+        """Returns what `pdffleet export` writes. For an unfinished job, the header Pdffleet-Notice says so."""
         job, account = job_of(request, id), request.user
         failed, with_text, chunks = _switches(request)
 
@@ -117,7 +117,7 @@ def _export_route(ending: str) -> HTTPRouteHandler:
 
 
 def _stem_of(name: str) -> str:
-    """Names an export after its job, and never like the list itself, which it could be saved over."""
+    """Returns an export's file name: the job's name with a suffix, so that saving it cannot overwrite the list."""
     return re.sub(r"\.[A-Za-z]\w{1,6}$", "", name).strip() + "-results"
 
 

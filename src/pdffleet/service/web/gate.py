@@ -1,4 +1,4 @@
-"""Stands before every route. It finds out who is asking, turns away other sites' forms, and adds the safety headers."""
+"""Middleware for every route: authenticates the caller, rejects cross-site forms, and adds security headers."""
 
 import hashlib
 import time
@@ -15,7 +15,7 @@ from pdffleet.service.web.metrics import Metrics
 
 _OPEN_PATHS = ("/", "/healthz", "/sign-in")  # without a sign-in, the page is only a form that asks for a token
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-# A route's own header of one of these names stands. So whatever has no policy of its own is shown in a sandbox.
+# A route's own header overrides the one here. So a response with no policy of its own is shown in a sandbox.
 _HEADERS = {
     b"content-security-policy": (
         b"sandbox; default-src 'none'; img-src data:; font-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
@@ -30,7 +30,7 @@ _OTHER_SITE = Error("forbidden", "This request came from another site. Use the s
 
 
 def cookie_name(service: Manager) -> str:
-    """Returns a name of this service's own, since the ports of a host share their cookies."""
+    """Returns a cookie name that is unique to this service, since all ports of a host share their cookies."""
     return f"pdffleet-{hashlib.sha256(bytes(service.home.root)).hexdigest()[:8]}"
 
 
@@ -69,7 +69,10 @@ class Gate:
 
 
 def _is_from_another_site(headers: dict[str, str]) -> bool:
-    """A browser sends Sec-Fetch-Site over TLS and on loopback, and Origin everywhere. Other programs send neither."""
+    """Returns whether a browser sent the request on behalf of another site.
+
+    A browser sends Sec-Fetch-Site over TLS and on loopback, and Origin everywhere. Other programs send neither.
+    """
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")

@@ -1,4 +1,4 @@
-"""Handing in, following and steering jobs."""
+"""The routes that submit, list and control jobs."""
 
 import asyncio
 import time
@@ -32,9 +32,9 @@ class JobEntry(Struct):
     state: State
     lines: Lines
     size: int  # bytes on the server's disk
-    message: str | None  # why it cannot go on just now
+    message: str | None  # why the job cannot go on at the moment
     notices: list[str]
-    options: policy.Given  # as its owner has given them, without the password
+    options: policy.Given  # as the owner gave them, without the password
 
 
 class Findings(Struct):
@@ -52,9 +52,9 @@ class Findings(Struct):
 
 @post("/v1/jobs", opt=takes(policy.JOB_OPTIONS, LIST_BODY, "name"))
 async def submit(request: Request) -> Response[Created]:
-    """Starts a job on a list, or on PDFs and archives of them. Once it is answered, the job outlasts a restart."""
+    """Starts a job on a list, or on PDFs and archives of PDFs. An accepted job survives a restart of the service."""
     service, account = service_of(request), request.user
-    service.jobs.require_turn(account)
+    service.jobs.require_job_slot(account)
     with account.request_folder(service.home.scratch) as folder:
         name, given = await _receive(request, folder)
         async with account.readings:
@@ -64,10 +64,10 @@ async def submit(request: Request) -> Response[Created]:
 
 @post("/v1/check", status_code=200, opt=takes(policy.JOB_OPTIONS, LIST_BODY, "name"))
 async def check_list(request: Request) -> Findings:
-    """Takes what a new job would, and tells what `pdffleet check` finds in it. No link is requested."""
+    """Returns what `pdffleet check` finds in the input of a new job. No link is requested."""
     service, account = service_of(request), request.user
 
-    def look(uploaded: Path, given: policy.Given) -> Findings:
+    def inspect(uploaded: Path, given: policy.Given) -> Findings:
         source = intake.source_in(uploaded)
         (rows, missing, skipped), notices = intake.findings(source, intake.options_for(source, given, service.rules))
         counts = rows.lines, rows.sources, rows.repeats, rows.bad
@@ -76,18 +76,18 @@ async def check_list(request: Request) -> Findings:
     with account.request_folder(service.home.scratch) as folder:
         _, given = await _receive(request, folder)
         async with account.readings:
-            return await asyncio.to_thread(look, folder / UPLOADS, given)
+            return await asyncio.to_thread(inspect, folder / UPLOADS, given)
 
 
 @get("/v1/jobs")
 async def list_jobs(request: Request) -> list[JobEntry]:
-    """The caller's jobs, the newest first."""
+    """Returns the caller's jobs, the newest first."""
     return [_entry(job) for job in service_of(request).jobs.of(request.user)]
 
 
 @get("/v1/jobs/{id:str}", sync_to_thread=True)
 def job_status(request: Request, id: JobId) -> dict[str, Any]:
-    """What `pdffleet status --json` prints, with the job's entry in the list of jobs."""
+    """Returns what `pdffleet status --json` prints, merged with the job's entry in the list of jobs."""
     return _status(job_of(request, id))
 
 
@@ -100,7 +100,7 @@ def stop(request: Request, id: JobId) -> dict[str, Any]:
 
 @post("/v1/jobs/{id:str}/resume", status_code=200, opt=takes(policy.CONVERSION_OPTIONS))
 async def resume(request: Request, id: JobId) -> dict[str, Any]:
-    """Does what is left of the job. Options that are given replace the job's own."""
+    """Runs what is left of the job. Options that are given replace the job's own."""
     job, given = job_of(request, id), policy.given_in(await _pairs(request), policy.CONVERSION_OPTIONS)
     await asyncio.to_thread(service_of(request).jobs.resume, job, given)
     return await asyncio.to_thread(_status, job)
@@ -118,7 +118,7 @@ async def retry(request: Request, id: JobId) -> dict[str, Any]:
 
 @post("/v1/jobs/{id:str}/refresh", status_code=200, opt=takes(policy.CONVERSION_OPTIONS))
 async def refresh(request: Request, id: JobId) -> dict[str, Any]:
-    """Asks again for every source, and redoes those that have changed, and the failures."""
+    """Checks every source again, and redoes the sources that have changed and the lines that failed."""
     job, given = job_of(request, id), policy.given_in(await _pairs(request), policy.CONVERSION_OPTIONS)
     await asyncio.to_thread(service_of(request).jobs.refresh, job, given)
     return await asyncio.to_thread(_status, job)
@@ -154,7 +154,7 @@ def _entry(job: Job) -> JobEntry:
 
 
 def _status(job: Job) -> dict[str, Any]:
-    """The service's state stands, since a job that has just been started does not hold its folder yet."""
+    """Returns the job's status. The service's state wins, since a job that just started holds no folder lock yet."""
     entry = _entry(job)
     with still_there(job):
         standing = status.of(job.folder, status.HOSTS_IN_JSON)

@@ -1,4 +1,4 @@
-"""What a monitor asks for. No figure names a person, a job or a link."""
+"""The routes for monitoring. No metric names a person, a job or a link."""
 
 import functools
 
@@ -34,7 +34,7 @@ def _lines(service: Manager, status: str) -> float:
 
 @get("/metrics", media_type="text/plain")
 async def metrics(request: Request) -> Response[str]:
-    """Figures in Prometheus's text format."""
+    """Returns the metrics in Prometheus's text format."""
     return Response(generate_latest(request.app.state["metrics"].registry).decode(), media_type=_MEDIA_TYPE)
 
 

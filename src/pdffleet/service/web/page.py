@@ -1,4 +1,4 @@
-"""The page for people who do not program, and its sign-in."""
+"""The service's web page and its sign-in."""
 
 import asyncio
 import base64
@@ -23,7 +23,7 @@ _POLICY = (
     "default-src 'none'; script-src {}; style-src {}; img-src data:; connect-src 'self'; frame-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-# The name and the hint of each operation. The first is ticked at the start.
+# The label and the hint of each operation. The first is ticked by default.
 _FORMATS = {
     "ToText": ("Text", "Plain words, to read or search"),
     "ToImage": ("Image", "A picture of the first page, or more"),
@@ -42,7 +42,10 @@ _NOT_VALID = "This token is not valid. Check that it is whole, or ask for a new 
 
 @get("/")
 async def home(request: Request) -> Response[str]:
-    """A link with a token signs its reader in, unless another site has led there, which could choose whose it is."""
+    """Returns the page or the sign-in form. A link with a token signs the visitor in.
+
+    If another site led to the link, the visitor must confirm, since that site could have chosen whose token it is.
+    """
     token = dict(query_of(request)).get("token")
     if token and request.headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
         return await _signed_in(request, token)
@@ -56,7 +59,7 @@ async def home(request: Request) -> Response[str]:
 @post("/sign-in")
 async def sign_in(request: Request) -> Response[str]:
     form = dict(pairs_in(await request.body()))
-    return await _signed_in(request, form.get("token", "").rpartition("?token=")[2])  # or a whole link
+    return await _signed_in(request, form.get("token", "").rpartition("?token=")[2])  # a pasted link works too
 
 
 @post("/sign-out")
@@ -103,7 +106,7 @@ def _sign_in_page(notice: str, token: str = "") -> Response[str]:
 
 
 def _whole_page(body: Markup, script: Markup, status: HTTPStatus, headers: dict[str, str]) -> Response[str]:
-    """Puts the script and the style in the page, and allows no others."""
+    """Returns a page with its script and style inline, and a content security policy that allows no others."""
     style = joined([render.template("style.css"), _static("page.css")])
     hashes = (
         f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'" for text in (script, style)

@@ -1,4 +1,4 @@
-"""Sends a file, or anything else that is read in pieces, without holding it in memory."""
+"""Streams a file or other chunked content as a response, without holding it in memory."""
 
 import asyncio
 import contextlib
@@ -15,15 +15,15 @@ _CHUNK = 512 * 1024
 
 
 class Streamed(ASGIResponse):
-    """An answer in pieces. It takes over `resources`, and closes them however the sending ends."""
+    """A streamed response. It takes over `resources`, and closes them however the sending ends."""
 
     _should_set_content_length = False
 
     def __init__(
-        self, pieces: Iterator[bytes], media_type: str, headers: Mapping[str, str], resources: contextlib.ExitStack
+        self, chunks: Iterator[bytes], media_type: str, headers: Mapping[str, str], resources: contextlib.ExitStack
     ) -> None:
         super().__init__(headers={**headers, "content-type": media_type})
-        self._pieces = pieces
+        self._chunks = chunks
         self._resources = resources.pop_all()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -31,27 +31,27 @@ class Streamed(ASGIResponse):
             gone = asyncio.ensure_future(until_gone(receive))
             self._resources.callback(gone.cancel)
             await self.start_response(send)
-            while not gone.done() and (piece := await asyncio.to_thread(next, self._pieces, b"")):
-                await send({"type": "http.response.body", "body": piece, "more_body": True})
+            while not gone.done() and (chunk := await asyncio.to_thread(next, self._chunks, b"")):
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
             await send({"type": "http.response.body", "body": b"", "more_body": False})
 
 
 async def until_gone(receive: Receive) -> None:
-    """Returns when the caller has hung up."""
+    """Waits until the client disconnects."""
     while (await receive())["type"] != "http.disconnect":
         pass
 
 
 def file(path: Path, media_type: str, headers: Mapping[str, str], resources: contextlib.ExitStack) -> ASGIResponse:
-    """Sends the file as it is when it is opened, even if it is replaced meanwhile."""
+    """Returns a response with the file's content as it is now, even if the file is replaced while it is sent."""
     opened = resources.enter_context(path.open("rb"))
     if (size := os.fstat(opened.fileno()).st_size) <= _CHUNK:
         return ASGIResponse(body=opened.read(), headers={**headers, "content-type": media_type})
-    pieces = iter(functools.partial(opened.read, _CHUNK), b"")
-    return Streamed(pieces, media_type, {**headers, "content-length": str(size)}, resources)
+    chunks = iter(functools.partial(opened.read, _CHUNK), b"")
+    return Streamed(chunks, media_type, {**headers, "content-length": str(size)}, resources)
 
 
 def attachment(name: str) -> dict[str, str]:
-    """Returns the header that makes a browser save the answer under this name."""
+    """Returns the header that makes a browser save the response under this name."""
     plain = quote(name, safe="")
     return {"content-disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{plain}"}

@@ -25,7 +25,7 @@ _LONGEST_FIELD = 4096  # bytes of an option in a form
 _STALL_SECONDS = 60
 _HEAD_SIZE = 4096
 _MULTIPART, _URL_ENCODED = "multipart/form-data", "application/x-www-form-urlencoded"
-# curl calls any body URL-encoded, so a form is told from a list or a PDF by its first field. A CSV may start with sep=.
+# curl labels any body as URL-encoded, so a real form is recognised by its first field. A CSV may start with sep=.
 _FIRST_FIELD = re.compile(rb"(?!sep=)[a-z][a-z_-]{1,30}=")
 _STRIPPED_FILE = re.compile(rb"(%PDF-|PK\x03\x04)[^\r\n\0]+")  # the head of a PDF or a zip, as `curl -d` sends it
 _LARGEST_URL_ENCODED = 10**7  # bytes, since such a form is decoded in memory
@@ -33,11 +33,11 @@ _LARGEST_URL_ENCODED = 10**7  # bytes, since such a form is decoded in memory
 
 class Upload(NamedTuple):
     files: list[Path]
-    fields: list[tuple[str, str]]  # the rest of a form
+    fields: list[tuple[str, str]]  # the form's other fields
 
 
 async def receive(request: Request, folder: Path) -> Upload:
-    """Fills the request's folder of uploads, and counts it against the caller's disk."""
+    """Saves the request's files in its folder of uploads, and counts them against the caller's disk limit."""
     uploads = folder / UPLOADS
     kind, parameters = multipart.parse_options_header(request.headers.get("content-type", ""))
     if kind == _MULTIPART:

@@ -1,1 +1,1 @@
-"""What runs on the user's machine."""
+"""The part of the AWS engine that runs on the user's machine."""

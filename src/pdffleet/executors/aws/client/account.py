@@ -1,4 +1,4 @@
-"""Makes, finds and removes what a cluster needs in an AWS account."""
+"""Creates, finds and removes a cluster's resources in an AWS account."""
 
 import functools
 import time
@@ -25,7 +25,7 @@ _LISTING_SECONDS = 60
 
 
 def names_offline(options: AwsOptions, account: str) -> Names:
-    place = s3.client("s3", options).meta  # botocore takes a region that fits no partition to be in "aws"
+    place = s3.client("s3", options).meta  # botocore puts an unknown region in the partition "aws"
     return Names(options.cluster, place.partition, place.region_name, account, options.bucket)
 
 
@@ -39,7 +39,7 @@ class Account:
 
     @property
     def flags(self) -> str:
-        """For a printed `pdffleet aws` command."""
+        """The flags that select this cluster, for a `pdffleet aws` command that is shown in a message."""
         given = catalogue.flattened(Options(aws=self._options)).items()
         leading_here = ("cluster", "region", "profile", "endpoint_url", "bucket")
         return "".join(
@@ -51,25 +51,28 @@ class Account:
         return self._cluster(urls) if self.bucket.exists() else None
 
     def ensure_cluster(self) -> Cluster:
-        """The bucket and the queues, which cost nothing while they are empty."""
+        """Returns the cluster, creating its bucket and queues if missing. They cost nothing while they are empty."""
         names = self.names
-        urls = {name: queues.find(self._client("sqs"), name) for name in names.queues}  # first: SQS says why it refuses
+        # First: SQS's errors are clearer.
+        urls = {name: queues.find(self._client("sqs"), name) for name in names.queues}
         if names.given_bucket:
             if not self.bucket.exists():
                 raise RunError(f"--bucket {names.bucket} does not exist. Leave the option out to have one made.")
-        # Naming the owner refuses a stranger's bucket of this name, from which instances would take their code.
+        # Naming the owner rejects a stranger's bucket of this name, from which the instances would load their code.
         elif self.bucket.exists(owner=names.account) and (tags := self._own_bucket_tags()):
             try:
                 self.bucket.ensure_abort_rule(tags)
-            except AwsError as error:  # the job does not need it
-                self._notice(f"The bucket {names.bucket} may lack a rule to drop unfinished uploads. {explain(error)}")
+            except AwsError as error:  # the job works without the rule
+                self._notice(
+                    f"The bucket {names.bucket} may lack a rule to expire unfinished uploads. {explain(error)}"
+                )
         else:
             self._notice(f"Making the bucket {names.bucket}")
             self.bucket.create(names.tags)
         return self._cluster([url or self._make_queue(name) for name, url in urls.items()])
 
     def ensure_fleet(self, fleet: FleetOptions) -> Fleet:
-        """All that launching takes. It launches nothing."""
+        """Returns the launch settings, creating the roles and the security group if missing. It launches nothing."""
         options, names = self._options, self.names
         network = self.compute.network(options.subnet)
         cores, architecture = self.compute.describe_type(fleet.instance_type)
@@ -84,24 +87,24 @@ class Account:
         return Fleet(fleet.instance_type, cores, image, root_device, options.subnet, group, profiles, fleet.spot)
 
     def workers_may_read_s3(self, running: Fleet | None) -> bool:
-        """Our own role may not. Whether another may is found out by trying."""
+        """Returns whether workers should try to read s3:// sources. The role as pdffleet creates it cannot."""
         ours = self.names.role("worker")
         profile = running.profiles["worker"] if running else self._options.instance_profile or ours
         return profile != ours or roles.has_further_policies(self._client("iam"), ours)
 
     def terminate_all(self, last: Control) -> Iterator[str]:
-        """Returns once EC2 lists none of the cluster's instances as anything but terminated.
+        """Terminates the cluster's instances and waits for their end, yielding a line to print for each.
 
-        The list lags, so it waits a while for as many instances as `last`, the cluster's last state, has running.
+        EC2's list lags, so this waits a while for as many instances as `last`, the cluster's last state, has running.
         """
-        started, quiet_looks, ended = time.monotonic(), 0, set[str]()
+        started, empty_listings, ended = time.monotonic(), 0, set[str]()
         expected, seen = 1 + last.workers if last.is_alive(self.bucket.now()) else 0, set[str]()
-        while quiet_looks < 2:  # a manager may have been launching just now
+        while empty_listings < 2:  # check twice, since a manager may have been launching just now
             listed = sorted(self.compute.instances(), key=lambda instance: instance.role)
             left = [instance for instance in listed if instance.state != "terminated"]
             seen.update(instance.id for instance in listed if instance.billing or instance.epoch == last.epoch)
             is_lagging = len(seen) < expected and time.monotonic() < started + _LISTING_SECONDS
-            quiet_looks = 0 if left or is_lagging else quiet_looks + 1
+            empty_listings = 0 if left or is_lagging else empty_listings + 1
             refused = self.compute.terminate([instance.id for instance in left if instance.billing])
             for instance in left:
                 if instance.id not in ended and instance.id not in refused:
@@ -109,10 +112,10 @@ class Account:
                     yield f"Terminating {instance.role} {instance.id}"
             if time.monotonic() > started + _TERMINATION_SECONDS:
                 raise RunError(f"{len(left)} instances have not terminated yet. Run `pdffleet aws down` again.")
-            time.sleep(2 if quiet_looks < 2 else 0)
+            time.sleep(2 if empty_listings < 2 else 0)
 
     def remove_resources(self) -> Iterator[str]:
-        """Only what carries the cluster's tag, and in a given bucket only our own keys."""
+        """Removes the resources with the cluster's tag, and in a --bucket only our own keys. Yields lines to print."""
         names = self.names
         for name in names.queues:
             if queues.remove(self._client("sqs"), name, names.tags):
@@ -121,7 +124,7 @@ class Account:
             ours = (protocol.CONTROL, protocol.JOBS, protocol.CODE, protocol.LOGS)
             self.bucket.delete(key for prefix in ours for key in self.bucket.keys(prefix))
             if not all(map(self.bucket.abort_uploads, ours)) and names.given_bucket:
-                yield "S3 refused to list or abort unfinished uploads, so any stay billed. See `pdffleet aws policy`."
+                yield "S3 refused to abort unfinished uploads, which are still billed. See `pdffleet aws policy`."
             if names.given_bucket or any(self.bucket.keys()):
                 yield f"Removed pdffleet's objects from {self.bucket.address('')}, and left the bucket"
             else:
@@ -130,16 +133,16 @@ class Account:
         for group in self.compute.remove_security_groups(names.security_group):
             yield f"Removed the security group {group}"
         for name in map(names.role, ROLES):
-            with ignoring("AccessDenied"):  # where roles can't be made, as in a Learner Lab, we made none
+            with ignoring("AccessDenied"):  # where IAM is denied, as in a Learner Lab, we created no role
                 if roles.has_further_policies(self._client("iam"), name):
                     yield f"Left the role {name}, since it has a policy that is not pdffleet's"
                 elif roles.remove(self._client("iam"), name, names.tags):
                     yield f"Removed the role {name}"
                 continue
-            yield f"IAM is closed to you, so the role {name} was left as it is, if it exists"
+            yield f"You have no access to IAM, so the role {name} was not removed, if it exists"
 
     def _own_bucket_tags(self) -> dict[str, str]:
-        """Returns the bucket's tags if pdffleet made it, and otherwise none."""
+        """Returns the bucket's tags if pdffleet created it, and otherwise an empty dict."""
         tags = {} if self.names.given_bucket else self.bucket.tags()
         return tags if self.names.tags.items() <= tags.items() else {}
 

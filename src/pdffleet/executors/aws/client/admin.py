@@ -1,4 +1,4 @@
-"""`pdffleet aws …`. Each action yields the lines to print."""
+"""The `pdffleet aws …` commands. Each action yields the lines to print."""
 
 import contextlib
 import dataclasses
@@ -17,18 +17,18 @@ from pdffleet.executors.aws.services.remedies import AwsError, explain, explaine
 from pdffleet.options.parts import FleetOptions, Options
 
 _LOGS_SHOWN = 12
-_LINES_A_LOG = 40
+_LINES_PER_LOG = 40
 
 
 Confirm = Callable[[str], bool]
 
 
 def carry_out(action: str, job: str | None, options: Options, confirm: Confirm | None) -> Iterator[str]:
-    """`confirm` asks a person, where there is one."""
+    """Runs an action, and yields its lines. `confirm` asks the user a question, and is None without a terminal."""
     if options.fleet.dry_run:
         raise UsageError(f"--dry-run goes with a list, not with `aws {action}`.")
     with explained():
-        if action == "policy":  # needs no credentials, since it is what one asks for before having any
+        if action == "policy":  # needs no credentials, since users ask for it before they have any
             yield json.dumps(policies.for_user(names_offline(options.aws, "*"), options.aws.instance_profile), indent=2)
             return
         account = Account(options.aws, print)
@@ -65,7 +65,7 @@ def _setup(account: Account, options: FleetOptions) -> Iterator[str]:
 def _logs(cluster: Cluster) -> Iterator[str]:
     keys = sorted(cluster.bucket.keys(protocol.LOGS), key=lambda key: (key.partition("-")[0], "-manager-" in key))
     for key in keys[-_LOGS_SHOWN:]:
-        yield f"== {cluster.bucket.address(key)}\n{cluster.log_tail(key, _LINES_A_LOG)}\n"
+        yield f"== {cluster.bucket.address(key)}\n{cluster.log_tail(key, _LINES_PER_LOG)}\n"
     if not keys:
         yield "No instance has left a log yet."
 
@@ -76,15 +76,15 @@ def _cancel(cluster: Cluster, job: str | None) -> Iterator[str]:
         raise UsageError(f"The cluster has no job {job}. `pdffleet aws status` lists its jobs.")
     names = [job] if job else known
     cancellation.cancel(cluster, names)
-    yield from [f"Cancelled job {name}. Its own command collects what it finished." for name in names]
+    yield from [f"Cancelled job {name}. Run its command again to collect its finished work." for name in names]
     if not names:
         yield "There is no job to cancel."
     yield bill.still_running(cluster.control(), cluster.bucket.now())
 
 
 def _down(account: Account, confirm: Confirm | None) -> Iterator[str]:
-    """No trouble with the bucket or the queues may keep the instances billing."""
-    if warning := list(_what_is_at_stake(account)):
+    """Removes the cluster. The instances are terminated even if the bucket or the queues cannot be read."""
+    if warning := list(_data_loss_warning(account)):
         yield from warning
         if confirm and not confirm("Go on?"):
             raise RunError("Nothing was removed. To stop only the instances, run a job's command with --terminate.")
@@ -98,12 +98,12 @@ def _down(account: Account, confirm: Confirm | None) -> Iterator[str]:
     yield f"Confirmed: no instance of the cluster {account.names.cluster!r} is running in {account.names.region}."
 
 
-def _what_is_at_stake(account: Account) -> Iterator[str]:
+def _data_loss_warning(account: Account) -> Iterator[str]:
     try:
         if not (cluster := account.find_cluster()):
             return
         jobs = status.stored_jobs(cluster)
-        with contextlib.suppress(RunError):  # control.json may be another version's
+        with contextlib.suppress(RunError):  # control.json may come from another version of pdffleet
             jobs |= dict.fromkeys(cluster.control().jobs, "not finished")
     except AwsError as error:
         yield f"This destroys whatever has not been downloaded. The jobs could not be read: {explain(error)}"
@@ -114,7 +114,7 @@ def _what_is_at_stake(account: Account) -> Iterator[str]:
 
 
 def _end_jobs(cluster: Cluster, names: list[str]) -> Iterator[str]:
-    """So that no client that is waiting for one starts another manager."""
+    """Ends the jobs and marks the cluster stopped, so that no waiting client launches another manager."""
     cancellation.end_at_once(cluster, names)
     yield from (f"Cancelled job {name}." for name in names)
     cluster.update(lambda old: leader_lease.stop(old, old.epoch))

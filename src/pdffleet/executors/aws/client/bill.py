@@ -1,4 +1,4 @@
-"""Time and money in words: what a run has cost, and what is still billing."""
+"""Formats durations and costs: what a run has cost, and what is still being billed."""
 
 import math
 
@@ -13,7 +13,7 @@ def dollars(amount: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    """Such as "90 s", "10 min", "1 h 05 min" or "2.5 days"."""
+    """Formats a duration, such as "90 s", "10 min", "1 h 05 min" or "2.5 days"."""
     if seconds < 100:
         return f"{max(0, math.ceil(seconds))} s"
     if (days := seconds / _DAY_SECONDS) >= 2:
@@ -23,7 +23,7 @@ def duration(seconds: float) -> str:
 
 
 def cost(instance_type: str, usage: Usage, traffic: float | None = None) -> str:
-    """Such as "0.52 instance-hours of t3.micro, about $0.03"."""
+    """Formats a cost, such as "0.52 instance-hours of t3.micro, about $0.03". `traffic` is in dollars."""
     hours = usage.instance_seconds / 3600
     used = f"{hours:,.{3 if hours < 0.01 else 2}f} instance-hours of {instance_type}"
     if (instances := prices.of_instances(instance_type, usage)) is None:
@@ -35,7 +35,7 @@ def cost(instance_type: str, usage: Usage, traffic: float | None = None) -> str:
 
 
 def still_running(control: Control, now: float, own_job: str | None = None) -> str:
-    """`own_job` has not ended."""
+    """Describes the running instances and when they stop. `own_job` is the caller's job, if that has not ended."""
     if control.state == "stopped" or not control.fleet:
         return "The cluster has stopped, and no instance is running."
     if not control.is_alive(now):

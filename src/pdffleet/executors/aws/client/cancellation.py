@@ -12,7 +12,7 @@ _LEASES_TO_WIND_DOWN = 2
 
 
 def cancel(cluster: Cluster, names: Collection[str]) -> None:
-    """The manager first journals what is on its way. Where none can, the jobs end at once."""
+    """Cancels jobs, and waits for the manager to journal their running tasks. With no manager, they end at once."""
     control, _ = cluster.update(lambda old: leader_lease.cancel(old, names))
     cluster.wake_manager(control)
     deadline = time.monotonic() + _LEASES_TO_WIND_DOWN * control.lease
@@ -24,7 +24,7 @@ def cancel(cluster: Cluster, names: Collection[str]) -> None:
 
 def end_at_once(cluster: Cluster, names: Collection[str]) -> None:
     for job in map(JobKeys, names):
-        if cluster.has_job(job) and not cluster.has_ended(job):  # its client may have removed it already
+        if cluster.has_job(job) and not cluster.has_ended(job):  # the job's client may have removed it already
             cluster.end(job, Ending(CANCELLED))
     cluster.update(lambda old: leader_lease.without(old, names))
 

@@ -1,4 +1,4 @@
-"""Brings a cloud job's outcomes and outputs home, and then removes it."""
+"""Downloads a cloud job's outcomes and outputs, and then removes the job from the bucket."""
 
 import re
 import secrets
@@ -21,15 +21,15 @@ from pdffleet.store.ledger.job_row import JobRow
 from pdffleet.store.sinks.bucket import S3Sink
 from pdffleet.store.sinks.contract import Sink
 
-_OUTPUT_NAME = re.compile(r"files(/[\w-]+)+(\.\w+)+")  # a worker's word is not trusted with a path on this disk
+_OUTPUT_NAME = re.compile(r"files(/[\w-]+)+(\.\w+)+")  # a name from a worker is checked before use as a path
 
 
 class JobHandle(msgspec.Struct):
-    """What the ledger keeps of a job in the cloud, so that a later command can attach to it."""
+    """The ledger's reference to a cloud job, through which a later command can attach to it."""
 
     job: JobKeys
     bucket: str
-    options: AwsOptions  # which lead to its cluster
+    options: AwsOptions  # the options that select the job's cluster
     stage: Literal["uploading", "running", "collected"] = "uploading"
     tasks: int = 0
     next_entry: int = 0
@@ -49,13 +49,13 @@ class Collector:
     assignment: Assignment
     cluster: Cluster
     handle: JobHandle
-    is_at_the_end: bool = False  # of the journal, so that the job's ending is there or about to be
+    is_at_the_end: bool = False  # the journal's last entry was read, so the job's ending exists or soon will
     tasks: int = 0  # this field and the next two are for the bill
     objects: int = 0
     downloaded: int = 0
 
     def collect_next(self, made_with: Options) -> bool:
-        """Returns whether the journal had another entry."""
+        """Collects the journal's next entry, and returns whether there was one."""
         handle, row = self.handle, self.assignment.job
         if (entry := self.cluster.journal(handle.job, handle.next_entry)) is None:
             return False
@@ -73,13 +73,13 @@ class Collector:
         return True
 
     def clean_up(self) -> None:
-        """Only now, with every output on this disk, are the job's objects deleted."""
+        """Deletes the job's objects. Call it only when every output has been collected."""
         handle, job, bucket = self.handle, self.handle.job, self.cluster.bucket
         handle.stage = "collected"
         handle.save(self.assignment.job)
         self.cluster.update(lambda old: leader_lease.without(old, [job.id]))
         bucket.delete(key for key in bucket.keys(job()) if not (handle.outputs_stay and key.startswith(job.files)))
-        bucket.abort_uploads(job())  # of workers that died; a --bucket may have no rule for it
+        bucket.abort_uploads(job())  # left by dead workers; a --bucket may have no rule that expires them
         self.assignment.job.cloud_job = None
 
     def _fetch_outputs(self, outcomes: list[Outcome], sink: Sink, keep: bool) -> None:
@@ -117,7 +117,7 @@ class Collector:
         return replace(output, name=sink.add(str(path), name), size=size)
 
     def _unbundle(self, address: str, outputs: set[StoredFile], sink: Sink) -> dict[StoredFile, StoredFile]:
-        """With one request, for the part of the bundle that holds them."""
+        """Stores outputs from a bundle in the sink, with one range request for the part that holds them."""
         bucket, prefix = self.cluster.bucket, self.handle.job.bundles
         key, path = prefix + address.rpartition("/")[2], self.assignment.scratch / secrets.token_hex(8)
         first = min(output.offset or 0 for output in outputs)

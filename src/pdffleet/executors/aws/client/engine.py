@@ -1,4 +1,7 @@
-"""The engine as a job sees it: hand the backlog to the cluster, follow the journal, and fetch the outputs."""
+"""The AWS engine's entry points: upload the backlog as a cloud job, follow its journal, and fetch the outputs.
+
+Each further round of a run is a cloud job of its own, and so are the s3:// sources that the workers were refused.
+"""
 
 import secrets
 import time
@@ -41,14 +44,14 @@ def run(assignment: Assignment) -> None:
     except KeyboardInterrupt:
         if (handle := JobHandle.load(assignment.job)) and handle.stage == "running":
             assignment.listener.notice(
-                f"Job {handle.job.id} is not stopped by this: AWS goes on with it, and bills for it. "
+                f"Job {handle.job.id} keeps running on AWS, and is still billed. "
                 "The same command attaches to it, and `pdffleet aws cancel` with its OUTPUT ends it."
             )
         raise
 
 
 def cancel(assignment: Assignment, aws: AwsOptions) -> None:
-    """End the job that is open in the cloud, and collect what it has finished."""
+    """Ends the job that is open in the cloud, and collects what it has finished."""
     with explained():
         if handle := JobHandle.load(assignment.job):
             handle.options = aws
@@ -57,7 +60,7 @@ def cancel(assignment: Assignment, aws: AwsOptions) -> None:
 
 
 def _cancel_and_collect(assignment: Assignment, handle: JobHandle) -> Cluster | None:
-    """Returns the job's cluster, unless that is gone."""
+    """Cancels and collects the job. Returns its cluster, or None if the cluster was removed."""
     account = Account(handle.options, assignment.listener.notice)
     if account.bucket.address("") != handle.bucket:
         raise UsageError(
@@ -95,7 +98,7 @@ class _Client:
         self._account = Account(self._options.aws, self._notice)
         self._cluster: Cluster = self._account.ensure_cluster()
         self._launcher = ManagerLauncher(self._account, self._cluster, self._options, assignment.listener)
-        self._aws = replace(self._options.aws, region=self._cluster.site.region)  # the default may change
+        self._aws = replace(self._options.aws, region=self._cluster.site.region)  # the default region may change later
         self._followers: list[Follower] = []
 
     def run(self, handle: JobHandle | None) -> None:
@@ -104,7 +107,7 @@ class _Client:
             if handle:
                 self._attach(handle)
             backlog.reopen_provisional()
-            if len(backlog):  # all of a new job, or the lines added since
+            if len(backlog):  # a whole new job, or the lines that were added since the last run
                 self._submit_all()
             if self._options.fleet.terminate:
                 self._launcher.drain()
@@ -115,7 +118,7 @@ class _Client:
                     self._launcher.seen = self._cluster.control()
             raise
         finally:
-            self._tell_the_bill()
+            self._report_cost()
 
     def _attach(self, handle: JobHandle) -> None:
         cluster, job = self._cluster, handle.job
@@ -147,7 +150,7 @@ class _Client:
                 self._launcher.check()
             self._notice(
                 f"The workers' role may not read {objects:,} of the s3:// sources, so they are copied "
-                "into the job. To spare that, give the role s3:GetObject on them."
+                "into the job. To avoid that, give the role s3:GetObject on them."
             )
         self._submit(Reach.PUBLIC)
 
@@ -173,13 +176,13 @@ class _Client:
         self._followers.append(follower)
         if problem := follower.follow().problem:
             raise RunError(f"{problem}\nFinished work is kept, and the same command does the rest.")
-        self._assignment.backlog.conclude()  # the manager has had its final retry
+        self._assignment.backlog.conclude()  # the manager has already made the final retries
         if handle.outputs_stay:
             expiry = "" if self._options.aws.bucket else f" for {KEPT_DAYS} days, or until `pdffleet aws down`"
             self._notice(f"The outputs stay in {self._cluster.bucket.address(handle.job.outputs)}{expiry}.")
 
-    def _tell_the_bill(self) -> None:
-        """From what is known already, since AWS may be out of reach."""
+    def _report_cost(self) -> None:
+        """Reports the cost and the running instances from what is already known, since AWS may be unreachable."""
         control, followers = self._launcher.seen, self._followers
         open_job = next((each.handle.job.id for each in followers if not each.ending), None)
         if followers:

@@ -1,4 +1,4 @@
-"""The fleet that a job would get, and what that would cost, for --dry-run and a forecast. It asks AWS nothing."""
+"""Estimates the fleet and the cost of a job, for --dry-run and forecasts. It makes no request to AWS."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from pdffleet.executors.aws.client import bill, prices
 from pdffleet.executors.aws.client.account import names_offline
 from pdffleet.executors.aws.client.names import ROLES
 from pdffleet.executors.aws.manager import scaling_policy
-from pdffleet.executors.aws.protocol import DOWNLOADS_A_CORE, Claim, Usage
+from pdffleet.executors.aws.protocol import DOWNLOADS_PER_CORE, JobRequest, Usage
 from pdffleet.executors.aws.services.bucket import KEPT_DAYS
 from pdffleet.executors.aws.services.compute import DISK_GB
 from pdffleet.model.formats import FORMATS, Operation
@@ -20,27 +20,27 @@ from pdffleet.store.ledger.backlog import Backlog
 _BOOT_SECONDS = 120
 
 START_SECONDS = 2 * _BOOT_SECONDS  # the manager boots, and then the workers do
-MANAGER_SECONDS = 0.00017  # of its CPU for a task, as measured on the emulators
+MANAGER_SECONDS = 0.00017  # the manager's CPU time per task, as measured on the emulators
 QUEUE_SECONDS = 0.01  # a task's share of the wait between one slot grant of its host and the next
 
 # What is assumed without a sample.
-_BYTES_A_PIXEL = {"png": 0.12, "jpeg": 0.1, "webp": 0.05}
+_BYTES_PER_PIXEL = {"png": 0.12, "jpeg": 0.1, "webp": 0.05}
 _PAGE_INCHES = (8.5, 11)
-_BYTES_A_TEXT_PAGE = 10_000
-_BYTES_AN_ORIGINAL = 1_500_000
+_BYTES_PER_TEXT_PAGE = 10_000
+_BYTES_PER_ORIGINAL = 1_500_000
 
 
 class FleetSize(NamedTuple):
     workers: int
-    cores: int  # of all of them
+    cores: int  # the total over all workers
 
     @property
     def slots(self) -> int:
-        return self.cores * DOWNLOADS_A_CORE
+        return self.cores * DOWNLOADS_PER_CORE
 
 
 def workers_asked(options: FleetOptions, tasks: int) -> int:
-    return scaling_policy.wanted([Claim(tasks, options.n, options.max_workers)], tasks)
+    return scaling_policy.wanted([JobRequest(tasks, options.n, options.max_workers)], tasks)
 
 
 def fleet_for(options: FleetOptions, tasks: int, useful: float) -> FleetSize:
@@ -49,7 +49,7 @@ def fleet_for(options: FleetOptions, tasks: int, useful: float) -> FleetSize:
 
 
 def usage_of(options: FleetOptions, fleet: FleetSize, seconds: float, core_seconds: float = 0) -> Usage:
-    """For a job of so many seconds in all. The workers start once the manager is up, and it may linger."""
+    """Returns the usage of a job of `seconds` in all. Workers start after the manager, and may idle after the job."""
     lingering = 0 if options.terminate else options.idle_timeout + fleet.workers * options.lease
     return Usage(seconds + lingering + fleet.workers * max(0, seconds - _BOOT_SECONDS), core_seconds)
 
@@ -101,21 +101,21 @@ def without_a_sample(options: Options, backlog: Backlog) -> Iterator[str]:
 
 
 def _hosts(options: Options, tasks_by_host: Iterable[tuple[str, int]]) -> tuple[supply.Supply, float]:
-    """What they let through together, and the seconds that the slowest needs."""
+    """Returns the throughput that all hosts allow together, and the seconds that the slowest host needs."""
     offered, slowest, delay = supply.Supply(), 0.0, 1 / options.fetch.rate if options.fetch.rate else 0
     for host, tasks in tasks_by_host:
         own = supply.of_host(min(tasks, options.fetch.per_host), USUAL_DOWNLOAD_SECONDS, delay)
         own = own if is_site(host) else supply.UNLIMITED
-        offered, slowest = supply.total([offered, own]), max(slowest, tasks / own.tasks_a_second)
+        offered, slowest = supply.total([offered, own]), max(slowest, tasks / own.tasks_per_second)
     return offered, slowest
 
 
 def _usual_outputs(operation: Operation, options: ConvertOptions) -> tuple[int, float]:
-    """Of one PDF: its files, and their bytes."""
+    """Returns the assumed number of output files of one PDF, and their total size in bytes."""
     pages, (width, height) = scaling_policy.usual_pages(options, operation), _PAGE_INCHES
     if FORMATS[operation].is_pdf:
-        return 1, _BYTES_AN_ORIGINAL
+        return 1, _BYTES_PER_ORIGINAL
     if not FORMATS[operation].is_image:
-        return 1, pages * _BYTES_A_TEXT_PAGE
+        return 1, pages * _BYTES_PER_TEXT_PAGE
     dpi = options.width / width if options.width else options.dpi
-    return pages, pages * width * height * dpi**2 * _BYTES_A_PIXEL[options.image_format]
+    return pages, pages * width * height * dpi**2 * _BYTES_PER_PIXEL[options.image_format]

@@ -1,4 +1,4 @@
-"""Stays with one cloud job until it has ended and is collected."""
+"""Follows one cloud job until it has ended and is collected."""
 
 import time
 from dataclasses import dataclass
@@ -8,15 +8,15 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 from pdffleet.executors.aws.client import prices
 from pdffleet.executors.aws.client.collection import Collector
 from pdffleet.executors.aws.client.launcher import ManagerLauncher
-from pdffleet.executors.aws.protocol import HEARTBEATS_A_LEASE, REMOVED, Claim, Ending, Usage
+from pdffleet.executors.aws.protocol import HEARTBEATS_PER_LEASE, REMOVED, Ending, JobRequest, Usage
 from pdffleet.executors.aws.services.remedies import is_outage
 from pdffleet.model.activity import Activity
 
-# Each look is a request, so they grow rarer as the job grows older.
+# Each poll is a billed request, so the interval grows with the job's age.
 _POLL_SHARE_OF_AGE = 0.1
 _SHORTEST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 3.0
 _OUTAGE_POLL_SECONDS = 2.0
-_CHECKS_A_LOOK_AT_THE_SPEC = 4
+_CHECKS_PER_SPEC_READ = 4
 
 
 @dataclass(kw_only=True)
@@ -54,14 +54,14 @@ class Follower(Collector):
             time.sleep(min(max(self._pause(time.monotonic() - started), _SHORTEST_POLL_SECONDS), _LONGEST_POLL_SECONDS))
         self.ending = ending
         while patiently(self.collect_next, options):
-            pass  # what was journalled just before the end
+            pass  # entries that were journalled just before the end
         self.clean_up()
         return ending
 
     def _pause(self, age: float) -> float:
         if self.is_at_the_end:
             return 0
-        if not self.launcher.seen.workers:  # so nothing can come
+        if not self.launcher.seen.workers:  # with no worker, no outcome can come
             return self._check_at - time.monotonic()
         return _POLL_SHARE_OF_AGE * age
 
@@ -79,12 +79,12 @@ class Follower(Collector):
     def _check(self) -> Ending | None:
         handle, fleet, launcher = self.handle, self.assignment.options.fleet, self.launcher
         self._checks += 1
-        if self._checks % _CHECKS_A_LOOK_AT_THE_SPEC == 0 and not self.cluster.has_job(handle.job):
+        if self._checks % _CHECKS_PER_SPEC_READ == 0 and not self.cluster.has_job(handle.job):
             return Ending(REMOVED)
-        ending = launcher.ensure_running(handle.job, Claim(handle.tasks, fleet.n, fleet.max_workers))
-        self._check_at = time.monotonic() + launcher.seen.lease / HEARTBEATS_A_LEASE
+        ending = launcher.ensure_running(handle.job, JobRequest(handle.tasks, fleet.n, fleet.max_workers))
+        self._check_at = time.monotonic() + launcher.seen.lease / HEARTBEATS_PER_LEASE
         return ending
 
     def _show_wait(self, seconds_left: float) -> None:
-        self.assignment.listener.activity(Activity("AWS to be in reach again", max(0, round(seconds_left))))
+        self.assignment.listener.activity(Activity("AWS to be reachable again", max(0, round(seconds_left))))
         self.assignment.record([])

@@ -1,4 +1,4 @@
-"""A client's part in keeping a cluster alive: handing its job in, and launching the manager where there is none."""
+"""A client's part in keeping a cluster alive: it registers its job, and launches the manager if there is none."""
 
 import contextlib
 import functools
@@ -11,18 +11,18 @@ from pdffleet.executors.aws import boot, leader_lease, protocol
 from pdffleet.executors.aws.client import cancellation
 from pdffleet.executors.aws.client.account import Account
 from pdffleet.executors.aws.cluster import Cluster
-from pdffleet.executors.aws.protocol import Claim, Control, Ending, JobKeys
+from pdffleet.executors.aws.protocol import Control, Ending, JobKeys, JobRequest
 from pdffleet.executors.aws.services.compute import Instance, profile_is_new
 from pdffleet.executors.aws.services.remedies import AwsError, retrying
 from pdffleet.executors.contract import Listener
 from pdffleet.model.activity import Activity
 from pdffleet.options.parts import Options
 
-_MOST_LAUNCHES = 3  # without any progress in between
-_UNLISTED_LEASES = 2  # after which a manager that EC2 does not list was never launched
-_LOOKS_A_LEASE = 6  # at EC2's list of instances
+_MOST_LAUNCHES = 3  # launches of a manager with no progress in between
+_UNLISTED_LEASES = 2  # a manager that EC2 does not list after this many leases was never launched
+_LISTINGS_PER_LEASE = 6  # how often EC2's list of instances is read
 _DRAIN_POLL_SECONDS = 0.5
-_SECONDS_FOR_OWN_JOB_TO_LEAVE = 3  # a job that is in control.json for longer is another client's
+_SECONDS_FOR_OWN_JOB_TO_LEAVE = 3  # a job that stays in control.json for longer is another client's
 _SECONDS_TO_TERMINATE, _TERMINATE_PAUSE_SECONDS = 60, 2
 _CONSOLE_CHARACTERS_SHOWN = 2000
 
@@ -35,11 +35,11 @@ class ManagerLauncher:
         self._listener = listener
         self._notice_once = functools.cache(listener.notice)
         self._launches = 0
-        self._look_at = 0.0
-        self.seen = Control()  # at the latest look
+        self._next_listing_at = 0.0
+        self.seen = Control()  # control.json as it was last read
 
     def check(self) -> None:
-        """Meet what would stop the job, before any of it is uploaded."""
+        """Raises any error that would stop the job, before any of the job is uploaded."""
         control = self.seen = self._cluster.control()
         if not control.is_alive(self._cluster.bucket.now()):
             if bucket := self._cluster.compute.other_bucket(self._cluster.compute.instances()):
@@ -47,43 +47,43 @@ class ManagerLauncher:
                     f"The cluster {self._options.aws.cluster!r} is running with the bucket {bucket}. Give the same "
                     "--bucket as its other jobs, or another --cluster."
                 )
-            _ = self._template  # making it checks the roles, the image and the network
+            _ = self._template  # building it checks the roles, the image and the network
         elif control.state == "running" and not self._manager_is_dead(control):
             leader_lease.require_code(control, boot.code()[1], self._options.aws.cluster)
 
     def progressed(self) -> None:
         self._launches = 0
 
-    def ensure_running(self, job: JobKeys, claim: Claim) -> Ending | None:
-        """Call again and again until it returns the job's ending. Each call does only what is missing."""
+    def ensure_running(self, job: JobKeys, request: JobRequest) -> Ending | None:
+        """Registers the job and launches a manager, where needed. Call it repeatedly until it returns an ending."""
         cluster = self._cluster
         seen = self.seen = cluster.control()
         is_dead = not seen.is_alive(cluster.bucket.now()) or self._manager_is_dead(seen)
-        # Read second: a job is ended before it leaves control.json.
+        # The ending is read after control.json, because a job's ending is written before the job leaves that file.
         if is_dead or job.id not in seen.jobs:
             if ending := cluster.ending(job) or (None if cluster.has_job(job) else Ending(protocol.REMOVED)):
                 return ending
         if is_dead and job.id in seen.jobs and seen.jobs[job.id].cancelled:
             cancellation.end_at_once(cluster, [job.id])
         elif is_dead:
-            self._restart(seen, job, claim)
+            self._restart(seen, job, request)
         elif job.id not in seen.jobs and seen.state == "draining":
             self._notice_once("The cluster is shutting down; this job waits, and then starts the next one.")
         else:
-            self._join(seen, job, claim)
+            self._join(seen, job, request)
         return None
 
-    def _join(self, seen: Control, job: JobKeys, claim: Claim) -> None:
+    def _join(self, seen: Control, job: JobKeys, request: JobRequest) -> None:
         cluster, terminate = self._cluster, self._options.fleet.terminate
         if job.id not in seen.jobs:
             leader_lease.require_code(seen, boot.code()[1], self._options.aws.cluster)
             if seen.fleet and seen.fleet.instance_type != self._options.fleet.instance_type:
                 self._notice_once(f"Joining a cluster that is already running, on {seen.fleet.instance_type}.")
-        if leader_lease.join(seen, job.id, claim, terminate) != seen:
+        if leader_lease.join(seen, job.id, request, terminate) != seen:
             unchanged = (seen.epoch, job.id in seen.jobs)
             self.seen, _ = cluster.update(
                 lambda old: (
-                    leader_lease.join(old, job.id, claim, terminate)
+                    leader_lease.join(old, job.id, request, terminate)
                     if (old.epoch, job.id in old.jobs) == unchanged
                     else old
                 )
@@ -95,7 +95,7 @@ class ManagerLauncher:
             self._notice_once(seen.note)
 
     def drain(self) -> None:
-        """For `terminate`. Waits for the end, unless other jobs are still at work."""
+        """Tells the cluster to stop, for `terminate`, and waits for that unless other jobs are still running."""
         cluster = self._cluster
         control, is_news = cluster.update(leader_lease.drain)
         if is_news:
@@ -113,7 +113,7 @@ class ManagerLauncher:
             time.sleep(_DRAIN_POLL_SECONDS)
 
     def _shut_down(self, epoch: int) -> bool:
-        """Instances would see to this themselves. Returns whether all are gone."""
+        """Terminates the epoch's instances before they would stop by themselves. Returns whether none was left."""
         compute = self._cluster.compute
         left = [instance.id for instance in compute.instances() if instance.billing and instance.epoch <= epoch]
         if self._cluster.update(lambda old: leader_lease.stop(old, epoch))[0].epoch == epoch:
@@ -132,8 +132,8 @@ class ManagerLauncher:
         return [i for i in self._cluster.compute.instances() if i.role == "manager" and i.epoch == epoch]
 
     def _manager_is_dead(self, control: Control) -> bool:
-        """EC2 often knows before the lease runs out."""
-        if time.monotonic() < self._look_at:
+        """Returns whether EC2 shows that the manager is dead, which it often does before the lease runs out."""
+        if time.monotonic() < self._next_listing_at:
             return False
         managers = self._managers(control.epoch)
         if managers:
@@ -143,10 +143,10 @@ class ManagerLauncher:
                 not control.owner
                 and self._cluster.bucket.now() > control.launched_at + _UNLISTED_LEASES * control.lease
             )
-        self._look_at = 0 if dead else time.monotonic() + control.lease / _LOOKS_A_LEASE
+        self._next_listing_at = 0 if dead else time.monotonic() + control.lease / _LISTINGS_PER_LEASE
         return dead
 
-    def _restart(self, seen: Control, job: JobKeys, claim: Claim) -> None:
+    def _restart(self, seen: Control, job: JobKeys, request: JobRequest) -> None:
         cluster = self._cluster
         if job.id in seen.jobs and self._launches:
             self._give_up_if_hopeless(seen, job)
@@ -155,8 +155,10 @@ class ManagerLauncher:
 
         def start(old: Control) -> Control:
             if replace(old, jobs={}, nonces=(), state="running") != replace(seen, jobs={}, nonces=(), state="running"):
-                return old  # someone else was quicker, or the manager is alive after all
-            return leader_lease.start(old, template, job.id, claim, self._options.fleet.terminate, cluster.bucket.now())
+                return old  # another client was quicker, or the manager is alive after all
+            return leader_lease.start(
+                old, template, job.id, request, self._options.fleet.terminate, cluster.bucket.now()
+            )
 
         control, won = cluster.update(start)
         self.seen = control
@@ -211,5 +213,5 @@ class ManagerLauncher:
         return text[-_CONSOLE_CHARACTERS_SHOWN:]
 
     def _withdraw(self, epoch: int, job: JobKeys) -> None:
-        """So that others need not wait for our manager, and theirs does not run our job unasked."""
+        """Removes our job and stops our epoch, so that other clients neither wait for our manager nor run our job."""
         self._cluster.update(lambda old: leader_lease.stop(leader_lease.without(old, [job.id]), epoch))

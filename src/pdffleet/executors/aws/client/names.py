@@ -1,4 +1,4 @@
-"""What a cluster's resources are called."""
+"""The names of a cluster's AWS resources."""
 
 from dataclasses import dataclass
 
@@ -38,8 +38,8 @@ class Names:
 
     @property
     def ec2_principals(self) -> list[str]:
-        """EC2 has one name in every partition, whatever the DNS suffix, and a second one in China."""
+        """EC2's service principals: the same one in every partition, and a second one in China."""
         return ["ec2.amazonaws.com", *(["ec2.amazonaws.com.cn"] if self.partition == "aws-cn" else [])]
 
     def role(self, role: Role) -> str:
-        return f"pdffleet-{self.cluster}-{self.region}-{role}"  # IAM is global, and a cluster is not
+        return f"pdffleet-{self.cluster}-{self.region}-{role}"  # IAM names are global, so the region is included

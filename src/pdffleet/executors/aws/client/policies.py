@@ -1,4 +1,4 @@
-"""The least that a worker, the manager and a user each need."""
+"""The least-privilege IAM policies of a worker, the manager and a user."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _WRITE = "s3:PutObject s3:AbortMultipartUpload"
 
 
 def trust(names: Names) -> dict[str, Any]:
-    """Lets EC2 assume a role."""
+    """Returns the trust policy that lets EC2 assume a role."""
     return _policy({"Effect": "Allow", "Principal": {"Service": names.ec2_principals}, "Action": "sts:AssumeRole"})
 
 
@@ -44,7 +44,7 @@ def for_role(role: Role, names: Names) -> dict[str, Any]:
 
 
 def for_user(names: Names, instance_profile: str | None = None) -> dict[str, Any]:
-    """Too long to be a user's inline policy, so it has to be a managed one."""
+    """Returns the policy that a user needs. It is too long for an inline policy, so it must be a managed one."""
     arns = _Arns(names)
     roles = [arns.role(role) for role in ROLES]
     profiles = [role.replace(":role/", ":instance-profile/") for role in roles]
@@ -97,7 +97,7 @@ class _Arns:
 
 
 def _running_instances(arns: _Arns, roles: list[str]) -> list[Statement]:
-    """Only instances that carry this cluster's tag."""
+    """Returns the statements that allow launching and terminating instances with this cluster's tag, and no others."""
     cluster = arns.names.cluster
     parts = ("image", "snapshot", "volume", "subnet", "security-group", "network-interface", "spot-instances-request")
     return [
@@ -111,7 +111,7 @@ def _running_instances(arns: _Arns, roles: list[str]) -> list[Statement]:
 
 
 def _passing_to_ec2(arns: _Arns) -> Statement:
-    """A profile's name does not tell its role's, so this is for any. It is best narrowed by hand."""
+    """Returns a statement that allows passing any role to EC2, since a profile's name does not reveal its role."""
     any_role = f"arn:{arns.partition}:iam::{arns.names.account}:role/*"
     return _allow("iam:PassRole", [any_role], {"iam:PassedToService": arns.names.ec2_principals})
 

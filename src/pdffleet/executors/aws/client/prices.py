@@ -1,10 +1,10 @@
-"""What AWS charges, in dollars: on demand, in us-east-1. It asks AWS nothing."""
+"""AWS's on-demand prices in us-east-1, in dollars. They are built in, and never requested from AWS."""
 
 import re
 
 from pdffleet.executors.aws.protocol import Usage
 
-# For an hour of each type.
+# The price of one hour of each instance type.
 _HOURLY = {
     "t2.micro": 0.0116,
     "t2.small": 0.023,
@@ -19,14 +19,14 @@ _HOURLY = {
     "c7g.large": 0.0725,
     "c7i-flex.large": 0.0848,
 }
-# Burstable types are launched in unlimited mode, which bills the share of a busy core that is beyond its baseline.
+# Burstable types are launched in unlimited mode, which bills a core's busy time beyond its baseline share.
 # The baselines are T2's, which T3 and T4g share up to `large`.
 _SURPLUS_CORE_HOURLY = {"t2": 0.05, "t3": 0.05, "t4g": 0.04}
 _BASELINE = {"micro": 0.1, "small": 0.2, "medium": 0.2, "large": 0.3, "xlarge": 0.225, "2xlarge": 0.17}
 _ADDRESS_AND_DISK_HOURLY = 0.007
-_REQUESTS_A_TASK = 0.0000003  # with its small outputs, which travel in bundles
-_REQUESTS_AN_OBJECT = 0.0000054  # a PUT and a GET
-_DOWNLOAD_A_BYTE = 0.09e-9
+_REQUESTS_PER_TASK = 0.0000003  # includes the task's small outputs, which are stored in bundles
+_REQUESTS_PER_OBJECT = 0.0000054  # a PUT and a GET
+_DOWNLOAD_PER_BYTE = 0.09e-9
 
 BASIS = "at on-demand prices in us-east-1"
 
@@ -36,7 +36,7 @@ def is_known(instance_type: str) -> bool:
 
 
 def of_instances(instance_type: str, usage: Usage) -> float | None:
-    """None for a type whose price is not known."""
+    """Returns the cost of the instances in dollars, or None if the type's price is not known."""
     if not is_known(instance_type):
         return None
     running = (_HOURLY[instance_type] + _ADDRESS_AND_DISK_HOURLY) * usage.instance_seconds
@@ -46,12 +46,12 @@ def of_instances(instance_type: str, usage: Usage) -> float | None:
 
 
 def of_traffic(tasks: float, objects: float, downloaded: float) -> float:
-    """`objects` are the outputs that are stored by themselves."""
-    return tasks * _REQUESTS_A_TASK + objects * _REQUESTS_AN_OBJECT + downloaded * _DOWNLOAD_A_BYTE
+    """Returns the cost of requests and downloaded bytes. `objects` counts the outputs that are not in bundles."""
+    return tasks * _REQUESTS_PER_TASK + objects * _REQUESTS_PER_OBJECT + downloaded * _DOWNLOAD_PER_BYTE
 
 
 def cores_of(instance_type: str) -> int:
-    """Virtual ones, as the name of its size tells. Where it tells nothing, as for `metal`, this is too few."""
+    """Returns the type's vCPUs, guessed from its name. For a size such as `metal`, the guess is too low."""
     family, _, size = instance_type.partition(".")
     if times := re.fullmatch(r"(?:metal-)?(\d*)xl(?:arge)?", size):
         return 4 * max(1, int(times[1] or 1))

@@ -1,4 +1,4 @@
-"""`pdffleet aws status`."""
+"""The output of `pdffleet aws status`."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -22,12 +22,12 @@ def lines(account: Account, of_any_cluster: Iterable[Instance]) -> Iterator[str]
     listed = [instance for instance in of_any_cluster if instance.state != "terminated"]
     instances = [instance for instance in listed if instance.cluster == account.names.cluster]
     if control.owner and not any(instance.role == "manager" and instance.alive for instance in instances):
-        control = replace(control, lease_until=0)  # EC2 knows before the lease runs out
+        control = replace(control, lease_until=0)  # EC2 shows the manager's death before its lease runs out
     if not cluster:
         yield f"{title}: not set up"
     else:
         lapsed = control.state != "stopped" and not control.is_alive(now)
-        state = "stopped, since its manager died; a job's command restarts it" if lapsed else control.state
+        state = "stopped, since its manager died; run a job's command to restart it" if lapsed else control.state
         yield f"{title}: {state}"
         yield from (f"  job {name}: {_progress(control, name, now)}" for name in control.jobs)
         yield from (f"  job {name}: {what}" for name, what in stored_jobs(cluster).items() if name not in control.jobs)
@@ -49,13 +49,13 @@ def lines(account: Account, of_any_cluster: Iterable[Instance]) -> Iterator[str]
 
 
 def _progress(control: Control, name: str, now: float) -> str:
-    claim, progress = control.jobs[name], control.progress.get(name)
-    done = claim.tasks - progress.remaining if progress else 0
-    parts = [f"{done:,} of {claim.tasks:,} distinct PDFs done", f"N={claim.n}"]
+    request, progress = control.jobs[name], control.progress.get(name)
+    done = request.tasks - progress.remaining if progress else 0
+    parts = [f"{done:,} of {request.tasks:,} distinct PDFs done", f"N={request.n}"]
     if progress and control.fleet:
         parts.append(bill.cost(control.fleet.instance_type, progress.usage))
     activity = control.activities.get(name)
-    if claim.cancelled:
+    if request.cancelled:
         parts.append("being cancelled")
     elif not (control.owner and progress and control.is_alive(now)):
         parts.append("waiting for the manager")
@@ -67,14 +67,14 @@ def _progress(control: Control, name: str, now: float) -> str:
 
 
 def stored_jobs(cluster: Cluster) -> dict[str, str]:
-    """Each job that has objects in the bucket, and what they are if it is not running."""
+    """Returns each job that has objects in the bucket, with a description of its state if it is not running."""
     found = {}
     for name in cluster.bucket.folders(protocol.JOBS):
         keys = JobKeys(name)
         if ended := _how_it_ended(cluster, keys):
-            found[name] = f"{ended}; its command collects it"
+            found[name] = f"{ended}; run its command again to collect it"
         elif cluster.has_job(keys):
-            found[name] = "waiting to be taken, by this cluster or the next; its command sees to that"
+            found[name] = "queued; it starts while its command is running"
         elif any(cluster.bucket.keys(keys.files)):
             found[name] = "collected; its outputs are kept in S3"
         elif any(cluster.bucket.keys(keys("in/"))):

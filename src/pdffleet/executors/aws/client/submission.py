@@ -26,7 +26,7 @@ from pdffleet.options.parts import ConvertOptions, Options
 
 _AT_A_TIME = 200
 _TRANSFERS_AT_ONCE = 16
-_FONT_ENDINGS = (".ttf", ".ttc", ".otf")  # those that PDFium reads
+_FONT_ENDINGS = (".ttf", ".ttc", ".otf")  # the font files that PDFium reads
 _MOST_FONT_BYTES = 2 * 10**9  # each worker keeps them on its disk
 
 
@@ -45,7 +45,7 @@ def languages_of(options: ConvertOptions) -> dict[str, Path]:
 
 @contextlib.contextmanager
 def transfers() -> Iterator[ThreadPoolExecutor]:
-    """Lends threads for uploads or downloads. An error or Ctrl-C does not wait for them."""
+    """Yields a thread pool for uploads or downloads. An error or Ctrl-C does not wait for its threads."""
     threads = ThreadPoolExecutor(_TRANSFERS_AT_ONCE)
     try:
         yield threads
@@ -54,7 +54,7 @@ def transfers() -> Iterator[ThreadPoolExecutor]:
 
 
 def upload(assignment: Assignment, cluster: Cluster, job: JobKeys, reach: Reach) -> None:
-    """Records the sources that cannot be read, or are unchanged. All else that is in the backlog is then in the job."""
+    """Uploads the backlog as a job. Sources that prove unreadable or unchanged are recorded here, and not sent."""
     options, path = assignment.options, assignment.scratch / f"{job.id}.upload"
     beyond_reach = (task for task in assignment.backlog if staging.is_needed(task, reach))
     with transfers() as threads:
@@ -82,7 +82,7 @@ def _upload_zip(files: Mapping[str, Path], path: Path, cluster: Cluster, key: st
 
 
 def _stage(task: Task, assignment: Assignment, cluster: Cluster, job: JobKeys) -> Task | Outcome:
-    """It is copied with the client's rights, so that workers need none outside the cluster's bucket."""
+    """Copies a source into the job with the client's permissions, so that workers need none outside the bucket."""
     client, target = cluster.bucket.client, cluster.bucket.address(job(task.staged_input))
     options = staging.options_for(task, assignment.options)
 
@@ -98,7 +98,7 @@ def _stage(task: Task, assignment: Assignment, cluster: Cluster, job: JobKeys) -
 def _copy_object(address: str, client: Any, target: str, options: Options, scratch: Path) -> None:
     """Copies a plain PDF within S3. Any other object is downloaded, unpacked and uploaded.
 
-    So is one whose copy is refused, since that refusal does not say which of the two buckets is to blame.
+    A refused copy falls back to that too, since the refusal does not say which of the two buckets caused it.
     """
     with contextlib.suppress(ClientError):
         start = s3.get(s3.source_client(options.aws), address, lambda reply: reply["Body"].read(), Range="bytes=0-3")

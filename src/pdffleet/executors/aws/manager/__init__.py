@@ -1,1 +1,1 @@
-"""What runs on the manager instance."""
+"""The part of the AWS engine that runs on the manager instance."""

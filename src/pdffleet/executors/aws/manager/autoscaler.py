@@ -1,4 +1,7 @@
-"""Carries out the manager's plans for the fleet, on EC2."""
+"""Launches and terminates workers on EC2, as the scaling policy plans.
+
+Workers come from RunInstances, because an Auto Scaling group would replace those that shut themselves down.
+"""
 
 import logging
 import time
@@ -13,8 +16,8 @@ from pdffleet.executors.aws.services.remedies import AwsError, code_of, explain
 
 log = logging.getLogger("pdffleet")
 
-_FAILED_BOOTS = 2
-_LOOKS_A_LEASE = 6
+_FAILED_BOOTS = 2  # this many failure logs, with no task finished, end the jobs
+_LISTINGS_PER_LEASE = 6
 _QUOTA_CODES = ("VcpuLimitExceeded", "InstanceLimitExceeded", "MaxSpotInstanceCountExceeded")
 
 
@@ -25,7 +28,7 @@ class Autoscaler:
         self._policy = ScalingPolicy(held.lease)
         self._asked = 0
         self._is_held_by_hosts = False
-        self._look_at = 0.0
+        self._next_listing_at = 0.0
         self._any_progress = False
         self.cannot_terminate: str | None = None
 
@@ -42,8 +45,8 @@ class Autoscaler:
                 f"Using {self.count} of the {self._asked} workers that N calls for over all jobs: the hosts' limits "
                 "(--per-host, --rate) would leave more idle. More start if the converters fall behind."
             )
-        if self._policy.refusal and not self.count:  # if it lasts, the jobs end with its cause
-            return "EC2 has refused the workers, and is asked again."
+        if self._policy.refusal and not self.count:  # if the refusal lasts, the jobs end with its cause
+            return "EC2 has refused to launch workers. The manager is trying again."
         return self._policy.refusal
 
     def progressed(self) -> None:
@@ -51,9 +54,9 @@ class Autoscaler:
         self._policy.progressed()
 
     def scale(self, asked: int, useful: float, keep: bool) -> str | None:
-        """With `keep` no worker goes: a job is still being read. Returns why the jobs cannot be served, if so."""
-        if time.monotonic() >= self._look_at:
-            self._terminate(self._look())
+        """Resizes the fleet, and returns the reason if the jobs cannot be served. With `keep`, it never shrinks."""
+        if time.monotonic() >= self._next_listing_at:
+            self._terminate(self._list_instances())
         wanted = max(within_hosts_limits(asked, useful, self.count), self.count if keep else 0)
         plan = self._policy.plan(wanted, time.monotonic())
         if plan.terminate:
@@ -69,13 +72,13 @@ class Autoscaler:
         return plan.problem
 
     def terminate_all(self) -> bool:
-        """Returns False while EC2 has yet to learn of a worker."""
+        """Terminates all workers. Returns False if EC2 does not know one of them yet, so the call must be repeated."""
         listed = {i.id: i.billing for i in self._cluster.compute.instances() if i.role == "worker"}
         workers = dict.fromkeys(self._policy.recent_workers, True) | listed
         return not self._terminate([id for id, may_bill in workers.items() if may_bill])
 
     def _terminate(self, ids: Collection[str]) -> list[str]:
-        """Returns those that EC2 does not know yet. Whatever stays is found again by a later look."""
+        """Terminates instances, and returns those that EC2 does not know yet. A later listing finds any that remain."""
         if ids:
             log.info("Terminating %s.", ", ".join(ids))
         try:
@@ -87,10 +90,10 @@ class Autoscaler:
         self.cannot_terminate = None
         return unknown
 
-    def _look(self) -> list[str]:
-        """Returns the instances that only cost money."""
+    def _list_instances(self) -> list[str]:
+        """Updates the policy from EC2's list, and returns the instances that are billed but not needed."""
         instances = self._cluster.compute.instances()
-        self._look_at = time.monotonic() + self._held.lease / _LOOKS_A_LEASE
+        self._next_listing_at = time.monotonic() + self._held.lease / _LISTINGS_PER_LEASE
         self._policy.observe({i.id: i.alive for i in instances if i.role == "worker"}, time.monotonic())
         needed = {i.id for i in instances if i.role == "manager" and i.epoch >= self._held.epoch}
         needed.update(self._policy.workers)
@@ -111,7 +114,7 @@ class Autoscaler:
         try:
             launched = self._cluster.compute.launch(held.fleet, "worker", held.epoch, script, count)
         except AwsError as error:
-            if count > 1 and code_of(error) in _QUOTA_CODES:  # EC2 refuses the whole call
+            if count > 1 and code_of(error) in _QUOTA_CODES:  # EC2 refuses the whole call, so ask for half at a time
                 self._launch(count // 2)
                 if not self._policy.refusal:
                     self._launch(count - count // 2)

@@ -1,4 +1,4 @@
-"""The fleet as the scheduler sees it: orders go out in batches on one queue, and news comes back on another."""
+"""The scheduler's executor for the fleet: orders go out in batches on one queue, and events return on the other."""
 
 import itertools
 import math
@@ -11,22 +11,22 @@ from pdffleet.model.outcome import AttemptReport, Contact, HandedBack
 from pdffleet.options.parts import Options
 from pdffleet.scheduling.scheduler import MOST_LOSSES, Clock, Event, Order
 
-_BATCH_SECONDS = 10  # of a worker's time, which is about how far apart the workers finish
-_BATCHES_A_WORKER = 3  # one that is being reported, one at work, and one that is downloading
-_FEWEST_TASKS_A_WORKER = 24
+_BATCH_SECONDS = 10  # a batch is this much work for a worker, which is also about how far apart the workers finish
+_BATCHES_PER_WORKER = 3  # one being reported, one being converted, and one being downloaded
+_FEWEST_TASKS_PER_WORKER = 24
 _MOST_TASKS_OUT = 100_000  # bounds memory
-_BATCH_AFTER_LOSSES = {MOST_LOSSES - 2: 8, MOST_LOSSES - 1: 1}  # which has its worker to itself
+_BATCH_AFTER_LOSSES = {MOST_LOSSES - 2: 8, MOST_LOSSES - 1: 1}  # batch size by lost workers; such a batch runs alone
 _WEIGHT_OF_THE_GUESS, _TASKS_AVERAGED = 10, 500
 
 
 @dataclass
 class JobLoad:
-    usual_seconds: float  # of a converter for a task, as guessed before any is measured
-    converter_seconds: float  # for a task, on average
-    patience: float  # for news of a batch
+    usual_seconds: float  # converter time per task, as guessed before any is measured
+    converter_seconds: float  # converter time per task, as a moving average
+    patience: float  # seconds to wait for an event before a batch's tasks are sent again
     remaining: int = 0  # tasks
     heard_at: float = 0
-    seconds_converted: float = 0  # since the manager last took them for the bill
+    seconds_converted: float = 0  # since the manager last added them to the bill
     reports: int = 0
 
 
@@ -45,7 +45,7 @@ class FleetExecutor:
     _send: Callable[[list[Batch]], None]
     _receive: Callable[[float], list[Event]]
     capacity: int = 0
-    reports: int = 0  # of tasks that a worker saw through
+    reports: int = 0  # tasks that workers have finished since the manager last reset this
     jobs: dict[str, JobLoad] = field(default_factory=dict)
     _workers: int = 0
     _outstanding: dict[int, _Sent] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class FleetExecutor:
     _sweep_at: float = 0.0
 
     def add_job(self, name: str, options: Options, remaining: int, usual_seconds: float) -> None:
-        # SQS hands a dead worker's tasks out again by itself. This wait is only for news that was lost for good.
+        # SQS redelivers a dead worker's batch by itself. This timeout is only for events that were lost for good.
         patience = 2 * (options.fetch.timeout + 3 * options.convert.convert_timeout) + 5 * self._lease
         self.jobs[name] = JobLoad(usual_seconds, usual_seconds, patience, remaining)
         self.resize(self._workers)
@@ -63,10 +63,10 @@ class FleetExecutor:
         self._outstanding = {ticket: sent for ticket, sent in self._outstanding.items() if sent.job != name}
 
     def resize(self, workers: int) -> None:
-        """Enough is sent that no worker waits, and no more, since a job that comes later stands behind it."""
+        """Sets the capacity to just keep the workers busy. Any more queued tasks would delay a job that comes later."""
         quickest = min((job.converter_seconds for job in self.jobs.values()), default=1)
-        most = protocol.tasks_in_hand(self._cores) + LARGEST_BATCH
-        each = min(max(_BATCHES_A_WORKER * self._tasks_in_a_batch(quickest), _FEWEST_TASKS_A_WORKER), most)
+        most = protocol.max_tasks_per_worker(self._cores) + LARGEST_BATCH
+        each = min(max(_BATCHES_PER_WORKER * self._tasks_in_a_batch(quickest), _FEWEST_TASKS_PER_WORKER), most)
         self._workers, self.capacity = workers, min(_MOST_TASKS_OUT, workers * each)
 
     def batch_size(self, name: str) -> int:
@@ -81,8 +81,8 @@ class FleetExecutor:
         if self._unsent:
             self._send_batches()
         events = self._overdue()
-        news, now = self._receive(0 if events else seconds), self._clock.now()
-        for ticket, content in news:
+        received, now = self._receive(0 if events else seconds), self._clock.now()
+        for ticket, content in received:
             if sent := self._outstanding.get(ticket):
                 job = self.jobs[sent.job]
                 job.heard_at = sent.heard_at = now
@@ -94,7 +94,7 @@ class FleetExecutor:
         return events
 
     def close(self) -> None:
-        """The fleet outlives any job."""
+        """Does nothing, since the fleet outlives any job."""
 
     def _tasks_in_a_batch(self, converter_seconds: float) -> int:
         return math.ceil(_BATCH_SECONDS * self._cores / max(converter_seconds, 0.001))
@@ -131,7 +131,7 @@ class FleetExecutor:
             if now > sent.heard_at + self.jobs[sent.job].patience
         }
         for name in set(overdue.values()):
-            self.jobs[name].patience *= 2  # it may only have been slow
+            self.jobs[name].patience *= 2  # the worker may only have been slow
         for ticket in overdue:
             del self._outstanding[ticket]
         return [(ticket, HandedBack()) for ticket in overdue]

@@ -1,4 +1,4 @@
-"""Writes a job's journal, with checkpoints that spare the next manager most of its entries."""
+"""Writes a job's journal, with checkpoints so that a new manager need not read every entry."""
 
 import zlib
 from collections.abc import Iterator
@@ -12,15 +12,15 @@ from pdffleet.model.outcome import Outcome
 from pdffleet.store.ledger.backlog import struck_part
 
 _LARGEST_ENTRY = 5000  # outcomes
-_OUTCOMES_A_CHECKPOINT = 100_000  # bounds memory
-_ENTRIES_A_CHECKPOINT = 50
+_OUTCOMES_PER_CHECKPOINT = 100_000  # bounds memory
+_ENTRIES_PER_CHECKPOINT = 50
 
 
 class _Checkpoint(Struct):
-    """What a backlog needs of the entries from the one that it is named for, up to `next_entry`."""
+    """A summary of journal entries for the backlog, from the entry in its key up to `next_entry`."""
 
     next_entry: int
-    entries: list[msgspec.Raw]  # encoded, which takes far less memory
+    entries: list[msgspec.Raw]  # kept encoded, which takes far less memory
 
 
 class Journal:
@@ -32,7 +32,7 @@ class Journal:
         self._checkpoint = _Checkpoint(0, [])
 
     def replay(self) -> Iterator[list[Outcome]]:
-        """What earlier managers got done. Call it first."""
+        """Yields the outcomes that earlier managers journalled. Call it before adding any."""
         while data := self._cluster.bucket.read(self._keys.checkpoint(self._checkpoint_from)):
             stored = msgspec.json.decode(zlib.decompress(data), type=_Checkpoint)
             self._checkpoint_from = self._checkpoint.next_entry = stored.next_entry
@@ -52,7 +52,7 @@ class Journal:
             self._passed(outcomes, self._cluster.append(self._keys, self._checkpoint.next_entry, outcomes))
 
     def close(self) -> None:
-        """An empty entry tells the client to look for the job's ending."""
+        """Ends the journal with an empty entry, which tells the client to read the job's ending."""
         self.flush()
         self._cluster.append(self._keys, self._checkpoint.next_entry, [])
 
@@ -61,8 +61,8 @@ class Journal:
         checkpoint.entries.append(msgspec.Raw(msgspec.json.encode(list(map(struck_part, outcomes)))))
         self._checkpoint_size += len(outcomes)
         checkpoint.next_entry = next_entry
-        is_long = next_entry - self._checkpoint_from >= _ENTRIES_A_CHECKPOINT
-        if is_long or self._checkpoint_size >= _OUTCOMES_A_CHECKPOINT:
+        is_long = next_entry - self._checkpoint_from >= _ENTRIES_PER_CHECKPOINT
+        if is_long or self._checkpoint_size >= _OUTCOMES_PER_CHECKPOINT:
             data = zlib.compress(msgspec.json.encode(checkpoint), 1)
             self._cluster.bucket.write(self._keys.checkpoint(self._checkpoint_from), data)
             self._checkpoint_from, self._checkpoint_size, checkpoint.entries = next_entry, 0, []

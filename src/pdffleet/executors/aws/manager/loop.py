@@ -1,4 +1,8 @@
-"""The manager's loop. It carries messages and calls; the scheduler, the scaling policy and the lease decide."""
+"""The manager's main loop. It does the I/O, and leaves decisions to the scheduler, scaling policy and lease.
+
+Each job's tasks are in a SQLite backlog on the manager's disk. A new manager rebuilds that from the journal, keeps the
+workers meanwhile, and sends the remaining tasks again under its own term.
+"""
 
 import functools
 import logging
@@ -32,7 +36,7 @@ _STEP_SECONDS = 0.1
 _STEP_SECONDS_WHILE_LOADING = 0.01
 _CALLS_AT_ONCE = 8
 _JOBS_LOADED_AT_ONCE = 4
-_QUIET_LEASES = 0.25  # with no news for so long, a cancelled job has only hanging downloads left
+_QUIET_LEASES = 0.25  # after this share of a lease with no event, a cancelled job has only hung downloads left
 
 
 @dataclass
@@ -55,7 +59,7 @@ class Manager:
         self._clock = AwakeClock(LONGEST_STEP)
         self._calls = ThreadPoolExecutor(_CALLS_AT_ONCE)
         self._inbox = Inbox(cluster.results, held.term, held.lease / 2)
-        send = functools.partial(self._in_tens, cluster.tasks.send)
+        send = functools.partial(self._in_batches, cluster.tasks.send)
         self._executor = FleetExecutor(held.term, held.lease, self._cores, self._clock, send, self._inbox.take)
         first_ticket = protocol.first_ticket(held.term)
         self._scheduler = Scheduler(self._executor, self._clock, self._executor.batch_size, first_ticket)
@@ -79,7 +83,7 @@ class Manager:
             self._settle()
         log.info("No job is left; stopping.")
         while not self._autoscaler.terminate_all():
-            time.sleep(self._held.lease / protocol.HEARTBEATS_A_LEASE)
+            time.sleep(self._held.lease / protocol.HEARTBEATS_PER_LEASE)
             self._heartbeat()
         self._cluster.update(lambda old: leader_lease.stop(old, self._held.epoch, self._autoscaler.cannot_terminate))
 
@@ -92,10 +96,10 @@ class Manager:
             job.journal.flush()
         self._scale()
         self._sync()
-        self._in_tens(self._cluster.results.delete, self._inbox.receipts)
+        self._in_batches(self._cluster.results.delete, self._inbox.receipts)
         self._inbox.receipts.clear()
         self._instance.still_healthy()
-        interval = min(self._held.lease / protocol.HEARTBEATS_A_LEASE, self._held.idle_timeout)
+        interval = min(self._held.lease / protocol.HEARTBEATS_PER_LEASE, self._held.idle_timeout)
         self._heartbeat_at = time.monotonic() + interval
 
     def _settle(self) -> None:
@@ -113,7 +117,7 @@ class Manager:
                 self._end(name, CANCELLED)
 
     def _has_wound_down(self, name: str, job: _Job) -> bool:
-        """What workers are converting is waited for, and a download that hangs is not."""
+        """Returns whether a cancelled job can end. Conversions are waited for, and hung downloads are not."""
         if job.cancelled_at is None:
             return False
         now, lease = self._clock.now(), self._held.lease
@@ -121,6 +125,7 @@ class Manager:
         return not self._scheduler.running(name) or quiet_for > _QUIET_LEASES * lease or now - job.cancelled_at > lease
 
     def _sync(self) -> None:
+        """Renews the lease in control.json, and picks up the jobs that were added, cancelled or removed there."""
         self._count_usage()
         activities = {name: self._scheduler.activity(name) for name in self._jobs}
         progress = {name: each for name, each in self._control.progress.items() if name in self._meter.shares}
@@ -164,7 +169,7 @@ class Manager:
         if problem := self._autoscaler.scale(asked, useful, keep=len(self._jobs) < len(self._control.jobs)):
             for name in active:
                 self._end(name, problem)
-            self._cluster.update(leader_lease.drain)  # one that cannot get workers need not wait for more jobs
+            self._cluster.update(leader_lease.drain)  # a cluster that cannot get workers need not wait for jobs
         self._executor.resize(self._autoscaler.count)
         self._inbox.expect(self._autoscaler.count)
 
@@ -173,7 +178,7 @@ class Manager:
         return scaling_policy.Demand(supply, load.remaining, load.converter_seconds, load.usual_seconds)
 
     def _load(self, keys: JobKeys) -> _Job | None:
-        """Off the main loop, since a large job takes a while."""
+        """Downloads a job and replays its journal, or returns None if it has ended. It is slow, so use a thread."""
         path, cluster = self._instance.scratch / keys.id, self._cluster
         options = cluster.spec(keys)
         if options is None or cluster.has_ended(keys) or not cluster.bucket.download(keys.tasks, str(path)):
@@ -202,7 +207,7 @@ class Manager:
             if (self._autoscaler.count, self._autoscaler.note) != (self._control.workers, self._control.note):
                 self._sync()
 
-    def _in_tens(self, call: Callable[[list[Any]], None], entries: list[Any]) -> None:
+    def _in_batches(self, call: Callable[[list[Any]], None], entries: list[Any]) -> None:
         list(self._calls.map(call, [entries[at : at + BATCH] for at in range(0, len(entries), BATCH)]))
 
     def _end(self, name: str, problem: str | None = None) -> None:

@@ -1,4 +1,8 @@
-"""The manager's decisions about the fleet: how many workers to launch, retire or terminate. No I/O."""
+"""Decides how many workers to launch, retire or terminate. It does no I/O.
+
+The fleet is the smaller of what the jobs ask for (`wanted`) and what their hosts can keep busy (`useful`). A surplus
+that lasts for a lease is asked to retire, or is terminated if there is no job.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Mapping
@@ -6,17 +10,17 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
-from pdffleet.executors.aws.protocol import DOWNLOADS_A_CORE, PROFILE_SECONDS, Claim
+from pdffleet.executors.aws.protocol import DOWNLOADS_PER_CORE, PROFILE_SECONDS, JobRequest
 from pdffleet.model.formats import FORMATS, ORIGINAL, Operation
 from pdffleet.options.parts import ConvertOptions
 from pdffleet.scheduling.hosts.supply import Supply
 
-LISTING_LAG = 300  # seconds for which an instance that EC2 does not list still counts
+LISTING_LAG = 300  # seconds for which a worker that EC2 does not list still counts, since EC2's list lags
 _SPARE_LAUNCHES = 6  # one PDF may kill four workers before it is given up
-_REFUSALS = 3
-_BUSY_SHARE = 0.7  # of its cores' time, at which a worker counts as fully used
+_REFUSALS = 3  # refused launches, with no worker running, after which the jobs end
+_BUSY_SHARE = 0.7  # a worker counts as fully used when its cores are busy for this share of the time
 
-# A converter's seconds for a PDF, until they have been measured.
+# The assumed converter time for a PDF, until workers have measured it.
 _FIRST_PAGE_SECONDS = 0.1
 _FURTHER_PAGE_SECONDS = 0.05
 _OCR_PAGE_SECONDS = 1.5
@@ -24,11 +28,11 @@ _USUAL_PAGES = 20
 
 
 class Demand(NamedTuple):
-    """One job's."""
+    """The work that one job has for the fleet."""
 
     supply: Supply
     remaining: int
-    converter_seconds: float  # for a task, as measured
+    converter_seconds: float  # per task, as measured
     usual_converter_seconds: float
 
 
@@ -51,31 +55,31 @@ def usual_converter_seconds(options: ConvertOptions, tasks_by_operation: Mapping
 
 
 def useful(demands: Collection[Demand], cores: int, shortest_stay: float) -> float:
-    """The workers that the hosts' limits can keep busy.
+    """Returns the number of workers that the hosts' limits can keep busy.
 
-    More than the usual figures call for are useful only for work that takes them `shortest_stay` seconds.
+    Measured times raise it above the first guess only for work that lasts at least `shortest_stay` seconds.
     """
     busy_cores = 0.0
     for supply, remaining, seconds, usual_seconds in demands:
-        if supply.tasks_a_second == math.inf:
+        if supply.tasks_per_second == math.inf:
             return math.inf
-        by_usual = supply.usual_tasks_a_second * usual_seconds
-        converting = min(supply.tasks_a_second * seconds, max(by_usual, remaining * seconds / shortest_stay))
-        busy_cores += max(converting / _BUSY_SHARE, supply.downloads / DOWNLOADS_A_CORE, supply.page_runs)
+        by_usual = supply.usual_tasks_per_second * usual_seconds
+        converting = min(supply.tasks_per_second * seconds, max(by_usual, remaining * seconds / shortest_stay))
+        busy_cores += max(converting / _BUSY_SHARE, supply.downloads / DOWNLOADS_PER_CORE, supply.page_runs)
     return max(1, math.ceil(busy_cores / cores))
 
 
 def within_hosts_limits(asked: int, useful: float, running: int) -> int:
-    """A worker that runs is kept until half of the fleet is idle, since another would take minutes to boot."""
+    """Returns the fleet's size. Workers are kept until half of them are idle, since a new one takes minutes to boot."""
     return int(min(asked, max(useful, min(running, 2 * useful))))
 
 
-def wanted(claims: Collection[Claim], remaining: int) -> int:
-    """One worker for every N distinct PDFs, within the lowest --max-workers of the jobs at hand."""
+def wanted(claims: Collection[JobRequest], remaining: int) -> int:
+    """Returns the workers that the jobs ask for: one per N distinct PDFs, within the lowest --max-workers."""
     if not claims:
         return 0
-    by_size = math.ceil(sum(Fraction(claim.tasks, claim.n) for claim in claims))
-    return min(by_size, remaining, *(claim.max_workers for claim in claims))
+    by_size = math.ceil(sum(Fraction(request.tasks, request.n) for request in claims))
+    return min(by_size, remaining, *(request.max_workers for request in claims))
 
 
 @dataclass
@@ -83,13 +87,13 @@ class Plan:
     launch: int = 0
     retire: int = 0
     terminate: list[str] = field(default_factory=list)
-    problem: str | None = None  # the jobs cannot be served
+    problem: str | None = None  # why the jobs cannot be served
 
 
 class ScalingPolicy:
     def __init__(self, lease: float) -> None:
         self.refusal: str | None = None
-        self.losses = 0  # workers gone since a task was last finished
+        self.losses = 0  # workers lost since a task was last finished
         self._lease = lease
         self._seen: dict[str, float] = {}
         self._terminated: dict[str, float] = {}
@@ -105,7 +109,7 @@ class ScalingPolicy:
 
     @property
     def recent_workers(self) -> list[str]:
-        """Returns the workers, with those that have lately gone or been told to."""
+        """The workers, including those that have recently ended or been terminated."""
         return [*self._seen, *self._terminated]
 
     def plan(self, wanted: int, now: float) -> Plan:
@@ -114,7 +118,7 @@ class ScalingPolicy:
         if not wanted:
             self.losses = 0
         if now - self._surplus_since >= self._lease:
-            self._surplus_since = now + self._lease  # those told to retire need time to finish
+            self._surplus_since = now + self._lease  # workers that are told to retire need time to finish
             if wanted:
                 self._leaving = surplus
                 return Plan(retire=surplus)
@@ -137,7 +141,7 @@ class ScalingPolicy:
         self._forget_refusals()
 
     def refused(self, reason: str, now: float, *, profile_is_new: bool = False, uncertain: bool = False) -> None:
-        """After an `uncertain` launch, instances may exist that are not listed yet."""
+        """Records a failed launch. After an `uncertain` one, instances may exist that EC2 does not list yet."""
         self.refusal, self._refused_since = reason, min(self._refused_since, now)
         is_too_early = profile_is_new and now - self._refused_since < PROFILE_SECONDS
         if not self._seen and not is_too_early:
@@ -151,7 +155,7 @@ class ScalingPolicy:
         self.refusal, self._refusals, self._refused_since = None, 0, math.inf
 
     def observe(self, listed: Mapping[str, bool], now: float) -> None:
-        """`listed` says, for each worker that EC2 lists, whether it is alive."""
+        """Updates the known workers from `listed`, which maps each worker that EC2 lists to whether it is alive."""
         self._terminated = {name: at for name, at in self._terminated.items() if now - at < LISTING_LAG}
         self._seen |= {name: now for name, alive in listed.items() if alive and name not in self._terminated}
         for name, at in list(self._seen.items()):

@@ -1,4 +1,4 @@
-"""S3. Keys are relative to the cluster's prefix."""
+"""A wrapper for the cluster's S3 bucket. Keys are relative to the cluster's prefix."""
 
 import itertools
 import time
@@ -22,7 +22,7 @@ _ABORT_RULE = {
     "Status": "Enabled",
     "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 1},
 }
-_ABORT_RULE_TAG = {"pdffleet:unfinished-uploads": "expire"}  # tags are read at every job, so this spares a request
+_ABORT_RULE_TAG = {"pdffleet:unfinished-uploads": "expire"}  # every job reads the tags, so this saves a request
 
 
 class Bucket:
@@ -33,7 +33,7 @@ class Bucket:
         self._clock_error = 0.0
 
     def now(self) -> float:
-        """S3's time, since a laptop's clock may be minutes out."""
+        """Returns the time by S3's clock, since a laptop's clock may be wrong by minutes."""
         return time.time() + self._clock_error
 
     def address(self, key: str) -> str:
@@ -43,7 +43,7 @@ class Bucket:
         return self.read_versioned(key)[0]
 
     def read_versioned(self, key: str) -> tuple[bytes | None, str | None]:
-        """The object and its ETag."""
+        """Returns the object and its ETag, or two Nones if there is no such object."""
 
         def read(reply: dict[str, Any]) -> tuple[bytes, str]:
             if date := reply["ResponseMetadata"]["HTTPHeaders"].get("date"):
@@ -63,9 +63,9 @@ class Bucket:
         self.client.put_object(Body=body, **self._at(key))
 
     def write_if(self, key: str, body: bytes, etag: str | None) -> bool:
-        """Only over the version `etag`, or with None only where there is no object.
+        """Writes the object only if its version is `etag`, or with None if there is none. Returns whether it did.
 
-        False means read again: someone else wrote, or we did and the reply was lost.
+        After False, read the object again: either someone else wrote it, or we did and the reply was lost.
         """
         with ignoring("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"):
             self.client.put_object(Body=body, **self._at(key), **({"IfMatch": etag} if etag else {"IfNoneMatch": "*"}))
@@ -73,7 +73,7 @@ class Bucket:
         return False
 
     def write_first(self, key: str, body: bytes) -> bool:
-        """Returns whether the object is ours: there was none, or it has these very bytes."""
+        """Writes the object unless it exists. Returns whether it now holds these bytes, as after a lost reply too."""
         while not self.write_if(key, body, None):
             if (there := self.read(key)) is not None:
                 return there == body
@@ -98,7 +98,7 @@ class Bucket:
                 raise RunError(f"S3 did not delete {key} ({code}). See `pdffleet aws policy`.")
 
     def abort_uploads(self, prefix: str) -> bool:
-        """Removes the parts of unfinished uploads, which are billed but are no keys. Returns whether S3 allowed it."""
+        """Aborts unfinished multipart uploads, which are billed but not listed. Returns whether S3 allowed it."""
         with ignoring("AccessDenied", "NotImplemented"):
             for upload in self._listed("Uploads", prefix, "list_multipart_uploads"):
                 with ignoring("NoSuchUpload"):
@@ -118,7 +118,7 @@ class Bucket:
         return {}
 
     def create(self, tags: dict[str, str]) -> None:
-        """Private, encrypted and self-cleaning. The tags come last, and so say that all of that is in place."""
+        """Creates a private, encrypted bucket with expiry rules. The tags come last, to show that it is complete."""
         client, region = self.client, self.client.meta.region_name
         place = {} if region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": region}}
         blocks = ("BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets")
@@ -130,9 +130,10 @@ class Bucket:
         self._set_rules_and_tags(_EXPIRY_RULES, tags)
 
     def ensure_abort_rule(self, tags: dict[str, str]) -> None:
-        """Adds the rule to a bucket of ours with these tags, if an earlier release made it.
+        """Adds the rule that aborts unfinished uploads to a bucket that an earlier release created.
 
-        S3 only replaces all rules at once. So it raises if they may not be read, since the owner may have changed them.
+        S3 can only replace all rules at once, and the owner may have changed them. So this raises if they cannot be
+        read.
         """
         if _ABORT_RULE_TAG.items() <= tags.items():
             return
@@ -151,7 +152,7 @@ class Bucket:
         self._set(self.client.put_bucket_tagging, Tagging={"TagSet": tagging})
 
     def _set(self, call: Any, **arguments: object) -> None:
-        """Retries while the bucket is new, or another client is changing it."""
+        """Makes a call on the bucket, retrying while the bucket is new or another client is changing it."""
         retrying(has_code("OperationAborted", "NoSuchBucket"), 15)(call, Bucket=self.name, **arguments)
 
     def _listed(self, query: str, prefix: str, call: str = "list_objects_v2", **more: str) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""EC2: a cluster's instances, and what they are launched with."""
+"""A wrapper for EC2: a cluster's instances, and their image, network and security group."""
 
 import re
 import secrets
@@ -16,7 +16,7 @@ CLUSTER_TAG, ROLE_TAG, EPOCH_TAG = "pdffleet:cluster", "pdffleet:role", "pdfflee
 BUCKET_TAG = "pdffleet:bucket"
 DISK_GB = 16
 IMAGES = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-"
-_TAG_LAG_SECONDS = 15  # for which a policy may not see the tags of an instance that EC2 lists
+_TAG_LAG_SECONDS = 15  # for this long, an IAM policy may not see the tags of an instance that EC2 already lists
 
 
 class Instance(NamedTuple):
@@ -27,7 +27,7 @@ class Instance(NamedTuple):
     type: str
     launched_at: float
     cluster: str
-    bucket: str | None  # None where an earlier release launched it
+    bucket: str | None  # None if an earlier release launched the instance
 
     @property
     def alive(self) -> bool:
@@ -35,12 +35,12 @@ class Instance(NamedTuple):
 
     @property
     def billing(self) -> bool:
-        """A stopped instance still pays for its disk."""
+        """Whether the instance is still billed. A stopped instance is, for its disk."""
         return self.state not in ("shutting-down", "terminated")
 
 
 def profile_is_new(error: BaseException) -> bool:
-    """EC2 does not know a new instance profile for up to two minutes."""
+    """Returns whether EC2 does not know the instance profile, as happens for two minutes after it is created."""
     return code_of(error) == "InvalidParameterValue" and "instanceprofile" in str(error).lower().replace(" ", "")
 
 
@@ -50,7 +50,7 @@ class Compute:
         self._cluster = cluster
         self._bucket = bucket
         self._ours = {"Name": f"tag:{CLUSTER_TAG}", "Values": [cluster]}
-        self._refused_since: dict[str, float] = {}  # by listed instance
+        self._refused_since: dict[str, float] = {}  # when EC2 first refused to terminate each listed instance
 
     def instances(self, of_any_cluster: bool = False) -> list[Instance]:
         filters = [{"Name": f"tag:{ROLE_TAG}", "Values": ["manager", "worker"]}]
@@ -66,12 +66,12 @@ class Compute:
         return found
 
     def other_bucket(self, listed: Iterable[Instance]) -> str | None:
-        """That the cluster's running instances use, if it is not ours."""
+        """Returns the bucket that the cluster's running instances use, if it is not this client's bucket."""
         buckets = (each.bucket for each in listed if each.alive and each.cluster == self._cluster)
         return next((bucket for bucket in buckets if bucket not in (None, self._bucket)), None)
 
     def launch(self, fleet: Fleet, role: Role, epoch: int, user_data: str, count: int) -> list[str]:
-        """May launch fewer than `count`."""
+        """Launches up to `count` instances, and returns their ids."""
         tags = {
             CLUSTER_TAG: self._cluster,
             BUCKET_TAG: self._bucket,
@@ -88,10 +88,10 @@ class Compute:
         if fleet.spot and role == "worker":
             spot = {"SpotInstanceType": "one-time", "InstanceInterruptionBehavior": "terminate"}
             options["InstanceMarketOptions"] = {"MarketType": "spot", "SpotOptions": spot}
-        if re.match(r"t\d", fleet.instance_type):  # in standard mode, T2's default, a busy core falls to its baseline
+        if re.match(r"t\d", fleet.instance_type):  # in T2's default mode, a busy core is throttled
             options["CreditSpecification"] = {"CpuCredits": "unlimited"}
         reply = self._client.run_instances(
-            ClientToken=secrets.token_hex(16),  # boto3's retries repeat it, so a lost reply launches none twice
+            ClientToken=secrets.token_hex(16),  # boto3's retries repeat it, so a lost reply launches nothing twice
             ImageId=fleet.image,
             InstanceType=fleet.instance_type,
             MinCount=1,
@@ -121,7 +121,7 @@ class Compute:
         return list(refusals)
 
     def _try_to_terminate(self, ids: list[str]) -> dict[str, ClientError]:
-        """Returns the refusals by instance. One of them fails the whole call, which is then made again in halves."""
+        """Returns the error for each refused instance. One refusal fails the whole call, so it is retried in halves."""
         try:
             if ids:
                 self._client.terminate_instances(InstanceIds=ids)
@@ -139,7 +139,7 @@ class Compute:
         return ""
 
     def describe_type(self, name: str) -> tuple[int, str]:
-        """Its cores and its architecture."""
+        """Returns the instance type's number of cores and its architecture."""
         types = self._client.describe_instance_types(InstanceTypes=[name])["InstanceTypes"]
         if not types or types[0]["MemoryInfo"]["SizeInMiB"] < 1024:
             raise RunError(f"--instance-type {name} is unknown, or has under 1 GB of memory. Try t3.micro.")
@@ -159,7 +159,7 @@ class Compute:
         return str(networks[0]["VpcId"])
 
     def ensure_security_group(self, name: str, network: str) -> str:
-        """A new group lets nothing in, and we add no rule."""
+        """Returns the id of the cluster's security group, creating it if missing. It allows no inbound traffic."""
         filters = [self._ours, {"Name": "group-name", "Values": [name]}, {"Name": "vpc-id", "Values": [network]}]
         if groups := self._client.describe_security_groups(Filters=filters)["SecurityGroups"]:
             return str(groups[0]["GroupId"])

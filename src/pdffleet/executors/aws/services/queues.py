@@ -1,6 +1,7 @@
-"""SQS, in batches. A batch call can answer 200 and still have failed for some of its entries.
+"""A wrapper for SQS's batch calls. A batch call can answer 200 and still have failed for some of its entries.
 
-A message that is too large for SQS is stored among its job's objects, and only its key is sent.
+Messages are JSON, compressed, in base64. One that is too large for SQS is stored among its job's objects, and only its
+key is sent.
 """
 
 import base64
@@ -18,7 +19,7 @@ from pdffleet.executors.aws.services.bucket import Bucket
 from pdffleet.executors.aws.services.remedies import ignoring
 
 BATCH = 10
-_MOST_BYTES = 1_000_000  # of one message, and of all those in a batch call
+_MOST_BYTES = 1_000_000  # for one message, and for all messages of a batch call; SQS's limit is 1 MiB
 _LONGEST_POLL_SECONDS = 20
 _TRIES = 8
 _NO_QUEUE = ("QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue")
@@ -26,8 +27,8 @@ _NO_QUEUE = ("QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue")
 
 class Delivery(NamedTuple):
     receipt: str
-    times: int  # that it has been received, this one included
-    message: Any  # None where it cannot be read
+    times: int  # how often the message has been received, including this time
+    message: Any  # None if it cannot be decoded
 
 
 class Queue:
@@ -59,7 +60,7 @@ class Queue:
         ]
 
     def delete(self, receipts: Sequence[str]) -> None:
-        """One that fails comes again as a duplicate, which is harmless."""
+        """Deletes messages. Failures are ignored, since a message that comes again is a harmless duplicate."""
         self._in_batches(self._client.delete_message_batch, [{"ReceiptHandle": receipt} for receipt in receipts])
 
     def keep_hidden(self, receipts: Sequence[str], seconds: float) -> None:
@@ -67,7 +68,7 @@ class Queue:
         self._in_batches(self._client.change_message_visibility_batch, entries)
 
     def _pack(self, message: Any) -> str:
-        """Returns ASCII, since SQS refuses some characters. It is compressed, since every 64 KiB is billed."""
+        """Returns a message's body. It is compressed as each 64 KiB is billed, and ASCII as SQS refuses some bytes."""
         body = base64.b64encode(zlib.compress(msgspec.json.encode(message), 1))
         if len(body) <= _MOST_BYTES:
             return body.decode()
@@ -82,7 +83,7 @@ class Queue:
             return None
 
     def _in_batches(self, call: Any, entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Returns what failed for good."""
+        """Makes a batch call for the entries, with retries, and returns the failures that remain."""
         given_up = []
         for batch in _batches(entries):
             pending = {str(number): entry for number, entry in enumerate(batch)}
@@ -108,7 +109,7 @@ def create(client: Any, name: str, tags: dict[str, str]) -> str:
 
 
 def remove(client: Any, name: str, tags: dict[str, str]) -> bool:
-    """Only a queue that has our tags."""
+    """Deletes the queue if it has our tags, and returns whether it did."""
     url = find(client, name)
     if ours := bool(url and tags.items() <= client.list_queue_tags(QueueUrl=url).get("Tags", {}).items()):
         client.delete_queue(QueueUrl=url)

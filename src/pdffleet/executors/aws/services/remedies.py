@@ -1,4 +1,4 @@
-"""What AWS said, as a message with its remedy."""
+"""Classifies AWS errors, and turns them into messages that name a remedy."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -49,7 +49,7 @@ def ignoring(*codes: str) -> Iterator[None]:
 def retrying(
     is_temporary: Callable[[BaseException], bool], seconds: float, on_wait: Callable[[], None] = lambda: None
 ) -> Retrying:
-    """For what AWS takes a while to settle, which boto3 does not retry and has no waiter for."""
+    """Returns a retrier for AWS's eventual consistency, where boto3 neither retries nor has a waiter."""
     return Retrying(
         retry=retry_if_exception(is_temporary),
         stop=stop_after_delay(seconds),

@@ -1,4 +1,4 @@
-"""IAM: a role, its policy and its instance profile, which share one name."""
+"""A wrapper for IAM: a role and its instance profile, which share one name, and the role's policy."""
 
 import json
 from typing import Any
@@ -10,7 +10,7 @@ _POLICY = "pdffleet"
 
 
 def ensure(client: Any, name: str, trust: dict[str, Any], policy: dict[str, Any], tags: dict[str, str]) -> None:
-    """Safe when several clients do it at once."""
+    """Creates the role, its policy and its instance profile if missing. Several clients may call it at once."""
     tagging = [{"Key": key, "Value": value} for key, value in tags.items()]
     if _is_ours(client, name, tags) is False:
         raise RunError(f"An IAM role named {name} exists, and is not pdffleet's. Pass another --cluster.")
@@ -20,12 +20,12 @@ def ensure(client: Any, name: str, trust: dict[str, Any], policy: dict[str, Any]
         client.put_role_policy(RoleName=name, PolicyName=_POLICY, PolicyDocument=json.dumps(policy))
     with ignoring("EntityAlreadyExists"):
         client.create_instance_profile(InstanceProfileName=name, Tags=tagging)
-    with ignoring("LimitExceeded", "EntityAlreadyExists"):  # it holds the role already
+    with ignoring("LimitExceeded", "EntityAlreadyExists"):  # the profile already holds the role
         client.add_role_to_instance_profile(InstanceProfileName=name, RoleName=name)
 
 
 def has_further_policies(client: Any, name: str) -> bool:
-    """Such as one that a user has added, so that workers may read a bucket. False where IAM will not tell."""
+    """Returns whether a user has added a policy to the role, say to read a bucket. False if IAM refuses to tell."""
     with ignoring("NoSuchEntity", "AccessDenied"):
         inline = set(client.list_role_policies(RoleName=name)["PolicyNames"]) - {_POLICY}
         return bool(inline or client.list_attached_role_policies(RoleName=name)["AttachedPolicies"])
@@ -46,7 +46,7 @@ def remove(client: Any, name: str, tags: dict[str, str]) -> bool:
 
 
 def _is_ours(client: Any, name: str, tags: dict[str, str]) -> bool | None:
-    """None where there is no such role."""
+    """Returns whether the role has our tags, or None if there is no such role."""
     with ignoring("NoSuchEntity"):
         found = client.get_role(RoleName=name)["Role"].get("Tags", ())
         return tags.items() <= {tag["Key"]: tag["Value"] for tag in found}.items()

@@ -1,1 +1,1 @@
-"""What runs on a worker instance."""
+"""The part of the AWS engine that runs on a worker instance."""

@@ -1,4 +1,4 @@
-"""A worker's side of the tasks queue. A batch runs on one worker, and its message goes once all of it is reported."""
+"""A worker's side of the tasks queue. A batch's message is deleted only when all its tasks have been reported."""
 
 import secrets
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from pdffleet.executors.aws.worker.jobs import Jobs
 class Received(NamedTuple):
     receipt: str
     order: Batch | Retire | None = None  # None: the message is only to be deleted
-    is_lost: bool = False  # another worker began the batch, and has not seen it through
+    is_lost: bool = False  # another worker took the batch, and did not finish it
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class _Held:
 
 
 class Intake:
-    """`receive` runs beside the main loop, which calls all else."""
+    """Receives batches and holds their messages. `receive` runs in a thread, and the main loop calls the rest."""
 
     def __init__(self, cluster: Cluster, epoch: int) -> None:
         self.control = cluster.control()
@@ -36,13 +36,14 @@ class Intake:
         self._to_delete: list[str] = []
 
     @property
-    def jobs_in_hand(self) -> set[str]:
+    def held_jobs(self) -> set[str]:
         return {held.batch.job for held in self._held.values()}
 
     def job_of(self, ticket: int) -> str:
         return self._held[ticket].batch.job
 
     def is_wanted(self, now: float) -> bool:
+        """Returns whether this worker should go on: the manager's lease is live, and the cluster runs our code."""
         return self.control.code == self._code and self.control.is_alive(now)
 
     def is_at_work(self, job: str) -> bool:
@@ -54,22 +55,22 @@ class Intake:
             return None
         ((receipt, times, order),) = deliveries
         if order and order.term >= self.control.term and not self._is_current(order):
-            self.control = self._cluster.control()  # it may be our copy that is old
+            self.control = self._cluster.control()  # our copy may be out of date
         if self.control.code != self._code:
-            return None  # left for the workers that have that code
+            return None  # leave it for the workers that run the cluster's new code
         if not order or not self._is_current(order):
             return Received(receipt)
         if isinstance(order, Retire):
             return Received(receipt, order)
         if not jobs.load(order.job):
             return Received(receipt)
-        # SQS may deliver a message twice, and a site must not get twice its share of downloads for that.
+        # SQS may deliver a message twice. Running both would exceed the host's limit on downloads.
         if self._cluster.bucket.write_first(JobKeys(order.job).taken(order.tickets[0]), secrets.token_bytes(8)):
             return Received(receipt, order)
         return Received(receipt, order, is_lost=True) if times > 1 else Received(receipt)
 
     def hold(self, receipt: str, batch: Batch) -> bool:
-        """False where it is in hand already."""
+        """Starts holding the batch's message. Returns False if the batch is already held, and keeps the new receipt."""
         tickets = batch.tickets
         if held := next(filter(None, map(self._held.get, tickets)), None):
             held.receipt = receipt
@@ -82,7 +83,7 @@ class Intake:
             held.unreported -= 1
             if not held.unreported:
                 self.discard(held.receipt)
-        if not self._held:  # the cluster may stop now, and the next one would have to sort them out
+        if not self._held:  # the cluster may stop now, and would leave these messages to the next one
             self.delete_discarded()
 
     def discard(self, receipt: str) -> None:
@@ -90,8 +91,8 @@ class Intake:
         if len(self._to_delete) >= BATCH:
             self.delete_discarded()
 
-    def beat(self) -> None:
-        """Call three times within the visibility time-out, which is half a lease."""
+    def heartbeat(self) -> None:
+        """Keeps the held messages hidden and rereads control.json. Call it three times per visibility timeout."""
         self._cluster.tasks.keep_hidden(list({held.receipt for held in self._held.values()}), self._visibility)
         self.delete_discarded()
         self.control = self._cluster.control()
@@ -101,5 +102,5 @@ class Intake:
         self._to_delete = []
 
     def _is_current(self, order: Batch | Retire) -> bool:
-        """A new manager sends every unfinished task again, so its predecessor's are dropped."""
+        """Returns whether the order is from this term and still wanted. A new manager resends unfinished tasks."""
         return order.term == self.control.term and (isinstance(order, Retire) or self.is_at_work(order.job))

@@ -1,4 +1,4 @@
-"""What a worker needs of each job: its options, its storage, and the client's fonts and language files."""
+"""Loads what a worker needs for each job: its options, its storage, and the client's fonts and language files."""
 
 import shutil
 from collections.abc import Callable, Collection
@@ -24,7 +24,7 @@ class LoadedJob(NamedTuple):
     storage: JobStorage
 
     def run(self, pipeline: Pipeline, task: Task, on_downloaded: Callable[[Contact], object]) -> AttemptReport:
-        """An object that this role may not read stays undone, and the client copies it."""
+        """Runs a task. An s3:// source that the worker's role may not read stays undone, for the client to copy."""
         try:
             report = pipeline.run(task, self.job, on_downloaded)
         except CredentialsError:
@@ -44,7 +44,7 @@ class Jobs:
         self._refusal_seconds = refusal_seconds
 
     def load(self, name: str) -> bool:
-        """False where the job is gone."""
+        """Loads the job unless it is already loaded. Returns False if the job has been removed."""
         keys = JobKeys(name)
         if name not in self.loaded and (options := self._cluster.spec(keys)):
             (self._scratch / name).mkdir(exist_ok=True)
@@ -56,7 +56,7 @@ class Jobs:
             aws = replace(options.aws, region=self._cluster.site.region)
             reach = Reach.WITH_CREDENTIALS if options.fleet.workers_read_s3 else Reach.PUBLIC
             if bool(fonts) == bool(convert.font_dir) and bool(languages) == convert.needs_tesseract:
-                # Claims over the whole fleet would cost a request for every PDF.
+                # Duplicates are detected per worker, since claims across the fleet would cost a request per PDF.
                 claims = None if options.job.converts_duplicates else Claims()
                 job = Job(options.fetch, convert, aws, storage, storage, reach, claims)
                 self.loaded[name] = LoadedJob(job, storage)

@@ -1,4 +1,4 @@
-"""A worker's loop. It carries messages and calls; the workload and the outbox decide."""
+"""A worker's main loop. It does the I/O, and leaves decisions to `Workload` and `Outbox`."""
 
 import functools
 import logging
@@ -11,7 +11,7 @@ from typing import Any
 from pdffleet.executors.aws import protocol
 from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.instance import ThisInstance
-from pdffleet.executors.aws.protocol import Batch, JobFailed, News, Retire
+from pdffleet.executors.aws.protocol import Batch, JobFailed, Retire, TaskEvents
 from pdffleet.executors.aws.services.remedies import AwsError, explain
 from pdffleet.executors.aws.worker.intake import Intake, Received
 from pdffleet.executors.aws.worker.jobs import Jobs
@@ -27,8 +27,8 @@ from pdffleet.scheduling.scheduler import Event
 log = logging.getLogger("pdffleet")
 
 _LONGEST_SLEEP = 0.25
-_BEATS_A_LEASE = 6
-_CALLS_AT_ONCE = 3  # to receive, to store and to send
+_HEARTBEATS_PER_LEASE = 6
+_CALLS_AT_ONCE = 3  # one thread each to receive, to store and to send
 
 
 class Worker:
@@ -38,52 +38,52 @@ class Worker:
         self._intake = Intake(cluster, instance.epoch)
         self._term, self._lease = self._intake.control.term, self._intake.control.lease
         cores = usable_cores()
-        in_hand = protocol.tasks_in_hand(cores)
-        downloads = downloads_allowed(min(in_hand, cores * protocol.DOWNLOADS_A_CORE), cores)
+        most_tasks = protocol.max_tasks_per_worker(cores)
+        downloads = downloads_allowed(min(most_tasks, cores * protocol.DOWNLOADS_PER_CORE), cores)
         self._pipeline = Pipeline(instance.scratch, Sandbox(cores), Network(downloads))
         self._jobs = Jobs(cluster, instance.scratch, self._lease / 2)
-        self._outbox = Outbox(self._lease / protocol.HEARTBEATS_A_LEASE)
-        self._workload = Workload(cores, in_hand, downloads, self._outbox)
-        self._threads = ThreadPoolExecutor(in_hand + _CALLS_AT_ONCE)
+        self._outbox = Outbox(self._lease / protocol.HEARTBEATS_PER_LEASE)
+        self._workload = Workload(cores, most_tasks, downloads, self._outbox)
+        self._threads = ThreadPoolExecutor(most_tasks + _CALLS_AT_ONCE)
         self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
 
-        self._exclusive: Batch | None = None  # waits for the worker to be empty
+        self._exclusive: Batch | None = None  # a batch that waits until the worker is empty
         self._runs_exclusive = False
         self._receiving = self._storing = self._sending = self._retiring = False
 
     def serve(self) -> None:
         log.info("Working.")
-        beat_at = time.monotonic() + self._lease / _BEATS_A_LEASE
-        while not self._retiring or self._intake.jobs_in_hand:
-            if (now := time.monotonic()) >= beat_at:
-                beat_at = now + self._lease / _BEATS_A_LEASE
-                self._beat()
-            if not self._intake.is_wanted(time.time()) and not self._beat():
+        heartbeat_at = time.monotonic() + self._lease / _HEARTBEATS_PER_LEASE
+        while not self._retiring or self._intake.held_jobs:
+            if (now := time.monotonic()) >= heartbeat_at:
+                heartbeat_at = now + self._lease / _HEARTBEATS_PER_LEASE
+                self._heartbeat()
+            if not self._intake.is_wanted(time.time()) and not self._heartbeat():
                 log.info("The cluster has stopped, or its manager is gone.")
                 return
             self._take_work(now)
             for start in self._workload.starts(now):
                 self._start(start)
-            wake_at = min(self._pass_news_on(now), self._workload.next_start(now), now + _LONGEST_SLEEP)
+            wake_at = min(self._send_due_events(now), self._workload.next_start(now), now + _LONGEST_SLEEP)
             for callback in arrived(self._callbacks, max(0, wake_at - time.monotonic())):
                 callback()
         self._intake.delete_discarded()
         log.info("Retired.")
 
-    def _beat(self) -> bool:
-        """Returns whether this worker is still wanted."""
-        self._intake.beat()
+    def _heartbeat(self) -> bool:
+        """Renews the held messages and the shutdown timer, and returns whether this worker is still wanted."""
+        self._intake.heartbeat()
         self._follow_control()
         self._instance.still_healthy()
         return self._intake.is_wanted(time.time())
 
     def _follow_control(self) -> None:
-        """A new manager knows nothing of its predecessor's slot grants, and grants the same slots again."""
+        """Hands back the unstarted tasks of ended jobs, or of all jobs if a new manager may grant their slots again."""
         is_new, self._term = self._term != self._intake.control.term, self._intake.control.term
         self._workload.hand_back(lambda job: is_new or not self._intake.is_at_work(job), time.monotonic())
 
     def _in_background(self, work: Callable[[], Any], then: Callable[[Future[Any]], None]) -> None:
-        """`then` runs on the main loop."""
+        """Runs `work` in a thread, and afterwards calls `then` on the main loop."""
         self._threads.submit(work).add_done_callback(lambda done: self._callbacks.put(lambda: then(done)))
 
     def _take_work(self, now: float) -> None:
@@ -102,7 +102,7 @@ class Worker:
         self._follow_control()
         if received := receiving.result():
             self._take(*received)
-        self._jobs.keep_only(self._intake.control.jobs.keys() | self._intake.jobs_in_hand)
+        self._jobs.keep_only(self._intake.control.jobs.keys() | self._intake.held_jobs)
 
     def _take(self, receipt: str, order: Batch | Retire | None, is_lost: bool) -> None:
         if not isinstance(order, Batch):
@@ -112,8 +112,8 @@ class Worker:
             pass
         elif is_lost:
             for ticket in order.tickets:
-                self._outbox.tell(ticket, WorkerLost())
-            self._outbox.hurry(0)
+                self._outbox.add_event(ticket, WorkerLost())
+            self._outbox.send_by(0)
         elif order.is_exclusive:
             self._exclusive = order
         else:
@@ -137,26 +137,26 @@ class Worker:
             report = HandedBack()
         self._workload.finished(start.ticket, report, time.monotonic())
 
-    def _pass_news_on(self, now: float) -> float:
-        """Returns when there is next something to pass on."""
+    def _send_due_events(self, now: float) -> float:
+        """Starts storing the outputs and sending the events that are due. Returns when the next ones are due."""
         outbox = self._outbox
         if not self._storing and now >= outbox.reports_due_at:
             self._storing, finished = True, outbox.take_finished()
             self._in_background(lambda: self._store(finished), functools.partial(self._stored, finished))
-        if not self._sending and now >= outbox.news_due_at and (events := outbox.take_news()):
-            self._sending, send = True, functools.partial(self._cluster.results.send, self._news_by_job(events))
+        if not self._sending and now >= outbox.events_due_at and (events := outbox.take_events()):
+            self._sending, send = True, functools.partial(self._cluster.results.send, self._events_by_job(events))
             self._in_background(send, functools.partial(self._sent, events))
         never = now + _LONGEST_SLEEP
-        return min(never if self._storing else outbox.reports_due_at, never if self._sending else outbox.news_due_at)
+        return min(never if self._storing else outbox.reports_due_at, never if self._sending else outbox.events_due_at)
 
-    def _news_by_job(self, events: list[Event]) -> list[News]:
+    def _events_by_job(self, events: list[Event]) -> list[TaskEvents]:
         by_job: dict[str, list[Event]] = {}
-        for ticket, news in events:
-            by_job.setdefault(self._intake.job_of(ticket), []).append((ticket, news))
-        return [News(self._term, job, its_events) for job, its_events in by_job.items()]
+        for ticket, update in events:
+            by_job.setdefault(self._intake.job_of(ticket), []).append((ticket, update))
+        return [TaskEvents(self._term, job, its_events) for job, its_events in by_job.items()]
 
     def _store(self, finished: list[Finished]) -> dict[str, Exception]:
-        """Returns the errors, by job."""
+        """Uploads the finished tasks' outputs in one bundle per job, and returns the errors by job."""
         errors: dict[str, Exception] = {}
         for job in {each.job for each in finished}:
             results = [result for each in finished if each.job == job for result in each.report.results]
@@ -171,16 +171,16 @@ class Worker:
         for job, error in errors.items():
             self._give_up(job, error)
         for job, ticket, report in finished:
-            self._outbox.tell(ticket, HandedBack() if job in errors else report)
-        self._outbox.hurry(0)
+            self._outbox.add_event(ticket, HandedBack() if job in errors else report)
+        self._outbox.send_by(0)
 
     def _sent(self, events: list[Event], sending: Future[None]) -> None:
         self._sending = False
         sending.result()
-        self._intake.reported(ticket for ticket, news in events if not isinstance(news, Contact))
+        self._intake.reported(ticket for ticket, update in events if not isinstance(update, Contact))
 
     def _give_up(self, job: str, error: Exception) -> None:
-        """The PDF is not to blame, and downloading it again would not help."""
+        """Tells the manager to end a job whose outputs cannot be stored. Its lines stay waiting, and do not fail."""
         problem = f"A worker could not store its work in the cluster's bucket. {explain(error)}"
         log.info(problem)
         self._cluster.results.send([JobFailed(self._term, job, problem)])

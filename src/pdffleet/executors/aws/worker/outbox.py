@@ -1,6 +1,6 @@
-"""Gathers a worker's news, and says when it is worth a request. No I/O.
+"""Gathers a worker's events, and decides when they are worth a request. It does no I/O.
 
-News of a host's slots is small, and may be urgent. A report has to wait until its outputs are stored.
+An event that frees a host's slot is small, and may be urgent. A report must wait until its outputs are stored.
 """
 
 import math
@@ -21,23 +21,23 @@ class Finished(NamedTuple):
 
 class Outbox:
     def __init__(self, longest_wait: float) -> None:
-        self.news_due_at = math.inf
+        self.events_due_at = math.inf
         self.reports_due_at = math.inf
         self._longest_wait = longest_wait
-        self._news: dict[int, TaskNews] = {}
+        self._events: dict[int, TaskNews] = {}
         self._finished: list[Finished] = []
         self._bytes = 0
         self._reports = 0
 
     def __bool__(self) -> bool:
-        return bool(self._news or self._finished)
+        return bool(self._events or self._finished)
 
-    def tell(self, ticket: int, news: TaskNews) -> None:
-        """It goes with whatever is sent next."""
-        self._news[ticket] = news
+    def add_event(self, ticket: int, update: TaskNews) -> None:
+        """Queues an event, which goes with the next message that is sent."""
+        self._events[ticket] = update
 
-    def hurry(self, moment: float) -> None:
-        self.news_due_at = min(self.news_due_at, moment)
+    def send_by(self, moment: float) -> None:
+        self.events_due_at = min(self.events_due_at, moment)
 
     def flush(self) -> None:
         self.reports_due_at = 0
@@ -47,17 +47,17 @@ class Outbox:
             self._finished.append(Finished(job, ticket, report))
             self._bytes += sum(sizes)
         else:
-            self.tell(ticket, report)
+            self.add_event(ticket, report)
         self._reports += 1
         is_full = self._reports >= LARGEST_BATCH or self._bytes >= _BYTES_WORTH_STORING
         self.reports_due_at = min(self.reports_due_at, now if is_full else now + self._longest_wait)
 
-    def take_news(self) -> list[Event]:
-        news, self._news, self.news_due_at = self._news, {}, math.inf
-        return list(news.items())
+    def take_events(self) -> list[Event]:
+        events, self._events, self.events_due_at = self._events, {}, math.inf
+        return list(events.items())
 
     def take_finished(self) -> list[Finished]:
-        """Once their outputs are stored, each is to be told."""
+        """Returns the finished tasks whose outputs must be stored. After that, pass each to `add_event`."""
         finished, self._finished = self._finished, []
         self._bytes, self._reports, self.reports_due_at = 0, 0, math.inf
         return finished

@@ -1,4 +1,4 @@
-"""A job's sink and intermediate store, on a worker. Small outputs wait on the disk, and go to S3 many in one object."""
+"""A job's sink and intermediate store on a worker. Small outputs wait on disk, and go to S3 together as a bundle."""
 
 import os
 import secrets
@@ -22,7 +22,7 @@ _LARGEST_BUNDLED = 8_000_000  # bytes
 
 class JobStorage:
     def __init__(self, bucket: Bucket, keys: JobKeys, options: Options, folder: Path, refusal_seconds: float) -> None:
-        """A refusal is tried again for `refusal_seconds`, and an outage for --patience."""
+        # A request that S3 refuses is retried for `refusal_seconds`, and one that meets an outage for --patience.
         self._ends_as_objects = options.output.are_objects
         self._bucket = bucket
         self._keys = keys
@@ -49,7 +49,7 @@ class JobStorage:
         return f"{waiting}#{name}"
 
     def commit(self) -> None:
-        """The worker calls `bundle` before it passes an outcome on."""
+        """Does nothing, since the worker calls `bundle` before it reports an outcome."""
 
     def put(self, path: str, name: str) -> None:
         self._patiently(self._intermediates.put, path, name)
@@ -58,7 +58,7 @@ class JobStorage:
         return self._patiently(self._intermediates.get, name, spare_path)
 
     def bundle(self, results: Collection[Result], upload: bool = True) -> None:
-        """Stores their waiting outputs, which are then named BUNDLE#NAME."""
+        """Uploads the results' waiting outputs end to end in one object, and renames each to BUNDLE#NAME."""
         name = secrets.token_hex(8)
         key, path = self._keys.bundles + name, self._folder / f"{name}.bundle"
 

@@ -17,7 +17,7 @@ from pdffleet.executors.ray.connection import connected
 from pdffleet.executors.ray.detached.executor import SECONDS_TO_END, Answer
 from pdffleet.executors.ray.executor import RayExecutor
 
-_POLL_SECONDS = 0.02  # new calls wait for the end of a poll
+_POLL_SECONDS = 0.02  # short, because new calls wait for the end of a poll
 
 
 class _Notices(Listener):
@@ -36,8 +36,8 @@ def main() -> None:
     children.leave_sigterm_to_parent()
     incoming, outgoing = children.pipes_to_parent()
     options, scratch = pickle.load(incoming)
-    turns: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(incoming, turns.put), daemon=True).start()
+    call_batches: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, call_batches.put), daemon=True).start()
     notices = _Notices()
     try:
         with (
@@ -45,8 +45,8 @@ def main() -> None:
             contextlib.closing(RayExecutor(scratch, notices, spare_converters=1)) as executor,
         ):
             answer(None)
-            for calls in iter(turns.get, None):
-                answer(_take_turn(executor, calls, notices))
+            for calls in iter(call_batches.get, None):
+                answer(_run_calls(executor, calls, notices))
     except Exception as error:
         answer(error if isinstance(error, PdffleetError) else RunError(traceback.format_exc()))
 
@@ -61,7 +61,7 @@ def _listen(incoming: BinaryIO, pass_on: Callable[[object], None]) -> None:
         os._exit(1)
 
 
-def _take_turn(executor: RayExecutor, calls: list[tuple[Any, ...]], notices: _Notices) -> Answer:
+def _run_calls(executor: RayExecutor, calls: list[tuple[Any, ...]], notices: _Notices) -> Answer:
     events, errors, notices.texts = [], [], []
     for verb, *arguments in calls:
         getattr(executor, verb)(*arguments)

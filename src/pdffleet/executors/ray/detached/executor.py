@@ -1,6 +1,6 @@
-"""Runs the Ray executor in a child process, since Ray ends a driver's whole process when its head or its node is gone.
+"""Runs the Ray executor in a child process, since Ray kills a driver's process when its head or node is gone.
 
-The two take turns: the parent sends the calls that have gathered, and the child makes them, polls once, and answers.
+The two processes alternate: the parent sends the queued calls, and the child makes them, polls once, and answers.
 """
 
 import contextlib
@@ -31,7 +31,7 @@ class Answer(NamedTuple):
 
 class DetachedExecutor:
     def __init__(self, options: Options, scratch: Path, listener: Listener) -> None:
-        """Returns once the child has joined the cluster."""
+        """Starts the child, and waits until it has joined the cluster."""
         self._listener = listener
         self._load = Load()
         self._calls: list[tuple[Any, ...]] = []
@@ -67,7 +67,7 @@ class DetachedExecutor:
         self._calls.append(("submit", order))
 
     def poll(self, seconds: float) -> list[Event]:
-        if self._errors:  # only now, so that what finished before it has been passed on
+        if self._errors:  # raised one poll late, so that the events before the error are passed on first
             raise self._errors.pop(0)
         if self._is_our_turn:
             self._write(self._calls)
@@ -104,7 +104,7 @@ class DetachedExecutor:
     def _write(self, message: object) -> None:
         assert self._process.stdin
         self._has_answered.clear()
-        with contextlib.suppress(OSError):  # a dead child shows as the end of its output
+        with contextlib.suppress(OSError):  # a dead child is noticed when its output ends
             self._process.stdin.write(pickle.dumps(message))
             self._process.stdin.flush()
 

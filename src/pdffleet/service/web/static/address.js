@@ -1,4 +1,4 @@
-// A token leaves the address bar, and the address of a job outlasts signing in.
+// Removes a token from the address bar, and keeps a job's address through the sign-in.
 "use strict";
 
 history.replaceState(null, "", `./${location.hash}`);

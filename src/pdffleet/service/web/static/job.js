@@ -1,9 +1,9 @@
-// One job: how it stands, what can be done with it, and its summary in a frame.
+// The view of one job: its status, its buttons, and its summary in a frame.
 
-const LARGEST_HELD = 1e9; // bytes of a job, above which its zip goes straight to the browser's downloads
+const LARGEST_HELD = 1e9; // bytes; a larger job's zip is not held in memory, but left to the browser's downloads
 const STATES = { running: "Running", stopped: "Stopped", finished: "Finished" };
 const panel = byId("known");
-let shown; // the job that was last in the panel. Unless it is running, it has its whole status
+let shown; // the job that was last in the panel. Unless it is running, this is its full status
 
 function countsOf({ lines, created_at, size }) {
   const when = new Date(created_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
@@ -41,13 +41,13 @@ function showJob(job) {
   if (focused.closest("[hidden]")) byId("name").focus();
 }
 
-// A job has no summary in its first moment. One that has ended looks for news only when it gets the focus.
+// A job has no summary in its first moment. A finished job's summary reloads its data only when it gets the focus.
 async function showSummary({ id }) {
   const place = byId("summary"), src = `v1/jobs/${id}/files/summary.html`;
   if (place.querySelector("iframe")) return place.firstChild.contentDocument?.defaultView.dispatchEvent(new Event("focus"));
   const isThere = await send("GET", src).catch(() => false);
   if (id !== shown.id || place.querySelector("iframe")) return;
-  const onload = ({ target }) => target.contentDocument?.querySelector("#viewer") || target.remove(); // an error came instead
+  const onload = ({ target }) => target.contentDocument?.querySelector("#viewer") || target.remove(); // the frame holds an error page
   place.replaceChildren(isThere ? make("iframe", { src, title: "Summary", className: "summary", onload }) : make("p", { className: "quiet" }, "There is no summary yet."));
 }
 
@@ -56,7 +56,7 @@ async function steer(action, options = []) {
   await refresh({ isChanged: true });
 }
 
-// Whichever button runs the job again, the options that were typed go along.
+// Whichever button runs the job again, the options in the form are sent too.
 async function runAgain(action, options = []) {
   await steer(action, [...options, ...[...new FormData(byId("changes"))].filter(([, value]) => value)]);
   byId("changes").reset();

@@ -1,7 +1,7 @@
-// The form for a new job. It is checked first, and any change asks for a new check.
+// The form for a new job. The input is checked before the job starts, and again after any change.
 
 const HEAD_BYTES = 4096; // of a PDF, which is all that the check reads
-const LARGEST_CHECKED = 20e6; // bytes of archives, above which a second upload is not worth the wait
+const LARGEST_CHECKED = 20e6; // bytes; larger archives skip the check, to avoid uploading them twice
 const NAMES_SHOWN = 3;
 const form = byId("new");
 const isPdf = (file) => /\.pdf$/i.test(file.name);
@@ -23,13 +23,13 @@ function setFiles(chosen) {
   edited();
 }
 
-// PDFs and archives add up, while a list stands alone.
+// PDFs and archives are added to those already chosen, while a list replaces them.
 function addFiles(added) {
   const all = added.some(isList) ? added : [...files.filter((file) => !isList(file)), ...added];
   setFiles([...new Map(all.map((file) => [`${file.name} ${file.size} ${file.lastModified}`, file])).values()]);
 }
 
-// Returns the form as the service takes it, with `partOf` each file. It throws what the person has to mend first.
+// Returns the form's data, with the part of each file that `partOf` selects. Throws if the form is incomplete.
 async function formWith(partOf) {
   const data = new FormData(form), links = data.get("links").trim(), limit = Number(byId("max-upload").dataset.size);
   if (!links && !files.length) throw new Error("Paste some links, or choose files.");
@@ -83,7 +83,7 @@ async function check(onProgress) {
 
 async function start(onProgress) {
   const data = await formWith((file) => file);
-  byId("given").disabled = true; // what was typed during the upload would be lost
+  byId("given").disabled = true; // or edits made during the upload would be lost
   const { id } = await ask("POST", "v1/jobs", data, onProgress).finally(() => (byId("given").disabled = false));
   form.reset();
   setFiles([]);

@@ -1,4 +1,4 @@
-// Shows what the address asks for, which is the list of jobs or one job, and keeps it up to date.
+// Shows the list of jobs or one job, depending on the address, and keeps it up to date.
 
 const BUSY_POLL_MS = 1000, IDLE_POLL_MS = 10_000;
 const wantedId = () => new URLSearchParams(location.hash.slice(1)).get("job");
@@ -25,7 +25,7 @@ const listItem = ({ id, name }) => make(
   make("p", {}, make("b"), make("span", { className: "quiet" })), make("div", { className: "bar" }, make("span"), make("span")),
 );
 
-// A whole status takes the server a while, so it is asked for only when a job that does not run has changed.
+// A full status is slow to compute, so it is requested only when a stopped or finished job has changed.
 async function withStatus(entry, isChanged) {
   if (!entry || entry.state === "running") return entry;
   return isChanged || JSON.stringify(entry) !== entryShown ? ask("GET", `v1/jobs/${entry.id}`) : shown;

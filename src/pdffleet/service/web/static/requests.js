@@ -21,7 +21,7 @@ function write(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-// Returns the finished request, whose response is a blob. Unlike fetch, XMLHttpRequest tells an upload's progress.
+// Returns the finished request, whose response is a blob. Unlike fetch, XMLHttpRequest reports an upload's progress.
 async function send(method, path, body, onProgress) {
   const request = new XMLHttpRequest();
   request.open(method, path);
@@ -48,7 +48,7 @@ function showError(node, error) {
 
 const isBusy = (part) => part.querySelector(".working").hasChildNodes();
 
-// Does one thing at a time in a part of the page. `work` is given a listener for its request's progress.
+// Runs one action at a time in a part of the page, and shows its progress or its error. `work` is given a listener for its request's progress.
 async function attempt(part, doing, work) {
   if (isBusy(part)) return;
   const working = part.querySelector(".working"), problem = part.querySelector(".problem"), bar = make("progress", { ariaLabel: doing });

@@ -1,7 +1,8 @@
-"""Decides which task an actor's death is held against.
+"""Decides which task is to blame for an actor's death.
 
-A task's first loss counts for nothing, but from then on it is watched: it flags that it has reached the converter.
-A task that may have caused a later death is isolated, and only a death in isolation is held against it.
+A task's first loss is not counted, but from then on it is watched: it sets a flag when it reaches the converter. A task
+that may have caused a later death is isolated, and only a death in isolation counts against it. So a PDF that kills its
+actor causes six deaths before it fails, and a download that does so causes seven.
 """
 
 from collections.abc import Hashable
@@ -9,16 +10,16 @@ from dataclasses import dataclass
 
 from pdffleet.scheduling.scheduler import Order
 
-_CRASHES_BEFORE_ISOLATION = 2  # for a task that was not converting, since isolated downloads run one after another
+_CRASHES_BEFORE_ISOLATION = 2  # for a task that was not converting; isolation is slow for downloads
 
 
 @dataclass
 class _History:
-    crashes: int = 0  # deaths of its actor on a node that lived on
+    crashes: int = 0  # deaths of the task's actor on a node that survived
     isolated: bool = False
 
 
-class Blame:
+class CrashTracker:
     def __init__(self) -> None:
         self._histories: dict[Hashable, _History] = {}
 
@@ -35,8 +36,8 @@ class Blame:
         self._histories.pop(_key(order), None)
 
     def judge(self, order: Order, *, was_converting: bool, node_died: bool) -> bool:
-        """For a watched task that was lost again. Returns whether the death is held against it."""
-        if node_died and not was_converting:  # a download can crash its process, but it does not take a machine down
+        """Records that a watched task was lost again, and returns whether the death counts against it."""
+        if node_died and not was_converting:  # a download can crash its process, but not its machine
             return False
         history = self._histories[_key(order)]
         if history.isolated:
@@ -47,5 +48,5 @@ class Blame:
 
 
 def _key(order: Order) -> Hashable:
-    """Not the ticket, which is new whenever the scheduler sends the task again."""
+    """Returns a stable key for the task. The ticket would not do, since it changes whenever the task is resent."""
     return order.job, order.task.id, order.task.stage and repr(order.task.stage)

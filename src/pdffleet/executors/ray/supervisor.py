@@ -1,6 +1,6 @@
-"""The process that owns a private Ray. When its input closes, it kills all of Ray's processes and removes their files.
+"""The process that supervises a private Ray. When its input closes, it kills Ray's processes and removes their files.
 
-The input closes however the command ends. Ray's own clean-up leaves its agents and its busy workers running.
+The input closes however the command ends. Ray's own clean-up would leave its agents and busy workers running.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pdffleet import children, filesystem
 
-_LONGEST_PARENT = 30  # bytes. Ray adds up to 77 to make the path of a socket, which may have 107
+_LONGEST_PARENT = 30  # bytes; Ray adds up to 77 to make a socket's path, which is limited to 107
 _REMOVALS = 20
 
 
@@ -53,7 +53,7 @@ def _session_parent() -> str:
 
 
 def _remove(*folders: str) -> None:
-    """Tries for a moment, since a process that is dying may still add a file."""
+    """Removes folders, with retries, since a dying process may still add a file."""
     for _ in range(_REMOVALS):
         for folder in folders:
             filesystem.discard_folder(folder)
