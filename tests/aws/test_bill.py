@@ -146,5 +146,5 @@ def test_a_cluster_is_found_by_the_printed_command_and_without_its_bucket(cloud,
     for key in ("x/spec.json", "y/summary.json"):  # as another version, or a person, may leave them
         cloud.s3.put_object(Bucket=cloud.cluster, Key=f"pdffleet/{cloud.cluster}/jobs/{key}", Body=b"[1")
     shown = cli("aws", "down", *named).stdout
-    assert re.search("This destroys.*ended early.*job x: waiting.*job y: ended.*Confirmed", shown, re.DOTALL)
+    assert re.search("This destroys.*ended early.*job x: queued.*job y: ended.*Confirmed", shown, re.DOTALL)
     assert not cloud.running() and not cloud.keys(bucket=cloud.cluster)
