@@ -14,12 +14,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness.measure import MOST_GROWTH
 from pdffleet.convert.pdfium import fonts
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.documents.crowds import CROWDS, to_markdown
-
-MOST_GROWTH = 12
 
 
 def cpu_seconds(path):

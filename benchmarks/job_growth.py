@@ -11,13 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness.measure import PDFFLEET, in_turn, median
+from harness.measure import MOST_GROWTH, PDFFLEET, in_turn, median
 from harness.server import serving
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.documents import pdfs
-
-MOST_GROWTH = 12
 
 
 @contextlib.contextmanager

@@ -53,15 +53,8 @@ def service():
 
 def wrapper():
     """PDFium cannot be called from several threads, so the wrapper gets a process for each core."""
-    gunicorn = [
-        sys.executable,
-        "-m",
-        "gunicorn",
-        "--pythonpath",
-        str(Path(__file__).with_name("harness")),
-        "--log-level",
-        "error",
-    ]
+    harness = str(Path(__file__).with_name("harness"))
+    gunicorn = [sys.executable, "-m", "gunicorn", "--pythonpath", harness, "--log-level", "error"]
     gunicorn += ["--no-control-socket", "--workers", str(usable_cores())]
     return listening(lambda address: [*gunicorn, "--bind", address, "flask_wrapper:app"])
 

@@ -16,6 +16,7 @@ import psutil
 PDFFLEET = [sys.executable, "-m", "pdffleet"]
 FIRST_PAGE = ("--pages", "1")  # every benchmark names its pages, so that it measures the same work in any release
 MIX = ("ToImage", "ToText", "ToImage", "ToHTML")
+MOST_GROWTH = 12  # the most that ten times the size may cost
 
 
 class Run(NamedTuple):
