@@ -107,9 +107,9 @@ def test_a_scanner_that_opens_every_file_costs_nothing(site, reader, pack):
 
 
 def test_a_scanner_costs_convert_pdf_nothing(site, reader):
-    from pdffleet.api.warm import WARM
+    from pdffleet.api.resources import RESOURCES
 
-    with contextlib.closing(WARM):
+    with contextlib.closing(RESOURCES):
         assert pdffleet.convert_pdf(f"{site.url}/pdf/a", "ToText").text == "Document a\n"
     assert reader.met
 

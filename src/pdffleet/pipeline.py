@@ -29,7 +29,7 @@ from pdffleet.fetch.disk import Disk, Reservation
 from pdffleet.fetch.http.network import Network
 from pdffleet.fetch.sources import kinds, permission, web
 from pdffleet.fetch.sources.local_file import StagedCopy
-from pdffleet.fetch.sources.source import FileChanged, MustWait, NotModified, Reach, Source, Workplace, access_to
+from pdffleet.fetch.sources.source import FetchContext, FileChanged, MustWait, NotModified, Reach, Source, access_to
 from pdffleet.meter import Meter
 from pdffleet.model.conversion import BLOCK_SIZE, PAGE_MODELS, Converted, Missing, PdfFile, Reply, Request, TooLong
 from pdffleet.model.formats import FORMATS, ORIGINAL, Operation
@@ -93,9 +93,9 @@ class Pipeline:
             not FORMATS[name].is_pdf and job.convert.pages_wanted(name) <= FEW_PAGES for name in task.operations
         )
         aws = access_to(task, job.aws)
-        place = Workplace(job.fetch, aws, self.network, job.intermediates, disk, prefix, ranges_may_suffice)
+        place = FetchContext(job.fetch, aws, self.network, job.intermediates, disk, prefix, ranges_may_suffice)
         if not task.operations:
-            contact = web.ask_if_up(task, place)
+            contact = web.probe_host(task, place)
             return AttemptReport(Outcome(task.id, [], retryable=contact.sign != "answered"), contact)
         attempt = _Attempt(self, task, job, place)
         try:
@@ -118,7 +118,7 @@ class Pipeline:
 
 
 class _Attempt:
-    def __init__(self, pipeline: Pipeline, task: Task, job: Job, place: Workplace) -> None:
+    def __init__(self, pipeline: Pipeline, task: Task, job: Job, place: FetchContext) -> None:
         self.meter = Meter(task, pipeline.converter_slots, job.tenant)
         self._pipeline = pipeline
         self._task = task

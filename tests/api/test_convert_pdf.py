@@ -16,7 +16,7 @@ import pytest
 
 import pdffleet
 from pdffleet import ConversionError, UsageError, convert_pdf
-from pdffleet.api.warm import WARM
+from pdffleet.api.resources import RESOURCES
 from pdffleet.model.formats import FORMATS
 from support.documents import pdfs
 from support.running import is_gone, until
@@ -29,7 +29,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signal
 @pytest.fixture(scope="module", autouse=True)
 def no_converter_for_other_tests():
     yield
-    WARM.close()
+    RESOURCES.close()
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ import pytest
 import pdffleet
 from pdffleet.errors import UsageError
 from pdffleet.fetch.http.network import Network
-from pdffleet.fetch.sources.source import Workplace
-from pdffleet.fetch.sources.web import ask_if_up
+from pdffleet.fetch.sources.source import FetchContext
+from pdffleet.fetch.sources.web import probe_host
 from pdffleet.model.task import Task
 from pdffleet.options.loading import check_header_hosts, load
 from pdffleet.options.parts import FetchOptions
@@ -111,9 +111,11 @@ def test_headers_do_not_follow_a_redirect_from_https_to_http(site, new_site, sta
 
 
 def test_a_health_probe_has_no_credential_and_needs_no_signature(site):
-    place = Workplace(FetchOptions(header=(LOGIN,), header_host=(site.host,)), None, Network(8), None, None, "", False)
+    place = FetchContext(
+        FetchOptions(header=(LOGIN,), header_host=(site.host,)), None, Network(8), None, None, "", False
+    )
     stored = f"http://***@{site.host}/status/403?sig=***"
-    assert ask_if_up(Task(0, stored, site.host, ()), place).sign == "answered" and not with_login(site)
+    assert probe_host(Task(0, stored, site.host, ()), place).sign == "answered" and not with_login(site)
 
 
 def test_a_job_and_its_retry_are_refused_before_any_request_until_the_hosts_are_named(site, new_site):

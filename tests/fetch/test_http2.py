@@ -7,8 +7,8 @@ import pytest
 
 import pdffleet
 from pdffleet.fetch.http.network import Network
-from pdffleet.fetch.sources.source import Workplace
-from pdffleet.fetch.sources.web import ask_if_up
+from pdffleet.fetch.sources.source import FetchContext
+from pdffleet.fetch.sources.web import probe_host
 from pdffleet.model.task import Task
 from pdffleet.options.loading import load
 from support.documents import pdfs
@@ -136,6 +136,6 @@ def test_robots_txt_falls_back_and_each_request_waits_for_its_own_slot(serve, mo
 def test_a_health_probe_finds_the_host_up_and_keeps_its_delay(serve, delay, versions):
     site, options = serve("reset"), load(OPTIONS)
     with contextlib.closing(Network(1)) as network:
-        place = Workplace(options.fetch, options.aws, network, None, None, "", False)
-        contact = ask_if_up(Task(0, f"{site.url}/pdf/a", site.host, (), delay=delay), place)
+        place = FetchContext(options.fetch, options.aws, network, None, None, "", False)
+        contact = probe_host(Task(0, f"{site.url}/pdf/a", site.host, (), delay=delay), place)
     assert (contact.sign, site.versions) == ("answered", versions)

@@ -155,7 +155,7 @@ class World:
                 other.harmed |= touched
         if not done.returncode:
             job.harmed.clear()
-            self.check_finished(job, "--refresh" in words and deed == "nothing" and "Going on" not in done.stderr)
+            self.check_finished(job, "--refresh" in words and deed == "nothing" and "Resuming" not in done.stderr)
 
     def disturbance(self, job):
         kind = self.random.choice(["nothing"] * 4 + ["kill"] * 3 + ["source", "output"])

@@ -65,11 +65,11 @@ def run(lines_or_path: Input, output: str | os.PathLike[str], **options: object)
 
 def run_job(source: Input, folder: JobFolder, options: Options, logger: Logger) -> Report:
     totals = runner.run(cast(reader.Input, source), folder, options, logger)
-    for line in totals.refreshed.told() if totals.refreshed else ():
+    for line in totals.refreshed.as_lines() if totals.refreshed else ():
         logger.notice(line)
     forecast = None
     if totals.forecast:
-        logger.notice("\n".join(totals.forecast.told()))
+        logger.notice("\n".join(totals.forecast.as_lines()))
         forecast = json.loads(folder.forecast.read_bytes())
     counts = totals.total, totals.ok, totals.failed, totals.errors
     return Report(*counts, folder.summary, folder.results, totals.waiting, forecast)

@@ -6,7 +6,7 @@ import urllib.request
 from typing import Self
 
 from pdffleet import filesystem
-from pdffleet.api.warm import WARM
+from pdffleet.api.resources import RESOURCES
 from pdffleet.clock import AwakeClock
 from pdffleet.fetch.sources.source import Reach
 from pdffleet.model.outcome import AttemptReport, Outcome
@@ -28,7 +28,7 @@ class SingleTask:
 
     def __init__(self, options: Options, cores: int = 1) -> None:
         self.capacity = cores
-        self.scratch = WARM.new_scratch()
+        self.scratch = RESOURCES.new_scratch()
         sink, intermediates = _MemorySink(), IntermediateFolder(self.scratch)
         self.files = sink.files
         self._job = Job(options.fetch, options.convert, options.aws, sink, intermediates, Reach.CLIENT)
@@ -40,19 +40,19 @@ class SingleTask:
         return self
 
     def __exit__(self, *_: object) -> None:
-        WARM.remove_scratch(self.scratch)
+        RESOURCES.remove_scratch(self.scratch)
 
     def run(self, task: Task) -> Outcome:
-        network, made_at = WARM.borrow_network()
+        network, made_at = RESOURCES.borrow_network()
         if task.host:
             network.environment_proxies = urllib.request.getproxies_environment()  # these may change between calls
-        self._pipeline = Pipeline(self.scratch, Sandbox(WARM.converters()), network)
+        self._pipeline = Pipeline(self.scratch, Sandbox(RESOURCES.converters()), network)
         try:
             outcome = self._schedule(task)
         except BaseException:
             self.close()
             raise
-        WARM.give_back(network, made_at)
+        RESOURCES.give_back(network, made_at)
         return outcome
 
     def submit(self, order: Order) -> None:
@@ -90,7 +90,7 @@ class SingleTask:
         except BaseException as error:
             self._events.put(error)
         if self._is_closed:  # the intermediate store may have recreated the folder after the caller removed it
-            WARM.remove_scratch(self.scratch)
+            RESOURCES.remove_scratch(self.scratch)
 
 
 class _MemorySink:

@@ -132,5 +132,5 @@ class _JobThread(threading.Thread, Logger):
         self._send(self._lines.so_far(ledger, tasks), ledger)
 
     def _send(self, lines: Iterable[Any], ledger: Ledger) -> None:
-        for reading in rows.readings_of(lines, ledger, self._folder):
+        for reading in rows.detailed_rows(lines, ledger, self._folder):
             self._handoff.put(cast(Row, reading.record()))

@@ -140,10 +140,10 @@ def _print_outcome(totals: tally.Tally, folder: JobFolder, strict: bool, started
         _print(f"Nothing converted. {totals.causes[0].label}: {totals.causes[0].example}")
     if totals.retryable:
         _print(f"{_lines(totals.retryable)} may succeed if retried: pdffleet retry {output}")
-    for line in totals.refreshed.told() if totals.refreshed else ():
+    for line in totals.refreshed.as_lines() if totals.refreshed else ():
         _print(line)
     if totals.forecast:
-        _print("\n".join(["", *totals.forecast.told(), ""]))
+        _print("\n".join(["", *totals.forecast.as_lines(), ""]))
         _print("This was a sample. Run the command without --sample to keep these results and convert the rest.")
     seconds = time.monotonic() - started
     counts = f"{_lines(totals.total)}: {totals.ok:,} ok, {totals.failed:,} failed"

@@ -7,7 +7,7 @@ from typing import TextIO
 from pdffleet.executors.contract import Listener
 from pdffleet.model.activity import Activity
 from pdffleet.plurals import counted
-from pdffleet.reports.rate import Pace, wait_of
+from pdffleet.reports.rate import RateMeter, describe_wait
 
 _LINE_SECONDS, _FIRST_LINE_SECONDS = 10, 1.5
 
@@ -15,7 +15,7 @@ _LINE_SECONDS, _FIRST_LINE_SECONDS = 10, 1.5
 class Lines(Listener):
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._pace = Pace()
+        self._rate_meter = RateMeter()
         self._workers: int | None = None
         self._is_reading = False
         self._shown_at = time.monotonic()
@@ -39,15 +39,15 @@ class Lines(Listener):
         super().activity(activity)
 
     def progress(self, done: int, failed: int, total: int) -> None:
-        self._pace.note(done)
+        self._rate_meter.note(done)
         parts = [f"{done:,}/{total:,} lines", f"{failed:,} failed"]
         activity = self.latest_activity
         if activity.pages:
             parts.append(f"{activity.pages_done:,}/{activity.pages:,} pages of long PDFs")
         if activity.waiting_for:
-            parts.append(f"waiting {wait_of(activity)}")
-        elif self._pace.rate > 0:
-            parts += [f"{self._pace.rate:,.1f}/s", f"{self._pace.time_left(total)} left"]
+            parts.append(f"waiting {describe_wait(activity)}")
+        elif self._rate_meter.rate > 0:
+            parts += [f"{self._rate_meter.rate:,.1f}/s", f"{self._rate_meter.time_left(total)} left"]
         if self._workers is not None:
             parts.append(counted(self._workers, "worker"))
         self._show(done, total, ", ".join(parts))

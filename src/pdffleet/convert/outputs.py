@@ -121,9 +121,9 @@ class DocumentOutput(Output):
             self._writer.preview(page)
         return page
 
-    def foresee(self, outline: Outline) -> None:
-        if hasattr(self._writer, "foresee"):
-            self._writer.foresee(outline)
+    def set_outline(self, outline: Outline) -> None:
+        if hasattr(self._writer, "set_outline"):
+            self._writer.set_outline(outline)
 
     def add(self, page: Page) -> None:
         self._write(page)

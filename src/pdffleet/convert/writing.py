@@ -24,7 +24,7 @@ def write_document(
     kept = list(pages) if len(numbers) <= _MOST_PAGES_KEPT else []
     output.expect(numbers)
     survey = Survey(map(output.preview, kept or pages))
-    output.foresee(survey.outline())
+    output.set_outline(survey.outline())
     drop_running = "body" in output.format.needs or (options.drop_running and "reflow" in output.format.needs)
     for page in survey.revised(kept or _pages_and_gaps(output, numbers, read, steps), drop_running):
         if not page.is_gap:

@@ -30,6 +30,6 @@ def _forecast_from_sample(ledger: Ledger, storage: Storage, options: Options) ->
     sample.confine(ledger, size)
     observations = forecast.observe(ledger, options)
     if any(each.cost for each in observations):
-        return forecast.foretell(observations, ledger, tally.tally(ledger), options, sampling.USUAL_COORDINATOR_SECONDS)
+        return forecast.predict(observations, ledger, tally.tally(ledger), options, sampling.USUAL_COORDINATOR_SECONDS)
     plan.first_round(ledger, storage)
     return None

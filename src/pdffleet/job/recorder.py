@@ -46,7 +46,7 @@ class Recorder:
             for outcome in outcomes:  # drop failures that the current options may fix, so that they are redone
                 outcome.results = [result for result in outcome.results if result.error not in remedied]
         finished = self._record(outcomes, made_with or self._options) if outcomes else set()
-        self.packer.tend()
+        self.packer.poll()
         for name in (name for outcome in outcomes for name in outcome.spent):
             self._intermediates.discard(name)
         self._listener.progress(self.counts.done, self.counts.failed, self.counts.total)
@@ -63,7 +63,7 @@ class Recorder:
                 while unrecorded and self.packer.has_room_for(unrecorded[0]):
                     outcome = unrecorded.popleft()
                     if outcome.run:  # a long document's last outcome has all its pages
-                        self._ledger.backlog.strike(outcome, ())
+                        self._ledger.backlog.mark_done(outcome, ())
                     else:
                         unrecorded += self._record_one(outcome, recording)
                         finished.add(outcome.task)

@@ -34,7 +34,7 @@ from pdffleet.store.ledger import reports
 from pdffleet.store.ledger.ledger import Ledger
 from pdffleet.store.sinks.contract import Sink
 from pdffleet.store.sinks.folder import IntermediateFolder
-from pdffleet.store.storage import Storage, check_store, reaching, sink_for
+from pdffleet.store.storage import Storage, check_store, s3_errors, sink_for
 
 _PROGRESS_SECONDS = 0.2
 
@@ -78,7 +78,7 @@ def retry(
         engine = _engine(options)
         if (before := ledger.job.engine) not in (None, options.job.on):
             listener.notice(f"This job last ran with --on {before}; add that to retry it there.")
-        if not options.output.store and (store := reports.a_store(ledger)):
+        if not options.output.store and (store := reports.any_store(ledger)):
             listener.notice(f"This job has outputs in {store}. Without --store, new outputs stay on this disk.")
         relocation.follow_move(ledger, folder, None)
         ledger.redo(only, retryable=not only)
@@ -138,13 +138,13 @@ def _assignment(
 ) -> Iterator[tuple[Assignment, Recorder]]:
     """Yields an engine's assignment and its recorder. After a clean exit, every output is at its destination."""
     if not options.fleet.dry_run:
-        relocation.tell_from_original(ledger, folder)
+        relocation.retag_if_copy(ledger, folder)
     options = replace(options, output=replace(options.output, job_tag=ledger.job.tag))
     recorder = Recorder(ledger, folder, options, listener)
-    with reaching(options.output.store), contextlib.closing(recorder.packer):
+    with s3_errors(options.output.store), contextlib.closing(recorder.packer):
         if not options.fleet.dry_run:
             upkeep.find_losses(ledger, folder, options, listener.notice)
-            recorder.packer.upload_leftovers()
+            recorder.packer.upload_pending()
         places = sink_for(folder, options), IntermediateFolder(folder.intermediates), folder.scratch
         outlet = functools.partial(_outlet, folder, options)
         yield Assignment(options, ledger.backlog, *places, ledger.job, listener, recorder, outlet), recorder
@@ -179,9 +179,7 @@ def _work(
     if notice := option_sets.switch_to(ledger, options):
         listener.notice(notice)
     if job.is_refreshing:
-        listener.notice(
-            "Going on with the interrupted refresh. Sources that were already checked are not requested again."
-        )
+        listener.notice("Resuming the interrupted refresh. Sources that were already checked are not requested again.")
     with _assignment(folder, ledger, options, listener) as (assignment, recorder):
         if job.is_refreshing or options.job.refresh:
             refresh.begin(ledger, folder)

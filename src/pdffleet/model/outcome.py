@@ -212,4 +212,4 @@ class HandedBack(Struct, tag=True):
     """A notice that the task was returned undone, through no fault of its own."""
 
 
-TaskNews = Contact | AttemptReport | WorkerLost | HandedBack
+TaskEvent = Contact | AttemptReport | WorkerLost | HandedBack

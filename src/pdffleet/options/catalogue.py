@@ -92,9 +92,9 @@ def recipe_words(operation: Operation, options: ConvertOptions) -> dict[str, str
     needs = options.format_of(operation).needs
     options = msgspec.structs.replace(options, pages=options.pages_of(operation))
     return {
-        option.name: shapes.word(options)
+        option.name: effect.word(options)
         for option in OPTIONS.values()
-        if (shapes := option.about.shapes) and needs.intersection(shapes.needs)
+        if (effect := option.about.effect) and needs.intersection(effect.needs)
     }
 
 

@@ -26,7 +26,7 @@ WEEK = 7 * 24 * 3600
 Readable = tuple[str, ...] | None
 
 
-class Shapes(NamedTuple):
+class Effect(NamedTuple):
     """An option's effect on outputs: it affects the formats that have one of `needs`.
 
     `word` returns the option's part of a recipe, the string that identifies the settings of a result. Ledgers store
@@ -42,7 +42,7 @@ class About(NamedTuple):
 
     help: str
     value: str = ""  # the value's name in --help; switches and choices need none
-    shapes: Shapes | None = None
+    effect: Effect | None = None
     remedies: tuple[str, ...] = ()  # changing the option redoes the lines with these errors or warnings
     remembered: bool = (
         True  # whether `retry` reuses it; false for passwords and per-run choices, such as spending money
@@ -97,62 +97,62 @@ class ConvertOptions(_Part, frozen=True):
         About(
             "pages to convert, such as 2-5, 1,3 or all (default: all; 1 for ToImage)",
             "PAGES",
-            Shapes(("pixels", "text", "scanned_words"), lambda o: str(page_ranges(o.pages))),
+            Effect(("pixels", "text", "scanned_words"), lambda o: str(page_ranges(o.pages))),
         ),
     ] = None
     dpi: Annotated[
         float,
         Meta(ge=1, le=2400),
-        About("image resolution", "DPI", Shapes(("pixels",), lambda o: "" if o.width else f"{o.dpi:g}dpi")),
+        About("image resolution", "DPI", Effect(("pixels",), lambda o: "" if o.width else f"{o.dpi:g}dpi")),
     ] = 150
     width: Annotated[
         Annotated[int, Meta(ge=1, le=16000)] | None,
         About(
-            "image width; overrides --dpi", "PIXELS", Shapes(("pixels",), lambda o: f"{o.width}px" if o.width else "")
+            "image width; overrides --dpi", "PIXELS", Effect(("pixels",), lambda o: f"{o.width}px" if o.width else "")
         ),
     ] = None
     image_format: Annotated[
-        Literal["png", "jpeg", "webp"], About("image file format", shapes=Shapes(("pixels",), lambda o: o.image_format))
+        Literal["png", "jpeg", "webp"], About("image file format", effect=Effect(("pixels",), lambda o: o.image_format))
     ] = "png"
     html_layout: Annotated[
         Literal["flow", "fixed"],
         About(
             "reflow the HTML, or keep the page's appearance",
-            shapes=Shapes(("pictures", "facsimile"), lambda o: "fixed" if o.html_layout == "fixed" else ""),
+            effect=Effect(("pictures", "facsimile"), lambda o: "fixed" if o.html_layout == "fixed" else ""),
         ),
     ] = "flow"
     drop_running: Annotated[
         bool,
         About(
             "remove page headers, footers, page and line numbers, and watermarks",
-            shapes=Shapes(("reflow",), lambda o: "drop-running" if o.drop_running else ""),
+            effect=Effect(("reflow",), lambda o: "drop-running" if o.drop_running else ""),
         ),
     ] = False
     page_marks: Annotated[
         bool,
         About(
             "put a form feed between the pages of ToText",
-            shapes=Shapes(("page_breaks",), lambda o: "page-marks" if o.page_marks else ""),
+            effect=Effect(("page_breaks",), lambda o: "page-marks" if o.page_marks else ""),
         ),
     ] = False
     figures: Annotated[
         bool,
         About(
             "save pictures as files that Markdown and JSON link to",
-            shapes=Shapes(("figures",), lambda o: "figures" if o.figures else ""),
+            effect=Effect(("figures",), lambda o: "figures" if o.figures else ""),
         ),
     ] = False
     chunk_size: Annotated[
         int,
         Meta(ge=50, le=1_000_000),
-        About("maximum characters per chunk", "COUNT", Shapes(("chunks",), lambda o: f"{o.chunk_size}-characters")),
+        About("maximum characters per chunk", "COUNT", Effect(("chunks",), lambda o: f"{o.chunk_size}-characters")),
     ] = 2000
     # Unless it is forced, OCR affects only results with a page whose text is missing or garbled: see `ocr_mode`.
     ocr: Annotated[
         Literal["off", "auto", "force"],
         About(
             "auto reads scanned and garbled pages with Tesseract; force reads all",
-            shapes=Shapes(
+            effect=Effect(
                 ("text", "scanned_words"), lambda o: f"ocr-force-{o.ocr_language}" if o.ocr == "force" else ""
             ),
         ),
@@ -160,7 +160,7 @@ class ConvertOptions(_Part, frozen=True):
     ocr_language: Annotated[
         str,
         Meta(pattern=r"^\w[\w+/]*$"),
-        About("OCR languages, such as deu or eng+fra", "CODE", Shapes(("scanned_words",), lambda o: o.ocr_language)),
+        About("OCR languages, such as deu or eng+fra", "CODE", Effect(("scanned_words",), lambda o: o.ocr_language)),
     ] = "eng"
     password: Annotated[
         str | None,
@@ -171,7 +171,7 @@ class ConvertOptions(_Part, frozen=True):
         About(
             "fonts to use in place of the system's",
             "FOLDER",
-            Shapes(("pixels", "text", "scanned_words"), lambda o: str(o.font_dir)),
+            Effect(("pixels", "text", "scanned_words"), lambda o: str(o.font_dir)),
         ),
     ] = None
     convert_timeout: Annotated[

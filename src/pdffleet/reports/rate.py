@@ -9,7 +9,7 @@ from pdffleet.model.activity import Activity
 _RATE_SECONDS = 20
 
 
-class Pace:
+class RateMeter:
     def __init__(self) -> None:
         self._samples: deque[tuple[float, int]] = deque()
 
@@ -30,5 +30,5 @@ class Pace:
         return timedelta(seconds=round((total - self._samples[-1][1]) / self.rate))
 
 
-def wait_of(activity: Activity) -> str:
+def describe_wait(activity: Activity) -> str:
     return f"up to {timedelta(seconds=activity.seconds_left)} for {activity.waiting_for}"

@@ -24,7 +24,7 @@ class RefreshReport:
     report: str
     removed: int = 0
 
-    def told(self) -> list[str]:
+    def as_lines(self) -> list[str]:
         lines = [
             f"{'Gone' if each.change == 'gone' else 'Changed, and not converted anew'} ({each.error}): "
             f"line {each.line}, {each.url}"

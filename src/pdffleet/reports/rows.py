@@ -100,10 +100,10 @@ def record_fields(kept: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ..
 
 def read(ledger: Ledger, folder: JobFolder) -> Iterator[DetailedRow]:
     """Yields every line, even one that is still waiting."""
-    return readings_of(reports.lines(ledger), ledger, folder)
+    return detailed_rows(reports.lines(ledger), ledger, folder)
 
 
-def readings_of(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iterator[DetailedRow]:
+def detailed_rows(lines: Iterable[Any], ledger: Ledger, folder: JobFolder) -> Iterator[DetailedRow]:
     """Yields a `DetailedRow` for each of `lines`, which have the columns of `reports.lines`."""
     names = kept_names(ledger)
     nothing_kept = dict.fromkeys(names)

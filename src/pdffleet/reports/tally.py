@@ -39,7 +39,7 @@ class ForecastText:
     figures: list[tuple[str, str]]
     notes: list[str]
 
-    def told(self) -> list[str]:
+    def as_lines(self) -> list[str]:
         width = max(len(name) for name, _ in self.figures)
         return [f"{self.title}:", *(f"  {name:{width}}  {figure}" for name, figure in self.figures), *self.notes]
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from pdffleet.errors import Failure
 from pdffleet.model.activity import Activity
-from pdffleet.model.outcome import AttemptReport, Contact, HandedBack, Outcome, Split, TaskNews, WorkerLost
+from pdffleet.model.outcome import AttemptReport, Contact, HandedBack, Outcome, Split, TaskEvent, WorkerLost
 from pdffleet.model.task import Task
 from pdffleet.options.parts import FetchOptions
 from pdffleet.scheduling import waits
@@ -48,7 +48,7 @@ class Order(NamedTuple):
 
 
 # An event is a ticket and an update on its task. A bare `Contact` is optional, and says that the download has ended.
-Event = tuple[int, TaskNews]
+Event = tuple[int, TaskEvent]
 
 
 class Executor(Protocol):
@@ -217,7 +217,7 @@ class Scheduler:
         grant = sent.attempt.grant if sent.attempt else None
         self._executor.submit(Order(ticket, sent.job.name, sent.task, sent.losses, grant, sent.job.is_urgent))
 
-    def _take(self, ticket: int, update: TaskNews, now: float) -> None:
+    def _take(self, ticket: int, update: TaskEvent, now: float) -> None:
         if not (sent := self._sent.get(ticket)):
             return
         if isinstance(update, Contact):

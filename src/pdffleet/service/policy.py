@@ -18,7 +18,7 @@ from pdffleet.options.parts import JobOptions, Options, OutputOptions, credentia
 
 # A caller may set only these. Other options name the server's files, use its credentials, or lift protective limits.
 CONVERSION_OPTIONS = tuple(
-    name for name, option in OPTIONS.items() if (option.about.shapes or name == "password") and name != "font_dir"
+    name for name, option in OPTIONS.items() if (option.about.effect or name == "password") and name != "font_dir"
 )
 JOB_OPTIONS = (*(name for name, option in OPTIONS.items() if option.part == "list"), *CONVERSION_OPTIONS)
 

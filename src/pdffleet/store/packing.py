@@ -75,14 +75,14 @@ class Packer:
             self._open.writer.commit()
             self._shards.note_size(self._open.name, self._open.writer.size)
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Closes the open shard if it is older than SHARD_SECONDS, and records an upload that has finished."""
         if self._open and time.monotonic() - self._open.opened_at > SHARD_SECONDS:
             self._close_shard()
         if self._upload and self._upload[1].done():
             self._await_upload()
 
-    def upload_leftovers(self) -> None:
+    def upload_pending(self) -> None:
         """Uploads the shards that an interrupted run left behind."""
         for each in self._shards.all():
             if each.store and (self._root / each.name).exists():

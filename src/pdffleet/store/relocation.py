@@ -25,7 +25,7 @@ def follow_move(ledger: Ledger, folder: JobFolder, list_base: str | None) -> Non
         ledger.job.home = home
 
 
-def tell_from_original(ledger: Ledger, folder: JobFolder) -> None:
+def retag_if_copy(ledger: Ledger, folder: JobFolder) -> None:
     """Gives a copied job a new tag, so that it owns none of the original job's objects and exports."""
     identity.ids_of(folder)
     if (inode := str(folder.ledger.stat().st_ino)) != ledger.job.inode:

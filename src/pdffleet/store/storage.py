@@ -32,14 +32,14 @@ class Storage:
     def is_unedited(self, file: StoredFile) -> bool:
         """Returns whether the file still has the bytes that were written. An unreadable file counts as edited."""
         try:
-            with reaching(file.container):
+            with s3_errors(file.container):
                 return is_made_of(file, self._sink_of(file.name).chunks(file))
         except (OSError, RunError):
             return False
 
     def read(self, file: StoredFile) -> bytes:
         try:
-            with reaching(file.container):
+            with s3_errors(file.container):
                 return b"".join(self._sink_of(file.name).chunks(file))
         except FileNotFoundError as error:
             raise Gone(f"{error.filename} is gone. The job's own command makes it again; then export again.") from None
@@ -47,7 +47,7 @@ class Storage:
     def copy(self, file: StoredFile, path: str) -> bool:
         """Copies the file to `path`. Returns False if it is gone or cut short, or its shard is damaged."""
         try:
-            with reaching(file.container), open(path, "wb") as copy:
+            with s3_errors(file.container), open(path, "wb") as copy:
                 copy.writelines(self._sink_of(file.name).chunks(file))
         except (Gone, FileNotFoundError):
             return False
@@ -67,7 +67,7 @@ class Storage:
         return f"{file.size} {file.checksum} {edited}"
 
     def delete(self, files: Sequence[StoredFile], size: int | None) -> bool:
-        with reaching(files[0].container):
+        with s3_errors(files[0].container):
             return self._sink_of(files[0].name).delete(files, size)
 
     def _sink_of(self, name: str) -> ReadableSink:
@@ -85,13 +85,13 @@ def sink_for(folder: JobFolder, options: Options) -> Sink:
 def check_store(options: Options) -> None:
     """Raises if the --store bucket does not exist. Denied access is no error, since writing may still be allowed."""
     if store := options.output.store:
-        with reaching(store):
+        with s3_errors(store):
             if not s3.look_up_region(s3.split(store)[0], options.aws):
                 raise UsageError(f"--store {store}: S3 has no such bucket. Make it first, or check --region.")
 
 
 @contextlib.contextmanager
-def reaching(name: str | None) -> Iterator[None]:
+def s3_errors(name: str | None) -> Iterator[None]:
     """Turns errors of S3 into messages for the user, if the name is an address there."""
     if not name or not is_remote(name):
         yield

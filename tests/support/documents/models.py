@@ -51,8 +51,8 @@ def written(module, *pages, headings=(), title="", language="", **options):
     writer = module.Writer(file, title, language, ConvertOptions(**options))
     for each in pages if hasattr(writer, "preview") else ():
         writer.preview(each)
-    if hasattr(writer, "foresee"):
-        writer.foresee(Outline(len(pages), list(headings)))
+    if hasattr(writer, "set_outline"):
+        writer.set_outline(Outline(len(pages), list(headings)))
     for each in pages:
         writer.add(each)
     writer.finish()

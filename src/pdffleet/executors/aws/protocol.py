@@ -28,7 +28,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pdffleet.model.activity import Activity
-from pdffleet.model.outcome import TaskNews
+from pdffleet.model.outcome import TaskEvent
 from pdffleet.model.task import Task
 
 Role = Literal["manager", "worker"]
@@ -210,7 +210,7 @@ class TaskEvents(Struct, tag="News"):
 
     term: int  # the latest term that the worker knows of
     job: str
-    events: list[tuple[int, TaskNews]]  # each with its task's ticket
+    events: list[tuple[int, TaskEvent]]  # each with its task's ticket
 
 
 class JobFailed(Struct, tag=True):

@@ -11,14 +11,14 @@ from pdffleet.executors.local.size import Load, Size
 from pdffleet.executors.mailbox import arrived
 from pdffleet.fetch.http.network import Network
 from pdffleet.fetch.sources.source import Reach
-from pdffleet.model.outcome import TaskNews
+from pdffleet.model.outcome import TaskEvent
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
 from pdffleet.scheduling.scheduler import Event, Order
 
 _EXTRA_THREADS = 1000  # each job gets one task even when the executor is full; a thread starts only when needed
 
-Update = tuple[int, TaskNews | JobError]
+Update = tuple[int, TaskEvent | JobError]
 
 
 class Setup(NamedTuple):

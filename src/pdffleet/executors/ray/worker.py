@@ -22,7 +22,7 @@ from pdffleet.options.parts import Options
 from pdffleet.pipeline import Job, Pipeline
 from pdffleet.sandbox import Sandbox
 from pdffleet.store.sinks.bucket import StoreSink
-from pdffleet.store.storage import reaching
+from pdffleet.store.storage import s3_errors
 
 TASKS_PER_ACTOR = 32
 URGENT_TASKS_PER_ACTOR = 8  # in addition to TASKS_PER_ACTOR
@@ -68,7 +68,7 @@ class Worker:
         store = not options.output.pack and options.output.store  # with --pack, the driver stores the outputs
         sink = StoreSink(s3.client("s3", options.aws), store, options.output.job_tag) if store else outputs
         job = Job(options.fetch, options.convert, options.aws, sink, intermediates, REACH, setup.claims, setup.tenant)
-        with reaching(options.output.store):
+        with s3_errors(options.output.store):
             report = self._pipeline.run(task, job)
         return report, outputs.outgoing, intermediates.outgoing
 

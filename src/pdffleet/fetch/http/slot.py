@@ -13,7 +13,7 @@ from pdffleet.fetch import diagnose
 from pdffleet.fetch.http import robots, validators
 from pdffleet.fetch.http.exchange import Receiver, Response, VersionChanged
 from pdffleet.fetch.http.session import USER_AGENT, Session
-from pdffleet.fetch.sources.source import MustWait, NotModified, Workplace
+from pdffleet.fetch.sources.source import FetchContext, MustWait, NotModified
 from pdffleet.model.outcome import Contact, Postponed
 from pdffleet.model.task import Hop, Task
 from pdffleet.model.version import Version
@@ -22,7 +22,7 @@ _DISK_WAIT_SECONDS = 1.0
 
 
 class Slot:
-    def __init__(self, task: Task, place: Workplace, contact: Contact) -> None:
+    def __init__(self, task: Task, place: FetchContext, contact: Contact) -> None:
         self.session = Session(place.network, place.options, task)
         self.first_hop = self.hop = self.session.first_hop
         self.task = task

@@ -43,7 +43,7 @@ class FileChanged(Failure):
 
 
 @dataclass
-class Workplace:
+class FetchContext:
     """The options and resources for one attempt at a source."""
 
     options: FetchOptions
@@ -65,7 +65,7 @@ class Source:
 
     reach: ClassVar[Reach]
 
-    def __init__(self, task: Task, place: Workplace) -> None:
+    def __init__(self, task: Task, place: FetchContext) -> None:
         self.task = task
         self.place = place
         self.path = place.prefix + "source"

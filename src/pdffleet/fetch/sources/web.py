@@ -17,7 +17,7 @@ from pdffleet.fetch.http.guard import PrivateAddress
 from pdffleet.fetch.http.session import Session
 from pdffleet.fetch.http.slot import Slot
 from pdffleet.fetch.landing import target
-from pdffleet.fetch.sources.source import MustWait, Reach, Source, Workplace
+from pdffleet.fetch.sources.source import FetchContext, MustWait, Reach, Source
 from pdffleet.model.conversion import Missing, PdfFile
 from pdffleet.model.outcome import Contact, Outcome, Postponed, Transfer
 from pdffleet.model.task import Hop, Task
@@ -30,7 +30,7 @@ _FIRST_RESERVATION = 256 * 1024  # bytes of disk for a file of unknown size; dou
 class WebLink(Source):
     reach = Reach.PUBLIC
 
-    def __init__(self, task: Task, place: Workplace) -> None:
+    def __init__(self, task: Task, place: FetchContext) -> None:
         super().__init__(task, place)
         self.contact.cut = task.cut
         self._slot = Slot(task, place, self.contact)
@@ -194,7 +194,7 @@ class WebLink(Source):
         return b"startxref" in tail or b"%%EOF" in tail or b"trailer" in tail
 
 
-def ask_if_up(task: Task, place: Workplace) -> Contact:
+def probe_host(task: Task, place: FetchContext) -> Contact:
     """Sends a health probe. Its link may be a redirect's target, so it gets no --header and no login.
 
     A link that was stored for a later run has had its signature redacted. A refusal still shows that the host is up.

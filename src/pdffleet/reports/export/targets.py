@@ -19,7 +19,7 @@ from pdffleet.reports.export.destination import digest_of
 from pdffleet.store import identity, option_sets, relocation
 from pdffleet.store.job_folder import JobFolder
 from pdffleet.store.ledger.ledger import Ledger
-from pdffleet.store.storage import reaching
+from pdffleet.store.storage import s3_errors
 
 _RECEIPTS = ".pdffleet-receipts"  # a line each: in the job's folder, or beside the export if that is read-only
 _RECEIPT_KEY = "pdffleet-receipt"  # in an object's metadata
@@ -65,7 +65,7 @@ def in_s3(ledger: Ledger, folder: JobFolder, address: str, notice: Callable[[str
 
     with filesystem.temporary_folder() as scratch:
         yield (draft := Path(scratch, f"export{ending}"))
-        with reaching(address):
+        with s3_errors(address):
             client = s3.client("s3", loading.load({}, option_sets.remembered(ledger)).aws)
             if (metadata := _metadata(client, address)) is not None:
                 present = draft.with_name("present")

@@ -24,7 +24,7 @@ def write(
     ledger: Ledger, folder: JobFolder, totals: Tally, options: Options, coordinator_seconds: float
 ) -> ForecastText:
     """Writes forecast.json, and returns the forecast as text for the user."""
-    forecast = foretell(observe(ledger, options), ledger, totals, options, coordinator_seconds)
+    forecast = predict(observe(ledger, options), ledger, totals, options, coordinator_seconds)
     with replacing(folder.forecast, folder.scratch) as file:
         file.write(msgspec.json.format(msgspec.json.encode(forecast)) + b"\n")
     return wording.as_text(forecast, options)
@@ -34,7 +34,7 @@ def observe(ledger: Ledger, options: Options) -> list[Observation]:
     return sample.observations(ledger, options.convert, _MOST_OBSERVED)
 
 
-def foretell(
+def predict(
     observations: list[Observation], ledger: Ledger, totals: Tally, options: Options, coordinator_seconds: float
 ) -> model.Forecast:
     observed = Counter(each.host for each in observations)
@@ -46,4 +46,4 @@ def foretell(
     sizes, start = sizes_for(options, waiting.total), _START_SECONDS + totals.total * _SECONDS_A_LINE
     cores, in_flight = map(sum, zip(*sizes, strict=True))
     machine = Machine(cores, in_flight, start, coordinator_seconds, processes=len(sizes))
-    return model.foretell(evidence, options, machine)
+    return model.predict(evidence, options, machine)

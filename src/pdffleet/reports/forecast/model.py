@@ -57,7 +57,7 @@ class Forecast(Struct, frozen=True):
     aws: OnAws | None
 
 
-def foretell(evidence: Evidence, options: Options, machine: Machine) -> Forecast:
+def predict(evidence: Evidence, options: Options, machine: Machine) -> Forecast:
     observations, rest = evidence.observations, evidence.unobserved
     strata, repeats = Strata(observations, rest), Repeats(observations)
 

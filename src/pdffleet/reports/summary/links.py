@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 from pdffleet import s3
 from pdffleet.options.parts import WEEK, AwsOptions
 from pdffleet.store.sinks.contract import is_remote, without_member
-from pdffleet.store.storage import reaching
+from pdffleet.store.storage import s3_errors
 
 _WEB = re.compile(r"(?i)(https?|ftp)://")
 _NEEDS_NO_QUOTING = re.compile(r"[A-Za-z0-9_./-]*")
@@ -34,7 +34,7 @@ class Links:
 
     def _signed(self, address: str) -> str:
         self.expiry = self.expiry or datetime.now(UTC) + timedelta(seconds=WEEK)
-        with reaching(address):
+        with s3_errors(address):
             link = s3.signed_link(address, WEEK, self._aws)
         self.origins.add("{0.scheme}://{0.netloc}".format(urlsplit(link)))
         return link

@@ -12,7 +12,7 @@ from pdffleet.executors.contract import Listener
 from pdffleet.model.activity import Activity
 from pdffleet.options.parts import Options
 from pdffleet.reports import summary
-from pdffleet.reports.rate import Pace, wait_of
+from pdffleet.reports.rate import RateMeter, describe_wait
 from pdffleet.reports.summary import overview, parts
 from pdffleet.reports.summary.links import Links
 from pdffleet.reports.summary.overview import Progress
@@ -61,7 +61,7 @@ class LiveSummary(Listener):
         self._is_shown = False  # as running
         self._next_part = 0
         self._rows, self._first_page = _TimeBudget(_SHARE_FOR_ROWS), _TimeBudget(_SHARE_FOR_FIRST_PAGE)
-        self._pace = Pace()
+        self._rate_meter = RateMeter()
         self._done = self._failed = self._total = self._places = 0
         self._workers = (options.job.cores or usable_cores()) if options.job.on == "local" else None
 
@@ -102,7 +102,7 @@ class LiveSummary(Listener):
 
     def progress(self, done: int, failed: int, total: int) -> None:
         self._done, self._failed, self._total = done, failed, total
-        self._pace.note(done)
+        self._rate_meter.note(done)
         with _ignoring_errors():
             if not self._writer and done < total and not self._options.fleet.dry_run:
                 self._begin()
@@ -185,10 +185,10 @@ class LiveSummary(Listener):
         return [overview.done_figure(self._done, self._failed, self._total)]
 
     def _running(self) -> Progress:
-        figures, activity, rate = self._counts(), self.latest_activity, self._pace.rate
+        figures, activity, rate = self._counts(), self.latest_activity, self._rate_meter.rate
         figures.append(("Rate", f"{rate:,.1f} lines a second"))
         besides = ", besides the wait" if activity.waiting_for else ""
-        time_left = f"about {self._pace.time_left(self._total)}{besides}" if rate > 0 else "not known yet"
+        time_left = f"about {self._rate_meter.time_left(self._total)}{besides}" if rate > 0 else "not known yet"
         figures.append(("Time left", time_left))
         if self._workers is not None:
             where = " on this machine" if self._options.job.on == "local" else ""
@@ -196,7 +196,7 @@ class LiveSummary(Listener):
         if activity.pages:
             figures.append(("Long PDFs", f"{activity.pages_done:,} of {activity.pages:,} pages"))
         if activity.waiting_for:
-            figures.append(("Waiting", wait_of(activity)))
+            figures.append(("Waiting", describe_wait(activity)))
         explanation = "This page updates itself. The counts and lines below follow a little later."
         return Progress("running", explanation, figures)
 

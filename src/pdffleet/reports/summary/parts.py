@@ -72,7 +72,7 @@ class Writer:
 
     def write(self, number: int, listed: Sequence[Any], has_ended: bool) -> list[rows.DetailedRow]:
         """Writes one part and returns its rows. `listed` comes from `reports.rows_between`."""
-        details = list(rows.readings_of([line[3:] for line in listed], self._ledger, self.folder))
+        details = list(rows.detailed_rows([line[3:] for line in listed], self._ledger, self.folder))
         listed_hash = hash(tuple(listed))
         written = self.written.pop(number, None)  # so that it is forgotten if its files are left half renewed
         html = self._rows_as_written(written) if written and written.listed_hash == listed_hash else b""

@@ -34,7 +34,7 @@ def bits_of(operations: Iterable[Operation]) -> int:
     return sum(FORMATS[name].bit for name in operations)
 
 
-def struck_part(outcome: Outcome) -> Outcome:
+def slim_outcome(outcome: Outcome) -> Outcome:
     """Returns the outcome without the fields that `Backlog.settle` does not need."""
     if outcome.run:
         return outcome
@@ -183,9 +183,9 @@ class Backlog:
         """Records that these outcomes' operations are done, in one transaction."""
         with self._database.transaction():
             for outcome in outcomes:
-                self.strike(outcome, outcome.operations)
+                self.mark_done(outcome, outcome.operations)
 
-    def strike(self, outcome: Outcome, done: Iterable[Operation]) -> None:
+    def mark_done(self, outcome: Outcome, done: Iterable[Operation]) -> None:
         """Removes the `done` operations from the outcome's task, or records a finished run of pages."""
         execute, task = self._execute, outcome.task
         if run := outcome.run:

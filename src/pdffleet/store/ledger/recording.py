@@ -96,7 +96,7 @@ class Recording:
             elif not self._replace(outcome, result, earlier[name], source, document, shared.get(name)):
                 continue
             done.append(name)
-        self._ledger.backlog.strike(outcome, [name for name in done if self._is_current(name)])
+        self._ledger.backlog.mark_done(outcome, [name for name in done if self._is_current(name)])
 
     def _source(self, id: int) -> _Source:
         query = """SELECT sources.host, coalesce(again, 0), document, size, nullif(lower(hex(sha256)), ''), validator

@@ -180,7 +180,7 @@ def address_of(ledger: Ledger, source: int) -> str:
     return str(ledger.database.value("SELECT address FROM sources WHERE id = ?", source))
 
 
-def a_store(ledger: Ledger) -> str | None:
+def any_store(ledger: Ledger) -> str | None:
     """Returns a --store that holds some of the job's outputs."""
     query = "SELECT (SELECT rtrim(destination, '#') FROM results WHERE destination LIKE 's3://%')"
     return cast(str | None, ledger.database.value(query))

@@ -74,8 +74,8 @@ class Writer(WriterWithHeader):
         super().preview(page)
         self._targets.preview(page)
 
-    def foresee(self, outline: Outline) -> None:
-        self._targets.foresee(outline)
+    def set_outline(self, outline: Outline) -> None:
+        self._targets.set_outline(outline)
         self._labelled = outline.page_count > 1
 
     def _write_opening(self, info: DocumentInfo, first: model.Page | None) -> None:

@@ -98,9 +98,9 @@ class Writer(WriterWithHeader):
         super().preview(page)
         self._targets.preview(page)
 
-    def foresee(self, outline: Outline) -> None:
+    def set_outline(self, outline: Outline) -> None:
         self._outline = outline
-        self._targets.foresee(outline)
+        self._targets.set_outline(outline)
 
     def _write_opening(self, info: DocumentInfo, first: model.Page | None) -> None:
         self._right_to_left = info.right_to_left

@@ -42,7 +42,7 @@ class Targets:
                 if len(places := self._places[int(found[2])]) < _MOST_PLACES_A_PAGE:
                     places[link[1:]] = int(found[3]), int(found[4])
 
-    def foresee(self, outline: Outline) -> None:
+    def set_outline(self, outline: Outline) -> None:
         for heading in outline.headings:
             self._headings[_number_and_title(heading.text)[1]].append(heading)
 

@@ -71,7 +71,7 @@ class Writer:
         self._notes = Footnotes()
         self._page_style = PageStyle()
 
-    def foresee(self, outline: Outline) -> None:
+    def set_outline(self, outline: Outline) -> None:
         self._marks_pages = outline.page_count > 1
 
     def add(self, page: Page) -> None:

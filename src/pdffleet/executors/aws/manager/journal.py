@@ -9,7 +9,7 @@ from msgspec import Struct
 from pdffleet.executors.aws.cluster import Cluster
 from pdffleet.executors.aws.protocol import JobKeys
 from pdffleet.model.outcome import Outcome
-from pdffleet.store.ledger.backlog import struck_part
+from pdffleet.store.ledger.backlog import slim_outcome
 
 _LARGEST_ENTRY = 5000  # outcomes
 _OUTCOMES_PER_CHECKPOINT = 100_000  # bounds memory
@@ -58,7 +58,7 @@ class Journal:
 
     def _passed(self, outcomes: list[Outcome], next_entry: int) -> None:
         checkpoint = self._checkpoint
-        checkpoint.entries.append(msgspec.Raw(msgspec.json.encode(list(map(struck_part, outcomes)))))
+        checkpoint.entries.append(msgspec.Raw(msgspec.json.encode(list(map(slim_outcome, outcomes)))))
         self._checkpoint_size += len(outcomes)
         checkpoint.next_entry = next_entry
         is_long = next_entry - self._checkpoint_from >= _ENTRIES_PER_CHECKPOINT

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from pdffleet.executors.aws.protocol import LARGEST_BATCH
-from pdffleet.model.outcome import AttemptReport, HandedBack, TaskNews
+from pdffleet.model.outcome import AttemptReport, HandedBack, TaskEvent
 from pdffleet.scheduling.scheduler import Event
 
 _BYTES_WORTH_STORING = 32_000_000
@@ -24,7 +24,7 @@ class Outbox:
         self.events_due_at = math.inf
         self.reports_due_at = math.inf
         self._longest_wait = longest_wait
-        self._events: dict[int, TaskNews] = {}
+        self._events: dict[int, TaskEvent] = {}
         self._finished: list[Finished] = []
         self._bytes = 0
         self._reports = 0
@@ -32,7 +32,7 @@ class Outbox:
     def __bool__(self) -> bool:
         return bool(self._events or self._finished)
 
-    def add_event(self, ticket: int, update: TaskNews) -> None:
+    def add_event(self, ticket: int, update: TaskEvent) -> None:
         """Queues an event, which goes with the next message that is sent."""
         self._events[ticket] = update
 

@@ -16,7 +16,7 @@ _MOST_IDLE_NETWORKS = 16
 _DOWNLOADS_A_NETWORK = 8  # sizes the connection cache, to hold the hosts that one link redirects through
 
 
-class Warm:
+class SharedResources:
     """A thread-safe pool of converters, networks and temporary folders. A forked child starts with an empty pool."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class Warm:
         self._start_afresh()
 
 
-WARM = Warm()
-atexit.register(WARM.close)
+RESOURCES = SharedResources()
+atexit.register(RESOURCES.close)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=WARM.reset_after_fork)
+    os.register_at_fork(after_in_child=RESOURCES.reset_after_fork)
