@@ -1,12 +1,12 @@
 // The page that the README shows. `typst compile page.typ ../../examples/tides.pdf` prints it.
 #set document(title: "Predicting Tides", date: none)
-#set page(width: 92mm, height: 104mm, margin: 8mm)
+#set page(width: 92mm, height: 96mm, margin: 8mm)
 #set text(size: 10pt)
 #set par(justify: true)
 
 #text(size: 17pt, weight: "bold")[Predicting Tides]
 
-The height $h$ is a *sum of waves*.#footnote[Wind is left out.]
+A tide is a *sum of waves*.#footnote[Wind is left out.]
 
 $ h(t) = sum_(i=1)^n A_i cos (2 pi t) / T_i $
 

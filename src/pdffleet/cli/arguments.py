@@ -1,4 +1,7 @@
-"""Parses the command line. The options are declared in `options.parts`."""
+"""Parses the command line. The options are declared in `options.parts`.
+
+argparse lets `--help` import very little, and lets `retry` tell which options were given.
+"""
 
 import argparse
 import functools

@@ -1,4 +1,8 @@
-"""Reads s3:// addresses, and moves files to and from them."""
+"""Reads s3:// addresses, and moves files to and from them.
+
+boto3's managed uploads and copies lift the 5 GB limit. Downloads are plain GETs, since a managed one costs two
+requests.
+"""
 
 import contextlib
 import functools

@@ -1,4 +1,8 @@
-"""Decides which of the tasks that fetch the same bytes converts them. The others share its result."""
+"""Decides which of the tasks that fetch the same bytes converts them. The others share its result.
+
+Claims are not shared between worker processes. Above eight cores, and on AWS, identical PDFs that arrive together may
+therefore be converted once by each worker.
+"""
 
 import threading
 from collections.abc import Sequence

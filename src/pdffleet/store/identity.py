@@ -2,6 +2,9 @@
 
 The ID is a digest of the folder's inode and creation time, so it needs no write, survives a rename, and reveals no
 path. A move to another disk changes it, so the folder also keeps a note of its path and of its earlier IDs.
+
+A copy that first runs after its original is gone looks like a move, and takes the original's ID. A job with a new ID
+never deletes the S3 objects that it stored under an earlier one.
 """
 
 import contextlib

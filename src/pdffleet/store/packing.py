@@ -1,4 +1,7 @@
-"""--pack: moves outputs from the spool into tar shards, and with --store uploads each shard once it is closed."""
+"""--pack: moves outputs from the spool into tar shards, and with --store uploads each shard once it is closed.
+
+With --store, up to three shards are on the local disk at a time.
+"""
 
 import os
 import secrets

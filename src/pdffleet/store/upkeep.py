@@ -1,4 +1,8 @@
-"""Keeps the ledger and the files consistent: finds lost outputs, and deletes unused ones."""
+"""Keeps the ledger and the files consistent: finds lost outputs, and deletes unused ones.
+
+Pruning also removes the pages of unfinished long PDFs. A kill can leave a few files that no row names, which are reused
+when the same options run again.
+"""
 
 import tarfile
 import zlib

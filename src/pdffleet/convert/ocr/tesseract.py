@@ -1,4 +1,7 @@
-"""Runs Tesseract: in this process where its library is installed, and as a command otherwise."""
+"""Runs Tesseract: in this process where its library is installed, and as a command otherwise.
+
+The library, tesserocr, loads each language only once, and its wheels need no system package.
+"""
 
 import functools
 import io

@@ -1,4 +1,8 @@
-"""Opens the source PDF with pikepdf, and adds layers of invisible text to its pages."""
+"""Opens the source PDF with pikepdf, and adds layers of invisible text to its pages.
+
+The output is the same on every run unless it is encrypted with AES, and it is not linearised. A reader that ignores
+/ActualText finds a garbled font's text beside the OCR text.
+"""
 
 import contextlib
 import functools

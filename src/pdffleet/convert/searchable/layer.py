@@ -1,4 +1,7 @@
-"""Writes OCR's words as a content stream of invisible text, in which poppler and PDFium can find phrases."""
+"""Writes OCR's words as a content stream of invisible text, in which poppler and PDFium can find phrases.
+
+PDFium extracts characters beyond U+FFFF from this text, but its search does not find them.
+"""
 
 import cmath
 import math

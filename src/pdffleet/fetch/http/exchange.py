@@ -1,6 +1,9 @@
 """One request on a curl handle, and its response. A host whose HTTP/2 is broken is switched to HTTP/1.1.
 
 The download then restarts from its link in a new slot, and uses no retry. A server that only goes silent is a timeout.
+
+curl is used because it has a deadline for a whole download and a socket hook for the address guard, and it accepts
+sloppy responses.
 """
 
 import contextlib

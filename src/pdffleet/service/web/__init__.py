@@ -1,4 +1,7 @@
-"""The service's HTTP application: the routes, behind the middleware that authenticates the caller."""
+"""The service's HTTP application: the routes, behind the middleware that authenticates the caller.
+
+Litestar takes msgspec structs and writes the OpenAPI description. multipart's parser streams uploads to disk.
+"""
 
 import logging
 from http import HTTPStatus

@@ -39,8 +39,9 @@ def with_spaced_letters_joined(spans: list[Span]) -> list[Span]:
 
 
 def _is_attached(word: Word, following: Word) -> bool:
-    """Returns whether a short word is only the punctuation after a word in another font, or the base of a script."""
-    return (not word.spaced and word.text[-1] in ",.;:") or (not following.spaced and following.y != word.y)
+    """Returns whether a short word is only the punctuation or the digit after a word, or the base of a script."""
+    is_suffix = not word.spaced and (word.text[-1] in ",.;:" or word.text.isdigit())
+    return is_suffix or (not following.spaced and following.y != word.y)
 
 
 def _continues(run: list[Word], word: Word) -> bool:

@@ -1,4 +1,7 @@
-"""A quick PNG encoder."""
+"""A quick PNG encoder.
+
+The chunks are written directly and compressed with isal, because Pillow's encoder takes longer than rendering the page.
+"""
 
 import struct
 

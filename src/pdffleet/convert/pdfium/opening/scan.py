@@ -1,4 +1,7 @@
-"""Finds a PDF's objects without its index, by reading it from start to end."""
+"""Finds a PDF's objects without its index, by reading it from start to end.
+
+A file that is cut exactly between two revisions shows no damage, and converts as the earlier revision.
+"""
 
 import re
 from collections import defaultdict

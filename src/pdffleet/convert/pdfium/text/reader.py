@@ -4,7 +4,7 @@ import re
 
 from pdffleet.convert.characters import BEYOND_EUROPE
 from pdffleet.convert.marks import Span
-from pdffleet.convert.pdfium.letters import pitch, recovery
+from pdffleet.convert.pdfium.letters import pitch, recovery, script_digits
 from pdffleet.convert.pdfium.text.glyphs import BREAK, Glyphs
 from pdffleet.convert.pdfium.text.measuring import GlyphMeter
 from pdffleet.convert.pdfium.text.spans import SpanReader
@@ -18,7 +18,7 @@ _TOUCHING = 0.1  # ems
 def read_spans(glyphs: Glyphs, has_maps: bool) -> tuple[list[Span], GlyphMeter]:
     spans = _read(maker := WordMaker(glyphs))
     pitch.mark_fixed_width(spans, glyphs)
-    if corrected := recovery.corrections(glyphs, spans, has_maps):
+    if corrected := script_digits.corrections(glyphs) | recovery.corrections(glyphs, spans, has_maps):
         glyphs.correct(corrected)
         spans = _read(maker := WordMaker(glyphs))
     return spans, GlyphMeter(maker)

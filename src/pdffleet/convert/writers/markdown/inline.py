@@ -52,7 +52,8 @@ class Footnotes:
         self._awaited: dict[str, str] = {}  # by anchor: the names of footnotes whose marks have been written
 
     def mark(self, printed: str, anchor: str) -> Markup:
-        label = _NOT_IN_A_NAME.sub("", printed.replace("*", "∗"))  # a star could pair with one of emphasis
+        plain = unicodedata.normalize("NFKC", printed).replace("*", "∗")  # a star could pair with one of emphasis
+        label = _NOT_IN_A_NAME.sub("", plain)
         is_free = label and self._owners.setdefault(label.casefold(), anchor) == anchor
         name = self._awaited.setdefault(anchor, label if is_free else anchor.removeprefix("note-"))
         return Markup(f"[^{name}]", NOTE)

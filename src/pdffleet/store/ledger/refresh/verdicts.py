@@ -1,4 +1,8 @@
-"""The state of a refresh, which rechecks every source and gives it a verdict. It resumes after a kill."""
+"""The state of a refresh, which rechecks every source and gives it a verdict. It resumes after a kill.
+
+A source with no hash, such as a large PDF that was read by range, is converted again and counts as changed if its
+outputs differ.
+"""
 
 from collections.abc import Iterator
 from typing import Literal
