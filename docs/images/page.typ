@@ -1,6 +1,6 @@
 // The page that the README shows. `typst compile page.typ ../../examples/tides.pdf` prints it.
 #set document(title: "Predicting Tides", date: none)
-#set page(width: 92mm, height: 96mm, margin: 8mm)
+#set page(width: 92mm, height: 82mm, margin: 8mm)
 #set text(size: 10pt)
 #set par(justify: true)
 
@@ -23,8 +23,3 @@ $ h(t) = sum_(i=1)^n A_i cos (2 pi t) / T_i $
   [S2], [Sun], [12.00],
   table.hline(),
 )
-
-```python
-for wave in waves:
-    height += wave.at(t)
-```
