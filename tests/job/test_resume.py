@@ -165,7 +165,7 @@ def test_a_ledger_of_a_newer_release_is_refused():
 
 def test_retry_redoes_what_may_pass_or_what_is_asked_for_with_the_jobs_options(site):
     write_list([f"ToImage\t{site.url}/{path}" for path in ("fails_once/503", "fails_once/404", "pdf/a")])
-    assert "1 line may pass" in cli("links.txt", "out", "--retries", 0, "--width", 30).stdout
+    assert "1 line may succeed" in cli("links.txt", "out", "--retries", 0, "--width", 30).stdout
     assert "http_error 503" in cli("status", "out").stdout
     cli("retry", "out", "--strict", expect=3)
     assert [row["status"] for row in rows_of()] == ["ok", "error", "ok"] and len(site.hits) == 4

@@ -112,7 +112,7 @@ class Writer(WriterWithHeader):
         if self._outline.page_count > 1:
             self._file.write(f'<div class="page" lang="en"><a href="#page-{number}">Page {number}</a></div>\n')
         self._targets.enter(page)
-        self._picture_name = f"{'Scan of' if 'no_text' in page.warnings else 'Picture for_page'} page {number}"
+        self._picture_name = f"{'Scan of' if 'no_text' in page.warnings else 'Picture on'} page {number}"
         parts = []
         for role, blocks in itertools.groupby(page.blocks, lambda block: block.role):
             markup, name = self._blocks(list(blocks)), _WRAPPERS.get(role)
