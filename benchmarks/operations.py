@@ -31,7 +31,7 @@ def write_inputs(source):
     for name, parts in ranges.items():
         with pikepdf.new() as document, contextlib.ExitStack() as openings:
             for part in parts:
-                document.pages.extend(openings.enter_context(pikepdf.open(source)).pages[part])
+                document.add_pages_from(openings.enter_context(pikepdf.open(source)), part)
             document.save(name)
     return list(map(Path, ranges))
 
