@@ -7,8 +7,9 @@ hold the same kind of page. The benchmark exits with 1 if ten times the pages ta
 """
 
 import argparse
-import asyncio
 import contextlib
+import functools
+import http.client
 import itertools
 import shutil
 import statistics
@@ -22,7 +23,7 @@ import pikepdf
 import pdffleet
 from harness.measure import MOST_GROWTH, PDFFLEET, run
 from pdffleet.model.formats import FORMATS
-from service import Caller, service
+from service import TOKEN, service
 
 
 def write_inputs(source):
@@ -45,6 +46,16 @@ def by_python(path, operation):
     pdffleet.convert_pdf(path, operation, pages="all")
 
 
+def by_service(port, path, operation):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        connection.request("POST", f"/v1/convert?op={operation}&pages=all", path.read_bytes(), headers)
+        response = connection.getresponse()
+        assert response.status in (200, 204)
+        while response.read(2**20):
+            pass
+
+
 def seconds_taken(convert, path, operation):
     shutil.rmtree("out_files", ignore_errors=True)
     started = time.perf_counter()
@@ -55,11 +66,7 @@ def seconds_taken(convert, path, operation):
 def main(source, operations, rounds):
     inputs, worst = write_inputs(source), 0
     with service() as (_, port):
-
-        def by_service(path, operation):
-            asyncio.run(Caller(port).ask(f"POST /v1/convert?op={operation}&pages=all", path.read_bytes()))
-
-        ways = {"command": by_command, "convert_pdf": by_python, "service": by_service}
+        ways = {"command": by_command, "convert_pdf": by_python, "service": functools.partial(by_service, port)}
         print(f"{'seconds':30}{'1 page':>9}{'100':>9}{'1,000':>9}")
         for operation, (name, convert) in itertools.product(operations, ways.items()):
             seconds_taken(convert, inputs[0], operation)  # starts a converter and loads the writer

@@ -70,8 +70,7 @@ class Caller:
         head = f"{line} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {len(body)}\r\n\r\n"
         writer.write(head.encode() + body)
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
-        length = 0 if head.startswith(b"http/1.1 204") else int(head.partition(b"content-length:")[2].split()[0])
-        answer = await reader.readexactly(length)
+        answer = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
         if b"connection: close" in head:
             writer.close()
             self._streams = None

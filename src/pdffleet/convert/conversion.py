@@ -18,7 +18,7 @@ from pdffleet.convert.pdfium.images import facsimile
 from pdffleet.convert.pdfium.opening import reuse
 from pdffleet.convert.pdfium.source import NotFetched
 from pdffleet.convert.steps import Steps
-from pdffleet.convert.writing import write_document
+from pdffleet.convert.writing import MOST_PAGES_KEPT, write_document
 from pdffleet.errors import Failure
 from pdffleet.model.content import page as model
 from pdffleet.model.conversion import PAGE_MODELS, WHOLE_DOCUMENT, Converted, PdfFile, Reply, Request, Step, TooLong
@@ -64,7 +64,7 @@ class _Conversion:
         self._texts = _document_outputs(request, steps, files)
         self._outputs = sorted([*self._images, *self._texts], key=lambda each: request.operations.index(each.operation))
         self._spool = request.prefix + PAGE_MODELS
-        self._has_one_page = False  # a single page stays in memory, and needs no spool file
+        self._is_spooled = True  # otherwise the page models stay in memory
         self._in_memory: list[model.Page] = []
 
     def run(self) -> Converted | TooLong:
@@ -81,8 +81,9 @@ class _Conversion:
                     return TooLong(_runs(pages), document.page_count(), *title_and_language, metadata.read(document))
                 for output in self._texts:
                     output.open(*title_and_language, self._files)
-            self._has_one_page = len(pages) == 1
-            if not self._has_one_page:
+            # Joining pages changes them, so several outputs can share the same objects only for a single page.
+            self._is_spooled = len(pages) > (MOST_PAGES_KEPT if len(self._texts) == 1 else 1)
+            if self._is_spooled:
                 _remove(self._spool)
                 self._files.callback(filesystem.discard, self._spool)
         self._steps.skip_what_crashed(self._outputs, pages)
@@ -96,7 +97,7 @@ class _Conversion:
         return Converted(results, document.known_page_count, self._steps.tracebacks, described)
 
     def _pages_read(self) -> Generator[model.Page, None, None]:
-        yield from self._in_memory if self._has_one_page else outputs.pages_in([self._spool])
+        yield from outputs.pages_in([self._spool]) if self._is_spooled else self._in_memory
 
     def _wanted_pages(self) -> list[int]:
         count, ranges = self._document.page_count(), self._request.page_ranges
@@ -148,10 +149,10 @@ class _Conversion:
         if with_facsimile := [output for output in readers if "facsimile" in output.format.needs]:
             with self._step(number, with_facsimile):
                 content.facsimile = facsimile.of(self._document.page_to_draw(number), content)
-        if self._has_one_page:
-            self._in_memory.append(content)
-        else:
+        if self._is_spooled:
             outputs.append_page(self._spool, content)
+        else:
+            self._in_memory.append(content)
         for output in _open_for(number, readers) if self._request.stage else ():
             output.add(content)  # only records the page; the join task writes it
 

@@ -11,7 +11,7 @@ from pdffleet.options.parts import ConvertOptions
 
 PagesRead = Callable[[], Generator[Page, None, None]]
 
-_MOST_PAGES_KEPT = 8  # in memory between the passes; a paragraph that continues across pages may hold as many
+MOST_PAGES_KEPT = 8  # in memory between the passes; a paragraph that continues across pages may hold as many
 
 
 def write_document(
@@ -21,7 +21,7 @@ def write_document(
     if not any(map(output.is_open, numbers)):
         return
     pages = _pages_and_gaps(output, numbers, read, steps)
-    kept = list(pages) if len(numbers) <= _MOST_PAGES_KEPT else []
+    kept = list(pages) if len(numbers) <= MOST_PAGES_KEPT else []
     output.expect(numbers)
     survey = Survey(map(output.preview, kept or pages))
     output.set_outline(survey.outline())

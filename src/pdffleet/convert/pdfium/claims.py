@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from pdffleet.convert.pdfium.source import Source
 
-# Only a file that matches one of these patterns is opened with pikepdf, which is slow to import.
-_STANDARD = b"/ns/id"  # in the namespace of each standard's properties
-_LATER_VERSION = re.compile(rb"/Version\s*/[12]\.\d")
-_XMP_STREAM = re.compile(rb"/XML\b")
+# An XMP stream, the namespace of a standard's properties, or a later version than the header's. Only a file with one
+# of these is opened with pikepdf, which is slow to import.
+_SIGN_OF_A_CLAIM = re.compile(rb"/(?:XML\b|ns/id|Version\s*/[12]\.\d)")
 _DICTIONARY_BYTES = 120  # searched on each side of an XMP stream's subtype
 _WINDOW_BYTES = 4_000_000
 _LONGEST_NAME = 40  # characters
@@ -47,12 +46,14 @@ def read(source: Source, password: str | None, is_encrypted: bool) -> Claims:
 
 
 def _may_claim(window: bytes, is_encrypted: bool) -> bool:
-    for found in _XMP_STREAM.finditer(window):
+    for found in _SIGN_OF_A_CLAIM.finditer(window):
+        if found[0] != b"/XML":
+            return True
         before = window[max(0, found.start() - _DICTIONARY_BYTES) : found.start()].rpartition(b"obj")[2]
         after = window[found.end() : found.end() + _DICTIONARY_BYTES].partition(b"stream")[0]
         if is_encrypted or b"/Filter" in before + after:  # the XMP cannot be searched as plain bytes
             return True
-    return _STANDARD in window or bool(_LATER_VERSION.search(window))
+    return False
 
 
 def _standards(properties: dict[str, str]) -> Iterator[str]:

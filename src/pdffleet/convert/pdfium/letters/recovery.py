@@ -6,6 +6,7 @@ import operator
 import re
 import string
 from collections import defaultdict
+from collections.abc import Iterable
 
 from pdffleet.convert.characters import PRIVATE, UNNAMED
 from pdffleet.convert.marks import INVISIBLE, Span
@@ -77,9 +78,13 @@ def _has_unnamed(glyphs: Glyphs, spans: list[Span]) -> bool:
     text = "".join([glyphs.text[span.start : span.end] for span in spans])
     if not (text.isascii() and text.isprintable()) and _NO_LETTER.search(text):
         return True
-    ends = [0, *itertools.accumulate([span.end - span.start for span in spans])]
-    places = [(bisect.bisect(ends, offset) - 1, offset) for offset in map(text.rfind, set(text) - {" "})]
-    return bool(glyphs.count_unmapped([spans[at].start + offset - ends[at] for at, offset in places]))
+    return bool(glyphs.count_unmapped(_indexes_at(spans, map(text.rfind, set(text) - {" "}))))
+
+
+def _indexes_at(spans: list[Span], offsets: Iterable[int]) -> list[int]:
+    """Returns the glyph index for each offset into the spans' joined text."""
+    ends = list(itertools.accumulate([span.end - span.start for span in spans]))
+    return [spans[at := bisect.bisect(ends, offset)].end + offset - ends[at] for offset in offsets]
 
 
 def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program, is_of_tex: bool) -> bool:
@@ -95,13 +100,12 @@ def _is_doubted(glyphs: Glyphs, spans: list[Span], program: Program, is_of_tex: 
     characters, is_mono = set(text) - {" "}, spans[0].style.mono
     patterns = [pattern for ligature, pattern in _LIGATURES.items() if ligature not in text and not is_mono]
     patterns += [] if characters.issuperset(string.digits) else [_DIGIT]  # two digits may be mapped to one
-    indexes = list(itertools.chain.from_iterable([range(span.start, span.end) for span in spans]))
-    lasts = {each: indexes[text.rfind(each)] for each in characters}
+    lasts = dict(zip(characters, _indexes_at(spans, map(text.rfind, characters)), strict=True))
     if glyphs.count_unmapped(lasts.values()):
         return True
     checked = characters.difference(string.ascii_uppercase) if "e" in characters else characters
     sample = [lasts[each] for each in (_CHECKED_IN_TEX if is_of_tex else _CHECKED).findall("".join(checked))]
-    sample += [indexes[found.start()] for pattern in patterns for found in pattern.finditer(text)]
+    sample += _indexes_at(spans, [found.start() for pattern in patterns for found in pattern.finditer(text)])
     inks = dict(zip(glyphs.inks(sample), sample, strict=True))
     new = {ink: at for ink, at in inks.items() if ink not in program.sound and not _is_spelled_out(glyphs.text, at)}
     if new and not program.knows_letters:  # its letters can only be compared with each other
