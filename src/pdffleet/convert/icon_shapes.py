@@ -1,8 +1,9 @@
 """Recognises an icon as a tick, a cross, a dot or a box from a small image of it, on any background."""
 
 import functools
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from statistics import median_low
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ _FULLEST_MARK, _EMPTIEST_DOT = 0.78, 0.72  # share of the bounding box that is i
 _THICKEST_ARM = 0.24  # distance from the arm's centre line
 _SHORTEST_ARM = 0.15  # in height; a tick's two arms differ by at least this much, unlike a menu arrow's
 
+_SHAPES_KEPT = 64  # a document repeats a few icons. Their shades vary with their position, but their outlines hardly do
+
 _Point = complex  # x is the real part, and y (downwards) the imaginary part
 
 
@@ -26,11 +29,13 @@ class Shape(NamedTuple):
     is_on_a_square: bool = False
 
 
-@functools.lru_cache(256)
+@functools.lru_cache(_SHAPES_KEPT)
 def shape_of(rows: Pixels) -> Shape:
-    colours = {complex(x, y): colour for y, row in enumerate(rows) for x, colour in enumerate(row)}
-    rim = [colour for row in (*rows[:1], *rows[-1:]) for colour in row] + [row[end] for row in rows for end in (0, -1)]
-    if not rows or not (ink := _unlike(rim, colours)):
+    if not rows:
+        return Shape("")
+    colours = dict(zip(_points(len(rows)), itertools.chain(*rows), strict=True))
+    rim = [*rows[0], *rows[-1], *[row[end] for row in rows for end in (0, -1)]]
+    if not (ink := _unlike(rim, colours)):
         return Shape("")
     if sign := _sign_in(ink, len(rows)):
         return Shape(sign)
@@ -39,22 +44,35 @@ def shape_of(rows: Pixels) -> Shape:
     on_plate = _unlike([colours[point] for point in ink], colours)
     if sign := _sign_in(on_plate, len(rows)):
         return Shape(sign, is_square)
-    centre = {point for point in colours if abs(point - corner - size / 2) < abs(size) / 4}
+    centre = _disc(corner + size / 2, abs(size) / 4, len(rows))
     if len(ink) > _EMPTIEST_DOT * size.real * size.imag and centre.isdisjoint(on_plate):
         is_white = all(min(colours[point]) > 255 - _FAINTEST for point in centre)
         return Shape(UNTICKED if is_white else DOT)
     return Shape(OTHER if centre & ink else UNTICKED if is_square else RING)
 
 
-def _unlike(background: list[tuple[int, ...]], colours: dict[_Point, tuple[int, ...]]) -> set[_Point]:
+@functools.cache
+def _points(side: int) -> list[_Point]:
+    """Returns the positions of a square image's pixels, row by row."""
+    return [complex(x, y) for y in range(side) for x in range(side)]
+
+
+@functools.lru_cache(_SHAPES_KEPT)
+def _disc(centre: _Point, radius: float, side: int) -> frozenset[_Point]:
+    return frozenset([point for point in _points(side) if abs(point - centre) < radius])
+
+
+def _unlike(background: list[tuple[int, ...]], colours: dict[_Point, tuple[int, ...]]) -> frozenset[_Point]:
     """Returns the pixels that differ clearly from the background's median colour."""
     usual = list(map(median_low, zip(*background, strict=True)))
     contrasts = {colour: math.dist(colour, usual) for colour in set(colours.values())}
     least = max(_FAINTEST, max(contrasts.values()) * 0.4)
-    return {point for point, colour in colours.items() if contrasts[colour] > least}
+    inks = {colour for colour, contrast in contrasts.items() if contrast > least}
+    return frozenset(itertools.compress(colours, map(inks.__contains__, colours.values())))
 
 
-def _sign_in(ink: set[_Point], side: int) -> str:
+@functools.lru_cache(_SHAPES_KEPT)
+def _sign_in(ink: frozenset[_Point], side: int) -> str:
     """Returns TICK, CROSS or "". Each central connected shape is tested alone, so a ring around it does not matter."""
     _, whole = _bounds(ink) if ink else (0, 0j)
     for component in _components(ink) if len(ink) < _FULLEST_MARK * whole.real * whole.imag else ():
@@ -102,13 +120,13 @@ def _distance(point: _Point, start: _Point, end: _Point) -> float:
     return abs(point - start - (end - start) * min(1, max(0, along)))
 
 
-def _bounds(points: set[_Point]) -> tuple[_Point, complex]:
+def _bounds(points: Collection[_Point]) -> tuple[_Point, complex]:
     """Returns the top left corner and the size of the points' bounding box."""
     xs, ys = [point.real for point in points], [point.imag for point in points]
     return complex(min(xs), min(ys)), complex(max(xs) - min(xs) + 1, max(ys) - min(ys) + 1)
 
 
-def _components(ink: set[_Point]) -> Iterator[set[_Point]]:
+def _components(ink: frozenset[_Point]) -> Iterator[set[_Point]]:
     left = set(ink)
     while left:
         component, edge = set(), {left.pop()}
