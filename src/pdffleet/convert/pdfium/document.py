@@ -1,13 +1,16 @@
 """An open PDF and its pages, set up to look as they do in a viewer."""
 
+import contextlib
 import copy
 import ctypes
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pypdfium2_raw as pdfium
 
 from pdffleet.convert.pdfium import calls, fonts, search, user_unit
 from pdffleet.convert.pdfium.bookmarks import Bookmarks
+from pdffleet.convert.pdfium.frame import Matrix
 from pdffleet.convert.pdfium.objects import FORM, Container, PageObjects
 from pdffleet.convert.pdfium.opening import failures
 from pdffleet.convert.pdfium.opening.choice import choose
@@ -250,21 +253,34 @@ class Page:
         self, width: int, height: int, place: Place | None, bytes_a_pixel: int, with_notes: bool = True
     ) -> bytearray:
         """Renders the page into raw pixels. Without `with_notes` (annotations), the open document is left unchanged."""
+        order = pdfium.FPDF_REVERSE_BYTE_ORDER if bytes_a_pixel == RGB else 0
+        flags = order | pdfium.FPDF_ANNOT if with_notes else order
+        with self._canvas(width, height, bytes_a_pixel) as (bitmap, pixels):
+            arguments = (bitmap, self.handle, *(place or (0, 0, width, height)), 0, flags)
+            pdfium.FPDF_RenderPageBitmap(*arguments)
+            if self.document.forms and with_notes:
+                pdfium.FPDF_FFLDraw(self.document.forms, *arguments)
+        return pixels
+
+    def draw_square(self, side: int, matrix: Matrix) -> bytearray:
+        """Renders a square of RGB pixels, without annotations. `matrix` maps points of the displayed page to pixels."""
+        with self._canvas(side, side, RGB) as (bitmap, pixels):
+            placing = pdfium.FS_MATRIX(*matrix), pdfium.FS_RECTF(0, 0, side, side)
+            pdfium.FPDF_RenderPageBitmapWithMatrix(bitmap, self.handle, *placing, pdfium.FPDF_REVERSE_BYTE_ORDER)
+        return pixels
+
+    @contextlib.contextmanager
+    def _canvas(self, width: int, height: int, bytes_a_pixel: int) -> Iterator[tuple[Any, bytearray]]:
+        """Yields an empty PDFium bitmap to render the page into, and the buffer that holds its pixels."""
         self.is_drawn = True
         pixels = bytearray(b"\0" if bytes_a_pixel == TRANSPARENT else b"\xff") * (width * height * bytes_a_pixel)
         address = ctypes.addressof(ctypes.c_char.from_buffer(pixels))
         bitmap = pdfium.FPDFBitmap_CreateEx(width, height, _BITMAP_KINDS[bytes_a_pixel], address, width * bytes_a_pixel)
         if not bitmap:
             raise MemoryError
-        order = pdfium.FPDF_REVERSE_BYTE_ORDER if bytes_a_pixel == RGB else 0
-        flags = order | pdfium.FPDF_ANNOT if with_notes else order
-        arguments = (bitmap, self.handle, *(place or (0, 0, width, height)), 0, flags)
-        pdfium.FPDF_RenderPageBitmap(*arguments)
-        if self.document.forms and with_notes:
-            pdfium.FPDF_FFLDraw(self.document.forms, *arguments)
+        yield bitmap, pixels
         pdfium.FPDFBitmap_Destroy(bitmap)
         fonts.reset_generic()
-        return pixels
 
     def forget_drawing(self) -> None:
         """Reloads a rendered page, since PDFium caches its images at the size last rendered and would return those."""
