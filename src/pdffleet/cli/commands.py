@@ -53,7 +53,8 @@ def retry(output: str, only: list[str], options: Given) -> int:
 def check(source: str, options: Given) -> int:
     chosen = loading.load(options)
     found, missing, skipped = check_list(source, chosen, _print)
-    _print(f"{_lines(found.lines)}: {found.sources:,} distinct sources, {found.repeats:,} repeats, {found.bad:,} bad.")
+    sources, repeats = counted(found.sources, "distinct source"), counted(found.repeats, "repeat")
+    _print(f"{_lines(found.lines)}: {sources}, {repeats}, {found.bad:,} bad.")
     if found.bad:
         _print("\nBad lines:")
         for problem, text in found.bad_lines:

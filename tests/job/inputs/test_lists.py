@@ -191,7 +191,7 @@ def test_check_is_offline_and_names_bad_lines_repeats_and_hosts(site):
     write_list([f"ToText\t{site.url}/pdf/a"] * 3 + [f"ToImage\t{site.url}/pdf/a", f"ToTxt\t{A}"])
     report = cli("check", "links.txt").stdout
     assert (
-        "5 lines: 1 distinct sources, 2 repeats, 1 bad" in report and "Line 5" in report and f"4  {site.host}" in report
+        "5 lines: 1 distinct source, 2 repeats, 1 bad" in report and "Line 5" in report and f"4  {site.host}" in report
     )
     assert not site.hits and list(Path().iterdir()) == [Path("links.txt")]
     cli("check", "links.txt", "--strict", expect=3)

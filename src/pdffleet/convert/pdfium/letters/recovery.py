@@ -131,7 +131,7 @@ def _corrected(glyphs: Glyphs, indexes: list[int], program: Program) -> dict[int
     """Returns one font's corrections by index. Characters with the same shape and position count as one glyph."""
     together: defaultdict[tuple[Shape, float, float], list[int]] = defaultdict(list)
     place, last = ((0, 0, 0, 0), 0.0, 0.0), 0
-    for index, shape, (x, y) in zip(indexes, glyphs.shapes(indexes), map(glyphs.origin, indexes), strict=True):
+    for index, (shape, x, y) in zip(indexes, glyphs.shapes_and_origins(indexes), strict=True):
         is_next_part = shape[3] < _PART_TOP and shape[1] < -_PART_TOP and place[:2] == (shape, x)
         is_next_part = is_next_part and glyphs.ink(last)[1] < glyphs.ink(index)[3] + _PART_GAP
         place, last = place if is_next_part else (shape, x, y), index

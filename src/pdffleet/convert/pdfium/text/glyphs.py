@@ -131,6 +131,18 @@ class Glyphs:
             shapes.append((round(x0), round(y0), round(x1), round(y1)) if is_known else NO_SHAPE)
         return shapes
 
+    def shapes_and_origins(self, indexes: Sequence[int]) -> list[tuple[Shape, float, float]]:
+        """Returns each glyph's shape, and its origin's x and y. Glyphs with the same ink are measured only once."""
+        records = list(_INKS.read(indexes, self._page.pointer))
+        step = _INK_UNIT
+        inks = [
+            (self.text[index], (x0 - x) // step, (x1 - x) // step, (y0 - y) // step, (y1 - y) // step)
+            for index, (x0, x1, y0, y1, x, y) in zip(indexes, records, strict=True)
+        ]
+        examples = dict(zip(inks, indexes, strict=True))
+        shapes = dict(zip(examples, self.shapes(list(examples.values())), strict=True))
+        return [(shapes[ink], record[4], record[5]) for ink, record in zip(inks, records, strict=True)]
+
     def correct(self, texts: dict[int, str]) -> None:
         """Records corrected text. `text` takes only each correction's first character, so that indexes stay valid."""
         self.corrected, firsts = texts, {at: text[0] for at, text in texts.items()}
