@@ -1,4 +1,6 @@
-"""tools/emulate-aws python benchmarks/aws.py FOLDER_OF_PDFS [one-host | requests | manager]...
+"""Measures the AWS engine on the emulators.
+
+tools/emulate-aws python benchmarks/aws.py FOLDER_OF_PDFS [one-host | requests | manager]...
 
 one-host  1,500 small PDFs from one host, on a warm cluster and on this machine, in turn
 requests  the requests for 1,000 and 2,500 PDFs of the folder, from a cold start to the end of the cluster

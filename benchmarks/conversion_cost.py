@@ -27,7 +27,7 @@ SCAN_DPI = 300
 
 
 def ours(operation, pages, **options):
-    """Its output is a file in the current folder, whose name it returns."""
+    """Returns a function that converts a PDF into a file in the current folder, and returns that file's name."""
     chosen = ConvertOptions(pages=pages, **options)
 
     def convert(path):
@@ -50,7 +50,7 @@ def bare_thumbnail(path):
 
 
 def compare(ways, paths, rounds):
-    """The first way is the yardstick."""
+    """Prints the time that each way takes, and its ratio to the first way."""
     times = {name: [] for name in ways}
     for _ in range(rounds):
         for name, convert in ways.items():
@@ -92,7 +92,7 @@ def thumbnails(paths, rounds):
 
 
 def scan_of(path, target):
-    """In colour, on tinted paper with some grain."""
+    """Saves a PDF's first page as a colour scan, on tinted paper with some grain."""
     with pypdfium2.PdfDocument(path) as document:
         page = document[0]
         image = page.render(scale=min(SCAN_DPI / 72, 3500 / max(page.get_size()))).to_pil()

@@ -1,4 +1,4 @@
-"""What `convert_pdf` adds to the same conversion in this process, once its converter is warm.
+"""Measures what a warm `convert_pdf` call adds to the same conversion in this process.
 
 python benchmarks/convert_pdf.py [PDF]
 """

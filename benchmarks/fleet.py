@@ -1,4 +1,6 @@
-"""python benchmarks/fleet.py
+"""Simulates jobs on AWS fleets of several sizes.
+
+python benchmarks/fleet.py
 
 The speed-up from 1 to 1,000 workers, on the real scheduler, batches and workers' queues, with made-up queues, hosts and
 time. The manager's CPU for a task is that which benchmarks/aws.py measures.
@@ -25,7 +27,7 @@ CASES = {
 
 
 def throughput(hosts, converter_seconds, workers):
-    """Tasks a second, and the lowest of the limits on that."""
+    """Returns the tasks a second, and the tightest limit on that rate."""
     limits = {
         "converters": workers * CORES / converter_seconds,
         "hosts": hosts * PER_HOST / DOWNLOAD_SECONDS,

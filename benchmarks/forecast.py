@@ -1,4 +1,6 @@
-"""python benchmarks/forecast.py FOLDER_OF_PDFS [JOB...] [--sample 300] [--scale 1]
+"""Measures the accuracy of `--sample` forecasts.
+
+python benchmarks/forecast.py FOLDER_OF_PDFS [JOB...] [--sample 300] [--scale 1]
 
 Forecasts each job from a sample, runs the rest, and compares. docs/performance.md describes the jobs.
 """
@@ -19,14 +21,17 @@ TARGET = 0.3
 
 @contextlib.contextmanager
 def images(folder, scale):
-    """The converters set the time."""
+    """Sets up a job whose time depends on the converters."""
     with serving(folder, hosts=40) as hosts:
         yield [f"ToImage\t{hosts[n % 40]}/{n}.pdf" for n in range(round(2400 * scale))], []
 
 
 @contextlib.contextmanager
 def one_host(folder, scale):
-    """Under --rate, half of the links are on one host, and a tenth more are redirected to it. Outputs are packed."""
+    """Sets up a job that waits for one host.
+
+    Under --rate, half of the links are on one host, and a tenth more are redirected to it. Outputs are packed.
+    """
     with serving(folder, hosts=12, delay=0.05) as (large, *small):
 
         def link(n):
@@ -38,7 +43,10 @@ def one_host(folder, scale):
 
 @contextlib.contextmanager
 def slow_web(folder, scale):
-    """Replies take 2 s, and half are 404s. Of 105 hosts, five hang and five refuse connections."""
+    """Sets up a job with slow and dead hosts.
+
+    Replies take 2 s, and half are 404s. Of 105 hosts, five hang and five refuse connections.
+    """
     chance = random.Random(0)
     with serving(folder, hosts=100, delay=2, bytes_a_second=2_000_000, hanging=5) as hosts:
         hosts += [f"http://127.1.0.{n}:1" for n in range(1, 6)]

@@ -1,4 +1,4 @@
-"""Whether conversion grows faster than its input: CPU time at one size, and at ten times that size.
+"""Compares a conversion's CPU time at one size and at ten times that size.
 
 python benchmarks/growth.py [CASE ...] [--rounds 5] [--scale 1]
 

@@ -1,4 +1,6 @@
-"""python benchmarks/run.py FOLDER_OF_PDFS [MEASURE...] [--rounds 3]
+"""Times whole jobs, beside other tools.
+
+python benchmarks/run.py FOLDER_OF_PDFS [MEASURE...] [--rounds 3]
 
 Linux only. docs/performance.md explains each measure.
 """
@@ -57,7 +59,7 @@ def mixed(folder, rounds):
 
 
 def markdown(folder, rounds):
-    """Every page of each file, which should all be different."""
+    """Compares the CPU time for Markdown with liteparse's, on every page. The files should all differ."""
     Path("links.txt").write_text("".join(f"ToMarkdown\t{path}\n" for path in sorted(folder.rglob("*.pdf"))))
     ours = [*PDFFLEET, "links.txt", "pdffleet", "--pages", "all"]
     runs = in_turn({"pdffleet": ours, "liteparse": [*PEERS, "liteparse", "links.txt", "liteparse"]}, rounds)
@@ -69,7 +71,7 @@ def markdown(folder, rounds):
 
 
 def https(folder, rounds):
-    """The mixed job. With a host for each line, no connection can be used twice."""
+    """Times the mixed job over HTTP and HTTPS. With a host for each line, no connection can be used twice."""
     lines = count_files(folder) * 8
     with trusted_certificate() as certificate:
         for count, tls in itertools.product((1, lines), (None, certificate)):
@@ -86,7 +88,7 @@ def https(folder, rounds):
 
 
 def feeding(folder, rounds):
-    """Converters that only sleep stand in for cores that are not here. Start-up is taken out by a short job."""
+    """Measures how many converters one job can keep busy, using ones that only sleep. Start-up is subtracted."""
     Path("path").mkdir()
     Path("path/sitecustomize.py").symlink_to(Path(__file__).absolute().parent / "harness/sleeping_converter.py")
     with serving(folder, hosts=100) as hosts:
@@ -119,7 +121,7 @@ def slow_web(folder, rounds):
 
 
 def ranges(folder, _rounds):
-    """Each PDF's first page, followed by enough scanned pages to pass 20 MB."""
+    """Measures the bytes downloaded for a first page, when scanned pages bring each PDF to over 20 MB."""
     noise = Image.frombytes("RGB", (1000, 1000), random.Random(0).randbytes(3_000_000))
     scans = io.BytesIO()
     noise.save(scans, "pdf", save_all=True, append_images=[noise] * 34)
@@ -153,7 +155,7 @@ def scale(folder, rounds):
 
 
 def million(folder, rounds, lines=1_000_000):
-    """One line in a hundred is a 404, and one in a thousand a PDF. The rest are on 1,000 hosts that are down."""
+    """Times a million lines: one in a hundred is a 404, one in a thousand a PDF, and the rest are on dead hosts."""
     with serving(folder) as (host,), open("links.txt", "w") as links:
         for n in range(lines):
             down = f"http://127.1.{n % 1000 // 250}.{n % 250 + 1}:1"
@@ -168,7 +170,7 @@ def million(folder, rounds, lines=1_000_000):
 
 
 def packed(_folder, rounds, lines=1_000_000):
-    """Every line is a distinct PDF of one short page, which is downloaded, converted and packed."""
+    """Times a million distinct PDFs of one short page, which are downloaded, converted and packed."""
     page = "BT /F 11 Tf 72 700 Td (The harbour committee met on a wet morning to review the dredging plan.) Tj ET"
     with pikepdf.new() as document:
         font = {"/Type": pikepdf.Name.Font, "/Subtype": pikepdf.Name.Type1, "/BaseFont": pikepdf.Name.Helvetica}
@@ -201,7 +203,7 @@ def start_up(folder, rounds):
 
 
 def ray(folder, rounds):
-    """Start-up is taken to be the time of a job of eight lines, and is subtracted for both engines."""
+    """Compares Ray with the local engine. The time of an eight-line job is subtracted from each, as start-up."""
     files = count_files(folder)
     with serving(folder) as hosts:
         lists = {size: mixed_list(hosts, size, files, f"{size}.txt") for size in (8, 8 + 24 * files)}

@@ -52,7 +52,7 @@ def service():
 
 
 def wrapper():
-    """PDFium cannot be called from several threads, so the wrapper gets a process for each core."""
+    """Starts the Flask wrapper with a process for each core, since PDFium is not thread-safe."""
     harness = str(Path(__file__).with_name("harness"))
     gunicorn = [sys.executable, "-m", "gunicorn", "--pythonpath", harness, "--log-level", "error"]
     gunicorn += ["--no-control-socket", "--workers", str(usable_cores())]
@@ -111,7 +111,7 @@ async def overhead(folder):
 
 
 async def rate(folder, count=1000):
-    """The job has the same PDFs as files, made unlike each other. Its rate leaves out its start."""
+    """Compares the service's rate with that of a job on distinct copies of the same PDFs, without its start-up."""
     real = itertools.cycle(path.read_bytes() for path in sorted(folder.rglob("*.pdf")))
     pdfs = [next(real) + b"\n%%%d\n" % number for number in range(count)]
     Path("pdfs").mkdir()
@@ -134,7 +134,7 @@ async def rate(folder, count=1000):
 
 
 async def latency(folder, lines=100_000, calls=1000):
-    """The calls begin while the job's list is still being read. The job converts every page."""
+    """Times calls beside a job that converts every page. They begin while the job's list is still being read."""
     with service() as (_, port), server.serving(folder, hosts=20) as hosts:
         caller, pdf, times = Caller(port), EXAMPLE.read_bytes(), []
         await caller.convert(pdf)

@@ -1,4 +1,6 @@
-"""python benchmarks/soak.py FOLDER_OF_PDFS [LINES]
+"""Checks that outages and kills do not change a job's results.
+
+python benchmarks/soak.py FOLDER_OF_PDFS [LINES]
 
 One job twice: calm, and then through outages and kills. Both must end in the same rows and bytes. POSIX only.
 """
@@ -59,7 +61,10 @@ def stopped(*processes):
 
 
 def write_list(web, count, chance):
-    """A fifth are 404s, a fifth go through a resolver, and one in a hundred is on a dead host of its own."""
+    """Writes the list.
+
+    A fifth are 404s, a fifth go through a resolver, and one in a hundred is on a dead host of its own.
+    """
     resolver, *ports = itertools.chain(*web.ports)
     with open("links.txt", "w") as links:
         for n in range(count):
@@ -98,7 +103,7 @@ def troubled_run(web, chance):
 
 
 def rows(name):
-    """Each output stands as its bytes. The count of attempts and the time of conversion may differ."""
+    """Returns a job's rows with their outputs' bytes, and without the attempt counts and times, which may differ."""
     with open(f"{name}_files/results.jsonl") as file:
         for row in map(json.loads, file):
             digests = [hashlib.sha256(Path(path).read_bytes()).digest() for path in row["outputs"]]

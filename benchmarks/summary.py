@@ -1,4 +1,6 @@
-"""python benchmarks/summary.py FOLDER_OF_PDFS [--lines 1000000] [--documents 10000] [--rounds 3]
+"""Times the summary page of two large jobs.
+
+python benchmarks/summary.py FOLDER_OF_PDFS [--lines 1000000] [--documents 10000] [--rounds 3]
      [--folder KEEP_THE_JOB_HERE]
 
 What the live summary costs a job, and how fast a large job's summary answers in Chromium. One job has many lines,
@@ -96,7 +98,7 @@ def write_pdf(name, pages):
 
 
 def make_text_job(folder, documents):
-    """Each document is made of the corpus's pages, and each of its pages has a word of its own."""
+    """Runs a job of documents made from the corpus's pages. Each page has one word that no other has."""
     chance, pages = random.Random(0), full_pages(folder)
     Path("pdfs").mkdir(exist_ok=True)
     names = [f"pdfs/{number}.pdf" for number in range(documents)]
@@ -117,7 +119,10 @@ def megabytes(folder):
 
 
 def make_job(folder, lines):
-    """Links repeat, so that it takes minutes. Each line has an ID and a title of its own, and one in ten is dead."""
+    """Runs a job of many lines.
+
+    Links repeat, so that it takes minutes. Each line has an ID and a title of its own, and one in ten is dead.
+    """
     chance = random.Random(0)
     with serving(folder, hosts=50) as hosts:
         with open("catalogue.csv", "w", newline="") as file:
@@ -133,7 +138,7 @@ def make_job(folder, lines):
 
 
 def answer_times(browser, summary, question):
-    """Seconds to open the summary, and then to draw the answer, with nothing in the browser's caches."""
+    """Returns the seconds to open the summary and then to show the answer, with empty browser caches."""
     with browser.new_page() as page:
         started = time.perf_counter()
         page.goto(Path(summary).absolute().as_uri())

@@ -1,1 +1,1 @@
-"""What the benchmarks share: a timer for commands, a loopback web, and the programs that pdffleet is compared with."""
+"""Shared parts of the benchmarks: a timer for commands, loopback servers, and the programs to compare with."""

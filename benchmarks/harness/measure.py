@@ -28,7 +28,10 @@ class Run(NamedTuple):
 
 
 def mixed_list(hosts, count, files, name="links.txt"):
-    """The operations shift each time round the folder, so that every file meets each of them."""
+    """Writes the mixed job's list.
+
+    The operations shift each time round the folder, so that every file meets each of them.
+    """
     lines = (f"{MIX[(n % files + n // files) % 4]}\t{hosts[n % len(hosts)]}/{n}.pdf\n" for n in range(count))
     Path(name).write_text("".join(lines))
     return name

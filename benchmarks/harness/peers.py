@@ -1,4 +1,4 @@
-"""What pdffleet is measured against: python peers.py script|poppler|limit|liteparse LIST FOLDER"""
+"""The programs that pdffleet is compared with: python peers.py script|poppler|limit|liteparse LIST FOLDER"""
 
 import contextlib
 import html
@@ -44,7 +44,7 @@ def convert(operation, data, stem):
 
 
 def script(lines, folder):
-    """What a capable user writes: 32 threads that download, and a process for each core."""
+    """Converts the list as a capable user would: with 32 download threads, and a process for each core."""
 
     def handle(number, operation, url):
         try:
@@ -59,7 +59,7 @@ def script(lines, folder):
 
 
 def poppler(lines, folder):
-    """One download and one poppler command a line."""
+    """Runs one download and one poppler command for each line."""
     if missing := [name for name in ("curl", "pdftoppm", "pdftotext", "pdftohtml") if not shutil.which(name)]:
         sys.exit(f"Install {', '.join(missing)}.")
     words = "".join(f"{operation} {url} {folder}/{number}\n" for number, (operation, url) in enumerate(lines))
@@ -84,7 +84,7 @@ def limit(lines, _folder):
 
 
 def liteparse(lines, folder):
-    """Whole documents as Markdown, one after another. It needs `pip install liteparse`."""
+    """Converts whole documents to Markdown, one after another. Needs `pip install liteparse`."""
     from liteparse import LiteParse
 
     parser = LiteParse(output_format="markdown", ocr_enabled=False, keep_headers_footers=True, quiet=True)

@@ -52,7 +52,7 @@ def trusted_certificate():
 
 
 def bytes_sent(host):
-    """Since the last call."""
+    """Returns the bytes that the host has sent since the last call."""
     with urllib.request.urlopen(f"{host}/sent") as reply:
         return int(reply.read())
 

@@ -1,4 +1,4 @@
-"""As sitecustomize.py, it makes every converter sleep for NAP_SECONDS and write a page's worth of bytes."""
+"""Makes every converter sleep for NAP_SECONDS and write a page's worth of bytes. Install it as sitecustomize.py."""
 
 import os
 import sys

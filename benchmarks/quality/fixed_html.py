@@ -1,4 +1,4 @@
-"""How closely `--html-layout fixed` matches the page in Chromium, over the first page of each PDF in a folder.
+"""Measures how closely `--html-layout fixed` matches the first page of each PDF in a folder, in Chromium.
 
 python benchmarks/quality/fixed_html.py FOLDER_OF_PDFS [--pictures FOLDER]
 
@@ -68,12 +68,12 @@ def likeness(screenshot, image):
 
 
 def letters(text):
-    """A set, since poppler gives right-to-left words backwards."""
+    """Returns a word's letters as a set, since poppler gives right-to-left words backwards."""
     return {letter for letter in unicodedata.normalize("NFKD", text) if letter.isalnum()}
 
 
 def poppler_words(path, is_landscape):
-    """Each word's text, and its box as shares of the page."""
+    """Returns each word's text, and its box as shares of the page, according to poppler."""
     command = ["pdftotext", "-bbox", "-cropbox", "-l", "1", path, "-"]
     markup = subprocess.run(command, capture_output=True).stdout.decode(errors="replace")
     if not (size := re.search(r'<page width="(.*?)" height="(.*?)"', markup)):
@@ -87,7 +87,7 @@ def poppler_words(path, is_landscape):
 
 
 def placement(expected, found):
-    """`Score.in_place` and `Score.overlap`."""
+    """Returns the values for `Score.in_place` and `Score.overlap`."""
     boxes = numpy.array([box for _, *box in found]).reshape(-1, 4)
     hits, overlaps = 0, []
     for text, *box in expected:

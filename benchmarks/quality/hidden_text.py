@@ -1,4 +1,6 @@
-"""python benchmarks/quality/hidden_text.py FOLDER...
+"""Checks pdffleet's hidden text against poppler's rendering.
+
+python benchmarks/quality/hidden_text.py FOLDER...
 
 Lists each stretch of text that is left out as hidden although poppler draws something at its place, to be looked at.
 It needs the pdftoppm command.

@@ -40,7 +40,7 @@ def documents():
 
 
 def handbook(language):
-    """Without what was left untranslated."""
+    """Returns the Debian handbook's text in one language, without the untranslated parts."""
     original = list(html_paragraphs(HANDBOOK / "en-US"))
     if language == "en-US":
         return original
@@ -74,7 +74,10 @@ def in_documents(paragraphs):
 
 
 def set_in_lines(document, hyphenate):
-    """Each line, and what the text has in place of its last hyphen: "", "-" or "- ". None where it ends in none."""
+    """Breaks a text into lines.
+
+    Each line, and what the text has in place of its last hyphen: "", "-" or "- ". None where it ends in none.
+    """
     hyphenator = pyphen.Pyphen(lang=document.language.replace("-", "_")) if hyphenate else None
     for paragraph in document.paragraphs:
         line = ""
@@ -104,7 +107,7 @@ def in_pages(lines):
 
 
 def printed(lines):
-    """A PDF of justified lines. Its font has no glyphs, only widths and their characters."""
+    """Returns a PDF of justified lines. Its font has no glyphs, only widths and their characters."""
     characters = sorted(set(itertools.chain(*lines)))
     codes = {character: f"{code:04x}" for code, character in enumerate(characters, 1)}
     meanings = "".join(

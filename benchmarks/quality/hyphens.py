@@ -1,4 +1,4 @@
-"""How often a hyphen at a line's end is wrongly kept, and how often a real one is lost.
+"""Measures how often a hyphen at a line's end is wrongly kept, and how often a real one is lost.
 
 apt-get install debian-handbook python3.11-doc fortunes fortunes-de fortunes-es fortunes-ru; pip install pyphen
 python benchmarks/quality/hyphens.py tune|test|FOLDER_OF_THE_CORPUS [--errors] [--drop-running]
@@ -23,7 +23,7 @@ GAP = r"[\s\-\u2010\ufffe]"
 
 
 def typeset_cases(half, folder):
-    """Each text is set twice: with hyphenation, and broken only at its own hyphens, as a word processor does."""
+    """Typesets each text twice: with hyphenation, and broken only at its own hyphens, as a word processor does."""
     for number, document in enumerate(hyphen_texts.documents()):
         for hyphenate in (True, False) if document.half == half else ():
             lines = list(hyphen_texts.set_in_lines(document, hyphenate))
@@ -55,7 +55,7 @@ def line_ends(path):
 
 
 def seams_written(text, ends):
-    """None for a line's end whose two sides are not next to each other in one paragraph."""
+    """Finds how each line's end was joined. Gives None where its two sides are not adjacent in one paragraph."""
     characters = re.findall(rf"(?s)((?!{GAP}).)({GAP}*)", text)
     bare = "".join([character for character, _ in characters])
     for before, after, _ in ends:

@@ -42,7 +42,7 @@ class EditCosts(Config):
 
 
 def of_page(labels, markdown):
-    """Tables and headings count only where the labels have some."""
+    """Scores one page. Tables and headings count only where the labels have some."""
     made = as_labelled(markdown)
     scores = {"text": Indel.normalized_similarity(one_line(labels), one_line(made))}
     if tables_in(labels):
@@ -78,7 +78,7 @@ def words_of(element):
 
 
 def as_labelled(markdown):
-    """The labels have marks for headings and items, and HTML for tables, but no styles, links or pictures."""
+    """Reduces Markdown to the labels' form: marks for headings and items, HTML tables, and no styles or links."""
     return "\n".join(line for block in parsed(MARKDOWN.render(markdown)) for line in lines_of(block))
 
 
@@ -122,7 +122,7 @@ def tables_tree(markup):
 
 
 def headings_tree(text):
-    """Levels are not compared."""
+    """Returns the headings as a tree, without their levels."""
     page = parent = Tree("page")
     for is_heading, lines in itertools.groupby(text.splitlines(), lambda line: bool(HEADING.match(line))):
         if is_heading:
@@ -141,7 +141,7 @@ def tree_likeness(wanted, made, root_counts=True):
 
 
 def labelled_places(table):
-    """The cell in each row and column, as something that tells it from the others, and its text."""
+    """Returns the identity and the text of the cell in each row and column."""
     places = {}
     for region in table.iter("region"):
         for cell in region.iter("cell"):
@@ -167,7 +167,7 @@ def places_of(rows):
 
 
 def neighbouring_cells(places):
-    """Pairs of filled cells that follow each other along a row or down a column. Only letters and digits count."""
+    """Returns the pairs of filled cells that are adjacent in a row or a column. Only letters and digits count."""
     lines = defaultdict(list)
     for (row, column), (key, text) in sorted(places.items()):
         if letters := "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text))).lower():

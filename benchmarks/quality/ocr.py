@@ -1,4 +1,6 @@
-"""python benchmarks/quality/ocr.py [FOLDER_OF_PDFS] [--pages N] [--keep FOLDER] [--seed N] [--faces NAME,NAME]
+"""Measures the accuracy and the CPU time of OCR.
+
+python benchmarks/quality/ocr.py [FOLDER_OF_PDFS] [--pages N] [--keep FOLDER] [--seed N] [--faces NAME,NAME]
 
 Scans with known text are read by pdffleet and by the tesseract command. With a folder, they are made from the first
 pages of its PDFs, and words are scored. Without one, they are generated pages of figures, in a table and in prose, and
@@ -52,7 +54,7 @@ def clean(image, chance):
 
 
 def degraded(image, chance):
-    """As from an office copier: coarse, crooked, soft, grainy and shadowed."""
+    """Makes an image look like an office copy: coarse, crooked, soft, grainy and shadowed."""
     image = image.rotate(chance.choice([-1, 1]) * chance.uniform(0.5, 3), Image.Resampling.BICUBIC, fillcolor=255)
     image = image.filter(ImageFilter.GaussianBlur(1.1)).reduce(2).point(lambda level: 45 + level * 0.75)
     grain = Image.frombytes("L", image.size, chance.randbytes(image.width * image.height)).point(lambda n: n // 10)
@@ -117,7 +119,7 @@ def words_in(text):
 
 
 def accuracy(truth, text):
-    """F1 of the words, in any order."""
+    """Returns the F1 score of the words, in any order."""
     found = words_in(text)
     return 2 * (truth & found).total() / (truth.total() + found.total())
 
@@ -149,7 +151,10 @@ def cpu_seconds():
 
 
 def score_figures(faces, count, seed, scratch):
-    """The command gets each scan at its own resolution, and the better of two segmentations counts for each page."""
+    """Scores scans of numbers.
+
+    The command gets each scan at its own resolution, and the better of two segmentations counts for each page.
+    """
     paths, resolutions, tables, prose = zip(*scans_of_figures(faces, count, seed, scratch), strict=True)
 
     def at_its_best(path, dpi, numbers):

@@ -29,7 +29,7 @@ switched_off = None
 
 
 def condition(number, neutral, value):
-    """Takes the place of each rule. `neutral` is the value with which it has no effect."""
+    """Stands in for one layout rule. `neutral` is the value with which the rule has no effect."""
     if bool(value) != neutral:
         had_a_say.add(number)
         if number == switched_off:
@@ -121,7 +121,7 @@ def files_changed_without(number):
 
 
 def _gives(page, expected):
-    """Without some rules, a loop never ends."""
+    """Returns whether layout gives the expected page. There is a time limit, since some rules end a loop."""
     signal.setitimer(signal.ITIMER_REAL, 3)
     try:
         return outcome(page) == expected

@@ -1,4 +1,4 @@
-"""How well ToMarkdown matches pages and tables that people have labelled.
+"""Scores ToMarkdown against pages and tables that people have labelled.
 
 python benchmarks/quality/scores.py FOLDER [--worst N] [--scanned]
 
@@ -19,7 +19,7 @@ import pdffleet
 
 
 def converted(folder, scanned):
-    """The Markdown of each PDF, and nothing for one that fails."""
+    """Converts each PDF to Markdown. A PDF that fails gives nothing."""
     with tempfile.TemporaryDirectory() as scratch:
         paths = sorted(folder.glob("*.pdf"))
         lines = [f"ToMarkdown\t{scan_of(path, scratch) if scanned else path.resolve()}" for path in paths]
@@ -41,7 +41,10 @@ def page_scores(path, markdown):
 
 
 def table_scores(path, markdown):
-    """A document whose name ends in a letter has several accepted readings, and the best one counts."""
+    """Scores one document's tables.
+
+    A document whose name ends in a letter has several accepted readings, and the best one counts.
+    """
     readings = path.parent.glob(re.sub("[a-z]$", "?", path.stem) + "-str.xml")
     precision, recall = max((measures.of_tables(labels, markdown) for labels in readings), key=harmonic_mean)
     return {"overall": harmonic_mean([precision, recall]), "precision": precision, "recall": recall}

@@ -1,4 +1,6 @@
-"""python benchmarks/quality/searchable.py FOLDER_OF_PDFS [--pages N] [--ocrmypdf COMMAND] [--keep FOLDER]
+"""Compares ToSearchablePDF with OCRmyPDF.
+
+python benchmarks/quality/searchable.py FOLDER_OF_PDFS [--pages N] [--ocrmypdf COMMAND] [--keep FOLDER]
 
 The first pages of the folder's PDFs become four kinds of scan, each kind one PDF. pdffleet and OCRmyPDF make them
 searchable, as whole commands on one core. Scored are the words that poppler extracts, and the share of three-word

@@ -1,4 +1,4 @@
-"""How often whole documents come out whole: code, tables, footnotes, lists, headings, paragraphs and formulas.
+"""Scores whole documents: their code, tables, footnotes, lists, headings, paragraphs and formulas.
 
 python -m benchmarks.whole build tune|test FOLDER [--seeds 1-3] [--style NAME] [--maths]
 python -m benchmarks.whole score FOLDER [--only MEASURE] [--style NAME] [--show]

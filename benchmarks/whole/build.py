@@ -10,7 +10,7 @@ from .producers import PRODUCERS
 
 
 def build(styles, seeds, folder):
-    """Documents that are in the folder already are kept."""
+    """Builds the documents that are not yet in the folder."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         for seed in seeds:

@@ -19,7 +19,10 @@ MARKS = {"msub": "_", "munder": "_", "msup": "^", "mover": "^", "msubsup": "_^",
 
 class Formulas:
     def __init__(self, rng, producer):
-        """LibreOffice misprints limits, cases, aligned lines, alphabets and some accents, so it gets none."""
+        """Chooses the kinds of formula.
+
+        LibreOffice misprints limits, cases, aligned lines, alphabets and some accents, so it gets none.
+        """
         self.rng, self.is_libreoffice = rng, producer in ("docx", "odt")
         self.harder = tuple(
             kind for kind in HARDER if not (self.is_libreoffice and kind in ("limit", "alphabet", "accent"))
@@ -95,7 +98,10 @@ def environment(name, rows):
 
 
 def canonical(latex):
-    """Keeps symbols, alphabets, accents, extents and cells. Drops spaces, slant, the size of brackets and numbers."""
+    """Normalises LaTeX for comparison.
+
+    Keeps symbols, alphabets, accents, extents and cells. Drops spaces, slant, the size of brackets and numbers.
+    """
     latex = re.sub(r"\\tag\*?\{.*?\}|\\(no)?limits|\\q?quad", " ", latex).replace(r"\cr ", r"\\ ")
     if re.search(r"\\begin\{(aligned|gathered)", latex):
         latex = re.sub(r"\\(begin|end)\{(aligned|gathered)\}|&|\\\\", " ", latex)

@@ -34,7 +34,10 @@ def lines_of(listings):
 
 
 def code(pdf, pages, show):
-    """Only the lines that the PDF prints count, since the editions differ and long lines wrap."""
+    """Scores a manual's code against its HTML edition.
+
+    Only the lines that the PDF prints count, since the editions differ and long lines wrap.
+    """
     found = found_in(pdf)
     printed = "".join("".join(squeezed(block.text) for block in found).split())
     listings = [each.text_content() for page in pages for each in lxml.html.parse(page).iter("pre")]
@@ -70,7 +73,10 @@ def parents_of(headings):
 
 
 def rights_of(bookmarks, found, show):
-    """A section may stand under the title, which is the highest heading before all that are bookmarked."""
+    """Checks each heading's parent.
+
+    A section may stand under the title, which is the highest heading before all that are bookmarked.
+    """
     printed, written = key_of("".join(block.text for block in found)), of_kind(found, "heading")
     true = [(key, parent) for key, parent in parents_of(bookmarks) if len(key) > 1 and key in printed]
     front = list(itertools.takewhile(lambda heading: key_of(heading.text) not in dict(true), written))

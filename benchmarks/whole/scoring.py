@@ -28,7 +28,7 @@ def unstyled(text):
 
 
 def heading_key(text):
-    """Classes number headings and set them in capitals as they please."""
+    """Returns a heading without its number and its case, which vary between document classes."""
     return SECTION_NUMBER.sub("", squeezed(text)).casefold()
 
 
@@ -75,7 +75,7 @@ def true_headings(document):
 
 
 def headings(document, found):
-    """A section may stand under the title or beside it."""
+    """Scores the headings. A section may stand under the title or beside it."""
     written = [block for block in of_kind(found, "heading") if not re.fullmatch(r"Chapter \d+", block.text)]
     parents = {}
     for heading, path in with_parents(written):
@@ -100,7 +100,10 @@ def titles(document, found):
 
 
 def paragraphs(document, found):
-    """A mark that is not tied to its note may stay as a number: that is the fault of `footnotes`."""
+    """Scores the paragraphs.
+
+    A mark that is not tied to its note may stay as a number: that is the fault of `footnotes`.
+    """
     written = [MARK.sub("", block.text) for block in of_kind(found, "paragraph") if block.depth == 0]
     for block in document.of_kind("paragraph"):
         parts = re.split(r"\[\^\d+\]", block.text)
@@ -140,7 +143,7 @@ def references(document, found):
 
 
 def captions(document, found):
-    """IEEEtran sets a table's caption in capitals."""
+    """Scores the captions. IEEEtran sets a table's caption in capitals."""
     written = {re.sub(f"^{CAPTION_LABEL}", "", block.text).casefold() for block in of_kind(found, "paragraph")}
     for block in document.of_kind("table") + document.of_kind("figure"):
         if block.text:

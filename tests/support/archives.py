@@ -69,7 +69,7 @@ def with_length(record, length):
 
 
 def crawled(files):
-    """A request and a response for each."""
+    """Returns a WARC request and response for each file."""
     pairs = ((record(name, b"GET / HTTP/1.1\r\n\r\n", "request"), response(name, data)) for name, data in files)
     return [each for pair in pairs for each in pair]
 

@@ -26,7 +26,7 @@ STEP_SECONDS = 0.1
 
 @dataclass
 class Fleet:
-    """`hosts` has the host of each task. Times vary by half either way."""
+    """A simulated AWS fleet. `hosts` has the host of each task. Times vary by half either way."""
 
     hosts: list
     workers: int

@@ -30,7 +30,7 @@ _LAST_WORDS = {"garbage": b"\xff" * 64, "plain_text": b"HTTP/1.1 400 Bad Request
 
 
 class Http2Site(Site):
-    """`fault` names what goes wrong over HTTP/2, or is a function of the handler that names it."""
+    """An HTTP/2 server. `fault` names what goes wrong over HTTP/2, or is a function of the handler that names it."""
 
     def __init__(self, tls, fault=None, offers=("h2", "http/1.1")):
         tls.set_alpn_protocols(offers)

@@ -40,7 +40,7 @@ class RayCluster:
         self._ask(f"kill {node}")
 
     def converters(self):
-        """The parent of each is an actor."""
+        """Returns the converter processes, whose parents are actors."""
         import psutil
 
         found = []
@@ -53,7 +53,7 @@ class RayCluster:
         self._ask("kill_client_server")
 
     def hide_nodes(self):
-        """As on another machine, the head's port can be reached, and no node's socket."""
+        """Leaves only the head's port reachable, and no node's socket, as from another machine."""
         (sockets,) = self._home.glob("ray/session_latest/sockets")
         sockets.rename(self._home / "hidden")
 
@@ -68,7 +68,7 @@ class RayCluster:
 
 
 def bare_python(folder):
-    """A virtual environment with Ray and its client, but neither pdffleet nor what only pdffleet needs."""
+    """Makes a virtual environment with Ray and its client, but without pdffleet and its other dependencies."""
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     (packages,) = folder.glob("lib/*/site-packages")
     for package in _needed_by("ray") + _needed_by("grpcio"):
@@ -80,7 +80,7 @@ def bare_python(folder):
 
 
 def wheels_of_our_dependencies(folder):
-    """Packs the installed ones again, so that pip needs no index."""
+    """Packs the installed dependencies as wheels, so that pip needs no index."""
     folder.mkdir()
     for package in _needed_by("pdffleet")[1:]:
         tag = package.read_text("WHEEL").rpartition("Tag: ")[2].split()[0]
@@ -92,7 +92,7 @@ def wheels_of_our_dependencies(folder):
 
 
 def _needed_by(name):
-    """The package itself comes first."""
+    """Lists a package, and then everything that it needs."""
     from packaging.requirements import Requirement
 
     package = importlib.metadata.distribution(name)

@@ -41,7 +41,7 @@ def files_of(output="out"):
 
 
 def redirected(resolver, lines):
-    """The same ToText lines, each by way of `resolver`."""
+    """Returns the same ToText lines, each redirected through `resolver`."""
     return [f"ToText\t{resolver.url}/to/{quote(line.split()[1], safe='')}" for line in lines]
 
 
@@ -65,7 +65,7 @@ def numbered(site, count, route="pdf"):
 
 
 def assert_each_line_once(lines, output="out"):
-    """For ToText lines on routes that serve "Document REST"."""
+    """Checks that each ToText line was converted once. The routes must serve "Document REST"."""
     rows = rows_of(output)
     assert [(row["line"], row["url"], row["error"]) for row in rows] == [
         (number, line.split("\t")[1], None) for number, line in enumerate(lines, 1)

@@ -27,7 +27,7 @@ class Link:
 
 @dataclass
 class Fault:
-    """`symptom` is refuses, hangs, resets, 503 or 429. With no host, it is our own network's."""
+    """A simulated outage. `symptom` is refuses, hangs, resets, 503 or 429. With no host, it is our own network's."""
 
     host: str | None
     symptom: str | int

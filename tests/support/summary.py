@@ -7,7 +7,7 @@ PHONE = {"width": 340, "height": 700}
 
 
 def shown(page, count):
-    """The numbers of the lines on the page, once it says that `count` fit and has drawn them."""
+    """Returns the numbers of the lines on the page, once it reports `count` matches and has drawn them."""
     page.wait_for_function("count => shown.value.startsWith(`${count} of`) && !results.ariaBusy", arg=f"{count:,}")
     expect(page.locator("#results li")).to_have_count(min(count, 500))
     return page.eval_on_selector_all("#results li", "lines => lines.map((line) => Number(line.dataset.line))")

@@ -1,4 +1,4 @@
-"""What differs on Windows, and why a test cannot run there."""
+"""Differences on Windows, and the reasons why some tests cannot run there."""
 
 import re
 import sys

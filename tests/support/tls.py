@@ -60,7 +60,7 @@ def leaf(issuer, *urls, host="127.0.0.1", **options):
 
 
 class Presenting(ssl.SSLContext):
-    """For `Site(tls=...)`. Sends just the certificates given, and counts connections."""
+    """A context for `Site(tls=...)` that sends only the given certificates, and counts connections."""
 
     def __new__(cls, *_):
         return super().__new__(cls, ssl.PROTOCOL_TLS_SERVER)
@@ -109,7 +109,10 @@ def _prf(secret, seed, length):
 
 
 class _LegacyHandler(StreamRequestHandler):
-    """Just enough of TLS 1.2, with ECDHE-ECDSA-AES128-GCM. No library will leave renegotiation_info out."""
+    """A hand-written TLS server.
+
+    Just enough of TLS 1.2, with ECDHE-ECDSA-AES128-GCM. No library will leave renegotiation_info out.
+    """
 
     def handle(self):
         site, self.transcript, self.keys = self.server, b"", {}
@@ -168,7 +171,7 @@ class _LegacyHandler(StreamRequestHandler):
 
 
 def tunnel_to(site):
-    """A `do_CONNECT` for the web server's handler, which leads to `site` whatever is asked for."""
+    """Returns a `do_CONNECT` for the web server's handler, which leads to `site` whatever is asked for."""
 
     def do_CONNECT(handler):
         handler.close_connection = True

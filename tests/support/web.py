@@ -48,7 +48,7 @@ class Site(ThreadingHTTPServer):
         self.server_close()
 
     def version_of(self, data):
-        """The headers by which /ranged/ and /fitful/ tell a file's version."""
+        """Returns the headers by which /ranged/ and /fitful/ state a file's version."""
         return {"ETag": f'"{zlib.crc32(data)}"'}
 
     def count(self, path):
@@ -83,7 +83,7 @@ def ftp_site(address="127.0.0.1", **quirks):
 
 
 def dead_url():
-    """Nothing listens on port 1."""
+    """Returns a link to port 1, on which nothing listens."""
     return "http://127.0.0.1:1"
 
 

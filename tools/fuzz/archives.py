@@ -67,7 +67,7 @@ def contents(data: bytes) -> list[tuple[str, bytes | str]]:
 
 
 def compare(rows: list[tuple[str, bytes | str]], theirs: list[tuple[str, bytes]]) -> None:
-    """Each PDF that the other reader found must be there, unless a row tells of a failure."""
+    """Checks that each PDF that the other reader found is there, unless a row reports a failure."""
     ours = [data for _, data in rows]
     if all(isinstance(data, bytes) for data in ours):
         for name, data in theirs:
@@ -133,7 +133,10 @@ def is_ambiguous(records: list[bytes], hit: dict) -> bool:
 
 
 def try_faults(mode: int, data: bytes) -> None:
-    """Every five bytes put a fault into a record: a wrong length, a lost stretch, or an overwritten header."""
+    """Reads a crawl with faults.
+
+    Every five bytes put a fault into a record: a wrong length, a lost stretch, or an overwritten header.
+    """
     length = "Content-Length: {}\r\n" if mode % 2 else ""
     records = []
     for name, pdf in FILES:

@@ -1,4 +1,4 @@
-"""What several producers need."""
+"""Functions that several producers share."""
 
 import functools
 import io
@@ -36,7 +36,7 @@ def translated(latex, language, is_displayed=False):
 
 
 def profile_for(source):
-    """LibreOffice's profile lies beside the document's folder, so that one build makes it only once."""
+    """Returns LibreOffice's profile, which lies beside the document's folder so that a build makes it only once."""
     return f"-env:UserInstallation={(source.parent.parent / 'profile').as_uri()}"
 
 
@@ -78,7 +78,7 @@ def with_labels(document, style):
 
 
 def right_aligned(table):
-    """Tells for each column whether it holds numbers."""
+    """Returns whether each column holds numbers."""
     return [cell[0].isdigit() for cell in table.rows[1]]
 
 

@@ -27,7 +27,7 @@ def print_pdf(document, style, folder):
 
 
 def remove_tags(path):
-    """The package always writes tags, and marks running heads as artifacts."""
+    """Removes the tags and the marks on running headers, which the typst package always writes."""
     with pikepdf.open(path, allow_overwriting_input=True) as pdf:
         del pdf.Root.StructTreeRoot, pdf.Root.MarkInfo
         for page in pdf.pages:

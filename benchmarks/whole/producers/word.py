@@ -117,7 +117,7 @@ def add_formula(paragraph, latex, is_displayed):
 
 
 def add_notes(file, notes):
-    """python-docx has no footnotes. The first two are the separators that Word always writes."""
+    """Adds footnotes, which python-docx cannot. The first two are the separators that Word always writes."""
     parts = [
         f'<w:footnote w:type="{kind}" w:id="{number}"><w:p><w:r><w:{kind}/></w:r></w:p></w:footnote>'
         for number, kind in enumerate(["separator", "continuationSeparator"])

@@ -59,7 +59,10 @@ def print_pdf(document, style, folder):
 
 
 def with_sized_formulas(flat):
-    """LibreOffice gives a formula its own size only if it comes in a package, and with none stated."""
+    """Sets the sizes of the formulas.
+
+    LibreOffice gives a formula its own size only if it comes in a package, and with none stated.
+    """
     run(["soffice", profile_for(flat), "--headless", "--convert-to", "odt", flat.name], flat.parent)
     with zipfile.ZipFile(flat.with_suffix(".odt")) as saved:
         parts = {name: saved.read(name) for name in saved.namelist() if not name.startswith("ObjectReplacements")}

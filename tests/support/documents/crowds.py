@@ -21,7 +21,7 @@ _WITH_PICTURE = {"resources": "/XObject << /P 3 0 R >>", "objects": [_GREY_DOT]}
 
 
 def to_markdown(path):
-    """In this process. A long document is converted in runs of pages, as in a job."""
+    """Converts a PDF in this process. A long document is converted in runs of pages, as in a job."""
     file, options = PdfFile(str(path), path.stat().st_size), ConvertOptions(pages="all")
     with tempfile.TemporaryDirectory() as folder:
 
@@ -50,7 +50,7 @@ def _word(number):
 
 
 def _sheet(count, width, height, draw, across=None, **options):
-    """A page that is just large enough for `count` tiles. `draw` is given a tile's number, left and top."""
+    """Returns a page just large enough for `count` tiles. `draw` is given a tile's number, left and top."""
     across = across or math.isqrt(count)
     right, top = across * width + 2 * _MARGIN, math.ceil(count / across) * height + 2 * _MARGIN
     tiles = (draw(n, _MARGIN + n % across * width, top - _MARGIN - n // across * height) for n in range(count))
@@ -79,7 +79,10 @@ def _marked(number, content):
 
 
 def _tagged(contents, elements, media="0 0 612 792", objects=(), resources=""):
-    """An element is its kind, its parent's index or None, and its page's index or None. The latter have text."""
+    """Returns a tagged PDF.
+
+    An element is its kind, its parent's index or None, and its page's index or None. The latter have text.
+    """
     root = 3 + len(objects)
     first_page = root + 1 + len(elements)
     kids = {parent: [] for parent in [None, *range(len(elements))]}

@@ -57,6 +57,6 @@ def said(data):
 
 
 def prose(count, x=72, y=700, width=3):
-    """Full lines of one sentence, which goes on past the last."""
+    """Returns full lines of one sentence, which continues past the last line."""
     words = " ".join(["the tide came over the old wall"] * width)
     return lines([words.capitalize(), *[words] * (count - 1)], x, y)

@@ -11,7 +11,7 @@ BOLD, ITALIC, MONO, RAISED = Style(bold=True), Style(italic=True), Style(mono=Tr
 
 
 def paragraph(*runs, top=300, height=None, left=72, right=540, size=10, style=PLAIN, **fields):
-    """A string stands for a run, and "\\n" for a line break."""
+    """Builds a paragraph. A string stands for a run, and "\\n" for a line break."""
     lines = [[]]
     for run in runs:
         if run == "\n":
@@ -26,7 +26,7 @@ def _blocks(contents):
 
 
 def listing(*items, numbering=None):
-    """Each item is its label, and then its blocks."""
+    """Builds a list. Each item is its label, and then its blocks."""
     return Listing(BOX, [Item(label, _blocks(rest)) for label, *rest in items], numbering)
 
 

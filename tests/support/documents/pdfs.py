@@ -33,7 +33,7 @@ def lines(rows, x=72, y=700, size=10, font="F", leading=1.2):
 
 
 def ruled(rows, top=740):
-    """A table whose cells are 150 points wide and 20 high."""
+    """Draws a table whose cells are 150 points wide and 20 high."""
     places = [(72 + 150 * x, top - 20 * y, words) for y, row in enumerate(rows, 1) for x, words in enumerate(row)]
     return "".join(f"{x} {y} 150 20 re S " + text(words, x + 8, y + 6, 10) for x, y, words in places)
 
@@ -44,7 +44,7 @@ def stream(data, entries=""):
 
 
 def pdf(*contents, page="", catalog="", resources="", fonts="", objects=(), trailer="", media="0 0 612 792"):
-    """`objects` are numbered from 3. The pages and their contents follow them."""
+    """Builds a PDF. `objects` are numbered from 3. The pages and their contents follow them."""
     first = 3 + len(objects)
     known = "".join(
         f"/{key} << /Type /Font /Subtype /Type1 /BaseFont /{name} /Encoding /WinAnsiEncoding >>"
@@ -77,12 +77,12 @@ def saying(words):
 
 
 def sections(*titles, comment=b""):
-    """Has a page for each title. The comment changes only its bytes."""
+    """Returns a PDF with a page for each title. The comment changes only its bytes."""
     return pdf(*[text(title, size=18, font="B") + lines(HARBOUR, y=670) for title in titles], objects=[stream(comment)])
 
 
 def mapped(content, characters, font="Helvetica"):
-    """With a font U whose letters stand for other `characters`."""
+    """Returns a PDF with a font U, whose letters are mapped to other `characters`."""
     pairs = "".join(
         f"<{ord(key):02x}> <{value.encode('utf-16-be', 'surrogatepass').hex()}>\n" for key, value in characters.items()
     )
@@ -120,7 +120,7 @@ def scan(rows):
 
 
 def large(megabytes, words="Large", pieces=1):
-    """Page one draws `pieces` forms that lie scattered among filler."""
+    """Returns a large PDF, whose first page draws `pieces` forms that lie scattered among filler."""
     noise = random.Random(0).randbytes(megabytes * 1_000_000 // (pieces + 1))
     forms = [stream(text(words, y=700 - 14 * index), "/Subtype /Form /BBox [0 0 612 792]") for index in range(pieces)]
     objects = [entry for form in forms for entry in (stream(noise), form)] + [stream(noise)]
@@ -131,7 +131,7 @@ def large(megabytes, words="Large", pieces=1):
 
 
 def slow(more=""):
-    """Takes PDFium minutes to render, and no time to read."""
+    """Returns a PDF that takes PDFium minutes to render, and no time to read."""
     return pdf(text("Slow") + more + _SLOW_TO_DRAW, resources=_SHADING)
 
 
@@ -164,7 +164,7 @@ def _damaged(data, pages):
 
 
 def report(count, damaged=()):
-    """With a running head and page numbers. Each page ends in the middle of a word."""
+    """Returns a PDF with a running header and page numbers. Each page ends in the middle of a word."""
 
     def page(number):
         name = "".join("abcdefghij"[int(digit)] for digit in str(number))
@@ -181,7 +181,7 @@ def report(count, damaged=()):
 
 
 def locked(words, password):
-    """40-bit RC4. With an empty password, only the owner is restricted."""
+    """Returns a PDF encrypted with 40-bit RC4. With an empty password, only the owner is restricted."""
 
     def rc4(key, data):
         state, j, out = list(range(256)), 0, bytearray()
