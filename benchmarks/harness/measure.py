@@ -63,7 +63,7 @@ def run(command, memory=False):
 
 
 def in_turn(commands, rounds, memory=False):
-    """Each command's runs. A command named NAME writes to NAME or NAME_files, which is cleared before each run."""
+    """Runs the commands alternately, and returns their runs. NAME and NAME_files are cleared before each run."""
     runs = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
