@@ -5,6 +5,10 @@ tools/emulate-aws python benchmarks/aws.py FOLDER_OF_PDFS [one-host | requests |
 one-host  1,500 small PDFs from one host, on a warm cluster and on this machine, in turn
 requests  the requests for 1,000 and 2,500 PDFs of the folder, from a cold start to the end of the cluster
 manager   the manager's CPU and memory. The links are dead, so that two cores can feed it quickly
+
+The client, the cluster and the emulators share this machine's cores, so the counts and the manager's figures should
+carry over to AWS, but the times do not. Some requests depend on time, so a slow job makes more for each PDF, and a real
+boot of four minutes adds about 200. Dead links have shorter reports than PDFs, which favours the manager.
 """
 
 import contextlib

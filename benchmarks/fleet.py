@@ -4,6 +4,10 @@ python benchmarks/fleet.py
 
 The speed-up from 1 to 1,000 workers, on the real scheduler, batches and workers' queues, with made-up queues, hosts and
 time. The manager's CPU for a task is that which benchmarks/aws.py measures.
+
+A worker has two cores. A download takes 0.2 s, a message 20 ms, a first page 0.1 s and OCR 1.5 s. Boots are left out,
+and so is the client, which falls behind a large fleet without delaying the job. Far more workers than a host can feed
+shorten its runs and slow the job. The simulation starts them, but the real manager does not.
 """
 
 import sys

@@ -2,7 +2,9 @@
 
 python benchmarks/forecast.py FOLDER_OF_PDFS [JOB...] [--sample 300] [--scale 1]
 
-Forecasts each job from a sample, runs the rest, and compares. docs/performance.md describes the jobs.
+Forecasts each job from a sample, runs the rest, and compares. Each job's function describes it.
+
+The model of dead hosts was tuned on `slow_web`, so expect a larger error on another list of that kind.
 """
 
 import argparse

@@ -2,7 +2,14 @@
 
 python benchmarks/run.py FOLDER_OF_PDFS [MEASURE...] [--rounds 3]
 
-Linux only. docs/performance.md explains each measure.
+Linux only. docs/performance.md gives the results.
+
+The commands run in turn against a server that shares their cores. Every URL and every file is distinct, and only first
+pages are converted, except by `markdown`. Poppler's time includes starting a process for each line, and its PNG
+encoder. The script's HTML is PDFium's raw text in a <pre>. liteparse runs in one process, without OCR.
+
+`slow_web` has 5,000 lines on 100 hosts that answer after 150 ms and send 2 MB/s. Five hosts hang, and half of the links
+are dead. pdffleet runs with --timeout 5 and --retries 0.
 """
 
 import argparse

@@ -3,6 +3,9 @@
 python benchmarks/soak.py FOLDER_OF_PDFS [LINES]
 
 One job twice: calm, and then through outages and kills. Both must end in the same rows and bytes. POSIX only.
+
+In the second run, servers go down or hang, singly and all together, and the job is killed and suspended. Only
+`attempts` and `converted_at` may differ.
 """
 
 import contextlib

@@ -4,6 +4,11 @@ apt-get install debian-handbook python3.11-doc fortunes fortunes-de fortunes-es 
 python benchmarks/quality/hyphens.py tune|test|FOLDER_OF_THE_CORPUS [--errors] [--drop-running]
 
 Tune on `tune` alone. To measure another version, put its `src` on PYTHONPATH.
+
+The texts are cut into documents of 2,500 words, and alternate documents form the two halves. Each is printed twice in
+lines of 48 characters: hyphenated by Pyphen, and broken only at its own hyphens. The PDFs go through ToText. A line end
+is not scored if its two sides do not come out together in one paragraph, as happens at a page break without
+--drop-running. The corpus's line ends are model-labelled.
 """
 
 import argparse

@@ -5,6 +5,9 @@ python benchmarks/quality/ocr.py [FOLDER_OF_PDFS] [--pages N] [--keep FOLDER] [-
 Scans with known text are read by pdffleet and by the tesseract command. With a folder, they are made from the first
 pages of its PDFs, and words are scored. Without one, they are generated pages of figures, in a table and in prose, and
 the score is the share of numbers that are read exactly. POSIX only.
+
+For words, the score is their F1 in any order, and the command reads each page at 200 dpi. For numbers, the command
+reads each scan at its own resolution, in the better of two modes.
 """
 
 import argparse

@@ -3,7 +3,12 @@
 python benchmarks/quality/scores.py FOLDER [--worst N] [--scanned]
 
 FOLDER/pages holds NAME.pdf and NAME.md from opendataloader-bench. FOLDER/tables holds NAME.pdf and NAME-str.xml from
-the ICDAR 2013 Table Competition. The measures are in quality_measures.py.
+the ICDAR 2013 Table Competition. The measures are in measures.py.
+
+The pages' labels have no footnote marks, and leave a paragraph cut where a figure interrupts it, so pdffleet loses
+points for both. Some table labels lack a ligature that the page shows, so the right word counts as an error. The table
+measure is our reading of the competition's. The peers were scored on the same halves, by a scorer that agrees with this
+one to 0.001.
 """
 
 import argparse

@@ -1,4 +1,8 @@
-"""Writes seeded formulas in LaTeX, and reduces LaTeX to a form in which two spellings of a formula are equal."""
+"""Writes seeded formulas in LaTeX, and reduces LaTeX to a form in which two spellings of a formula are equal.
+
+A formula is right if it has the same symbols in the same structure. LibreOffice gets no `lim`, accents, alphabets,
+cases or aligned lines, because it misprints them.
+"""
 
 import html
 import re

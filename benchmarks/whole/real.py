@@ -4,6 +4,10 @@ code PDF HTML...   the lines in <pre> of the manual's HTML edition that are fenc
 headings PDF...    the bookmarked headings that stand under the right parent, with the bookmarks hidden and without
 
 Run it as `python -m benchmarks.whole.real`. Debian's documentation packages have both kinds.
+
+The published figures for real formulas have no script. One or two pages were drawn at random from each of 22 untuned
+manuals and papers from Debian. Each document's first ten inline formulas and four displays were model-labelled against
+the page. One document in bitmap fonts was left out.
 """
 
 import argparse

@@ -1,4 +1,7 @@
-"""Writes rows as an .xlsx workbook, in which text is never reinterpreted as a number, a date or a formula."""
+"""Writes rows as an .xlsx workbook, in which text is never reinterpreted as a number, a date or a formula.
+
+XlsxWriter is used because it writes row by row in constant memory, and each cell as the type that it is given.
+"""
 
 import math
 import re

@@ -1,4 +1,8 @@
-"""Forecasts a whole job from its sample, without any I/O."""
+"""Forecasts a whole job from its sample, without any I/O.
+
+`bytes_down` counts the PDFs' decoded bytes, without headers or landing pages. A host that the sample missed is assumed
+to be typical, with no Crawl-delay.
+"""
 
 import bisect
 from collections.abc import Callable, Sequence

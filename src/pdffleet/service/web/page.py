@@ -1,4 +1,8 @@
-"""The service's web page and its sign-in."""
+"""The service's web page and its sign-in.
+
+Behind a proxy, the page also works under a path prefix that ends in a slash. This was tried with nginx 1.22 and Caddy
+2.6.
+"""
 
 import asyncio
 import base64

@@ -1,4 +1,7 @@
-"""Deskews a scan: rotates it so that its lines are horizontal."""
+"""Deskews a scan: rotates it so that its lines are horizontal.
+
+The two pages of an open book are deskewed separately, so the boxes of their words are approximate.
+"""
 
 import functools
 import math

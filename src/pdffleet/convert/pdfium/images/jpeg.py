@@ -1,6 +1,8 @@
 """Handles plain JPEGs, which look the same outside their PDF, so can be decoded at a reduced size or copied as is.
 
 PDFium always decodes an image in full and then shrinks it, which is slower.
+
+The pixels of a reduced decode look alike, but are not exactly PDFium's.
 """
 
 import contextlib

@@ -2,6 +2,8 @@
 
 PDFium does not report which glyph it draws, but it reports the bounding box of the ink. That identifies the glyph in
 the font file, even where the PDF is encrypted or has been fetched only in part.
+
+FreeType and fontTools read the file, because PDFium gives neither a glyph's name nor its number.
 """
 
 import contextlib
