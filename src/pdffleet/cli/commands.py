@@ -90,6 +90,8 @@ def status(output: str, as_json: bool) -> int:
             _print(f"{lines:>14,}  {host}")
         if cause.host_count > len(cause.hosts):
             _print(f"{'':16}and {cause.host_count - len(cause.hosts):,} more hosts")
+    if totals.causes:
+        _print("To list the failed links, use `pdffleet export` with --failed.")
     _print_counts("Warnings:", totals.warnings.most_common())
     return 0
 

@@ -15,7 +15,7 @@ _SHORTEST_SAFE_TOKEN = 20  # characters
 
 def serve(folder: str, options: dict[str, object]) -> int:
     if not all(map(importlib.util.find_spec, ("litestar", "multipart", "prometheus_client", "uvicorn"))):
-        raise UsageError('The service needs the extra pdffleet[serve]. In a clone: pip install ".[serve]"')
+        raise UsageError('The service needs more packages. Where pdffleet is installed: pip install "pdffleet[serve]"')
     from pdffleet.service import server
 
     scripts_token = os.environ.pop("PDFFLEET_TOKEN", "").strip()  # so that no converter inherits it

@@ -31,7 +31,7 @@ class RefreshReport:
             for each in self.first_losses
         ]
         if self.removed + sum(self.counts.values()) > self.counts.get("unchanged", 0):
-            lines.append(f"All but the unchanged sources are listed in {self.report}")
+            lines.append(f"Changes and failures are listed in {self.report}")
         if self.counts.get("unchecked"):
             lines.append("To check the sources that did not answer, run it with --refresh again.")
         return [*lines, self.totals_sentence()]

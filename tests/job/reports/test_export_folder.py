@@ -134,7 +134,7 @@ def test_next_months_list_keeps_names_and_leaves_no_wrong_file():
 
 def test_a_record_keeps_its_files_until_others_take_their_place():
     run([("A", "a"), ("A", "b"), ("", "c")])
-    assert "Unnamed, since the fields of --name are empty: 1 row" in exported("{ID}.txt")
+    assert "called 'unnamed', since the fields of --name are empty: 1 row" in exported("{ID}.txt")
     run([("A", "gone")])
     exported()
     assert words() == {"A.txt": "a", "A~2.txt": "b", "unnamed.txt": "c"}
@@ -344,6 +344,6 @@ def test_a_searchable_pdf_and_its_original_have_names_of_their_own(need):
     Path("a.pdf").write_bytes(scan := pdfs.scan(["Scanned words"]))
     for operations in ("searchablepdf", "searchablepdf,pdf"):
         (row, *_) = pdffleet.run(["a.pdf"], "out", op=operations)
-        assert "Numbered" not in cli("export", "out", "named/").stdout
+        assert "A number was added" not in cli("export", "out", "named/").stdout
     exported = {path.name: path.read_bytes() for path in Path("named").glob("*.pdf")}
     assert exported == {"a.pdf": scan, "a.searchable.pdf": Path(*row["outputs"]).read_bytes()}

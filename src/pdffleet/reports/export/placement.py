@@ -22,16 +22,16 @@ class Disposition(enum.Enum):
     NEW = enum.auto()
     UPDATED = enum.auto()
     UNCHANGED = enum.auto()
-    NUMBERED = "Numbered, since another row has the same name: {rows}, such as {example}."
+    NUMBERED = "A number was added to the file name, since another row has the same name: {rows}, such as {example}."
     IN_THE_WAY = (
-        "Numbered, since a file of yours or of another job has the name: {rows}. "
+        "A number was added to the file name, since a file of yours or of another job has that name: {rows}. "
         "To free a name, move the file, such as {example}, and export again."
     )
     EDITED = "Left as you edited them: {files}, such as {example}."
     EDITED_AND_OUTDATED = "Out of date, but left as you edited them: {files}, such as {example}."
     REMOVED = "Removed, since they no longer belong under their names: {files}, such as {example}."
     NOT_REPLACED = "Left from an earlier link, until the row's new one has an output: {files}, such as {example}."
-    UNNAMED = "Unnamed, since the fields of --name are empty: {rows}, such as {example}."
+    UNNAMED = "The file is called 'unnamed', since the fields of --name are empty: {rows}, such as {example}."
     UNLISTED = "Left, though no row has their names any more: {files}, such as {example}."
     INPUT = "Left, since the job now reads them as sources: {files}, such as {example}."
     MISSING = (
