@@ -99,6 +99,11 @@ def test_generated_formulas_are_read_back_in_their_places(tex, options):
     assert " ".join(parts[::3]).split() == f"{BEFORE} and so {AFTER}".split() * len(pairs)
 
 
+def test_of_two_accents_on_a_letter_the_upper_may_be_the_narrower(tex):
+    formulas = [r"s = (x - \hat{\bar{X}})", r"t = \dot{\tilde{y}} + \bar{\hat{z}}"]
+    assert displays(displayed_by_tex(formulas)) == formulas
+
+
 def test_typst_is_read_with_its_brackets_in_pieces():
     formulas = ["sqrt(a + b) + c", "sum_(i=1)^n x_i^2 != hat(y)", "M = mat(a, b; c, d; e, f; g, h)"]
     assert displays(displayed_by_typst(formulas)) == [

@@ -272,3 +272,8 @@ def test_entries_of_contents_whose_titles_line_up_are_no_table():
         for words, x in zip(row, (75, 130, 190), strict=True)
     )
     assert "table" not in [block.kind for block in blocks_of(pdf(lines(BODY, y=700) + content))]
+
+
+def test_a_table_of_equations_whose_header_has_no_rule_above_it():
+    rows = [["Rule", "Plain", "Weighted"], *[[f"Type {at}", f"P = K/{at}", f"P = C/{at}"] for at in (4, 5, 6)]]
+    assert table_in(grid(rows, XS) + rules_under(1, 4)) == ["|".join(row) for row in rows]

@@ -15,7 +15,7 @@ MAY_BE_ACCENTS = frozenset(ACCENT_GLYPHS | _RELATIONS)
 
 # In ems.
 _ACCENT_GAP = 0.5
-_WIDE = 0.62  # a wider accent spans all that is under it
+WIDE = 0.62  # a wider accent spans all that is under it
 _TALLEST_BASE = 1.6
 _OFF_CENTRE = 0.12
 _SLANT = 0.05  # by which an accent is right of the middle of an italic letter
@@ -51,7 +51,7 @@ def _is_upright(atom: Atom) -> bool:
 def _under(sheet: Sheet, accent: Atom) -> list[Atom]:
     size = accent.size
     near = sheet.within(accent.x0 - size / 2, accent.bottom, accent.x1 + size / 2, accent.bottom + _TALLEST_BASE * size)
-    near = [atom for atom in near if atom is not accent and atom.node.text not in ACCENT_GLYPHS]
+    near = [atom for atom in near if atom is not accent and (atom.node.parts or atom.node.text not in ACCENT_GLYPHS)]
     row = nearest_row(near, accent.bottom, False, LINE_GAP if accent.node.text in _RELATIONS else _ACCENT_GAP)
 
     def distance(atoms: list[Atom]) -> float:
@@ -59,7 +59,7 @@ def _under(sheet: Sheet, accent: Atom) -> list[Atom]:
         return abs((accent.middle - (box.x0 + box.x1) / 2) / size - _SLANT) + _SCRIPT_PENALTY * is_script
 
     spanned = [atom for atom in row if accent.x0 < atom.middle < accent.x1]
-    is_wide = accent.x1 - accent.x0 > _WIDE * size
+    is_wide = accent.x1 - accent.x0 > WIDE * size
     choices = list(filter(None, [spanned])) if is_wide else [[atom] for atom in row]
     # TeX takes the widest of its few wide accents that is not too wide.
     if accent.is_floating or (is_wide and accent.node.text in "ˆ˜"):

@@ -82,7 +82,9 @@ def plans_in_stack(stack: list[Rule], segments: list[Segment], ruling: Ruling) -
         box = Box.around([frame, *itertools.chain(rows[start], rows[end - 1])])
         if not contents.lists_pages(rows[start:end]):
             structure = structure_of(rows[start:end], inner := ruling.within(box))
-            has_header = len(bands) > 1 and bool(structure.header) and len(structure.header[-1]) > 1
+            headings = len(structure.header[-1]) if structure.header else 0
+            has_open_header = start < cuts[bands[0]] and headings == len(structure.columns) > 2  # with no rule above it
+            has_header = (len(bands) > 1 and headings > 1) or has_open_header
             if is_table(structure, is_named or has_header or inner.has_crossing):
                 yield structure.plan, box
                 done = end
