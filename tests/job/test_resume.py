@@ -171,4 +171,5 @@ def test_retry_redoes_what_may_pass_or_what_is_asked_for_with_the_jobs_options(s
     assert [row["status"] for row in rows_of()] == ["ok", "error", "ok"] and len(site.hits) == 4
     cli("retry", "out.html", "--only", "http_error", "--strict")
     assert [Image.open(row["outputs"][0]).width for row in rows_of()] == [30] * 3 and len(site.hits) == 5
+    assert "No failure is temporary" in cli("retry", "out").stderr and len(site.hits) == 5
     assert "not a code" in cli("retry", "out", "--only", "nope", expect=2).stderr

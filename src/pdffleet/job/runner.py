@@ -81,7 +81,8 @@ def retry(
         if not options.output.store and (store := reports.any_store(ledger)):
             listener.notice(f"This job has outputs in {store}. Without --store, new outputs stay on this disk.")
         relocation.follow_move(ledger, folder, None)
-        ledger.redo(only, retryable=not only)
+        if not ledger.redo(only, retryable=not only):
+            listener.notice("No line has that code." if only else "No failure is temporary. --only retries other ones.")
         with logged(listener, options.job) as listener, LiveSummary(ledger, folder, options, listener) as listener:
             return _work(engine, folder, ledger, options, listener, remedies=not only), options
 

@@ -56,6 +56,15 @@ def test_code_that_goes_on_overleaf_keeps_its_indentation(convert):
     assert "```\n" + "\n".join(CODE) + "\n```" in output_of(convert(data, "ToMarkdown", drop_running=True))
 
 
+def test_shaded_code_does_not_take_the_top_rule_of_a_wider_table_for_its_frame():
+    rules = "".join(level(100, 230, y) for y in (608, 588, 552))
+    headings = "".join(text(word, x, 593, 14, "B") for word, x in (("Crop", 104), ("Sown", 147), ("Sold", 195)))
+    table = headings + grid([["Leek", "4", "5"], ["Kale", "6", "7"]], (104, 147, 195), 575)
+    page = pdf(prose(4) + "0.9 g 98 616 400 14 re f 0 g " + placed(["show(crops)"]) + rules + table)
+    assert [block.kind for block in blocks_of(page)] == ["paragraph", "code", "table"]
+    assert said(page)[1:3] == ["show(crops)", "Crop\tSown\tSold"]
+
+
 def test_a_line_on_a_tint_is_code_and_leaves_the_table_under_it_whole():
     rules = "".join(level(100, 260, y) for y in (606, 590, 552))
     table = grid([["crop", "sown", "sold"], ["Leek", "4", "5"], ["Kale", "6", "7"]], (104, 170, 230), 595)

@@ -140,10 +140,13 @@ class Ledger:
         )
         self.job.ocr = mode
 
-    def redo(self, codes: Collection[str], retryable: bool = False) -> None:
-        """Marks for redoing the lines with these errors or warnings, and with `retryable` the temporary failures."""
+    def redo(self, codes: Collection[str], retryable: bool = False) -> bool:
+        """Marks for redoing the lines with these errors or warnings, and with `retryable` the temporary failures.
+
+        Returns whether there were any.
+        """
         if not (codes or retryable):
-            return
+            return False
         codes_given = {"codes": msgspec.json.encode(list(codes)).decode(), "retryable": retryable}
         is_warned = "EXISTS (SELECT 1 FROM json_each(:codes) WHERE instr(warnings, value))"
         redo = f"""UPDATE outcomes SET redo = redo | {Redo.ASKED}
@@ -153,9 +156,10 @@ class Ledger:
         with self.database.transaction():
             if "failed_pages" in codes:
                 self._execute("""DELETE FROM page_runs WHERE instr(outcome, '"failed_pages":')""")
-            if self._execute(redo, codes_given).rowcount:
+            if marked := self._execute(redo, codes_given).rowcount:
                 with self.changing():
                     self._execute(f"UPDATE results SET destination = NULL WHERE {is_warned}", codes_given)
+        return bool(marked)
 
     def plan(self) -> None:
         """Fills the queue with each operation that a line asks for and that has no final outcome."""

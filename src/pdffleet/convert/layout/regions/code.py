@@ -26,6 +26,7 @@ _FURTHEST_DEFINITION = 15  # the indent of a definition below its term
 _NUMBER_REACH, _HEADING_REACH = 5, 3
 _CELL_REACH = 6  # how far below a cell's first line the previous cell may end
 _WIDEST_CORNER = 20  # points
+_WIDEST_BORDER = 4  # points around a shaded background
 # Ratios.
 _TIGHT = 1.12  # to the leading of prose: a longer step separates two paragraphs
 _OTHER_SIZE = 1.13
@@ -64,17 +65,26 @@ def code_among(segments: list[Segment], marks: Marks) -> list[Code]:
 
 def without_frames(drawing: Drawing, code: list[Paragraph]) -> Drawing:
     """Returns the drawing without the frames around code, which would turn text between two blocks into a table."""
-    bands = {each.box: each.box.grown(_FRAME_REACH * each.size, _FRAME_REACH * each.size) for each in code}
+    reaches = {each.box: each.box.grown(_FRAME_REACH * each.size, _FRAME_REACH * each.size) for each in code}
+    reaches_of_rules = {box: _cut_to_shading(reach, box, drawing) for box, reach in reaches.items()}
 
-    def stays(box: Box) -> bool:
+    def stays(box: Box, bands: dict[Box, Box] = reaches) -> bool:
         """Returns whether to keep a shape. A horizontal rule that stops short of the code's end is a table's."""
         near = [
             own for own, band in bands.items() if band.top < box.top and box.bottom < band.bottom and band.meets(box)
         ]
         return all(box.width > _WIDEST_CORNER and box.x1 < own.x1 - 1 for own in near)
 
-    rules, artwork = list(filter(stays, drawing.rules)), list(filter(stays, drawing.artwork))
+    rules = [rule for rule in drawing.rules if stays(rule, reaches_of_rules)]
+    artwork = list(filter(stays, drawing.artwork))
     return replace(drawing, rules=rules, artwork=artwork, panels=[each for each in drawing.panels if stays(each.box)])
+
+
+def _cut_to_shading(reach: Box, code: Box, drawing: Drawing) -> Box:
+    """Returns the part of `reach` that is level with the code's shaded background. A rule beyond that is no frame."""
+    shading = [panel.box for panel in drawing.panels if panel.colour is not None and panel.box.meets(code)]
+    background = Box.around(shading).grown(reach.width, _WIDEST_BORDER) if shading else reach
+    return reach.cut_to(background) if background.holds(code) else reach
 
 
 class _Finder:
