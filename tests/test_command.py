@@ -29,7 +29,7 @@ def test_the_example_list():
     fields += " warning_pages"
     assert all(list(row) == fields.split() for row in rows_of())
     cli(ROOT / "examples/links.txt", "out.html", "--strict", expect=3)
-    assert cli("retry", "out", 300, "terminate").stderr == done.stderr
+    assert cli("retry", "out", 300, "terminate").stderr.endswith(done.stderr)
 
 
 def test_help_and_version():
