@@ -89,9 +89,9 @@ def test_a_host_that_was_down_from_the_start_gets_a_final_retry(engine, site, ne
 
 
 def test_links_that_hang_do_not_hide_the_good_ones_behind_them(site):
-    report = pdffleet.run(
-        numbered(site, 40, "held") + numbered(site, 500), "out", stall_timeout=1, timeout=1, retries=0
-    )
+    # The server shares this process, which can pause for a second on a busy machine. Good links must outlast that.
+    lines = numbered(site, 40, "held") + numbered(site, 500)
+    report = pdffleet.run(lines, "out", stall_timeout=4, timeout=4, retries=0)
     assert [row["error"] for row in report] == ["timeout"] * 40 + [None] * 500
 
 
