@@ -29,7 +29,8 @@ def test_the_example_list():
     fields += " warning_pages"
     assert all(list(row) == fields.split() for row in rows_of())
     cli(ROOT / "examples/links.txt", "out.html", "--strict", expect=3)
-    assert cli("retry", "out", 300, "terminate").stderr.endswith(done.stderr)
+    nothing_to_retry = "No failure is temporary. --only retries other ones.\n"
+    assert cli("retry", "out", 300, "terminate").stderr == nothing_to_retry + done.stderr
 
 
 def test_help_and_version():

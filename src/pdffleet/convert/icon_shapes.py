@@ -19,7 +19,7 @@ _FULLEST_MARK, _EMPTIEST_DOT = 0.78, 0.72  # share of the bounding box that is i
 _THICKEST_ARM = 0.24  # distance from the arm's centre line
 _SHORTEST_ARM = 0.15  # in height; a tick's two arms differ by at least this much, unlike a menu arrow's
 
-_SHAPES_KEPT = 64  # a document repeats a few icons. Their shades vary with their position, but their outlines hardly do
+_SHAPES_KEPT = 64  # a document repeats a few icons
 
 _Point = complex  # x is the real part, and y (downwards) the imaginary part
 

@@ -46,8 +46,8 @@ def _steps_for(atom: Atom, sheet: Sheet) -> Iterator[_Step]:
     """Yields the build steps that an atom needs. Of two accents on one letter, the lower comes first."""
     text, width = atom.node.text, atom.x1 - atom.x0
     if text in accents.MAY_BE_ACCENTS:
-        width = max(width, accents.WIDE * atom.size)  # so that only their heights order ordinary accents
-        yield width / 2 - atom.top / 1e4, partial(_if_still_there, accents.take_accent, sheet, atom)
+        rank = max(width, accents.WIDE * atom.size)  # so that only their heights order ordinary accents
+        yield rank / 2 - atom.top / 1e4, partial(_if_still_there, accents.take_accent, sheet, atom)
     elif text in ("⏞", "⏟"):
         yield width + _LATER, partial(_if_still_there, accents.take_brace, sheet, atom)
     elif atom.is_floating and not brackets.is_bracket(atom):

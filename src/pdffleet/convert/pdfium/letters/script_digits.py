@@ -9,10 +9,9 @@ import re
 from pdffleet.convert.marks import INVISIBLE
 from pdffleet.convert.maths.fonts import maths_font
 from pdffleet.convert.pdfium.text.glyphs import Glyphs, Shape
+from pdffleet.model.content.formula_text import LOWERED, RAISED
 
-_DIGITS = "0123456789"
-_RAISED = dict(zip(f"{_DIGITS}+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻", strict=True))
-_LOWERED = dict(zip(_DIGITS, "₀₁₂₃₄₅₆₇₈₉", strict=True))
+_DIGITS_AND_SIGNS = "0123456789+-−"
 _NUMBER = re.compile("[0-9]+")
 
 _OFF_BASELINE = 0.15  # of a glyph's height. Round digits overshoot the baseline by far less
@@ -35,7 +34,7 @@ def _scripts_ending_at(glyphs: Glyphs, last: int) -> dict[int, str]:
     found = {}
     for index in range(last, -1, -1):
         character = glyphs.text[index]
-        if character not in _RAISED or not (script := _as_script(character, glyphs.shapes([index])[0])):
+        if character not in _DIGITS_AND_SIGNS or not (script := _as_script(character, glyphs.shapes([index])[0])):
             break
         if not _is_in_text_font(glyphs, index):
             break
@@ -46,12 +45,12 @@ def _scripts_ending_at(glyphs: Glyphs, last: int) -> dict[int, str]:
 def _as_script(character: str, shape: Shape) -> str | None:
     _, bottom, _, top = shape
     if not character.isdigit():
-        return _RAISED[character] if bottom > _LOWEST_RAISED_SIGN else None
+        return character.translate(RAISED) if bottom > _LOWEST_RAISED_SIGN else None
     if not _SHORTEST < top - bottom < _TALLEST:
         return None
     if bottom > _LOWEST_RAISED_DIGIT:
-        return _RAISED[character]
-    return _LOWERED[character] if bottom < _HIGHEST_LOWERED_DIGIT else None
+        return character.translate(RAISED)
+    return character.translate(LOWERED) if bottom < _HIGHEST_LOWERED_DIGIT else None
 
 
 def _is_in_text_font(glyphs: Glyphs, index: int) -> bool:
